@@ -1,0 +1,44 @@
+# `make` builds build/bfarm and installs nothing. Other targets come from the included files.
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PACKAGES := libelf libdw capstone libuv msgpack liblz4 libzstd libxxhash jansson sqlite3
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
+  -Wformat=2 -Wundef -Wvla -Wwrite-strings
+
+# Without contraction, floating-point scores are the same on every host.
+ALL_CFLAGS = -std=gnu11 -ffp-contract=off -pthread $(WARNINGS) $(CFLAGS)
+ALL_CPPFLAGS := -I. -I$(BUILD) -D_GNU_SOURCE $(CPPFLAGS) \
+  $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+LIBRARIES := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lm
+
+SOURCES := $(sort $(shell find common coordinator worker -name '*.c' -not -path 'worker/runtime/*'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+MAIN := $(BUILD)/coordinator/main.o
+
+all: $(BUILD)/bfarm
+
+-include $(sort $(shell find common coordinator worker tests deploy -name '*.mk'))
+
+$(BUILD)/bfarm: $(MAIN) $(BUILD)/libbfarm.a
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/libbfarm.a: $(filter-out $(MAIN),$(OBJECTS))
+	@rm -f $@
+	@$(AR) rcsT $@ $^
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/tests/unit/%: tests/unit/%.c $(BUILD)/libbfarm.a
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) -MMD -MP -o $@ $< $(BUILD)/libbfarm.a \
+	  $(LIBRARIES) -lcmocka -lZydis
+
+clean:
+	rm -rf $(BUILD)
+
+.PHONY: all clean
+-include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/tests/unit/*.d)

@@ -1,0 +1,122 @@
+#include "common/base/arena.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CHUNK_SIZE ((size_t)60 << 10)
+
+// Allocations from this size up get a chunk of their own, which realloc can enlarge without
+// leaving a dead copy behind. Under AddressSanitizer all do, so that it sees their bounds.
+#ifdef __SANITIZE_ADDRESS__
+#define OWN_CHUNK_SIZE ((size_t)1)
+#else
+#define OWN_CHUNK_SIZE ((size_t)16 << 10)
+#endif
+
+struct arena_chunk {
+  struct arena_chunk *next;
+  struct arena_chunk *previous;
+  alignas(max_align_t) char data[];
+};
+
+static _Noreturn void out_of_memory(void) {
+  fputs("bfarm: out of memory\n", stderr);
+  _Exit(EXIT_FAILURE);
+}
+
+static void *checked(void *memory) {
+  if (!memory)
+    out_of_memory();
+  return memory;
+}
+
+static size_t chunk_size(size_t size) {
+  if (size > PTRDIFF_MAX - sizeof(struct arena_chunk))
+    out_of_memory();
+  return sizeof(struct arena_chunk) + size;
+}
+
+// Makes the neighbours that `chunk` names point back at it.
+static void *attach(struct arena *arena, struct arena_chunk *chunk) {
+  if (chunk->next)
+    chunk->next->previous = chunk;
+  if (chunk->previous)
+    chunk->previous->next = chunk;
+  else
+    arena->chunks = chunk;
+  return chunk->data;
+}
+
+static void *add_chunk(struct arena *arena, void *memory) {
+  struct arena_chunk *chunk = checked(memory);
+  chunk->next = arena->chunks;
+  chunk->previous = NULL;
+  return attach(arena, chunk);
+}
+
+static void *allocate(struct arena *arena, size_t size) {
+  if (size >= OWN_CHUNK_SIZE)
+    return add_chunk(arena, malloc(chunk_size(size)));
+  size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+  if (size > arena->left || !arena->next) {
+    arena->next = add_chunk(arena, malloc(chunk_size(CHUNK_SIZE)));
+    arena->left = CHUNK_SIZE;
+  }
+  void *memory = arena->next;
+  arena->next += size;
+  arena->left -= size;
+  return memory;
+}
+
+void *arena_array(struct arena *arena, size_t count, size_t size) {
+  size_t total = 0;
+  if (__builtin_mul_overflow(count, size, &total))
+    out_of_memory();
+  if (total >= OWN_CHUNK_SIZE)
+    return add_chunk(arena, calloc(1, chunk_size(total)));
+  return memset(allocate(arena, total), 0, total);
+}
+
+void *arena_grow(struct arena *arena, void *old, size_t old_size, size_t new_size) {
+  if (old_size >= OWN_CHUNK_SIZE) {
+    void *chunk = (char *)old - offsetof(struct arena_chunk, data);
+    return attach(arena, checked(realloc(chunk, chunk_size(new_size))));
+  }
+  void *memory = allocate(arena, new_size);
+  return old_size ? memcpy(memory, old, old_size) : memory;
+}
+
+void *arena_copy(struct arena *arena, const void *data, size_t size) {
+  void *memory = allocate(arena, size);
+  return size ? memcpy(memory, data, size) : memory;
+}
+
+char *arena_text(struct arena *arena, const char *text) {
+  return arena_copy(arena, text, strlen(text) + 1);
+}
+
+char *arena_format(struct arena *arena, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *formatted = NULL;
+  int length = vasprintf(&formatted, format, arguments);
+  va_end(arguments);
+  if (length < 0)
+    out_of_memory();
+  char *text = arena_copy(arena, formatted, (size_t)length + 1);
+  free(formatted);
+  return text;
+}
+
+void arena_release(struct arena *arena) {
+  while (arena->chunks) {
+    struct arena_chunk *chunk = arena->chunks;
+    arena->chunks = chunk->next;
+    free(chunk);
+  }
+  *arena = (struct arena){0};
+}

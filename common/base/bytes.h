@@ -1,0 +1,39 @@
+// Borrowed bytes, and a buffer in an arena for writing them.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/base/arena.h"
+
+struct bytes {
+  const uint8_t *data;
+  size_t size;
+};
+
+bool bytes_equal(struct bytes a, struct bytes b);
+char *bytes_to_hex(struct arena *arena, struct bytes bytes);
+
+// Start one as `struct buffer buffer = {.arena = arena}`. Integers are written little-endian.
+struct buffer {
+  struct arena *arena;
+  uint8_t *data;
+  size_t size;
+  size_t capacity;
+};
+
+// Adds `size` unset bytes and returns them. The pointer lasts until the next addition.
+uint8_t *buffer_extend(struct buffer *buffer, size_t size);
+void buffer_append(struct buffer *buffer, const void *data, size_t size);
+void buffer_integer(struct buffer *buffer, uint64_t value, size_t size);
+void buffer_uleb(struct buffer *buffer, uint64_t value);
+void buffer_sleb(struct buffer *buffer, int64_t value);
+// With its terminating zero.
+void buffer_text(struct buffer *buffer, const char *text);
+// Adds zeros up to a multiple of `alignment`, a power of two.
+void buffer_align(struct buffer *buffer, size_t alignment);
+
+static inline struct bytes buffer_bytes(const struct buffer *buffer) {
+  return (struct bytes){buffer->data, buffer->size};
+}

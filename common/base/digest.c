@@ -1,0 +1,12 @@
+#include "common/base/digest.h"
+
+#include <xxhash.h>
+
+struct digest digest_of(struct bytes bytes) {
+  XXH128_hash_t hash = XXH3_128bits(bytes.data, bytes.size);
+  return (struct digest){hash.low64, hash.high64};
+}
+
+uint64_t hash_of(const void *data, size_t size, uint64_t seed) {
+  return XXH3_64bits_withSeed(data, size, seed);
+}

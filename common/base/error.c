@@ -1,0 +1,40 @@
+#include "common/base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+// Formats into a copy, since the arguments may point into the message being replaced.
+__attribute__((format(printf, 2, 0))) static void compose(struct error *error, const char *format,
+                                                          va_list arguments, const char *cause) {
+  struct error composed;
+  vsnprintf(composed.text, sizeof composed.text, format, arguments);
+  size_t length = strlen(composed.text);
+  if (cause && snprintf(composed.text + length, sizeof composed.text - length, ": %s", cause) < 0)
+    composed.text[length] = '\0';
+  *error = composed;
+}
+
+void error_set(struct error *error, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  compose(error, format, arguments, NULL);
+  va_end(arguments);
+}
+
+void error_prefix(struct error *error, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  compose(error, format, arguments, error->text);
+  va_end(arguments);
+}
+
+void error_set_errno(struct error *error, const char *format, ...) {
+  char room[128];
+  const char *cause = strerror_r(errno, room, sizeof room);
+  va_list arguments;
+  va_start(arguments, format);
+  compose(error, format, arguments, cause);
+  va_end(arguments);
+}

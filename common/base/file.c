@@ -1,0 +1,78 @@
+#include "common/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define XXH_STATIC_LINKING_ONLY
+#include <xxhash.h>
+
+enum {
+  READ_SIZE = 64 << 10,
+};
+
+static bool map_descriptor(struct mapped_file *file, struct error *error) {
+  struct stat status;
+  if (fstat(file->descriptor, &status))
+    return fail_errno(error, "cannot read");
+  if (!S_ISREG(status.st_mode))
+    return fail(error, "not a regular file");
+  if (!status.st_size)
+    return true;
+  void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file->descriptor, 0);
+  if (data == MAP_FAILED)
+    return fail_errno(error, "cannot map");
+  file->bytes = (struct bytes){data, (size_t)status.st_size};
+  return true;
+}
+
+bool file_map(const char *path, struct mapped_file *file, struct error *error) {
+  *file = (struct mapped_file){.descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  if (file->descriptor < 0)
+    return fail_errno(error, "cannot open");
+  if (map_descriptor(file, error))
+    return true;
+  file_unmap(file);
+  return false;
+}
+
+void file_unmap(struct mapped_file *file) {
+  if (file->bytes.size)
+    munmap((void *)file->bytes.data, file->bytes.size);
+  if (file->descriptor >= 0)
+    close(file->descriptor);
+  *file = (struct mapped_file){.descriptor = -1};
+}
+
+bool file_digest(int descriptor, struct digest *digest, struct error *error) {
+  XXH3_state_t state;
+  XXH3_INITSTATE(&state);
+  XXH3_128bits_reset(&state);
+  uint8_t chunk[READ_SIZE];
+  for (off_t offset = 0;;) {
+    ssize_t size = pread(descriptor, chunk, sizeof chunk, offset);
+    if (size < 0 && errno == EINTR)
+      continue;
+    if (size < 0)
+      return fail_errno(error, "cannot read");
+    if (size == 0)
+      break;
+    XXH3_128bits_update(&state, chunk, (size_t)size);
+    offset += size;
+  }
+  XXH128_hash_t hash = XXH3_128bits_digest(&state);
+  *digest = (struct digest){hash.low64, hash.high64};
+  return true;
+}
+
+bool file_write_at(int descriptor, uint64_t offset, struct bytes bytes, struct error *error) {
+  for (size_t done = 0; done < bytes.size;) {
+    ssize_t size = pwrite(descriptor, bytes.data + done, bytes.size - done, (off_t)(offset + done));
+    if (size < 0 && errno != EINTR)
+      return fail_errno(error, "cannot write");
+    done += size > 0 ? (size_t)size : 0;
+  }
+  return true;
+}

@@ -1,0 +1,20 @@
+// Whole files: mapped for reading, digested, and written without short writes.
+#pragma once
+
+#include "common/base/bytes.h"
+#include "common/base/digest.h"
+#include "common/base/error.h"
+
+struct mapped_file {
+  struct bytes bytes;
+  int descriptor;
+};
+
+// Only regular files are accepted; a FIFO fails without blocking. Messages leave the path out.
+bool file_map(const char *path, struct mapped_file *file, struct error *error);
+void file_unmap(struct mapped_file *file);
+
+// Equals digest_of() the content, but reads the file, so that it does not all become resident.
+bool file_digest(int descriptor, struct digest *digest, struct error *error);
+
+bool file_write_at(int descriptor, uint64_t offset, struct bytes bytes, struct error *error);

@@ -1,0 +1,57 @@
+// Integer helpers, and unaligned access to the little-endian fields of files and instructions.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "bfarm runs on little-endian hosts");
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+// "No such element", for 32-bit indices.
+#define NO_INDEX UINT32_MAX
+
+static inline uint64_t min_u64(uint64_t a, uint64_t b) {
+  return a < b ? a : b;
+}
+
+static inline uint64_t max_u64(uint64_t a, uint64_t b) {
+  return a > b ? a : b;
+}
+
+static inline uint64_t add_saturating(uint64_t a, uint64_t b) {
+  return a + b < a ? UINT64_MAX : a + b;
+}
+
+// `alignment` is a power of two.
+static inline uint64_t align_up(uint64_t value, uint64_t alignment) {
+  return (value + alignment - 1) & ~(alignment - 1);
+}
+
+static inline int64_t sign_extend(uint64_t value, unsigned bits) {
+  return (int64_t)(value << (64 - bits)) >> (64 - bits);
+}
+
+static inline bool fits_signed(int64_t value, unsigned bits) {
+  return sign_extend((uint64_t)value, bits) == value;
+}
+
+// `size` is at most 8.
+static inline uint64_t load_le(const void *from, size_t size) {
+  uint64_t value = 0;
+  memcpy(&value, from, size);
+  return value;
+}
+
+static inline void store_le(void *to, uint64_t value, size_t size) {
+  memcpy(to, &value, size);
+}
+
+// SplitMix64: the same sequence on every host, for a given starting state.
+static inline uint64_t next_random(uint64_t *state) {
+  uint64_t mixed = *state += 0x9e3779b97f4a7c15;
+  mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
+  mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
+  return mixed ^ (mixed >> 31);
+}

@@ -1,0 +1,82 @@
+// Growable arrays in an arena, and sorting and searching by a leading 64-bit key.
+// A zeroed vector is empty. One with items but no capacity borrows them, and copies on growth.
+// A vector always grows in the same arena. The macros evaluate `vector` more than once.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/base/arena.h"
+
+#define VECTOR(type)                                                                               \
+  struct {                                                                                         \
+    type *items;                                                                                   \
+    size_t count;                                                                                  \
+    size_t capacity;                                                                               \
+  }
+
+typedef VECTOR(uint32_t) index_vector;
+typedef VECTOR(uint64_t) address_vector;
+typedef VECTOR(const char *) text_vector;
+
+void *vector_enlarge(struct arena *arena, void *items, size_t count, size_t *capacity,
+                     size_t wanted, size_t size);
+
+#define vector_item_size(vector) sizeof(__typeof__(*(vector)->items))
+
+// Makes room for `extra` more items.
+#define vector_reserve(arena, vector, extra)                                                       \
+  ((vector)->count + (extra) > (vector)->capacity                                                  \
+       ? (void)((vector)->items =                                                                  \
+                    vector_enlarge((arena), (vector)->items, (vector)->count, &(vector)->capacity, \
+                                   (vector)->count + (extra), vector_item_size(vector)))           \
+       : (void)0)
+
+#define vector_push(arena, vector, ...)                                                            \
+  do {                                                                                             \
+    __typeof__(*(vector)->items) pushed_item = __VA_ARGS__;                                        \
+    vector_reserve(arena, vector, 1);                                                              \
+    (vector)->items[(vector)->count++] = pushed_item;                                              \
+  } while (0)
+
+#define vector_append(arena, vector, source, amount)                                               \
+  do {                                                                                             \
+    size_t appended_count = (amount);                                                              \
+    if (appended_count) {                                                                          \
+      vector_reserve(arena, vector, appended_count);                                               \
+      __builtin_memcpy((vector)->items + (vector)->count, (source),                                \
+                       vector_item_size(vector) * appended_count);                                 \
+      (vector)->count += appended_count;                                                           \
+    }                                                                                              \
+  } while (0)
+
+#define vector_last(vector) (&(vector)->items[(vector)->count - 1])
+
+// Declares `item` as a pointer to each element in turn. The vector must not grow meanwhile.
+#define vector_each(item, vector)                                                                  \
+  for (__typeof__((vector)->items)(item) = (vector)->items;                                        \
+       (item) && (item) < (vector)->items + (vector)->count; (item)++)
+
+// Stable sort by the uint64_t at `key_offset` in each item, in linear time. Sort by the minor
+// key first to order by two.
+void sort_by_key(void *items, size_t count, size_t size, size_t key_offset);
+
+// The index of the first item whose leading uint64_t is at least `key`, or `count`.
+size_t lower_bound(const void *items, size_t count, size_t size, uint64_t key);
+
+#define vector_sort(vector)                                                                        \
+  sort_by_key((vector)->items, (vector)->count, vector_item_size(vector), 0)
+#define vector_sort_by(vector, member)                                                             \
+  sort_by_key((vector)->items, (vector)->count, vector_item_size(vector),                          \
+              offsetof(__typeof__(*(vector)->items), member))
+#define vector_lower_bound(vector, key)                                                            \
+  lower_bound((vector)->items, (vector)->count, vector_item_size(vector), (key))
+
+// Lets `slice` borrow the items of a sorted vector whose leading key is in [start, end).
+#define vector_slice(slice, vector, start, end)                                                    \
+  do {                                                                                             \
+    size_t slice_first = vector_lower_bound(vector, start);                                        \
+    (slice)->count = vector_lower_bound(vector, end) - slice_first;                                \
+    (slice)->items = (slice)->count ? (vector)->items + slice_first : NULL;                        \
+    (slice)->capacity = 0;                                                                         \
+  } while (0)

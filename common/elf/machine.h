@@ -1,0 +1,21 @@
+// The ELF facts that differ between architectures, so that other code need not ask which it has.
+#pragma once
+
+#include <stdint.h>
+
+struct machine {
+  uint16_t id; // EM_
+  const char *name;
+  uint64_t largest_page;
+  uint32_t relative_relocation;
+  uint32_t resolver_relocation;
+  uint32_t absolute_relocation;
+  uint32_t got_relocation;
+  uint32_t plt_relocation;
+  uint8_t stack_pointer; // Its DWARF register number.
+  uint8_t program_counter;
+  const char *code_symbol; // The mapping symbol that starts code, or NULL if the ABI has none.
+};
+
+// NULL if bfarm does not support the architecture.
+const struct machine *machine_for(uint16_t id);

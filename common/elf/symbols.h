@@ -1,0 +1,41 @@
+// The symbols and the dynamic relocations of an image, in forms that hide their several encodings.
+#pragma once
+
+#include "common/elf/image.h"
+
+struct symbol {
+  uint64_t address;
+  uint64_t size;
+  const char *name;
+  uint32_t index; // In its table.
+  uint16_t section;
+  uint8_t type;    // STT_
+  uint8_t binding; // STB_
+};
+typedef VECTOR(struct symbol) symbol_vector;
+
+// The entries of SHT_SYMTAB or SHT_DYNSYM, in table order. None if there is no such table.
+bool image_symbols(const struct image *image, uint32_t table_type, struct arena *arena,
+                   symbol_vector *symbols, struct error *error);
+
+enum relocation_kind {
+  RELOCATION_RELATIVE, // The slot gets the load bias plus `value`.
+  RELOCATION_RESOLVER, // The slot gets what the ifunc resolver at `value` returns.
+  RELOCATION_SYMBOL,   // The slot gets the address of dynamic symbol `symbol`, plus `value`.
+  RELOCATION_PLT_SLOT, // The same, perhaps lazily.
+  RELOCATION_OTHER,    // TLS, copies and the rest.
+};
+
+struct relocation {
+  uint64_t slot;
+  uint64_t value;
+  // The address of the 8 bytes that hold `value`: an r_addend, or for RELR the slot itself.
+  uint64_t value_address;
+  uint32_t symbol;
+  uint32_t kind;
+};
+typedef VECTOR(struct relocation) relocation_vector;
+
+// Everything that start-up applies (RELA, PLT, RELR, a static program's IRELATIVE), by slot.
+bool image_relocations(const struct image *image, struct arena *arena,
+                       relocation_vector *relocations, struct error *error);

@@ -1,0 +1,91 @@
+// The record that an output keeps of its making: where each new instruction came from, and which
+// bytes of the input were changed. Verification, profiles of outputs and debug information are
+// built on it. It is stored in an allocated section, which no kind of strip removes.
+#pragma once
+
+#include "common/elf/image.h"
+#include "common/model/fragment.h"
+
+#define ADDRESS_MAP_SECTION ".bfarm.map"
+
+enum run_kind {
+  RUN_COPY,     // Instructions of unchanged length, byte for byte with those from `original` on.
+  RUN_REPLACED, // A sequence that does what the one instruction at `original` does.
+  RUN_BRANCH,   // The direct branch at `original`, resized or inverted.
+  RUN_DISPATCH, // Part of a jump through a cloned table, standing for the instruction at
+                // `original`.
+  // These stand for no instruction. The program's state is that on arrival at `original`.
+  RUN_JUMP,
+  RUN_COUNTER,
+  RUN_RESTORE, // Gives a dispatch's register the value that the original would leave in it.
+  RUN_PADDING,
+  RUN_KIND_COUNT,
+};
+
+struct run {
+  uint64_t address; // In a fragment, an offset into the piece.
+  uint64_t original;
+  uint64_t inlined_at; // The original call that this code replaces, or zero.
+  uint32_t size;
+  enum run_kind kind;
+};
+// Rising, with no gaps within a piece.
+typedef VECTOR(struct run) run_vector;
+
+struct mapped_piece {
+  uint64_t address;
+  uint32_t size; // Zero if the function has no such piece.
+  struct bytes runs;
+};
+
+struct mapped_function {
+  uint64_t original;
+  uint32_t original_size;
+  struct mapped_piece pieces[CODE_PIECES];
+  uint64_t tables; // Its cloned jump tables.
+  uint32_t tables_size;
+};
+
+enum patch_kind {
+  PATCH_ENTRY,   // A jump from old code to its copy.
+  PATCH_POINTER, // The stored value of a relocation or a dynamic symbol.
+  PATCH_ADDRESS, // An instruction of old code that forms a redirected address.
+  PATCH_CALL,    // A direct call or jump of old code.
+  PATCH_TRAP,    // Old code that can no longer be reached.
+  PATCH_KIND_COUNT,
+};
+
+struct mapped_patch {
+  uint64_t address;  // In the input.
+  uint64_t function; // The original address of the function whose copy it is for.
+  uint32_t size;
+  enum patch_kind kind;
+};
+
+struct address_map {
+  enum mode mode;
+  struct bytes original_build_id;
+  struct digest original_digest;
+  VECTOR(struct mapped_function) functions; // By original address.
+  VECTOR(struct mapped_patch) patches;      // By address.
+};
+
+// The compact form of the runs of one piece of the function at `original`.
+void runs_encode(const run_vector *runs, uint64_t original, struct buffer *out);
+// Appends the runs of one piece, with final addresses.
+bool runs_decode(const struct mapped_function *function, enum piece piece, struct arena *arena,
+                 run_vector *runs, struct error *error);
+
+void address_map_write(const struct address_map *map, struct buffer *out);
+// The image must have the section. The map points into the image.
+bool address_map_read(const struct image *image, struct arena *arena, struct address_map *map,
+                      struct error *error);
+
+// Finds code by its new address.
+struct map_index;
+struct map_index *map_index_build(const struct address_map *map, struct arena *arena);
+// The function and run that hold `address`. False for an address outside the copies.
+bool map_index_find(struct map_index *index, uint64_t address,
+                    const struct mapped_function **function, struct run *run);
+// The original address that `address`, inside `run`, stands for.
+uint64_t run_original(const struct run *run, uint64_t address);

@@ -1,0 +1,118 @@
+// A fragment is one rewritten function before it has an address: all that linking needs of it.
+// It depends only on the image, the function's task and the options.
+#pragma once
+
+#include "common/model/counts.h"
+#include "common/model/options.h"
+#include "common/model/survey.h"
+
+enum piece {
+  PIECE_HOT, // Starts with the function's entry.
+  PIECE_COLD,
+  PIECE_TABLES,
+  PIECE_EXCEPTIONS,
+  PIECE_COUNTERS, // Has a size, but no bytes.
+  PIECE_COUNT,
+};
+#define CODE_PIECES (PIECE_COLD + 1)
+
+// What a fix-up's target counts from. Below PIECE_COUNT, it is that piece of the same fragment.
+enum {
+  BASE_ORIGINAL = PIECE_COUNT, // An address of the input, which keeps its meaning.
+  BASE_CODE,    // A jump target in the input: the copy's entry for it if there is one, else itself.
+  BASE_POINTER, // A code address as a value: the copy's only if all its references are redirected.
+};
+
+// How the final value V (target plus addend) is stored in the field at address P.
+enum fixup_kind {
+  FIXUP_RELATIVE_32,     // V - P
+  FIXUP_SIGNED_32,       // V
+  FIXUP_ABSOLUTE_64,     // V
+  FIXUP_FIRST_OF_TARGET, // This and the following kinds are an architecture's own.
+};
+
+struct fixup {
+  int64_t addend; // Applied after `target` is resolved.
+  uint64_t target;
+  uint32_t offset;
+  uint8_t piece;
+  uint8_t kind;
+  uint8_t base;
+  uint8_t flags; // An architecture's own.
+};
+typedef VECTOR(struct fixup) fixup_vector;
+
+enum {
+  ENTRY_PATCH = 1,    // The original is to be overwritten here with a jump to the copy.
+  ENTRY_REDIRECT = 2, // Every pointer to this address is known, and is to be aimed at the copy.
+};
+
+// A place where control may enter the copy instead of the original.
+struct entry {
+  uint64_t address;
+  uint32_t offset;
+  uint8_t piece;
+  uint8_t flags;
+  uint16_t room; // With ENTRY_PATCH: how many bytes of the original may be overwritten.
+};
+
+// The FDE of a code piece. It shares the CIE of the original.
+struct piece_unwind {
+  struct bytes program;
+  uint32_t exception_table; // An offset into PIECE_EXCEPTIONS, or NO_INDEX.
+};
+
+// Calls and jumps to another function that ran.
+struct call_weight {
+  uint64_t target;
+  uint64_t count;
+  uint64_t offset; // Of the call in the hot piece.
+};
+
+// Estimates from the profile, for the report. `before` and `after` are of the same run.
+struct fragment_figures {
+  uint64_t entries;
+  uint64_t instructions;
+  uint64_t taken_branches_before;
+  uint64_t taken_branches_after;
+  uint64_t indirect_jumps; // Executions of jumps that may stay in the function.
+  uint64_t cloned_jumps;   // Those of them that arrive in the copy.
+  uint64_t executed_bytes;
+};
+
+struct fragment {
+  uint64_t address;
+  uint32_t size;
+  enum skip_reason skip; // If set, nothing below is.
+  uint32_t alignment;    // Of the hot piece.
+  uint32_t counter_count;
+  struct bytes pieces[PIECE_COUNTERS];
+  fixup_vector fixups;
+  VECTOR(struct entry) entries; // By address.
+  bool has_unwind;
+  struct piece_unwind unwind[CODE_PIECES];
+  struct bytes runs[CODE_PIECES]; // For the address map.
+  struct bytes description;       // Of the counters, for the counts file.
+  VECTOR(struct call_weight) calls;
+  struct fragment_figures figures;
+};
+typedef VECTOR(struct fragment) fragment_vector;
+
+struct function_task {
+  struct region region;
+  uint32_t gap;                // Bytes from its end to the next region.
+  reference_vector references; // Into the region and the gap, by target.
+  struct counts counts;
+};
+
+struct rewrite_request {
+  struct image_name image;
+  struct options options;
+  VECTOR(struct function_task) functions;
+};
+
+struct rewrite_reply {
+  fragment_vector fragments; // One for each task.
+};
+
+extern const struct record_type rewrite_request_type, rewrite_reply_type;

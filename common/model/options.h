@@ -1,0 +1,49 @@
+// Everything besides the image and its profile that decides an output's bytes.
+#pragma once
+
+#include "common/base/vector.h"
+#include "common/wire/record.h"
+
+enum mode {
+  MODE_OPTIMIZE,
+  MODE_INSTRUMENT,
+  MODE_SHUFFLE,
+};
+
+// X(constant, key under the manifest's "options", default, description)
+#define SWITCHES(X)                                                                                \
+  X(REORDER_BLOCKS, "reorder_blocks", true, "Lay blocks out so that hot paths fall through")       \
+  X(SPLIT_FUNCTIONS, "split_functions", true, "Move blocks that did not run out of the way")       \
+  X(CLONE_TABLES, "clone_jump_tables", true, "Give copies their own jump tables")                  \
+  X(REDIRECT_LABELS, "redirect_labels", true, "Aim relocated label tables at the copies")          \
+  X(REMOVE_NOPS, "remove_nops", true, "Leave the compiler's padding out of copies")                \
+  X(ORDER_FUNCTIONS, "order_functions", true, "Place callers near their callees")                  \
+  X(ATOMIC_COUNTERS, "atomic_counters", false, "Lose no counts to races, at a cost in speed")
+
+enum option_switch {
+#define X(constant, key, initial, description) SWITCH_##constant,
+  SWITCHES(X)
+#undef X
+  SWITCH_COUNT
+};
+
+struct switch_info {
+  const char *key;
+  bool initial;
+  const char *description;
+};
+extern const struct switch_info switch_infos[SWITCH_COUNT];
+
+struct options {
+  enum mode mode;
+  uint64_t seed;
+  uint64_t switches; // One bit for each.
+};
+extern const struct record_type options_type;
+
+struct options default_options(void);
+void set_switch(struct options *options, enum option_switch which, bool on);
+
+static inline bool switch_on(const struct options *options, enum option_switch which) {
+  return options->switches >> which & 1;
+}

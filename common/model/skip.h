@@ -1,0 +1,35 @@
+// Every reason to leave a function alone. Doing so is always safe: its original keeps running.
+#pragma once
+
+// X(constant, name in reports, explanation)
+#define SKIP_REASONS(X)                                                                            \
+  X(UNDECODABLE, "undecodable", "reachable bytes are not a known instruction")                     \
+  X(OVERLAPS, "overlaps", "its unwind record overlaps another function's")                         \
+  X(SIGNAL_FRAME, "signal-frame", "unwinders know a signal trampoline by its address or bytes")    \
+  X(UNWIND_DATA, "unwind-data", "its unwind rules are unknown or depend on the program counter")   \
+  X(EXCEPTION_TABLE, "exception-table", "its exception table cannot be read or moved")             \
+  X(TEXT_RELOCATION, "text-relocation", "the loader writes into its code")                         \
+  X(RESTARTABLE, "restartable-sequence", "the kernel knows its critical section by address")       \
+  X(READS_PC, "reads-own-pc", "it calls into itself to learn or replace a return address")         \
+  X(RETURN_ADDRESS_NAMED, "return-address-named", "data names one of its return addresses")        \
+  X(SPLIT_STACK, "split-stack", "__morestack resumes it at a fixed distance from a call")          \
+  X(EXCLUSIVE_SEQUENCE, "exclusive-sequence", "a load-exclusive and its store cannot stay close")  \
+  X(OUT_OF_REACH, "out-of-reach", "an instruction of the copy cannot reach its target")            \
+  X(TOO_LARGE, "too-large", "it exceeds the limit on a function's size")                           \
+  X(EXCLUDED, "excluded", "the manifest or a failed check excludes it")                            \
+  X(NOT_VERIFIED, "not-verified", "its copy failed verification")                                  \
+  X(WORKER_CRASH, "worker-crash", "it crashed a worker three times")
+
+enum skip_reason {
+  SKIP_NONE,
+#define X(constant, name, explanation) SKIP_##constant,
+  SKIP_REASONS(X)
+#undef X
+  SKIP_REASON_COUNT
+};
+
+struct skip_info {
+  const char *name;
+  const char *explanation;
+};
+extern const struct skip_info skip_infos[SKIP_REASON_COUNT];

@@ -1,0 +1,62 @@
+// What the whole image says about each function: where it is, and who refers to it.
+// A survey lists the functions and the references from data; scans add the references from code.
+#pragma once
+
+#include "common/base/vector.h"
+#include "common/model/skip.h"
+#include "common/wire/tasks.h"
+
+// A range of code with one FDE, or one symbol. It may be only a part of a source function.
+struct region {
+  uint64_t address;
+  uint32_t size;
+  uint32_t skip; // An enum skip_reason.
+};
+typedef VECTOR(struct region) region_vector;
+
+enum reference_kind {
+  REFERENCE_CALL,    // A direct call. One is kept for each target.
+  REFERENCE_JUMP,    // A direct jump, a landing pad, or running off the end of another region.
+  REFERENCE_TABLE,   // What looks like an entry of another region's jump table.
+  REFERENCE_ADDRESS, // An instruction forms the address in a field that can be rewritten.
+  REFERENCE_POINTER, // A relative relocation; `source` is where its value is stored.
+  REFERENCE_EXPORT,  // A dynamic symbol; `source` is where its value is stored.
+  REFERENCE_SYMBOL,  // A static symbol of a function.
+  REFERENCE_FIXED,   // A use of the address that cannot be rewritten, such as e_entry.
+  REFERENCE_READ,    // An instruction reads or writes these bytes.
+  REFERENCE_GUESS,   // Undecoded bytes that would refer here if they were an instruction.
+  REFERENCE_PROBE,   // A tracer may patch the nop here.
+};
+
+// A reference into code, except a branch within one region.
+struct reference {
+  uint64_t target;
+  uint64_t source;
+  uint64_t kind;
+};
+typedef VECTOR(struct reference) reference_vector;
+
+struct survey_request {
+  struct image_name image;
+};
+
+struct survey_reply {
+  const char *refusal;   // If set, why the image must not be touched. Nothing else is then.
+  region_vector regions; // By address.
+  reference_vector references;
+};
+
+// Covers a run of the survey's regions and the code between them.
+struct scan_request {
+  struct image_name image;
+  uint32_t first;
+  uint32_t count;
+  bool blind; // Decode nothing, and only guess.
+};
+
+struct scan_reply {
+  reference_vector references;
+};
+
+extern const struct record_type survey_request_type, survey_reply_type;
+extern const struct record_type scan_request_type, scan_reply_type;

@@ -1,0 +1,42 @@
+// Exception tables (LSDAs) in the format of the Itanium C++ ABI, which C, Rust and Ada share.
+#pragma once
+
+#include "common/unwind/frames.h"
+
+// A throw from a range that no call site covers terminates the program.
+struct call_site {
+  uint64_t start;
+  uint64_t end;
+  uint64_t landing_pad; // Zero for none.
+  uint64_t action;      // Zero, or one more than an offset into `actions`.
+};
+typedef VECTOR(struct call_site) call_site_vector;
+
+struct exception_table {
+  call_site_vector sites; // By address, disjoint.
+  struct bytes actions;   // As far as any site reaches.
+  uint8_t type_encoding;
+  address_vector types; // types[0] is filter 1. Zero catches all. Indirection is not followed.
+  struct bytes specifications; // The lists that negative filters name.
+};
+
+// Fails also for a table that cannot be moved, such as one with absolute pointers in PIC.
+bool exception_table_read(const struct image *image, const struct fde *fde, struct arena *arena,
+                          struct exception_table *table, struct error *error);
+
+// A 4-byte field of a written table that must become `address` less the field's own address.
+struct relative_field {
+  uint64_t address;
+  uint32_t offset; // In the buffer.
+};
+
+struct written_exception_table {
+  uint32_t pad_base_field; // The offset of a relative field for LPStart, or NO_INDEX.
+  VECTOR(struct relative_field) type_fields;
+};
+
+// Appends a table with the actions and types of `original`. In `sites`, ranges are offsets from
+// the start of the FDE, and landing pads from that too unless `with_pad_base` asks for an LPStart.
+void exception_table_write(const struct exception_table *original, const call_site_vector *sites,
+                           bool with_pad_base, struct buffer *out,
+                           struct written_exception_table *written);

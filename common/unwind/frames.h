@@ -1,0 +1,43 @@
+// The records of .eh_frame: CIEs, which hold what functions share, and FDEs, one per code range.
+#pragma once
+
+#include "common/base/cursor.h"
+#include "common/elf/image.h"
+
+struct cie {
+  uint64_t offset; // In the section.
+  uint64_t code_alignment;
+  int64_t data_alignment;
+  uint64_t return_register;
+  uint64_t personality;       // Zero for none. For an indirect encoding, the slot's address.
+  uint32_t personality_field; // Its offset in the section.
+  uint8_t personality_encoding;
+  uint8_t address_encoding;
+  uint8_t lsda_encoding;
+  bool has_augmentation_data;
+  bool is_signal_frame;
+  struct bytes program;
+};
+
+struct fde {
+  uint64_t address;
+  uint64_t size;
+  uint64_t lsda;   // Zero for none.
+  uint32_t offset; // In the section.
+  uint32_t cie;    // An index into `cies`.
+  struct bytes program;
+};
+
+struct frames {
+  uint64_t address;
+  struct bytes bytes; // The records, without a terminator.
+  VECTOR(struct cie) cies;
+  VECTOR(struct fde) fdes; // By address.
+};
+
+// An image without .eh_frame gives no records.
+bool frames_read(const struct image *image, struct arena *arena, struct frames *frames,
+                 struct error *error);
+
+// The FDE that covers `address`, or NULL.
+const struct fde *frames_find(const struct frames *frames, uint64_t address);

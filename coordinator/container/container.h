@@ -1,0 +1,61 @@
+// The ELF file around the new code: where new segments go, and how the headers come to list them.
+// The input's bytes keep their addresses. Use: plan, place, write; then patch and finish.
+#pragma once
+
+#include "common/elf/image.h"
+
+// In address order. Each kind of access gets one new segment.
+enum new_section {
+  NEW_HOT_TEXT,
+  NEW_COLD_TEXT,
+  NEW_RUNTIME_TEXT,
+  NEW_COUNTERS, // Writable zeros, aligned and padded to the architecture's largest page.
+  NEW_TABLES,
+  NEW_EXCEPTIONS,
+  NEW_EH_FRAME,     // Takes over the name; the old section is renamed.
+  NEW_EH_FRAME_HDR, // The same, and PT_GNU_EH_FRAME is aimed at it or added.
+  NEW_RUNTIME_DATA,
+  NEW_ADDRESS_MAP,
+  NEW_SECTION_COUNT,
+};
+
+struct container;
+
+// `counting` says whether NEW_COUNTERS will be placed. Fails, with a reason for refusing the
+// image, if no room can be made for more program headers.
+struct container *container_plan(const struct image *image, bool counting, struct arena *arena,
+                                 struct error *error);
+
+// Sections are placed in the order of the enum, so one's size may depend on its own address and
+// on those before it: begin gives the address, and end takes the size. Any may be left out.
+uint64_t container_begin(struct container *container, enum new_section section, uint64_t alignment);
+void container_end(struct container *container, enum new_section section, uint64_t size);
+
+// Where the bytes of a placed section are to be written in the output.
+uint64_t container_offset(const struct container *container, enum new_section section);
+
+// Replaces bytes of the input, by their address there, even if their table is moved.
+void container_patch(struct container *container, uint64_t address, struct bytes bytes);
+
+// How a routine gets to run before the image's own code.
+enum start_kind {
+  START_AS_ENTRY, // In place of e_entry: the stack is as the kernel leaves it.
+  START_AS_INIT,  // As an initializer: a C function, to which glibc passes argc, argv and envp.
+};
+
+struct start_hook {
+  enum start_kind kind;
+  uint64_t next; // What the routine displaces and must go on to, or zero.
+};
+
+// Fails, with a reason for refusing the image, if it offers no way.
+bool container_find_start(struct container *container, struct start_hook *hook,
+                          struct error *error);
+void container_set_start(struct container *container, uint64_t address);
+
+struct address_map;
+
+// Writes all but the content of the new sections, which must be in `output` already: the input,
+// the patches, the headers, symbols for the copies in `map`, and last a build-id from the content.
+bool container_finish(struct container *container, const struct address_map *map, int output,
+                      struct bytes *build_id, struct error *error);

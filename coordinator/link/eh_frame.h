@@ -1,0 +1,28 @@
+// The output's unwind tables: one .eh_frame with the input's records and the copies', since gdb
+// reads only the section of that name, and the sorted .eh_frame_hdr that libgcc and perf search.
+#pragma once
+
+#include "common/unwind/frames.h"
+
+struct new_fde {
+  uint64_t address;
+  uint64_t size;
+  uint64_t lsda; // Zero for none.
+  uint32_t cie;  // An index into the input's.
+  struct bytes program;
+};
+typedef VECTOR(struct new_fde) new_fde_vector;
+
+struct fde_location {
+  uint64_t code;
+  uint64_t record;
+};
+typedef VECTOR(struct fde_location) fde_location_vector;
+
+// Fills the empty `out` with the section for `address`, and lists its FDEs, in out's arena.
+// Fails if a pointer does not fit its encoding.
+bool eh_frame_write(const struct frames *original, const new_fde_vector *added, uint64_t address,
+                    struct buffer *out, fde_location_vector *locations, struct error *error);
+
+bool eh_frame_hdr_write(fde_location_vector *locations, uint64_t eh_frame, uint64_t address,
+                        struct buffer *out, struct error *error);

@@ -1,0 +1,32 @@
+// What linking needs to know of an architecture.
+#pragma once
+
+#include "common/model/fragment.h"
+
+// Longer than any architecture's patch of one entry or instruction.
+#define LONGEST_PATCH 32
+
+struct link_target {
+  uint16_t machine;
+  uint32_t instruction_alignment;
+
+  // Stores `value` in `field`, which is at `address`, for a kind from FIXUP_FIRST_OF_TARGET on.
+  // False if it does not reach.
+  bool (*apply_fixup)(const struct fixup *fixup, uint8_t *field, uint64_t address, uint64_t value);
+
+  // Writes what replaces the `original` bytes at `address`, at most `room` of them, so that they
+  // lead to `copy`. Returns the size, or zero if nothing fits or reaches.
+  size_t (*patch_entry)(const uint8_t *original, uint64_t address, size_t room, uint64_t copy,
+                        uint8_t *patch);
+
+  // Fills gaps between functions with instructions that trap.
+  void (*fill_with_traps)(uint8_t *code, size_t size);
+
+  // Whether code may lie at `address` without meeting a processor erratum. NULL if it always may.
+  bool (*may_place)(struct bytes code, uint64_t address);
+};
+
+extern const struct link_target x86_64_link_target;
+
+// NULL for an unsupported architecture.
+const struct link_target *link_target_for(uint16_t machine);

@@ -1,0 +1,42 @@
+// The worker processes, and the event loop that feeds them on a thread of its own.
+// Each image's pipeline is plain blocking code on another thread, which calls pool_run().
+#pragma once
+
+#include "common/wire/tasks.h"
+
+struct pool_settings {
+  unsigned workers;     // At most this many; they are started as needed.
+  const char *launcher; // A shell command that goes before "bfarm worker", or NULL.
+};
+
+struct pool;
+struct pool *pool_start(const struct pool_settings *settings, struct error *error);
+void pool_stop(struct pool *pool);
+
+// One batch's share of a pool. Workers are divided fairly among the clients that have work.
+struct pool_client;
+struct pool_client *pool_join(struct pool *pool);
+// From any thread. Makes the client's current and later pool_run() calls fail promptly.
+void pool_cancel(struct pool_client *client);
+void pool_leave(struct pool_client *client);
+
+// Work on items 0 to `count` - 1, which the pool cuts into shards of consecutive items.
+// The callbacks run on the thread that called pool_run(), for shards in any order.
+struct work {
+  enum task_kind kind;
+  size_t count;
+  void *context;
+  // The cost of an item, in bytes of code. NULL if each item is a shard.
+  uint64_t (*weigh)(void *context, size_t item);
+  void (*request)(void *context, size_t first, size_t count, struct buffer *request);
+  // `reply` lasts for the call only.
+  bool (*accept)(void *context, size_t first, size_t count, struct bytes reply,
+                 struct error *error);
+  // The item, alone, faulted a worker three times. If NULL, the work fails instead.
+  void (*give_up)(void *context, size_t item);
+};
+
+// Returns once every item is accepted or given up. Adds the shards that were sent again to
+// `*retries`. Fails if a worker answers with an error, or workers keep being lost.
+bool pool_run(struct pool_client *client, const struct work *work, uint64_t *retries,
+              struct error *error);

@@ -1,0 +1,4 @@
+// The `bfarm worker` command.
+#pragma once
+
+int worker_main(void);
