@@ -1,0 +1,26 @@
+// The file that an instrumented image counts into. Its front describes every counter by original
+// addresses, so it can be read without the image. counts_header.h gives the layout.
+#pragma once
+
+#include "common/elf/image.h"
+#include "common/model/counts.h"
+#include "common/profile/counts_header.h"
+#include "common/profile/outline.h"
+
+struct counted_function {
+  struct bytes outline; // From outline_encode().
+  uint32_t counter_count;
+};
+// In the order of their counters, which follow one another with no gaps.
+typedef VECTOR(struct counted_function) counted_function_vector;
+
+struct counts_origin {
+  const struct image *image; // The original.
+  struct digest digest;      // Of the original.
+  const char *path;          // Under the root.
+};
+
+// The bytes for the linker to embed. They start with a struct counts_header.
+bool counts_front_build(const struct counts_origin *origin,
+                        const counted_function_vector *functions, struct arena *arena,
+                        struct bytes *front, struct error *error);
