@@ -24,6 +24,7 @@ struct image {
   VECTOR(Elf64_Dyn) dynamic;       // Without the DT_NULL.
   struct bytes build_id;
   bool position_independent;
+  bool debug_only; // A separate debug file: its code is left out, and no address has bytes.
 };
 
 // What the first bytes of a file say.
@@ -40,6 +41,7 @@ bool image_open(const char *path, struct image *image, struct error *error);
 void image_close(struct image *image);
 
 const struct section *image_section_named(const struct image *image, const char *name);
+const struct section *image_section_of_type(const struct image *image, uint32_t type);
 // The allocated section with file content that holds `address`, or NULL.
 const struct section *image_section_at(const struct image *image, uint64_t address);
 const Elf64_Phdr *image_segment_of_type(const struct image *image, uint32_t type);
@@ -53,8 +55,11 @@ bool image_is_constant(const struct image *image, uint64_t address, uint64_t siz
 struct note {
   const char *owner;
   uint32_t type;
-  struct bytes content;
+  struct bytes content; // Points into the file.
 };
 typedef VECTOR(struct note) note_vector;
 // From all SHT_NOTE sections, or from PT_NOTE segments if the file has no sections.
 note_vector image_notes(const struct image *image, struct arena *arena);
+
+// The string at `offset` in a string table, or NULL if it does not end inside the table.
+const char *string_at(struct bytes table, uint64_t offset);

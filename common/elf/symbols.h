@@ -37,5 +37,6 @@ struct relocation {
 typedef VECTOR(struct relocation) relocation_vector;
 
 // Everything that start-up applies (RELA, PLT, RELR, a static program's IRELATIVE), by slot.
+// Each `symbol` is zero or an index into the SHT_DYNSYM section.
 bool image_relocations(const struct image *image, struct arena *arena,
                        relocation_vector *relocations, struct error *error);
