@@ -2,6 +2,7 @@
 // A survey lists the functions and the references from data; scans add the references from code.
 #pragma once
 
+#include "common/base/numbers.h"
 #include "common/base/vector.h"
 #include "common/model/skip.h"
 #include "common/wire/tasks.h"
@@ -13,6 +14,9 @@ struct region {
   uint32_t skip; // An enum skip_reason.
 };
 typedef VECTOR(struct region) region_vector;
+
+// The index of the region that holds `address`, or NO_INDEX.
+uint32_t region_at(const region_vector *regions, uint64_t address);
 
 enum reference_kind {
   REFERENCE_CALL,    // A direct call. One is kept for each target.

@@ -1,0 +1,19 @@
+#include "common/model/survey.h"
+
+RECORD_TYPE(survey_request, RECORD_FIELD(survey_request, image, image_name_type));
+
+RECORD_TYPE(survey_reply, TEXT_FIELD(survey_reply, refusal), PACKED_FIELD(survey_reply, regions),
+            PACKED_FIELD(survey_reply, references));
+
+RECORD_TYPE(scan_request, RECORD_FIELD(scan_request, image, image_name_type),
+            UNSIGNED_FIELD(scan_request, first), UNSIGNED_FIELD(scan_request, count),
+            UNSIGNED_FIELD(scan_request, blind));
+
+RECORD_TYPE(scan_reply, PACKED_FIELD(scan_reply, references));
+
+uint32_t region_at(const region_vector *regions, uint64_t address) {
+  size_t after = vector_lower_bound(regions, address + 1);
+  if (!after || address - regions->items[after - 1].address >= regions->items[after - 1].size)
+    return NO_INDEX;
+  return (uint32_t)after - 1;
+}

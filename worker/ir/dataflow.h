@@ -1,0 +1,35 @@
+// Which registers matter where, and where their values come from.
+#pragma once
+
+#include "worker/ir/function.h"
+
+enum liveness_rules {
+  // Assumes nothing: compilers keep values in any register across calls to functions that they
+  // have seen, and hand-written code passes flags. A dead register may be overwritten.
+  LIVE_STRICTLY,
+  // Asks only whether a pointer in the register can be observed, with calls keeping to the ABI.
+  LIVE_AS_VALUE,
+  // The same for a value that the source cannot name, so that it is no argument or result.
+  LIVE_AS_TEMPORARY,
+};
+
+// The live registers at the start of each block.
+register_set *find_liveness(struct function *function, enum liveness_rules rules);
+
+// The live registers just before an instruction, from what find_liveness() gave for `rules`.
+register_set live_before(struct function *function, enum liveness_rules rules,
+                         const register_set *live, uint32_t instruction);
+
+// Appends the instructions whose write of a register may reach `instruction`. A call counts as
+// one unless the register is callee-saved. False if a value from outside may reach it too.
+bool find_definitions(struct function *function, uint32_t instruction, unsigned number,
+                      index_vector *definitions);
+
+// The registers that may change in the instructions from `first` up to, but without, `last`.
+register_set written_between(struct function *function, uint32_t first, uint32_t last);
+register_set read_between(struct function *function, uint32_t first, uint32_t last);
+
+// The instruction that surely ran just before `instruction`, or NO_INDEX where paths join.
+// `*edge` becomes the edge between them, or NULL within a block.
+uint32_t sole_predecessor(const struct function *function, uint32_t instruction,
+                          const struct edge **edge);

@@ -1,0 +1,185 @@
+// One function on its way through the passes. Everything is in `arena`, and linked by indices.
+//
+// The graph is closed: control enters the copy only at `entries`, and wherever the graph does not
+// know a destination, control leaves for the original. So facts proven on this graph hold for the
+// copy, whatever else the original can do.
+#pragma once
+
+#include "common/model/fragment.h"
+#include "common/unwind/exceptions.h"
+#include "common/unwind/states.h"
+#include "worker/ir/input.h"
+#include "worker/ir/instruction.h"
+
+enum edge_kind {
+  EDGE_FALL,  // To the next instruction. It comes first among a block's edges.
+  EDGE_TAKEN, // A direct branch or jump.
+  EDGE_TABLE, // One for each distinct target of a dispatch.
+  EDGE_EXIT,  // A return, or an indirect jump to unknown places. Its address is zero.
+};
+
+struct edge {
+  uint64_t address; // Of the destination, in the input.
+  uint64_t count;
+  uint32_t from;
+  uint32_t to; // NO_INDEX if it leaves the function.
+  enum edge_kind kind;
+  bool is_exclusive; // Between a load-exclusive and its store: nothing may be put on it.
+  bool is_unlikely;  // After a trap, or a call that seems not to return.
+};
+
+// Passes put code on an edge by adding a block that has an action instead of instructions.
+enum block_action {
+  ACTION_NONE,
+  ACTION_COUNT,   // Adds one to counter `operand`.
+  ACTION_RESTORE, // Sets register `operand` to the block's address.
+};
+
+struct block {
+  uint64_t address;
+  uint32_t first; // Instruction. For an action, the one that it leads to, or else comes from.
+  uint32_t size;  // In instructions.
+  uint32_t first_edge;
+  uint32_t edge_count;
+  uint32_t dispatch; // If it ends in a jump through a known table, else NO_INDEX.
+  enum block_action action;
+  uint32_t operand;
+  register_set scratch; // For an action: registers and flags that it may overwrite.
+  uint64_t count;
+  bool is_entry;
+  bool is_cold; // The profile is sure enough that it does not run to split it off.
+  uint8_t piece;
+  uint8_t alignment; // In bytes; zero for none.
+};
+
+enum {
+  ENTERED_BY_CALL = 1, // Proven to be called, or to have its address taken as a function's.
+  ENTERED_BY_JUMP = 2,
+  ENTERED_BY_UNWINDER = 4,
+  ENTERED_BY_LABEL = 8, // Through a relocated table of labels.
+};
+
+struct function_entry {
+  uint64_t address;
+  uint64_t count;
+  uint32_t block;
+  uint32_t ways;
+};
+
+// How the entries of a cloned table give the target.
+enum clone_format {
+  CLONE_FROM_BASE,  // 32 bits, added to the dispatch's original `base`.
+  CLONE_FROM_TABLE, // 32 bits, added to the address of the clone.
+  CLONE_ABSOLUTE,   // 64 bits. Only in images that are not position-independent.
+};
+
+// An indirect jump through a constant table: to base + (table[index] << shift).
+// The copy reads a clone instead. What is not proven is checked as it runs, by guards that leave
+// for the original of `load`.
+struct dispatch {
+  // Set by the target's match_dispatch.
+  uint32_t load; // The first instruction to be replaced. It is in the block of `jump`.
+  uint32_t jump;
+  uint64_t table;
+  uint64_t base;
+  uint8_t entry_size;
+  uint8_t shift;
+  bool is_signed;
+  bool is_table_proven;
+  bool holds_labels;       // The program may have other uses for the target's address.
+  uint8_t target_register; // It ends up holding the new target, not the old. NO_REGISTER if none.
+  register_set spoiled;    // Others that end up differing from the original's.
+  enum clone_format format;
+  uint32_t limit;       // The index is proven to be less. Zero if nothing is proven.
+  uint32_t expected;    // The length that a comparison suggests, or zero.
+  uint8_t registers[6]; // For the target's own use.
+  // Set by generic passes.
+  address_vector targets; // One for each entry of the clone.
+  index_vector edges;     // The edge of each.
+  uint32_t clone_offset;  // In PIECE_TABLES.
+};
+
+#define NO_REGISTER UINT8_MAX
+
+static inline bool needs_bound_guard(const struct dispatch *dispatch) {
+  return !dispatch->limit || dispatch->limit > dispatch->targets.count;
+}
+
+struct function {
+  struct arena *arena;
+  struct input *input;
+  const struct target *target;
+  const struct options *options;
+  const struct function_task *task;
+  enum skip_reason skip;
+
+  uint64_t address;
+  uint64_t end;
+  const uint8_t *code;
+  const struct fde *fde; // NULL if it is known only by a symbol.
+  struct unwind_table unwind;
+  struct exception_table exceptions; // If fde->lsda.
+
+  VECTOR(struct instruction) instructions; // All of them, reachable or not, by address.
+  struct effects *effects;                 // Filled on demand: see effects_of().
+
+  // Only reachable code has blocks. Those of the original come first, by address.
+  VECTOR(struct block) blocks;
+  VECTOR(struct edge) edges;
+  VECTOR(struct function_entry) entries; // By address. The first is the function's start.
+  VECTOR(struct dispatch) dispatches;
+  uint32_t *block_of; // For each instruction, or NO_INDEX.
+  // The edges into block b are incoming[first_incoming[b]] to incoming[first_incoming[b + 1] - 1].
+  uint32_t *first_incoming;
+  uint32_t *incoming;
+
+  index_vector order; // The blocks as they are to be emitted.
+  uint32_t counter_count;
+  struct bytes description;
+};
+
+// Decodes the task's region and builds its graph, jump tables included. False, with `skip` set, if
+// it must be left alone. The input's regions must have been found.
+bool function_build(struct function *function, struct input *input, const struct options *options,
+                    const struct function_task *task, struct arena *arena);
+
+// Returns false, for `return skip_function(...)`.
+bool skip_function(struct function *function, enum skip_reason reason);
+
+// The instruction that starts at `address`, or NO_INDEX.
+uint32_t instruction_at(const struct function *function, uint64_t address);
+// The instruction that holds `address`, or NO_INDEX.
+uint32_t instruction_around(const struct function *function, uint64_t address);
+const struct effects *effects_of(struct function *function, uint32_t instruction);
+// Whether the task has a reference to `address` of a kind in `kinds`, a set of REFERENCE_BIT()s.
+bool is_referenced(const struct function *function, uint64_t address, unsigned kinds);
+#define REFERENCE_BIT(kind) (1U << (kind))
+
+// Lists the edges into each block. A pass that changes edges calls it before anyone needs them.
+void index_incoming_edges(struct function *function);
+// Adds a block that performs `action` and goes on to `block`, or if that is NO_INDEX to `address`.
+uint32_t add_action_block(struct function *function, enum block_action action, uint32_t operand,
+                          uint32_t block, uint64_t address);
+
+static inline const uint8_t *code_of(const struct function *function,
+                                     const struct instruction *instruction) {
+  return function->code + (instruction->address - function->address);
+}
+
+static inline uint64_t end_of(const struct instruction *instruction) {
+  return instruction->address + instruction->size;
+}
+
+// The block must have instructions.
+static inline const struct instruction *last_instruction(const struct function *function,
+                                                         const struct block *block) {
+  return &function->instructions.items[block->first + block->size - 1];
+}
+
+static inline uint64_t block_bytes(const struct function *function, const struct block *block) {
+  return block->size ? end_of(last_instruction(function, block)) - block->address : 0;
+}
+
+static inline struct edge *edges_of(const struct function *function, const struct block *block) {
+  return &function->edges.items[block->first_edge];
+}

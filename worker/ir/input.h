@@ -1,0 +1,38 @@
+// An image as a worker holds it between tasks. Views that not every task needs are made on demand.
+#pragma once
+
+#include "common/elf/symbols.h"
+#include "common/model/survey.h"
+#include "common/unwind/frames.h"
+#include "worker/ir/disassembler.h"
+
+struct code_range {
+  uint64_t start;
+  uint64_t end;
+  const uint8_t *bytes;
+  bool is_plt;
+};
+
+struct input {
+  struct arena arena;
+  struct image_name name;
+  struct image image;
+  const struct target *target; // NULL for an unsupported architecture.
+  struct disassembler disassembler;
+  VECTOR(struct code_range) code; // The executable sections, by address.
+  struct frames frames;
+  region_vector regions;
+  bool has_regions;
+};
+
+// Fails if the file is not the one that `name` describes.
+bool input_open(const struct image_name *name, struct input *input, struct error *error);
+void input_close(struct input *input);
+
+// Reads `frames` and lists `regions`, once.
+bool input_find_regions(struct input *input, struct error *error);
+
+// The executable section that holds `address`, or NULL.
+const struct code_range *input_code_at(const struct input *input, uint64_t address);
+// From `address` to the end of its executable section.
+struct bytes input_code_from(const struct input *input, uint64_t address);

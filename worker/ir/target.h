@@ -1,0 +1,75 @@
+// An architecture, as the worker's generic passes see it: a few facts, and hooks.
+// A hook that finds that it cannot do its job calls skip_function().
+#pragma once
+
+#include "worker/ir/assembler.h"
+
+// One region being scanned for references. It has instructions, but no graph.
+struct scanned_region {
+  const struct input *input;
+  const struct instruction *instructions;
+  size_t count;
+  const uint8_t *code;
+  struct scan *scan;
+};
+
+// Records a reference. Those that do not land in code are dropped.
+void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target);
+
+struct target {
+  uint16_t machine;
+  cs_arch capstone_architecture;
+  cs_mode capstone_mode;
+  uint8_t instruction_alignment;
+  uint8_t function_alignment;
+  uint8_t patch_size;          // Of a jump from an old entry to its copy, after any marker.
+  register_set call_clobbered; // By the ABI, flags included.
+  register_set argument_registers;
+  register_set result_registers;
+  register_set linkage_scratch; // What a call through the PLT or a pointer may destroy on the way.
+
+  // Reading. `code` is not empty.
+  void (*decode)(struct bytes code, uint64_t address, struct instruction *instruction);
+  void (*effects)(struct disassembler *disassembler, const uint8_t *code,
+                  const struct instruction *instruction, struct effects *effects);
+  // Notes the references that are not some instruction's `target` with USE_ADDRESS or USE_MEMORY:
+  // absolute operands, addresses built in two steps, table entries that a patch could overwrite.
+  void (*find_references)(const struct scanned_region *region);
+  // Notes a REFERENCE_GUESS for whatever in undecoded bytes could refer to code.
+  void (*guess_references)(struct bytes code, uint64_t address, struct scan *scan);
+
+  // Jump tables. match_dispatch is asked about each indirect jump whenever the graph has grown,
+  // and its last answer counts.
+  bool (*match_dispatch)(struct function *function, uint32_t jump, struct dispatch *dispatch);
+  // Once `targets` is known: whether the dispatch can be emitted with the guards that it needs.
+  // `flags_live` is as before `load`.
+  bool (*accept_dispatch)(struct function *function, struct dispatch *dispatch, bool flags_live);
+  // Whether an indirect jump goes to a pointer just as it was loaded, with no arithmetic.
+  bool (*jumps_to_pointer)(struct function *function, uint32_t jump);
+
+  // Writing. The mark is set, with RUN_COPY, for any instruction but a direct branch or jump.
+  void (*emit_instruction)(struct assembler *assembler, const struct instruction *instruction);
+  // Called instead for each instruction from the dispatch's `load` to its `jump`.
+  void (*emit_dispatch)(struct assembler *assembler, const struct dispatch *dispatch,
+                        uint32_t instruction);
+  // Adds one to the counter at `offset` in PIECE_COUNTERS. It may emit nothing if it must move the
+  // stack and cannot.
+  void (*emit_counter)(struct assembler *assembler, uint32_t offset, register_set scratch);
+  // Puts an address of the input in a register, leaving the flags alone.
+  void (*emit_address)(struct assembler *assembler, unsigned number, uint64_t address);
+  // What any indirect branch may land on.
+  void (*emit_landing_marker)(struct assembler *assembler);
+
+  // The least size that reaches, or zero if none does. It never falls as the distance grows.
+  uint32_t (*branch_size)(const struct branch *branch);
+  // Writes exactly `size` bytes, a size that branch_size gave for this distance or a longer one.
+  // Unless the branch is near, sets the fix-up's kind, flags, addend, and offset within `code`.
+  void (*write_branch)(const struct branch *branch, uint32_t size, uint8_t *code,
+                       struct fixup *fixup);
+  void (*write_nops)(uint8_t *code, size_t size);
+};
+
+extern const struct target x86_64_target;
+
+// NULL for an unsupported architecture.
+const struct target *target_for(uint16_t machine);
