@@ -54,7 +54,7 @@ void *vector_enlarge(struct arena *arena, void *items, size_t count, size_t *cap
 
 // Declares `item` as a pointer to each element in turn. The vector must not grow meanwhile.
 #define vector_each(item, vector)                                                                  \
-  for (__typeof__((vector)->items)(item) = (vector)->items;                                        \
+  for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                     \
        (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 // Stable sort by the uint64_t at `key_offset` in each item, in linear time. Sort by the minor
