@@ -1,0 +1,33 @@
+// Listing, making and removing folders, and copying and replacing whole files.
+#pragma once
+
+#include <sys/stat.h>
+
+#include "common/base/bytes.h"
+#include "common/base/error.h"
+#include "common/base/vector.h"
+
+// The names in a folder, sorted, without "." and "..". Fails with errno set.
+bool folder_list(struct arena *arena, const char *path, text_vector *names);
+
+// Makes the folder and any that are missing above it.
+bool folder_make(const char *path, struct error *error);
+
+// Removes a file, or a folder and all in it, as far as it can. Follows no link.
+void folder_remove(const char *path);
+
+// Copies all of `from` into the empty file `to`, sharing blocks where the file system can.
+bool file_copy(int from, int to, struct error *error);
+
+// Reads a file of at most `limit` bytes, which may be a pipe. A zero byte follows the content.
+bool file_read(struct arena *arena, const char *path, size_t limit, struct bytes *content,
+               struct error *error);
+
+// Gives `path` this content by renaming a finished file, so that no reader sees a part of it.
+bool file_replace(const char *path, struct bytes content, struct error *error);
+
+// Whether two results of stat() show the same file with the same content.
+bool same_file_version(const struct stat *a, const struct stat *b);
+
+// A name that no other thread, process or host will choose.
+const char *unique_name(struct arena *arena, const char *prefix);

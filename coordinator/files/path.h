@@ -1,0 +1,40 @@
+// Paths as text, and their resolution inside a tree that stands in for "/".
+#pragma once
+
+#include <sys/stat.h>
+
+#include "common/base/error.h"
+#include "common/base/vector.h"
+
+// `name` alone if it is absolute or `folder` is empty.
+const char *path_join(struct arena *arena, const char *folder, const char *name);
+// Everything before the last slash: "" if there is none, "/" if it comes first.
+const char *path_folder(struct arena *arena, const char *path);
+const char *path_name(const char *path);
+// The parts between slashes, without the empty ones and ".".
+text_vector path_components(struct arena *arena, const char *path);
+
+// What follows `folder` in `path`: "" if they are equal, NULL if `path` is not inside it.
+const char *path_inside(const char *path, const char *folder);
+
+// An absolute path with the links resolved in as much of it as exists.
+const char *path_canonical(struct arena *arena, const char *absolute);
+
+bool path_is_pattern(const char *path);
+
+// Sorts bytewise, whatever the locale, and drops repeats.
+void texts_sort(text_vector *texts);
+bool texts_contain(const text_vector *sorted, const char *text);
+
+// The target of a symbolic link, or NULL with errno set.
+const char *path_read_link(struct arena *arena, const char *path);
+
+struct resolution {
+  const char *path; // Relative to the root, with no link in it. Empty for the root itself.
+  struct stat status;
+  text_vector links; // The links passed that name the file itself, not a folder above it.
+};
+
+// Follows links as the kernel would after chroot(root). Fails with errno set.
+bool path_resolve(struct arena *arena, const char *root, const char *path,
+                  struct resolution *resolution);

@@ -1,0 +1,17 @@
+// JSON as people's editors save it, and file names as JSON can hold them.
+#pragma once
+
+#include <jansson.h>
+
+#include "common/base/bytes.h"
+#include "common/base/error.h"
+
+// Accepts UTF-8, and UTF-16 after a byte order mark. A message starts "NAME:LINE:COLUMN: ".
+// The caller releases the result with json_decref().
+json_t *json_parse_document(struct bytes text, const char *name, struct error *error);
+
+// `text` with control characters, and bytes that are not UTF-8, written as \xNN.
+const char *printable_text(struct arena *arena, const char *text);
+
+// A JSON string of `text`, or of its printable form if it is not UTF-8.
+json_t *json_from_text(const char *text);

@@ -1,0 +1,49 @@
+// The manifest: what a batch is asked to do. docs/manifest.md describes each key.
+#pragma once
+
+#include "common/base/bytes.h"
+#include "common/model/options.h"
+
+enum {
+  MANIFEST_SIZE_LIMIT = 16 << 20,
+};
+
+// Settings for the images that match one of the patterns.
+struct override {
+  text_vector images;
+  bool exclude;
+  text_vector skip_functions; // Symbols, and addresses that start with "0x".
+  uint64_t switches;
+  uint64_t given_switches; // Which bits of `switches` count.
+};
+
+// Paths are absolute and free of links, but for `images` and `profiles`, which are as written.
+struct manifest {
+  const char *name;   // For messages.
+  const char *folder; // What relative paths start from.
+  const char *root;
+  text_vector images;
+  text_vector profiles;
+  const char *output;
+  const char *report;
+  const char *state;
+  const char *debug_output;
+  const char *cache;
+  uint64_t cache_megabytes;
+  struct options options;
+  VECTOR(struct override) overrides;
+  text_vector train;
+  text_vector check;
+  bool chroot;
+  uint64_t timeout_seconds;
+  const char *version_suffix;
+};
+
+// Everything lives in `arena`. A message names the file, the key or the line, and the mend.
+bool manifest_load(const char *path, struct arena *arena, struct manifest *manifest,
+                   struct error *error);
+// For text that was read earlier from `path`.
+bool manifest_parse(const char *path, struct bytes text, struct arena *arena,
+                    struct manifest *manifest, struct error *error);
+
+const char *mode_name(enum mode mode);
