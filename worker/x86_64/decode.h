@@ -47,11 +47,15 @@ struct x86_form {
   bool is_memory;      // The r/m operand.
   bool odd_addressing; // An fs, gs or address-size prefix.
   uint8_t reg;         // With REX.R. For group opcodes, the low three bits are the extension.
-  uint8_t base;        // The r/m register, or the base of a memory operand.
+  uint8_t base;        // The r/m register, a memory operand's base, or the register in the opcode.
   uint8_t index;
   uint8_t scale; // 1, 2, 4 or 8.
   int32_t displacement;
   int64_t immediate; // Sign-extended.
+  uint8_t selector;  // What picks among SSE and AVX variants: 0x66, 0xf2, 0xf3 or zero.
+  // With MAP_VECTOR: the encoding's map, where 1 is 0F, and the register in its vvvv field.
+  uint8_t vector_map;
+  uint8_t third_register;
 };
 
 // `code` holds the bytes of a valid instruction.
