@@ -1,6 +1,7 @@
 // The record that an output keeps of its making: where each new instruction came from, and which
 // bytes of the input were changed. Verification, profiles of outputs and debug information are
 // built on it. It is stored in an allocated section, which no kind of strip removes.
+// schemas/address-map.md describes the bytes. Kinds are stored by number: add new ones last.
 #pragma once
 
 #include "common/elf/image.h"
@@ -80,6 +81,11 @@ void address_map_write(const struct address_map *map, struct buffer *out);
 // The image must have the section. The map points into the image.
 bool address_map_read(const struct image *image, struct arena *arena, struct address_map *map,
                       struct error *error);
+
+bool address_map_parse(struct bytes bytes, struct arena *arena, struct address_map *map,
+                       struct error *error);
+// Only what the map says of the input and the mode, which costs nothing however large it is.
+bool address_map_parse_header(struct bytes bytes, struct address_map *map, struct error *error);
 
 // Finds code by its new address.
 struct map_index;

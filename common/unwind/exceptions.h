@@ -24,6 +24,11 @@ struct exception_table {
 bool exception_table_read(const struct image *image, const struct fde *fde, struct arena *arena,
                           struct exception_table *table, struct error *error);
 
+// The same for `bytes` that start at the FDE's LSDA. `absolute_is_final` says that the loader
+// leaves absolute pointers in them as they are.
+bool exception_table_parse(struct bytes bytes, const struct fde *fde, bool absolute_is_final,
+                           struct arena *arena, struct exception_table *table, struct error *error);
+
 // A 4-byte field of a written table that must become `address` less the field's own address.
 struct relative_field {
   uint64_t address;
@@ -37,6 +42,7 @@ struct written_exception_table {
 
 // Appends a table with the actions and types of `original`. In `sites`, ranges are offsets from
 // the start of the FDE, and landing pads from that too unless `with_pad_base` asks for an LPStart.
+// A pad at offset zero cannot be expressed. The table needs no alignment.
 void exception_table_write(const struct exception_table *original, const call_site_vector *sites,
                            bool with_pad_base, struct buffer *out,
                            struct written_exception_table *written);

@@ -16,6 +16,8 @@ struct cie {
   uint8_t lsda_encoding;
   bool has_augmentation_data;
   bool is_signal_frame;
+  struct bytes augmentation; // Its letters.
+  struct bytes record;       // The whole, from its length on.
   struct bytes program;
 };
 
@@ -30,14 +32,18 @@ struct fde {
 
 struct frames {
   uint64_t address;
-  struct bytes bytes; // The records, without a terminator.
+  struct bytes bytes; // The whole section.
   VECTOR(struct cie) cies;
-  VECTOR(struct fde) fdes; // By address.
+  VECTOR(struct fde) fdes; // By address. Empty ones and those of discarded code are left out.
 };
 
 // An image without .eh_frame gives no records.
 bool frames_read(const struct image *image, struct arena *arena, struct frames *frames,
                  struct error *error);
+
+// The same for a section's bytes, which `frames` goes on pointing into.
+bool frames_parse(struct bytes bytes, uint64_t address, struct arena *arena, struct frames *frames,
+                  struct error *error);
 
 // The FDE that covers `address`, or NULL.
 const struct fde *frames_find(const struct frames *frames, uint64_t address);

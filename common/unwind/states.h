@@ -48,6 +48,9 @@ bool unwind_table_read(const struct frames *frames, const struct fde *fde, struc
                        struct unwind_table *table, struct error *error);
 const struct unwind_state *unwind_state_at(const struct unwind_table *table, uint64_t address);
 bool unwind_states_equal(const struct unwind_state *a, const struct unwind_state *b);
+bool unwind_rules_equal(const struct unwind_rule *a, const struct unwind_rule *b);
+// NULL if the state says nothing of the register.
+const struct unwind_rule *unwind_rule_for(const struct unwind_state *state, uint32_t number);
 
 // Whether an expression of the state may read the register.
 bool unwind_expressions_read(const struct unwind_state *state, uint32_t number);

@@ -1,0 +1,256 @@
+#include "common/model/address_map.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+#include "common/base/cursor.h"
+
+#define MAGIC "BFARMMAP"
+
+enum {
+  MAGIC_SIZE = sizeof MAGIC - 1,
+  VERSION = 1,
+  // A run's first byte holds its kind, and above that its size, or zero if the size follows.
+  KIND_BITS = 4,
+  KIND_MASK = (1 << KIND_BITS) - 1,
+  LARGEST_SHORT_SIZE = UINT8_MAX >> KIND_BITS,
+  // In place of a kind: the runs from here on have another `inlined_at`.
+  CHANGE_OF_CONTEXT = KIND_MASK,
+};
+_Static_assert((int)RUN_KIND_COUNT <= CHANGE_OF_CONTEXT, "a run's kind must fit its field");
+
+static void write_difference(struct buffer *out, uint64_t value, uint64_t *previous) {
+  buffer_sleb(out, (int64_t)(value - *previous));
+  *previous = value;
+}
+
+static uint64_t read_difference(struct cursor *cursor, uint64_t *previous) {
+  return *previous += (uint64_t)cursor_sleb(cursor);
+}
+
+static uint32_t read_below(struct cursor *cursor, uint64_t limit) {
+  uint64_t value = cursor_uleb(cursor);
+  cursor->failed |= value >= limit;
+  return cursor->failed ? 0 : (uint32_t)value;
+}
+
+static void write_sized(struct buffer *out, struct bytes bytes) {
+  buffer_uleb(out, bytes.size);
+  buffer_append(out, bytes.data, bytes.size);
+}
+
+uint64_t run_original(const struct run *run, uint64_t address) {
+  return run->original + (run->kind == RUN_COPY ? address - run->address : 0);
+}
+
+void runs_encode(const run_vector *runs, uint64_t original, struct buffer *out) {
+  uint64_t offset = 0;
+  uint64_t inlined_at = 0;
+  vector_each (run, runs) {
+    assert(run->address == offset);
+    if (!run->size)
+      continue;
+    if (run->inlined_at != inlined_at) {
+      buffer_integer(out, CHANGE_OF_CONTEXT, 1);
+      write_difference(out, run->inlined_at, &inlined_at);
+    }
+    bool is_short = run->size <= LARGEST_SHORT_SIZE;
+    buffer_integer(out, run->kind | (is_short ? run->size << KIND_BITS : 0), 1);
+    if (!is_short)
+      buffer_uleb(out, run->size);
+    write_difference(out, run->original, &original);
+    offset += run->size;
+    original = run_original(run, offset);
+  }
+}
+
+bool runs_decode(const struct mapped_function *function, enum piece piece, struct arena *arena,
+                 run_vector *runs, struct error *error) {
+  const struct mapped_piece *code = &function->pieces[piece];
+  struct cursor cursor = cursor_over(code->runs, "a list of runs in " ADDRESS_MAP_SECTION);
+  struct run run = {.address = code->address};
+  uint64_t original = function->original;
+  vector_reserve(arena, runs, code->runs.size / 2);
+  while (cursor_left(&cursor)) {
+    uint8_t first = cursor_u8(&cursor);
+    if (first == CHANGE_OF_CONTEXT) {
+      read_difference(&cursor, &run.inlined_at);
+      continue;
+    }
+    run.kind = first & KIND_MASK;
+    run.size = first >> KIND_BITS ? (uint32_t)first >> KIND_BITS : read_below(&cursor, UINT32_MAX);
+    run.original = read_difference(&cursor, &original);
+    cursor.failed |= run.kind >= RUN_KIND_COUNT || !run.size;
+    if (cursor.failed)
+      break;
+    vector_push(arena, runs, run);
+    original = run_original(&run, run.address + run.size);
+    run.address += run.size;
+  }
+  cursor.failed |= run.address - code->address != code->size;
+  return cursor_check(&cursor, error);
+}
+
+static void write_functions(const struct address_map *map, struct buffer *out) {
+  struct mapped_function previous = {0};
+  buffer_uleb(out, map->functions.count);
+  vector_each (function, &map->functions) {
+    write_difference(out, function->original, &previous.original);
+    buffer_uleb(out, function->original_size);
+    for (size_t i = 0; i < CODE_PIECES; i++) {
+      const struct mapped_piece *piece = &function->pieces[i];
+      buffer_uleb(out, piece->size);
+      if (piece->size) {
+        write_difference(out, piece->address, &previous.pieces[i].address);
+        write_sized(out, piece->runs);
+      }
+    }
+    buffer_uleb(out, function->tables_size);
+    if (function->tables_size)
+      write_difference(out, function->tables, &previous.tables);
+  }
+}
+
+static void read_functions(struct cursor *cursor, struct arena *arena, struct address_map *map) {
+  struct mapped_function previous = {0};
+  for (uint64_t left = cursor_uleb(cursor); left && !cursor->failed; left--) {
+    uint64_t lowest = previous.original;
+    struct mapped_function function = {.original = read_difference(cursor, &previous.original)};
+    cursor->failed |= function.original < lowest;
+    function.original_size = read_below(cursor, UINT32_MAX);
+    for (size_t i = 0; i < CODE_PIECES; i++) {
+      struct mapped_piece *piece = &function.pieces[i];
+      piece->size = read_below(cursor, UINT32_MAX);
+      if (piece->size) {
+        piece->address = read_difference(cursor, &previous.pieces[i].address);
+        piece->runs = cursor_bytes(cursor, cursor_uleb(cursor));
+        cursor->failed |= piece->address + piece->size < piece->address;
+      }
+    }
+    function.tables_size = read_below(cursor, UINT32_MAX);
+    if (function.tables_size)
+      function.tables = read_difference(cursor, &previous.tables);
+    vector_push(arena, &map->functions, function);
+  }
+}
+
+static void write_patches(const struct address_map *map, struct buffer *out) {
+  struct mapped_patch previous = {0};
+  buffer_uleb(out, map->patches.count);
+  vector_each (patch, &map->patches) {
+    buffer_uleb(out, patch->kind);
+    buffer_uleb(out, patch->size);
+    write_difference(out, patch->address, &previous.address);
+    write_difference(out, patch->function, &previous.function);
+  }
+}
+
+static void read_patches(struct cursor *cursor, struct arena *arena, struct address_map *map) {
+  struct mapped_patch patch = {0};
+  for (uint64_t left = cursor_uleb(cursor); left && !cursor->failed; left--) {
+    uint64_t lowest = patch.address;
+    patch.kind = read_below(cursor, PATCH_KIND_COUNT);
+    patch.size = read_below(cursor, UINT32_MAX);
+    read_difference(cursor, &patch.address);
+    read_difference(cursor, &patch.function);
+    cursor->failed |= patch.address < lowest;
+    vector_push(arena, &map->patches, patch);
+  }
+}
+
+void address_map_write(const struct address_map *map, struct buffer *out) {
+  buffer_append(out, MAGIC, MAGIC_SIZE);
+  buffer_integer(out, VERSION, sizeof(uint32_t));
+  buffer_uleb(out, map->mode);
+  write_sized(out, map->original_build_id);
+  buffer_integer(out, map->original_digest.low, sizeof(uint64_t));
+  buffer_integer(out, map->original_digest.high, sizeof(uint64_t));
+  write_functions(map, out);
+  write_patches(map, out);
+}
+
+static bool read_header(struct cursor *cursor, struct address_map *map, struct error *error) {
+  *map = (struct address_map){0};
+  if (!bytes_equal(cursor_bytes(cursor, MAGIC_SIZE),
+                   (struct bytes){(const uint8_t *)MAGIC, MAGIC_SIZE}))
+    return fail(error, ADDRESS_MAP_SECTION " does not hold an address map");
+  uint32_t version = cursor_u32(cursor);
+  if (version != VERSION && !cursor->failed)
+    return fail(error, ADDRESS_MAP_SECTION " has version %" PRIu32 ", and this bfarm reads only %d",
+                version, VERSION);
+  map->mode = read_below(cursor, MODE_SHUFFLE + 1);
+  map->original_build_id = cursor_bytes(cursor, cursor_uleb(cursor));
+  map->original_digest.low = cursor_u64(cursor);
+  map->original_digest.high = cursor_u64(cursor);
+  return cursor_check(cursor, error);
+}
+
+bool address_map_parse_header(struct bytes bytes, struct address_map *map, struct error *error) {
+  struct cursor cursor = cursor_over(bytes, ADDRESS_MAP_SECTION);
+  return read_header(&cursor, map, error);
+}
+
+bool address_map_parse(struct bytes bytes, struct arena *arena, struct address_map *map,
+                       struct error *error) {
+  struct cursor cursor = cursor_over(bytes, ADDRESS_MAP_SECTION);
+  if (!read_header(&cursor, map, error))
+    return false;
+  read_functions(&cursor, arena, map);
+  read_patches(&cursor, arena, map);
+  return cursor_check(&cursor, error);
+}
+
+bool address_map_read(const struct image *image, struct arena *arena, struct address_map *map,
+                      struct error *error) {
+  const struct section *section = image_section_named(image, ADDRESS_MAP_SECTION);
+  if (!section)
+    return fail(error, "not an output of bfarm: it has no " ADDRESS_MAP_SECTION " section");
+  return address_map_parse(section->bytes, arena, map, error);
+}
+
+struct indexed_piece {
+  uint64_t address;
+  const struct mapped_function *function;
+  run_vector runs; // Decoded on first use. Empty if they are damaged.
+  enum piece piece;
+  bool decoded;
+};
+
+struct map_index {
+  struct arena *arena;
+  VECTOR(struct indexed_piece) pieces; // By address.
+};
+
+struct map_index *map_index_build(const struct address_map *map, struct arena *arena) {
+  struct map_index *index = arena_new(arena, struct map_index);
+  index->arena = arena;
+  vector_each (function, &map->functions) {
+    for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++)
+      if (function->pieces[piece].size)
+        vector_push(
+            arena, &index->pieces,
+            (struct indexed_piece){function->pieces[piece].address, function, .piece = piece});
+  }
+  vector_sort(&index->pieces);
+  return index;
+}
+
+bool map_index_find(struct map_index *index, uint64_t address,
+                    const struct mapped_function **function, struct run *run) {
+  size_t after = vector_lower_bound(&index->pieces, address + 1);
+  if (!after)
+    return false;
+  struct indexed_piece *found = &index->pieces.items[after - 1];
+  if (address - found->address >= found->function->pieces[found->piece].size)
+    return false;
+  struct error ignored;
+  if (!found->decoded &&
+      !runs_decode(found->function, found->piece, index->arena, &found->runs, &ignored))
+    found->runs.count = 0;
+  found->decoded = true;
+  if (!found->runs.count)
+    return false;
+  *function = found->function;
+  *run = found->runs.items[vector_lower_bound(&found->runs, address + 1) - 1];
+  return true;
+}

@@ -1,0 +1,134 @@
+#include "common/unwind/frames.h"
+
+#include "common/unwind/pointers.h"
+
+enum {
+  // Few real FDEs are shorter, so one reservation nearly always holds them all.
+  SHORT_FDE_SIZE = 32,
+};
+
+static bool read_augmentation(struct cursor *record, uint64_t origin, struct cie *cie) {
+  if (!cie->augmentation.size)
+    return true;
+  if (cie->augmentation.data[0] != 'z')
+    return false;
+  cie->has_augmentation_data = true;
+  struct cursor data = cursor_take(record, cursor_uleb(record));
+  for (size_t i = 1; i < cie->augmentation.size; i++) {
+    switch (cie->augmentation.data[i]) {
+    case 'R':
+      cie->address_encoding = cursor_u8(&data);
+      break;
+    case 'L':
+      cie->lsda_encoding = cursor_u8(&data);
+      break;
+    case 'P':
+      cie->personality_encoding = cursor_u8(&data);
+      cie->personality_field = (uint32_t)data.offset;
+      cie->personality = pointer_read(&data, cie->personality_encoding, origin);
+      break;
+    case 'S':
+      cie->is_signal_frame = true;
+      break;
+    case 'B': // AArch64: return addresses are signed with the B key.
+    case 'G': // AArch64: the frame has memory tags.
+      break;
+    default:
+      return false;
+    }
+  }
+  record->failed |= data.failed;
+  return true;
+}
+
+static bool read_cie(struct cursor *record, size_t offset, struct arena *arena,
+                     struct frames *frames, struct error *error) {
+  struct cie cie = {.offset = offset,
+                    .personality_encoding = POINTER_OMITTED,
+                    .address_encoding = POINTER_NATIVE,
+                    .lsda_encoding = POINTER_OMITTED,
+                    .record = {record->data + offset, record->size - offset}};
+  uint8_t version = cursor_u8(record);
+  const char *letters = cursor_text(record);
+  cie.augmentation = (struct bytes){(const uint8_t *)letters, strlen(letters)};
+  if (version == 4)
+    cursor_bytes(record, 2); // The sizes of an address and of a segment selector.
+  else if (version != 1 && version != 3)
+    return fail(error, ".eh_frame has a CIE of unknown version %u at offset %#zx", version, offset);
+  cie.code_alignment = cursor_uleb(record);
+  cie.data_alignment = cursor_sleb(record);
+  cie.return_register = version == 1 ? cursor_u8(record) : cursor_uleb(record);
+  if (!read_augmentation(record, frames->address, &cie))
+    return fail(error, ".eh_frame has a CIE of unknown augmentation at offset %#zx", offset);
+  cie.program = cursor_bytes(record, cursor_left(record));
+  vector_push(arena, &frames->cies, cie);
+  return cursor_check(record, error);
+}
+
+// Linkers leave the FDEs of discarded sections behind with a null or a tombstone for an address.
+static bool is_discarded(const struct fde *fde) {
+  return !fde->address || !fde->size || fde->address + fde->size < fde->address;
+}
+
+static bool read_fde(struct cursor *record, size_t offset, uint64_t cie_offset, struct arena *arena,
+                     struct frames *frames, struct error *error) {
+  size_t index = vector_lower_bound(&frames->cies, cie_offset);
+  if (index == frames->cies.count || frames->cies.items[index].offset != cie_offset)
+    return fail(error, ".eh_frame has an FDE without a CIE at offset %#zx", offset);
+  const struct cie *cie = &frames->cies.items[index];
+  struct fde fde = {.offset = (uint32_t)offset, .cie = (uint32_t)index};
+  fde.address = pointer_read(record, cie->address_encoding, frames->address);
+  fde.size = pointer_read(record, cie->address_encoding & POINTER_FORMAT, 0);
+  if (cie->has_augmentation_data) {
+    struct cursor data = cursor_take(record, cursor_uleb(record));
+    if (cie->lsda_encoding != POINTER_OMITTED && cursor_left(&data))
+      fde.lsda = pointer_read(&data, cie->lsda_encoding, frames->address);
+    record->failed |= data.failed;
+  }
+  fde.program = cursor_bytes(record, cursor_left(record));
+  if (!is_discarded(&fde))
+    vector_push(arena, &frames->fdes, fde);
+  return cursor_check(record, error);
+}
+
+bool frames_parse(struct bytes bytes, uint64_t address, struct arena *arena, struct frames *frames,
+                  struct error *error) {
+  *frames = (struct frames){.address = address, .bytes = bytes};
+  if (bytes.size > INT32_MAX)
+    return fail(error, ".eh_frame is larger than 2 GiB");
+  vector_reserve(arena, &frames->fdes, bytes.size / SHORT_FDE_SIZE);
+  struct cursor section = cursor_over(bytes, ".eh_frame");
+  while (cursor_left(&section) >= sizeof(uint32_t)) {
+    size_t offset = section.offset;
+    uint32_t length = cursor_u32(&section);
+    // A terminator may be missing, or be followed by records that .eh_frame_hdr still lists.
+    if (!length)
+      continue;
+    struct cursor record = cursor_take(&section, length);
+    uint64_t id_offset = record.offset;
+    uint32_t id = cursor_u32(&record);
+    if (!cursor_check(&record, error))
+      return false;
+    if (!(id ? read_fde(&record, offset, id_offset - id, arena, frames, error)
+             : read_cie(&record, offset, arena, frames, error)))
+      return false;
+  }
+  vector_sort(&frames->fdes);
+  return true;
+}
+
+bool frames_read(const struct image *image, struct arena *arena, struct frames *frames,
+                 struct error *error) {
+  const struct section *section = image_section_named(image, ".eh_frame");
+  if (!section)
+    return frames_parse((struct bytes){0}, 0, arena, frames, error);
+  return frames_parse(section->bytes, section->header.sh_addr, arena, frames, error);
+}
+
+const struct fde *frames_find(const struct frames *frames, uint64_t address) {
+  size_t after = vector_lower_bound(&frames->fdes, address + 1);
+  if (!after)
+    return NULL;
+  const struct fde *fde = &frames->fdes.items[after - 1];
+  return address - fde->address < fde->size ? fde : NULL;
+}

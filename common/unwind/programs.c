@@ -1,0 +1,228 @@
+// Writes CFI programs from states: each row is the difference from the one before, or a return
+// to a remembered state where that is shorter, as it is after most epilogues.
+#include <dwarf.h>
+
+#include "common/unwind/operations.h"
+
+enum {
+  // How many rows ahead to look for a state's return.
+  LOOKAHEAD = 24,
+  // Some unwinders have a small fixed stack of remembered states.
+  MOST_REMEMBERED = 2,
+  REMEMBER_AND_RESTORE_SIZE = 2,
+};
+
+struct writer {
+  const struct cie *cie;
+  struct buffer *out;
+  const unwind_row_vector *rows;
+  size_t restore_rows[MOST_REMEMBERED];
+  size_t remembered;
+  bool failed;
+};
+
+static void put(struct writer *writer, uint64_t byte) {
+  *buffer_extend(writer->out, 1) = (uint8_t)byte;
+}
+
+static void put_with_number(struct writer *writer, uint8_t opcode, uint64_t number) {
+  put(writer, opcode);
+  buffer_uleb(writer->out, number);
+}
+
+static void put_expression(struct writer *writer, struct bytes expression) {
+  buffer_uleb(writer->out, expression.size);
+  buffer_append(writer->out, expression.data, expression.size);
+}
+
+static int64_t factored(struct writer *writer, int64_t offset) {
+  int64_t factor = writer->cie->data_alignment;
+  if (factor && offset != INT64_MIN && offset % factor == 0)
+    return offset / factor;
+  writer->failed = true;
+  return 0;
+}
+
+static void write_advance(struct writer *writer, uint64_t distance) {
+  uint64_t factor = writer->cie->code_alignment;
+  if (!factor || distance % factor || distance / factor > UINT32_MAX) {
+    writer->failed = true;
+    return;
+  }
+  uint64_t steps = distance / factor;
+  if (steps > UINT16_MAX) {
+    put(writer, DW_CFA_advance_loc4);
+    buffer_integer(writer->out, steps, sizeof(uint32_t));
+  } else if (steps > UINT8_MAX) {
+    put(writer, DW_CFA_advance_loc2);
+    buffer_integer(writer->out, steps, sizeof(uint16_t));
+  } else if (steps > CFA_INLINE_OPERAND) {
+    put(writer, DW_CFA_advance_loc1);
+    put(writer, steps);
+  } else if (steps) {
+    put(writer, DW_CFA_advance_loc | steps);
+  }
+}
+
+static void write_cfa(struct writer *writer, const struct unwind_state *from,
+                      const struct unwind_state *to) {
+  if (to->cfa_expression.size) {
+    if (!bytes_equal(from->cfa_expression, to->cfa_expression)) {
+      put(writer, DW_CFA_def_cfa_expression);
+      put_expression(writer, to->cfa_expression);
+    }
+    return;
+  }
+  bool new_register = from->cfa_expression.size || from->cfa_register != to->cfa_register;
+  bool new_offset = from->cfa_expression.size || from->cfa_offset != to->cfa_offset;
+  bool negative = to->cfa_offset < 0;
+  if (new_register && new_offset)
+    put_with_number(writer, negative ? DW_CFA_def_cfa_sf : DW_CFA_def_cfa, to->cfa_register);
+  else if (new_register)
+    put_with_number(writer, DW_CFA_def_cfa_register, to->cfa_register);
+  else if (new_offset)
+    put(writer, negative ? DW_CFA_def_cfa_offset_sf : DW_CFA_def_cfa_offset);
+  if (new_offset && negative)
+    buffer_sleb(writer->out, factored(writer, to->cfa_offset));
+  else if (new_offset)
+    buffer_uleb(writer->out, (uint64_t)to->cfa_offset);
+}
+
+static void write_offset_rule(struct writer *writer, const struct unwind_rule *rule) {
+  int64_t count = factored(writer, rule->operand);
+  bool is_value = rule->kind == RULE_VALUE_OFFSET;
+  if (count < 0) {
+    put_with_number(writer, is_value ? DW_CFA_val_offset_sf : DW_CFA_offset_extended_sf,
+                    rule->number);
+    buffer_sleb(writer->out, count);
+    return;
+  }
+  if (!is_value && rule->number <= CFA_INLINE_OPERAND)
+    put(writer, DW_CFA_offset | rule->number);
+  else
+    put_with_number(writer, is_value ? DW_CFA_val_offset : DW_CFA_offset_extended, rule->number);
+  buffer_uleb(writer->out, (uint64_t)count);
+}
+
+static void write_rule(struct writer *writer, const struct unwind_rule *rule) {
+  switch (rule->kind) {
+  case RULE_UNDEFINED:
+    put_with_number(writer, DW_CFA_undefined, rule->number);
+    break;
+  case RULE_SAME_VALUE:
+    put_with_number(writer, DW_CFA_same_value, rule->number);
+    break;
+  case RULE_OFFSET:
+  case RULE_VALUE_OFFSET:
+    write_offset_rule(writer, rule);
+    break;
+  case RULE_REGISTER:
+    put_with_number(writer, DW_CFA_register, rule->number);
+    buffer_uleb(writer->out, (uint64_t)rule->operand);
+    break;
+  case RULE_EXPRESSION:
+  case RULE_VALUE_EXPRESSION:
+    put_with_number(writer,
+                    rule->kind == RULE_EXPRESSION ? DW_CFA_expression : DW_CFA_val_expression,
+                    rule->number);
+    put_expression(writer, rule->expression);
+    break;
+  }
+}
+
+// libgcc takes DW_CFA_restore to mean "no rule", whatever the CIE said. So it is written only
+// with that meaning, which all unwinders share, and a CIE's rule is spelled out again.
+static void write_removal(struct writer *writer, uint32_t number) {
+  if (number <= CFA_INLINE_OPERAND)
+    put(writer, DW_CFA_restore | number);
+  else
+    put_with_number(writer, DW_CFA_restore_extended, number);
+}
+
+static void write_rules(struct writer *writer, const struct unwind_state *from,
+                        const struct unwind_state *to) {
+  size_t old = 0;
+  for (size_t i = 0; i < to->rule_count; i++) {
+    const struct unwind_rule *rule = &to->rules[i];
+    for (; old < from->rule_count && from->rules[old].number < rule->number; old++)
+      write_removal(writer, from->rules[old].number);
+    bool had_rule = old < from->rule_count && from->rules[old].number == rule->number;
+    if (!had_rule || !unwind_rules_equal(&from->rules[old], rule))
+      write_rule(writer, rule);
+    old += had_rule;
+  }
+  for (; old < from->rule_count; old++)
+    write_removal(writer, from->rules[old].number);
+}
+
+static void write_change(struct writer *writer, const struct unwind_state *from,
+                         const struct unwind_state *to) {
+  write_cfa(writer, from, to);
+  if (from->rules != to->rules || from->rule_count != to->rule_count)
+    write_rules(writer, from, to);
+  if (from->arguments_size != to->arguments_size)
+    put_with_number(writer, DW_CFA_GNU_args_size, to->arguments_size);
+  if (from->return_address_signed != to->return_address_signed)
+    put(writer, DW_CFA_AARCH64_negate_ra_state);
+}
+
+static size_t change_size(const struct writer *writer, const struct unwind_state *from,
+                          const struct unwind_state *to) {
+  struct writer trial = *writer;
+  size_t start = writer->out->size;
+  write_change(&trial, from, to);
+  size_t size = writer->out->size - start;
+  writer->out->size = start;
+  return size;
+}
+
+// A row that covers no bytes.
+static bool is_hidden(const unwind_row_vector *rows, size_t row) {
+  return row + 1 < rows->count && rows->items[row + 1].location == rows->items[row].location;
+}
+
+// Remembers `state`, which `row` is about to replace, if that makes coming back to it shorter.
+static void consider_remembering(struct writer *writer, const struct unwind_state *state,
+                                 size_t row) {
+  if (writer->remembered == MOST_REMEMBERED)
+    return;
+  size_t end =
+      writer->remembered ? writer->restore_rows[writer->remembered - 1] : writer->rows->count;
+  const struct unwind_state *previous = writer->rows->items[row].state;
+  for (size_t later = row + 1; later < min_u64(end, row + LOOKAHEAD); later++) {
+    if (is_hidden(writer->rows, later))
+      continue;
+    if (!unwind_states_equal(state, writer->rows->items[later].state)) {
+      previous = writer->rows->items[later].state;
+      continue;
+    }
+    // Unwinders disagree on whether the size of arguments is remembered.
+    if (previous->arguments_size == state->arguments_size &&
+        change_size(writer, previous, state) > REMEMBER_AND_RESTORE_SIZE) {
+      put(writer, DW_CFA_remember_state);
+      writer->restore_rows[writer->remembered++] = later;
+    }
+    return;
+  }
+}
+
+bool unwind_program_write(const struct cie *cie, const struct unwind_state *initial,
+                          const unwind_row_vector *rows, struct buffer *program) {
+  struct writer writer = {.cie = cie, .out = program, .rows = rows};
+  struct unwind_row current = {0, initial};
+  for (size_t i = 0; i < rows->count; i++) {
+    const struct unwind_row *row = &rows->items[i];
+    if (is_hidden(rows, i) || unwind_states_equal(current.state, row->state))
+      continue;
+    write_advance(&writer, row->location - current.location);
+    if (writer.remembered && writer.restore_rows[writer.remembered - 1] == i) {
+      put(&writer, DW_CFA_restore_state);
+      writer.remembered--;
+    } else {
+      consider_remembering(&writer, current.state, i);
+      write_change(&writer, current.state, row->state);
+    }
+    current = *row;
+  }
+  return !writer.failed;
+}
