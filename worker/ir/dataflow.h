@@ -16,6 +16,10 @@ enum liveness_rules {
 // The live registers at the start of each block.
 register_set *find_liveness(struct function *function, enum liveness_rules rules);
 
+// The live registers at the destination of an edge, which may be in another function.
+register_set live_across(struct function *function, enum liveness_rules rules,
+                         const register_set *live, const struct edge *edge);
+
 // The live registers just before an instruction, from what find_liveness() gave for `rules`.
 register_set live_before(struct function *function, enum liveness_rules rules,
                          const register_set *live, uint32_t instruction);

@@ -122,13 +122,14 @@ struct function {
 
   VECTOR(struct instruction) instructions; // All of them, reachable or not, by address.
   struct effects *effects;                 // Filled on demand: see effects_of().
+  bool *has_effects;
 
   // Only reachable code has blocks. Those of the original come first, by address.
   VECTOR(struct block) blocks;
   VECTOR(struct edge) edges;
   VECTOR(struct function_entry) entries; // By address. The first is the function's start.
-  VECTOR(struct dispatch) dispatches;
-  uint32_t *block_of; // For each instruction, or NO_INDEX.
+  VECTOR(struct dispatch) dispatches;    // By `jump`.
+  uint32_t *block_of;                    // For each instruction, or NO_INDEX.
   // The edges into block b are incoming[first_incoming[b]] to incoming[first_incoming[b + 1] - 1].
   uint32_t *first_incoming;
   uint32_t *incoming;
@@ -160,6 +161,9 @@ void index_incoming_edges(struct function *function);
 // Adds a block that performs `action` and goes on to `block`, or if that is NO_INDEX to `address`.
 uint32_t add_action_block(struct function *function, enum block_action action, uint32_t operand,
                           uint32_t block, uint64_t address);
+// Reroutes an edge through such a block, and returns that.
+uint32_t add_action_on_edge(struct function *function, uint32_t edge, enum block_action action,
+                            uint32_t operand);
 
 static inline const uint8_t *code_of(const struct function *function,
                                      const struct instruction *instruction) {

@@ -16,6 +16,12 @@ struct scanned_region {
 // Records a reference. Those that do not land in code are dropped.
 void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target);
 
+// For fingerprints. Neither part depends on where the instruction or its target lies.
+struct instruction_hash {
+  uint64_t exact;
+  uint32_t shape; // Of the operation alone.
+};
+
 struct target {
   uint16_t machine;
   cs_arch capstone_architecture;
@@ -27,11 +33,14 @@ struct target {
   register_set argument_registers;
   register_set result_registers;
   register_set linkage_scratch; // What a call through the PLT or a pointer may destroy on the way.
+  struct bytes signal_return;   // The code by which unwinders know a trampoline that has no CFI.
 
   // Reading. `code` is not empty.
   void (*decode)(struct bytes code, uint64_t address, struct instruction *instruction);
   void (*effects)(struct disassembler *disassembler, const uint8_t *code,
                   const struct instruction *instruction, struct effects *effects);
+  struct instruction_hash (*hash_instruction)(const struct instruction *instruction,
+                                              const uint8_t *code);
   // Notes the references that are not some instruction's `target` with USE_ADDRESS or USE_MEMORY:
   // absolute operands, addresses built in two steps, table entries that a patch could overwrite.
   void (*find_references)(const struct scanned_region *region);

@@ -1,0 +1,187 @@
+#include "worker/ir/assembler.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "common/elf/machine.h"
+#include "worker/ir/target.h"
+
+enum {
+  // Branches only grow, so relaxation ends. Past this many rounds, all take their longest form.
+  MOST_ROUNDS = 32,
+};
+
+struct position current_position(const struct assembler *assembler) {
+  return (struct position){(uint32_t)assembler->stream.size, (uint32_t)assembler->stretches.count};
+}
+
+const struct mark *current_mark(const struct assembler *assembler) {
+  return vector_last(&assembler->marks);
+}
+
+void set_mark(struct assembler *assembler, struct mark mark) {
+  mark.position = current_position(assembler);
+  struct mark *last = assembler->marks.count ? vector_last(&assembler->marks) : NULL;
+  if (last && last->position.bytes == mark.position.bytes &&
+      last->position.stretches == mark.position.stretches)
+    *last = mark;
+  else
+    vector_push(assembler->function->arena, &assembler->marks, mark);
+}
+
+void set_run_kind(struct assembler *assembler, enum run_kind kind) {
+  struct mark mark = *current_mark(assembler);
+  mark.kind = kind;
+  set_mark(assembler, mark);
+}
+
+void emit_bytes(struct assembler *assembler, const void *bytes, size_t size) {
+  buffer_append(&assembler->stream, bytes, size);
+}
+
+void emit_integer(struct assembler *assembler, uint64_t value, size_t size) {
+  buffer_integer(&assembler->stream, value, size);
+}
+
+void emit_fixup(struct assembler *assembler, struct fixup fixup) {
+  fixup.piece = (uint8_t)assembler->piece;
+  vector_push(assembler->function->arena, &assembler->fixups, {fixup, current_position(assembler)});
+}
+
+void emit_branch(struct assembler *assembler, struct branch branch,
+                 struct destination destination) {
+  const struct function *function = assembler->function;
+  branch.is_near = destination.block != NO_INDEX &&
+                   function->blocks.items[destination.block].piece == assembler->piece;
+  vector_push(
+      function->arena, &assembler->stretches,
+      {.branch = branch, .destination = destination, .bytes = (uint32_t)assembler->stream.size});
+}
+
+void emit_alignment(struct assembler *assembler, uint32_t alignment, uint32_t most_padding) {
+  vector_push(assembler->function->arena, &assembler->stretches,
+              {.bytes = (uint32_t)assembler->stream.size,
+               .alignment = alignment,
+               .most_padding = most_padding});
+}
+
+static unsigned stack_pointer(const struct assembler *assembler) {
+  return machine_for(assembler->function->target->machine)->stack_pointer;
+}
+
+bool may_move_stack(const struct assembler *assembler) {
+  const struct unwind_state *state = current_mark(assembler)->state;
+  return !state || !unwind_expressions_read(state, stack_pointer(assembler));
+}
+
+void note_stack_change(struct assembler *assembler, int64_t bytes) {
+  struct mark mark = *current_mark(assembler);
+  if (!mark.state || mark.state->cfa_expression.size ||
+      mark.state->cfa_register != stack_pointer(assembler))
+    return;
+  struct unwind_state *state = arena_copy(assembler->function->arena, mark.state, sizeof *state);
+  state->cfa_offset += bytes;
+  mark.state = state;
+  set_mark(assembler, mark);
+}
+
+uint32_t offset_of(const struct assembler *assembler, struct position position) {
+  return position.bytes + (position.stretches < assembler->stretches.count
+                               ? assembler->stretches.items[position.stretches].growth
+                               : assembler->growth);
+}
+
+static void place_stretches(struct assembler *assembler) {
+  assembler->growth = 0;
+  vector_each (stretch, &assembler->stretches) {
+    stretch->growth = assembler->growth;
+    if (stretch->alignment) {
+      uint32_t padding = -(stretch->bytes + stretch->growth) & (stretch->alignment - 1);
+      stretch->size = padding <= stretch->most_padding ? padding : 0;
+    }
+    assembler->growth += stretch->size;
+  }
+}
+
+// Returns whether any branch grew. Sets `skip` if one cannot reach.
+static bool grow_branches(struct assembler *assembler, const struct position *starts,
+                          bool give_up) {
+  bool grew = false;
+  vector_each (stretch, &assembler->stretches) {
+    if (stretch->alignment)
+      continue;
+    struct branch *branch = &stretch->branch;
+    branch->is_near &= !give_up;
+    if (branch->is_near)
+      branch->distance = (int64_t)offset_of(assembler, starts[stretch->destination.block]) -
+                         (stretch->bytes + stretch->growth);
+    uint32_t size = assembler->function->target->branch_size(branch);
+    if (!size)
+      return skip_function(assembler->function, SKIP_OUT_OF_REACH);
+    grew |= size > stretch->size;
+    stretch->size = (uint32_t)max_u64(size, stretch->size);
+  }
+  return grew;
+}
+
+bool assembler_relax(struct assembler *assembler, const struct position *starts) {
+  vector_each (stretch, &assembler->stretches)
+    if (!stretch->alignment)
+      stretch->size = assembler->function->target->branch_size(&stretch->branch);
+  unsigned round = 0;
+  do
+    place_stretches(assembler);
+  while (grow_branches(assembler, starts, ++round > MOST_ROUNDS));
+  return !assembler->function->skip;
+}
+
+void aim_fixup(const struct function *function, const uint32_t *offsets,
+               struct destination destination, struct fixup *fixup) {
+  bool inside = destination.block != NO_INDEX;
+  fixup->base = inside ? function->blocks.items[destination.block].piece : destination.base;
+  fixup->target = inside ? offsets[destination.block] : destination.address;
+}
+
+static void write_stretch(struct assembler *assembler, const struct stretch *stretch,
+                          const uint32_t *offsets, uint8_t *code, fixup_vector *fixups) {
+  struct function *function = assembler->function;
+  uint32_t offset = stretch->bytes + stretch->growth;
+  if (stretch->alignment) {
+    function->target->write_nops(code + offset, stretch->size);
+    return;
+  }
+  struct fixup fixup = {.piece = (uint8_t)assembler->piece};
+  function->target->write_branch(&stretch->branch, stretch->size, code + offset, &fixup);
+  if (stretch->branch.is_near)
+    return;
+  fixup.offset += offset;
+  aim_fixup(function, offsets, stretch->destination, &fixup);
+  vector_push(function->arena, fixups, fixup);
+}
+
+static void copy_stream(const struct assembler *assembler, uint8_t *code, uint32_t from,
+                        uint32_t to, uint32_t growth) {
+  assert(from <= to);
+  if (from < to)
+    memcpy(code + from + growth, assembler->stream.data + from, to - from);
+}
+
+struct bytes assembler_finish(struct assembler *assembler, const uint32_t *offsets,
+                              fixup_vector *fixups) {
+  struct arena *arena = assembler->function->arena;
+  size_t size = assembler->stream.size + assembler->growth;
+  uint8_t *code = arena_new_array(arena, uint8_t, size);
+  uint32_t copied = 0;
+  vector_each (stretch, &assembler->stretches) {
+    copy_stream(assembler, code, copied, stretch->bytes, stretch->growth);
+    copied = stretch->bytes;
+    write_stretch(assembler, stretch, offsets, code, fixups);
+  }
+  copy_stream(assembler, code, copied, (uint32_t)assembler->stream.size, assembler->growth);
+  vector_each (placed, &assembler->fixups) {
+    struct fixup fixup = placed->fixup;
+    fixup.offset += offset_of(assembler, placed->position);
+    vector_push(arena, fixups, fixup);
+  }
+  return (struct bytes){code, size};
+}

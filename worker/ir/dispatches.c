@@ -1,0 +1,184 @@
+// Jump tables. A table that is not cloned sends control back to old text, where a hot loop may
+// then stay. The original table is never changed, since it may double as data, and neither is the
+// register that points to it.
+//
+// Lengths are guessed, but no guess can miscompile: an entry too many is never used, and unless the
+// index is proven to fit the clone, a guard sends larger ones to the original.
+#include "worker/ir/graph.h"
+
+#include "worker/ir/dataflow.h"
+#include "worker/ir/target.h"
+
+enum {
+  LONGEST_TABLE = 1 << 16,
+  MOST_ENTRIES = 1 << 20,    // In all the tables of a function.
+  MOST_ROUNDS = 32,          // Each finds the switches nested one level deeper.
+  MOST_FOREIGN_ENTRIES = 16, // In a row, with different targets, before the table is taken to end.
+};
+
+struct search {
+  struct function *function;
+  bool *given_up; // By instruction.
+  size_t entry_count;
+  address_vector data; // What the function refers to outside itself: each starts another object.
+};
+
+static bool read_target(const struct function *function, const struct dispatch *dispatch,
+                        struct bytes table, size_t index, uint64_t *target) {
+  size_t size = dispatch->entry_size;
+  if (table.size / size <= index)
+    return false;
+  uint64_t entry = load_le(table.data + index * size, size);
+  if (dispatch->is_signed)
+    entry = (uint64_t)sign_extend(entry, (unsigned)size * 8);
+  *target = dispatch->base + (entry << dispatch->shift);
+  // The case of a default that cannot happen is a label at the very end.
+  if (*target == function->end)
+    return true;
+  uint32_t around = instruction_around(function, *target);
+  if (around == NO_INDEX)
+    return input_code_at(function->input, *target) &&
+           *target % function->target->instruction_alignment == 0;
+  const struct instruction *instruction = &function->instructions.items[around];
+  return instruction->address == *target && instruction->kind != KIND_INVALID;
+}
+
+static size_t longest_length(const struct search *search, const struct dispatch *dispatch) {
+  size_t length = dispatch->expected ? dispatch->expected : LONGEST_TABLE;
+  if (dispatch->limit)
+    length = min_u64(length, dispatch->limit);
+  size_t next = vector_lower_bound(&search->data, dispatch->table + 1);
+  if (!dispatch->expected && next < search->data.count)
+    length = min_u64(length, (search->data.items[next] - dispatch->table) / dispatch->entry_size);
+  return min_u64(length, LONGEST_TABLE);
+}
+
+// What follows a table is often another function's, whose entries also seem to lead into code.
+// So without a comparison to go by, the table ends with its last entry into this function.
+static void read_table(struct search *search, struct dispatch *dispatch) {
+  struct function *function = search->function;
+  struct bytes table = image_bytes_at(&function->input->image, dispatch->table);
+  size_t longest = longest_length(search, dispatch);
+  size_t own = 0;
+  unsigned foreign = 0;
+  uint64_t target = 0;
+  for (size_t i = 0; i < longest && read_target(function, dispatch, table, i, &target); i++) {
+    if (target >= function->address && target <= function->end) {
+      own = i + 1;
+      foreign = 0;
+    } else if (!dispatch->expected && (!i || target != *vector_last(&dispatch->targets)) &&
+               ++foreign > MOST_FOREIGN_ENTRIES) {
+      break;
+    }
+    vector_push(function->arena, &dispatch->targets, target);
+  }
+  if (!dispatch->expected && dispatch->targets.count != dispatch->limit)
+    dispatch->targets.count = own;
+}
+
+static bool add_dispatch(struct search *search, struct dispatch *dispatch) {
+  struct function *function = search->function;
+  read_table(search, dispatch);
+  size_t count = dispatch->targets.count;
+  if (!count || search->entry_count + count > MOST_ENTRIES ||
+      !image_is_constant(&function->input->image, dispatch->table, count * dispatch->entry_size))
+    return false;
+  search->entry_count += count;
+  return true;
+}
+
+static bool same_table(const struct dispatch *a, const struct dispatch *b) {
+  return a->table == b->table && a->base == b->base && a->entry_size == b->entry_size &&
+         a->shift == b->shift && a->is_signed == b->is_signed;
+}
+
+// Returns whether `dispatch` is to be kept. A jump that was matched once and then no longer is,
+// because new edges spoil the match, is given up. So the rounds come to an end.
+static bool match(struct search *search, const struct block *block, bool may_add,
+                  struct dispatch *dispatch) {
+  struct function *function = search->function;
+  uint32_t jump = block->first + block->size - 1;
+  bool known = block->dispatch != NO_INDEX;
+  if (search->given_up[jump] || (!known && !may_add))
+    return false;
+  *dispatch = (struct dispatch){.jump = jump, .target_register = NO_REGISTER};
+  bool matched = function->target->match_dispatch(function, jump, dispatch);
+  if (known) {
+    const struct dispatch *before = &function->dispatches.items[block->dispatch];
+    dispatch->targets = before->targets;
+    dispatch->edges = before->edges;
+    search->given_up[jump] = !matched || !same_table(dispatch, before);
+  } else if (matched) {
+    search->given_up[jump] = !add_dispatch(search, dispatch);
+  }
+  return matched && !search->given_up[jump];
+}
+
+// Returns whether the set of dispatches changed.
+static bool match_all(struct search *search, bool may_add) {
+  struct function *function = search->function;
+  __typeof__(function->dispatches) found = {0};
+  bool changed = false;
+  vector_each (block, &function->blocks) {
+    if (last_instruction(function, block)->kind != KIND_INDIRECT_JUMP)
+      continue;
+    struct dispatch dispatch;
+    bool kept = match(search, block, may_add, &dispatch);
+    changed |= kept != (block->dispatch != NO_INDEX);
+    if (kept)
+      vector_push(function->arena, &found, dispatch);
+  }
+  changed |= found.count != function->dispatches.count;
+  function->dispatches = found;
+  return changed;
+}
+
+// Gives up the dispatches that cannot be emitted, and returns whether there were any.
+static bool reject_unsafe(struct search *search) {
+  struct function *function = search->function;
+  if (!function->dispatches.count)
+    return false;
+  const register_set *live = find_liveness(function, LIVE_AS_TEMPORARY);
+  bool rejected = false;
+  vector_each (dispatch, &function->dispatches) {
+    const struct block *block = &function->blocks.items[function->block_of[dispatch->jump]];
+    register_set observed = 0;
+    for (uint32_t i = 0; dispatch->spoiled && i < block->edge_count; i++)
+      observed |= live_across(function, LIVE_AS_TEMPORARY, live, &edges_of(function, block)[i]);
+    register_set before = live_before(function, LIVE_AS_TEMPORARY, live, dispatch->load);
+    if (observed & dispatch->spoiled ||
+        !function->target->accept_dispatch(function, dispatch,
+                                           before & REGISTER_BIT(FLAGS_REGISTER)))
+      rejected = search->given_up[dispatch->jump] = true;
+  }
+  return rejected;
+}
+
+static bool has_indirect_jump(const struct function *function) {
+  vector_each (block, &function->blocks)
+    if (last_instruction(function, block)->kind == KIND_INDIRECT_JUMP)
+      return true;
+  return false;
+}
+
+bool resolve_dispatches(struct function *function) {
+  if (!switch_on(function->options, SWITCH_CLONE_TABLES) || !has_indirect_jump(function))
+    return true;
+  struct search search = {.function = function,
+                          .given_up =
+                              arena_new_array(function->arena, bool, function->instructions.count)};
+  vector_each (instruction, &function->instructions)
+    if (instruction->use == USE_ADDRESS)
+      vector_push(function->arena, &search.data, instruction->target);
+  vector_sort(&search.data);
+
+  for (unsigned round = 0;; round++) {
+    if (!match_all(&search, round < MOST_ROUNDS)) {
+      if (!reject_unsafe(&search))
+        return true;
+      match_all(&search, false);
+    }
+    if (!build_graph(function))
+      return false;
+  }
+}

@@ -1,0 +1,190 @@
+#include "worker/ir/function.h"
+
+#include <string.h>
+
+#include "common/elf/machine.h"
+#include "worker/ir/graph.h"
+#include "worker/ir/target.h"
+
+enum {
+  TYPICAL_INSTRUCTION_SIZE = 4,
+  LONGEST_TRAMPOLINE = 32,
+};
+
+bool skip_function(struct function *function, enum skip_reason reason) {
+  if (!function->skip)
+    function->skip = reason;
+  return false;
+}
+
+uint32_t instruction_around(const struct function *function, uint64_t address) {
+  if (address < function->address || address >= function->end)
+    return NO_INDEX;
+  return (uint32_t)vector_lower_bound(&function->instructions, address + 1) - 1;
+}
+
+uint32_t instruction_at(const struct function *function, uint64_t address) {
+  uint32_t index = instruction_around(function, address);
+  if (index == NO_INDEX || function->instructions.items[index].address != address)
+    return NO_INDEX;
+  return index;
+}
+
+const struct effects *effects_of(struct function *function, uint32_t instruction) {
+  if (!function->effects) {
+    function->effects =
+        arena_new_array(function->arena, struct effects, function->instructions.count);
+    function->has_effects = arena_new_array(function->arena, bool, function->instructions.count);
+  }
+  struct effects *effects = &function->effects[instruction];
+  if (!function->has_effects[instruction]) {
+    const struct instruction *decoded = &function->instructions.items[instruction];
+    if (decoded->kind == KIND_INVALID)
+      *effects = (struct effects){.reads = ALL_REGISTERS, .writes = ALL_REGISTERS};
+    else
+      function->target->effects(&function->input->disassembler, code_of(function, decoded), decoded,
+                                effects);
+    function->has_effects[instruction] = true;
+  }
+  return effects;
+}
+
+bool is_referenced(const struct function *function, uint64_t address, unsigned kinds) {
+  reference_vector references;
+  vector_slice(&references, &function->task->references, address, address + 1);
+  vector_each (reference, &references)
+    if (kinds & REFERENCE_BIT(reference->kind))
+      return true;
+  return false;
+}
+
+uint32_t add_action_block(struct function *function, enum block_action action, uint32_t operand,
+                          uint32_t block, uint64_t address) {
+  uint32_t added = (uint32_t)function->blocks.count;
+  vector_push(function->arena, &function->blocks,
+              {.address = address,
+               .first = block == NO_INDEX ? NO_INDEX : function->blocks.items[block].first,
+               .first_edge = (uint32_t)function->edges.count,
+               .edge_count = 1,
+               .dispatch = NO_INDEX,
+               .action = action,
+               .operand = operand});
+  vector_push(function->arena, &function->edges,
+              {.address = address, .from = added, .to = block, .kind = EDGE_FALL});
+  return added;
+}
+
+uint32_t add_action_on_edge(struct function *function, uint32_t edge_index,
+                            enum block_action action, uint32_t operand) {
+  struct edge edge = function->edges.items[edge_index];
+  uint32_t added = add_action_block(function, action, operand, edge.to, edge.address);
+  struct block *block = &function->blocks.items[added];
+  const struct block *source = &function->blocks.items[edge.from];
+  if (edge.to == NO_INDEX)
+    block->first = source->size ? source->first + source->size - 1 : source->first;
+  block->count = edge.count;
+  block->is_cold = edge.to == NO_INDEX ? !edge.count : function->blocks.items[edge.to].is_cold;
+  vector_last(&function->edges)->count = edge.count;
+  function->edges.items[edge_index].to = added;
+  return added;
+}
+
+static void decode_all(struct function *function) {
+  size_t size = function->end - function->address;
+  vector_reserve(function->arena, &function->instructions, size / TYPICAL_INSTRUCTION_SIZE + 1);
+  for (size_t offset = 0; offset < size; offset += vector_last(&function->instructions)->size) {
+    vector_reserve(function->arena, &function->instructions, 1);
+    function->target->decode((struct bytes){function->code + offset, size - offset},
+                             function->address + offset,
+                             &function->instructions.items[function->instructions.count++]);
+  }
+}
+
+static bool read_unwind_rules(struct function *function) {
+  struct error ignored;
+  if (!unwind_table_read(&function->input->frames, function->fde, function->arena,
+                         &function->unwind, &ignored))
+    return skip_function(function, SKIP_UNWIND_DATA);
+  unsigned program_counter = machine_for(function->target->machine)->program_counter;
+  vector_each (row, &function->unwind.rows)
+    if (unwind_expressions_read(row->state, program_counter))
+      return skip_function(function, SKIP_UNWIND_DATA);
+  return true;
+}
+
+static bool read_exception_table(struct function *function) {
+  struct error ignored;
+  if (!exception_table_read(&function->input->image, function->fde, function->arena,
+                            &function->exceptions, &ignored))
+    return skip_function(function, SKIP_EXCEPTION_TABLE);
+  vector_each (site, &function->exceptions.sites)
+    if (site->landing_pad && instruction_at(function, site->landing_pad) == NO_INDEX)
+      return skip_function(function, SKIP_EXCEPTION_TABLE);
+  return true;
+}
+
+static bool read_frame(struct function *function) {
+  struct bytes trampoline = function->target->signal_return;
+  size_t size = function->end - function->address;
+  if (size <= LONGEST_TRAMPOLINE && trampoline.size &&
+      memmem(function->code, size, trampoline.data, trampoline.size))
+    return skip_function(function, SKIP_SIGNAL_FRAME);
+  function->fde = frames_find(&function->input->frames, function->address);
+  if (!function->fde)
+    return true;
+  return read_unwind_rules(function) && (!function->fde->lsda || read_exception_table(function));
+}
+
+// A label of a computed goto or a jump table may follow a call. Without an indirect jump, though,
+// data that names a return address is likely a table that some runtime searches by it.
+static bool names_return_address(const struct function *function) {
+  if (!(function->entries.items[0].ways & ENTERED_BY_CALL))
+    return false;
+  bool named = false;
+  vector_each (instruction, &function->instructions) {
+    if (instruction->kind == KIND_INDIRECT_JUMP)
+      return false;
+    named |= is_call(instruction) && end_of(instruction) < function->end &&
+             is_referenced(function, end_of(instruction),
+                           REFERENCE_BIT(REFERENCE_POINTER) | REFERENCE_BIT(REFERENCE_FIXED));
+  }
+  return named;
+}
+
+static bool check_reachable_code(struct function *function) {
+  for (uint32_t i = 0; i < function->instructions.count; i++) {
+    const struct instruction *instruction = &function->instructions.items[i];
+    if (function->block_of[i] == NO_INDEX)
+      continue;
+    if (instruction->flags & IS_STACK_CHECK)
+      return skip_function(function, SKIP_SPLIT_STACK);
+    if (instruction->kind == KIND_CALL && instruction->target > function->address &&
+        instruction->target < function->end)
+      return skip_function(function, SKIP_READS_PC);
+  }
+  return !names_return_address(function) || skip_function(function, SKIP_RETURN_ADDRESS_NAMED);
+}
+
+bool function_build(struct function *function, struct input *input, const struct options *options,
+                    const struct function_task *task, struct arena *arena) {
+  struct bytes code = input_code_from(input, task->region.address);
+  *function = (struct function){.arena = arena,
+                                .input = input,
+                                .target = input->target,
+                                .options = options,
+                                .task = task,
+                                .skip = task->region.skip,
+                                .address = task->region.address,
+                                .end = task->region.address + task->region.size,
+                                .code = code.data};
+  if (function->skip)
+    return false;
+  if (!task->region.size || task->region.size > code.size)
+    return skip_function(function, SKIP_OVERLAPS);
+  decode_all(function);
+  if (!read_frame(function))
+    return false;
+  find_entries(function);
+  return build_graph(function) && resolve_dispatches(function) && add_label_entries(function) &&
+         check_reachable_code(function);
+}

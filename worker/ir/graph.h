@@ -1,0 +1,16 @@
+// The steps of function_build() that make the graph.
+#pragma once
+
+#include "worker/ir/function.h"
+
+// Lists the places where control may arrive from outside.
+void find_entries(struct function *function);
+
+// Makes blocks and edges, anew, of all that the entries reach through branches and `dispatches`.
+bool build_graph(struct function *function);
+
+// Finds the jump tables that can be cloned, growing the graph until it holds their targets.
+bool resolve_dispatches(struct function *function);
+
+// Adds the labels of computed gotos as entries, if their pointers may be aimed at the copy.
+bool add_label_entries(struct function *function);

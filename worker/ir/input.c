@@ -1,0 +1,70 @@
+#include "worker/ir/input.h"
+
+#include <string.h>
+
+#include "worker/ir/target.h"
+
+static bool is_plt_name(const char *name) {
+  return !strncmp(name, ".plt", strlen(".plt")) || !strcmp(name, ".iplt");
+}
+
+static void list_code(struct input *input) {
+  vector_each (section, &input->image.sections) {
+    const Elf64_Shdr *header = &section->header;
+    if (!(header->sh_flags & SHF_ALLOC) || !(header->sh_flags & SHF_EXECINSTR))
+      continue;
+    // What runs is what the segments map, whatever the section header says of the file.
+    struct bytes mapped = image_bytes_at(&input->image, header->sh_addr);
+    size_t size = min_u64(section->bytes.size, mapped.size);
+    if (size)
+      vector_push(
+          &input->arena, &input->code,
+          {header->sh_addr, header->sh_addr + size, mapped.data, is_plt_name(section->name)});
+  }
+  vector_sort(&input->code);
+}
+
+static bool check_digest(const struct input *input, struct error *error) {
+  struct digest digest;
+  if (!file_digest(input->image.file.descriptor, &digest, error))
+    return false;
+  if (!digest_equal(digest, input->name.digest))
+    return fail(error, "the file changed during the run");
+  return true;
+}
+
+bool input_open(const struct image_name *name, struct input *input, struct error *error) {
+  *input = (struct input){0};
+  if (!image_open(name->path, &input->image, error))
+    return false;
+  input->name = (struct image_name){arena_text(&input->arena, name->path), name->digest};
+  if (!check_digest(input, error)) {
+    input_close(input);
+    return false;
+  }
+  input->target = target_for(input->image.header.e_machine);
+  if (input->target)
+    input->disassembler = (struct disassembler){
+        .architecture = input->target->capstone_architecture, .mode = input->target->capstone_mode};
+  list_code(input);
+  return true;
+}
+
+void input_close(struct input *input) {
+  disassembler_close(&input->disassembler);
+  image_close(&input->image);
+  arena_release(&input->arena);
+  *input = (struct input){0};
+}
+
+const struct code_range *input_code_at(const struct input *input, uint64_t address) {
+  size_t after = vector_lower_bound(&input->code, address + 1);
+  return after && address < input->code.items[after - 1].end ? &input->code.items[after - 1] : NULL;
+}
+
+struct bytes input_code_from(const struct input *input, uint64_t address) {
+  const struct code_range *range = input_code_at(input, address);
+  if (!range)
+    return (struct bytes){0};
+  return (struct bytes){range->bytes + (address - range->start), range->end - address};
+}
