@@ -1,0 +1,115 @@
+// The address map: its stored bytes, look-ups, and seeded round trips of runs.
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#undef fail
+
+#include "common/model/address_map.h"
+
+// Spelled out from schemas/address-map.md. Every later release must go on reading these bytes.
+// clang-format off
+static const uint8_t version_1[] = {
+    'B', 'F', 'A', 'R', 'M', 'M', 'A', 'P', 1, 0, 0, 0,
+    2,                                              // Shuffle.
+    2, 0xab, 0xcd,                                  // Build-id.
+    1, 0, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, // Digest.
+    1, 0x80, 0x20, 40,                              // One function: 40 bytes at 0x1000.
+    22, 0x80, 0xc0, 0, 5,                           // Hot: 22 bytes at 0x2000.
+    0x00, 20, 0,                                    //   A copy of 20 bytes,
+    0x22, 0,                                        //   and the branch after them.
+    5, 0x80, 0xe0, 0, 4,                            // Cold: 5 bytes at 0x3000.
+    0x0f, 7, 0x54, 30,                              //   Inlined at 7, a jump to 0x101e.
+    8, 0x80, 0x80, 1,                               // Tables: 8 bytes at 0x4000.
+    1, 0, 5, 0x80, 0x20, 0x80, 0x20,                // One patch, of the entry.
+};
+// clang-format on
+static const struct bytes stored = {version_1, sizeof version_1};
+
+static void reads_and_writes_version_1(void **state) {
+  (void)state;
+  struct arena arena = {0};
+  struct error error;
+  struct address_map map;
+  assert_true(address_map_parse(stored, &arena, &map, &error));
+  assert_int_equal(map.mode, MODE_SHUFFLE);
+  assert_string_equal(bytes_to_hex(&arena, map.original_build_id), "abcd");
+  assert_true(digest_equal(map.original_digest, (struct digest){1, 2}));
+  assert_int_equal(map.functions.items->tables, 0x4000);
+  assert_memory_equal(map.patches.items, (&(struct mapped_patch){0x1000, 0x1000, 5, PATCH_ENTRY}),
+                      sizeof(struct mapped_patch));
+
+  struct map_index *index = map_index_build(&map, &arena);
+  const struct mapped_function *function;
+  struct run run;
+  const uint64_t origins[][2] = {
+      {0x2000, 0x1000}, {0x2013, 0x1013}, {0x2015, 0x1014}, {0x3004, 0x101e}};
+  for (size_t i = 0; i < COUNT_OF(origins); i++) {
+    assert_true(map_index_find(index, origins[i][0], &function, &run));
+    assert_int_equal(run_original(&run, origins[i][0]), origins[i][1]);
+  }
+  assert_int_equal(run.kind, RUN_JUMP);
+  assert_int_equal(run.inlined_at, 7);
+  const uint64_t outside[] = {0, 0x1fff, 0x2016, 0x3005, UINT64_MAX};
+  for (size_t i = 0; i < COUNT_OF(outside); i++)
+    assert_false(map_index_find(index, outside[i], &function, &run));
+
+  struct buffer written = {.arena = &arena};
+  address_map_write(&map, &written);
+  assert_true(bytes_equal(buffer_bytes(&written), stored));
+  arena_release(&arena);
+}
+
+static void refuses_short_and_future_maps(void **state) {
+  (void)state;
+  struct arena arena = {0};
+  struct error error;
+  struct address_map map;
+  for (size_t size = 0; size < stored.size; size++)
+    assert_false(address_map_parse((struct bytes){version_1, size}, &arena, &map, &error));
+  uint8_t *future = arena_copy(&arena, version_1, sizeof version_1);
+  future[8] = 200;
+  assert_false(address_map_parse((struct bytes){future, stored.size}, &arena, &map, &error));
+  assert_non_null(strstr(error.text, "version 200"));
+  arena_release(&arena);
+}
+
+static void random_runs_come_back(void **state) {
+  (void)state;
+  struct arena arena = {0};
+  struct error error;
+  uint64_t random = 0;
+  run_vector runs = {0};
+  struct mapped_function function = {.original = 0x400000};
+  struct mapped_piece *piece = &function.pieces[PIECE_COLD];
+  for (size_t i = 0; i < 10000; i++) {
+    struct run run = {.address = piece->size};
+    run.original = next_random(&random) >> (i % 64);
+    run.inlined_at = i % 7 ? 0 : next_random(&random);
+    run.size = 1 + (uint32_t)(next_random(&random) % (i % 2 ? 20 : 5000));
+    run.kind = next_random(&random) % RUN_KIND_COUNT;
+    vector_push(&arena, &runs, run);
+    piece->size += run.size;
+  }
+  struct buffer encoded = {.arena = &arena};
+  runs_encode(&runs, function.original, &encoded);
+  piece->runs = buffer_bytes(&encoded);
+  run_vector decoded = {0};
+  assert_true(runs_decode(&function, PIECE_COLD, &arena, &decoded, &error));
+  assert_int_equal(decoded.count, runs.count);
+  assert_memory_equal(decoded.items, runs.items, runs.count * sizeof(struct run));
+  piece->size++;
+  assert_false(runs_decode(&function, PIECE_COLD, &arena, &decoded, &error));
+  arena_release(&arena);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(reads_and_writes_version_1),
+      cmocka_unit_test(refuses_short_and_future_maps),
+      cmocka_unit_test(random_runs_come_back),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
