@@ -24,6 +24,17 @@ static inline uint64_t add_saturating(uint64_t a, uint64_t b) {
   return a + b < a ? UINT64_MAX : a + b;
 }
 
+static inline uint64_t multiply_saturating(uint64_t a, uint64_t b) {
+  uint64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+}
+
+// `value` times `numerator` over `denominator`, rounded down.
+static inline uint64_t scale_saturating(uint64_t value, uint64_t numerator, uint64_t denominator) {
+  unsigned __int128 scaled = (unsigned __int128)value * numerator / denominator;
+  return scaled > UINT64_MAX ? UINT64_MAX : (uint64_t)scaled;
+}
+
 // `alignment` is a power of two.
 static inline uint64_t align_up(uint64_t value, uint64_t alignment) {
   return (value + alignment - 1) & ~(alignment - 1);

@@ -4,7 +4,8 @@
 
 RECORD_TYPE(counts, PACKED_FIELD(counts, edges), PACKED_FIELD(counts, entries),
             PACKED_FIELD(counts, samples), PACKED_FIELD(counts, branches),
-            PACKED_FIELD(counts, ranges), UNSIGNED_FIELD(counts, approximate));
+            PACKED_FIELD(counts, ranges), PACKED_FIELD(counts, carried),
+            UNSIGNED_FIELD(counts, sample_weight));
 
 void count_vector_normalize(count_vector *counts) {
   vector_sort_by(counts, to);
@@ -22,7 +23,7 @@ void count_vector_normalize(count_vector *counts) {
 
 bool counts_empty(const struct counts *counts) {
   return !counts->edges.count && !counts->entries.count && !counts->samples.count &&
-         !counts->branches.count && !counts->ranges.count;
+         !counts->branches.count && !counts->ranges.count && !counts->carried.count;
 }
 
 struct counts counts_slice(const struct counts *counts, uint64_t start, uint64_t end) {
@@ -32,19 +33,32 @@ struct counts counts_slice(const struct counts *counts, uint64_t start, uint64_t
   vector_slice(&slice.samples, &counts->samples, start, end);
   vector_slice(&slice.branches, &counts->branches, start, end);
   vector_slice(&slice.ranges, &counts->ranges, start, end);
+  vector_slice(&slice.carried, &counts->carried, start, end);
   return slice;
 }
 
-static uint64_t add_counts(uint64_t total, const count_vector *counts) {
+count_vector *counts_vector(struct counts *counts, size_t which) {
+  count_vector *vectors[COUNT_VECTORS] = {&counts->edges,    &counts->entries, &counts->samples,
+                                          &counts->branches, &counts->ranges,  &counts->carried};
+  return vectors[which];
+}
+
+uint64_t count_vector_total(const count_vector *counts) {
+  uint64_t total = 0;
   vector_each (count, counts)
     total = add_saturating(total, count->count);
   return total;
 }
 
+static uint64_t add_weight(uint64_t weight, const count_vector *counts, uint64_t rate) {
+  return add_saturating(weight, multiply_saturating(count_vector_total(counts), rate));
+}
+
 uint64_t counts_weight(const struct counts *counts) {
-  uint64_t weight = add_counts(0, &counts->edges);
-  weight = add_counts(weight, &counts->entries);
-  weight = add_counts(weight, &counts->samples);
-  weight = add_counts(weight, &counts->branches);
-  return add_counts(weight, &counts->ranges);
+  uint64_t weight = add_weight(0, &counts->edges, 1);
+  weight = add_weight(weight, &counts->entries, 1);
+  weight = add_weight(weight, &counts->carried, 1);
+  weight = add_weight(weight, &counts->samples, EDGES_PER_SAMPLE);
+  weight = add_weight(weight, &counts->branches, EXECUTIONS_PER_BRANCH_RECORD);
+  return add_weight(weight, &counts->ranges, EXECUTIONS_PER_BRANCH_RECORD);
 }

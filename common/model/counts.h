@@ -13,6 +13,11 @@ struct count {
 // By `from`, then `to`; each pair once.
 typedef VECTOR(struct count) count_vector;
 
+// Typical rates, by which profiles of different kinds add up: what one record stands for.
+#define INSTRUCTIONS_PER_SAMPLE ((uint64_t)1 << 19)
+#define EDGES_PER_SAMPLE ((uint64_t)1 << 17)
+#define EXECUTIONS_PER_BRANCH_RECORD ((uint64_t)1 << 12)
+
 struct counts {
   // Exact, from instrumentation. From the last instruction of a block to the first of the next,
   // taken or not, in this function or another. Calls and returns are not edges.
@@ -26,16 +31,23 @@ struct counts {
   count_vector branches;
   // From branch records: straight runs from a branch's target to the next taken branch.
   count_vector ranges;
-  // The edges and entries were carried over from another build, so flow need not balance and a
-  // missing count proves nothing.
-  bool approximate;
+  // Exact counts of a function that has changed since, in the form of `edges`. Flow need not
+  // balance, and a missing count proves nothing, so zeros are kept. `to` is zero where it is lost.
+  count_vector carried;
+  // What one sample counts for in `samples`, if profiles were merged with weights. Zero means one.
+  uint64_t sample_weight;
 };
 extern const struct record_type counts_type;
+
+// The vectors of a struct counts, by number.
+#define COUNT_VECTORS 6
+count_vector *counts_vector(struct counts *counts, size_t which);
+uint64_t count_vector_total(const count_vector *counts);
 
 // Sorts, and adds up equal pairs.
 void count_vector_normalize(count_vector *counts);
 bool counts_empty(const struct counts *counts);
 // Borrows the records whose `from` lies in [start, end).
 struct counts counts_slice(const struct counts *counts, uint64_t start, uint64_t end);
-// One number for how much ran, to compare functions of one image.
+// One number for how much ran, in edges taken, to compare functions of one image.
 uint64_t counts_weight(const struct counts *counts);

@@ -24,3 +24,15 @@ struct counts_origin {
 bool counts_front_build(const struct counts_origin *origin,
                         const counted_function_vector *functions, struct arena *arena,
                         struct bytes *front, struct error *error);
+
+struct counts_file {
+  const char *path;
+  struct bytes build_id;
+  struct digest digest;
+  struct counts counts;               // Edges and entries.
+  outlined_function_vector functions; // Those that ran.
+};
+
+// Everything is copied into `arena`. Programs may go on counting into `bytes` meanwhile.
+bool counts_file_read(struct bytes bytes, struct arena *arena, struct counts_file *file,
+                      struct error *error);

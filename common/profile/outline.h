@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/base/bytes.h"
+#include "common/base/numbers.h"
 #include "common/base/vector.h"
 #include "common/wire/tasks.h"
 
@@ -48,6 +49,19 @@ void outline_encode(const struct outline *outline, struct buffer *out);
 bool outline_decode(struct bytes encoded, struct arena *arena, struct outline *outline);
 // Decodes only the address, size and fingerprint.
 bool outline_peek(struct bytes encoded, struct outline *outline);
+
+// The block that holds `address`, or NO_INDEX.
+uint32_t outline_block_around(const struct outline *outline, uint64_t address);
+
+// An outline as profiles keep it.
+struct outlined_function {
+  uint64_t address;
+  uint32_t size;
+  uint32_t name; // The hash of its symbol's name, or zero.
+  struct bytes outline;
+};
+// By address.
+typedef VECTOR(struct outlined_function) outlined_function_vector;
 
 // TASK_OUTLINE.
 struct outline_range {

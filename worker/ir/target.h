@@ -39,13 +39,14 @@ struct target {
   void (*decode)(struct bytes code, uint64_t address, struct instruction *instruction);
   void (*effects)(struct disassembler *disassembler, const uint8_t *code,
                   const struct instruction *instruction, struct effects *effects);
-  struct instruction_hash (*hash_instruction)(const struct instruction *instruction,
-                                              const uint8_t *code);
   // Notes the references that are not some instruction's `target` with USE_ADDRESS or USE_MEMORY:
   // absolute operands, addresses built in two steps, table entries that a patch could overwrite.
   void (*find_references)(const struct scanned_region *region);
   // Notes a REFERENCE_GUESS for whatever in undecoded bytes could refer to code.
   void (*guess_references)(struct bytes code, uint64_t address, struct scan *scan);
+
+  struct instruction_hash (*hash_instruction)(const struct image *image, const uint8_t *code,
+                                              const struct instruction *instruction);
 
   // Jump tables. match_dispatch is asked about each indirect jump whenever the graph has grown,
   // and its last answer counts.

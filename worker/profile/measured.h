@@ -1,0 +1,9 @@
+// Profiles that measure edges: instrumentation, branch records, and counts from another build.
+#pragma once
+
+#include "worker/profile/network.h"
+
+// Each sets the network's flows from its own vectors of `counts`.
+void measure_exact(struct network *network, const struct counts *counts);
+void measure_branches(struct network *network, const struct counts *counts);
+void measure_carried(struct network *network, const struct counts *counts);
