@@ -7,11 +7,29 @@
 struct pool_settings {
   unsigned workers;     // At most this many; they are started as needed.
   const char *launcher; // A shell command that goes before "bfarm worker", or NULL.
+  // When to replace a worker, in milliseconds; 0 for the default. It has sent nothing for so long,
+  // or has spent so much CPU time on one shard.
+  unsigned silence_limit;
+  unsigned shard_limit;
+};
+
+// Totals since the pool started, except for the first two.
+struct pool_statistics {
+  uint64_t workers;
+  uint64_t waiting_shards;
+  uint64_t started_workers;
+  uint64_t lost_workers;
+  uint64_t faults;
+  uint64_t answered_shards;
+  uint64_t sent_bytes;
+  uint64_t received_bytes;
 };
 
 struct pool;
 struct pool *pool_start(const struct pool_settings *settings, struct error *error);
+// Every client must have left. Returns once the workers have exited.
 void pool_stop(struct pool *pool);
+struct pool_statistics pool_statistics(struct pool *pool);
 
 // One batch's share of a pool. Workers are divided fairly among the clients that have work.
 struct pool_client;

@@ -1,0 +1,236 @@
+// pool_run(): cuts work into shards, keeps a few of them under way, and decides what becomes of
+// one that costs a worker. Only a fault, which follows from the input, can make an item be given
+// up. Whatever depends on load or luck is retried, and in the end fails the work as a whole.
+#include <stdlib.h>
+
+#include "common/base/numbers.h"
+#include "coordinator/pool/state.h"
+
+enum {
+  // Several shards for each worker let all finish together. Small ones bound the memory that
+  // replies take, but each costs a round trip.
+  SHARDS_PER_WORKER = 8,
+  LEAST_SHARD_WEIGHT = 16 << 10,
+  MOST_SHARD_WEIGHT = 256 << 10,
+  WEIGHT_PER_ITEM = 32,
+
+  FAULT_LIMIT = 3,
+  LOSS_LIMIT = 12,
+  LOSSES_PER_HANG = 4, // Finding one takes minutes.
+};
+
+// The part of a run that belongs to the calling thread alone.
+struct progress {
+  struct pool *pool;
+  struct run *run;
+  const struct work *work;
+  uint64_t shard_weight;
+  size_t next_item;
+  size_t open_shards;
+  uint64_t retries;
+};
+
+void shard_free(struct shard *shard) {
+  arena_release(&shard->arena);
+  free(shard);
+}
+
+static uint64_t weigh_item(const struct work *work, size_t item) {
+  return min_u64(work->weigh(work->context, item), MOST_SHARD_WEIGHT) + WEIGHT_PER_ITEM;
+}
+
+static uint64_t choose_shard_weight(const struct work *work, unsigned workers) {
+  uint64_t total = 0;
+  for (size_t item = 0; work->weigh && item < work->count; item++)
+    total += weigh_item(work, item);
+  uint64_t share = total / workers / SHARDS_PER_WORKER;
+  return min_u64(max_u64(share, LEAST_SHARD_WEIGHT), MOST_SHARD_WEIGHT);
+}
+
+static size_t next_shard_size(const struct progress *progress) {
+  const struct work *work = progress->work;
+  if (!work->weigh)
+    return 1;
+  size_t end = progress->next_item + 1;
+  for (uint64_t weight = weigh_item(work, end - 1); end < work->count; end++) {
+    weight += weigh_item(work, end);
+    if (weight > progress->shard_weight)
+      break;
+  }
+  return end - progress->next_item;
+}
+
+// Queues a shard for the items and with the history that `model` has.
+static bool submit_shard(struct progress *progress, struct shard model, struct error *error) {
+  struct shard *shard = pool_allocate(sizeof *shard);
+  *shard = model;
+  shard->run = progress->run;
+  shard->request = (struct frame){.type = FRAME_REQUEST, .detail = (uint16_t)progress->work->kind};
+  struct buffer request = {.arena = &shard->arena};
+  progress->work->request(progress->work->context, shard->first, shard->count, &request);
+  if (!frame_set_payload(&shard->request, buffer_bytes(&request), &shard->arena, error)) {
+    shard_free(shard);
+    return false;
+  }
+  progress->open_shards++;
+
+  struct pool *pool = progress->pool;
+  pthread_mutex_lock(&pool->lock);
+  TAILQ_INSERT_TAIL(&progress->run->waiting, shard, link);
+  progress->run->client->waiting++;
+  pthread_mutex_unlock(&pool->lock);
+  uv_async_send(&pool->wake);
+  return true;
+}
+
+// Enough to fill every worker's pipeline, and one more each to follow while replies are accepted.
+static bool fill_window(struct progress *progress, struct error *error) {
+  size_t window = progress->pool->settings.workers * (progress->pool->depth + 1);
+  while (progress->open_shards < window && progress->next_item < progress->work->count) {
+    struct shard model = {.first = progress->next_item, .count = next_shard_size(progress)};
+    progress->next_item += model.count;
+    if (!submit_shard(progress, model, error))
+      return false;
+  }
+  return true;
+}
+
+// A shard is first sent again as it is, and after that in halves.
+static bool retry(struct progress *progress, const struct shard *failed, struct error *error) {
+  progress->retries++;
+  struct shard model = {
+      .first = failed->first, .count = failed->count, .losses = failed->losses, .suspect = true};
+  if (failed->count == 1)
+    model.faults = failed->faults;
+  if (failed->count == 1 || !failed->suspect)
+    return submit_shard(progress, model, error);
+  model.count = failed->count / 2;
+  if (!submit_shard(progress, model, error))
+    return false;
+  model.first += model.count;
+  model.count = failed->count - model.count;
+  return submit_shard(progress, model, error);
+}
+
+static bool judge_fault(struct progress *progress, struct shard *shard, struct error *error) {
+  if (++shard->faults < FAULT_LIMIT)
+    return retry(progress, shard, error);
+  if (!progress->work->give_up)
+    return fail(error, "a worker crashed %d times on the same task: %s", FAULT_LIMIT,
+                shard->trouble);
+  progress->work->give_up(progress->work->context, shard->first);
+  return true;
+}
+
+static bool judge_loss(struct progress *progress, struct shard *shard, struct error *error) {
+  shard->losses += shard->outcome == OUTCOME_HUNG ? LOSSES_PER_HANG : 1;
+  if (shard->losses >= LOSS_LIMIT)
+    return fail(error, "workers keep being lost; the last one %s", shard->trouble);
+  return retry(progress, shard, error);
+}
+
+static bool judge_answer(struct progress *progress, struct shard *shard, struct error *error) {
+  struct bytes payload;
+  if (!frame_payload(&shard->answer, &shard->arena, &payload, error)) {
+    shard->trouble = "sent a damaged frame";
+    return judge_loss(progress, shard, error);
+  }
+  if (shard->answer.type == FRAME_ERROR)
+    return fail(error, "%.*s", (int)payload.size, (const char *)payload.data);
+  const struct work *work = progress->work;
+  return work->accept(work->context, shard->first, shard->count, payload, error);
+}
+
+static bool judge(struct progress *progress, struct shard *shard, struct error *error) {
+  switch (shard->outcome) {
+  case OUTCOME_ANSWERED:
+    return judge_answer(progress, shard, error);
+  case OUTCOME_FAULTED:
+    return judge_fault(progress, shard, error);
+  case OUTCOME_LOST:
+  case OUTCOME_HUNG:
+    return judge_loss(progress, shard, error);
+  case OUTCOME_NO_WORKERS:
+    break;
+  }
+  return fail(error, "no worker starts; the last one %s", shard->trouble);
+}
+
+// NULL if the client is cancelled.
+static struct shard *await_shard(struct pool *pool, struct run *run) {
+  pthread_mutex_lock(&pool->lock);
+  while (TAILQ_EMPTY(&run->finished) && !run->client->cancelled)
+    pthread_cond_wait(&run->changed, &pool->lock);
+  struct shard *shard = run->client->cancelled ? NULL : TAILQ_FIRST(&run->finished);
+  if (shard)
+    TAILQ_REMOVE(&run->finished, shard, link);
+  pthread_mutex_unlock(&pool->lock);
+  return shard;
+}
+
+static bool complete(struct progress *progress, struct error *error) {
+  while (fill_window(progress, error)) {
+    if (!progress->open_shards)
+      return true;
+    struct shard *shard = await_shard(progress->pool, progress->run);
+    if (!shard)
+      return fail(error, "cancelled");
+    progress->open_shards--;
+    bool going_on = judge(progress, shard, error);
+    shard_free(shard);
+    if (!going_on)
+      break;
+  }
+  return false;
+}
+
+static size_t free_shards(const struct shard_list *list) {
+  size_t count = 0;
+  for (struct shard *shard = TAILQ_FIRST(list), *next = NULL; shard; shard = next, count++) {
+    next = TAILQ_NEXT(shard, link);
+    shard_free(shard);
+  }
+  return count;
+}
+
+// Shards that workers still hold are left for the loop to discard.
+static void withdraw(struct pool *pool, struct run *run) {
+  TAILQ_REMOVE(&run->client->runs, run, link);
+  run->client->waiting -= free_shards(&run->waiting);
+  free_shards(&run->finished);
+  struct worker *worker = NULL;
+  struct shard *shard = NULL;
+  TAILQ_FOREACH (worker, &pool->workers, link) {
+    TAILQ_FOREACH (shard, &worker->shards, link) {
+      if (shard->run == run) {
+        shard->run = NULL;
+        run->client->in_flight--;
+      }
+    }
+  }
+}
+
+bool pool_run(struct pool_client *client, const struct work *work, uint64_t *retries,
+              struct error *error) {
+  struct pool *pool = client->pool;
+  struct run run = {.client = client, .changed = PTHREAD_COND_INITIALIZER};
+  TAILQ_INIT(&run.waiting);
+  TAILQ_INIT(&run.finished);
+  pthread_mutex_lock(&pool->lock);
+  run.serial = ++pool->run_count;
+  TAILQ_INSERT_TAIL(&client->runs, &run, link);
+  bool cancelled = client->cancelled;
+  pthread_mutex_unlock(&pool->lock);
+
+  struct progress progress = {.pool = pool, .run = &run, .work = work};
+  progress.shard_weight = choose_shard_weight(work, pool->settings.workers);
+  bool completed = cancelled ? fail(error, "cancelled") : complete(&progress, error);
+
+  pthread_mutex_lock(&pool->lock);
+  withdraw(pool, &run);
+  pthread_mutex_unlock(&pool->lock);
+  pthread_cond_destroy(&run.changed);
+  if (retries)
+    *retries += progress.retries + run.resent;
+  return completed;
+}
