@@ -1,5 +1,6 @@
 // The ELF file around the new code: where new segments go, and how the headers come to list them.
 // The input's bytes keep their addresses. Use: plan, place, write; then patch and finish.
+// schemas/container.md lists every difference between an input and its output.
 #pragma once
 
 #include "common/elf/image.h"
@@ -39,8 +40,9 @@ void container_patch(struct container *container, uint64_t address, struct bytes
 
 // How a routine gets to run before the image's own code.
 enum start_kind {
-  START_AS_ENTRY, // In place of e_entry: the stack is as the kernel leaves it.
-  START_AS_INIT,  // As an initializer: a C function, to which glibc passes argc, argv and envp.
+  START_AS_ENTRY,     // In place of e_entry: the stack is as the kernel leaves it.
+  START_AS_INIT,      // As an initializer: a C function, to which glibc passes argc, argv and envp.
+  START_AS_BARE_INIT, // The same, in a library whose loader may pass nothing.
 };
 
 struct start_hook {
@@ -59,3 +61,7 @@ struct address_map;
 // the patches, the headers, symbols for the copies in `map`, and last a build-id from the content.
 bool container_finish(struct container *container, const struct address_map *map, int output,
                       struct bytes *build_id, struct error *error);
+
+// After container_finish(): the output's sections. Those that are not loaded may be changed, and
+// written again with section_table_write().
+struct section_table *container_sections(struct container *container);

@@ -1,0 +1,154 @@
+// Planning an output and placing its new sections. The file is laid out as: the input's loaded
+// bytes, the new segments, the unloaded sections, the section headers.
+#include <assert.h>
+
+#include "coordinator/container/layout.h"
+
+enum {
+  // Leaves room for the new sections below the indices with special meanings.
+  MOST_SECTIONS = SHN_LORESERVE - 256,
+  LARGEST_STORED_ZEROS = 16 << 20,
+};
+
+static bool check_input(const struct image *image, struct error *error) {
+  if (!machine_for(image->header.e_machine))
+    return fail(error, "its architecture is not supported");
+  if (image->debug_only)
+    return fail(error, "it is a separate debug file");
+  if (!image->sections.count || !image->header.e_shstrndx)
+    return fail(error, "it has no section headers");
+  if (image->sections.count > MOST_SECTIONS || image->header.e_shstrndx >= image->sections.count)
+    return fail(error, "it has more than %d sections", MOST_SECTIONS);
+  return true;
+}
+
+static void measure_input(struct container *container) {
+  vector_each (segment, &container->image->segments) {
+    if (segment->p_filesz)
+      container->copied_size =
+          max_u64(container->copied_size, segment->p_offset + segment->p_filesz);
+    if (segment->p_type == PT_LOAD)
+      container->last_load = segment;
+  }
+  const struct room *room = &container->room;
+  const Elf64_Phdr *last = container->last_load;
+  container->end_address = max_u64(last->p_vaddr + last->p_memsz, room->base + room->end);
+  container->end_offset = max_u64(container->copied_size + room->growth, room->end);
+}
+
+// Linux before 6.7 gives an interpreter zeros only after its highest segment, so its .bss must now
+// come from the file. So must the rest of that page, which glibc's loader takes for its first heap.
+static bool store_interpreter_zeros(struct container *container, struct error *error) {
+  const Elf64_Phdr *last = container->last_load;
+  container->end_address = align_up(container->end_address, container->machine->largest_page);
+  container->stored_zeros = container->end_address - last->p_vaddr - last->p_filesz;
+  container->end_offset += container->stored_zeros;
+  if (last->p_offset + last->p_filesz != container->copied_size ||
+      container->stored_zeros > LARGEST_STORED_ZEROS)
+    return fail(error, "it is a dynamic loader whose .bss cannot be stored in the file");
+  return true;
+}
+
+struct container *container_plan(const struct image *image, bool counting, struct arena *arena,
+                                 struct error *error) {
+  if (!check_input(image, error))
+    return NULL;
+  struct container *container = arena_new(arena, struct container);
+  *container = (struct container){
+      .image = image,
+      .machine = machine_for(image->header.e_machine),
+      .arena = arena,
+      .is_interpreter = is_interpreter(image, arena),
+      .patches.contents.arena = arena,
+      .entry = image->header.e_entry,
+  };
+  // One segment for code and one for constants.
+  size_t extra = 2 + (size_t)counting + !image_segment_of_type(image, PT_GNU_EH_FRAME);
+  if (!room_plan(image, container->machine->largest_page, extra, arena, &container->room, error))
+    return NULL;
+  measure_input(container);
+  if (container->is_interpreter && !store_interpreter_zeros(container, error))
+    return NULL;
+  return container;
+}
+
+static bool continues_segment(const struct container *container, uint32_t access) {
+  return container->new_segments.count && vector_last(&container->new_segments)->p_flags == access;
+}
+
+// A new segment starts on a page of its own in memory, but shares one in the file.
+struct extent next_extent(const struct container *container, uint32_t access, uint64_t alignment) {
+  struct extent extent = {.alignment = alignment};
+  if (continues_segment(container, access)) {
+    extent.address = align_up(container->end_address, alignment);
+    extent.offset = container->end_offset + (extent.address - container->end_address);
+    return extent;
+  }
+  uint64_t page = max_u64(container->machine->largest_page, alignment);
+  extent.offset = align_up(container->end_offset, alignment);
+  extent.address = align_up(container->end_address, page) + extent.offset % page;
+  return extent;
+}
+
+void claim_extent(struct container *container, uint32_t access, struct extent extent) {
+  if (!extent.size)
+    return;
+  if (!continues_segment(container, access))
+    vector_push(container->arena, &container->new_segments,
+                (Elf64_Phdr){
+                    .p_type = PT_LOAD,
+                    .p_flags = access,
+                    .p_offset = extent.offset,
+                    .p_vaddr = extent.address,
+                    .p_paddr = extent.address,
+                    .p_align = max_u64(container->machine->largest_page, extent.alignment),
+                });
+  Elf64_Phdr *segment = vector_last(&container->new_segments);
+  container->end_address = extent.address + extent.size;
+  segment->p_memsz = container->end_address - segment->p_vaddr;
+  if (access & PF_W && !container->is_interpreter) {
+    // Nothing is read from the file, so any offset that agrees with the address will do.
+    segment->p_offset = 0;
+    return;
+  }
+  segment->p_filesz = segment->p_memsz;
+  container->end_offset = extent.offset + extent.size;
+}
+
+uint64_t container_begin(struct container *container, enum new_section section,
+                         uint64_t alignment) {
+  if (section == NEW_COUNTERS)
+    alignment = container->machine->largest_page;
+  container->placed[section] =
+      next_extent(container, new_section_access(section), max_u64(alignment, 1));
+  return container->placed[section].address;
+}
+
+void container_end(struct container *container, enum new_section section, uint64_t size) {
+  struct extent *extent = &container->placed[section];
+  assert(extent->address >= container->end_address);
+  extent->size = section == NEW_COUNTERS ? align_up(size, extent->alignment) : size;
+  claim_extent(container, new_section_access(section), *extent);
+}
+
+uint64_t container_offset(const struct container *container, enum new_section section) {
+  return container->placed[section].offset;
+}
+
+void container_patch(struct container *container, uint64_t address, struct bytes bytes) {
+  const struct image *image = container->image;
+  struct bytes old = image_bytes_at(image, address);
+  assert(old.size && bytes.size <= old.size);
+  patches_add(&container->patches, (uint64_t)(old.data - image->file.bytes.data), bytes);
+}
+
+void container_set_dynamic(struct container *container, size_t index, int64_t tag, uint64_t value) {
+  Elf64_Dyn entry = {.d_tag = tag, .d_un.d_val = value};
+  uint64_t table = image_segment_of_type(container->image, PT_DYNAMIC)->p_offset;
+  patches_add(&container->patches, table + index * sizeof entry,
+              (struct bytes){(uint8_t *)&entry, sizeof entry});
+}
+
+struct section_table *container_sections(struct container *container) {
+  return &container->sections;
+}

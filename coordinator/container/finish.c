@@ -1,0 +1,178 @@
+// Writing an output: what moving tables entails, the build-id, and then the bytes.
+#include <stddef.h>
+#include <unistd.h>
+
+#include "common/model/address_map.h"
+#include "coordinator/container/layout.h"
+#include "coordinator/container/symbol_table.h"
+
+enum {
+  DIGEST_CHUNK = 64 << 10,
+};
+
+static uint64_t offset_in_input(const struct container *container, const uint8_t *data) {
+  return (uint64_t)(data - container->image->file.bytes.data);
+}
+
+static void patch_integer(struct container *container, uint64_t offset, uint64_t value,
+                          size_t size) {
+  patches_add(&container->patches, offset, (struct bytes){(uint8_t *)&value, size});
+}
+
+static void place_last_sections(struct container *container) {
+  struct move *evicted = &container->room.evicted;
+  struct extent extent = next_extent(container, PF_R, evicted->to.alignment);
+  uint64_t phase = evicted->from % extent.alignment;
+  evicted->to.address = extent.address + phase;
+  evicted->to.offset = extent.offset + phase;
+  claim_extent(container, PF_R, evicted->to);
+  // Older kernels write zeros after an interpreter's last byte, and fail if that page is read-only.
+  if (container->is_interpreter) {
+    struct extent *padding = &container->padding;
+    *padding = next_extent(container, PF_R, 1);
+    padding->size = align_up(padding->address, container->machine->largest_page) - padding->address;
+    claim_extent(container, PF_R, *padding);
+  }
+}
+
+static void follow_moved_tables(struct container *container) {
+  const struct image *image = container->image;
+  for (size_t i = 0; i < image->dynamic.count; i++) {
+    const Elf64_Dyn *entry = &image->dynamic.items[i];
+    const struct move *move = room_move_of(&container->room, entry->d_un.d_ptr);
+    if (move && names_movable_table(entry->d_tag))
+      container_set_dynamic(container, i, entry->d_tag,
+                            move->to.address + (entry->d_un.d_ptr - move->from));
+  }
+}
+
+// Dropping static relocations renumbers the sections among which GNU ld puts them.
+static void renumber_dynamic_symbols(struct container *container) {
+  const struct section *table = image_section_of_type(container->image, SHT_DYNSYM);
+  if (!table)
+    return;
+  index_vector numbers = section_table_renumbering(&container->sections, container->image);
+  for (size_t i = 0; i < table->bytes.size / sizeof(Elf64_Sym); i++) {
+    const uint8_t *field =
+        table->bytes.data + i * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_shndx);
+    uint64_t old = load_le(field, sizeof(Elf64_Section));
+    if (old < numbers.count && numbers.items[old] && numbers.items[old] != old)
+      patch_integer(container, offset_in_input(container, field), numbers.items[old],
+                    sizeof(Elf64_Section));
+  }
+}
+
+// The old ELF header now lies above the program headers: adding e_phoff wraps around to them.
+static void aim_old_header(struct container *container) {
+  patch_integer(container, offsetof(Elf64_Ehdr, e_phoff),
+                sizeof(Elf64_Ehdr) - container->room.growth, sizeof(Elf64_Off));
+  patch_integer(container, offsetof(Elf64_Ehdr, e_phnum), container->sections.segments.count,
+                sizeof(Elf64_Half));
+}
+
+static void absorb(struct buffer *digests, const void *data, size_t size) {
+  struct digest digest = digest_of((struct bytes){data, size});
+  buffer_append(digests, &digest, sizeof digest);
+}
+
+// The input's digest stands for all that is copied, so only the new and changed bytes are read.
+static bool derive_build_id(const struct container *container, const struct address_map *map,
+                            int output, struct bytes *build_id, struct error *error) {
+  const struct section_table *table = &container->sections;
+  const struct patches *patches = &container->patches;
+  struct buffer digests = {.arena = container->arena};
+  absorb(&digests, &map->original_digest, sizeof map->original_digest);
+  absorb(&digests, &table->header, sizeof table->header);
+  absorb(&digests, table->segments.items, table->segments.count * sizeof(Elf64_Phdr));
+  absorb(&digests, patches->list.items, patches->list.count * sizeof(struct patch));
+  absorb(&digests, patches->contents.data, patches->contents.size);
+  uint8_t chunk[DIGEST_CHUNK];
+  for (size_t i = 0; i < NEW_SECTION_COUNT; i++) {
+    const struct extent *extent = &container->placed[i];
+    for (uint64_t done = 0; i != NEW_COUNTERS && done < extent->size; done += sizeof chunk) {
+      size_t size = min_u64(extent->size - done, sizeof chunk);
+      if (!read_exactly(output, extent->offset + done, chunk, size, error))
+        return false;
+      absorb(&digests, chunk, size);
+    }
+  }
+  size_t size = container->room.note.size ? NEW_BUILD_ID_SIZE : container->image->build_id.size;
+  struct digest whole = digest_of(buffer_bytes(&digests));
+  struct buffer id = {.arena = container->arena};
+  while (id.size < size)
+    buffer_integer(&id, hash_of(&whole, sizeof whole, id.size), sizeof(uint64_t));
+  *build_id = (struct bytes){id.data, size};
+  return true;
+}
+
+// An added note supersedes the input's, which loses its type so that readers pass over it.
+static void replace_build_id(struct container *container, struct bytes build_id) {
+  struct bytes old = container->image->build_id;
+  if (!old.size)
+    return;
+  uint64_t offset = offset_in_input(container, old.data);
+  if (container->room.note.size)
+    patch_integer(container, offset - BUILD_ID_NOTE_HEAD + offsetof(Elf64_Nhdr, n_type), 0,
+                  sizeof(Elf64_Word));
+  else
+    patches_add(&container->patches, offset, build_id);
+}
+
+static bool copy_moved(const struct container *container, const struct move *move, int output,
+                       struct error *error) {
+  return copy_patched(&container->patches, container->image->file.descriptor,
+                      move->from - container->room.base, move->to.size, output, move->to.offset,
+                      error);
+}
+
+// Clears the place of the headers, and writes the added note.
+static bool write_start(const struct container *container, struct bytes build_id, int output,
+                        struct error *error) {
+  const struct room *room = &container->room;
+  uint8_t *start = arena_array(container->arena, room->end, 1);
+  if (room->note.size) {
+    uint8_t *note = start + room->note.offset;
+    Elf64_Nhdr head = {sizeof ELF_NOTE_GNU, NEW_BUILD_ID_SIZE, NT_GNU_BUILD_ID};
+    memcpy(note, &head, sizeof head);
+    memcpy(note + sizeof head, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU);
+    memcpy(note + BUILD_ID_NOTE_HEAD, build_id.data, NEW_BUILD_ID_SIZE);
+  }
+  return file_write_at(output, 0, (struct bytes){start, room->end}, error);
+}
+
+static bool write_loaded(struct container *container, struct bytes build_id, int output,
+                         struct error *error) {
+  const struct room *room = &container->room;
+  vector_sort(&container->patches.list);
+  return copy_patched(&container->patches, container->image->file.descriptor, 0,
+                      container->copied_size, output, room->growth, error) &&
+         write_start(container, build_id, output, error) &&
+         copy_moved(container, &room->slid, output, error) &&
+         copy_moved(container, &room->evicted, output, error);
+}
+
+bool container_finish(struct container *container, const struct address_map *map, int output,
+                      struct bytes *build_id, struct error *error) {
+  const struct image *image = container->image;
+  struct section_table *table = &container->sections;
+  place_last_sections(container);
+  *table = (struct section_table){.arena = container->arena,
+                                  .source = image,
+                                  .header = image->header,
+                                  .unloaded_offset = container->end_offset};
+  table->header.e_entry = container->entry;
+  describe_segments(container);
+  describe_sections(container);
+  follow_moved_tables(container);
+  renumber_dynamic_symbols(container);
+  if (container->room.growth)
+    aim_old_header(container);
+  if (ftruncate(output, (off_t)container->end_offset))
+    return fail_errno(error, "cannot write");
+  if (!derive_build_id(container, map, output, build_id, error))
+    return false;
+  replace_build_id(container, *build_id);
+  return write_loaded(container, *build_id, output, error) &&
+         symbol_table_rewrite(table, image, map, error) &&
+         section_table_write(table, output, error);
+}

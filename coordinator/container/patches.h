@@ -1,0 +1,30 @@
+// Copying the input to the output with a few bytes changed, without bringing it into memory.
+#pragma once
+
+#include "common/base/file.h"
+#include "common/base/vector.h"
+
+struct patch {
+  uint64_t offset; // In the input file.
+  uint32_t size;
+  uint32_t content; // Where its bytes start in `contents`.
+};
+
+// Start one as `{.contents.arena = arena}`.
+struct patches {
+  VECTOR(struct patch) list;
+  struct buffer contents;
+};
+
+void patches_add(struct patches *patches, uint64_t offset, struct bytes bytes);
+
+// The kernel copies the bytes, or shares them where the file system can.
+bool copy_between_files(int input, uint64_t from, uint64_t size, int output, uint64_t to,
+                        struct error *error);
+
+// The same, with the patches that start in the range. Their list must be sorted.
+bool copy_patched(const struct patches *patches, int input, uint64_t from, uint64_t size,
+                  int output, uint64_t to, struct error *error);
+
+// Fails if the file ends too soon.
+bool read_exactly(int descriptor, uint64_t offset, uint8_t *data, size_t size, struct error *error);
