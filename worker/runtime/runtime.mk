@@ -1,0 +1,43 @@
+# The counting runtime is built for every architecture, and embedded in bfarm as plain bytes.
+RUNTIME_ARCHITECTURES := x86_64 aarch64
+RUNTIME_SOURCES := worker/runtime/start.c worker/runtime/counts.c
+RUNTIME_INPUTS := $(wildcard worker/runtime/*) common/profile/counts_header.h \
+  common/profile/runtime_parameters.h
+OBJCOPY ?= objcopy
+
+# CFLAGS are left out: sanitizers and hardening need a C library, which the runtime cannot have.
+RUNTIME_FLAGS := -std=gnu11 -Os $(WARNINGS) -I. -ffreestanding -nostdlib -static -fpie \
+  -fvisibility=hidden -fno-stack-protector -fno-jump-tables -fno-asynchronous-unwind-tables \
+  -mgeneral-regs-only -Wl,--build-id=none -Wl,-T,worker/runtime/runtime.ld
+# The tiny model forms addresses without adrp, so the code needs no page alignment.
+RUNTIME_FLAGS_aarch64 := -mcmodel=tiny
+
+# RUNTIME_CC_x86_64 and RUNTIME_CC_aarch64 may be set to override the search.
+runtime_compiler = $(or $(RUNTIME_CC_$(1)),$(shell \
+  if $(CC) -dumpmachine | grep -q '^$(1)-'; then echo '$(CC)'; \
+  elif command -v $(1)-linux-gnu-gcc >/dev/null; then echo $(1)-linux-gnu-gcc; \
+  elif command -v clang >/dev/null && command -v ld.lld >/dev/null; then \
+    echo clang --target=$(1)-linux-gnu -fuse-ld=lld; \
+  else echo none; fi))
+
+# Rewritten only when it changes, so that installing a compiler later is noticed.
+$(BUILD)/worker/runtime/%.compiler: always
+	@mkdir -p $(@D)
+	@compiler='$(call runtime_compiler,$*)'; \
+	[ "$$compiler" != none ] || echo "  NOTE  This bfarm will optimize $* files but not instrument" \
+	  "them. For that, install gcc-$(subst _,-,$*)-linux-gnu, or clang and lld, and run make again."; \
+	[ "$$(cat $@ 2>/dev/null)" = "$$compiler" ] || echo "$$compiler" >$@
+
+$(BUILD)/worker/runtime/%.inc: $(BUILD)/worker/runtime/%.compiler $(RUNTIME_INPUTS)
+	@echo "  CC  worker/runtime for $*"
+	@set -e; if [ "$$(cat $<)" = none ]; then : >$(@:.inc=.bin); else \
+	  $$(cat $<) $(RUNTIME_FLAGS) $(RUNTIME_FLAGS_$*) -DARCHITECTURE_HEADER='"worker/runtime/$*.h"' \
+	    -o $(@:.inc=.elf) worker/runtime/$*.S $(RUNTIME_SOURCES); \
+	  $(OBJCOPY) -I elf64-little -O binary -j .text $(@:.inc=.elf) $(@:.inc=.bin); fi
+	@od -An -v -tu1 $(@:.inc=.bin) | sed 's/[0-9][0-9]*/&,/g' >$@
+
+RUNTIME_BYTES := $(RUNTIME_ARCHITECTURES:%=$(BUILD)/worker/runtime/%.inc)
+$(BUILD)/coordinator/link/runtime.o: $(RUNTIME_BYTES)
+
+.SECONDARY: $(RUNTIME_BYTES:.inc=.compiler)
+.PHONY: always

@@ -1,0 +1,127 @@
+// The start of an instrumented image: find $BFARM_PROFILE_DIR, unless the process has privileges
+// that its caller lacks, and share the counters there. Until then they are private zeros, so code
+// that runs earlier, such as an ifunc resolver, counts harmlessly.
+#include "common/profile/runtime_parameters.h"
+#include "worker/runtime/counts.h"
+#include "worker/runtime/system.h"
+
+#define SETTING "BFARM_PROFILE_DIR="
+
+enum {
+  SETTING_LENGTH = sizeof SETTING - 1,
+  // Types of auxiliary values are below this, and addresses are not.
+  AUXILIARY_TYPES = 4096,
+  READ_SIZE = 512,
+};
+
+struct auxiliary {
+  uintptr_t type;
+  uintptr_t value;
+};
+
+extern const struct runtime_parameters runtime_parameters __attribute__((visibility("hidden")));
+
+// Called by the architecture's entry code, with the stack pointer that it found.
+// Returns the address to go on to, or zero to return.
+uintptr_t runtime_start(int argc, char **argv, char **envp, uintptr_t *stack);
+
+static uintptr_t place(int64_t distance) {
+  return (uintptr_t)&runtime_parameters + (uintptr_t)distance;
+}
+
+static void count_into(const char *folder) {
+  if (folder && *folder)
+    share_counters(folder, (const struct counts_header *)place(runtime_parameters.front),
+                   (void *)place(runtime_parameters.counters), runtime_parameters.counters_size);
+}
+
+// The vector follows the first environment, in which unsetenv() may have left several nulls.
+static struct auxiliary *auxiliary_after(char **environment) {
+  uintptr_t *word = (uintptr_t *)environment;
+  while (!*word || *word >= AUXILIARY_TYPES)
+    word++;
+  return (struct auxiliary *)word;
+}
+
+static bool is_privileged(const struct auxiliary *vector) {
+  for (; vector->type != AT_NULL; vector++)
+    if (vector->type == AT_SECURE)
+      return vector->value;
+  return true;
+}
+
+static const char *find_folder(char **environment) {
+  for (; environment && *environment; environment++) {
+    size_t matched = 0;
+    while (matched < SETTING_LENGTH && (*environment)[matched] == SETTING[matched])
+      matched++;
+    if (matched == SETTING_LENGTH)
+      return *environment + matched;
+  }
+  return NULL;
+}
+
+static void start_as_entry(uintptr_t *stack) {
+  char **environment = (char **)(stack + 1 + stack[0] + 1);
+  struct auxiliary *vector = auxiliary_after(environment);
+  // ld.so learns that it is being run as a program by finding its own _start here.
+  for (struct auxiliary *entry = vector; entry->type != AT_NULL; entry++)
+    if (entry->type == AT_ENTRY && entry->value == place(runtime_parameters.start))
+      entry->value = place(runtime_parameters.next);
+  if (!is_privileged(vector))
+    count_into(find_folder(environment));
+}
+
+static bool is_privileged_by_proc(void) {
+  long file = call(SYS_OPENAT, AT_FDCWD, "/proc/self/auxv", O_CLOEXEC);
+  if (file < 0)
+    return true;
+  struct auxiliary entry = {AT_NULL, 0};
+  while (entry.type != AT_SECURE && call(SYS_READ, file, &entry, sizeof entry) == sizeof entry)
+    continue;
+  close_file(file);
+  return entry.type != AT_SECURE || entry.value;
+}
+
+// Reads zero-terminated settings until it has the whole of ours.
+static bool read_setting(long file, char *setting, size_t room) {
+  char chunk[READ_SIZE];
+  size_t length = 0;
+  bool matches = true;
+  for (long size; (size = call(SYS_READ, file, chunk, sizeof chunk)) > 0;) {
+    for (long i = 0; i < size; i++) {
+      matches &= length < room && (length >= SETTING_LENGTH || chunk[i] == SETTING[length]);
+      if (matches)
+        setting[length++] = chunk[i];
+      if (chunk[i])
+        continue;
+      if (matches)
+        return true;
+      length = 0;
+      matches = true;
+    }
+  }
+  return false;
+}
+
+// Not inlined, so that only this path needs the stack for a whole path name.
+__attribute__((noinline)) static void start_from_proc(void) {
+  long file = call(SYS_OPENAT, AT_FDCWD, "/proc/self/environ", O_CLOEXEC);
+  if (file < 0)
+    return;
+  char setting[SETTING_LENGTH + PATH_MAX];
+  bool found = read_setting(file, setting, sizeof setting);
+  close_file(file);
+  if (found && !is_privileged_by_proc())
+    count_into(setting + SETTING_LENGTH);
+}
+
+uintptr_t runtime_start(int argc, char **argv, char **envp, uintptr_t *stack) {
+  if (runtime_parameters.source == SOURCE_STACK)
+    start_as_entry(stack);
+  else if (runtime_parameters.source == SOURCE_PROC || !argv)
+    start_from_proc();
+  else if (find_folder(envp) && !is_privileged(auxiliary_after(argv + argc + 1)))
+    count_into(find_folder(envp));
+  return runtime_parameters.next ? place(runtime_parameters.next) : 0;
+}
