@@ -85,9 +85,11 @@ __attribute__((no_sanitize("undefined"))) static void make_trouble(enum trouble 
     _exit(0);
   if (trouble == PRINT)
     dprintf(STDOUT_FILENO, "a stray line, and long enough to fill a header\n");
-  while (trouble == SPIN || trouble == BLOCK)
-    if (trouble == BLOCK)
-      pause();
+  if (trouble == BLOCK)
+    pause();
+  if (trouble == SPIN)
+    for (;;) {
+    }
 }
 
 static bool handle(void *context, enum task_kind kind, struct bytes request, struct arena *arena,

@@ -1,0 +1,36 @@
+# A target that installs packages does its work in a second make, which asks pkg-config afresh.
+INSTALL_PACKAGES := tests/tools/packages install
+JOBS ?= $(shell nproc)
+AGAIN = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+# Plain `make` installs nothing, but names what it lacks before the compiler stumbles over it.
+$(OBJECTS): | libraries
+libraries:
+	@missing=$$(for name in $(PACKAGES); do pkg-config $$name 2>/dev/null || printf ' %s' $$name; done); \
+	if [ -n "$$missing" ]; then \
+	  echo "pkg-config is missing, or does not find these libraries:$$missing" >&2; \
+	  echo "On Debian, \`make packages\` installs them." >&2; \
+	  exit 1; \
+	fi
+
+packages:
+	@$(INSTALL_PACKAGES) build
+
+# `make test ONLY='pool wire'` runs the tests whose names contain one of those words.
+test:
+	@$(INSTALL_PACKAGES) build test
+	@+$(AGAIN) test-programs
+	@BUILD=$(BUILD) tests/run --jobs $(JOBS) $(ONLY)
+
+# Other files add to TEST_PROGRAMS, perhaps after this one is read.
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+.SECONDEXPANSION:
+test-programs: $(BUILD)/bfarm $(UNIT_TESTS) $$(TEST_PROGRAMS)
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# A finding's exit status must not pass for the 1 that tests of bad input expect.
+test-sanitized:
+	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
+	  $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)'
+
+.PHONY: libraries packages test test-programs test-sanitized
