@@ -27,6 +27,7 @@ struct link_target {
 };
 
 extern const struct link_target x86_64_link_target;
+extern const struct link_target aarch64_link_target;
 
 // NULL for an unsupported architecture.
 const struct link_target *link_target_for(uint16_t machine);

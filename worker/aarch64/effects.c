@@ -84,8 +84,7 @@ static struct effects register_effects(uint32_t word) {
   }
 }
 
-static struct effects transfers(uint32_t word, bool is_load, register_set data,
-                                bool writes_back) {
+static struct effects transfers(uint32_t word, bool is_load, register_set data, bool writes_back) {
   register_set base = or_stack(a64_rn(word));
   if (a64_bit(word, 26)) // The data is in vector registers.
     data = 0;

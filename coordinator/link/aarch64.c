@@ -1,0 +1,112 @@
+// Linking for AArch64.
+#include <elf.h>
+
+#include "common/elf/aarch64.h"
+#include "coordinator/link/target.h"
+
+#define JUMP_MASK 0x03ffffffU
+#define PAGE_MASK 0x60ffffe0U
+#define LOW_12_MASK 0x003ffc00U
+
+static bool store_field(uint8_t *code, uint32_t mask, uint32_t bits) {
+  store_le(code, (a64_word(code) & ~mask) | (bits & mask), A64_SIZE);
+  return true;
+}
+
+static bool aim_branch(uint8_t *code, uint64_t address, uint64_t value) {
+  int64_t distance = (int64_t)(value - address);
+  return fits_signed(distance, 28) && distance % A64_SIZE == 0 &&
+         store_field(code, JUMP_MASK, (uint32_t)(distance / A64_SIZE));
+}
+
+static bool aim_page(uint8_t *code, uint64_t address, uint64_t value) {
+  int64_t pages = ((int64_t)value >> 12) - ((int64_t)address >> 12);
+  uint32_t bits = (uint32_t)pages & 0x1fffff;
+  return fits_signed(pages, 21) && store_field(code, PAGE_MASK, bits << 29 | bits >> 2 << 5);
+}
+
+static bool aim_low_12(uint8_t *code, uint64_t value, unsigned shift) {
+  uint32_t offset = value % A64_PAGE;
+  return shift <= 4 && offset >> shift << shift == offset &&
+         store_field(code, LOW_12_MASK, offset >> shift << 10);
+}
+
+static bool apply_fixup(const struct fixup *fixup, uint8_t *field, uint64_t address,
+                        uint64_t value) {
+  switch (fixup->kind) {
+  case FIXUP_A64_BRANCH:
+    return aim_branch(field, address, value);
+  case FIXUP_A64_PAGE:
+    return aim_page(field, address, value);
+  case FIXUP_A64_LOW_12:
+    return aim_low_12(field, value, fixup->flags);
+  default:
+    return false;
+  }
+}
+
+// Indirect calls may land on an instruction that signs the return address. The copy signs it, and
+// it must be signed once, so the old entry keeps only the landing.
+static uint32_t landing_marker_for(uint32_t word) {
+  if (word == A64_PACIASP || word == A64_PACIBSP)
+    return A64_BTI_C;
+  return word == A64_BTI_C || word == A64_BTI_J || word == A64_BTI_JC ? word : 0;
+}
+
+static size_t patch_entry(const uint8_t *original, uint64_t address, size_t room, uint64_t copy,
+                          uint8_t *patch) {
+  if (room < A64_SIZE)
+    return 0;
+  uint32_t marker = landing_marker_for(a64_word(original));
+  size_t jump = marker ? A64_SIZE : 0;
+  store_le(patch, marker, A64_SIZE);
+  store_le(patch + jump, A64_B, A64_SIZE);
+  bool fits = jump + A64_SIZE <= room && aim_branch(patch + jump, address + jump, copy);
+  return fits ? jump + A64_SIZE : 0;
+}
+
+static void fill_with_traps(uint8_t *code, size_t size) {
+  memset(code, 0, size); // udf #0
+}
+
+static bool is_branch(uint32_t word) {
+  return (word & 0x7c000000) == A64_B || (word & 0x7c000000) == 0x34000000 ||
+         (word & 0xfe000000) == 0x54000000 || (word & 0xfe000000) == 0xd6000000;
+}
+
+static uint32_t word_or_zero(struct bytes code, size_t offset) {
+  return offset + A64_SIZE <= code.size ? a64_word(code.data + offset) : 0;
+}
+
+static bool uses_page(uint32_t word, uint32_t adrp) {
+  return a64_has_unsigned_offset(word) && a64_rn(word) == a64_rd(adrp);
+}
+
+// Cortex-A53 erratum 843419: an adrp in the last two words of a 4 KiB page, a load or store, at
+// most one other instruction that is no branch, and an access based on that adrp may go to a wrong
+// address. This takes any load or store for the second, which is wider than the erratum.
+static bool starts_erratum(struct bytes code, size_t offset) {
+  uint32_t words[4];
+  for (size_t i = 0; i < COUNT_OF(words); i++)
+    words[i] = word_or_zero(code, offset + i * A64_SIZE);
+  return a64_is_adrp(words[0]) && a64_is_load_or_store(words[1]) &&
+         (uses_page(words[2], words[0]) || (!is_branch(words[2]) && uses_page(words[3], words[0])));
+}
+
+static bool may_place(struct bytes code, uint64_t address) {
+  for (size_t page_end = A64_PAGE - address % A64_PAGE; page_end < code.size + A64_SIZE;
+       page_end += A64_PAGE)
+    for (size_t back = A64_SIZE; back <= 2 * (size_t)A64_SIZE && back <= page_end; back += A64_SIZE)
+      if (starts_erratum(code, page_end - back))
+        return false;
+  return true;
+}
+
+const struct link_target aarch64_link_target = {
+    .machine = EM_AARCH64,
+    .instruction_alignment = A64_SIZE,
+    .apply_fixup = apply_fixup,
+    .patch_entry = patch_entry,
+    .fill_with_traps = fill_with_traps,
+    .may_place = may_place,
+};

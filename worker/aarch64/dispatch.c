@@ -1,0 +1,216 @@
+// Jumps through tables. Compilers differ in order, entry size and sign, but all come down to
+//
+//   ldrb  wE, [xT, wI, uxtw]        or, for absolute labels,    ldr  xD, [xT, xI, lsl #3]
+//   add   xD, xB, wE, sxtb #2                                   br   xD
+//   br    xD
+//
+// A copy may be split, so the clone has 32-bit entries, counted from the same base B. Only the
+// load and the addition change.
+#include "worker/aarch64/emit.h"
+#include "worker/aarch64/values.h"
+#include "worker/ir/dataflow.h"
+
+#define LOAD_SIGNED_WORD 0xb8a01800U // ldrsw xT, [xN, xM, ... #2]
+#define LOAD_POINTER 0xf8601800U     // ldr xT, [xN, xM, ... #3]
+#define EXTENSION_MASK 0xe000U
+#define ADD_REGISTER 0x8b000000U
+#define COMPARE_REGISTER 0xeb00001fU
+#define COMPARE_IMMEDIATE 0x7100001fU
+
+enum {
+  LARGEST_IMMEDIATE = 4095,
+  // Nearly any byte seems to be an entry, so a narrow table of unknown length is cut off here.
+  LONGEST_GUESSED_TABLE = 256,
+};
+
+// What `registers` holds, for the addition.
+enum {
+  SUM_ENTRY,
+  SUM_BASE
+};
+
+static uint32_t definition_in_block(struct function *function, uint32_t use, unsigned number) {
+  uint32_t first = function->blocks.items[function->block_of[use]].first;
+  while (number != A64_SP && use-- > first)
+    if (written_between(function, use, use + 1) & REGISTER_BIT(number))
+      return use;
+  return NO_INDEX;
+}
+
+static bool is_read_between(struct function *function, uint32_t after, uint32_t before,
+                            unsigned number) {
+  return read_between(function, after + 1, before) & REGISTER_BIT(number);
+}
+
+static bool has_wide_index(uint32_t load) {
+  return a64_bit(load, 13);
+}
+
+static unsigned entry_size_of(uint32_t load) {
+  return 1U << a64_field(load, 31, 30);
+}
+
+// Into a general register, from a base plus an index that is scaled by the size.
+static bool is_indexed_load(uint32_t word) {
+  bool is_scaled = a64_bit(word, 12) || entry_size_of(word) == 1;
+  bool is_prefetch = entry_size_of(word) == 8 && a64_bit(word, 23);
+  return (word & 0x3f204c00) == 0x38204800 && a64_field(word, 23, 22) && is_scaled &&
+         !is_prefetch && a64_rm(word) != A64_SP;
+}
+
+// Works out what the addition makes of the loaded entry.
+static bool match_extension(uint32_t load, uint32_t sum, struct dispatch *dispatch) {
+  bool is_extended = a64_bit(sum, 21);
+  unsigned used_size = is_extended ? 1U << a64_field(sum, 14, 13) : 8;
+  bool extends_sign = is_extended && a64_bit(sum, 15);
+  bool loads_sign = a64_bit(load, 23);
+  unsigned loaded_size = a64_bit(load, 22) ? 4 : 8;
+  dispatch->shift = (uint8_t)a64_field(sum, is_extended ? 12 : 15, 10);
+  if (used_size == dispatch->entry_size) {
+    dispatch->is_signed = extends_sign;
+    return true;
+  }
+  dispatch->is_signed = loads_sign;
+  return used_size > dispatch->entry_size &&
+         (!loads_sign || (used_size <= loaded_size && (extends_sign || used_size == 8)));
+}
+
+static bool match_sum(struct function *function, uint32_t sum, unsigned entry, unsigned base,
+                      struct dispatch *dispatch) {
+  uint32_t load = definition_in_block(function, sum, entry);
+  if (load == NO_INDEX || entry == base || is_read_between(function, load, sum, entry))
+    return false;
+  uint32_t word = a64_word_at(function, load);
+  dispatch->entry_size = (uint8_t)entry_size_of(word);
+  if (!is_indexed_load(word) || dispatch->entry_size == 8 ||
+      !match_extension(word, a64_word_at(function, sum), dispatch) || dispatch->shift > 2 ||
+      a64_address_in(function, sum, base, &dispatch->base) != VALUE_PROVEN)
+    return false;
+  if (entry != dispatch->target_register) {
+    if (is_read_between(function, sum, dispatch->jump, entry))
+      return false;
+    dispatch->spoiled = REGISTER_BIT(entry);
+  }
+  dispatch->load = load;
+  dispatch->format = CLONE_FROM_BASE;
+  // C has no way to write the scaled distances of a switch, but it can subtract labels.
+  dispatch->holds_labels = !dispatch->shift;
+  dispatch->registers[SUM_ENTRY] = (uint8_t)entry;
+  dispatch->registers[SUM_BASE] = (uint8_t)base;
+  return true;
+}
+
+static bool match_load(struct function *function, struct dispatch *dispatch) {
+  unsigned target = dispatch->target_register;
+  uint32_t definition = definition_in_block(function, dispatch->jump, target);
+  if (definition == NO_INDEX || is_read_between(function, definition, dispatch->jump, target))
+    return false;
+  uint32_t word = a64_word_at(function, definition);
+  if ((word & 0xffc00000) == ADD_REGISTER) {
+    bool commutes = !a64_bit(word, 21) && !a64_field(word, 15, 10);
+    return match_sum(function, definition, a64_rm(word), a64_rn(word), dispatch) ||
+           (commutes && match_sum(function, definition, a64_rn(word), a64_rm(word), dispatch));
+  }
+  dispatch->load = definition;
+  dispatch->entry_size = 8;
+  dispatch->format = CLONE_ABSOLUTE;
+  dispatch->holds_labels = true;
+  return is_indexed_load(word) && entry_size_of(word) == 8 &&
+         !function->input->image.position_independent;
+}
+
+bool a64_match_dispatch(struct function *function, uint32_t jump, struct dispatch *dispatch) {
+  uint32_t word = a64_word_at(function, jump);
+  dispatch->target_register = (uint8_t)a64_rn(word);
+  if ((word & 0xfffffc1f) != A64_BR || !match_load(function, dispatch))
+    return false;
+  uint32_t load = a64_word_at(function, dispatch->load);
+  enum certainty table = a64_address_in(function, dispatch->load, a64_rn(load), &dispatch->table);
+  dispatch->is_table_proven = table == VALUE_PROVEN;
+  struct bound bound = a64_bound_of(function, dispatch->load, a64_rm(load), has_wide_index(load));
+  dispatch->limit = bound.limit;
+  dispatch->expected = bound.expected;
+  if (!bound.limit && !bound.expected && dispatch->entry_size < 4)
+    dispatch->expected = LONGEST_GUESSED_TABLE;
+  return table != VALUE_UNKNOWN;
+}
+
+// The registers that the original overwrites, from its load on, before it reads them.
+static register_set overwritten(struct function *function, const struct dispatch *dispatch) {
+  register_set read = 0;
+  register_set dead = 0;
+  for (uint32_t i = dispatch->load + 1; i < dispatch->jump; i++) {
+    read |= read_between(function, i, i + 1);
+    dead |= effects_of(function, i)->kills & ~read;
+  }
+  return (dead & A64_TEMPORARIES) | REGISTER_BIT(a64_rd(a64_word_at(function, dispatch->load)));
+}
+
+bool a64_accept_dispatch(struct function *function, struct dispatch *dispatch, bool flags_live) {
+  (void)function;
+  if (needs_bound_guard(dispatch))
+    return !flags_live && dispatch->targets.count <= LARGEST_IMMEDIATE;
+  return dispatch->is_table_proven || !flags_live;
+}
+
+static void emit_guard(struct assembler *assembler, const struct dispatch *dispatch,
+                       enum a64_condition failure) {
+  static const uint8_t conditions[][A64_SIZE] = {
+      [CONDITION_NE] = {CONDITION_NE, 0, 0, 0x54}, [CONDITION_HS] = {CONDITION_HS, 0, 0, 0x54}};
+  uint64_t load = assembler->function->instructions.items[dispatch->load].address;
+  emit_branch(assembler,
+              (struct branch){.condition = conditions[failure], .condition_size = A64_SIZE},
+              (struct destination){NO_INDEX, BASE_ORIGINAL, load});
+}
+
+static unsigned borrow_one(struct assembler *assembler, const struct dispatch *dispatch,
+                           register_set reserved, struct loan *loan) {
+  if (!a64_borrow(assembler, 1, overwritten(assembler->function, dispatch), reserved, loan))
+    skip_function(assembler->function, SKIP_UNWIND_DATA);
+  return loan->numbers[0];
+}
+
+static void emit_load(struct assembler *assembler, const struct dispatch *dispatch, uint32_t load) {
+  unsigned table = a64_rn(load);
+  unsigned index = a64_rm(load);
+  struct loan loan;
+  if (needs_bound_guard(dispatch)) {
+    a64_emit(assembler, COMPARE_IMMEDIATE | (uint32_t)has_wide_index(load) << 31 |
+                            (uint32_t)dispatch->targets.count << 10 | a64_registers(0, index, 0));
+    emit_guard(assembler, dispatch, CONDITION_HS);
+  }
+  if (!dispatch->is_table_proven) {
+    unsigned known =
+        borrow_one(assembler, dispatch, REGISTER_BIT(table) | REGISTER_BIT(index), &loan);
+    a64_emit_address(assembler, known, dispatch->table);
+    a64_emit(assembler, COMPARE_REGISTER | a64_registers(0, table, known));
+    a64_give_back(assembler, &loan);
+    emit_guard(assembler, dispatch, CONDITION_NE);
+  }
+  unsigned clone = borrow_one(assembler, dispatch, REGISTER_BIT(index), &loan);
+  a64_emit_pair(assembler, clone, PIECE_TABLES, dispatch->clone_offset);
+  a64_emit(assembler, (dispatch->format == CLONE_ABSOLUTE ? LOAD_POINTER : LOAD_SIGNED_WORD) |
+                          (load & EXTENSION_MASK) | a64_registers(a64_rd(load), clone, index));
+  a64_give_back(assembler, &loan);
+}
+
+void a64_emit_dispatch(struct assembler *assembler, const struct dispatch *dispatch,
+                       uint32_t instruction) {
+  struct function *function = assembler->function;
+  if (instruction == dispatch->load) {
+    set_run_kind(assembler, RUN_DISPATCH);
+    emit_load(assembler, dispatch, a64_word_at(function, instruction));
+  } else if (instruction == dispatch->jump) {
+    set_run_kind(assembler, RUN_DISPATCH);
+    a64_emit(assembler, a64_word_at(function, instruction));
+  } else if (effects_of(function, instruction)->writes & REGISTER_BIT(dispatch->target_register) &&
+             instruction ==
+                 definition_in_block(function, dispatch->jump, dispatch->target_register)) {
+    set_run_kind(assembler, RUN_DISPATCH);
+    a64_emit(assembler,
+             ADD_REGISTER | a64_registers(dispatch->target_register, dispatch->registers[SUM_BASE],
+                                          dispatch->registers[SUM_ENTRY]));
+  } else {
+    a64_emit_instruction(assembler, &function->instructions.items[instruction]);
+  }
+}

@@ -1,0 +1,26 @@
+// Parts of inserted sequences.
+#pragma once
+
+#include "worker/aarch64/target.h"
+
+// Those that inserted code may use. The rest serve the platform, the callers and the unwinder.
+#define A64_TEMPORARIES (REGISTER_BIT(A64_IP1 + 1) - 1)
+
+void a64_emit(struct assembler *assembler, uint32_t word);
+
+// `adrp; add`, for `target` under a fix-up's `base`.
+void a64_emit_pair(struct assembler *assembler, unsigned number, uint8_t base, uint64_t target);
+
+// Registers for a sequence. Those that are not free wait on the stack, where the ABI lets nothing
+// live below the stack pointer.
+struct loan {
+  unsigned numbers[3];
+  unsigned count;
+  unsigned free_count; // These come first.
+};
+
+// Takes `count` registers that are not `reserved`, `available` ones first. False, with nothing
+// emitted, if some would have to be saved and the stack may not move.
+bool a64_borrow(struct assembler *assembler, unsigned count, register_set available,
+                register_set reserved, struct loan *loan);
+void a64_give_back(struct assembler *assembler, const struct loan *loan);

@@ -1,0 +1,107 @@
+// Code forms an address in two steps: `adrp` gives its page, and `add` or a load the rest. The two
+// may be far apart, and one page may serve many additions. None of these is rewritten in old text,
+// so each keeps its target's address from being redirected.
+#include "worker/aarch64/target.h"
+
+enum {
+  MOST_OPEN_PAGES = 64,
+  WORDS_IN_PAGE = A64_PAGE / A64_SIZE,
+};
+
+// Pages of code whose uses could not be followed.
+struct open_pages {
+  const struct instruction *items[MOST_OPEN_PAGES];
+  size_t count;
+};
+
+static uint32_t word_of(const struct scanned_region *region, size_t index) {
+  const struct instruction *instruction = &region->instructions[index];
+  if (instruction->kind == KIND_INVALID)
+    return 0;
+  return a64_word(region->code + (instruction->address - region->instructions->address));
+}
+
+static bool overlaps_code(const struct input *input, uint64_t page) {
+  vector_each (range, &input->code)
+    if (page < range->end && page + A64_PAGE > range->start)
+      return true;
+  return false;
+}
+
+static unsigned access_shift(uint32_t word) {
+  return a64_bit(word, 26) && a64_bit(word, 23) ? 4 : a64_field(word, 31, 30);
+}
+
+// Notes the uses of an adrp's page in the straight code after it. Returns whether that is all.
+static bool follow_page(const struct scanned_region *region, size_t adrp) {
+  const struct instruction *page = &region->instructions[adrp];
+  unsigned number = a64_rd(word_of(region, adrp));
+  for (size_t i = adrp + 1; i < min_u64(region->count, adrp + WORDS_IN_PAGE / 16); i++) {
+    const struct instruction *instruction = &region->instructions[i];
+    uint32_t word = word_of(region, i);
+    struct effects effects = a64_effects(word);
+    uint64_t offset = a64_immediate_12(word);
+    if (a64_is_add_immediate(word) && a64_rn(word) == number)
+      scan_note(region->scan, REFERENCE_FIXED, page->address, page->target + offset);
+    else if (a64_has_unsigned_offset(word) && a64_rn(word) == number)
+      scan_note(region->scan, REFERENCE_READ, page->address,
+                page->target + (offset << access_shift(word)));
+    else if (effects.reads & REGISTER_BIT(number) || ends_block(instruction))
+      return false;
+    if (effects.kills & REGISTER_BIT(number))
+      return true;
+  }
+  return false;
+}
+
+// Any addition in the region might complete the page, and so might none at all.
+static void guess_uses(const struct scanned_region *region, const struct instruction *page) {
+  bool seen[WORDS_IN_PAGE] = {true};
+  scan_note(region->scan, REFERENCE_GUESS, page->address, page->target);
+  for (size_t i = 0; i < region->count; i++) {
+    uint32_t word = word_of(region, i);
+    uint32_t offset = a64_immediate_12(word);
+    if (!a64_is_add_immediate(word) || a64_rn(word) == A64_SP || offset % A64_SIZE ||
+        seen[offset / A64_SIZE])
+      continue;
+    seen[offset / A64_SIZE] = true;
+    scan_note(region->scan, REFERENCE_GUESS, page->address, page->target + offset);
+  }
+}
+
+static bool is_new_page(struct open_pages *open, const struct instruction *page) {
+  for (size_t i = 0; i < min_u64(open->count, MOST_OPEN_PAGES); i++)
+    if (open->items[i]->target == page->target)
+      return false;
+  open->items[open->count++ % MOST_OPEN_PAGES] = page;
+  return true;
+}
+
+void a64_find_references(const struct scanned_region *region) {
+  struct open_pages open = {.count = 0};
+  for (size_t i = 0; i < region->count; i++) {
+    const struct instruction *instruction = &region->instructions[i];
+    if (instruction->use == USE_PAGE && overlaps_code(region->input, instruction->target) &&
+        !follow_page(region, i) && is_new_page(&open, instruction))
+      guess_uses(region, instruction);
+  }
+}
+
+void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan) {
+  uint64_t pages[A64_SP + 1] = {0};
+  uint32_t has_page = 0;
+  for (size_t at = -address % A64_SIZE; at + A64_SIZE <= code.size; at += A64_SIZE) {
+    struct instruction instruction;
+    uint32_t word = a64_word(code.data + at);
+    a64_decode((struct bytes){code.data + at, A64_SIZE}, address + at, &instruction);
+    if (instruction.use == USE_PAGE) {
+      pages[a64_rd(word)] = instruction.target;
+      has_page |= 1U << a64_rd(word);
+    } else if (instruction.target) {
+      scan_note(scan, REFERENCE_GUESS, instruction.address, instruction.target);
+    } else if (a64_is_add_immediate(word) && a64_bit(has_page, a64_rn(word))) {
+      scan_note(scan, REFERENCE_GUESS, instruction.address,
+                pages[a64_rn(word)] + a64_immediate_12(word));
+    }
+  }
+}

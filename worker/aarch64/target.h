@@ -1,0 +1,37 @@
+// The hooks of the AArch64 target, as worker/ir/target.h describes them.
+// docs/aarch64.md lists every sequence that they insert.
+#pragma once
+
+#include "worker/aarch64/decode.h"
+#include "worker/ir/target.h"
+
+extern const struct target aarch64_target;
+
+static inline uint32_t a64_word_at(const struct function *function, uint32_t instruction) {
+  return a64_word(code_of(function, &function->instructions.items[instruction]));
+}
+
+// references.c
+void a64_find_references(const struct scanned_region *region);
+void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan);
+
+// dispatch.c
+bool a64_match_dispatch(struct function *function, uint32_t jump, struct dispatch *dispatch);
+bool a64_accept_dispatch(struct function *function, struct dispatch *dispatch, bool flags_live);
+void a64_emit_dispatch(struct assembler *assembler, const struct dispatch *dispatch,
+                       uint32_t instruction);
+
+// values.c
+bool a64_jumps_to_pointer(struct function *function, uint32_t jump);
+
+// emit.c
+void a64_emit_instruction(struct assembler *assembler, const struct instruction *instruction);
+void a64_emit_counter(struct assembler *assembler, uint32_t offset, register_set scratch);
+void a64_emit_address(struct assembler *assembler, unsigned number, uint64_t address);
+void a64_emit_landing_marker(struct assembler *assembler);
+
+// branches.c
+uint32_t a64_branch_size(const struct branch *branch);
+void a64_write_branch(const struct branch *branch, uint32_t size, uint8_t *code,
+                      struct fixup *fixup);
+void a64_write_nops(uint8_t *code, size_t size);
