@@ -132,3 +132,21 @@ const struct fde *frames_find(const struct frames *frames, uint64_t address) {
   const struct fde *fde = &frames->fdes.items[after - 1];
   return address - fde->address < fde->size ? fde : NULL;
 }
+
+static struct bytes without_padding(struct bytes program) {
+  while (program.size && !program.data[program.size - 1])
+    program.size--;
+  return program;
+}
+
+bool programs_equal(struct bytes a, struct bytes b) {
+  return bytes_equal(without_padding(a), without_padding(b));
+}
+
+bool cies_equal(const struct cie *a, const struct cie *b) {
+  return a->code_alignment == b->code_alignment && a->data_alignment == b->data_alignment &&
+         a->return_register == b->return_register && a->personality == b->personality &&
+         a->personality_encoding == b->personality_encoding &&
+         a->lsda_encoding == b->lsda_encoding && bytes_equal(a->augmentation, b->augmentation) &&
+         programs_equal(a->program, b->program);
+}

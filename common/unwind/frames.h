@@ -47,3 +47,8 @@ bool frames_parse(struct bytes bytes, uint64_t address, struct arena *arena, str
 
 // The FDE that covers `address`, or NULL.
 const struct fde *frames_find(const struct frames *frames, uint64_t address);
+
+// Whether two CFI programs are the same bytes, but for the zeros that pad them.
+bool programs_equal(struct bytes a, struct bytes b);
+// Whether FDEs mean the same under either, wherever the two lie.
+bool cies_equal(const struct cie *a, const struct cie *b);

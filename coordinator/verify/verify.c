@@ -1,0 +1,89 @@
+#include "coordinator/verify/verify.h"
+
+#include <inttypes.h>
+
+#include "coordinator/verify/comparison.h"
+
+struct verification {
+  struct verify_request request;
+  struct address_map map;
+  struct arena *arena;
+  verify_failure_vector *failures;
+};
+
+static uint64_t weigh(void *context, size_t item) {
+  const struct verification *verification = context;
+  return verification->map.functions.items[item].original_size;
+}
+
+static void request(void *context, size_t first, size_t count, struct buffer *out) {
+  struct verify_request shard = ((const struct verification *)context)->request;
+  shard.first = (uint32_t)first;
+  shard.count = (uint32_t)count;
+  record_pack(&verify_request_type, &shard, out);
+}
+
+static bool accept(void *context, size_t first, size_t count, struct bytes packed,
+                   struct error *error) {
+  (void)first;
+  (void)count;
+  struct verification *verification = context;
+  struct verify_reply reply = {0};
+  if (!record_unpack(&verify_reply_type, packed, verification->arena, &reply, error))
+    return false;
+  vector_append(verification->arena, verification->failures, reply.failures.items,
+                reply.failures.count);
+  return true;
+}
+
+static void give_up(void *context, size_t item) {
+  struct verification *verification = context;
+  vector_push(verification->arena, verification->failures,
+              {verification->map.functions.items[item].original, "checking it crashed a worker"});
+}
+
+// A patch excuses a change only because a worker checks it, along with its function.
+static bool check_patch_list(const struct address_map *map, struct error *error) {
+  uint64_t end = 0;
+  vector_each (patch, &map->patches) {
+    size_t owner = vector_lower_bound(&map->functions, patch->function);
+    if (owner == map->functions.count || map->functions.items[owner].original != patch->function)
+      return fail(error, "the patch at %#" PRIx64 " serves no copy", patch->address);
+    if (patch->address < end)
+      return fail(error, "the patch at %#" PRIx64 " overlaps another", patch->address);
+    end = patch->address + patch->size;
+  }
+  return true;
+}
+
+static bool check_file(const struct verify_job *job, const struct image *output,
+                       const struct address_map *map, struct error *error) {
+  struct arena scratch = {0};
+  struct comparison files = {job->image, output, map, &scratch, error};
+  bool sound = check_patch_list(map, error) && compare_loaded_bytes(&files) &&
+               compare_unwind_records(&files);
+  arena_release(&scratch);
+  return sound;
+}
+
+bool verify_output(struct pool_client *workers, const struct verify_job *job, struct arena *arena,
+                   verify_failure_vector *failures, uint64_t *retries, struct error *error) {
+  struct verification verification = {
+      .request = {job->name, {job->output_path}}, .arena = arena, .failures = failures};
+  struct image output;
+  *failures = (verify_failure_vector){0};
+  if (!image_open(job->output_path, &output, error))
+    return fail_within(error, "the output failed verification");
+  bool sound = address_map_read(&output, &output.arena, &verification.map, error) &&
+               check_file(job, &output, &verification.map, error) &&
+               file_digest(output.file.descriptor, &verification.request.output.digest, error);
+  if (!sound)
+    error_prefix(error, "the output failed verification");
+  struct work work = {TASK_VERIFY, verification.map.functions.count,
+                      &verification, weigh, request, accept, give_up};
+  sound = sound && pool_run(workers, &work, retries, error);
+  image_close(&output);
+  // Shards are answered in any order.
+  vector_sort(failures);
+  return sound;
+}

@@ -1,0 +1,8 @@
+# `make sweep` rewrites whole Debian roots and works inside them; see docs/safety.md.
+# For a part of it: make sweep SWEEP='--arch amd64 --variants shuffle --parts rewrite python'
+SWEEP_FOLDER ?= $(BUILD)/sweep
+
+sweep: $(BUILD)/bfarm
+	tests/sweep/sweep $(abspath $<) $(SWEEP_FOLDER) $(SWEEP)
+
+.PHONY: sweep
