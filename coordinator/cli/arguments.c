@@ -23,7 +23,7 @@ int usage_error(const char *command, const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
-  print_error("%s", message);
+  terminal_error("%s", message);
   fprintf(stderr, "Try 'bfarm %s%s--help'.\n", command, *command ? " " : "");
   return EXIT_USAGE;
 }

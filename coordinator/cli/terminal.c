@@ -47,7 +47,7 @@ static void print_line(enum severity severity, const char *text) {
   arena_release(&arena);
 }
 
-void print_error(const char *format, ...) {
+void terminal_error(const char *format, ...) {
   char message[2 * sizeof(struct error)];
   va_list arguments;
   va_start(arguments, format);

@@ -22,4 +22,4 @@ void terminal_clear_progress(struct terminal *terminal);
 bool terminal_has_color(int descriptor);
 
 // "bfarm: error: MESSAGE" on standard error.
-void print_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void terminal_error(const char *format, ...) __attribute__((format(printf, 1, 2)));

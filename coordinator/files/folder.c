@@ -129,6 +129,13 @@ bool file_replace(const char *path, struct bytes content, struct error *error) {
   return done || fail_within(error, "%s", path);
 }
 
+uint64_t modification_time(const struct stat *status) {
+  enum {
+    NANOSECONDS = 1000 * 1000 * 1000
+  };
+  return (uint64_t)status->st_mtim.tv_sec * NANOSECONDS + (uint64_t)status->st_mtim.tv_nsec;
+}
+
 static bool same_time(struct timespec a, struct timespec b) {
   return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }

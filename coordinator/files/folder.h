@@ -26,6 +26,9 @@ bool file_read(struct arena *arena, const char *path, size_t limit, struct bytes
 // Gives `path` this content by renaming a finished file, so that no reader sees a part of it.
 bool file_replace(const char *path, struct bytes content, struct error *error);
 
+// In nanoseconds.
+uint64_t modification_time(const struct stat *status);
+
 // Whether two results of stat() show the same file with the same content.
 bool same_file_version(const struct stat *a, const struct stat *b);
 

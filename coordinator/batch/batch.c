@@ -1,0 +1,268 @@
+#include "coordinator/batch/batch.h"
+
+#include <limits.h>
+#include <unistd.h>
+#include <uv.h>
+
+#include "common/base/numbers.h"
+#include "coordinator/batch/key.h"
+#include "coordinator/batch/process.h"
+#include "coordinator/batch/schedule.h"
+#include "coordinator/files/folder.h"
+#include "coordinator/files/path.h"
+#include "coordinator/report/summary.h"
+
+enum {
+  LOCK_RETRY_MILLISECONDS = 100,
+  MOST_NAMED_PROFILES = 10,
+  MEGABYTE_SHIFT = 20,
+};
+
+struct run {
+  struct batch batch;
+  input_vector inputs; // Of all parts.
+  struct profile_sources sources;
+  struct pass pass;
+  uint64_t started_at;
+
+  enum batch_status failure; // What a step that returns false means.
+  struct error error;
+};
+
+static bool reject(struct run *run) {
+  run->failure = BATCH_REJECTED;
+  return fail_within(&run->error, "%s", run->batch.manifest->name);
+}
+
+static double seconds_since(uint64_t start) {
+  return (double)(uv_hrtime() - start) / 1e9;
+}
+
+// Paths in messages and reports are relative where they can be.
+static const char *relative_to(const char *folder, const char *path) {
+  const char *inside = path_inside(path, folder);
+  return inside && *inside && folder[1] ? inside : path;
+}
+
+static void warn_of_each(struct batch *batch, const text_vector *warnings) {
+  vector_each (warning, warnings)
+    batch_warn(batch, *warning);
+}
+
+static void warn_of_idle_overrides(struct batch *batch, const input_vector *inputs) {
+  vector_each (override, &batch->manifest->overrides) {
+    vector_each (pattern, &override->images) {
+      size_t i = 0;
+      while (i < inputs->count && !input_matches(&inputs->items[i], *pattern))
+        i++;
+      if (i == inputs->count)
+        batch_warn(batch,
+                   arena_format(&batch->arena, "\"overrides\": %s matches no image", *pattern));
+    }
+  }
+}
+
+static bool find_images(struct run *run) {
+  struct batch *batch = &run->batch;
+  text_vector warnings = {0};
+  run->inputs = find_inputs(batch->manifest, &batch->arena, &warnings);
+  if (!run->inputs.count) {
+    error_set(&run->error,
+              "\"images\" matches no program or library; its paths are relative to "
+              "\"root\", which is %s",
+              batch->manifest->root);
+    return reject(run);
+  }
+  if (run->pass.mode == MODE_OPTIMIZE &&
+      !find_profiles(batch->manifest, &batch->arena, &run->sources, &warnings, &run->error))
+    return reject(run);
+  warn_of_each(batch, &warnings);
+  warn_of_idle_overrides(batch, &run->inputs);
+  vector_each (input, &run->inputs)
+    if (part_owns(batch->request.part, input->path))
+      vector_push(&batch->arena, &batch->images,
+                  (struct item){*input, batch->manifest->root, .outcome.path = input->path});
+  return true;
+}
+
+static bool open_state(struct run *run) {
+  struct batch *batch = &run->batch;
+  if (!own_build_digest(&batch->own_build, &run->error) ||
+      !workspace_open(batch->manifest->state, &batch->arena, &batch->workspace, &run->error) ||
+      !(batch->publisher = publisher_open(batch->manifest, batch->request.part, &run->error)))
+    return false;
+  for (bool first = true; !publisher_try_lock(batch->publisher) && !batch_cancelled(batch);
+       first = false) {
+    if (first)
+      batch_say(batch, SEVERITY_DETAIL, "waiting for another run that writes to %s",
+                batch->manifest->output);
+    uv_sleep(LOCK_RETRY_MILLISECONDS);
+  }
+  return true;
+}
+
+static bool read_profiles(struct run *run) {
+  struct batch *batch = &run->batch;
+  if (run->pass.mode != MODE_OPTIMIZE)
+    return true;
+  batch_progress(batch, &(struct progress){"reading profiles", 0, run->sources.files.count, ""});
+  vector_push(&batch->arena, &run->sources.trees, batch->manifest->root);
+  vector_push(&batch->arena, &run->sources.trees, batch->manifest->output);
+  run->sources.threads = batch->request.jobs;
+  run->pass.profiles = profiles_read(&run->sources, &run->error);
+  if (!run->pass.profiles)
+    return reject(run);
+  text_vector warnings = profiles_warnings(run->pass.profiles);
+  warn_of_each(batch, &warnings);
+  if (profiles_file_count(run->pass.profiles))
+    return true;
+  error_set(&run->error, "\"profiles\" leads to no profile; run the instrumented images with "
+                         "BFARM_PROFILE_DIR set, or use perf record");
+  return reject(run);
+}
+
+static size_t count_status(const struct batch *batch, enum image_status status) {
+  size_t count = 0;
+  vector_each (item, &batch->images)
+    count += item->outcome.status == status;
+  return count;
+}
+
+// One part of a divided batch cannot tell: the profile may be for another part's image.
+static bool check_profiles_matched(struct run *run) {
+  struct batch *batch = &run->batch;
+  if (!run->pass.profiles || batch->request.part.count > 1)
+    return true;
+  text_vector unmatched = profiles_unmatched(run->pass.profiles, &batch->arena);
+  const char *folder = batch->manifest->folder;
+  // A damaged image may be the one that they were meant for, and is the thing to report.
+  if (unmatched.count == profiles_file_count(run->pass.profiles) &&
+      !count_status(batch, STATUS_FAILED)) {
+    error_set(&run->error,
+              "the profiles match none of the images; `bfarm profile show %s` lists "
+              "the builds that it was recorded on",
+              relative_to(folder, unmatched.items[0]));
+    return reject(run);
+  }
+  for (size_t i = 0; i < unmatched.count && i < MOST_NAMED_PROFILES; i++)
+    batch_warn(batch, arena_format(&batch->arena, "the profile %s matches no image",
+                                   relative_to(folder, unmatched.items[i])));
+  if (unmatched.count > MOST_NAMED_PROFILES)
+    batch_warn(batch, arena_format(&batch->arena, "%zu more profiles match no image",
+                                   unmatched.count - MOST_NAMED_PROFILES));
+  return true;
+}
+
+static bool rewrite_images(struct run *run) {
+  process_all(&run->batch, &run->pass);
+  return batch_cancelled(&run->batch) || check_profiles_matched(run);
+}
+
+static void spare_names(struct publisher *publisher, const struct input *input) {
+  publisher_spare(publisher, input->path);
+  vector_each (name, &input->hard_links)
+    publisher_spare(publisher, *name);
+  vector_each (name, &input->links)
+    publisher_spare(publisher, *name);
+}
+
+static bool remove_leftovers(struct run *run) {
+  struct batch *batch = &run->batch;
+  vector_each (input, &run->inputs)
+    if (!part_owns(batch->request.part, input->path))
+      spare_names(batch->publisher, input);
+  cache_trim(&batch->cache);
+  return publisher_sweep(batch->publisher, &batch->record.removed_outputs, &run->error);
+}
+
+static void summarize(struct run *run, const struct report *report, const char *report_path) {
+  struct batch *batch = &run->batch;
+  char current[PATH_MAX] = "/";
+  if (!getcwd(current, sizeof current))
+    current[1] = '\0';
+  size_t removed = batch->record.removed_outputs;
+  if (removed)
+    batch_say(batch, SEVERITY_SUMMARY, "removed %zu earlier output%s", removed,
+              removed == 1 ? " that no longer applies" : "s that no longer apply");
+  batch_say(batch, SEVERITY_SUMMARY, "%s (%.1f s)", describe_totals(report, &batch->arena),
+            seconds_since(run->started_at));
+  batch_say(batch, SEVERITY_SUMMARY, "output in %s, report in %s",
+            relative_to(current, batch->manifest->output), relative_to(current, report_path));
+}
+
+static bool write_report(struct run *run) {
+  struct batch *batch = &run->batch;
+  struct report report = {.images.arena = &batch->arena};
+  vector_each (item, &batch->images) {
+    json_t *image = outcome_to_json(&item->outcome);
+    report_add(&report, image);
+    json_decref(image);
+  }
+  batch->record.retries = batch->retries;
+  vector_push(&batch->arena, &batch->record.timings,
+              (struct timing){"total", seconds_since(run->started_at)});
+  json_t *head = run_record_to_json(&batch->record, &batch->manifest->options);
+  struct bytes text = report_finish(&report, head);
+  json_decref(head);
+  const char *path = batch->manifest->report;
+  if (!folder_make(path_folder(&batch->arena, path), &run->error) ||
+      !file_replace(path, text, &run->error))
+    return false;
+  summarize(run, &report, path);
+  return true;
+}
+
+static enum batch_status run_steps(struct run *run) {
+  static const struct {
+    bool (*run)(struct run *run);
+    const char *timing;
+  } steps[] = {
+      {find_images, "find"},       {open_state, "wait"},        {read_profiles, "profiles"},
+      {rewrite_images, "rewrite"}, {remove_leftovers, "clean"}, {write_report, NULL},
+  };
+  struct batch *batch = &run->batch;
+  for (size_t i = 0; i < COUNT_OF(steps); i++) {
+    uint64_t start = uv_hrtime();
+    bool done = steps[i].run(run);
+    if (steps[i].timing && batch_cancelled(batch))
+      return BATCH_CANCELLED;
+    if (!done) {
+      batch_say(batch, SEVERITY_ERROR, "%s", run->error.text);
+      return run->failure;
+    }
+    vector_push(&batch->arena, &batch->record.timings,
+                (struct timing){steps[i].timing, seconds_since(start)});
+  }
+  return count_status(batch, STATUS_FAILED) ? BATCH_FAILED : BATCH_DONE;
+}
+
+static struct batch_request with_defaults(struct batch_request request) {
+  if (!request.jobs)
+    request.jobs = 1;
+  if (!request.memory_budget)
+    request.memory_budget = default_memory_budget();
+  if (!request.part.count)
+    request.part = (struct part){1, 1};
+  return request;
+}
+
+enum batch_status batch_run(const struct batch_request *request) {
+  const struct manifest *manifest = request->manifest;
+  uint64_t megabytes = min_u64(manifest->cache_megabytes, UINT64_MAX >> MEGABYTE_SHIFT);
+  struct run run = {
+      .batch = {.request = with_defaults(*request),
+                .manifest = manifest,
+                .cache = {manifest->cache, megabytes << MEGABYTE_SHIFT},
+                .lock = PTHREAD_MUTEX_INITIALIZER},
+      .pass.mode = manifest->options.mode,
+      .started_at = uv_hrtime(),
+      .failure = BATCH_FAILED,
+  };
+  enum batch_status status = run_steps(&run);
+  if (run.pass.profiles)
+    profiles_free(run.pass.profiles);
+  publisher_close(run.batch.publisher);
+  workspace_close(&run.batch.workspace);
+  arena_release(&run.batch.arena);
+  return status;
+}

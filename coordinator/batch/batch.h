@@ -1,0 +1,34 @@
+// One manifest, from finding its images to writing its report.
+// A batch keeps no global state and never changes folder, so a process may run several at once.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "coordinator/batch/observer.h"
+#include "coordinator/manifest/manifest.h"
+#include "coordinator/output/publisher.h"
+#include "coordinator/pool/pool.h"
+
+// Zero means the default for each number.
+struct batch_request {
+  const struct manifest *manifest;
+  struct pool_client *workers;
+  struct observer observer;
+  unsigned jobs;          // How many workers the pool has. Default: 1.
+  uint64_t memory_budget; // In bytes, for the images in flight. A larger image runs alone.
+  struct part part;       // Default: all of the manifest.
+  bool retrain;           // Run "train" even if the kept profile still applies.
+  // To stop the batch from another thread, set this and then call pool_cancel(). May be NULL.
+  const atomic_bool *cancelled;
+};
+
+// The first three are the exit statuses of `bfarm submit`.
+enum batch_status {
+  BATCH_DONE,
+  BATCH_FAILED,    // An image failed, or the batch could not go on.
+  BATCH_REJECTED,  // The manifest names no images, or no usable profiles.
+  BATCH_CANCELLED, // What was published stays, and no report is written.
+};
+
+// Blocks until the end. All that is to be said goes to the observer.
+enum batch_status batch_run(const struct batch_request *request);

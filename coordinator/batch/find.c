@@ -1,0 +1,252 @@
+#include "coordinator/batch/find.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/numbers.h"
+#include "coordinator/files/folder.h"
+#include "coordinator/files/walk.h"
+
+struct finder {
+  const struct manifest *manifest;
+  struct arena *arena;
+  input_vector inputs; // One for each time that a name was found, until they are merged.
+};
+
+static void add_problem(void *context, const char *path, const char *reason) {
+  struct finder *finder = context;
+  vector_push(finder->arena, &finder->inputs,
+              (struct input){.path = arena_text(finder->arena, path),
+                             .kind = INPUT_BAD,
+                             .reason = arena_text(finder->arena, reason)});
+}
+
+static bool is_package(const char *path, struct bytes start) {
+  static const char magic[] = "!<arch>\ndebian-binary";
+  const char *suffix = strrchr(path, '.');
+  return suffix && !strcmp(suffix, ".deb") && start.size >= strlen(magic) &&
+         !memcmp(start.data, magic, strlen(magic));
+}
+
+// False if the file is to be passed over.
+static bool classify(struct bytes start, bool named, struct input *input) {
+  switch (image_kind_of(start)) {
+  case IMAGE_LOADABLE:
+    return true;
+  case IMAGE_FOREIGN:
+    input->kind = INPUT_DECLINED;
+    input->reason = "it is a 32-bit or big-endian ELF file";
+    return true;
+  case IMAGE_NOT_LOADABLE:
+    input->kind = INPUT_DECLINED;
+    input->reason = "it is an object file, kernel module or core dump, not a program or library";
+    return named;
+  case IMAGE_NOT_ELF:
+    break;
+  }
+  input->kind = is_package(input->path, start) ? INPUT_PACKAGE : INPUT_BAD;
+  if (input->kind == INPUT_BAD)
+    input->reason = "it is not an ELF program or library, nor a Debian package";
+  return named || input->kind == INPUT_PACKAGE;
+}
+
+static void keep_input(struct finder *finder, struct input input, const text_vector *links) {
+  input.path = arena_text(finder->arena, input.path);
+  vector_each (link, links)
+    vector_push(finder->arena, &input.links, arena_text(finder->arena, *link));
+  vector_push(finder->arena, &finder->inputs, input);
+}
+
+static ssize_t read_start(const char *root, const char *path, Elf64_Ehdr *start,
+                          struct error *error) {
+  char absolute[2 * PATH_MAX];
+  snprintf(absolute, sizeof absolute, "%s/%s", root, path);
+  int descriptor = open(absolute, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+  ssize_t size = descriptor < 0 ? -1 : read(descriptor, start, sizeof *start);
+  if (size < 0)
+    error_set_errno(error, "cannot read");
+  if (descriptor >= 0)
+    close(descriptor);
+  return size;
+}
+
+static void add_file(void *context, const struct resolution *file, bool named) {
+  struct finder *finder = context;
+  if (!named && file->status.st_size < SELFMAG)
+    return;
+  Elf64_Ehdr start;
+  struct error error;
+  ssize_t size = read_start(finder->manifest->root, file->path, &start, &error);
+  struct input input = {.path = file->path, .status = file->status};
+  if (size < 0)
+    add_problem(finder, file->path, error.text);
+  else if (classify((struct bytes){(const uint8_t *)&start, (size_t)size}, named, &input))
+    keep_input(finder, input, &file->links);
+}
+
+static int compare_files(const void *left, const void *right) {
+  const struct stat *a = &((const struct input *)left)->status;
+  const struct stat *b = &((const struct input *)right)->status;
+  if (a->st_dev != b->st_dev)
+    return a->st_dev < b->st_dev ? -1 : 1;
+  return (a->st_ino > b->st_ino) - (a->st_ino < b->st_ino);
+}
+
+static int compare_paths(const void *left, const void *right) {
+  return strcmp(((const struct input *)left)->path, ((const struct input *)right)->path);
+}
+
+static int compare_files_then_paths(const void *left, const void *right) {
+  int order = compare_files(left, right);
+  return order ? order : compare_paths(left, right);
+}
+
+// Leaves one input for each file, sorted by inode. Problems have no inode, and go by path.
+static void merge_names(struct finder *finder) {
+  input_vector *inputs = &finder->inputs;
+  qsort(inputs->items, inputs->count, sizeof *inputs->items, compare_files_then_paths);
+  size_t kept = 1;
+  for (size_t i = 1; i < inputs->count; i++) {
+    struct input *last = &inputs->items[kept - 1];
+    const struct input *input = &inputs->items[i];
+    bool same_path = !compare_paths(last, input);
+    if (compare_files(last, input) || (!input->status.st_nlink && !same_path)) {
+      inputs->items[kept++] = *input;
+      continue;
+    }
+    if (!same_path)
+      vector_push(finder->arena, &last->hard_links, input->path);
+    vector_append(finder->arena, &last->hard_links, input->hard_links.items,
+                  input->hard_links.count);
+    vector_append(finder->arena, &last->links, input->links.items, input->links.count);
+  }
+  inputs->count = kept;
+}
+
+// Adds the names in `folder` that lead to one of the first `known` inputs.
+static void add_neighbours(struct finder *finder, const char *folder, size_t known) {
+  const char *root = finder->manifest->root;
+  struct arena scratch = {0};
+  text_vector names;
+  folder_list(&scratch, path_join(&scratch, root, folder), &names);
+  vector_each (name, &names) {
+    struct resolution file = {.path = path_join(&scratch, folder, *name)};
+    if (lstat(path_join(&scratch, root, file.path), &file.status))
+      continue;
+    if (S_ISLNK(file.status.st_mode) ? !path_resolve(&scratch, root, file.path, &file)
+                                     : file.status.st_nlink == 1)
+      continue;
+    struct input input = {.path = file.path, .status = file.status};
+    const struct input *same =
+        bsearch(&input, finder->inputs.items, known, sizeof input, compare_files);
+    if (same && same->kind == INPUT_IMAGE)
+      keep_input(finder, input, &file.links);
+  }
+  arena_release(&scratch);
+}
+
+static void gather_names(struct finder *finder) {
+  merge_names(finder);
+  text_vector folders = {0};
+  vector_each (input, &finder->inputs)
+    if (input->kind == INPUT_IMAGE)
+      vector_push(finder->arena, &folders, path_folder(finder->arena, input->path));
+  texts_sort(&folders);
+  size_t known = finder->inputs.count;
+  vector_each (folder, &folders)
+    add_neighbours(finder, *folder, known);
+  merge_names(finder);
+  vector_each (input, &finder->inputs) {
+    texts_sort(&input->hard_links);
+    texts_sort(&input->links);
+  }
+  qsort(finder->inputs.items, finder->inputs.count, sizeof(struct input), compare_paths);
+}
+
+input_vector find_inputs(const struct manifest *manifest, struct arena *arena,
+                         text_vector *warnings) {
+  const char *written[] = {manifest->output, manifest->state, manifest->debug_output,
+                           manifest->cache};
+  struct finder finder = {.manifest = manifest, .arena = arena};
+  struct walk walk = {
+      manifest->root, {written, COUNT_OF(written), 0}, &finder, add_file, add_problem};
+  vector_each (pattern, &manifest->images) {
+    const char *inside = path_inside(*pattern, manifest->root);
+    size_t before = finder.inputs.count;
+    walk_pattern(&walk, "", inside ? inside : *pattern);
+    if (finder.inputs.count == before)
+      vector_push(arena, warnings,
+                  arena_format(arena, "\"images\": %s matches no program or library", *pattern));
+  }
+  if (finder.inputs.count)
+    gather_names(&finder);
+  return finder.inputs;
+}
+
+static bool any_matches(const text_vector *names, const char *pattern) {
+  vector_each (name, names)
+    if (!strcmp(pattern, *name) || !fnmatch(pattern, *name, FNM_LEADING_DIR) ||
+        (!strchr(pattern, '/') && !fnmatch(pattern, path_name(*name), 0)))
+      return true;
+  return false;
+}
+
+bool input_matches(const struct input *input, const char *pattern) {
+  struct arena arena = {0};
+  text_vector components = path_components(&arena, pattern);
+  pattern = "";
+  vector_each (component, &components)
+    pattern = path_join(&arena, pattern, *component);
+  const char *path = input->path;
+  bool matches = !*pattern || any_matches(&(text_vector){&path, 1, 0}, pattern) ||
+                 any_matches(&input->hard_links, pattern) || any_matches(&input->links, pattern);
+  arena_release(&arena);
+  return matches;
+}
+
+struct profile_finder {
+  struct arena *arena;
+  text_vector named;
+  text_vector all;
+  const char *problem;
+};
+
+static void add_profile(void *context, const struct resolution *file, bool named) {
+  struct profile_finder *finder = context;
+  const char *path = path_join(finder->arena, "/", file->path);
+  vector_push(finder->arena, &finder->all, path);
+  if (named)
+    vector_push(finder->arena, &finder->named, path);
+}
+
+static void add_profile_problem(void *context, const char *path, const char *reason) {
+  struct profile_finder *finder = context;
+  if (!finder->problem)
+    finder->problem = arena_format(finder->arena, "/%s: %s", path, reason);
+}
+
+bool find_profiles(const struct manifest *manifest, struct arena *arena,
+                   struct profile_sources *sources, text_vector *warnings, struct error *error) {
+  struct profile_finder finder = {.arena = arena};
+  struct walk walk = {"/", {0}, &finder, add_profile, add_profile_problem};
+  vector_each (pattern, &manifest->profiles) {
+    size_t before = finder.all.count;
+    walk_pattern(&walk, manifest->folder, *pattern);
+    if (finder.problem)
+      return fail(error, "\"profiles\": %s", finder.problem);
+    if (finder.all.count == before)
+      vector_push(arena, warnings, arena_format(arena, "\"profiles\": %s has no files", *pattern));
+  }
+  texts_sort(&finder.named);
+  texts_sort(&finder.all);
+  sources->files = finder.all;
+  vector_each (file, &finder.all)
+    if (!texts_contain(&finder.named, *file))
+      vector_push(arena, &sources->optional_files, *file);
+  return true;
+}

@@ -1,0 +1,38 @@
+// From a manifest's "images" and "profiles" to lists of files.
+#pragma once
+
+#include <sys/stat.h>
+
+#include "coordinator/manifest/manifest.h"
+#include "coordinator/profile/profiles.h"
+
+enum input_kind {
+  INPUT_IMAGE,
+  INPUT_PACKAGE,
+  INPUT_DECLINED, // A sound ELF file of a sort that bfarm does not rewrite.
+  INPUT_BAD,      // Missing, unreadable, or named as an image though it is none.
+};
+
+// One file, with all its names. They are relative to the root, and have no link among their
+// folders.
+struct input {
+  const char *path;       // The first of its hard links, bytewise.
+  text_vector hard_links; // The others.
+  text_vector links;      // Symbolic links that lead to it.
+  enum input_kind kind;
+  const char *reason; // If it is declined or bad.
+  struct stat status;
+};
+typedef VECTOR(struct input) input_vector;
+
+// Sorted by path. Besides the names that the manifest leads to, an image has those that lie
+// beside it, such as a library's soname link.
+input_vector find_inputs(const struct manifest *manifest, struct arena *arena,
+                         text_vector *warnings);
+
+// Whether the pattern matches one of the input's names, or a folder above one.
+bool input_matches(const struct input *input, const char *pattern);
+
+// Fills in `files` and `optional_files`. Fails if something that is named cannot be found.
+bool find_profiles(const struct manifest *manifest, struct arena *arena,
+                   struct profile_sources *sources, text_vector *warnings, struct error *error);

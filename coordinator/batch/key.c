@@ -1,0 +1,61 @@
+#include "coordinator/batch/key.h"
+
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+bool own_build_digest(struct digest *digest, struct error *error) {
+  int descriptor = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    return fail_errno(error, "cannot read bfarm's own executable");
+  bool done = file_digest(descriptor, digest, error);
+  close(descriptor);
+  return done;
+}
+
+static void add_extended_attributes(struct buffer *key, const char *path) {
+  char names[XATTR_LIST_MAX];
+  ssize_t size = llistxattr(path, names, sizeof names);
+  for (const char *name = names; name - names < size; name += strlen(name) + 1) {
+    char value[XATTR_SIZE_MAX];
+    ssize_t value_size = lgetxattr(path, name, value, sizeof value);
+    buffer_text(key, name);
+    buffer_sleb(key, value_size);
+    buffer_append(key, value, value_size < 0 ? 0 : (size_t)value_size);
+  }
+}
+
+static struct digest finish_key(struct buffer *key) {
+  struct digest digest = digest_of(buffer_bytes(key));
+  arena_release(key->arena);
+  return digest;
+}
+
+struct digest job_key(const struct image_job *job, struct digest counts, struct digest own_build) {
+  struct arena arena = {0};
+  struct buffer key = {.arena = &arena};
+  struct digest digests[] = {own_build, job->name.digest, counts};
+  buffer_append(&key, digests, sizeof digests);
+  record_pack(&options_type, &job->options, &key);
+  buffer_uleb(&key, job->excluded.count);
+  vector_each (address, &job->excluded)
+    buffer_uleb(&key, *address);
+  buffer_text(&key, job->path);
+  add_extended_attributes(&key, job->name.path); // One may be a signature.
+  return finish_key(&key);
+}
+
+struct digest attributes_key(struct digest content, const char *path) {
+  struct arena arena = {0};
+  struct buffer key = {.arena = &arena};
+  struct stat status = {0};
+  lstat(path, &status);
+  uint64_t facts[] = {content.low,   content.high,  status.st_mode,
+                      status.st_uid, status.st_gid, geteuid()};
+  buffer_append(&key, facts, sizeof facts);
+  add_extended_attributes(&key, path);
+  return finish_key(&key);
+}

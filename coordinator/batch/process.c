@@ -1,0 +1,354 @@
+#include "coordinator/batch/process.h"
+
+#include <unistd.h>
+
+#include "coordinator/batch/key.h"
+#include "coordinator/batch/schedule.h"
+#include "coordinator/batch/settings.h"
+#include "coordinator/cache/result.h"
+#include "coordinator/files/folder.h"
+#include "coordinator/files/guard.h"
+#include "coordinator/files/path.h"
+#include "coordinator/output/attributes.h"
+#include "coordinator/report/summary.h"
+
+#define CHANGED_INPUT "it changed while bfarm was reading it; run the batch again"
+
+enum {
+  // What the coordinator holds for an image in flight, at worst.
+  MEMORY_PER_IMAGE = 4 << 20,
+  MEMORY_PER_BYTE = 6,
+  FEW_IMAGES = 20, // In a larger batch, images without a profile get no line each.
+};
+
+// Steps return false once nothing more is to be done, with `result` saying why.
+struct attempt {
+  struct batch *batch;
+  struct item *item;
+  const struct pass *pass;
+  struct arena arena;
+  struct image image;
+  bool is_open;
+  struct stat version; // Of the input, before anything was read.
+  struct image_job job;
+  struct image_profile profile;
+  struct image_result result;
+  bool has_result; // From the pipeline or the cache.
+  text_vector warnings;
+  struct error error;
+};
+
+static bool stop(struct attempt *attempt, enum image_status status, const char *reason) {
+  attempt->result = (struct image_result){.status = status, .reason = reason};
+  attempt->has_result = false;
+  return false;
+}
+
+static bool stop_on_error(struct attempt *attempt) {
+  return stop(attempt, STATUS_FAILED, attempt->error.text);
+}
+
+static bool input_unchanged(const struct attempt *attempt) {
+  struct stat now;
+  return !stat(attempt->job.name.path, &now) && same_file_version(&attempt->version, &now);
+}
+
+static bool open_input(struct attempt *attempt) {
+  attempt->is_open = image_open(attempt->job.name.path, &attempt->image, &attempt->error);
+  if (!attempt->is_open)
+    return stop_on_error(attempt);
+  if (attempt->image.build_id.size)
+    attempt->item->outcome.build_id =
+        batch_keep_text(attempt->batch, bytes_to_hex(&attempt->arena, attempt->image.build_id));
+  return true;
+}
+
+static struct profile_subject subject_of(const struct attempt *attempt) {
+  return (struct profile_subject){&attempt->image, attempt->job.name, attempt->job.path,
+                                  attempt->batch->request.workers};
+}
+
+static bool find_counts(struct attempt *attempt) {
+  struct profile_subject subject = subject_of(attempt);
+  struct image_profile *profile = &attempt->profile;
+  if (!profiles_for_image(attempt->pass->profiles, &subject, &attempt->arena, profile,
+                          &attempt->error))
+    return stop_on_error(attempt);
+  vector_append(&attempt->arena, &attempt->warnings, profile->warnings.items,
+                profile->warnings.count);
+  attempt->job.counts = &profile->counts;
+  return !counts_empty(&profile->counts) ||
+         stop(attempt, STATUS_UNCHANGED,
+              profile->stale ? "its profile is from another build" : "its profile has no counts");
+}
+
+// Settles all that the pipeline is to be given. Most of a distribution has no profile, and leaves
+// here with only its headers read.
+static bool prepare_job(struct attempt *attempt, const struct image_settings *settings) {
+  struct image_job *job = &attempt->job;
+  bool optimizing = attempt->pass->mode == MODE_OPTIMIZE;
+  if (!open_input(attempt))
+    return false;
+  struct profile_subject subject = subject_of(attempt);
+  if (optimizing && !profiles_mention(attempt->pass->profiles, &subject))
+    return stop(attempt, STATUS_UNCHANGED, "no profile covers it");
+  if (!file_digest(attempt->image.file.descriptor, &job->name.digest, &attempt->error))
+    return stop_on_error(attempt);
+  if (optimizing && !find_counts(attempt))
+    return false;
+  job->options = settings->options;
+  job->options.mode = attempt->pass->mode;
+  if (!find_skipped_functions(settings, &attempt->image, &attempt->arena, &job->excluded,
+                              &attempt->warnings, &attempt->error))
+    return stop_on_error(attempt);
+  vector_sort(&job->excluded);
+  attempt->item->key = job_key(job, attempt->profile.digest, attempt->batch->own_build);
+  return true;
+}
+
+static struct publication publication_of(const struct item *item, const struct image_result *result,
+                                         struct arena *arena) {
+  const struct input *input = &item->input;
+  return (struct publication){
+      .source = input->path,
+      .path = input->path,
+      .hard_links = input->hard_links,
+      .links = input->links,
+      .debug_path = result->wrote_debug_output ? debug_path_for(arena, result->build_id) : NULL,
+      .content = attributes_key(item->key, path_join(arena, item->root, input->path)),
+      .staged = item->staged,
+      .staged_debug = item->staged_debug,
+  };
+}
+
+static bool create_file(struct attempt *attempt, int *descriptor, const char **staged) {
+  const char *path = NULL;
+  *descriptor =
+      workspace_create(&attempt->batch->workspace, &attempt->arena, &path, &attempt->error);
+  *staged = batch_keep_text(attempt->batch, path);
+  return *descriptor >= 0 || stop_on_error(attempt);
+}
+
+static void close_files(struct image_job *job) {
+  if (job->output >= 0)
+    close(job->output);
+  if (job->debug_output >= 0)
+    close(job->debug_output);
+  job->output = job->debug_output = -1;
+}
+
+static bool create_files(struct attempt *attempt) {
+  struct item *item = attempt->item;
+  close_files(&attempt->job);
+  item_unstage(item);
+  bool created = create_file(attempt, &attempt->job.output, &item->staged) &&
+                 create_file(attempt, &attempt->job.debug_output, &item->staged_debug);
+  attempt->job.output_path = item->staged;
+  return created;
+}
+
+static struct cached_files files_of(const struct attempt *attempt) {
+  return (struct cached_files){attempt->image.file.descriptor, attempt->job.output,
+                               attempt->job.debug_output};
+}
+
+// If the output folder has the image already, not even the cached bytes are needed.
+static bool take_from_cache(struct attempt *attempt) {
+  struct batch *batch = attempt->batch;
+  struct item *item = attempt->item;
+  if (!cache_find(&batch->cache, item->key, &attempt->arena, &attempt->result))
+    return false;
+  if (attempt->result.status != STATUS_REWRITTEN)
+    return true;
+  struct publication publication = publication_of(item, &attempt->result, &attempt->arena);
+  if (!attempt->pass->hold && publisher_has(batch->publisher, &publication))
+    return true;
+  if (!create_files(attempt))
+    return false;
+  struct cached_files files = files_of(attempt);
+  return cache_restore(&batch->cache, item->key, &files);
+}
+
+// The pipeline trusts what it has checked once, so it gets a copy that no one can write to.
+// Workers read the input itself, by its digest; one that trips over a change is only replaced.
+static bool open_snapshot(struct attempt *attempt, struct image *snapshot) {
+  const char *path = NULL;
+  int copy = workspace_create(&attempt->batch->workspace, &attempt->arena, &path, &attempt->error);
+  if (copy < 0)
+    return stop_on_error(attempt);
+  bool copied = file_copy(attempt->image.file.descriptor, copy, &attempt->error);
+  close(copy);
+  bool opened = copied && (input_unchanged(attempt) || fail(&attempt->error, CHANGED_INPUT)) &&
+                image_open(path, snapshot, &attempt->error);
+  unlink(path);
+  return opened || stop_on_error(attempt);
+}
+
+static void remember(struct attempt *attempt) {
+  struct batch *batch = attempt->batch;
+  struct cached_files files = files_of(attempt);
+  if (!input_unchanged(attempt) ||
+      cache_store(&batch->cache, attempt->item->key, &attempt->result, &files, &attempt->error))
+    return;
+  if (!atomic_exchange(&batch->cache_complained, true))
+    batch_say(batch, SEVERITY_WARNING, "the cache %s is not being filled: %s", batch->cache.folder,
+              attempt->error.text);
+}
+
+static bool run_pipeline(struct attempt *attempt) {
+  struct image snapshot;
+  if (!create_files(attempt) || !open_snapshot(attempt, &snapshot))
+    return false;
+  struct image_job job = attempt->job;
+  job.image = &snapshot;
+  attempt->result = (struct image_result){0};
+  rewrite_image(attempt->batch->request.workers, &job, &attempt->arena, &attempt->result);
+  image_close(&snapshot);
+  attempt->batch->retries += attempt->result.retries;
+  remember(attempt);
+  return true;
+}
+
+static bool finish_files(struct attempt *attempt) {
+  struct image_job *job = &attempt->job;
+  struct stat *input = &attempt->version;
+  if (attempt->result.status != STATUS_REWRITTEN || job->output < 0)
+    return true;
+  if (!copy_attributes(job->name.path, job->output, &attempt->arena, &attempt->warnings,
+                       &attempt->error))
+    return stop_on_error(attempt);
+  fchmod(job->debug_output, S_IRUSR | S_IWUSR | (input->st_mode & (S_IRGRP | S_IROTH)));
+  return true;
+}
+
+static void produce(struct attempt *attempt, const struct image_settings *settings) {
+  struct item *item = attempt->item;
+  if (item->input.kind != INPUT_IMAGE) {
+    stop(attempt, item->input.kind == INPUT_BAD ? STATUS_FAILED : STATUS_REFUSED,
+         item->input.reason);
+    return;
+  }
+  bool existed = !stat(attempt->job.name.path, &attempt->version);
+  mapping_guard_begin();
+  bool prepared = prepare_job(attempt, settings);
+  mapping_guard_end();
+  if (prepared) {
+    item->outcome.cached = take_from_cache(attempt);
+    attempt->has_result = item->outcome.cached || run_pipeline(attempt);
+    finish_files(attempt);
+  }
+  if (existed && !input_unchanged(attempt))
+    stop(attempt, STATUS_FAILED, CHANGED_INPUT);
+}
+
+// Moves what the report needs into the batch's arena.
+static void record_outcome(struct attempt *attempt) {
+  struct batch *batch = attempt->batch;
+  struct outcome *outcome = &attempt->item->outcome;
+  const struct image_result *result = &attempt->result;
+  if (result->status != STATUS_REWRITTEN)
+    item_settle(batch, attempt->item, result->status, result->reason ? result->reason : "");
+  outcome->status = result->status;
+  vector_each (warning, &attempt->warnings)
+    batch_warn_about(batch, attempt->item, *warning);
+  vector_each (warning, &result->warnings)
+    batch_warn_about(batch, attempt->item, *warning);
+  const struct image_profile *profile = &attempt->profile;
+  if (profile->kind)
+    outcome->profile = (struct profile_summary){batch_keep_text(batch, profile->kind),
+                                                profile->samples,
+                                                profile->branches,
+                                                profile->stale,
+                                                profile->translated,
+                                                (double)profile->matched / SHARE_SCALE};
+  if (!attempt->has_result)
+    return;
+  struct buffer packed = {.arena = &attempt->arena};
+  image_result_pack(result, &packed);
+  pthread_mutex_lock(&batch->lock);
+  outcome->result = arena_new(&batch->arena, struct image_result);
+  image_result_unpack(buffer_bytes(&packed), &batch->arena, outcome->result);
+  pthread_mutex_unlock(&batch->lock);
+}
+
+void process_item(struct batch *batch, struct item *item, const struct pass *pass) {
+  item_unstage(item);
+  item->outcome = (struct outcome){.path = item->outcome.path};
+  struct attempt attempt = {.batch = batch, .item = item, .pass = pass};
+  attempt.job = (struct image_job){
+      .image = &attempt.image,
+      .name.path = path_join(&attempt.arena, item->root, item->input.path),
+      .output = -1,
+      .root = item->root,
+      .path = item->input.path,
+      .debug_output = -1,
+  };
+  struct image_settings settings = settings_for(batch->manifest, &item->input, &attempt.arena);
+  if (settings.exclude)
+    stop(&attempt, STATUS_UNCHANGED, "the manifest excludes it");
+  else
+    produce(&attempt, &settings);
+  close_files(&attempt.job);
+  record_outcome(&attempt);
+  if (attempt.is_open)
+    image_close(&attempt.image);
+  arena_release(&attempt.arena);
+  if (!pass->hold)
+    publish_item(batch, item);
+}
+
+static void announce(struct batch *batch, const struct outcome *outcome, struct arena *arena) {
+  vector_each (warning, &outcome->warnings)
+    batch_say(batch, SEVERITY_WARNING, "%s: %s", outcome->path, *warning);
+  if (outcome->status == STATUS_FAILED)
+    batch_say(batch, SEVERITY_ERROR, "%s: %s", outcome->path, outcome->reason);
+  else if (outcome->status != STATUS_UNCHANGED || outcome->result ||
+           batch->images.count <= FEW_IMAGES)
+    batch_say(batch, SEVERITY_DETAIL, "%s", describe_outcome(outcome, arena));
+}
+
+void publish_item(struct batch *batch, struct item *item) {
+  struct arena arena = {0};
+  if (item->outcome.status == STATUS_REWRITTEN) {
+    struct publication publication = publication_of(item, item->outcome.result, &arena);
+    struct error error;
+    if (!publisher_put(batch->publisher, &publication, &error))
+      item_settle(batch, item, STATUS_FAILED, error.text);
+    item_unstage(item);
+  }
+  if (!batch_cancelled(batch))
+    announce(batch, &item->outcome, &arena);
+  arena_release(&arena);
+}
+
+struct pass_run {
+  struct batch *batch;
+  const struct pass *pass;
+};
+
+static uint64_t item_memory(void *context, size_t task) {
+  const struct pass_run *run = context;
+  return MEMORY_PER_IMAGE +
+         MEMORY_PER_BYTE * (uint64_t)run->batch->images.items[task].input.status.st_size;
+}
+
+static const char *item_name(void *context, size_t task) {
+  const struct pass_run *run = context;
+  return run->batch->images.items[task].outcome.path;
+}
+
+static void run_item(void *context, size_t task) {
+  const struct pass_run *run = context;
+  process_item(run->batch, &run->batch->images.items[task], run->pass);
+}
+
+void process_all(struct batch *batch, const struct pass *pass) {
+  static const char *const steps[] = {
+      [MODE_OPTIMIZE] = "optimizing",
+      [MODE_INSTRUMENT] = "instrumenting",
+      [MODE_SHUFFLE] = "shuffling",
+  };
+  struct pass_run run = {batch, pass};
+  schedule_run(batch, &(struct schedule){steps[pass->mode], batch->images.count, &run, item_memory,
+                                         item_name, run_item});
+}

@@ -1,0 +1,14 @@
+// One image's way through a pass: its profile, the cache, the pipeline, and into the output.
+#pragma once
+
+#include "coordinator/batch/state.h"
+
+// Sets the item's outcome afresh, whatever happens. Unless the pass holds it, a rewritten image is
+// published.
+void process_item(struct batch *batch, struct item *item, const struct pass *pass);
+
+// Moves a rewritten item's staged files into the output. On failure the item has failed.
+void publish_item(struct batch *batch, struct item *item);
+
+// process_item() for all items, several at a time.
+void process_all(struct batch *batch, const struct pass *pass);

@@ -1,0 +1,22 @@
+// What the manifest's "options" and "overrides" come to for one image.
+#pragma once
+
+#include "coordinator/batch/find.h"
+
+struct image_settings {
+  bool exclude;
+  struct options options;
+  text_vector skip_functions;
+};
+
+// Later overrides win over earlier ones; their lists of functions add up.
+struct image_settings settings_for(const struct manifest *manifest, const struct input *input,
+                                   struct arena *arena);
+
+// Adds an address for each function in `skip_functions`, and a warning for each that is not there.
+bool find_skipped_functions(const struct image_settings *settings, const struct image *image,
+                            struct arena *arena, address_vector *addresses, text_vector *warnings,
+                            struct error *error);
+
+// The name of the function at `address`, or NULL.
+const char *function_name_at(const struct image *image, uint64_t address, struct arena *arena);

@@ -1,0 +1,4 @@
+// The `bfarm submit` command.
+#pragma once
+
+int submit_main(int argc, char **argv);

@@ -1,0 +1,78 @@
+// bfarm is one executable. Its first argument chooses a command from the table below.
+#include <stdio.h>
+#include <string.h>
+
+#include "common/base/numbers.h"
+#include "coordinator/cli/arguments.h"
+#include "coordinator/cli/submit.h"
+#include "coordinator/cli/version.h"
+#include "coordinator/manifest/suggest.h"
+#include "coordinator/profile/command.h"
+#include "worker/worker.h"
+
+static int worker_command(int argc, char **argv) {
+  static const struct command_syntax syntax = {
+      .name = "worker",
+      .operands = "",
+      .description = "Serves a coordinator on standard input and output. `bfarm submit` starts it.",
+  };
+  text_vector operands;
+  int status = EXIT_USAGE;
+  return arguments_parse(&syntax, argc, argv, &operands, &status) ? worker_main() : status;
+}
+
+// Each gets its own name as argv[0], and returns the exit status.
+static const struct command {
+  const char *name;
+  int (*run)(int argc, char **argv);
+  const char *summary;
+} commands[] = {
+    {"submit", submit_main, "Rewrite the programs and libraries that a manifest names"},
+    {"profile", profile_main, "Show, merge and convert profiles"},
+    {"worker", worker_command, "Serve a coordinator on standard input and output"},
+};
+
+static void print_help(FILE *stream) {
+  fputs("Usage: bfarm COMMAND [ARGUMENT...]\n\n"
+        "bfarm makes linked ELF programs and libraries faster, in batches, from their profiles.\n\n"
+        "Commands:\n",
+        stream);
+  for (size_t i = 0; i < COUNT_OF(commands); i++)
+    fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
+  fputs("\nOptions:\n"
+        "  -h, --help     Show this help; `bfarm COMMAND --help` shows a command's\n"
+        "      --version  Show the version\n",
+        stream);
+}
+
+static int run_command(int argc, char **argv) {
+  struct suggestion suggestion = {.given = argv[0]};
+  for (size_t i = 0; i < COUNT_OF(commands); i++) {
+    if (!strcmp(argv[0], commands[i].name))
+      return commands[i].run(argc, argv);
+    suggestion_offer(&suggestion, commands[i].name);
+  }
+  if (*argv[0] == '-')
+    return usage_error("", "unknown option %s; the command comes first", argv[0]);
+  if (suggestion.nearest)
+    return usage_error("", "unknown command \"%s\"; did you mean \"%s\"?", argv[0],
+                       suggestion.nearest);
+  return usage_error("", "unknown command \"%s\"", argv[0]);
+}
+
+int main(int argc, char **argv) {
+  if (argc < 2) {
+    print_help(stderr);
+    return EXIT_USAGE;
+  }
+  if (!strcmp(argv[1], "--version")) {
+    puts("bfarm " BFARM_VERSION);
+    return EXIT_DONE;
+  }
+  if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0 && strcmp(argv[1], "help") != 0)
+    return run_command(argc - 1, argv + 1);
+  if (argc > 2)
+    return run_command(2, (char *[]){argv[2], (char[]){"--help"}, NULL});
+  print_help(stdout);
+  return EXIT_DONE;
+}

@@ -1,0 +1,205 @@
+#include "coordinator/output/tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/digest.h"
+#include "coordinator/files/folder.h"
+#include "coordinator/files/path.h"
+#include "coordinator/output/attributes.h"
+
+enum {
+  FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
+};
+
+// Something to do to one name, once its folder is open.
+struct change {
+  struct output_tree *tree;
+  const char *path;
+  bool (*apply)(struct change *change, int folder, const char *name);
+  bool creates;
+  const char *source;
+  struct stat *status;
+  struct error *error;
+  struct arena arena;
+};
+
+// The same in every run, so that one left by a killed run is reused.
+static const char *draft_name(struct change *change, int folder, const char *name) {
+  const char *draft =
+      arena_format(&change->arena, ".bfarm-%016" PRIx64, hash_of(name, strlen(name), 0));
+  unlinkat(folder, draft, 0);
+  return draft;
+}
+
+static bool finish_draft(struct change *change, int folder, const char *draft, const char *name) {
+  bool renamed =
+      !renameat(folder, draft, folder, name) || fail_errno(change->error, "cannot write");
+  unlinkat(folder, draft, 0); // Renaming one hard link onto another leaves both.
+  return renamed;
+}
+
+static bool copy_staged(struct change *change, int from, int to) {
+  struct stat status;
+  text_vector warnings = {0};
+  if (!file_copy(from, to, change->error) ||
+      !copy_attributes(change->source, to, &change->arena, &warnings, change->error))
+    return false;
+  return (!fstat(from, &status) &&
+          !futimens(to, (struct timespec[]){status.st_atim, status.st_mtim})) ||
+         fail_errno(change->error, "cannot set the time");
+}
+
+static bool put_file(struct change *change, int folder, const char *name) {
+  if (!renameat(AT_FDCWD, change->source, folder, name))
+    return true;
+  if (errno != EXDEV)
+    return fail_errno(change->error, "cannot write");
+  int from = open(change->source, O_RDONLY | O_CLOEXEC);
+  if (from < 0)
+    return fail_errno(change->error, "cannot read the finished file");
+  const char *draft = draft_name(change, folder, name);
+  int to = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  bool copied = to >= 0 ? copy_staged(change, from, to) : fail_errno(change->error, "cannot write");
+  if (to >= 0 && close(to))
+    copied = fail_errno(change->error, "cannot write");
+  close(from);
+  if (copied)
+    return finish_draft(change, folder, draft, name);
+  unlinkat(folder, draft, 0);
+  return false;
+}
+
+static bool put_hard_link(struct change *change, int folder, const char *name) {
+  const char *existing = path_join(&change->arena, change->tree->path, change->source);
+  const char *draft = draft_name(change, folder, name);
+  if (linkat(AT_FDCWD, existing, folder, draft, 0))
+    return fail_errno(change->error, "cannot link");
+  return finish_draft(change, folder, draft, name);
+}
+
+static bool put_link(struct change *change, int folder, const char *name) {
+  const char *model = path_join(&change->arena, change->tree->model, change->path);
+  const char *target = path_read_link(&change->arena, model);
+  struct stat status;
+  if (!target || lstat(model, &status))
+    return fail_errno(change->error, "cannot read the link");
+  char present[PATH_MAX] = "";
+  if (readlinkat(folder, name, present, sizeof present - 1) > 0 && !strcmp(present, target))
+    return true;
+  const char *draft = draft_name(change, folder, name);
+  if (symlinkat(target, folder, draft))
+    return fail_errno(change->error, "cannot link");
+  (void)!fchownat(folder, draft, status.st_uid, status.st_gid, AT_SYMLINK_NOFOLLOW);
+  return finish_draft(change, folder, draft, name);
+}
+
+static bool get_status(struct change *change, int folder, const char *name) {
+  return !fstatat(folder, name, change->status, AT_SYMLINK_NOFOLLOW);
+}
+
+static bool remove_name(struct change *change, int folder, const char *name) {
+  draft_name(change, folder, name);
+  return !unlinkat(folder, name, 0) || errno == ENOENT || errno == EISDIR ||
+         fail_errno(change->error, "cannot remove");
+}
+
+// `before` is the folder's status from before it was made writable.
+static void restore_folder(struct change *change, int folder, const char *path,
+                           const struct stat *before, bool is_new) {
+  const char *root = change->tree->model;
+  const char *model = root ? path_join(&change->arena, root, path) : "";
+  struct stat wanted;
+  text_vector warnings = {0};
+  struct error ignored;
+  bool has_model = !lstat(model, &wanted) && S_ISDIR(wanted.st_mode);
+  if (has_model && (is_new || wanted.st_mode != before->st_mode ||
+                    wanted.st_uid != before->st_uid || wanted.st_gid != before->st_gid))
+    copy_attributes(model, folder, &change->arena, &warnings, &ignored);
+  else if (!(before->st_mode & S_IWUSR))
+    fchmod(folder, before->st_mode & ALLPERMS);
+}
+
+// Whether the change counts as made, though the folder at `path` could not be opened.
+static bool on_closed_folder(struct change *change, const char *path) {
+  bool in_the_way = errno == ENOTDIR || errno == ELOOP;
+  if (change->apply == remove_name && (in_the_way || errno == ENOENT))
+    return true;
+  if (in_the_way)
+    return fail(change->error, "%s is a file or link, where a folder is needed; remove it", path);
+  return fail_errno(change->error, "cannot open the folder %s", path);
+}
+
+// `rest` is the end of the change's path that lies below `parent`.
+static bool descend(struct change *change, int parent, const char *rest) {
+  const char *slash = strchr(rest, '/');
+  if (!slash)
+    return change->apply(change, parent, rest);
+  const char *name = arena_format(&change->arena, "%.*s", (int)(slash - rest), rest);
+  const char *path =
+      arena_format(&change->arena, "%.*s", (int)(slash - change->path), change->path);
+  bool is_new = change->creates && !mkdirat(parent, name, ACCESSPERMS);
+  if (change->creates && !is_new && errno != EEXIST)
+    return fail_errno(change->error, "cannot make the folder %s", path);
+  int folder = openat(parent, name, FOLDER_FLAGS | O_NOFOLLOW);
+  if (folder < 0)
+    return on_closed_folder(change, path);
+
+  struct stat before = {.st_mode = S_IRWXU};
+  if (!fstat(folder, &before) && !(before.st_mode & S_IWUSR))
+    fchmod(folder, (before.st_mode & ALLPERMS) | S_IWUSR);
+  bool done = descend(change, folder, slash + 1);
+  restore_folder(change, folder, path, &before, is_new);
+  close(folder);
+  if (change->apply == remove_name || (is_new && !done))
+    unlinkat(parent, name, AT_REMOVEDIR);
+  return done;
+}
+
+static bool make_change(struct change change) {
+  struct output_tree *tree = change.tree;
+  if (change.creates && !folder_make(tree->path, change.error))
+    return false;
+  pthread_mutex_lock(&tree->lock);
+  int top = open(tree->path, FOLDER_FLAGS);
+  bool done = top < 0 ? on_closed_folder(&change, ".") : descend(&change, top, change.path);
+  if (top >= 0)
+    close(top);
+  pthread_mutex_unlock(&tree->lock);
+  arena_release(&change.arena);
+  return done;
+}
+
+static bool make_named_change(struct change change) {
+  return make_change(change) || fail_within(change.error, "output %s", change.path);
+}
+
+bool tree_put_file(struct output_tree *tree, const char *path, const char *staged,
+                   struct error *error) {
+  return make_named_change(
+      (struct change){tree, path, put_file, .creates = true, .source = staged, .error = error});
+}
+
+bool tree_put_hard_link(struct output_tree *tree, const char *path, const char *existing,
+                        struct error *error) {
+  return make_named_change((struct change){tree, path, put_hard_link, .creates = true,
+                                           .source = existing, .error = error});
+}
+
+bool tree_put_link(struct output_tree *tree, const char *path, struct error *error) {
+  return make_named_change((struct change){tree, path, put_link, .creates = true, .error = error});
+}
+
+bool tree_status(struct output_tree *tree, const char *path, struct stat *status) {
+  struct error ignored;
+  return make_change((struct change){tree, path, get_status, .status = status, .error = &ignored});
+}
+
+bool tree_remove(struct output_tree *tree, const char *path, struct error *error) {
+  return make_named_change((struct change){tree, path, remove_name, .error = error});
+}

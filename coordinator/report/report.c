@@ -1,0 +1,177 @@
+#include "coordinator/report/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/base/numbers.h"
+#include "coordinator/cli/version.h"
+#include "coordinator/manifest/json.h"
+#include "coordinator/manifest/manifest.h"
+#include "coordinator/output/publisher.h"
+
+#define DUMP_FLAGS JSON_REAL_PRECISION(6)
+
+const char *status_name(enum image_status status) {
+  static const char *const names[STATUS_COUNT] = {
+      [STATUS_REWRITTEN] = "rewritten",
+      [STATUS_UNCHANGED] = "unchanged",
+      [STATUS_REFUSED] = "refused",
+      [STATUS_FAILED] = "failed",
+  };
+  return names[status];
+}
+
+static json_t *json_count(uint64_t count) {
+  return json_integer((json_int_t)min_u64(count, INT64_MAX));
+}
+
+// Addresses are strings, since many readers of JSON lose the low bits of large numbers.
+static json_t *json_address(uint64_t address) {
+  return json_sprintf("0x%" PRIx64, address);
+}
+
+static json_t *json_texts(const text_vector *texts) {
+  json_t *list = json_array();
+  vector_each (text, texts)
+    json_array_append_new(list, json_from_text(*text));
+  return list;
+}
+
+static json_t *heat_to_json(const struct heat_map *heat) {
+  json_t *buckets = json_array();
+  for (size_t i = 0; i < HEAT_BUCKETS; i++)
+    json_array_append_new(buckets, json_count(heat->buckets[i]));
+  return json_pack("{s:o, s:o, s:o}", "start", json_address(heat->start), "end",
+                   json_address(heat->end), "buckets", buckets);
+}
+
+#define ADD_COUNT(object, record, member)                                                          \
+  json_object_set_new((object), #member, json_count((record)->member))
+
+static json_t *figures_to_json(const struct image_figures *figures) {
+  json_t *object = json_object();
+  ADD_COUNT(object, figures, size_before);
+  ADD_COUNT(object, figures, size_after);
+  ADD_COUNT(object, figures, code_bytes);
+  ADD_COUNT(object, figures, rewritten_bytes);
+  ADD_COUNT(object, figures, hot_bytes);
+  ADD_COUNT(object, figures, cold_bytes);
+  if (!figures->profile_weight)
+    return object;
+  ADD_COUNT(object, figures, profile_weight);
+  ADD_COUNT(object, figures, rewritten_weight);
+  ADD_COUNT(object, figures, profiled_functions);
+  ADD_COUNT(object, figures, hot_pages_before);
+  ADD_COUNT(object, figures, hot_pages_after);
+  ADD_COUNT(object, &figures->flow, entries);
+  ADD_COUNT(object, &figures->flow, instructions);
+  ADD_COUNT(object, &figures->flow, taken_branches_before);
+  ADD_COUNT(object, &figures->flow, taken_branches_after);
+  ADD_COUNT(object, &figures->flow, indirect_jumps);
+  ADD_COUNT(object, &figures->flow, cloned_jumps);
+  ADD_COUNT(object, &figures->flow, executed_bytes);
+  json_object_set_new(object, "heat_before", heat_to_json(&figures->heat_before));
+  json_object_set_new(object, "heat_after", heat_to_json(&figures->heat_after));
+  return object;
+}
+
+static json_t *skips_to_json(const struct image_result *result) {
+  json_t *list = json_array();
+  vector_each (skip, &result->skipped)
+    json_array_append_new(list, json_pack("{s:o, s:s, s:o}", "address", json_address(skip->address),
+                                          "reason", skip_infos[skip->reason].name, "weight",
+                                          json_count(skip->weight)));
+  return list;
+}
+
+static void add_result(json_t *image, const struct outcome *outcome, struct arena *arena) {
+  static const struct image_result none;
+  const struct image_result *result = outcome->result ? outcome->result : &none;
+  bool rewritten = outcome->status == STATUS_REWRITTEN;
+  json_object_set_new(image, "functions",
+                      json_pack("{s:o, s:o, s:o}", "total", json_count(result->function_count),
+                                "rewritten", json_count(rewritten ? result->rewritten.count : 0),
+                                "skipped", json_count(result->skipped.count)));
+  json_object_set_new(image, "skips", skips_to_json(result));
+  if (!rewritten || !outcome->result)
+    return;
+  if (result->build_id.size)
+    json_object_set_new(image, "output_build_id",
+                        json_string(bytes_to_hex(arena, result->build_id)));
+  if (result->wrote_debug_output)
+    json_object_set_new(image, "debug_file", json_string(debug_path_for(arena, result->build_id)));
+  json_object_set_new(image, "figures", figures_to_json(&result->figures));
+}
+
+static json_t *profile_to_json(const struct profile_summary *profile) {
+  return json_pack("{s:s, s:o, s:o, s:b, s:b, s:f}", "kind", profile->kind, "samples",
+                   json_count(profile->samples), "branches", json_count(profile->branches), "stale",
+                   profile->stale, "translated", profile->translated, "matched", profile->matched);
+}
+
+json_t *outcome_to_json(const struct outcome *outcome) {
+  struct arena arena = {0};
+  json_t *path = json_from_text(outcome->path);
+  json_t *image = json_pack("{s:o, s:s}", "path", path, "status", status_name(outcome->status));
+  struct bytes raw_path = {(const uint8_t *)outcome->path, strlen(outcome->path)};
+  if (strcmp(json_string_value(path), outcome->path) != 0)
+    json_object_set_new(image, "path_hex", json_string(bytes_to_hex(&arena, raw_path)));
+  if (outcome->status != STATUS_REWRITTEN)
+    json_object_set_new(image, "reason", json_from_text(outcome->reason));
+  json_object_set_new(image, "cached", json_boolean(outcome->cached));
+  if (outcome->warnings.count)
+    json_object_set_new(image, "warnings", json_texts(&outcome->warnings));
+  if (outcome->build_id)
+    json_object_set_new(image, "build_id", json_string(outcome->build_id));
+  if (outcome->profile.kind)
+    json_object_set_new(image, "profile", profile_to_json(&outcome->profile));
+  add_result(image, outcome, &arena);
+  arena_release(&arena);
+  return image;
+}
+
+json_t *run_record_to_json(const struct run_record *record, const struct options *options) {
+  json_t *switches = json_object();
+  for (enum option_switch which = 0; which < SWITCH_COUNT; which++)
+    json_object_set_new(switches, switch_infos[which].key, json_boolean(switch_on(options, which)));
+  json_t *timings = json_object();
+  vector_each (timing, &record->timings)
+    json_object_set_new(timings, timing->step, json_real(timing->seconds));
+  return json_pack("{s:i, s:s, s:s, s:o, s:o, s:o, s:o, s:o}", "version", REPORT_VERSION, "bfarm",
+                   BFARM_VERSION, "mode", mode_name(options->mode), "seed",
+                   json_count(options->seed), "options", switches, "warnings",
+                   json_texts(&record->warnings), "timings", timings, "retries",
+                   json_count(record->retries));
+}
+
+static int append_dump(const char *text, size_t size, void *buffer) {
+  buffer_append(buffer, text, size);
+  return 0;
+}
+
+static void append_text(struct buffer *buffer, const char *text) {
+  buffer_append(buffer, text, strlen(text));
+}
+
+void report_add(struct report *report, const json_t *image) {
+  const char *name = json_string_value(json_object_get(image, "status"));
+  for (enum image_status status = 0; name && status <= STATUS_FAILED; status++)
+    report->counts[status] += !strcmp(name, status_name(status));
+  report->cached += json_is_true(json_object_get(image, "cached"));
+  append_text(&report->images, report->images.size ? ",\n    " : "\n    ");
+  json_dump_callback(image, append_dump, &report->images, DUMP_FLAGS);
+}
+
+struct bytes report_finish(const struct report *report, json_t *head) {
+  json_t *summary = json_object();
+  for (enum image_status status = 0; status <= STATUS_FAILED; status++)
+    json_object_set_new(summary, status_name(status), json_count(report->counts[status]));
+  json_object_set_new(head, "summary", summary);
+  struct buffer text = {.arena = report->images.arena};
+  json_dump_callback(head, append_dump, &text, DUMP_FLAGS | JSON_INDENT(2));
+  text.size -= strlen("\n}");
+  append_text(&text, ",\n  \"images\": [");
+  buffer_append(&text, report->images.data, report->images.size);
+  append_text(&text, "\n  ]\n}\n");
+  return buffer_bytes(&text);
+}

@@ -1,0 +1,66 @@
+// The JSON report of a batch, as schemas/report.schema.json describes it. Apart from "timings",
+// "retries" and each image's "cached", it depends on the inputs and options alone.
+#pragma once
+
+#include <jansson.h>
+
+#include "coordinator/pipeline/pipeline.h"
+
+enum {
+  REPORT_VERSION = 1,
+  STATUS_COUNT = STATUS_FAILED + 1,
+};
+
+struct profile_summary {
+  const char *kind; // NULL if the image has no profile.
+  uint64_t samples;
+  uint64_t branches;
+  bool stale;
+  bool translated;
+  double matched; // From 0 to 1.
+};
+
+// What became of one image.
+struct outcome {
+  const char *path;
+  enum image_status status;
+  const char *reason;          // Unless rewritten.
+  struct image_result *result; // NULL if the pipeline had no part in it.
+  const char *build_id;        // Of the input, in hex, or NULL.
+  bool cached;
+  struct profile_summary profile;
+  text_vector warnings;
+};
+
+struct timing {
+  const char *step;
+  double seconds;
+};
+
+// What concerns the batch as a whole.
+struct run_record {
+  text_vector warnings;
+  VECTOR(struct timing) timings;
+  uint64_t retries;
+  size_t removed_outputs;
+};
+
+const char *status_name(enum image_status status);
+
+// The caller owns the JSON values that these return.
+json_t *outcome_to_json(const struct outcome *outcome);
+json_t *run_record_to_json(const struct run_record *record, const struct options *options);
+
+// A report being written. Each image is turned to text as it is added, one to a line, so that
+// ten thousand of them never exist as JSON values at once. Start one with only `images.arena` set.
+struct report {
+  struct buffer images;
+  uint64_t counts[STATUS_COUNT];
+  uint64_t cached;
+};
+
+// Images are added in the order of their paths.
+void report_add(struct report *report, const json_t *image);
+
+// The text of the whole: the members of `head`, a summary, and the images.
+struct bytes report_finish(const struct report *report, json_t *head);
