@@ -3,8 +3,6 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "common/base/cursor.h"
-
 #define MAGIC "BFARMMAP"
 
 enum {
@@ -64,30 +62,59 @@ void runs_encode(const run_vector *runs, uint64_t original, struct buffer *out) 
   }
 }
 
+struct run_reader run_reader_for(const struct mapped_function *function, enum piece piece) {
+  const struct mapped_piece *code = &function->pieces[piece];
+  return (struct run_reader){cursor_over(code->runs, "a list of runs in " ADDRESS_MAP_SECTION),
+                             {.address = code->address, .original = function->original}};
+}
+
+bool run_reader_next(struct run_reader *reader) {
+  struct cursor *cursor = &reader->cursor;
+  struct run *run = &reader->run;
+  if (!cursor_left(cursor))
+    return false;
+  uint8_t first = cursor_u8(cursor);
+  if (first == CHANGE_OF_CONTEXT) {
+    read_difference(cursor, &run->inlined_at);
+    first = cursor_u8(cursor);
+  }
+  run->original = run_original(run, run->address + run->size);
+  run->address += run->size;
+  run->kind = first & KIND_MASK;
+  run->size = first >> KIND_BITS ? (uint32_t)first >> KIND_BITS : read_below(cursor, UINT32_MAX);
+  read_difference(cursor, &run->original);
+  cursor->failed |= run->kind >= RUN_KIND_COUNT || !run->size;
+  return !cursor->failed;
+}
+
 bool runs_decode(const struct mapped_function *function, enum piece piece, struct arena *arena,
                  run_vector *runs, struct error *error) {
   const struct mapped_piece *code = &function->pieces[piece];
-  struct cursor cursor = cursor_over(code->runs, "a list of runs in " ADDRESS_MAP_SECTION);
-  struct run run = {.address = code->address};
-  uint64_t original = function->original;
+  struct run_reader reader = run_reader_for(function, piece);
   vector_reserve(arena, runs, code->runs.size / 2);
+  while (run_reader_next(&reader))
+    vector_push(arena, runs, reader.run);
+  reader.cursor.failed |= reader.run.address + reader.run.size - code->address != code->size;
+  return cursor_check(&reader.cursor, error);
+}
+
+void clone_encode(const struct mapped_clone *clone, struct buffer *out) {
+  const uint64_t fields[] = {clone->load, clone->table, clone->base, clone->offset, clone->count};
+  for (size_t i = 0; i < COUNT_OF(fields); i++)
+    buffer_uleb(out, fields[i]);
+}
+
+bool clones_decode(struct bytes encoded, struct arena *arena, clone_vector *clones,
+                   struct error *error) {
+  struct cursor cursor = cursor_over(encoded, "a list of tables in " ADDRESS_MAP_SECTION);
   while (cursor_left(&cursor)) {
-    uint8_t first = cursor_u8(&cursor);
-    if (first == CHANGE_OF_CONTEXT) {
-      read_difference(&cursor, &run.inlined_at);
-      continue;
-    }
-    run.kind = first & KIND_MASK;
-    run.size = first >> KIND_BITS ? (uint32_t)first >> KIND_BITS : read_below(&cursor, UINT32_MAX);
-    run.original = read_difference(&cursor, &original);
-    cursor.failed |= run.kind >= RUN_KIND_COUNT || !run.size;
-    if (cursor.failed)
-      break;
-    vector_push(arena, runs, run);
-    original = run_original(&run, run.address + run.size);
-    run.address += run.size;
+    struct mapped_clone clone = {.load = cursor_uleb(&cursor)};
+    clone.table = cursor_uleb(&cursor);
+    clone.base = cursor_uleb(&cursor);
+    clone.offset = read_below(&cursor, UINT32_MAX);
+    clone.count = read_below(&cursor, UINT32_MAX);
+    vector_push(arena, clones, clone);
   }
-  cursor.failed |= run.address - code->address != code->size;
   return cursor_check(&cursor, error);
 }
 
@@ -106,8 +133,10 @@ static void write_functions(const struct address_map *map, struct buffer *out) {
       }
     }
     buffer_uleb(out, function->tables_size);
-    if (function->tables_size)
+    if (function->tables_size) {
       write_difference(out, function->tables, &previous.tables);
+      write_sized(out, function->clones);
+    }
   }
 }
 
@@ -128,8 +157,10 @@ static void read_functions(struct cursor *cursor, struct arena *arena, struct ad
       }
     }
     function.tables_size = read_below(cursor, UINT32_MAX);
-    if (function.tables_size)
+    if (function.tables_size) {
       function.tables = read_difference(cursor, &previous.tables);
+      function.clones = cursor_bytes(cursor, cursor_uleb(cursor));
+    }
     vector_push(arena, &map->functions, function);
   }
 }
@@ -235,13 +266,34 @@ struct map_index *map_index_build(const struct address_map *map, struct arena *a
   return index;
 }
 
-bool map_index_find(struct map_index *index, uint64_t address,
-                    const struct mapped_function **function, struct run *run) {
+static struct indexed_piece *piece_at(const struct map_index *index, uint64_t address) {
   size_t after = vector_lower_bound(&index->pieces, address + 1);
   if (!after)
-    return false;
+    return NULL;
   struct indexed_piece *found = &index->pieces.items[after - 1];
-  if (address - found->address >= found->function->pieces[found->piece].size)
+  return address - found->address < found->function->pieces[found->piece].size ? found : NULL;
+}
+
+bool map_index_peek(const struct map_index *index, uint64_t address,
+                    const struct mapped_function **function, struct run *run) {
+  const struct indexed_piece *found = piece_at(index, address);
+  if (!found)
+    return false;
+  struct run_reader reader = run_reader_for(found->function, found->piece);
+  while (run_reader_next(&reader)) {
+    if (address - reader.run.address < reader.run.size) {
+      *function = found->function;
+      *run = reader.run;
+      return true;
+    }
+  }
+  return false;
+}
+
+bool map_index_find(struct map_index *index, uint64_t address,
+                    const struct mapped_function **function, struct run *run) {
+  struct indexed_piece *found = piece_at(index, address);
+  if (!found)
     return false;
   struct error ignored;
   if (!found->decoded &&

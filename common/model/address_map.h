@@ -4,6 +4,7 @@
 // schemas/address-map.md describes the bytes. Kinds are stored by number: add new ones last.
 #pragma once
 
+#include "common/base/cursor.h"
 #include "common/elf/image.h"
 #include "common/model/fragment.h"
 
@@ -39,12 +40,23 @@ struct mapped_piece {
   struct bytes runs;
 };
 
+// What a RUN_DISPATCH was made for. Code alone does not say which table a register points to.
+struct mapped_clone {
+  uint64_t load;   // The original instruction that reads the table.
+  uint64_t table;  // The original table.
+  uint64_t base;   // What its entries count from, or zero.
+  uint32_t offset; // Of the clone, in the function's tables.
+  uint32_t count;  // Of the clone's entries.
+};
+typedef VECTOR(struct mapped_clone) clone_vector;
+
 struct mapped_function {
   uint64_t original;
   uint32_t original_size;
   struct mapped_piece pieces[CODE_PIECES];
   uint64_t tables; // Its cloned jump tables.
   uint32_t tables_size;
+  struct bytes clones; // From clone_encode(), one for each dispatch.
 };
 
 enum patch_kind {
@@ -77,6 +89,18 @@ void runs_encode(const run_vector *runs, uint64_t original, struct buffer *out);
 bool runs_decode(const struct mapped_function *function, enum piece piece, struct arena *arena,
                  run_vector *runs, struct error *error);
 
+// The same runs one by one, for those who need only the first few. Check `cursor` at the end.
+struct run_reader {
+  struct cursor cursor;
+  struct run run;
+};
+struct run_reader run_reader_for(const struct mapped_function *function, enum piece piece);
+bool run_reader_next(struct run_reader *reader);
+
+void clone_encode(const struct mapped_clone *clone, struct buffer *out);
+bool clones_decode(struct bytes encoded, struct arena *arena, clone_vector *clones,
+                   struct error *error);
+
 void address_map_write(const struct address_map *map, struct buffer *out);
 // The image must have the section. The map points into the image.
 bool address_map_read(const struct image *image, struct arena *arena, struct address_map *map,
@@ -92,6 +116,9 @@ struct map_index;
 struct map_index *map_index_build(const struct address_map *map, struct arena *arena);
 // The function and run that hold `address`. False for an address outside the copies.
 bool map_index_find(struct map_index *index, uint64_t address,
+                    const struct mapped_function **function, struct run *run);
+// The same, but it keeps no runs for later: slower deep in a piece, and free of cost in memory.
+bool map_index_peek(const struct map_index *index, uint64_t address,
                     const struct mapped_function **function, struct run *run);
 // The original address that `address`, inside `run`, stands for.
 uint64_t run_original(const struct run *run, uint64_t address);

@@ -55,6 +55,12 @@ const struct unwind_rule *unwind_rule_for(const struct unwind_state *state, uint
 // Whether an expression of the state may read the register.
 bool unwind_expressions_read(const struct unwind_state *state, uint32_t number);
 
+// The state after the stack pointer, register `number`, fell by `bytes`, or rose if that is
+// negative. NULL if it cannot be said: an expression branches, or has an unknown operation.
+const struct unwind_state *unwind_state_after_push(const struct unwind_state *state,
+                                                   uint32_t number, int64_t bytes,
+                                                   struct arena *arena);
+
 // Appends the FDE program for `rows`, whose locations are offsets from the start of the code and
 // never fall. Equal neighbours cost nothing. False if the CIE's factors cannot express a row.
 bool unwind_program_write(const struct cie *cie, const struct unwind_state *initial,

@@ -79,8 +79,9 @@ bool verify_output(struct pool_client *workers, const struct verify_job *job, st
                file_digest(output.file.descriptor, &verification.request.output.digest, error);
   if (!sound)
     error_prefix(error, "the output failed verification");
-  struct work work = {TASK_VERIFY, verification.map.functions.count,
-                      &verification, weigh, request, accept, give_up};
+  struct work work = {
+      TASK_VERIFY, verification.map.functions.count, &verification, weigh, request, accept,
+      give_up};
   sound = sound && pool_run(workers, &work, retries, error);
   image_close(&output);
   // Shards are answered in any order.

@@ -23,6 +23,7 @@ static const uint8_t version_1[] = {
     5, 0x80, 0xe0, 0, 4,                            // Cold: 5 bytes at 0x3000.
     0x0f, 7, 0x54, 30,                              //   Inlined at 7, a jump to 0x101e.
     8, 0x80, 0x80, 1,                               // Tables: 8 bytes at 0x4000.
+    5, 1, 2, 3, 0, 2,                               //   One clone, of two entries.
     1, 0, 5, 0x80, 0x20, 0x80, 0x20,                // One patch, of the entry.
 };
 // clang-format on
@@ -41,12 +42,18 @@ static void reads_and_writes_version_1(void **state) {
   assert_memory_equal(map.patches.items, (&(struct mapped_patch){0x1000, 0x1000, 5, PATCH_ENTRY}),
                       sizeof(struct mapped_patch));
 
+  clone_vector clones = {0};
+  assert_true(clones_decode(map.functions.items->clones, &arena, &clones, &error));
+  assert_memory_equal(clones.items, (&(struct mapped_clone){1, 2, 3, 0, 2}), sizeof *clones.items);
+
   struct map_index *index = map_index_build(&map, &arena);
   const struct mapped_function *function;
   struct run run;
   const uint64_t origins[][2] = {
       {0x2000, 0x1000}, {0x2013, 0x1013}, {0x2015, 0x1014}, {0x3004, 0x101e}};
   for (size_t i = 0; i < COUNT_OF(origins); i++) {
+    assert_true(map_index_peek(index, origins[i][0], &function, &run));
+    assert_int_equal(run_original(&run, origins[i][0]), origins[i][1]);
     assert_true(map_index_find(index, origins[i][0], &function, &run));
     assert_int_equal(run_original(&run, origins[i][0]), origins[i][1]);
   }

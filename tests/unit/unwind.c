@@ -170,6 +170,13 @@ static void every_operation(void **state) {
   assert_false(unwind_expressions_read(computed, 3));
   assert_false(unwind_expressions_read(computed, 16));
 
+  const struct unwind_state *pushed = unwind_state_after_push(computed, 7, 128, &fixture->arena);
+  assert_true(bytes_equal(pushed->cfa_expression, BYTES(DW_OP_breg7, 0xd3, 0, DW_OP_deref)));
+  assert_true(
+      unwind_states_equal(computed, unwind_state_after_push(pushed, 7, -128, &fixture->arena)));
+  assert_int_equal(unwind_state_after_push(table.initial, 7, 8, &fixture->arena)->cfa_offset, 16);
+  assert_int_equal(unwind_state_after_push(saved, 7, 8, &fixture->arena)->cfa_offset, 16);
+
   struct unwind_state expected = *saved;
   expected.arguments_size = 32;
   assert_true(unwind_states_equal(unwind_state_at(&table, CODE + 101 + 0x10100), &expected));
