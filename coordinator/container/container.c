@@ -107,7 +107,7 @@ void claim_extent(struct container *container, uint32_t access, struct extent ex
   container->end_address = extent.address + extent.size;
   segment->p_memsz = container->end_address - segment->p_vaddr;
   if (access & PF_W && !container->is_interpreter) {
-    // Nothing is read from the file, so any offset that agrees with the address will do.
+    // Nothing is read, but llvm-strip wants an offset inside the file. Zero suits any page.
     segment->p_offset = 0;
     return;
   }

@@ -188,6 +188,10 @@ static void renumber_links(struct container *container) {
   vector_each (section, &table->sections) {
     Elf64_Shdr *header = &section->header;
     header->sh_link = header->sh_link < image->sections.count ? numbers[header->sh_link] : 0;
+    // GNU ld links a static program's relocations to .symtab, which then cannot be stripped.
+    if (header->sh_flags & SHF_ALLOC &&
+        !(table->sections.items[header->sh_link].header.sh_flags & SHF_ALLOC))
+      header->sh_link = 0;
     if (header->sh_type == SHT_RELA || header->sh_flags & SHF_INFO_LINK)
       header->sh_info = header->sh_info < image->sections.count ? numbers[header->sh_info] : 0;
   }

@@ -164,7 +164,7 @@ static bool make_way(const struct front *front, size_t header_count, struct room
 // Code may read the old ELF header through __ehdr_start, so it stays where it is.
 static bool grow_down(const struct front *front, uint64_t page, size_t header_count,
                       struct room *room) {
-  *room = (struct room){.base = room->base, .growth = page};
+  *room = (struct room){.base = room->base, .growth = page, .evicted.to.alignment = 1};
   lay_out_start(front, header_count, room);
   room->old_headers = front->leading < front->sections.count
                           ? front->sections.items[front->leading].address - room->base
