@@ -8,8 +8,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 # Without contraction, floating-point scores are the same on every host.
 ALL_CFLAGS = -std=gnu11 -ffp-contract=off -pthread $(WARNINGS) $(CFLAGS)
 ALL_CPPFLAGS := -I. -I$(BUILD) -D_GNU_SOURCE $(CPPFLAGS) \
-  $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-LIBRARIES := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lm
+  $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+LIBRARIES := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm
 
 SOURCES := $(sort $(shell find common coordinator worker -name '*.c' -not -path 'worker/runtime/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

@@ -47,6 +47,9 @@ enum {
   ENTRY_REDIRECT = 2, // Every pointer to this address is known, and is to be aimed at the copy.
 };
 
+// Longer than any architecture's patch of one entry or instruction.
+#define LONGEST_PATCH 32
+
 // A place where control may enter the copy instead of the original.
 struct entry {
   uint64_t address;
@@ -97,6 +100,9 @@ struct fragment {
   struct fragment_figures figures;
 };
 typedef VECTOR(struct fragment) fragment_vector;
+
+// With everything that it points to.
+struct fragment fragment_copy(const struct fragment *fragment, struct arena *arena);
 
 struct function_task {
   struct region region;

@@ -17,6 +17,9 @@ enum mode {
   X(CLONE_TABLES, "clone_jump_tables", true, "Give copies their own jump tables")                  \
   X(REDIRECT_LABELS, "redirect_labels", true, "Aim relocated label tables at the copies")          \
   X(REMOVE_NOPS, "remove_nops", true, "Leave the compiler's padding out of copies")                \
+  X(THREAD_JUMPS, "thread_jumps", true, "Aim branches past blocks that only jump on")              \
+  X(CONDITIONAL_TAIL_CALLS, "conditional_tail_calls", true,                                        \
+    "Let branches go straight to other functions")                                                 \
   X(ORDER_FUNCTIONS, "order_functions", true, "Place callers near their callees")                  \
   X(ATOMIC_COUNTERS, "atomic_counters", false, "Lose no counts to races, at a cost in speed")
 

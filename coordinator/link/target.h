@@ -3,9 +3,6 @@
 
 #include "common/model/fragment.h"
 
-// Longer than any architecture's patch of one entry or instruction.
-#define LONGEST_PATCH 32
-
 struct link_target {
   uint16_t machine;
   uint32_t instruction_alignment;

@@ -19,9 +19,18 @@ const struct mark *current_mark(const struct assembler *assembler) {
   return vector_last(&assembler->marks);
 }
 
+static bool continues_copy(const struct mark *last, const struct mark *mark) {
+  return mark->kind == RUN_COPY && last->kind == RUN_COPY && last->state == mark->state &&
+         last->call_site == mark->call_site && last->inlined_at == mark->inlined_at &&
+         last->position.stretches == mark->position.stretches &&
+         last->original + (mark->position.bytes - last->position.bytes) == mark->original;
+}
+
 void set_mark(struct assembler *assembler, struct mark mark) {
   mark.position = current_position(assembler);
   struct mark *last = assembler->marks.count ? vector_last(&assembler->marks) : NULL;
+  if (last && continues_copy(last, &mark))
+    return;
   if (last && last->position.bytes == mark.position.bytes &&
       last->position.stretches == mark.position.stretches)
     *last = mark;
@@ -29,9 +38,18 @@ void set_mark(struct assembler *assembler, struct mark mark) {
     vector_push(assembler->function->arena, &assembler->marks, mark);
 }
 
-void set_run_kind(struct assembler *assembler, enum run_kind kind) {
+// The current mark as if it were set anew: one mark covers a whole run of copied instructions.
+static struct mark mark_here(const struct assembler *assembler) {
   struct mark mark = *current_mark(assembler);
+  if (mark.kind == RUN_COPY)
+    mark.original += assembler->stream.size - mark.position.bytes;
+  return mark;
+}
+
+void set_run_kind(struct assembler *assembler, enum run_kind kind) {
+  struct mark mark = mark_here(assembler);
   mark.kind = kind;
+  mark.continues = false;
   set_mark(assembler, mark);
 }
 
@@ -75,13 +93,14 @@ bool may_move_stack(const struct assembler *assembler) {
 }
 
 void note_stack_change(struct assembler *assembler, int64_t bytes) {
-  struct mark mark = *current_mark(assembler);
+  struct mark mark = mark_here(assembler);
   if (!mark.state || mark.state->cfa_expression.size ||
       mark.state->cfa_register != stack_pointer(assembler))
     return;
   struct unwind_state *state = arena_copy(assembler->function->arena, mark.state, sizeof *state);
   state->cfa_offset += bytes;
   mark.state = state;
+  mark.continues = true;
   set_mark(assembler, mark);
 }
 

@@ -44,6 +44,7 @@ struct mark {
   const struct unwind_state *state;
   uint32_t call_site;
   enum run_kind kind;
+  bool continues; // The same run goes on, with another unwind state.
 };
 
 struct placed_fixup {

@@ -58,6 +58,12 @@ bool is_referenced(const struct function *function, uint64_t address, unsigned k
   return false;
 }
 
+bool may_move_stack_at(const struct function *function, uint64_t address) {
+  return !function->fde ||
+         !unwind_expressions_read(unwind_state_at(&function->unwind, address),
+                                  machine_for(function->target->machine)->stack_pointer);
+}
+
 uint32_t add_action_block(struct function *function, enum block_action action, uint32_t operand,
                           uint32_t block, uint64_t address) {
   uint32_t added = (uint32_t)function->blocks.count;

@@ -47,9 +47,11 @@ struct block {
   register_set scratch; // For an action: registers and flags that it may overwrite.
   uint64_t count;
   bool is_entry;
-  bool is_cold; // The profile is sure enough that it does not run to split it off.
+  bool is_cold;    // The profile is sure enough that it does not run to split it off.
+  bool is_dropped; // Nothing leads to it any more.
   uint8_t piece;
-  uint8_t alignment; // In bytes; zero for none.
+  uint8_t alignment;    // In bytes; zero for none.
+  uint8_t most_padding; // The alignment is given up if it takes more.
 };
 
 enum {
@@ -135,6 +137,7 @@ struct function {
   uint32_t *incoming;
 
   index_vector order; // The blocks as they are to be emitted.
+  uint32_t alignment; // Of the start of the copy; zero for the least.
   uint32_t counter_count;
   struct bytes description;
 };
@@ -155,6 +158,9 @@ const struct effects *effects_of(struct function *function, uint32_t instruction
 // Whether the task has a reference to `address` of a kind in `kinds`, a set of REFERENCE_BIT()s.
 bool is_referenced(const struct function *function, uint64_t address, unsigned kinds);
 #define REFERENCE_BIT(kind) (1U << (kind))
+
+// Whether the unwind rules at `address` can be made to describe a lowered stack pointer.
+bool may_move_stack_at(const struct function *function, uint64_t address);
 
 // Lists the edges into each block. A pass that changes edges calls it before anyone needs them.
 void index_incoming_edges(struct function *function);

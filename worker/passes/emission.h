@@ -1,0 +1,23 @@
+// What the parts of emit_function() share.
+#pragma once
+
+#include "worker/ir/assembler.h"
+
+struct emission {
+  struct function *function;
+  struct fragment *fragment;
+  struct assembler assemblers[CODE_PIECES];
+  struct position *starts; // Of each block, in its piece.
+  uint32_t *offsets;       // The same, once branches have their sizes.
+};
+
+static inline struct destination destination_of(const struct edge *edge) {
+  return (struct destination){edge->to, BASE_CODE, edge->address};
+}
+
+// clones.c. Offsets are needed before the code is emitted, and the content after.
+void place_clones(struct function *function);
+void write_clones(struct emission *emission);
+
+// annotations.c: the address map's runs, the FDEs and the exception tables, all from the marks.
+bool write_annotations(struct emission *emission);

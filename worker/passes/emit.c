@@ -1,0 +1,219 @@
+// Turns the ordered blocks into code. Direct branches are made anew from the edges; everything
+// else is the architecture's to copy. Each stretch of code is marked with what it stands for.
+#include "worker/passes/passes.h"
+
+#include "worker/ir/target.h"
+#include "worker/passes/emission.h"
+
+enum {
+  COUNTER_SIZE = sizeof(uint64_t),
+};
+
+struct emitter {
+  struct function *function;
+  struct assembler *assembler;
+  // The unwind state and call site last looked up hold for this range of the original.
+  uint64_t context_start;
+  uint64_t context_end;
+  const struct unwind_state *state;
+  uint32_t call_site;
+};
+
+static void narrow_context(struct emitter *emitter, uint64_t address, uint64_t boundary) {
+  if (boundary <= address)
+    emitter->context_start = max_u64(emitter->context_start, boundary);
+  else
+    emitter->context_end = min_u64(emitter->context_end, boundary);
+}
+
+static void find_context(struct emitter *emitter, uint64_t address) {
+  const unwind_row_vector *rows = &emitter->function->unwind.rows;
+  const call_site_vector *sites = &emitter->function->exceptions.sites;
+  emitter->context_start = 0;
+  emitter->context_end = UINT64_MAX;
+  emitter->call_site = NO_INDEX;
+  size_t next = vector_lower_bound(rows, address + 1);
+  if (rows->count) {
+    const struct unwind_row *row = &rows->items[next ? next - 1 : 0];
+    emitter->state = row->state;
+    narrow_context(emitter, address, row->location);
+  }
+  if (next < rows->count)
+    narrow_context(emitter, address, rows->items[next].location);
+
+  next = vector_lower_bound(sites, address + 1);
+  if (next) {
+    narrow_context(emitter, address, sites->items[next - 1].start);
+    narrow_context(emitter, address, sites->items[next - 1].end);
+    emitter->call_site = address < sites->items[next - 1].end ? (uint32_t)next - 1 : NO_INDEX;
+  }
+  if (next < sites->count)
+    narrow_context(emitter, address, sites->items[next].start);
+}
+
+// The frame is as it is at `context`.
+static void mark(struct emitter *emitter, enum run_kind kind, uint64_t original, uint64_t context) {
+  if (context < emitter->context_start || context >= emitter->context_end)
+    find_context(emitter, context);
+  set_mark(emitter->assembler, (struct mark){.original = original,
+                                             .state = emitter->state,
+                                             .call_site = emitter->call_site,
+                                             .kind = kind});
+}
+
+// An unwinder looks a call up by its last byte. That differs from its first only for odd prefixes.
+static void mark_instruction(struct emitter *emitter, const struct instruction *instruction) {
+  mark(emitter, RUN_COPY, instruction->address,
+       is_call(instruction) ? end_of(instruction) - 1 : instruction->address);
+}
+
+// On an edge, the frame is as at its destination, if that lies in the function's own FDE.
+static uint64_t context_on(const struct function *function, const struct edge *edge,
+                           uint32_t source) {
+  const struct instruction *instruction = &function->instructions.items[source];
+  return edge->to != NO_INDEX || edge->address == end_of(instruction) ? edge->address
+                                                                      : instruction->address;
+}
+
+static void emit_action(struct emitter *emitter, const struct block *block) {
+  const struct function *function = emitter->function;
+  const struct edge *edge = edges_of(function, block);
+  mark(emitter, block->action == ACTION_COUNT ? RUN_COUNTER : RUN_RESTORE, block->address,
+       context_on(function, edge, block->first));
+  // The block takes the place of its destination, also as the target of an indirect branch.
+  struct bytes code = input_code_from(function->input, block->address);
+  struct instruction destination = {0};
+  if (code.size)
+    function->target->decode(code, block->address, &destination);
+  if (destination.flags & IS_LANDING_MARKER)
+    function->target->emit_landing_marker(emitter->assembler);
+  if (block->action == ACTION_COUNT)
+    function->target->emit_counter(emitter->assembler, block->operand * COUNTER_SIZE,
+                                   block->scratch);
+  else
+    function->target->emit_address(emitter->assembler, block->operand, block->address);
+}
+
+static void emit_instructions(struct emitter *emitter, const struct block *block) {
+  const struct function *function = emitter->function;
+  const struct dispatch *dispatch =
+      block->dispatch == NO_INDEX ? NULL : &function->dispatches.items[block->dispatch];
+  for (uint32_t i = block->first; i < block->first + block->size; i++) {
+    const struct instruction *instruction = &function->instructions.items[i];
+    if (is_direct_branch(instruction) ||
+        (instruction->kind == KIND_NOP && is_dropped_nop(function, i)))
+      continue;
+    mark_instruction(emitter, instruction);
+    if (dispatch && i >= dispatch->load)
+      function->target->emit_dispatch(emitter->assembler, dispatch, i);
+    else
+      function->target->emit_instruction(emitter->assembler, instruction);
+  }
+}
+
+static bool leads_to(const struct edge *edge, uint32_t next) {
+  return next != NO_INDEX && edge->to == next;
+}
+
+// Returns the edge that is left to be taken when the condition fails.
+static const struct edge *emit_condition(struct emitter *emitter, const struct block *block,
+                                         uint32_t next) {
+  const struct function *function = emitter->function;
+  const struct instruction *last = last_instruction(function, block);
+  const struct edge *fall = edges_of(function, block);
+  const struct edge *taken = fall + 1;
+  bool invert = !(last->flags & IS_ONE_WAY) && !leads_to(fall, next) &&
+                (leads_to(taken, next) || fall->count > taken->count);
+  mark(emitter, RUN_BRANCH, last->address, last->address);
+  emit_branch(emitter->assembler,
+              (struct branch){.condition = code_of(function, last),
+                              .condition_size = last->size,
+                              .inverted = invert},
+              destination_of(invert ? fall : taken));
+  return invert ? taken : fall;
+}
+
+static void emit_way_out(struct emitter *emitter, const struct block *block, uint32_t next) {
+  const struct function *function = emitter->function;
+  const struct edge *edge = edges_of(function, block);
+  if (edge->kind == EDGE_TABLE || edge->kind == EDGE_EXIT)
+    return;
+  uint32_t source = block->size ? block->first + block->size - 1 : block->first;
+  const struct instruction *last = &function->instructions.items[source];
+  if (block->size && last->kind == KIND_BRANCH)
+    edge = emit_condition(emitter, block, next);
+  if (leads_to(edge, next))
+    return;
+  if (block->size && last->kind == KIND_JUMP)
+    mark(emitter, RUN_BRANCH, last->address, last->address);
+  else
+    mark(emitter, RUN_JUMP, edge->address, context_on(function, edge, source));
+  emit_branch(emitter->assembler, (struct branch){0}, destination_of(edge));
+}
+
+static void emit_blocks(struct emission *emission) {
+  struct function *function = emission->function;
+  struct emitter emitter = {.function = function};
+  for (size_t i = 0; i < function->order.count; i++) {
+    const struct block *block = &function->blocks.items[function->order.items[i]];
+    uint32_t next = i + 1 < function->order.count ? function->order.items[i + 1] : NO_INDEX;
+    if (next != NO_INDEX && function->blocks.items[next].piece != block->piece)
+      next = NO_INDEX;
+    emitter.assembler = &emission->assemblers[block->piece];
+    if (block->alignment) {
+      mark(&emitter, RUN_PADDING, block->address,
+           function->instructions.items[block->first].address);
+      emit_alignment(emitter.assembler, block->alignment, block->most_padding);
+    }
+    emission->starts[function->order.items[i]] = current_position(emitter.assembler);
+    if (block->action)
+      emit_action(&emitter, block);
+    else
+      emit_instructions(&emitter, block);
+    emit_way_out(&emitter, block, next);
+  }
+}
+
+static void export_entries(const struct emission *emission) {
+  const struct function *function = emission->function;
+  vector_each (entry, &function->entries)
+    vector_push(function->arena, &emission->fragment->entries,
+                {.address = entry->address,
+                 .offset = emission->offsets[entry->block],
+                 .piece = function->blocks.items[entry->block].piece});
+}
+
+bool emit_function(struct function *function, struct fragment *fragment) {
+  struct arena *arena = function->arena;
+  struct emission emission = {.function = function,
+                              .fragment = fragment,
+                              .starts =
+                                  arena_new_array(arena, struct position, function->blocks.count),
+                              .offsets = arena_new_array(arena, uint32_t, function->blocks.count)};
+  for (enum piece piece = 0; piece < CODE_PIECES; piece++)
+    emission.assemblers[piece] =
+        (struct assembler){.function = function, .piece = piece, .stream = {.arena = arena}};
+  place_clones(function);
+  emit_blocks(&emission);
+  for (enum piece piece = 0; piece < CODE_PIECES; piece++)
+    if (!assembler_relax(&emission.assemblers[piece], emission.starts))
+      return false;
+
+  fragment->alignment = function->alignment;
+  vector_each (index, &function->order) {
+    const struct block *block = &function->blocks.items[*index];
+    emission.offsets[*index] =
+        offset_of(&emission.assemblers[block->piece], emission.starts[*index]);
+    fragment->alignment = (uint32_t)max_u64(fragment->alignment, block->alignment);
+  }
+  for (enum piece piece = 0; piece < CODE_PIECES; piece++)
+    fragment->pieces[piece] =
+        assembler_finish(&emission.assemblers[piece], emission.offsets, &fragment->fixups);
+  write_clones(&emission);
+  export_entries(&emission);
+  fragment->counter_count = function->counter_count;
+  fragment->description = function->description;
+  if (function->options->mode == MODE_OPTIMIZE)
+    measure_copy(function, emission.offsets, fragment);
+  return write_annotations(&emission);
+}

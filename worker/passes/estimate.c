@@ -1,0 +1,65 @@
+// Static guesses of how often edges run. They only have to rank edges, so one sweep in address
+// order is enough: compilers put the likely successor next, and loops branch backward.
+#include "worker/passes/passes.h"
+
+enum {
+  ENTRY_COUNT = 1 << 20,
+  SIDE_ENTRY_COUNT = 1 << 8,
+  LOOP_TRIPS = 4,
+};
+
+#define LARGEST_COUNT ((uint64_t)1 << 40)
+
+// Relative odds among the edges of one block.
+enum {
+  ODDS_UNLIKELY = 1,
+  ODDS_FORWARD = 6,
+  ODDS_FALL = 10,
+  ODDS_LOOP = 30,
+};
+
+static bool goes_backward(const struct edge *edge) {
+  return edge->to != NO_INDEX && edge->to <= edge->from;
+}
+
+// Compilers move unlikely blocks behind the function's return, and jump back from there
+// unconditionally. That is no loop.
+static bool closes_loop(const struct function *function, const struct edge *edge) {
+  return goes_backward(edge) && function->blocks.items[edge->from].edge_count > 1;
+}
+
+static uint64_t odds_of(const struct function *function, const struct edge *edge) {
+  if (edge->is_unlikely || (edge->to == NO_INDEX && edge->kind != EDGE_EXIT))
+    return ODDS_UNLIKELY;
+  if (closes_loop(function, edge) && edge->kind == EDGE_TAKEN)
+    return ODDS_LOOP;
+  return edge->kind == EDGE_FALL ? ODDS_FALL : ODDS_FORWARD;
+}
+
+static uint64_t arrivals(const struct function *function, uint32_t block) {
+  uint64_t count = function->blocks.items[block].count;
+  bool heads_loop = false;
+  for (uint32_t i = function->first_incoming[block]; i < function->first_incoming[block + 1]; i++) {
+    const struct edge *edge = &function->edges.items[function->incoming[i]];
+    count += goes_backward(edge) ? 0 : edge->count;
+    heads_loop |= closes_loop(function, edge);
+  }
+  return min_u64(max_u64(count, SIDE_ENTRY_COUNT) * (heads_loop ? LOOP_TRIPS : 1), LARGEST_COUNT);
+}
+
+void estimate_counts(struct function *function) {
+  vector_each (entry, &function->entries) {
+    entry->count = entry->ways & ENTERED_BY_CALL ? ENTRY_COUNT : SIDE_ENTRY_COUNT;
+    function->blocks.items[entry->block].count = entry->count;
+  }
+  for (uint32_t index = 0; index < function->blocks.count; index++) {
+    struct block *block = &function->blocks.items[index];
+    struct edge *edges = edges_of(function, block);
+    block->count = arrivals(function, index);
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < block->edge_count; i++)
+      total += odds_of(function, &edges[i]);
+    for (uint32_t i = 0; total && i < block->edge_count; i++)
+      edges[i].count = 1 + block->count * odds_of(function, &edges[i]) / total;
+  }
+}

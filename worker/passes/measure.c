@@ -1,0 +1,86 @@
+// What the profile says of a function before and after, for ordering functions and for the report.
+#include "worker/passes/passes.h"
+
+static void add(uint64_t *total, uint64_t amount) {
+  *total = add_saturating(*total, amount);
+}
+
+static bool has_labels(const struct function *function) {
+  vector_each (entry, &function->entries)
+    if (entry->ways & ENTERED_BY_LABEL)
+      return true;
+  return false;
+}
+
+// An indirect jump with the frame gone is a tail call.
+static bool may_stay_inside(const struct function *function, const struct instruction *jump) {
+  if (!function->fde)
+    return false;
+  const struct unwind_state *state = unwind_state_at(&function->unwind, jump->address);
+  return state->cfa_register != function->unwind.initial->cfa_register ||
+         state->cfa_offset != function->unwind.initial->cfa_offset;
+}
+
+void measure_original(const struct function *function, struct fragment *fragment) {
+  struct fragment_figures *figures = &fragment->figures;
+  bool labels = has_labels(function);
+  figures->entries = function->entries.items[0].count;
+  vector_each (block, &function->blocks) {
+    const struct instruction *last = last_instruction(function, block);
+    uint64_t instructions = 0;
+    add(&figures->instructions, __builtin_mul_overflow(block->count, block->size, &instructions)
+                                    ? UINT64_MAX
+                                    : instructions);
+    figures->executed_bytes += block->count ? block_bytes(function, block) : 0;
+    if (last->kind != KIND_INDIRECT_JUMP)
+      continue;
+    bool cloned = block->dispatch != NO_INDEX || labels;
+    add(&figures->indirect_jumps, cloned || may_stay_inside(function, last) ? block->count : 0);
+    add(&figures->cloned_jumps, cloned ? block->count : 0);
+  }
+  vector_each (edge, &function->edges)
+    add(&figures->taken_branches_before,
+        edge->kind == EDGE_TAKEN || edge->kind == EDGE_TABLE ? edge->count : 0);
+}
+
+static void note_call(const struct function *function, struct fragment *fragment,
+                      struct call_weight call) {
+  if (call.count && call.target != function->address)
+    vector_push(function->arena, &fragment->calls, call);
+}
+
+static void measure_block(const struct function *function, const struct block *block, uint32_t next,
+                          uint64_t offset, struct fragment *fragment) {
+  // A block without counts that is not known to be cold may well run, and so may its callees.
+  uint64_t count = block->count ? block->count : !block->is_cold;
+  for (uint32_t i = block->first; i < block->first + block->size; i++) {
+    const struct instruction *call = &function->instructions.items[i];
+    if (call->kind == KIND_CALL)
+      note_call(
+          function, fragment,
+          (struct call_weight){call->target, count, offset + (call->address - block->address)});
+  }
+  for (uint32_t i = 0; i < block->edge_count; i++) {
+    const struct edge *edge = &edges_of(function, block)[i];
+    if (edge->kind == EDGE_EXIT || edge->is_unlikely)
+      continue;
+    if (edge->to == NO_INDEX)
+      note_call(function, fragment,
+                (struct call_weight){edge->address, block->edge_count == 1 ? count : edge->count,
+                                     offset + block_bytes(function, block)});
+    if (edge->to == NO_INDEX || edge->to != next || edge->kind == EDGE_TABLE)
+      add(&fragment->figures.taken_branches_after, edge->count);
+  }
+}
+
+void measure_copy(const struct function *function, const uint32_t *offsets,
+                  struct fragment *fragment) {
+  for (size_t i = 0; i < function->order.count; i++) {
+    uint32_t index = function->order.items[i];
+    const struct block *block = &function->blocks.items[index];
+    uint32_t next = i + 1 < function->order.count ? function->order.items[i + 1] : NO_INDEX;
+    if (next != NO_INDEX && function->blocks.items[next].piece != block->piece)
+      next = NO_INDEX;
+    measure_block(function, block, next, block->piece == PIECE_HOT ? offsets[index] : 0, fragment);
+  }
+}

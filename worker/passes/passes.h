@@ -1,0 +1,39 @@
+// The passes that turn a function's graph into a fragment. rewrite.c calls them in order.
+#pragma once
+
+#include "worker/ir/function.h"
+
+// Everything for one function. What the fragment points to is in `arena`.
+void rewrite_function(struct input *input, const struct options *options,
+                      const struct function_task *task, struct arena *arena,
+                      struct fragment *fragment);
+
+// Guesses counts from the shape of the graph, for choosing where to put counters.
+void estimate_counts(struct function *function);
+
+// Puts counters on enough edges to derive the counts of all, and describes them.
+void instrument_edges(struct function *function);
+
+// Where a dispatch's target may look at the register that was jumped through, resets it.
+void restore_dispatch_registers(struct function *function);
+
+// Aims edges past blocks that only pad or jump, and drops blocks that nothing then reaches.
+void thread_jumps(struct function *function);
+
+// Each sets `order` and the piece of every block.
+void lay_out_blocks(struct function *function);
+void shuffle_blocks(struct function *function);
+
+// Gives the fragment its code, tables, unwind data and entries.
+bool emit_function(struct function *function, struct fragment *fragment);
+
+// Decides which entries of the original are to be patched or redirected.
+void choose_patches(struct function *function, struct fragment *fragment);
+
+// The profile's figures for the original layout, and for the new one with the calls that it makes.
+void measure_original(const struct function *function, struct fragment *fragment);
+void measure_copy(const struct function *function, const uint32_t *offsets,
+                  struct fragment *fragment);
+
+// Whether the instruction is left out of the copy.
+bool is_dropped_nop(const struct function *function, uint32_t instruction);

@@ -1,0 +1,113 @@
+// Old code stays valid, apart from the jump that leads from an entry to its copy. That may only
+// overwrite bytes which nothing else runs, reads or patches. An entry without enough such room
+// stays as it is, and other copies still call its copy.
+#include "worker/passes/passes.h"
+
+#include "worker/ir/target.h"
+
+// The end of the function and of the padding that follows it, as far as a patch could reach.
+static uint64_t end_of_padding(const struct function *function) {
+  uint64_t limit = function->end + min_u64(function->task->gap, LONGEST_PATCH);
+  struct bytes code = input_code_from(function->input, function->address);
+  uint64_t address = function->end;
+  while (address < limit && address - function->address < code.size) {
+    size_t offset = address - function->address;
+    struct instruction filler;
+    function->target->decode((struct bytes){code.data + offset, code.size - offset}, address,
+                             &filler);
+    if ((filler.kind != KIND_NOP && filler.kind != KIND_TRAP) ||
+        end_of(&filler) > function->end + function->task->gap)
+      break;
+    address = end_of(&filler);
+  }
+  return address;
+}
+
+// Offsets added to a label of the function can lead to any instruction of it.
+static bool computes_jumps(struct function *function) {
+  bool takes_label = false;
+  vector_each (reference, &function->task->references)
+    takes_label |= reference->kind == REFERENCE_ADDRESS && reference->source >= function->address &&
+                   reference->source < function->end;
+  vector_each (block, &function->blocks)
+    if (takes_label && block->size &&
+        last_instruction(function, block)->kind == KIND_INDIRECT_JUMP &&
+        block->dispatch == NO_INDEX &&
+        !function->target->jumps_to_pointer(function, block->first + block->size - 1))
+      return true;
+  return false;
+}
+
+// A number that merely equals an address in the middle of an instruction is no reference to it.
+static bool is_coincidence(const struct function *function, const struct reference *reference) {
+  return reference->kind == REFERENCE_FIXED && reference->target < function->end &&
+         instruction_at(function, reference->target) == NO_INDEX;
+}
+
+// The addresses of the original at which something may start to run or read.
+static address_vector list_used_addresses(struct function *function,
+                                          const struct fragment *fragment) {
+  struct arena *arena = function->arena;
+  address_vector used = {0};
+  vector_each (reference, &function->task->references)
+    if (!is_coincidence(function, reference))
+      vector_push(arena, &used, reference->target);
+  vector_each (entry, &function->entries)
+    vector_push(arena, &used, entry->address);
+  // Patches lie at the last call entry or before.
+  uint64_t horizon = function->address;
+  vector_each (entry, &function->entries)
+    if (entry->ways & ENTERED_BY_CALL)
+      horizon = entry->address + LONGEST_PATCH;
+  vector_each (instruction, &function->instructions)
+    if (is_direct_branch(instruction) &&
+        instruction->target - function->address < horizon - function->address)
+      vector_push(arena, &used, instruction->target);
+  vector_each (dispatch, &function->dispatches)
+    vector_each (target, &dispatch->targets)
+      if (*target < horizon)
+        vector_push(arena, &used, *target);
+  vector_each (fixup, &fragment->fixups)
+    if (fixup->base >= BASE_ORIGINAL &&
+        fixup->target - function->address < horizon - function->address)
+      vector_push(arena, &used, fixup->target);
+  vector_sort(&used);
+  return used;
+}
+
+static uint16_t room_at(struct function *function, uint64_t address, const address_vector *used) {
+  if (is_referenced(function, address,
+                    REFERENCE_BIT(REFERENCE_READ) | REFERENCE_BIT(REFERENCE_PROBE)))
+    return 0;
+  uint64_t end = address + LONGEST_PATCH;
+  size_t next = vector_lower_bound(used, address + 1);
+  if (next < used->count)
+    end = min_u64(end, used->items[next]);
+  if (end > function->end)
+    end = min_u64(end, end_of_padding(function));
+  if (computes_jumps(function))
+    end = min_u64(end, end_of(&function->instructions.items[instruction_at(function, address)]));
+  return (uint16_t)(end - address);
+}
+
+// A guard that fails goes to the original of its load, and must not be sent back from there.
+static bool is_fallback(const struct function *function, uint64_t address) {
+  vector_each (dispatch, &function->dispatches)
+    if (function->instructions.items[dispatch->load].address == address)
+      return needs_bound_guard(dispatch) || !dispatch->is_table_proven;
+  return false;
+}
+
+void choose_patches(struct function *function, struct fragment *fragment) {
+  address_vector used = list_used_addresses(function, fragment);
+  for (size_t i = 0; i < function->entries.count; i++) {
+    uint32_t ways = function->entries.items[i].ways;
+    struct entry *entry = &fragment->entries.items[i];
+    if (ways & ENTERED_BY_CALL && !is_fallback(function, entry->address))
+      entry->room = room_at(function, entry->address, &used);
+    if (entry->room >= function->target->patch_size)
+      entry->flags |= ENTRY_PATCH;
+    if (ways & ENTERED_BY_LABEL)
+      entry->flags |= ENTRY_REDIRECT;
+  }
+}

@@ -1,0 +1,47 @@
+// One function's way through the passes.
+#include "worker/passes/passes.h"
+
+#include "worker/profile/counts.h"
+
+static void optimize(struct function *function, struct fragment *fragment) {
+  apply_counts(function);
+  measure_original(function, fragment);
+  restore_dispatch_registers(function);
+  thread_jumps(function);
+  lay_out_blocks(function);
+}
+
+static void instrument(struct function *function) {
+  estimate_counts(function);
+  instrument_edges(function);
+  restore_dispatch_registers(function);
+  lay_out_blocks(function);
+}
+
+static void shuffle(struct function *function) {
+  restore_dispatch_registers(function);
+  thread_jumps(function);
+  shuffle_blocks(function);
+}
+
+void rewrite_function(struct input *input, const struct options *options,
+                      const struct function_task *task, struct arena *arena,
+                      struct fragment *fragment) {
+  const struct fragment empty = {.address = task->region.address, .size = task->region.size};
+  *fragment = empty;
+  struct function function;
+  if (function_build(&function, input, options, task, arena)) {
+    if (options->mode == MODE_OPTIMIZE)
+      optimize(&function, fragment);
+    else if (options->mode == MODE_INSTRUMENT)
+      instrument(&function);
+    else
+      shuffle(&function);
+    if (emit_function(&function, fragment))
+      choose_patches(&function, fragment);
+  }
+  if (function.skip) {
+    *fragment = empty;
+    fragment->skip = function.skip;
+  }
+}

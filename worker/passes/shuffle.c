@@ -1,0 +1,32 @@
+// A random layout, to try the rest of bfarm on cases that no profile would produce.
+// It depends on the seed and the function's address alone.
+#include "worker/passes/passes.h"
+
+#include "worker/passes/chains.h"
+
+enum {
+  COLD_ONE_IN = 3,
+  JOIN_ONE_IN = 2,
+};
+
+void shuffle_blocks(struct function *function) {
+  uint64_t state = function->options->seed;
+  state = next_random(&state) ^ function->address;
+  bool split = switch_on(function->options, SWITCH_SPLIT_FUNCTIONS);
+  vector_each (block, &function->blocks)
+    block->piece = next_random(&state) % COLD_ONE_IN == 0 && split ? PIECE_COLD : PIECE_HOT;
+  struct chains chains = chains_start(function);
+  vector_each (edge, &function->edges)
+    if (next_random(&state) % JOIN_ONE_IN == 0)
+      chains_join(&chains, edge);
+
+  index_vector firsts = chains_list(&chains);
+  bool reorder = switch_on(function->options, SWITCH_REORDER_BLOCKS);
+  for (size_t i = firsts.count - 1; reorder && i > 1; i--) {
+    size_t other = 1 + next_random(&state) % i;
+    uint32_t first = firsts.items[i];
+    firsts.items[i] = firsts.items[other];
+    firsts.items[other] = first;
+  }
+  chains_finish(&chains, &firsts);
+}

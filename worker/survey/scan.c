@@ -1,0 +1,137 @@
+// References to code from code. Every region is swept once with the length decoder, which costs a
+// few nanoseconds a byte. Where a sweep may have gone astray, and between regions, every byte that
+// could start a reference is taken for one.
+#include "worker/survey/survey.h"
+
+#include <string.h>
+
+#include "worker/ir/target.h"
+
+enum {
+  RECENT_CALLS = 1 << 14,
+};
+
+struct scan {
+  struct input *input;
+  struct arena *arena;
+  reference_vector *references;
+  struct region region; // The one being scanned.
+  VECTOR(struct instruction) instructions;
+  VECTOR(bool) starts;    // For each byte of the region.
+  uint64_t *recent_calls; // Drops most repeats. The coordinator drops the rest.
+};
+
+void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target) {
+  bool deep_inside = target - scan->region.address < scan->region.size &&
+                     target - scan->region.address >= LONGEST_PATCH;
+  if ((kind == REFERENCE_GUESS && deep_inside) || !input_code_at(scan->input, target))
+    return;
+  vector_push(scan->arena, scan->references, {target, source, kind});
+}
+
+static void note_call(struct scan *scan, uint64_t target) {
+  uint64_t *recent = &scan->recent_calls[(target ^ target >> 4 ^ target >> 14) % RECENT_CALLS];
+  if (*recent != target)
+    scan_note(scan, REFERENCE_CALL, 0, target);
+  *recent = target;
+}
+
+// A jump to the start of a region tells nothing, since a start is always an entry.
+static void note_jump(struct scan *scan, const struct instruction *jump) {
+  const region_vector *regions = &scan->input->regions;
+  uint32_t region = region_at(regions, jump->target);
+  if (region == NO_INDEX || regions->items[region].address != jump->target)
+    scan_note(scan, REFERENCE_JUMP, jump->address, jump->target);
+}
+
+static void sweep(struct scan *scan, const uint8_t *code) {
+  size_t size = scan->region.size;
+  scan->instructions.count = 0;
+  scan->starts.count = 0;
+  vector_reserve(scan->arena, &scan->starts, size);
+  memset(scan->starts.items, 0, size);
+  for (size_t offset = 0; offset < size;) {
+    vector_reserve(scan->arena, &scan->instructions, 1);
+    struct instruction *instruction = &scan->instructions.items[scan->instructions.count++];
+    scan->input->target->decode((struct bytes){code + offset, size - offset},
+                                scan->region.address + offset, instruction);
+    scan->starts.items[offset] = true;
+    offset += instruction->size;
+  }
+}
+
+// Returns whether the sweep can be trusted to have seen every instruction that may run.
+static bool note_targets(struct scan *scan) {
+  bool regular = true;
+  vector_each (instruction, &scan->instructions) {
+    uint64_t offset = instruction->target - scan->region.address;
+    bool inside = offset < scan->region.size;
+    if (is_direct_branch(instruction) && inside)
+      regular &= scan->starts.items[offset];
+    else if (is_direct_branch(instruction))
+      note_jump(scan, instruction);
+    else if (instruction->kind == KIND_CALL)
+      note_call(scan, instruction->target);
+    else if (instruction->use == USE_ADDRESS)
+      scan_note(scan, REFERENCE_ADDRESS, instruction->address, instruction->target);
+    else if (instruction->use == USE_MEMORY)
+      scan_note(scan, REFERENCE_READ, instruction->address, instruction->target);
+    regular &= instruction->kind != KIND_INVALID;
+  }
+  return regular;
+}
+
+static void scan_region(struct scan *scan, const struct region *region, bool blind) {
+  const struct target *target = scan->input->target;
+  struct bytes code = {input_code_from(scan->input, region->address).data, region->size};
+  scan->region = *region;
+  bool regular = !blind && region->skip != SKIP_OVERLAPS && region->skip != SKIP_TOO_LARGE &&
+                 region->skip != SKIP_SIGNAL_FRAME;
+  if (regular) {
+    sweep(scan, code.data);
+    regular = note_targets(scan);
+    target->find_references(&(struct scanned_region){scan->input, scan->instructions.items,
+                                                     scan->instructions.count, code.data, scan});
+  }
+  if (!regular)
+    target->guess_references(code, region->address, scan);
+}
+
+static void scan_gap(struct scan *scan, uint64_t start, uint64_t end) {
+  const struct input *input = scan->input;
+  scan->region = (struct region){0};
+  size_t next = vector_lower_bound(&input->code, start + 1);
+  for (size_t i = next ? next - 1 : 0; i < input->code.count && input->code.items[i].start < end;
+       i++) {
+    const struct code_range *range = &input->code.items[i];
+    uint64_t first = max_u64(start, range->start);
+    uint64_t last = min_u64(end, range->end);
+    if (first < last && !range->is_plt)
+      input->target->guess_references(
+          (struct bytes){range->bytes + (first - range->start), last - first}, first, scan);
+  }
+}
+
+bool scan_code(struct input *input, const struct scan_request *request, struct arena *arena,
+               struct scan_reply *reply, struct error *error) {
+  if (!input_find_regions(input, error))
+    return false;
+  const region_vector *regions = &input->regions;
+  size_t end = (size_t)request->first + request->count;
+  if (end > regions->count)
+    return fail(error, "asked to scan function %zu of %zu", end, regions->count);
+  *reply = (struct scan_reply){0};
+  struct scan scan = {.input = input,
+                      .arena = arena,
+                      .references = &reply->references,
+                      .recent_calls = arena_new_array(arena, uint64_t, RECENT_CALLS)};
+  for (size_t i = request->first; i < end; i++) {
+    const struct region *region = &regions->items[i];
+    if (i == 0)
+      scan_gap(&scan, 0, region->address);
+    scan_region(&scan, region, request->blind);
+    scan_gap(&scan, region->address + region->size,
+             i + 1 < regions->count ? region[1].address : UINT64_MAX);
+  }
+  return true;
+}

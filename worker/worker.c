@@ -1,0 +1,132 @@
+// Answers the coordinator's requests. A few images stay open, since requests for several arrive
+// interleaved and finding an image's functions is not free.
+#include "worker/worker.h"
+
+#include <string.h>
+
+#include "worker/passes/passes.h"
+#include "worker/profile/fingerprint.h"
+#include "worker/serve.h"
+#include "worker/survey/survey.h"
+
+enum {
+  OPEN_INPUTS = 4,
+};
+
+struct worker {
+  struct input inputs[OPEN_INPUTS];
+  uint64_t last_used[OPEN_INPUTS]; // Zero if that input is not open.
+  uint64_t clock;
+};
+
+static struct input *input_for(struct worker *worker, const struct image_name *name,
+                               struct error *error) {
+  if (!name->path) {
+    error_set(error, "a request names no image");
+    return NULL;
+  }
+  size_t oldest = 0;
+  for (size_t i = 0; i < OPEN_INPUTS; i++) {
+    const struct image_name *open = &worker->inputs[i].name;
+    if (worker->last_used[i] && digest_equal(open->digest, name->digest) &&
+        !strcmp(open->path, name->path)) {
+      worker->last_used[i] = ++worker->clock;
+      return &worker->inputs[i];
+    }
+    if (worker->last_used[i] < worker->last_used[oldest])
+      oldest = i;
+  }
+  if (worker->last_used[oldest])
+    input_close(&worker->inputs[oldest]);
+  bool opened = input_open(name, &worker->inputs[oldest], error);
+  worker->last_used[oldest] = opened ? ++worker->clock : 0;
+  return opened ? &worker->inputs[oldest] : NULL;
+}
+
+// Every request for an input starts with the image's name.
+static struct input *open_request(struct worker *worker, const struct record_type *type,
+                                  struct bytes packed, struct buffer *reply, void *request,
+                                  struct error *error) {
+  if (!record_unpack(type, packed, reply->arena, request, error))
+    return NULL;
+  return input_for(worker, request, error);
+}
+
+static bool answer_survey(struct worker *worker, struct bytes packed, struct buffer *out,
+                          struct error *error) {
+  struct survey_request request;
+  struct survey_reply reply;
+  struct input *input = open_request(worker, &survey_request_type, packed, out, &request, error);
+  if (!input || !survey_image(input, out->arena, &reply, error))
+    return false;
+  record_pack(&survey_reply_type, &reply, out);
+  return true;
+}
+
+static bool answer_scan(struct worker *worker, struct bytes packed, struct buffer *out,
+                        struct error *error) {
+  struct scan_request request;
+  struct scan_reply reply;
+  struct input *input = open_request(worker, &scan_request_type, packed, out, &request, error);
+  if (!input || !scan_code(input, &request, out->arena, &reply, error))
+    return false;
+  record_pack(&scan_reply_type, &reply, out);
+  return true;
+}
+
+static bool answer_rewrite(struct worker *worker, struct bytes packed, struct buffer *out,
+                           struct error *error) {
+  struct rewrite_request request;
+  struct input *input = open_request(worker, &rewrite_request_type, packed, out, &request, error);
+  if (!input || !input_find_regions(input, error))
+    return false;
+  struct rewrite_reply reply = {0};
+  vector_each (task, &request.functions) {
+    struct arena scratch = {0};
+    struct fragment fragment;
+    rewrite_function(input, &request.options, task, &scratch, &fragment);
+    vector_push(out->arena, &reply.fragments, fragment_copy(&fragment, out->arena));
+    arena_release(&scratch);
+  }
+  record_pack(&rewrite_reply_type, &reply, out);
+  return true;
+}
+
+static bool answer_outline(struct worker *worker, struct bytes packed, struct buffer *out,
+                           struct error *error) {
+  struct outline_request request;
+  struct outline_reply reply = {0};
+  struct input *input = open_request(worker, &outline_request_type, packed, out, &request, error);
+  if (!input || !input_find_regions(input, error))
+    return false;
+  outline_functions(input, &request, out->arena, &reply);
+  record_pack(&outline_reply_type, &reply, out);
+  return true;
+}
+
+static bool answer(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
+                   struct buffer *reply, struct error *error) {
+  struct worker *worker = context;
+  (void)arena;
+  switch (kind) {
+  case TASK_SURVEY:
+    return answer_survey(worker, request, reply, error);
+  case TASK_SCAN:
+    return answer_scan(worker, request, reply, error);
+  case TASK_REWRITE:
+    return answer_rewrite(worker, request, reply, error);
+  case TASK_OUTLINE:
+    return answer_outline(worker, request, reply, error);
+  default:
+    return fail(error, "unknown kind of task %u", kind);
+  }
+}
+
+int worker_main(void) {
+  struct worker worker = {0};
+  int status = serve_tasks(answer, &worker);
+  for (size_t i = 0; i < OPEN_INPUTS; i++)
+    if (worker.last_used[i])
+      input_close(&worker.inputs[i]);
+  return status;
+}

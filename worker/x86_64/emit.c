@@ -1,0 +1,193 @@
+// Copies instructions, and writes the sequences that bfarm inserts. These are all of them.
+// SAVE is `lea -128(%rsp), %rsp`, which steps over the red zone, and RESTORE undoes it.
+//
+// RUN_COUNTER, after an endbr64 if it stands before one:
+//   flags dead       [lock] incq counter(%rip)
+//   a register dead  mov counter(%rip), %r; lea 1(%r), %r; mov %r, counter(%rip)
+//   neither          SAVE; push %rax; the same with %rax; pop %rax; RESTORE
+//   atomic           SAVE; pushf; lock incq counter(%rip); popf; RESTORE
+// RUN_RESTORE, likewise: lea original(%rip), %r
+// RUN_DISPATCH stands for the load from a jump table. All that follows the load is copied.
+//   unproven table   lea value(%rip), %t; cmp %t, %table; jne original_load
+//                    (if %t is in use: SAVE; push %r; lea; cmp; pop %r; RESTORE; jne)
+//   unproven bound   cmp $length, %index; jae original_load
+//   always           the load, with a displacement that moves it from the table to the clone
+#include "worker/x86_64/x86_64.h"
+
+enum {
+  REX_W = 0x48,
+  REX_R = 0x04,
+  REX_B = 0x01,
+  MOD_DISP8 = 0x40,
+  MOD_DISP32 = 0x80,
+  MOD_REGISTER = 0xc0,
+  MOD_MASK = 0xc0,
+  RM_SIB = 4,
+  RM_RIP = 5,
+  SIB_NO_INDEX = 0x20,
+  RED_ZONE = 128,
+  SLOT = 8,
+};
+
+#define EMIT(assembler, ...)                                                                       \
+  emit_bytes((assembler), (uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__}))
+
+static uint8_t rex_for(unsigned reg, unsigned rm) {
+  return REX_W | (reg >= R8 ? REX_R : 0) | (rm >= R8 ? REX_B : 0);
+}
+
+static uint8_t modrm(unsigned mod, unsigned reg, unsigned rm) {
+  return (uint8_t)(mod | (reg & 7) << 3 | (rm & 7));
+}
+
+// A 64-bit operation on memory at a RIP-relative address.
+static void emit_relative(struct assembler *assembler, uint8_t opcode, unsigned reg, uint8_t base,
+                          uint64_t target) {
+  EMIT(assembler, rex_for(reg, 0), opcode, modrm(0, reg, RM_RIP));
+  emit_fixup(assembler, (struct fixup){.kind = FIXUP_RELATIVE_32,
+                                       .base = base,
+                                       .target = target,
+                                       .addend = -(int64_t)sizeof(uint32_t)});
+  emit_integer(assembler, 0, sizeof(uint32_t));
+}
+
+// Adds to a register without changing the flags.
+static void emit_lea(struct assembler *assembler, unsigned number, int32_t amount) {
+  bool small = fits_signed(amount, 8);
+  EMIT(assembler, rex_for(number, number), OP_LEA,
+       modrm(small ? MOD_DISP8 : MOD_DISP32, number, number));
+  if ((number & 7) == RM_SIB)
+    EMIT(assembler, SIB_NO_INDEX | RM_SIB);
+  emit_integer(assembler, (uint64_t)amount, small ? 1 : sizeof amount);
+}
+
+static void save(struct assembler *assembler, uint8_t push) {
+  emit_lea(assembler, RSP, -RED_ZONE);
+  note_stack_change(assembler, RED_ZONE);
+  EMIT(assembler, push);
+  note_stack_change(assembler, SLOT);
+}
+
+static void restore(struct assembler *assembler, uint8_t pop) {
+  EMIT(assembler, pop);
+  note_stack_change(assembler, -SLOT);
+  emit_lea(assembler, RSP, RED_ZONE);
+  note_stack_change(assembler, -RED_ZONE);
+}
+
+void x86_emit_instruction(struct assembler *assembler, const struct instruction *instruction) {
+  if (instruction->kind == KIND_CALL || instruction->use != USE_NONE) {
+    uint8_t base = instruction->use == USE_ADDRESS ? BASE_POINTER : BASE_ORIGINAL;
+    emit_fixup(assembler, (struct fixup){.kind = FIXUP_RELATIVE_32,
+                                         .base = instruction->kind == KIND_CALL ? BASE_CODE : base,
+                                         .target = instruction->target,
+                                         .offset = instruction->displacement,
+                                         .addend = instruction->displacement - instruction->size});
+  }
+  emit_bytes(assembler, code_of(assembler->function, instruction), instruction->size);
+}
+
+void x86_emit_address(struct assembler *assembler, unsigned number, uint64_t address) {
+  emit_relative(assembler, OP_LEA, number, BASE_ORIGINAL, address);
+}
+
+void x86_emit_landing_marker(struct assembler *assembler) {
+  EMIT(assembler, 0xf3, 0x0f, 0x1e, 0xfa);
+}
+
+static void emit_increment(struct assembler *assembler, uint32_t offset, bool atomic) {
+  if (atomic)
+    EMIT(assembler, OP_LOCK);
+  emit_relative(assembler, OP_GROUP5, GROUP5_INC, PIECE_COUNTERS, offset);
+}
+
+static void emit_increment_through(struct assembler *assembler, uint32_t offset, unsigned number) {
+  emit_relative(assembler, OP_MOV_TO_REG, number, PIECE_COUNTERS, offset);
+  emit_lea(assembler, number, 1);
+  emit_relative(assembler, OP_MOV_TO_RM, number, PIECE_COUNTERS, offset);
+}
+
+void x86_emit_counter(struct assembler *assembler, uint32_t offset, register_set scratch) {
+  bool atomic = switch_on(assembler->function->options, SWITCH_ATOMIC_COUNTERS);
+  if (scratch & REGISTER_BIT(FLAGS_REGISTER)) {
+    emit_increment(assembler, offset, atomic);
+  } else if (scratch && !atomic) {
+    emit_increment_through(assembler, offset, (unsigned)__builtin_ctzll(scratch));
+  } else if (may_move_stack(assembler)) {
+    save(assembler, atomic ? OP_PUSHF : OP_PUSH | RAX);
+    if (atomic)
+      emit_increment(assembler, offset, true);
+    else
+      emit_increment_through(assembler, offset, RAX);
+    restore(assembler, atomic ? OP_POPF : OP_POP | RAX);
+  }
+}
+
+static void leave_if(struct assembler *assembler, const uint8_t *condition, uint64_t original) {
+  emit_branch(assembler, (struct branch){.condition = condition, .condition_size = 1},
+              (struct destination){NO_INDEX, BASE_ORIGINAL, original});
+}
+
+static void guard_table(struct assembler *assembler, const struct dispatch *dispatch,
+                        uint64_t expected, uint64_t original) {
+  static const uint8_t not_equal = OP_JCC_SHORT | IF_NOT_EQUAL;
+  unsigned table = dispatch->registers[TABLE_REGISTER];
+  unsigned index = dispatch->registers[INDEX_REGISTER];
+  unsigned scratch = dispatch->registers[LOADED_REGISTER];
+  bool borrow = scratch == X86_NO_REGISTER || scratch == table || scratch == index;
+  if (borrow) {
+    for (scratch = RAX; scratch == table || scratch == index;)
+      scratch++;
+    save(assembler, (uint8_t)(OP_PUSH | scratch));
+  }
+  x86_emit_address(assembler, scratch, expected);
+  EMIT(assembler, rex_for(scratch, table), OP_CMP_RM_REG, modrm(MOD_REGISTER, scratch, table));
+  if (borrow)
+    restore(assembler, (uint8_t)(OP_POP | scratch));
+  leave_if(assembler, &not_equal, original);
+}
+
+static void guard_bound(struct assembler *assembler, const struct dispatch *dispatch,
+                        uint64_t original) {
+  static const uint8_t above_or_equal = OP_JCC_SHORT | IF_ABOVE_OR_EQUAL;
+  unsigned index = dispatch->registers[INDEX_REGISTER];
+  bool small = dispatch->targets.count <= INT8_MAX;
+  EMIT(assembler, rex_for(0, index), small ? OP_GROUP1_IMM8 : OP_GROUP1_IMM32,
+       modrm(MOD_REGISTER, GROUP1_CMP, index));
+  emit_integer(assembler, dispatch->targets.count, small ? 1 : sizeof(uint32_t));
+  leave_if(assembler, &above_or_equal, original);
+}
+
+// The load has prefixes, a one-byte opcode, ModRM, SIB, and perhaps a displacement.
+static void emit_load(struct assembler *assembler, const struct dispatch *dispatch,
+                      const struct x86_form *form, uint64_t table_register_value) {
+  const struct function *function = assembler->function;
+  const uint8_t *code = code_of(function, &function->instructions.items[dispatch->load]);
+  size_t before_modrm = form->prefix_count + form->has_rex + 1U;
+  unsigned mod = form->base == X86_NO_REGISTER ? 0 : MOD_DISP32;
+  emit_bytes(assembler, code, before_modrm);
+  EMIT(assembler, (uint8_t)((code[before_modrm] & ~(unsigned)MOD_MASK) | mod),
+       code[before_modrm + 1]);
+  emit_fixup(assembler, (struct fixup){.kind = FIXUP_SIGNED_32,
+                                       .base = PIECE_TABLES,
+                                       .target = dispatch->clone_offset,
+                                       .addend = -(int64_t)table_register_value});
+  emit_integer(assembler, 0, sizeof(uint32_t));
+}
+
+void x86_emit_dispatch(struct assembler *assembler, const struct dispatch *dispatch,
+                       uint32_t instruction) {
+  const struct instruction *original = &assembler->function->instructions.items[instruction];
+  if (instruction != dispatch->load) {
+    x86_emit_instruction(assembler, original);
+    return;
+  }
+  struct x86_form form = x86_form_at(assembler->function, instruction);
+  uint64_t table_register_value = dispatch->table - (uint64_t)form.displacement;
+  set_run_kind(assembler, RUN_DISPATCH);
+  if (!dispatch->is_table_proven)
+    guard_table(assembler, dispatch, table_register_value, original->address);
+  if (needs_bound_guard(dispatch))
+    guard_bound(assembler, dispatch, original->address);
+  emit_load(assembler, dispatch, &form, table_register_value);
+}

@@ -1,0 +1,122 @@
+// References to code that no RIP-relative operand or direct branch shows.
+#include "worker/x86_64/x86_64.h"
+
+enum {
+  LONGEST_TABLE = 1 << 16,
+  MOST_STRANGERS =
+      16, // Entries that lead to unrelated code, before a table is taken to have ended.
+  MOST_PARTNERS = 8,
+  MODRM_RIP_MASK = 0xc7,
+  MODRM_RIP = 0x05,
+};
+
+// The regions that one jumps to. Its split-off part, or the function it is split off, is one.
+struct partners {
+  uint32_t regions[MOST_PARTNERS];
+  size_t count;
+};
+
+static bool is_partner(const struct partners *partners, uint32_t region) {
+  for (size_t i = 0; i < partners->count; i++)
+    if (partners->regions[i] == region)
+      return true;
+  return false;
+}
+
+static struct partners find_partners(const struct scanned_region *region, uint64_t start,
+                                     uint64_t end) {
+  struct partners partners = {0};
+  // Conditional branches first: unconditional ones are mostly tail calls.
+  for (unsigned kind = KIND_BRANCH; kind <= KIND_JUMP; kind++) {
+    for (size_t i = 0; i < region->count && partners.count < MOST_PARTNERS; i++) {
+      const struct instruction *jump = &region->instructions[i];
+      if (jump->kind != kind || (jump->target >= start && jump->target < end))
+        continue;
+      uint32_t other = region_at(&region->input->regions, jump->target);
+      if (other != NO_INDEX && !is_partner(&partners, other))
+        partners.regions[partners.count++] = other;
+    }
+  }
+  return partners;
+}
+
+// Takes the data at `table` for offsets from itself, and notes the targets that matter to others:
+// those in a partner, and those that a patch of this region's entry would overwrite.
+static void note_table(const struct scanned_region *region, const struct instruction *use,
+                       const struct partners *partners, uint64_t start, uint64_t end) {
+  struct cursor table = cursor_over(image_bytes_at(&region->input->image, use->target), "table");
+  uint64_t previous = 0;
+  for (unsigned i = 0, strangers = 0; i < LONGEST_TABLE && strangers < MOST_STRANGERS; i++) {
+    uint64_t target = use->target + (uint64_t)(int32_t)cursor_u32(&table);
+    if (table.failed || (target != end && !input_code_at(region->input, target)))
+      return;
+    if (target >= start && target <= end) {
+      strangers = 0;
+      if (target - start < LONGEST_PATCH)
+        scan_note(region->scan, REFERENCE_TABLE, use->address, target);
+    } else if (target != previous) {
+      strangers++;
+      if (is_partner(partners, region_at(&region->input->regions, target)))
+        scan_note(region->scan, REFERENCE_TABLE, use->address, target);
+    }
+    previous = target;
+  }
+}
+
+static void note_tables(const struct scanned_region *region) {
+  uint64_t start = region->instructions[0].address;
+  uint64_t end = end_of(&region->instructions[region->count - 1]);
+  struct partners partners = find_partners(region, start, end);
+  for (size_t i = 0; i < region->count; i++)
+    if (region->instructions[i].use == USE_ADDRESS)
+      note_table(region, &region->instructions[i], &partners, start, end);
+}
+
+static void note_absolute_operands(const struct scanned_region *region,
+                                   const struct instruction *instruction) {
+  const uint8_t *code = region->code + (instruction->address - region->instructions[0].address);
+  if (instruction->immediate)
+    scan_note(region->scan, REFERENCE_FIXED, instruction->address,
+              load_le(code + instruction->immediate,
+                      min_u64(sizeof(uint64_t), instruction->size - instruction->immediate)));
+  if (instruction->displacement && instruction->kind == KIND_PLAIN && instruction->use == USE_NONE)
+    scan_note(region->scan, REFERENCE_READ, instruction->address,
+              load_le(code + instruction->displacement, sizeof(uint32_t)));
+}
+
+void x86_find_references(const struct scanned_region *region) {
+  bool absolute = !region->input->image.position_independent;
+  bool jumps_by_register = false;
+  for (size_t i = 0; i < region->count; i++) {
+    const struct instruction *instruction = &region->instructions[i];
+    jumps_by_register |= instruction->kind == KIND_INDIRECT_JUMP && !instruction->displacement;
+    if (absolute)
+      note_absolute_operands(region, instruction);
+  }
+  if (jumps_by_register)
+    note_tables(region);
+}
+
+static bool starts_short_branch(uint8_t byte) {
+  return (byte & 0xf0) == OP_JCC_SHORT || byte == OP_JMP_SHORT ||
+         (byte >= OP_LOOPNE && byte <= OP_JRCXZ);
+}
+
+// Whether a 32-bit displacement from the next instruction may follow the byte at `offset`.
+static bool precedes_displacement(const uint8_t *code, size_t offset) {
+  uint8_t byte = code[offset];
+  return byte == OP_CALL || byte == OP_JMP_NEAR || (byte & MODRM_RIP_MASK) == MODRM_RIP ||
+         ((byte & 0xf0) == OP_JCC_NEAR && offset && code[offset - 1] == OP_ESCAPE);
+}
+
+void x86_guess_references(struct bytes code, uint64_t address, struct scan *scan) {
+  for (size_t offset = 0; offset + 1 < code.size; offset++) {
+    uint64_t field = address + offset + 1;
+    const uint8_t *bytes = code.data + offset + 1;
+    if (starts_short_branch(code.data[offset]))
+      scan_note(scan, REFERENCE_GUESS, 0, field + 1 + (uint64_t)(int8_t)bytes[0]);
+    if (offset + 1 + sizeof(uint32_t) <= code.size && precedes_displacement(code.data, offset))
+      scan_note(scan, REFERENCE_GUESS, 0,
+                field + sizeof(uint32_t) + (uint64_t)(int32_t)load_le(bytes, sizeof(uint32_t)));
+  }
+}

@@ -1,0 +1,42 @@
+// x86-64 under the System V ABI.
+#include "worker/x86_64/hash.h"
+#include "worker/x86_64/x86_64.h"
+
+#define ARGUMENT_REGISTERS                                                                         \
+  (REGISTER_BIT(RDI) | REGISTER_BIT(RSI) | REGISTER_BIT(RDX) | REGISTER_BIT(RCX) |                 \
+   REGISTER_BIT(R8) | REGISTER_BIT(R9))
+
+// mov $SYS_rt_sigreturn, %rax; syscall
+static const uint8_t signal_return[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
+
+const struct target x86_64_target = {
+    .machine = EM_X86_64,
+    .capstone_architecture = CS_ARCH_X86,
+    .capstone_mode = CS_MODE_64,
+    .instruction_alignment = 1,
+    .function_alignment = 16,
+    .patch_size = 5,
+    .call_clobbered = ARGUMENT_REGISTERS | REGISTER_BIT(RAX) | REGISTER_BIT(R10) |
+                      REGISTER_BIT(R11) | REGISTER_BIT(FLAGS_REGISTER),
+    .argument_registers = ARGUMENT_REGISTERS,
+    .result_registers = REGISTER_BIT(RAX) | REGISTER_BIT(RDX),
+    // Not r11: a call through a TLS descriptor keeps every register but rax.
+    .linkage_scratch = REGISTER_BIT(FLAGS_REGISTER),
+    .signal_return = {signal_return, sizeof signal_return},
+    .decode = x86_decode,
+    .effects = x86_effects,
+    .hash_instruction = x86_64_hash_instruction,
+    .find_references = x86_find_references,
+    .guess_references = x86_guess_references,
+    .match_dispatch = x86_match_dispatch,
+    .accept_dispatch = x86_accept_dispatch,
+    .jumps_to_pointer = x86_jumps_to_pointer,
+    .emit_instruction = x86_emit_instruction,
+    .emit_dispatch = x86_emit_dispatch,
+    .emit_counter = x86_emit_counter,
+    .emit_address = x86_emit_address,
+    .emit_landing_marker = x86_emit_landing_marker,
+    .branch_size = x86_branch_size,
+    .write_branch = x86_write_branch,
+    .write_nops = x86_write_nops,
+};
