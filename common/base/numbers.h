@@ -66,3 +66,18 @@ static inline uint64_t next_random(uint64_t *state) {
   mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
   return mixed ^ (mixed >> 31);
 }
+
+// Fisher and Yates.
+static inline void shuffle_indices(uint32_t *indices, size_t count, uint64_t *state) {
+  for (size_t left = count; left > 1; left--) {
+    size_t other = next_random(state) % left;
+    uint32_t last = indices[left - 1];
+    indices[left - 1] = indices[other];
+    indices[other] = last;
+  }
+}
+
+// A sort key that puts larger scores first. The bits of non-negative doubles rise with their value.
+static inline uint64_t descending_key(double score) {
+  return ~load_le(&score, sizeof score);
+}

@@ -14,8 +14,8 @@ RECORD_TYPE(fragment, UNSIGNED_FIELD(fragment, address), UNSIGNED_FIELD(fragment
             RECORD_FIELD(fragment, unwind[PIECE_HOT], piece_unwind_type),
             RECORD_FIELD(fragment, unwind[PIECE_COLD], piece_unwind_type),
             BYTES_FIELD(fragment, runs[PIECE_HOT]), BYTES_FIELD(fragment, runs[PIECE_COLD]),
-            BYTES_FIELD(fragment, description), PACKED_FIELD(fragment, calls),
-            PLAIN_FIELD(fragment, figures));
+            BYTES_FIELD(fragment, clones), BYTES_FIELD(fragment, description),
+            PACKED_FIELD(fragment, calls), PLAIN_FIELD(fragment, figures));
 
 RECORD_TYPE(function_task, PLAIN_FIELD(function_task, region), UNSIGNED_FIELD(function_task, gap),
             PACKED_FIELD(function_task, references),
@@ -44,6 +44,7 @@ struct fragment fragment_copy(const struct fragment *fragment, struct arena *are
     copy_bytes(arena, &copy.unwind[piece].program);
     copy_bytes(arena, &copy.runs[piece]);
   }
+  copy_bytes(arena, &copy.clones);
   copy_bytes(arena, &copy.description);
   COPY_VECTOR(arena, &copy.fixups);
   COPY_VECTOR(arena, &copy.entries);

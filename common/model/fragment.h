@@ -95,6 +95,7 @@ struct fragment {
   bool has_unwind;
   struct piece_unwind unwind[CODE_PIECES];
   struct bytes runs[CODE_PIECES]; // For the address map.
+  struct bytes clones;            // Likewise.
   struct bytes description;       // Of the counters, for the counts file.
   VECTOR(struct call_weight) calls;
   struct fragment_figures figures;

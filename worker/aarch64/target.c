@@ -18,6 +18,7 @@ const struct target aarch64_target = {
     .instruction_alignment = A64_SIZE,
     .function_alignment = 16,
     .patch_size = A64_SIZE,
+    .needs_detours = true,
     .call_clobbered = REGISTERS_BELOW(19) | REGISTER_BIT(A64_LR) | REGISTER_BIT(FLAGS_REGISTER),
     // With x8, for a result in memory, and x18, for a nested function's frame.
     .argument_registers = REGISTERS_BELOW(9) | REGISTER_BIT(18),

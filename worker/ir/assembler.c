@@ -71,9 +71,11 @@ void emit_branch(struct assembler *assembler, struct branch branch,
   const struct function *function = assembler->function;
   branch.is_near = destination.block != NO_INDEX &&
                    function->blocks.items[destination.block].piece == assembler->piece;
-  vector_push(
-      function->arena, &assembler->stretches,
-      {.branch = branch, .destination = destination, .bytes = (uint32_t)assembler->stream.size});
+  vector_push(function->arena, &assembler->stretches,
+              {.branch = branch,
+               .destination = destination,
+               .bytes = (uint32_t)assembler->stream.size,
+               .mark = (uint32_t)assembler->marks.count - 1});
 }
 
 void emit_alignment(struct assembler *assembler, uint32_t alignment, uint32_t most_padding) {
@@ -131,9 +133,11 @@ static bool grow_branches(struct assembler *assembler, const struct position *st
       continue;
     struct branch *branch = &stretch->branch;
     branch->is_near &= !give_up;
-    if (branch->is_near)
-      branch->distance = (int64_t)offset_of(assembler, starts[stretch->destination.block]) -
-                         (stretch->bytes + stretch->growth);
+    if (branch->is_near) {
+      struct position end =
+          stretch->has_detour ? stretch->detour : starts[stretch->destination.block];
+      branch->distance = (int64_t)offset_of(assembler, end) - (stretch->bytes + stretch->growth);
+    }
     uint32_t size = assembler->function->target->branch_size(branch);
     if (!size)
       return skip_function(assembler->function, SKIP_OUT_OF_REACH);
@@ -143,7 +147,37 @@ static bool grow_branches(struct assembler *assembler, const struct position *st
   return grew;
 }
 
+// Hopping over a longer jump would make the likely path a taken branch. So the jump goes to the end
+// of the piece instead, where branches to the same block share it.
+static void add_detours(struct assembler *assembler) {
+  const struct function *function = assembler->function;
+  struct position *shared =
+      arena_new_array(function->arena, struct position, function->blocks.count);
+  for (size_t i = 0, count = assembler->stretches.count; i < count; i++) {
+    struct stretch *stretch = &assembler->stretches.items[i];
+    if (!stretch->branch.condition || stretch->branch.is_near)
+      continue;
+    struct destination destination = stretch->destination;
+    bool inside = destination.block != NO_INDEX;
+    bool is_new = !inside || !shared[destination.block].stretches;
+    stretch->detour = is_new ? current_position(assembler) : shared[destination.block];
+    stretch->has_detour = stretch->branch.is_near = true;
+    if (!is_new)
+      continue;
+    if (inside)
+      shared[destination.block] = stretch->detour;
+    struct mark mark = assembler->marks.items[stretch->mark];
+    mark.kind = RUN_JUMP;
+    mark.original =
+        inside ? function->blocks.items[destination.block].address : destination.address;
+    set_mark(assembler, mark);
+    emit_branch(assembler, (struct branch){0}, destination);
+  }
+}
+
 bool assembler_relax(struct assembler *assembler, const struct position *starts) {
+  if (assembler->function->target->needs_detours)
+    add_detours(assembler);
   vector_each (stretch, &assembler->stretches)
     if (!stretch->alignment)
       stretch->size = assembler->function->target->branch_size(&stretch->branch);

@@ -34,6 +34,9 @@ struct stretch {
   uint32_t growth; // The sizes of the stretches before it.
   uint32_t alignment;
   uint32_t most_padding;
+  uint32_t mark; // Of a branch: the one in force.
+  bool has_detour;
+  struct position detour; // A jump to the destination, in the same piece.
 };
 
 // From its position on, the code stands for this.

@@ -29,6 +29,7 @@ struct target {
   uint8_t instruction_alignment;
   uint8_t function_alignment;
   uint8_t patch_size;          // Of a jump from an old entry to its copy, after any marker.
+  bool needs_detours;          // Conditional branches cannot reach beyond their piece.
   register_set call_clobbered; // By the ABI, flags included.
   register_set argument_registers;
   register_set result_registers;

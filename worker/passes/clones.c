@@ -69,7 +69,12 @@ static struct fixup entry_fixup(const struct dispatch *dispatch, size_t entry) {
 void write_clones(struct emission *emission) {
   const struct function *function = emission->function;
   size_t size = 0;
+  struct buffer list = {.arena = function->arena};
   vector_each (dispatch, &function->dispatches) {
+    clone_encode(&(struct mapped_clone){function->instructions.items[dispatch->load].address,
+                                        dispatch->table, dispatch->base, dispatch->clone_offset,
+                                        (uint32_t)dispatch->targets.count},
+                 &list);
     if (dispatch->clone_offset < size)
       continue;
     size = dispatch->clone_offset + dispatch->edges.count * entry_size_of(dispatch);
@@ -80,6 +85,7 @@ void write_clones(struct emission *emission) {
       vector_push(function->arena, &emission->fragment->fixups, fixup);
     }
   }
+  emission->fragment->clones = buffer_bytes(&list);
   emission->fragment->pieces[PIECE_TABLES] =
       (struct bytes){arena_new_array(function->arena, uint8_t, size), size};
 }

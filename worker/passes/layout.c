@@ -23,7 +23,7 @@ static void choose_pieces(struct function *function) {
 // fall-through is better than none.
 static uint64_t worth_of(const struct function *function, const struct edge *edge) {
   bool unconditional = function->blocks.items[edge->from].edge_count == 1;
-  return min_u64(edge->count, UINT64_MAX >> 2) << 2 | (unconditional && edge->count) << 1 |
+  return min_u64(edge->count, UINT64_MAX >> 2) << 2 | (uint64_t)unconditional << 1 |
          (edge->kind == EDGE_FALL);
 }
 

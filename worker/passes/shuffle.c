@@ -21,12 +21,7 @@ void shuffle_blocks(struct function *function) {
       chains_join(&chains, edge);
 
   index_vector firsts = chains_list(&chains);
-  bool reorder = switch_on(function->options, SWITCH_REORDER_BLOCKS);
-  for (size_t i = firsts.count - 1; reorder && i > 1; i--) {
-    size_t other = 1 + next_random(&state) % i;
-    uint32_t first = firsts.items[i];
-    firsts.items[i] = firsts.items[other];
-    firsts.items[other] = first;
-  }
+  if (switch_on(function->options, SWITCH_REORDER_BLOCKS))
+    shuffle_indices(firsts.items + 1, firsts.count - 1, &state);
   chains_finish(&chains, &firsts);
 }

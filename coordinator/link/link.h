@@ -1,0 +1,28 @@
+// Merges the fragments of one image into an output file.
+#pragma once
+
+#include "common/model/address_map.h"
+
+struct link_job {
+  const struct image *image;
+  struct digest digest;
+  const char *path; // Under the root.
+  const struct options *options;
+  const fragment_vector *fragments;   // By address. Skipped ones are passed over.
+  const reference_vector *references; // By target.
+  int output;                         // Empty.
+};
+
+// The output is complete only if there is no refusal and nothing is out of reach.
+struct linked {
+  const char *refusal;
+  address_vector
+      out_of_reach; // Functions whose copies cannot be made to work where they would lie.
+  struct address_map map;
+  struct bytes build_id;
+  struct container *container;
+};
+
+// The result lives in `arena`, and points into the fragments.
+bool link_image(const struct link_job *job, struct arena *arena, struct linked *linked,
+                struct error *error);

@@ -1,0 +1,36 @@
+// Linking for x86-64, where every fix-up is of a generic kind and everything is within reach.
+#include "coordinator/link/target.h"
+
+#include <elf.h>
+
+enum {
+  JMP_NEAR = 0xe9,
+  JMP_SIZE = 5,
+  INT3 = 0xcc,
+};
+
+// An endbr64 stays, since the old address may still be called through a pointer.
+static size_t patch_entry(const uint8_t *original, uint64_t address, size_t room, uint64_t copy,
+                          uint8_t *patch) {
+  static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
+  size_t kept =
+      room >= sizeof endbr64 && !memcmp(original, endbr64, sizeof endbr64) ? sizeof endbr64 : 0;
+  uint64_t distance = copy - (address + kept + JMP_SIZE);
+  if (room < kept + JMP_SIZE || !fits_signed((int64_t)distance, 32))
+    return 0;
+  memcpy(patch, original, kept);
+  patch[kept] = JMP_NEAR;
+  store_le(patch + kept + 1, distance, sizeof(uint32_t));
+  return kept + JMP_SIZE;
+}
+
+static void fill_with_traps(uint8_t *code, size_t size) {
+  memset(code, INT3, size);
+}
+
+const struct link_target x86_64_link_target = {
+    .machine = EM_X86_64,
+    .instruction_alignment = 1,
+    .patch_entry = patch_entry,
+    .fill_with_traps = fill_with_traps,
+};

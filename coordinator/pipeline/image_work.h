@@ -1,0 +1,38 @@
+// What the stages of one image's pipeline share. It all lives in `arena`.
+#pragma once
+
+#include "coordinator/pipeline/pipeline.h"
+
+struct image_work {
+  struct arena *arena;
+  struct pool_client *workers;
+  const struct image_job *job;
+  uint64_t retries;
+
+  const char *refusal;
+  region_vector regions;
+  reference_vector references; // By target, each once.
+
+  bool *is_planned;          // For each region.
+  index_vector planned;      // Regions whose fragments are yet to be made.
+  fragment_vector fragments; // By address, skipped ones too.
+};
+
+// tasks.c: the stages that run in workers.
+bool survey_in_workers(struct image_work *work, struct error *error);
+bool rewrite_in_workers(struct image_work *work, struct error *error);
+
+// plan.c. The first chooses the functions to copy. The second adds those that their fragments show
+// to be needed as well, and returns whether there are any.
+void plan_functions(struct image_work *work);
+bool plan_callees(struct image_work *work, unsigned round);
+
+// The job's counts for one region.
+struct counts counts_of_region(const struct image_work *work, const struct region *region);
+
+// figures.c
+struct address_map;
+void list_functions(const struct image_work *work, struct arena *arena,
+                    struct image_result *result);
+void measure_output(const struct image_work *work, const struct address_map *map,
+                    struct image_figures *figures);

@@ -1,0 +1,171 @@
+// The requests that a pipeline sends to workers, and what it does with the replies. Replies arrive
+// in any order and for shards of any size, so each stage ends by sorting what it has gathered.
+#include "coordinator/pipeline/image_work.h"
+
+enum {
+  // Scanning is this many times quicker than rewriting, and its shards are longer to match.
+  SCAN_SPEED = 16,
+  COST_OF_A_FUNCTION = 64, // In bytes of code.
+};
+
+struct scanning {
+  struct image_work *work;
+  index_vector crashed; // Regions that the decoder could not get through.
+  bool blind;           // Items are those of `crashed`.
+};
+
+static void request_survey(void *context, size_t first, size_t count, struct buffer *request) {
+  const struct image_work *work = context;
+  (void)first;
+  (void)count;
+  record_pack(&survey_request_type, &(struct survey_request){work->job->name}, request);
+}
+
+static bool accept_survey(void *context, size_t first, size_t count, struct bytes packed,
+                          struct error *error) {
+  struct image_work *work = context;
+  (void)first;
+  (void)count;
+  struct survey_reply reply;
+  if (!record_unpack(&survey_reply_type, packed, work->arena, &reply, error))
+    return false;
+  work->refusal = reply.refusal;
+  work->regions = reply.regions;
+  work->references = reply.references;
+  return true;
+}
+
+static uint64_t weigh_scan(void *context, size_t item) {
+  const struct scanning *scanning = context;
+  return 1 + scanning->work->regions.items[item].size / SCAN_SPEED;
+}
+
+static void request_scan(void *context, size_t first, size_t count, struct buffer *request) {
+  const struct scanning *scanning = context;
+  struct scan_request scan = {scanning->work->job->name,
+                              scanning->blind ? scanning->crashed.items[first] : (uint32_t)first,
+                              (uint32_t)count, scanning->blind};
+  record_pack(&scan_request_type, &scan, request);
+}
+
+static bool accept_scan(void *context, size_t first, size_t count, struct bytes packed,
+                        struct error *error) {
+  struct image_work *work = ((struct scanning *)context)->work;
+  (void)first;
+  (void)count;
+  struct arena scratch = {0};
+  struct scan_reply reply;
+  bool unpacked = record_unpack(&scan_reply_type, packed, &scratch, &reply, error);
+  if (unpacked)
+    vector_append(work->arena, &work->references, reply.references.items, reply.references.count);
+  arena_release(&scratch);
+  return unpacked;
+}
+
+static void give_up_scan(void *context, size_t item) {
+  struct scanning *scanning = context;
+  scanning->work->regions.items[item].skip = SKIP_WORKER_CRASH;
+  vector_push(scanning->work->arena, &scanning->crashed, (uint32_t)item);
+}
+
+static void normalize_references(reference_vector *references) {
+  vector_sort(references);
+  size_t kept = 0;
+  for (size_t first = 0, end = 0; first < references->count; first = end) {
+    while (end < references->count &&
+           references->items[end].target == references->items[first].target)
+      end++;
+    reference_vector same = {references->items + first, end - first, 0};
+    vector_sort_by(&same, kind);
+    vector_sort_by(&same, source);
+    vector_each (reference, &same)
+      if (!kept || memcmp(reference, &references->items[kept - 1], sizeof *reference) != 0)
+        references->items[kept++] = *reference;
+  }
+  references->count = kept;
+}
+
+bool survey_in_workers(struct image_work *work, struct error *error) {
+  const struct work survey = {TASK_SURVEY, 1, work, NULL, request_survey, accept_survey, NULL};
+  if (!pool_run(work->workers, &survey, &work->retries, error))
+    return false;
+  struct scanning scanning = {.work = work};
+  const struct work scan = {TASK_SCAN,    work->regions.count, &scanning,   weigh_scan,
+                            request_scan, accept_scan,         give_up_scan};
+  if (!pool_run(work->workers, &scan, &work->retries, error))
+    return false;
+  scanning.blind = true;
+  const struct work rescan = {
+      TASK_SCAN, scanning.crashed.count, &scanning, NULL, request_scan, accept_scan, NULL};
+  if (!pool_run(work->workers, &rescan, &work->retries, error))
+    return false;
+  normalize_references(&work->references);
+  return true;
+}
+
+struct counts counts_of_region(const struct image_work *work, const struct region *region) {
+  if (work->job->options.mode != MODE_OPTIMIZE || !work->job->counts)
+    return (struct counts){0};
+  return counts_slice(work->job->counts, region->address, region->address + region->size);
+}
+
+static struct function_task task_for(const struct image_work *work, uint32_t index) {
+  const struct region *region = &work->regions.items[index];
+  uint64_t end = region->address + region->size;
+  uint64_t gap = index + 1 < work->regions.count ? region[1].address - end : LONGEST_PATCH;
+  struct function_task task = {.region = *region,
+                               .gap = (uint32_t)min_u64(gap, LONGEST_PATCH),
+                               .counts = counts_of_region(work, region)};
+  vector_slice(&task.references, &work->references, region->address, end + task.gap);
+  return task;
+}
+
+static uint64_t weigh_rewrite(void *context, size_t item) {
+  const struct image_work *work = context;
+  return COST_OF_A_FUNCTION + work->regions.items[work->planned.items[item]].size;
+}
+
+static void request_rewrite(void *context, size_t first, size_t count, struct buffer *out) {
+  const struct image_work *work = context;
+  struct arena scratch = {0};
+  struct rewrite_request request = {.image = work->job->name, .options = work->job->options};
+  for (size_t i = first; i < first + count; i++)
+    vector_push(&scratch, &request.functions, task_for(work, work->planned.items[i]));
+  record_pack(&rewrite_request_type, &request, out);
+  arena_release(&scratch);
+}
+
+static bool accept_rewrite(void *context, size_t first, size_t count, struct bytes packed,
+                           struct error *error) {
+  struct image_work *work = context;
+  struct rewrite_reply reply;
+  if (!record_unpack(&rewrite_reply_type, packed, work->arena, &reply, error))
+    return false;
+  if (reply.fragments.count != count)
+    return fail(error, "a worker sent %zu fragments for %zu functions", reply.fragments.count,
+                count);
+  for (size_t i = 0; i < count; i++)
+    if (reply.fragments.items[i].address !=
+        work->regions.items[work->planned.items[first + i]].address)
+      return fail(error, "a worker sent the fragment of another function");
+  vector_append(work->arena, &work->fragments, reply.fragments.items, count);
+  return true;
+}
+
+static void give_up_rewrite(void *context, size_t item) {
+  struct image_work *work = context;
+  const struct region *region = &work->regions.items[work->planned.items[item]];
+  vector_push(work->arena, &work->fragments,
+              {.address = region->address, .size = region->size, .skip = SKIP_WORKER_CRASH});
+}
+
+bool rewrite_in_workers(struct image_work *work, struct error *error) {
+  const struct work rewrite = {TASK_REWRITE,    work->planned.count, work,           weigh_rewrite,
+                               request_rewrite, accept_rewrite,      give_up_rewrite};
+  vector_reserve(work->arena, &work->fragments, work->planned.count);
+  if (!pool_run(work->workers, &rewrite, &work->retries, error))
+    return false;
+  work->planned.count = 0;
+  vector_sort(&work->fragments);
+  return true;
+}
