@@ -1,0 +1,166 @@
+// The meaning of the AArch64 instructions that bfarm writes, and of those that it replaces.
+#include <elf.h>
+
+#include "worker/aarch64/decode.h"
+#include "worker/verify/steps.h"
+
+enum {
+  WORD = 4,
+  DOUBLE_WORD = 8,
+  STACK_SLOT = 16,
+  ZERO_REGISTER = 31,
+};
+
+// The bits of an instruction with a target that hold the distance to it.
+static uint32_t distance_bits(const struct decoded *decoded) {
+  const struct instruction *instruction = &decoded->is;
+  if (instruction->use == USE_ADDRESS || instruction->use == USE_PAGE)
+    return 0x60ffffe0;
+  if (instruction->use == USE_MEMORY)
+    return 0x00ffffe0;
+  if ((a64_word(decoded->code) & 0x7c000000) == A64_B) // Or bl.
+    return 0x03ffffff;
+  return ((1U << a64_condition_reach(a64_word(decoded->code))) - 1) << 5;
+}
+
+static uint32_t difference(const struct decoded *original, const uint8_t *copy) {
+  return (a64_word(original->code) ^ a64_word(copy)) & ~distance_bits(original);
+}
+
+static bool same_but_distance(const struct decoded *original, const uint8_t *copy) {
+  return !difference(original, copy);
+}
+
+static enum branch_relation relate_branches(const struct decoded *original,
+                                            const struct decoded *copy) {
+  uint32_t opposite = a64_branches_on_flags(a64_word(original->code)) ? 1 : 1 << 24;
+  uint32_t changed = difference(original, copy->code);
+  if (!changed)
+    return BRANCHES_AGREE;
+  return changed == opposite ? BRANCHES_OPPOSE : BRANCHES_DIFFER;
+}
+
+static uint8_t match_literal_load(const struct decoded *original, const struct decoded *copy,
+                                  uint8_t *result) {
+  uint32_t literal = a64_word(original->code);
+  uint32_t load = a64_word(copy->code);
+  // The size and opcode fields of the same load from a register, by the literal form's opcode.
+  static const uint8_t general[][2] = {{2, 1}, {3, 1}, {2, 2}, {3, 2}}; // w, x, signed w, prefetch
+  static const uint8_t vector[][2] = {{2, 1}, {3, 1}, {0, 3}, {0, 0}};  // s, d, q
+  bool is_vector = a64_bit(literal, 26);
+  uint32_t opcode = a64_field(literal, 31, 30);
+  const uint8_t *fields = is_vector ? vector[opcode] : general[opcode];
+  if (!a64_has_unsigned_offset(load) || a64_immediate_12(load) || a64_bit(load, 26) != is_vector ||
+      a64_field(load, 31, 30) != fields[0] || a64_field(load, 23, 22) != fields[1] ||
+      a64_rd(load) != a64_rd(literal))
+    return STEP_NO_REGISTER;
+  if (!is_vector && opcode != 3 && a64_rd(load) != ZERO_REGISTER)
+    *result = (uint8_t)a64_rd(load);
+  return (uint8_t)a64_rn(load);
+}
+
+static void lift_branch(const struct decoded *decoded, uint32_t word, struct step *step) {
+  step->kind = STEP_BRANCH;
+  step->value = decoded->is.target;
+  if (a64_branches_on_flags(word) && a64_rd(word) == CONDITION_HS)
+    step->condition = WHEN_NOT_BELOW;
+  else if (a64_branches_on_flags(word) && a64_rd(word) == CONDITION_NE)
+    step->condition = WHEN_NOT_EQUAL;
+}
+
+static void lift_table_load(uint32_t word, struct step *step) {
+  step->size = (uint8_t)(1U << a64_field(word, 31, 30));
+  step->is_signed = a64_bit(word, 23);
+  step->result_size = step->is_signed && a64_bit(word, 22) ? WORD : DOUBLE_WORD;
+  step->index_size = a64_bit(word, 13) ? DOUBLE_WORD : WORD;
+  step->is_index_signed = a64_bit(word, 15);
+  bool is_scaled = a64_bit(word, 12) || step->size == 1;
+  bool is_prefetch = step->size == DOUBLE_WORD && step->is_signed;
+  if (a64_field(word, 23, 22) && is_scaled && !is_prefetch)
+    step->kind = STEP_TABLE_LOAD;
+}
+
+static void lift_memory_access(uint32_t word, struct step *step) {
+  uint8_t data = (uint8_t)a64_rd(word);
+  bool loads = a64_bit(word, 22);
+  bool is_single = (word & ~0x1fU) == 0xf81f0fe0 || (word & ~0x1fU) == 0xf84107e0;
+  bool is_pair = (word & ~0x7c1fU) == 0xa9bf03e0 || (word & ~0x7c1fU) == 0xa8c103e0;
+  bool is_exclusive = (word & 0xfffffc00) == 0xc85f7c00 || (word & 0xffe0fc00) == 0xc8007c00;
+  if (is_single || is_pair) { // To [sp, #-16]!, or from [sp], #16.
+    step->kind = loads ? STEP_POP : STEP_PUSH;
+    step->first = data;
+    step->second = is_pair ? (uint8_t)a64_field(word, 14, 10) : STEP_NO_REGISTER;
+    step->value = STACK_SLOT;
+  } else if (is_exclusive || (word & 0xff800000) == 0xf9000000) { // ldxr, stxr, ldr, str
+    step->kind = loads ? STEP_LOAD : STEP_STORE;
+    step->value = is_exclusive ? 0 : (uint64_t)a64_immediate_12(word) * DOUBLE_WORD;
+    if (!loads)
+      step->result = is_exclusive ? step->second : STEP_NO_REGISTER;
+    step->second = data;
+  } else if ((word & 0x3f200c00) == 0x38200800) {
+    lift_table_load(word, step);
+  }
+}
+
+static void lift_arithmetic(uint32_t word, struct step *step) {
+  bool compares_immediate = (word & 0x7fc0001f) == 0x7100001f;
+  if (a64_is_add_immediate(word)) {
+    step->kind = STEP_ADDRESS;
+    step->value = a64_immediate_12(word);
+  } else if (compares_immediate || (word & 0x7fe0fc1f) == 0x6b00001f) {
+    step->kind = STEP_COMPARE;
+    step->size = a64_bit(word, 31) ? DOUBLE_WORD : WORD;
+    step->value = compares_immediate ? a64_immediate_12(word) : 0;
+    step->second = compares_immediate ? STEP_NO_REGISTER : step->second;
+  } else if ((word & 0xffc00000) == 0x8b000000) { // add, of a shifted or extended register
+    bool is_extended = a64_bit(word, 21);
+    step->kind = STEP_SUM;
+    step->size = (uint8_t)(is_extended ? 1U << a64_field(word, 14, 13) : DOUBLE_WORD);
+    step->is_signed = is_extended && a64_bit(word, 15);
+    step->value = a64_field(word, is_extended ? 12 : 15, 10);
+  }
+}
+
+static void lift(const struct decoded *decoded, struct step *step) {
+  uint32_t word = a64_word(decoded->code);
+  if (decoded->is.kind == KIND_BRANCH) {
+    lift_branch(decoded, word, step);
+  } else if ((word & ~0xc0U) == (A64_BTI_JC & ~0xc0U)) {
+    step->kind = STEP_NOTHING;
+  } else if (decoded->is.use == USE_ADDRESS || decoded->is.use == USE_PAGE) {
+    step->kind = STEP_ADDRESS;
+    step->result = (uint8_t)a64_rd(word);
+    step->value = decoded->is.target;
+  } else {
+    step->result = (uint8_t)a64_rd(word);
+    step->first = (uint8_t)a64_rn(word);
+    step->second = (uint8_t)a64_rm(word);
+    uint32_t without_register = word & ~a64_registers(0, ZERO_REGISTER, 0);
+    if (without_register == A64_BR || without_register == A64_BLR)
+      step->kind = without_register == A64_BR ? STEP_JUMP : STEP_CALL;
+    else if (a64_is_load_or_store(word))
+      lift_memory_access(word, step);
+    else
+      lift_arithmetic(word, step);
+  }
+}
+
+static void effects(struct disassembler *disassembler, const uint8_t *code,
+                    const struct instruction *instruction, struct effects *found) {
+  (void)disassembler;
+  (void)instruction;
+  *found = a64_effects(a64_word(code));
+}
+
+const struct verify_target aarch64_verify_target = {
+    .machine = EM_AARCH64,
+    .stack_register = A64_SP,
+    .linkage_scratch = REGISTER_BIT(A64_IP0) | REGISTER_BIT(A64_IP1),
+    .link_register = REGISTER_BIT(A64_LR),
+    .decode = a64_decode,
+    .effects = effects,
+    .lift = lift,
+    .same_but_distance = same_but_distance,
+    .relate_branches = relate_branches,
+    .match_literal_load = match_literal_load,
+};

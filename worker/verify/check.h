@@ -1,0 +1,139 @@
+// The check of one function's copy against its original.
+//
+// The address map claims that arriving at a place in the copy is the same as arriving at a place in
+// the original. Each claim is checked one step deep: the copy does there what the original does,
+// under the same unwind state and landing pad, and every way out leads to a place that stands for
+// the original's successor. By induction, the two then run alike.
+//
+// Checks return false after reject(), and the first message is kept.
+#pragma once
+
+#include <inttypes.h>
+
+#include "common/model/address_map.h"
+#include "common/model/verdict.h"
+#include "common/unwind/exceptions.h"
+#include "common/unwind/states.h"
+#include "worker/verify/steps.h"
+
+// An address that the output's pointers no longer hold, and what they hold instead.
+struct redirection {
+  uint64_t original;
+  uint64_t copy;
+  uint64_t function;
+  bool is_partial; // Some relocation or dynamic symbol still gives the original.
+};
+
+struct file_view {
+  struct image image;
+  struct frames frames;
+  struct digest digest;
+};
+
+struct verifier {
+  struct arena arena;
+  struct file_view input;
+  struct file_view output;
+  const struct verify_target *target;
+  struct disassembler disassembler;
+  struct address_map map;
+  struct map_index *index;
+  VECTOR(struct mapped_patch) patches; // By function.
+  VECTOR(struct redirection) redirections;
+  uint64_t new_start; // Everything that the input loads lies below.
+  const struct section *counters;
+};
+
+// The unwind data of the original, or of one piece of the copy.
+struct unwind_view {
+  const struct fde *fde;
+  struct unwind_table table;
+  struct exception_table exceptions;
+};
+
+struct check {
+  struct verifier *verifier;
+  const struct verify_target *target;
+  struct arena *arena;
+  const struct mapped_function *function;
+  struct verify_failure failure;
+
+  struct bytes old_code;
+  struct unwind_view old_unwind;
+  struct bytes new_code[CODE_PIECES];
+  run_vector runs[CODE_PIECES];
+  clone_vector clones;
+  enum piece piece; // The one at hand.
+  struct unwind_view new_unwind;
+
+  // The latest pair of each that was found to agree.
+  const struct unwind_state *agreed_states[2];
+  const struct call_site *agreed_sites[2];
+  uint64_t pending_sum;        // The copy's addition that belongs to the latest table load.
+  register_set jump_registers; // Of dispatches.
+  register_set restored_registers;
+};
+
+// Says what is wrong at `address` of the output.
+void note_failure(struct check *check, uint64_t address, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+#define reject(...) (note_failure(__VA_ARGS__), false)
+
+// places.c: reading code, and what an address of the output stands for.
+
+// KIND_INVALID where there are no bytes.
+struct decoded decode_old(const struct check *check, uint64_t address);
+struct decoded decode_new(const struct check *check, uint64_t address);
+struct step lift(const struct check *check, const struct decoded *decoded);
+static inline uint64_t after(const struct decoded *decoded) {
+  return decoded->is.address + decoded->is.size;
+}
+static inline bool is_inserted(const struct run *run) {
+  return run->kind >= RUN_JUMP && run->kind <= RUN_PADDING;
+}
+// Going from `source` to `destination`, in the output, is as good as going to `expected`.
+bool check_arrival(struct check *check, uint64_t source, uint64_t destination, uint64_t expected);
+// The same for an indirect branch, which may have to land on a marker.
+bool check_landing(struct check *check, uint64_t source, uint64_t destination, uint64_t expected);
+// `source` may form the address `value` where the original forms `expected`.
+bool check_pointer(struct check *check, uint64_t source, uint64_t value, uint64_t expected);
+// The patch that overwrote the input's byte at `address`, or NULL.
+const struct mapped_patch *patch_over(const struct check *check, uint64_t address);
+// No patch spoils the old code at `destination`. Traps matter only if it `is_reached` for sure.
+bool check_not_overwritten(struct check *check, uint64_t source, uint64_t destination,
+                           bool is_reached);
+// The first place from `address` on where the original does more than move on.
+uint64_t skip_idle_code(const struct check *check, uint64_t address);
+// Rejects if the original is seen to read one of `registers`, from `address` on, before writing it.
+bool check_dead(struct check *check, uint64_t source, register_set registers, uint64_t address);
+
+// copies.c
+void check_function(struct check *check);
+// `copy` is `original` at another address, with the same target.
+bool check_same_instruction(struct check *check, const struct decoded *original, uint64_t copy);
+
+// unwinding.c
+bool read_old_unwind(struct check *check);
+bool read_new_unwind(struct check *check);
+// At `address`, with `pushed` more bytes on the stack, the frame is described as at `original`.
+bool check_unwind_state(struct check *check, uint64_t address, uint64_t original, int64_t pushed);
+// An exception from the one is handled as one from the other.
+bool check_call_site(struct check *check, const struct decoded *copy,
+                     const struct decoded *original);
+
+// sequences.c
+bool check_sequence(struct check *check, const struct run *run);
+
+// tables.c: every entry of the clone leads where the original table's does.
+struct table_access {
+  const struct mapped_clone *clone;
+  struct step old_load;
+  struct step new_load;
+  uint64_t old_next; // The addresses after the loads, and what was inserted around them.
+  uint64_t new_next;
+};
+bool check_table(struct check *check, const struct table_access *access);
+
+// patches.c
+bool find_redirections(struct verifier *verifier, struct error *error);
+bool check_patches(struct check *check);

@@ -1,0 +1,194 @@
+// Old addresses stand for themselves, and new ones for what the address map says. Two places of the
+// original are the same if only nops and jumps lie between them, so a copy may drop or thread
+// those.
+#include "worker/verify/check.h"
+
+enum {
+  LONGEST_IDLE_PATH = 4096, // In instructions: a page of one-byte nops.
+  LONGEST_INSERTED_PATH = 64,
+  LONGEST_LIVENESS_SEARCH = 24,
+};
+
+static struct decoded decode_in(const struct check *check, struct bytes code, uint64_t address) {
+  struct decoded decoded = {{.address = address, .kind = KIND_INVALID}, code.data};
+  if (code.size)
+    check->target->decode(code, address, &decoded.is);
+  return decoded;
+}
+
+static struct bytes from_offset(struct bytes bytes, uint64_t offset) {
+  return (struct bytes){bytes.data + offset, bytes.size - offset};
+}
+
+struct decoded decode_old(const struct check *check, uint64_t address) {
+  uint64_t offset = address - check->function->original;
+  return decode_in(check,
+                   offset < check->old_code.size
+                       ? from_offset(check->old_code, offset)
+                       : image_bytes_at(&check->verifier->input.image, address),
+                   address);
+}
+
+struct decoded decode_new(const struct check *check, uint64_t address) {
+  struct bytes piece = check->new_code[check->piece];
+  uint64_t offset = address - check->function->pieces[check->piece].address;
+  return decode_in(check,
+                   offset < piece.size ? from_offset(piece, offset)
+                                       : image_bytes_at(&check->verifier->output.image, address),
+                   address);
+}
+
+struct step lift(const struct check *check, const struct decoded *decoded) {
+  struct step step = {
+      .result = STEP_NO_REGISTER, .first = STEP_NO_REGISTER, .second = STEP_NO_REGISTER};
+  if (decoded->is.kind == KIND_NOP) {
+    step.kind = STEP_NOTHING;
+  } else if (decoded->is.kind == KIND_JUMP || decoded->is.kind == KIND_CALL) {
+    step.kind = decoded->is.kind == KIND_JUMP ? STEP_JUMP : STEP_CALL;
+    step.value = decoded->is.target;
+  } else if (decoded->is.kind != KIND_INVALID) {
+    check->target->lift(decoded, &step);
+  }
+  return step;
+}
+
+// Follows nops and jumps until `goal`, or something else.
+static uint64_t idle_towards(const struct check *check, uint64_t address, uint64_t goal) {
+  for (unsigned steps = 0; address != goal && steps < LONGEST_IDLE_PATH; steps++) {
+    struct decoded decoded = decode_old(check, address);
+    if (decoded.is.kind == KIND_JUMP)
+      address = decoded.is.target;
+    else if (decoded.is.kind == KIND_NOP ||
+             (decoded.is.flags & IS_LANDING_MARKER && lift(check, &decoded).kind == STEP_NOTHING))
+      address = after(&decoded);
+    else
+      break;
+  }
+  return address;
+}
+
+uint64_t skip_idle_code(const struct check *check, uint64_t address) {
+  return idle_towards(check, address, UINT64_MAX);
+}
+
+static bool same_place(const struct check *check, uint64_t actual, uint64_t expected) {
+  uint64_t reached = idle_towards(check, expected, actual);
+  return reached == actual || idle_towards(check, actual, reached) == reached;
+}
+
+static bool find_run(const struct check *check, uint64_t address, struct run *run) {
+  for (size_t i = 0; i < CODE_PIECES; i++) {
+    const run_vector *runs = &check->runs[i];
+    if (address - check->function->pieces[i].address < check->function->pieces[i].size) {
+      *run = runs->items[vector_lower_bound(runs, address + 1) - 1];
+      return true;
+    }
+  }
+  const struct mapped_function *function = NULL;
+  return map_index_peek(check->verifier->index, address, &function, run);
+}
+
+const struct mapped_patch *patch_over(const struct check *check, uint64_t address) {
+  const struct address_map *map = &check->verifier->map;
+  size_t next = vector_lower_bound(&map->patches, address + 1);
+  const struct mapped_patch *patch = next ? &map->patches.items[next - 1] : NULL;
+  return patch && address - patch->address < patch->size ? patch : NULL;
+}
+
+// A circle of inserted jumps would satisfy every claim, and never do the original's next step.
+static bool makes_progress(const struct check *check, struct run run, uint64_t expected) {
+  for (unsigned steps = 0; steps < LONGEST_INSERTED_PATH; steps++) {
+    if (!is_inserted(&run))
+      return true;
+    struct decoded first = decode_new(check, run.address);
+    if (!find_run(check, first.is.kind == KIND_JUMP ? first.is.target : run.address + run.size,
+                  &run))
+      return true;
+  }
+  // Unless the original idles for ever too.
+  uint64_t end = skip_idle_code(check, expected);
+  struct decoded last = decode_old(check, end);
+  return last.is.kind == KIND_JUMP || last.is.kind == KIND_NOP;
+}
+
+// Dropping the function that jumps would not help: its old code goes the same way.
+bool check_not_overwritten(struct check *check, uint64_t source, uint64_t destination,
+                           bool is_reached) {
+  const struct mapped_patch *patch = patch_over(check, destination);
+  if (!patch || (patch->kind == PATCH_TRAP ? !is_reached : patch->address == destination))
+    return true;
+  check->failure.function = patch->function;
+  return reject(check, source, "control goes to %#" PRIx64 ", which a patch overwrote",
+                destination);
+}
+
+bool check_arrival(struct check *check, uint64_t source, uint64_t destination, uint64_t expected) {
+  uint64_t meaning = destination;
+  // The original itself may lead anywhere, as in a call to an absent weak function.
+  if (destination < check->verifier->new_start || destination == expected) {
+    if (!check_not_overwritten(check, source, destination, true))
+      return false;
+  } else {
+    struct run run;
+    if (!find_run(check, destination, &run) || (run.kind != RUN_COPY && destination != run.address))
+      return reject(check, source, "control goes to %#" PRIx64 ", which stands for nothing",
+                    destination);
+    if (!makes_progress(check, run, expected))
+      return reject(check, source, "control goes into a circle of inserted code");
+    meaning = run_original(&run, destination);
+  }
+  if (meaning != expected && !same_place(check, meaning, expected))
+    return reject(check, source, "control goes to what was %#" PRIx64 ", not to %#" PRIx64, meaning,
+                  expected);
+  return true;
+}
+
+bool check_landing(struct check *check, uint64_t source, uint64_t destination, uint64_t expected) {
+  if (decode_old(check, expected).is.flags & IS_LANDING_MARKER &&
+      !(decode_new(check, destination).is.flags & IS_LANDING_MARKER))
+    return reject(check, source, "an indirect branch to %#" PRIx64 " finds no landing marker",
+                  destination);
+  return check_arrival(check, source, destination, expected);
+}
+
+bool check_pointer(struct check *check, uint64_t source, uint64_t value, uint64_t expected) {
+  const struct verifier *verifier = check->verifier;
+  size_t index = vector_lower_bound(&verifier->redirections, expected);
+  if (index < verifier->redirections.count &&
+      verifier->redirections.items[index].original == expected) {
+    const struct redirection *redirection = &verifier->redirections.items[index];
+    if (value != redirection->copy || redirection->is_partial) {
+      check->failure.function = redirection->function;
+      return reject(check, source, "only some pointers to %#" PRIx64 " are redirected", expected);
+    }
+  }
+  return value == expected || check_landing(check, source, value, expected);
+}
+
+// This looks a few instructions ahead, along the fall-through path and each branch's taken one.
+// It can show that a register is live, never that it is dead.
+bool check_dead(struct check *check, uint64_t source, register_set registers, uint64_t address) {
+  struct path {
+    uint64_t address;
+    register_set registers;
+  } paths[LONGEST_LIVENESS_SEARCH + 1] = {{address, registers}};
+  size_t count = registers != 0;
+  for (unsigned steps = 0; count && steps < LONGEST_LIVENESS_SEARCH; steps++) {
+    struct path path = paths[--count];
+    struct decoded decoded = decode_old(check, path.address);
+    if (decoded.is.kind == KIND_INVALID || decoded.is.kind == KIND_TRAP)
+      continue;
+    struct effects effects;
+    check->target->effects(&check->verifier->disassembler, decoded.code, &decoded.is, &effects);
+    // An instruction that the decoder does not know is said to read everything.
+    if (effects.reads & path.registers && effects.reads != ALL_REGISTERS)
+      return reject(check, source, "inserted code overwrites a register that %#" PRIx64 " reads",
+                    path.address);
+    path.registers &= ~effects.writes;
+    if (path.registers && is_direct_branch(&decoded.is))
+      paths[count++] = (struct path){decoded.is.target, path.registers};
+    if (path.registers && !is_call(&decoded.is) && decoded.is.kind <= KIND_BRANCH)
+      paths[count++] = (struct path){after(&decoded), path.registers};
+  }
+  return true;
+}

@@ -1,0 +1,88 @@
+// What the verifier needs of an architecture: the meaning of the few instructions that bfarm
+// writes itself, as neutral steps. It shares only the decoders with the code that it checks.
+#pragma once
+
+#include "worker/ir/disassembler.h"
+#include "worker/ir/instruction.h"
+
+// Registers are numbered as in instructions, below this. The next two are no general registers.
+#define GENERAL_REGISTERS 32
+#define STEP_FLAGS GENERAL_REGISTERS
+#define STEP_NO_REGISTER UINT8_MAX
+
+// Steps that take an address add `value` to register `first`, or have `value` alone.
+enum step_kind {
+  STEP_UNKNOWN,
+  STEP_NOTHING,   // A nop, or a landing marker that has no other effect.
+  STEP_ADDRESS,   // result = address
+  STEP_LOAD,      // result = the 64 bits at the address
+  STEP_STORE,     // The 64 bits at the address = second; `result` gets a status.
+  STEP_INCREMENT, // Of the 64 bits at the address. It changes the flags.
+  STEP_PUSH,      // Of `first` and `second`, in `value` bytes.
+  STEP_POP,
+  STEP_COMPARE,    // `first` with `second`, or with `value`, in `size` bytes.
+  STEP_TABLE_LOAD, // result = `size` bytes at the address + second * size. Without one, a jump.
+  STEP_SUM,        // result = first + (the low `size` bytes of second, extended, << value)
+  STEP_BRANCH,     // To `value`, on `condition`.
+  STEP_JUMP,       // To the address; with `is_indirect`, to what is stored there.
+  STEP_CALL,       // Likewise.
+};
+
+// The conditions on which guards leave.
+enum step_condition {
+  WHEN_OTHER,
+  WHEN_NOT_EQUAL,
+  WHEN_NOT_BELOW, // Unsigned.
+};
+
+struct step {
+  enum step_kind kind;
+  enum step_condition condition;
+  uint64_t value;
+  uint8_t result;
+  uint8_t first;
+  uint8_t second;
+  uint8_t size;
+  uint8_t result_size; // Of a table load: the bytes that it extends the entry to.
+  uint8_t index_size;  // Of a table load: the bytes of `second` that count.
+  bool is_signed;
+  bool is_index_signed;
+  bool is_indirect;
+};
+
+// A decoded instruction and its bytes.
+struct decoded {
+  struct instruction is;
+  const uint8_t *code;
+};
+
+enum branch_relation {
+  BRANCHES_DIFFER,
+  BRANCHES_AGREE,
+  BRANCHES_OPPOSE,
+};
+
+struct verify_target {
+  uint16_t machine;
+  struct disassembler disassembler; // Not yet started.
+  uint8_t stack_register;
+  uint8_t red_zone;
+  register_set linkage_scratch; // What the ABI lets a veneer overwrite on the way to a function.
+  register_set link_register;
+
+  void (*decode)(struct bytes code, uint64_t address, struct instruction *instruction);
+  void (*effects)(struct disassembler *disassembler, const uint8_t *code,
+                  const struct instruction *instruction, struct effects *effects);
+  // Fills in a step that has no registers yet, or leaves it unknown.
+  void (*lift)(const struct decoded *decoded, struct step *step);
+  // Whether `copy` has the bytes of `original`, which has a target, but for the distance to that.
+  bool (*same_but_distance)(const struct decoded *original, const uint8_t *copy);
+  enum branch_relation (*relate_branches)(const struct decoded *original,
+                                          const struct decoded *copy);
+  // If `copy` is the PC-relative load `original`, but from the address in a register: that
+  // register, and in `*result` the general one that both fill, if any. NULL if none is replaced.
+  uint8_t (*match_literal_load)(const struct decoded *original, const struct decoded *copy,
+                                uint8_t *result);
+};
+
+extern const struct verify_target x86_64_verify_target, aarch64_verify_target;

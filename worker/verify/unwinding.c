@@ -1,0 +1,118 @@
+// A signal may start unwinding at any instruction, so each is held to its original's frame
+// description, and to its landing pad.
+#include "common/elf/machine.h"
+#include "common/unwind/pointers.h"
+#include "worker/verify/check.h"
+
+static bool read_view(struct check *check, const struct file_view *file, uint64_t address,
+                      struct unwind_view *view) {
+  *view = (struct unwind_view){.fde = frames_find(&file->frames, address)};
+  struct error error;
+  if (view->fde &&
+      (!unwind_table_read(&file->frames, view->fde, check->arena, &view->table, &error) ||
+       (view->fde->lsda &&
+        !exception_table_read(&file->image, view->fde, check->arena, &view->exceptions, &error))))
+    return reject(check, address, "%s", error.text);
+  return true;
+}
+
+bool read_old_unwind(struct check *check) {
+  return read_view(check, &check->verifier->input, check->function->original, &check->old_unwind);
+}
+
+static bool starts_with(struct bytes whole, struct bytes start) {
+  return start.size <= whole.size && bytes_equal((struct bytes){whole.data, start.size}, start);
+}
+
+// A piece's table is read only as far as its own call sites reach.
+static bool has_same_actions(const struct exception_table *old, const struct exception_table *new) {
+  return starts_with(old->actions, new->actions) &&
+         starts_with(old->specifications, new->specifications) &&
+         starts_with(
+             (struct bytes){(const uint8_t *)old->types.items, old->types.count * sizeof(uint64_t)},
+             (struct bytes){(const uint8_t *)new->types.items,
+                            new->types.count * sizeof(uint64_t)}) &&
+         (!new->types.count || !((old->type_encoding ^ new->type_encoding) & POINTER_INDIRECT));
+}
+
+bool read_new_unwind(struct check *check) {
+  const struct verifier *verifier = check->verifier;
+  const struct mapped_piece *piece = &check->function->pieces[check->piece];
+  if (!read_view(check, &verifier->output, piece->address, &check->new_unwind))
+    return false;
+  const struct fde *old = check->old_unwind.fde;
+  const struct fde *new = check->new_unwind.fde;
+  if (!old && !new)
+    return true;
+  if (!old || !new || new->address != piece->address || new->size != piece->size)
+    return reject(check, piece->address, "the copy has no unwind record of its own");
+  if (!cies_equal(&verifier->input.frames.cies.items[old->cie],
+                  &verifier->output.frames.cies.items[new->cie]))
+    return reject(check, piece->address, "the copy has another CIE");
+  if (!has_same_actions(&check->old_unwind.exceptions, &check->new_unwind.exceptions))
+    return reject(check, piece->address, "the exception table has other actions or types");
+  return true;
+}
+
+static bool states_agree(struct check *check, const struct unwind_state *new,
+                         const struct unwind_state *old, int64_t pushed) {
+  if (pushed) {
+    uint32_t stack_pointer = machine_for(check->target->machine)->stack_pointer;
+    old = unwind_state_after_push(old, stack_pointer, pushed, check->arena);
+  }
+  if (!old || !unwind_states_equal(new, old))
+    return false;
+  check->agreed_states[0] = old;
+  check->agreed_states[1] = new;
+  return true;
+}
+
+bool check_unwind_state(struct check *check, uint64_t address, uint64_t original, int64_t pushed) {
+  const struct unwind_view *view = &check->old_unwind;
+  if (!view->fde)
+    return true;
+  const struct unwind_state *new = unwind_state_at(&check->new_unwind.table, address);
+  if (original - view->fde->address < view->fde->size) {
+    const struct unwind_state *old = unwind_state_at(&view->table, original);
+    if ((!pushed && old == check->agreed_states[0] && new == check->agreed_states[1]) ||
+        states_agree(check, new, old, pushed))
+      return true;
+  } else {
+    // Code on the way out of the function has the state of the instruction that left, whichever.
+    vector_each (row, &view->table.rows)
+      if (states_agree(check, new, row->state, pushed))
+        return true;
+  }
+  return reject(check, address, "the unwind state is not that of %#" PRIx64, original);
+}
+
+// NULL where a throw ends the program. Without a table, exceptions pass through.
+static const struct call_site *site_of(const struct unwind_view *view,
+                                       const struct decoded *decoded) {
+  static const struct call_site passing = {0};
+  if (!view->fde->lsda)
+    return &passing;
+  // The unwinder looks up the byte before a return address, but a faulting instruction's first.
+  uint64_t address = is_call(&decoded->is) ? after(decoded) - 1 : decoded->is.address;
+  size_t next = vector_lower_bound(&view->exceptions.sites, address + 1);
+  const struct call_site *site = next ? &view->exceptions.sites.items[next - 1] : NULL;
+  return site && address < site->end ? site : NULL;
+}
+
+bool check_call_site(struct check *check, const struct decoded *copy,
+                     const struct decoded *original) {
+  if (!check->old_unwind.fde)
+    return true;
+  const struct call_site *old = site_of(&check->old_unwind, original);
+  const struct call_site *new = site_of(&check->new_unwind, copy);
+  if (old == check->agreed_sites[0] && new == check->agreed_sites[1])
+    return true;
+  if (!old || !new ? old != new
+                   : old->action != new->action || !old->landing_pad != !new->landing_pad)
+    return reject(check, copy->is.address, "an exception is not handled as at %#" PRIx64,
+                  original->is.address);
+  check->agreed_sites[0] = old;
+  check->agreed_sites[1] = new;
+  return !old || !old->landing_pad ||
+         check_landing(check, copy->is.address, new->landing_pad, old->landing_pad);
+}

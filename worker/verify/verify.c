@@ -1,0 +1,111 @@
+#include "worker/verify/verify.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "worker/verify/check.h"
+
+void note_failure(struct check *check, uint64_t address, const char *format, ...) {
+  if (check->failure.message)
+    return;
+  struct error problem;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(problem.text, sizeof problem.text, format, arguments);
+  va_end(arguments);
+  check->failure.message = arena_format(check->arena, "at %#" PRIx64 ", %s", address, problem.text);
+}
+
+static const struct verify_target *verify_target_for(uint16_t machine) {
+  static const struct verify_target *const targets[] = {&x86_64_verify_target,
+                                                        &aarch64_verify_target};
+  for (size_t i = 0; i < COUNT_OF(targets); i++)
+    if (targets[i]->machine == machine)
+      return targets[i];
+  return NULL;
+}
+
+static bool open_view(const struct image_name *name, struct arena *arena, struct file_view *view,
+                      struct error *error) {
+  if (!image_open(name->path, &view->image, error) ||
+      !file_digest(view->image.file.descriptor, &view->digest, error))
+    return false;
+  if (!digest_equal(view->digest, name->digest))
+    return fail(error, "it changed while it was being verified");
+  return frames_read(&view->image, arena, &view->frames, error);
+}
+
+static bool open_files(const struct verify_request *request, struct verifier *verifier,
+                       struct error *error) {
+  struct arena *arena = &verifier->arena;
+  if (!open_view(&request->image, arena, &verifier->input, error) ||
+      !open_view(&request->output, arena, &verifier->output, error) ||
+      !address_map_read(&verifier->output.image, arena, &verifier->map, error))
+    return false;
+  verifier->target = verify_target_for(verifier->input.image.header.e_machine);
+  if (!verifier->target)
+    return fail(error, "its architecture cannot be verified");
+  verifier->disassembler = verifier->target->disassembler;
+  verifier->index = map_index_build(&verifier->map, arena);
+  verifier->counters = image_section_named(&verifier->output.image, ".bfarm.counters");
+  vector_append(arena, &verifier->patches, verifier->map.patches.items,
+                verifier->map.patches.count);
+  vector_sort_by(&verifier->patches, function);
+  vector_each (segment, &verifier->input.image.segments)
+    if (segment->p_type == PT_LOAD)
+      verifier->new_start = max_u64(verifier->new_start, segment->p_vaddr + segment->p_memsz);
+  return find_redirections(verifier, error);
+}
+
+static bool load(struct verifier **verifier, const struct verify_request *request,
+                 struct error *error) {
+  if (*verifier && digest_equal((*verifier)->input.digest, request->image.digest) &&
+      digest_equal((*verifier)->output.digest, request->output.digest))
+    return true;
+  verifier_close(verifier);
+  struct arena arena = {0};
+  *verifier = arena_new(&arena, struct verifier);
+  (*verifier)->arena = arena;
+  if (open_files(request, *verifier, error))
+    return true;
+  verifier_close(verifier);
+  return false;
+}
+
+void verifier_close(struct verifier **verifier) {
+  if (!*verifier)
+    return;
+  struct file_view *views[] = {&(*verifier)->input, &(*verifier)->output};
+  for (size_t i = 0; i < COUNT_OF(views); i++)
+    if (views[i]->image.elf)
+      image_close(&views[i]->image);
+  disassembler_close(&(*verifier)->disassembler);
+  struct arena arena = (*verifier)->arena;
+  arena_release(&arena);
+  *verifier = NULL;
+}
+
+bool answer_verify(struct verifier **verifier, struct bytes request, struct arena *arena,
+                   struct buffer *reply, struct error *error) {
+  struct verify_request shard = {0};
+  if (!record_unpack(&verify_request_type, request, arena, &shard, error) ||
+      !load(verifier, &shard, error))
+    return false;
+  const struct address_map *map = &(*verifier)->map;
+  if ((uint64_t)shard.first + shard.count > map->functions.count)
+    return fail(error, "the output has fewer functions than are to be verified");
+  struct verify_reply verdict = {0};
+  for (size_t i = 0; i < shard.count; i++) {
+    struct arena scratch = {0};
+    const struct mapped_function *function = &map->functions.items[shard.first + i];
+    struct check check = {*verifier, (*verifier)->target, &scratch, function,
+                          .failure.function = function->original};
+    check_function(&check);
+    if (check.failure.message)
+      vector_push(arena, &verdict.failures,
+                  {check.failure.function, arena_text(arena, check.failure.message)});
+    arena_release(&scratch);
+  }
+  record_pack(&verify_reply_type, &verdict, reply);
+  return true;
+}

@@ -1,0 +1,175 @@
+// The meaning of the x86-64 instructions that bfarm writes, and of those that it replaces.
+#include <elf.h>
+
+#include "common/base/numbers.h"
+#include "worker/verify/steps.h"
+#include "worker/x86_64/decode.h"
+
+enum {
+  ADD_TO_OPERAND = 0x01,
+  ADD_TO_REGISTER = 0x03,
+  COMPARE = 0x39,
+  PUSH = 0x50,
+  POP = 0x58,
+  LOAD_SIGNED = 0x63,
+  SHORT_BRANCH = 0x70,
+  WITH_IMMEDIATE = 0x81,
+  WITH_SHORT_IMMEDIATE = 0x83,
+  STORE = 0x89,
+  LOAD = 0x8b,
+  LOAD_ADDRESS = 0x8d,
+  PUSH_FLAGS = 0x9c,
+  POP_FLAGS = 0x9d,
+  UNARY = 0xff,
+  // The operations of WITH_IMMEDIATE and UNARY.
+  EXTENSION_INCREMENT = 0,
+  EXTENSION_CALL = 2,
+  EXTENSION_JUMP = 4,
+  EXTENSION_COMPARE = 7,
+  LOW_REGISTER_BITS = 7,
+  CONDITION_BITS = 0xf,
+  CONDITION_NOT_BELOW = 3,
+  CONDITION_NOT_EQUAL = 5,
+  SLOT = 8,
+  RED_ZONE = 128,
+};
+
+static struct x86_form form_of(const struct decoded *decoded) {
+  struct x86_form form;
+  x86_form_of(decoded->code, &decoded->is, &form);
+  return form;
+}
+
+// The opcode of a branch's short form. loop, jrcxz and xbegin have only one.
+static uint8_t condition_of(const struct x86_form *form) {
+  return form->map == MAP_0F ? SHORT_BRANCH | (form->opcode & CONDITION_BITS) : form->opcode;
+}
+
+static enum branch_relation relate_branches(const struct decoded *original,
+                                            const struct decoded *copy) {
+  struct x86_form old = form_of(original);
+  struct x86_form new = form_of(copy);
+  bool tests_flags = (condition_of(&old) & ~CONDITION_BITS) == SHORT_BRANCH;
+  if (condition_of(&old) == condition_of(&new) &&
+      (tests_flags || old.odd_addressing == new.odd_addressing))
+    return BRANCHES_AGREE;
+  return tests_flags && (condition_of(&old) ^ 1) == condition_of(&new) ? BRANCHES_OPPOSE
+                                                                       : BRANCHES_DIFFER;
+}
+
+static void lift_branch(const struct decoded *decoded, const struct x86_form *form,
+                        struct step *step) {
+  step->kind = STEP_BRANCH;
+  step->value = decoded->is.target;
+  if (condition_of(form) == (SHORT_BRANCH | CONDITION_NOT_BELOW))
+    step->condition = WHEN_NOT_BELOW;
+  else if (condition_of(form) == (SHORT_BRANCH | CONDITION_NOT_EQUAL))
+    step->condition = WHEN_NOT_EQUAL;
+}
+
+// Only the first eight registers, which need no prefix.
+static void lift_push_or_pop(uint8_t opcode, struct step *step) {
+  step->value = SLOT;
+  step->first = opcode >= PUSH_FLAGS ? STEP_FLAGS : opcode & LOW_REGISTER_BITS;
+  if (opcode == PUSH_FLAGS || (opcode & ~LOW_REGISTER_BITS) == PUSH)
+    step->kind = STEP_PUSH;
+  else if (opcode == POP_FLAGS || (opcode & ~LOW_REGISTER_BITS) == POP)
+    step->kind = STEP_POP;
+}
+
+static void make_sum(uint8_t result, uint8_t first, uint8_t second, struct step *step) {
+  *step = (struct step){STEP_SUM, .result = result, .first = first, .second = second, .size = SLOT};
+}
+
+static void lift_with_registers(const struct x86_form *form, struct step *step) {
+  step->first = form->base;
+  step->size = form->operand_size;
+  if (form->opcode == ADD_TO_OPERAND || form->opcode == ADD_TO_REGISTER) {
+    make_sum(form->opcode == ADD_TO_OPERAND ? form->base : form->reg, form->base, form->reg, step);
+  } else if (form->opcode == COMPARE) {
+    step->kind = STEP_COMPARE;
+    step->second = form->reg;
+  } else if ((form->opcode == WITH_IMMEDIATE || form->opcode == WITH_SHORT_IMMEDIATE) &&
+             (form->reg & LOW_REGISTER_BITS) == EXTENSION_COMPARE) {
+    step->kind = STEP_COMPARE;
+    step->value = (uint64_t)form->immediate;
+  }
+}
+
+static void lift_indexed(const struct x86_form *form, bool jumps, struct step *step) {
+  step->second = form->index;
+  step->is_signed = form->opcode == LOAD_SIGNED;
+  step->size = step->is_signed ? sizeof(int32_t) : SLOT;
+  step->result_size = SLOT;
+  step->index_size = SLOT;
+  step->result = jumps ? STEP_NO_REGISTER : form->reg;
+  if (form->opcode == LOAD_ADDRESS && form->scale == 1 && !form->displacement)
+    make_sum(form->reg, step->first, form->index, step);
+  else if ((jumps || form->opcode == LOAD || step->is_signed) && form->scale == step->size)
+    step->kind = STEP_TABLE_LOAD;
+}
+
+static void lift_with_memory(const struct x86_form *form, struct step *step) {
+  if (form->opcode == LOAD_ADDRESS || form->opcode == LOAD) {
+    step->kind = form->opcode == LOAD ? STEP_LOAD : STEP_ADDRESS;
+    step->result = form->reg;
+  } else if (form->opcode == STORE) {
+    step->kind = STEP_STORE;
+    step->second = form->reg;
+  } else if (form->opcode == UNARY && (form->reg & LOW_REGISTER_BITS) == EXTENSION_INCREMENT) {
+    step->kind = STEP_INCREMENT;
+  }
+}
+
+static void lift_with_operand(const struct decoded *decoded, const struct x86_form *form,
+                              struct step *step) {
+  uint8_t extension = form->reg & LOW_REGISTER_BITS;
+  bool jumps = form->opcode == UNARY && extension == EXTENSION_JUMP;
+  bool calls = form->opcode == UNARY && extension == EXTENSION_CALL;
+  if (form->odd_addressing || (form->operand_size != SLOT && !jumps && !calls))
+    return;
+  step->first = form->base < X86_RIP ? form->base : STEP_NO_REGISTER;
+  if (form->is_memory)
+    step->value = form->base == X86_RIP ? decoded->is.target : (uint64_t)form->displacement;
+  if (form->is_memory && form->index != X86_NO_REGISTER) {
+    lift_indexed(form, jumps, step);
+  } else if (jumps || calls) {
+    step->kind = jumps ? STEP_JUMP : STEP_CALL;
+    step->is_indirect = form->is_memory;
+  } else if (form->is_memory) {
+    lift_with_memory(form, step);
+  } else {
+    lift_with_registers(form, step);
+  }
+}
+
+static void lift(const struct decoded *decoded, struct step *step) {
+  struct x86_form form = form_of(decoded);
+  if (decoded->is.flags & IS_LANDING_MARKER)
+    step->kind = STEP_NOTHING;
+  else if (decoded->is.kind == KIND_BRANCH)
+    lift_branch(decoded, &form, step);
+  else if (decoded->is.size == 1)
+    lift_push_or_pop(form.opcode, step);
+  else if (form.map == MAP_ONE_BYTE && form.has_modrm)
+    lift_with_operand(decoded, &form, step);
+}
+
+static bool same_but_distance(const struct decoded *original, const uint8_t *copy) {
+  size_t start = original->is.displacement;
+  size_t end = min_u64(start + sizeof(int32_t), original->is.size);
+  return !memcmp(original->code, copy, start) &&
+         !memcmp(original->code + end, copy + end, original->is.size - end);
+}
+
+const struct verify_target x86_64_verify_target = {
+    .machine = EM_X86_64,
+    .disassembler = {.architecture = CS_ARCH_X86, .mode = CS_MODE_64},
+    .stack_register = RSP,
+    .red_zone = RED_ZONE,
+    .decode = x86_decode,
+    .effects = x86_effects,
+    .lift = lift,
+    .same_but_distance = same_but_distance,
+    .relate_branches = relate_branches,
+};
