@@ -19,17 +19,18 @@ typedef VECTOR(struct region) region_vector;
 uint32_t region_at(const region_vector *regions, uint64_t address);
 
 enum reference_kind {
-  REFERENCE_CALL,    // A direct call. One is kept for each target.
-  REFERENCE_JUMP,    // A direct jump, a landing pad, or running off the end of another region.
-  REFERENCE_TABLE,   // What looks like an entry of another region's jump table.
-  REFERENCE_ADDRESS, // An instruction forms the address in a field that can be rewritten.
-  REFERENCE_POINTER, // A relative relocation; `source` is where its value is stored.
-  REFERENCE_EXPORT,  // A dynamic symbol; `source` is where its value is stored.
-  REFERENCE_SYMBOL,  // A static symbol of a function.
-  REFERENCE_FIXED,   // A use of the address that cannot be rewritten, such as e_entry.
-  REFERENCE_READ,    // An instruction reads or writes these bytes.
-  REFERENCE_GUESS,   // Undecoded bytes that would refer here if they were an instruction.
-  REFERENCE_PROBE,   // A tracer may patch the nop here.
+  REFERENCE_CALL,      // A direct call. One is kept for each target.
+  REFERENCE_TAIL_CALL, // An unconditional jump to the start of a region. Likewise.
+  REFERENCE_JUMP,      // A direct jump or branch to anywhere else.
+  REFERENCE_TABLE,     // What looks like an entry of another region's jump table.
+  REFERENCE_ADDRESS,   // An instruction forms the address in a field that can be rewritten.
+  REFERENCE_POINTER,   // A relative relocation; `source` is where its value is stored.
+  REFERENCE_EXPORT,    // A dynamic symbol; `source` is where its value is stored.
+  REFERENCE_SYMBOL,    // A static symbol of a function.
+  REFERENCE_FIXED,     // A use of the address that cannot be rewritten, such as e_entry.
+  REFERENCE_READ,      // An instruction reads or writes these bytes.
+  REFERENCE_GUESS,     // Undecoded bytes that would refer here if they were an instruction.
+  REFERENCE_PROBE,     // A tracer may patch the nop here.
 };
 
 // A reference into code, except a branch within one region.

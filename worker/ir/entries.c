@@ -6,12 +6,13 @@
 
 #define ANY_REFERENCE (~0U)
 
-// Such uses of an FDE's first address show that it is a function, and no split-off part.
+// Such uses of an FDE's first address show that it is a function. A split-off part that passes for
+// one is safe to patch too: its function refers to it, so the scan has read that one's tables.
 #define CALL_EVIDENCE                                                                              \
   (REFERENCE_BIT(REFERENCE_CALL) | REFERENCE_BIT(REFERENCE_ADDRESS) |                              \
    REFERENCE_BIT(REFERENCE_POINTER) | REFERENCE_BIT(REFERENCE_EXPORT) |                            \
    REFERENCE_BIT(REFERENCE_SYMBOL) | REFERENCE_BIT(REFERENCE_FIXED) |                              \
-   REFERENCE_BIT(REFERENCE_GUESS))
+   REFERENCE_BIT(REFERENCE_GUESS) | REFERENCE_BIT(REFERENCE_TAIL_CALL))
 
 static void add_entry(struct function *function, uint64_t address, uint32_t way) {
   uint32_t index = instruction_at(function, address);

@@ -36,12 +36,14 @@ static void note_call(struct scan *scan, uint64_t target) {
   *recent = target;
 }
 
-// A jump to the start of a region tells nothing, since a start is always an entry.
+// A start is an entry anyway, but a jump to it may be the only sign that it is a function's.
 static void note_jump(struct scan *scan, const struct instruction *jump) {
   const region_vector *regions = &scan->input->regions;
   uint32_t region = region_at(regions, jump->target);
   if (region == NO_INDEX || regions->items[region].address != jump->target)
     scan_note(scan, REFERENCE_JUMP, jump->address, jump->target);
+  else if (jump->kind == KIND_JUMP)
+    scan_note(scan, REFERENCE_TAIL_CALL, 0, jump->target);
 }
 
 static void sweep(struct scan *scan, const uint8_t *code) {

@@ -5,7 +5,7 @@ enum {
   LONGEST_TABLE = 1 << 16,
   MOST_STRANGERS =
       16, // Entries that lead to unrelated code, before a table is taken to have ended.
-  MOST_PARTNERS = 8,
+  MOST_PARTNERS = 64,
   MODRM_RIP_MASK = 0xc7,
   MODRM_RIP = 0x05,
 };
