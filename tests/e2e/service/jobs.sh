@@ -1,0 +1,62 @@
+#!/bin/bash
+# Jobs through a service give the bytes, messages and exit statuses of a plain submit.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+# shellcheck source=tests/e2e/service/common.bash
+. "$TESTS/e2e/service/common.bash"
+
+compile_specimen in/program
+rewrite in direct shuffle 3
+expect_status 3 "$BFARM" status
+expect_text stderr "cannot reach a service at $BFARM_SERVER"
+start_service --keep 3 --metrics-file metrics.prom
+
+manifest in served shuffle 3
+expect_status 0 "$BFARM" submit --server "$BFARM_SERVER" served.json
+expect_text stdout "job 1: succeeded"
+same_outputs direct served
+same_behaviour in/program served/program
+expect_equal "$(job 1 '"\(.report) \(.exit_status) \(.attempts) \(.user)"')" "$PWD/served.report.json 0 1 $(id -u)"
+
+# A bad manifest is refused at once, and takes no number.
+echo '{"imagse": []}' >bad.json
+expect_status 2 enqueue bad.json
+expect_text stderr '"images"'
+mkfifo fifo.json
+expect_status 2 enqueue fifo.json
+
+mkdir damaged
+head -c 1000 in/program >damaged/program
+manifest damaged nothing shuffle 0 'images: ["program"]'
+expect_equal "$(enqueue nothing.json)" 2
+expect_status 1 "$BFARM" wait 2 --json
+expect_equal "$(jq -r .state stdout)" failed
+expect_status 0 "$BFARM" logs 2
+expect_text stdout "error: program"
+"$BFARM" logs 2 --json | jq -es 'map(.number) == [range(1; length + 1)] and any(.severity == "error")'
+expect_status 1 "$BFARM" cancel 2
+expect_status 2 "$BFARM" wait 99
+expect_text stderr "there is no job 99"
+
+# A name stays text: in SQL, on a terminal and in a label.
+odd=$'it\'s "odd"\\\n\e[1m.json'
+cp served.json "$odd"
+"$BFARM" submit --server "$BFARM_SERVER" --json "$odd" >job.json
+expect_equal "$(jq -r .manifest job.json)" "$PWD/$odd"
+expect_equal "$("$BFARM" status | grep -c $'[\e]')" 0 "the number of lines with an escape"
+expect_equal "$("$BFARM" status | wc -l)" 4
+"$BFARM" metrics >metrics
+expect_text metrics 'bfarm_jobs{state="succeeded"} 2'
+expect_text metrics 'bfarm_jobs{state="failed"} 1'
+expect_text metrics "bfarm_last_success_timestamp_seconds{manifest=\"$PWD/it's \\\"odd\\\"\\\\\\n"
+expect_text metrics.prom '# TYPE bfarm_workers_lost_total counter'
+for name in $(sed -n 's/^# TYPE \(\S*\).*/\1/p' metrics | xargs); do
+  expect_text "$REPOSITORY/docs/service.md" "\`$name"
+done
+
+# The oldest job is forgotten, with its log, and its number is not used again.
+"$BFARM" wait "$(enqueue served.json)"
+expect_equal "$("$BFARM" status --json | jq -c '[.jobs[].id]')" '[2,3,4]'
+end_service TERM
+expect_equal "$(sqlite3 queue/queue.sqlite 'SELECT min(job) FROM line')" 2
+[ ! -e "$BFARM_SERVER" ] || fail "the socket was left behind"
