@@ -8,6 +8,7 @@
 #include "coordinator/cli/version.h"
 #include "coordinator/manifest/suggest.h"
 #include "coordinator/profile/command.h"
+#include "coordinator/service/commands.h"
 #include "worker/worker.h"
 
 static int worker_command(int argc, char **argv) {
@@ -29,6 +30,12 @@ static const struct command {
 } commands[] = {
     {"submit", submit_main, "Rewrite the programs and libraries that a manifest names"},
     {"profile", profile_main, "Show, merge and convert profiles"},
+    {"serve", serve_main, "Run submitted manifests from a durable queue"},
+    {"status", status_main, "List a service's jobs"},
+    {"wait", wait_main, "Wait for a job to end"},
+    {"logs", logs_main, "Print a job's messages"},
+    {"cancel", cancel_main, "Stop a job"},
+    {"metrics", metrics_main, "Print a service's metrics for Prometheus"},
     {"worker", worker_command, "Serve a coordinator on standard input and output"},
 };
 

@@ -9,6 +9,7 @@
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/interrupts.h"
 #include "coordinator/cli/terminal.h"
+#include "coordinator/service/commands.h"
 
 enum {
   MOST_JOBS = 4096,
@@ -21,6 +22,7 @@ struct submission {
   uint64_t megabytes;
   const char *launcher;
   bool quiet;
+  struct remote_submission remote;
 };
 
 struct canceller {
@@ -75,6 +77,11 @@ static bool parse_submission(int argc, char **argv, struct submission *submissio
       {"launcher", 0, "COMMAND", "Start each worker through COMMAND, such as srun",
        .text = &submission->launcher},
       {"quiet", 'q', NULL, "Print only warnings and errors", .flag = &submission->quiet},
+      {"server", 0, "SOCKET", "Hand the manifest to `bfarm serve`",
+       .text = &submission->remote.server},
+      {"detach", 0, NULL, "With --server: print the job's number, and do not wait",
+       .flag = &submission->remote.detach},
+      {"json", 0, NULL, "With --server: print the job as JSON", .flag = &submission->remote.json},
   };
   const struct command_syntax syntax = {
       .name = "submit",
@@ -97,11 +104,26 @@ static bool parse_submission(int argc, char **argv, struct submission *submissio
   return true;
 }
 
+static int run_remotely(const struct submission *submission) {
+  struct remote_submission remote = submission->remote;
+  if (!remote.server)
+    return usage_error("submit", "--detach and --json need --server");
+  if (submission->jobs || submission->megabytes || submission->launcher)
+    return usage_error("submit", "with --server, the service decides how the work is divided");
+  remote.manifest = submission->manifest;
+  remote.quiet = submission->quiet;
+  return submit_to_server(&remote);
+}
+
 int submit_main(int argc, char **argv) {
-  struct submission submission = {.jobs = uv_available_parallelism()};
+  struct submission submission = {0};
   int status = EXIT_USAGE;
   if (!parse_submission(argc, argv, &submission, &status))
     return status;
+  if (submission.remote.server || submission.remote.detach || submission.remote.json)
+    return run_remotely(&submission);
+  if (!submission.jobs)
+    submission.jobs = uv_available_parallelism();
   // A closed pipe or a limit on file size is then an error like any other.
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);

@@ -15,7 +15,7 @@ manifest in third shuffle
 # Starts a service whose first job gets no further than rewriting.
 start_stalled_service() {
   rm -f stalled
-  STALL_MARK=$PWD/stalled start_service "$@"
+  STALL_MARK=$PWD/stalled start_service
 }
 
 start_stalled_service

@@ -45,12 +45,12 @@ cp served.json "$odd"
 expect_equal "$(jq -r .manifest job.json)" "$PWD/$odd"
 expect_equal "$("$BFARM" status | grep -c $'[\e]')" 0 "the number of lines with an escape"
 expect_equal "$("$BFARM" status | wc -l)" 4
-"$BFARM" metrics >metrics
-expect_text metrics 'bfarm_jobs{state="succeeded"} 2'
-expect_text metrics 'bfarm_jobs{state="failed"} 1'
-expect_text metrics "bfarm_last_success_timestamp_seconds{manifest=\"$PWD/it's \\\"odd\\\"\\\\\\n"
+"$BFARM" metrics >page
+expect_text page 'bfarm_jobs{state="succeeded"} 2'
+expect_text page 'bfarm_jobs{state="failed"} 1'
+expect_text page "bfarm_last_success_timestamp_seconds{manifest=\"$PWD/it's \\\"odd\\\"\\\\\\n"
 expect_text metrics.prom '# TYPE bfarm_workers_lost_total counter'
-for name in $(sed -n 's/^# TYPE \(\S*\).*/\1/p' metrics | xargs); do
+for name in $(sed -n 's/^# TYPE \(\S*\).*/\1/p' page | xargs); do
   expect_text "$REPOSITORY/docs/service.md" "\`$name"
 done
 

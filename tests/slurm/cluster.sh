@@ -1,0 +1,96 @@
+#!/bin/bash
+# On real Slurm, workers started by srun and parts run by a job array give a local run's bytes,
+# also when a node dies in mid-run.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/e2e/pool/common.bash
+. "$TESTS/e2e/pool/common.bash"
+
+PATH=$PATH:/usr/sbin
+need srun sbatch slurmd slurmctld munged
+use_faulty_bfarm
+export SLURM_CONF=$PWD/cluster/slurm.conf
+"$TESTS/tools/slurm-local" start cluster >/dev/null
+at_exit "'$TESTS/tools/slurm-local' stop '$PWD/cluster'"
+
+for level in 0 1 2 3 s; do
+  compile_specimen "in/static-$level" -static "-O$level"
+done
+rewrite in local shuffle 7
+same_behaviour in/static-2 local/static-2
+
+# Runs bfarm on a node. While the file "doomed" exists, n2's workers stall on their first rewrite,
+# and the processes that make up that node are noted: bfarm, and the slurmstepd above it.
+cat >on-node <<END
+#!/bin/sh
+echo "\$SLURMD_NODENAME" >>'$PWD/nodes'
+if [ "\$SLURMD_NODENAME" = n2 ] && [ -e '$PWD/doomed' ]; then
+  echo "\$PPID \$\$" >>'$PWD/doomed'
+  export STALL_MARK='$PWD/stalled'
+fi
+exec "\$@"
+END
+printf '#!/bin/sh\nexec %q %q "$@"\n' "$PWD/on-node" "$BFARM" >bfarm-on-node
+chmod +x on-node bfarm-on-node
+
+# All at once, as when the power fails, so that none can report another's end.
+kill_second_node() {
+  local processes
+  await test -e stalled
+  read -rd '' -a processes < <(cat cluster/slurmd-n2.pid doomed) || true
+  kill -STOP "${processes[@]}"
+  kill -KILL "${processes[@]}"
+  rm doomed
+}
+
+second_node_is_idle() { [ "$(sinfo -h -n n2 -o %T)" = idle ]; }
+revive_second_node() {
+  rm stalled
+  slurmd -N n2 -f "$SLURM_CONF"
+  await second_node_is_idle
+}
+
+launcher="srun --unbuffered --quiet --exact -N1 -n1 '$PWD/on-node'"
+manifest in launched shuffle 7
+"$BFARM" submit launched.json -j 4 --launcher "$launcher"
+same_outputs local launched
+expect_equal "$(sort -u nodes | xargs)" "n1 n2" "the list of nodes used"
+expect_report launched '[.images[].retries] | add == 0'
+echo "ok: workers through srun, at $SECONDS s"
+
+manifest in in-allocation shuffle 7
+salloc --quiet -n 4 "$BFARM" submit in-allocation.json -j 4 --launcher "$launcher"
+same_outputs local in-allocation
+echo "ok: workers as steps of one allocation, at $SECONDS s"
+
+CRASH_AT=$(tool nm in/static-2 | sed -n 's/ T steps$//p')
+export CRASH_AT
+rewrite in crashed-here shuffle 7 'images: ["static-2"]'
+manifest in crashed-there shuffle 7 'images: ["static-2"]'
+"$BFARM" submit crashed-there.json -j 2 --launcher "$launcher" 2>crashes.log
+expect_text crashed-there.report.json worker-crash
+same_outputs crashed-here crashed-there
+unset CRASH_AT
+echo "ok: a crashing function is found through srun, at $SECONDS s"
+
+touch doomed
+manifest in bereaved shuffle 7
+"$BFARM" submit bereaved.json -j 4 --launcher "$launcher" &
+coordinator=$!
+kill_second_node
+wait "$coordinator"
+same_outputs local bereaved
+expect_report bereaved '[.images[].retries] | add > 0'
+echo "ok: workers through srun, with a node killed, at $SECONDS s"
+revive_second_node
+
+touch doomed
+manifest in array shuffle 7
+BFARM=$PWD/bfarm-on-node "$REPOSITORY/deploy/bfarm-slurm" array.json 3 --cpus-per-task=2 &
+array=$!
+kill_second_node
+wait "$array"
+same_outputs local array
+expect_text cluster/slurmctld.log "requeue job"
+echo "ok: a job array, with a node killed, at $SECONDS s"
+echo "5 passed, 0 failed"
