@@ -8,6 +8,7 @@
 #include "worker/profile/fingerprint.h"
 #include "worker/serve.h"
 #include "worker/survey/survey.h"
+#include "worker/verify/verify.h"
 
 enum {
   OPEN_INPUTS = 4,
@@ -17,6 +18,7 @@ struct worker {
   struct input inputs[OPEN_INPUTS];
   uint64_t last_used[OPEN_INPUTS]; // Zero if that input is not open.
   uint64_t clock;
+  struct verifier *verifier;
 };
 
 static struct input *input_for(struct worker *worker, const struct image_name *name,
@@ -107,7 +109,6 @@ static bool answer_outline(struct worker *worker, struct bytes packed, struct bu
 static bool answer(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
                    struct buffer *reply, struct error *error) {
   struct worker *worker = context;
-  (void)arena;
   switch (kind) {
   case TASK_SURVEY:
     return answer_survey(worker, request, reply, error);
@@ -115,6 +116,8 @@ static bool answer(void *context, enum task_kind kind, struct bytes request, str
     return answer_scan(worker, request, reply, error);
   case TASK_REWRITE:
     return answer_rewrite(worker, request, reply, error);
+  case TASK_VERIFY:
+    return answer_verify(&worker->verifier, request, arena, reply, error);
   case TASK_OUTLINE:
     return answer_outline(worker, request, reply, error);
   default:
@@ -128,5 +131,6 @@ int worker_main(void) {
   for (size_t i = 0; i < OPEN_INPUTS; i++)
     if (worker.last_used[i])
       input_close(&worker.inputs[i]);
+  verifier_close(&worker.verifier);
   return status;
 }

@@ -6,10 +6,12 @@
 
 #include "coordinator/link/link.h"
 #include "coordinator/pipeline/image_work.h"
+#include "coordinator/verify/verify.h"
 
 enum {
   // Each link drops every function that it finds wanting, so a second nearly always succeeds.
   MOST_LINKS = 8,
+  MOST_VERIFIER_WARNINGS = 20,
 };
 
 static bool conclude(struct image_result *result, struct arena *arena, enum image_status status,
@@ -56,6 +58,17 @@ static bool describe_output(struct image_work *work, const struct linked *linked
   return true;
 }
 
+static void drop_unverified(struct image_work *work, const verify_failure_vector *failures,
+                            struct arena *arena, struct image_result *result) {
+  vector_each (failure, failures) {
+    drop_function(work, failure->function, SKIP_NOT_VERIFIED);
+    if (result->warnings.count < MOST_VERIFIER_WARNINGS)
+      vector_push(arena, &result->warnings,
+                  arena_format(arena, "the copy of %#" PRIx64 " failed verification: %s",
+                               failure->function, failure->message));
+  }
+}
+
 // Links once. Sets `*done` unless functions had to be dropped, which calls for another link.
 static bool try_link(struct image_work *work, struct arena *scratch, struct arena *arena,
                      struct image_result *result, bool *done, struct error *error) {
@@ -72,6 +85,13 @@ static bool try_link(struct image_work *work, struct arena *scratch, struct aren
   vector_each (address, &linked.out_of_reach)
     drop_function(work, *address, SKIP_OUT_OF_REACH);
   if (linked.out_of_reach.count)
+    return true;
+  const struct verify_job check = {job->image, job->name, job->output_path};
+  verify_failure_vector failures;
+  if (!verify_output(work->workers, &check, scratch, &failures, &work->retries, error))
+    return false;
+  drop_unverified(work, &failures, arena, result);
+  if (failures.count)
     return true;
   *done = true;
   return describe_output(work, &linked, arena, result, error);

@@ -117,6 +117,9 @@ bool read_old_unwind(struct check *check);
 bool read_new_unwind(struct check *check);
 // At `address`, with `pushed` more bytes on the stack, the frame is described as at `original`.
 bool check_unwind_state(struct check *check, uint64_t address, uint64_t original, int64_t pushed);
+// The same for inserted code on its way to `original`, which may have the state of where it came
+// from.
+bool check_passing_state(struct check *check, uint64_t address, uint64_t original, int64_t pushed);
 // An exception from the one is handled as one from the other.
 bool check_call_site(struct check *check, const struct decoded *copy,
                      const struct decoded *original);

@@ -43,8 +43,10 @@ static bool check_copied_run(struct check *check, const struct run *run) {
     // Equal bytes decode alike, which saves decoding most instructions twice.
     bool is_plain_copy = original.is.kind != KIND_INVALID && !has_target(&original.is) &&
                          !memcmp(original.code, copy.code, original.is.size);
+    // A caller's frame is looked up by the byte before its return address.
+    uint64_t last = is_call(&original.is) ? original.is.size - 1U : 0;
     if ((!is_plain_copy && !check_same_instruction(check, &original, copy.is.address)) ||
-        !check_unwind_state(check, copy.is.address, original.is.address, 0) ||
+        !check_unwind_state(check, copy.is.address + last, original.is.address + last, 0) ||
         !check_call_site(check, &copy, &original))
       return false;
   }

@@ -233,9 +233,7 @@ static uint64_t successor(const struct execution *execution) {
   const struct instruction *original = &execution->original.is;
   if (is_inserted(execution->run))
     return execution->run->original;
-  bool jumps =
-      original->kind == KIND_JUMP || (original->kind == KIND_BRANCH && execution->is_taken);
-  return jumps ? original->target : after(&execution->original);
+  return execution->is_taken ? original->target : after(&execution->original);
 }
 
 // Going through `slot` is what the PLT stub at `expected` does.
@@ -339,7 +337,8 @@ static bool execute_instruction(struct execution *execution) {
   execution->next = after(&execution->at);
   if (execution->next > run->address + run->size)
     return reject_step(execution, "a run ends inside an instruction");
-  if (!check_unwind_state(check, execution->at.is.address, run->original, execution->depth))
+  if (!(is_inserted(run) ? check_passing_state : check_unwind_state)(
+          check, execution->at.is.address, run->original, execution->depth))
     return false;
   uint8_t result = STEP_NO_REGISTER;
   execution->has_left = is_original_jump(execution);
@@ -384,7 +383,7 @@ static bool finish(struct execution *execution) {
   uint64_t expected = successor(execution);
   bool leaves_function = expected - check->function->original >= check->function->original_size;
   return check_state(execution, expected, leaves_function ? check->target->linkage_scratch : 0) &&
-         check_not_overwritten(check, run->address, expected, false) &&
+         (!execution->is_taken || check_not_overwritten(check, run->address, expected, false)) &&
          check_arrival(check, execution->at.is.address, execution->next, expected);
 }
 
@@ -410,6 +409,6 @@ bool check_sequence(struct check *check, const struct run *run) {
   struct decoded original = {.is.kind = KIND_INVALID};
   if (!is_inserted(run))
     original = decode_old(check, run->original);
-  return execute(check, run, &original, false) &&
+  return execute(check, run, &original, original.is.kind == KIND_JUMP) &&
          (original.is.kind != KIND_BRANCH || execute(check, run, &original, true));
 }

@@ -67,23 +67,45 @@ static bool states_agree(struct check *check, const struct unwind_state *new,
   return true;
 }
 
-bool check_unwind_state(struct check *check, uint64_t address, uint64_t original, int64_t pushed) {
-  const struct unwind_view *view = &check->old_unwind;
-  if (!view->fde)
+static bool has_state_of(struct check *check, uint64_t address, uint64_t original, int64_t pushed) {
+  if (!check->old_unwind.fde)
     return true;
   const struct unwind_state *new = unwind_state_at(&check->new_unwind.table, address);
-  if (original - view->fde->address < view->fde->size) {
-    const struct unwind_state *old = unwind_state_at(&view->table, original);
-    if ((!pushed && old == check->agreed_states[0] && new == check->agreed_states[1]) ||
-        states_agree(check, new, old, pushed))
+  const struct unwind_state *old = unwind_state_at(&check->old_unwind.table, original);
+  return (!pushed && old == check->agreed_states[0] && new == check->agreed_states[1]) ||
+         states_agree(check, new, old, pushed);
+}
+
+bool check_unwind_state(struct check *check, uint64_t address, uint64_t original, int64_t pushed) {
+  return has_state_of(check, address, original, pushed) ||
+         reject(check, address, "the unwind state is not that of %#" PRIx64, original);
+}
+
+// Some compilers leave epilogues undescribed, so a branch and its destination may disagree.
+static bool has_state_of_branch_to(struct check *check, uint64_t address, uint64_t destination,
+                                   int64_t pushed) {
+  destination = skip_idle_code(check, destination);
+  vector_each (run, &check->runs[check->piece]) {
+    if (run->kind != RUN_BRANCH || !has_state_of(check, address, run->original, pushed))
+      continue;
+    struct decoded branch = decode_old(check, run->original);
+    if (skip_idle_code(check, branch.is.target) == destination ||
+        skip_idle_code(check, after(&branch)) == destination)
       return true;
-  } else {
-    // Code on the way out of the function has the state of the instruction that left, whichever.
-    vector_each (row, &view->table.rows)
-      if (states_agree(check, new, row->state, pushed))
-        return true;
   }
-  return reject(check, address, "the unwind state is not that of %#" PRIx64, original);
+  return false;
+}
+
+bool check_passing_state(struct check *check, uint64_t address, uint64_t original, int64_t pushed) {
+  if (has_state_of(check, address, original, pushed))
+    return true;
+  // On the way out of the function, only the source has a state, and it may be any instruction.
+  if (original - check->function->original >= check->function->original_size)
+    vector_each (row, &check->old_unwind.table.rows)
+      if (has_state_of(check, address, row->location, pushed))
+        return true;
+  return has_state_of_branch_to(check, address, original, pushed) ||
+         check_unwind_state(check, address, original, pushed);
 }
 
 // NULL where a throw ends the program. Without a table, exceptions pass through.

@@ -64,7 +64,7 @@ done
 for format in png jpg webp tiff gif; do
   check "ImageMagick $format" "convert-im6.q16 picture.ppm -resize 150% -blur 2 -swirl 40 picture.$format; convert-im6.q16 picture.$format ppm:-"
 done
-check php 'php -n -r "preg_match_all(\"/\\\\w+/\", file_get_contents(\"text\"), \$m); \$c = array_count_values(\$m[0]); ksort(\$c);
+check php 'php8.2 -n -r "preg_match_all(\"/\\\\w+/\", file_get_contents(\"text\"), \$m); \$c = array_count_values(\$m[0]); ksort(\$c);
   function g(\$c) { yield from \$c; } foreach (g(\$c) as \$k => \$v) try { echo intdiv(9, \$v - 1); } catch (Error \$e) { echo json_encode(\$k); }"'
 check tcl 'echo "puts [lsort -unique [regexp -all -inline {[A-Z]\w+} [read [open text]]]]; puts [expr {3**999}]" | tclsh8.6'
 check guile 'guile-3.0 -c "(define (f n) (if (< n 2) n (+ (f (- n 1)) (f (- n 2)))))
@@ -76,7 +76,7 @@ check R 'Rscript -e "set.seed(1); m <- matrix(rnorm(3600), 60); print(svd(m)\$d)
 check e2fsprogs 'mke2fs -q -t ext4 -d /src/postgresql/src/common disk 8M >&2; e2fsck -fn disk >&2; debugfs -R "cat sha2.c" disk'
 check ssh-keygen 'ssh-keygen -qt ecdsa -N "" -f identity; ssh-keygen -Y sign -f identity -n file text
   ssh-keygen -Y check-novalidate -n file -s text.sig <text | cut -d " " -f 1-3'
-check gnupg 'gpg --batch --passphrase key --pinentry-mode loopback -c <text | gpg --batch --passphrase key --pinentry-mode loopback -d'
+check gnupg 'gpg --batch --passphrase key --pinentry-mode loopback -c <text >sealed; gpg --batch --passphrase key --pinentry-mode loopback -d <sealed'
 check systemd 'systemd-analyze calendar --base-time=2020-01-01 --iterations=9 "Mon *-*-1..7 04:00" | grep -v "From now"'
 # These are refused themselves, but run on rewritten libraries.
 check node 'node -e "console.log(require(\"zlib\").gzipSync(require(\"fs\").readFileSync(\"text\")).length, (1e6).toLocaleString(\"de\"))"'

@@ -1,0 +1,224 @@
+// Plants the fault that $FAULT names in the first output that is linked, at the first place that
+// suits it from the $SITE-th on. It says so on standard error.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/model/address_map.h"
+#include "common/unwind/exceptions.h"
+#include "coordinator/container/container.h"
+#include "worker/ir/target.h"
+
+struct output {
+  struct arena arena;
+  struct image image;
+  struct frames frames;
+  struct error error;
+  const struct address_map *map;
+  const struct target *target;
+  const char *fault;
+  int descriptor;
+  bool is_x86;
+  bool is_planted;
+  long sites_to_pass;
+};
+
+static bool wants(const struct output *output, const char *fault) {
+  return !strcmp(output->fault, fault);
+}
+
+static void overwrite(struct output *output, const uint8_t *where, const void *bytes, size_t size) {
+  if (output->sites_to_pass-- == 0)
+    output->is_planted =
+        file_write_at(output->descriptor, (uint64_t)(where - output->image.file.bytes.data),
+                      (struct bytes){bytes, size}, &output->error);
+}
+
+static void add(struct output *output, const uint8_t *where, uint64_t amount, size_t size) {
+  uint64_t value = load_le(where, size) + amount;
+  overwrite(output, where, &value, size);
+}
+
+static void flip(struct output *output, const uint8_t *where, uint8_t bits) {
+  overwrite(output, where, &(uint8_t){*where ^ bits}, 1);
+}
+
+static void replace_with_nops(struct output *output, const uint8_t *where, size_t size) {
+  uint8_t *nops = arena_array(&output->arena, size, 1);
+  output->target->write_nops(nops, size);
+  overwrite(output, where, nops, size);
+}
+
+static void spoil_copy(struct output *output, const struct instruction *is, const uint8_t *code) {
+  if (wants(output, "instruction") && is->kind == KIND_PLAIN && !is->use)
+    flip(output, code + is->size - 1, 1);
+  if (wants(output, "operand") && (is->use == USE_MEMORY || is->use == USE_PAGE))
+    add(output, code + is->displacement, 32, 4);
+  if (wants(output, "callee") && is->kind == KIND_CALL)
+    add(output, code + is->displacement, 8, 4);
+}
+
+static void spoil_branch(struct output *output, const struct instruction *is, const uint8_t *code) {
+  if (wants(output, "condition") && is->kind == KIND_BRANCH) {
+    bool tests_register = !output->is_x86 && code[3] != 0x54;
+    flip(output, code + (output->is_x86 ? code[0] == 0x0f : 3 * tests_register), 1);
+  }
+  if (wants(output, "missing-branch") && is->kind == KIND_BRANCH)
+    replace_with_nops(output, code, is->size);
+}
+
+static void spoil_jump(struct output *output, const struct instruction *is, const uint8_t *code) {
+  if (wants(output, "circle") && output->is_x86)
+    add(output, code + 1, is->address - is->target, is->size - 1U);
+  else if (wants(output, "circle"))
+    overwrite(output, code, (uint8_t[]){0, 0, 0, 0x14}, is->size);
+  if (wants(output, "missing-jump"))
+    replace_with_nops(output, code, is->size);
+}
+
+static void spoil_dispatch(struct output *output, const struct instruction *is,
+                           const uint8_t *code) {
+  if (wants(output, "table-address") && output->is_x86 && code[1] == 0x63)
+    add(output, code + is->size - 4, 4, 4);
+  else if (wants(output, "table-address") && is->use == USE_PAGE)
+    add(output, code, 32, 4);
+  if (wants(output, "guard") && is->kind == KIND_BRANCH)
+    flip(output, code + (output->is_x86 && code[0] == 0x0f), 1);
+}
+
+static void spoil_counter(struct output *output, const struct instruction *is,
+                          const uint8_t *code) {
+  if (wants(output, "counter-address") && is->use)
+    add(output, code + is->displacement, 1 << 20, 4);
+  bool pops = output->is_x86 ? code[0] == 0x9d : code[3] == 0xa8 || code[3] == 0xf8;
+  if (wants(output, "missing-pop") && pops)
+    replace_with_nops(output, code, is->size);
+  // Saves and restores rax in place of the flags, which are live wherever they are saved.
+  if (wants(output, "live-flags") && output->is_x86 && code[0] == 0x9c) {
+    uint8_t sequence[11];
+    memcpy(sequence, code, sizeof sequence);
+    sequence[0] = 0x50;
+    sequence[sizeof sequence - 2] = 0x58;
+    overwrite(output, code, sequence, sizeof sequence);
+  }
+}
+
+static void spoil_run(struct output *output, const struct run *run) {
+  static void (*const spoilers[RUN_KIND_COUNT])(struct output *, const struct instruction *,
+                                                const uint8_t *) = {
+      [RUN_COPY] = spoil_copy,         [RUN_BRANCH] = spoil_branch,   [RUN_JUMP] = spoil_jump,
+      [RUN_DISPATCH] = spoil_dispatch, [RUN_COUNTER] = spoil_counter,
+  };
+  struct instruction is;
+  for (uint64_t address = run->address; address < run->address + run->size; address += is.size) {
+    struct bytes code = image_bytes_at(&output->image, address);
+    output->target->decode(code, address, &is);
+    if (spoilers[run->kind])
+      spoilers[run->kind](output, &is, code.data);
+    if (wants(output, "replacement") && run->kind == RUN_REPLACED && is.use == USE_PAGE)
+      add(output, code.data, 32, 4);
+  }
+}
+
+static const uint8_t *at(const struct output *output, uint64_t address) {
+  return image_bytes_at(&output->image, address).data;
+}
+
+static void spoil_unwinding(struct output *output, const struct fde *fde, bool is_old) {
+  // An advance, and then the first change of the CFA's offset.
+  if (wants(output, is_old ? "old-unwind-row" : "unwind-row") && fde->program.size > 2 &&
+      fde->program.data[1] == 0x0e)
+    flip(output, fde->program.data + 2, 0x10);
+  struct exception_table table;
+  if (is_old || !fde->lsda ||
+      !exception_table_read(&output->image, fde, &output->arena, &table, &output->error) ||
+      !table.types.count)
+    return;
+  // The last call site ends where the actions begin, and the types follow those.
+  if (wants(output, "action"))
+    flip(output, table.actions.data - 1,
+         vector_last(&table.sites)->action ? table.actions.data[-1] : 1);
+  if (wants(output, "type"))
+    add(output, table.actions.data + table.actions.size, 8, 4);
+  const uint8_t *sites = at(output, fde->lsda);
+  if (wants(output, "landing-pad") && sites[0] != 0xff)
+    add(output, sites + 1, 4, 4);
+  else if (wants(output, "landing-pad") && vector_last(&table.sites)->landing_pad)
+    flip(output, table.actions.data - 2, 4);
+}
+
+static void spoil_function(struct output *output, const struct mapped_function *function) {
+  for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++) {
+    run_vector runs = {0};
+    runs_decode(function, piece, &output->arena, &runs, &output->error);
+    vector_each (run, &runs)
+      spoil_run(output, run);
+    const struct fde *fde = frames_find(&output->frames, function->pieces[piece].address);
+    if (runs.count && fde)
+      spoil_unwinding(output, fde, false);
+  }
+  const struct fde *old = frames_find(&output->frames, function->original);
+  if (old)
+    spoil_unwinding(output, old, true);
+  for (uint32_t offset = 0; wants(output, "table-entry") && offset < function->tables_size;
+       offset += 8)
+    add(output, at(output, function->tables + offset), 1, 4);
+}
+
+static void spoil_patch(struct output *output, const struct mapped_patch *patch) {
+  const uint8_t *bytes = at(output, patch->address);
+  if (wants(output, "entry") && patch->kind == PATCH_ENTRY)
+    add(output, bytes + patch->size - 4, 16, 4);
+  if (wants(output, "beside-patch") && patch->kind == PATCH_ENTRY && patch->size < 8)
+    flip(output, bytes + patch->size, 1);
+}
+
+static void spoil_sections(struct output *output) {
+  vector_each (section, &output->image.sections)
+    if (wants(output, section->name))
+      flip(output,
+           section->bytes.data +
+               (section->header.sh_type == SHT_DYNAMIC ? 8 : section->bytes.size - 1),
+           4);
+  vector_each (patch, &output->map->patches)
+    spoil_patch(output, patch);
+  // By their place in the relocations, which may have moved.
+  const struct section *table = image_section_named(&output->image, ".rela.dyn");
+  for (size_t i = 0; wants(output, "pointer") && i < table->bytes.size; i += sizeof(Elf64_Rela)) {
+    const uint8_t *addend = table->bytes.data + i + offsetof(Elf64_Rela, r_addend);
+    if (load_le(addend, 8) >=
+        image_section_named(&output->image, ".bfarm.text.hot")->header.sh_addr)
+      add(output, addend, 1, 8);
+  }
+}
+
+bool __real_container_finish(struct container *, const struct address_map *, int, struct bytes *,
+                             struct error *);
+__typeof__(container_finish) __wrap_container_finish;
+
+bool __wrap_container_finish(struct container *container, const struct address_map *map,
+                             int descriptor, struct bytes *build_id, struct error *error) {
+  static bool has_linked;
+  if (!__real_container_finish(container, map, descriptor, build_id, error))
+    return false;
+  if (has_linked)
+    return true;
+  has_linked = true;
+  struct output output = {.map = map,
+                          .fault = getenv("FAULT"),
+                          .descriptor = descriptor,
+                          .sites_to_pass = atol(getenv("SITE"))};
+  if (!image_open(arena_format(&output.arena, "/proc/self/fd/%d", descriptor), &output.image,
+                  error) ||
+      !frames_read(&output.image, &output.arena, &output.frames, error))
+    abort();
+  output.target = target_for(output.image.header.e_machine);
+  output.is_x86 = output.image.header.e_machine == EM_X86_64;
+  vector_each (function, &map->functions)
+    spoil_function(&output, function);
+  spoil_sections(&output);
+  if (output.is_planted)
+    fputs("planted\n", stderr);
+  image_close(&output.image);
+  arena_release(&output.arena);
+  return true;
+}

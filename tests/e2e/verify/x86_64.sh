@@ -1,0 +1,8 @@
+#!/bin/bash
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+
+ARCH=x86_64
+# shellcheck source=tests/e2e/verify/planted.bash
+. "$HERE/planted.bash"
+dropped instrument live-flags 'overwrites a register'
