@@ -16,6 +16,7 @@ struct output {
   const struct address_map *map;
   const struct target *target;
   const char *fault;
+  const struct run *run; // The one at hand.
   int descriptor;
   bool is_x86;
   bool is_planted;
@@ -71,7 +72,10 @@ static void spoil_jump(struct output *output, const struct instruction *is, cons
     add(output, code + 1, is->address - is->target, is->size - 1U);
   else if (wants(output, "circle"))
     overwrite(output, code, (uint8_t[]){0, 0, 0, 0x14}, is->size);
-  if (wants(output, "missing-jump"))
+  // A jump just after it may well lead to the same place.
+  struct instruction next;
+  output->target->decode((struct bytes){code + is->size, 8}, 0, &next);
+  if (wants(output, "missing-jump") && next.kind != KIND_JUMP)
     replace_with_nops(output, code, is->size);
 }
 
@@ -92,8 +96,10 @@ static void spoil_counter(struct output *output, const struct instruction *is,
   bool pops = output->is_x86 ? code[0] == 0x9d : code[3] == 0xa8 || code[3] == 0xf8;
   if (wants(output, "missing-pop") && pops)
     replace_with_nops(output, code, is->size);
-  // Saves and restores rax in place of the flags, which are live wherever they are saved.
-  if (wants(output, "live-flags") && output->is_x86 && code[0] == 0x9c) {
+  // Saves and restores rax in place of the flags, before a setcc.
+  const uint8_t *original = image_bytes_at(&output->image, output->run->original).data;
+  if (wants(output, "live-flags") && output->is_x86 && code[0] == 0x9c && original[0] == 0x0f &&
+      original[1] >> 4 == 9) {
     uint8_t sequence[11];
     memcpy(sequence, code, sizeof sequence);
     sequence[0] = 0x50;
@@ -109,6 +115,7 @@ static void spoil_run(struct output *output, const struct run *run) {
       [RUN_DISPATCH] = spoil_dispatch, [RUN_COUNTER] = spoil_counter,
   };
   struct instruction is;
+  output->run = run;
   for (uint64_t address = run->address; address < run->address + run->size; address += is.size) {
     struct bytes code = image_bytes_at(&output->image, address);
     output->target->decode(code, address, &is);

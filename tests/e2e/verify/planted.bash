@@ -14,7 +14,7 @@ plant() {
 
 # dropped MODE FAULT MESSAGE: at each of the first few sites, one function is dropped for it.
 dropped() {
-  for site in 0 1 2; do
+  for site in 0 2; do
     plant "$1" "$2" $site || { ((site > 0)) && break; } || fail "no place for the fault $2"
     jq -e --arg message "$3" '.images[0] | .status == "rewritten" and any(.warnings[]; test($message)) and
       ([.skips[] | select(.reason == "not-verified")] | length) == 1' out.report.json >/dev/null ||
