@@ -167,33 +167,16 @@ static void add_new_sections(struct container *container) {
   add_loaded(container, ".bfarm.padding", SHT_PROGBITS, PF_R, container->padding);
 }
 
-// Static relocations (--emit-relocs) describe the code as it was, and a debug link names the
-// input's debug file.
-static bool is_carried_unloaded(const struct image *image, const struct section *section) {
-  uint32_t type = section->header.sh_type;
-  return !(section->header.sh_flags & SHF_ALLOC) && type != SHT_NULL && type != SHT_RELA &&
-         type != SHT_REL && strcmp(section->name, ".gnu_debuglink") != 0 &&
-         section != &image->sections.items[image->header.e_shstrndx];
-}
-
 static void renumber_links(struct container *container) {
-  const struct image *image = container->image;
   struct section_table *table = &container->sections;
-  uint32_t *numbers = arena_new_array(container->arena, uint32_t, image->sections.count);
+  index_vector numbers = section_table_renumbering(table, container->image);
   vector_each (section, &table->sections) {
-    if (section->origin)
-      numbers[section->origin - image->sections.items] =
-          (uint32_t)(section - table->sections.items);
-  }
-  vector_each (section, &table->sections) {
+    // A link to an unloaded section becomes zero. GNU ld links a static program's relocations to
+    // .symtab, which llvm-strip then cannot remove.
     Elf64_Shdr *header = &section->header;
-    header->sh_link = header->sh_link < image->sections.count ? numbers[header->sh_link] : 0;
-    // GNU ld links a static program's relocations to .symtab, which then cannot be stripped.
-    if (header->sh_flags & SHF_ALLOC &&
-        !(table->sections.items[header->sh_link].header.sh_flags & SHF_ALLOC))
-      header->sh_link = 0;
+    header->sh_link = header->sh_link < numbers.count ? numbers.items[header->sh_link] : 0;
     if (header->sh_type == SHT_RELA || header->sh_flags & SHF_INFO_LINK)
-      header->sh_info = header->sh_info < image->sections.count ? numbers[header->sh_info] : 0;
+      header->sh_info = header->sh_info < numbers.count ? numbers.items[header->sh_info] : 0;
   }
 }
 
@@ -206,10 +189,6 @@ void describe_sections(struct container *container) {
       vector_push(container->arena, &table->sections, carry_loaded(container, old));
   }
   add_new_sections(container);
-  vector_each (old, &image->sections) {
-    if (is_carried_unloaded(image, old))
-      vector_push(container->arena, &table->sections,
-                  (struct output_section){old->name, old->header, old, old->bytes, false});
-  }
   renumber_links(container);
+  section_table_add_unloaded(table, image);
 }

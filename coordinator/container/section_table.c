@@ -60,6 +60,32 @@ index_vector section_table_renumbering(const struct section_table *table,
   return numbers;
 }
 
+// Static relocations (--emit-relocs) describe the code as it was, and a debug link names the
+// input's debug file.
+static bool is_carried(const struct image *image, const struct section *section) {
+  uint32_t type = section->header.sh_type;
+  return !(section->header.sh_flags & SHF_ALLOC) && type != SHT_NULL && type != SHT_RELA &&
+         type != SHT_REL && strcmp(section->name, ".gnu_debuglink") != 0 &&
+         (size_t)(section - image->sections.items) != image->header.e_shstrndx;
+}
+
+void section_table_add_unloaded(struct section_table *table, const struct image *image) {
+  index_vector numbers = section_table_renumbering(table, image);
+  size_t first = table->sections.count;
+  for (size_t i = 0; i < image->sections.count; i++) {
+    const struct section *old = &image->sections.items[i];
+    if (!is_carried(image, old))
+      continue;
+    numbers.items[i] = (uint32_t)table->sections.count;
+    vector_push(table->arena, &table->sections,
+                (struct output_section){old->name, old->header, old, old->bytes, false});
+  }
+  for (size_t i = first; i < table->sections.count; i++) {
+    Elf64_Word *link = &table->sections.items[i].header.sh_link;
+    *link = *link < numbers.count ? numbers.items[*link] : 0;
+  }
+}
+
 struct table_writer {
   const struct section_table *table;
   int output;

@@ -36,5 +36,8 @@ void section_table_drop(struct section_table *table, const char *name);
 index_vector section_table_renumbering(const struct section_table *table,
                                        const struct image *image);
 
+// Adds the unloaded sections of `image` that an output keeps, after all the loaded ones.
+void section_table_add_unloaded(struct section_table *table, const struct image *image);
+
 // Writes all headers and all `bytes`, and ends the file there.
 bool section_table_write(const struct section_table *table, int output, struct error *error);

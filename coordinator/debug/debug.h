@@ -1,0 +1,16 @@
+// Makes an output's debug information and probes cover the copies. docs/debugging.md says how.
+#pragma once
+
+#include "common/model/address_map.h"
+#include "coordinator/container/container.h"
+#include "coordinator/pipeline/pipeline.h"
+
+// To be called after container_finish(), with result->build_id set. Rewrites the unloaded sections
+// of job->output, and fills job->debug_output if the input has a separate debug file. What cannot
+// be updated adds to result->warnings, in `arena`. Fails only if a file cannot be written.
+bool debug_update(const struct image_job *job, struct container *container,
+                  const struct address_map *map, struct arena *arena, struct image_result *result,
+                  struct error *error);
+
+// Of the separate debug file that debug_update() would read, or zero. For the cache's key.
+struct digest debug_file_digest(const struct image_job *job);

@@ -1,0 +1,36 @@
+// A line number program as plain rows, and back again. libdw's own rows are sorted across
+// sequences and do not give the header, which must be kept as it is.
+#pragma once
+
+#include "coordinator/debug/sections.h"
+
+struct line_row {
+  uint64_t address;
+  uint32_t file;
+  uint32_t line;
+  uint32_t column;
+  uint32_t discriminator;
+  uint32_t instruction_set;
+  bool is_statement;
+  bool ends_prologue;
+  bool begins_epilogue;
+  bool ends_sequence;
+};
+typedef VECTOR(struct line_row) line_row_vector;
+
+struct line_program {
+  struct bytes header; // After the length.
+  struct bytes code;
+  uint8_t offset_size;
+  uint8_t instruction_size;
+  bool starts_with_statement;
+  int8_t line_base;
+  uint8_t line_range;
+  uint8_t opcode_base;
+  struct bytes operand_counts;
+  line_row_vector rows;
+};
+
+bool line_program_read(struct cursor *cursor, struct arena *arena, struct line_program *program,
+                       struct error *error);
+void line_program_write(const struct line_program *program, struct buffer *out);

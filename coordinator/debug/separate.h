@@ -1,0 +1,21 @@
+// Separate debug files: finding the input's, and describing the output's.
+#pragma once
+
+#include "coordinator/container/section_table.h"
+#include "coordinator/pipeline/pipeline.h"
+
+#define DEBUG_LINK_SECTION ".gnu_debuglink"
+
+// Looks where gdb does, inside job->root. If a file is there but will not do, `*objection` says so.
+bool debug_file_open(const struct image_job *job, struct arena *arena, struct image *debug,
+                     const char **objection);
+
+// The sections of a debug file for the finished `output`: its loaded sections, emptied but for the
+// notes, and the unloaded ones of `debug`.
+bool debug_file_describe(const struct section_table *output, int output_file,
+                         const struct image *debug, struct arena *arena,
+                         struct section_table *table, struct error *error);
+
+// Adds to the output a link to the finished `debug_file`, by the name that its build-id gives it.
+bool debug_link_add(struct section_table *output, struct bytes build_id, int debug_file,
+                    struct error *error);
