@@ -152,3 +152,10 @@ uint32_t outline_block_around(const struct outline *outline, uint64_t address) {
   }
   return NO_INDEX;
 }
+
+const struct outlined_function *outlined_function_around(const outlined_function_vector *functions,
+                                                         uint64_t address) {
+  size_t after = vector_lower_bound(functions, add_saturating(address, 1));
+  const struct outlined_function *function = after ? &functions->items[after - 1] : NULL;
+  return function && address - function->address < function->size ? function : NULL;
+}

@@ -63,6 +63,10 @@ struct outlined_function {
 // By address.
 typedef VECTOR(struct outlined_function) outlined_function_vector;
 
+// The function that holds `address`, or NULL.
+const struct outlined_function *outlined_function_around(const outlined_function_vector *functions,
+                                                         uint64_t address);
+
 // TASK_OUTLINE.
 struct outline_range {
   uint64_t address;

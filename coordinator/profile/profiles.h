@@ -1,5 +1,5 @@
 // All the profiles of a batch: read once, then asked for the counts of each image.
-// After profiles_read(), every call but profiles_free() may be made from any thread.
+// After profiles_read(), any thread may call all but profiles_store() and profiles_free().
 #pragma once
 
 #include "common/elf/image.h"

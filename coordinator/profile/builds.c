@@ -1,0 +1,184 @@
+#include "coordinator/profile/builds.h"
+
+#include <stdlib.h>
+
+#include "coordinator/files/path.h"
+#include "coordinator/profile/formats/bolt.h"
+#include "coordinator/profile/translate.h"
+
+bool paths_related(const char *a, const char *b) {
+  a += strspn(a, "/");
+  b += strspn(b, "/");
+  const char *shorter = strlen(a) < strlen(b) ? a : b;
+  const char *longer = shorter == a ? b : a;
+  const char *tail = longer + strlen(longer) - strlen(shorter);
+  return *shorter && !strcmp(tail, shorter) && (tail == longer || tail[-1] == '/');
+}
+
+static uint64_t address_of_offset(const void *context, uint64_t offset) {
+  const struct image *image = context;
+  vector_each (segment, &image->segments)
+    if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+        offset - segment->p_offset < segment->p_filesz)
+      return offset - segment->p_offset + segment->p_vaddr;
+  return 0;
+}
+
+static uint64_t address_if_code(const void *context, uint64_t address) {
+  const struct image *image = context;
+  vector_each (segment, &image->segments)
+    if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+        address - segment->p_vaddr < segment->p_filesz)
+      return address;
+  return 0;
+}
+
+struct counts counts_in_image(const struct recording *recording, const struct image *image,
+                              struct arena *arena) {
+  if (recording->space == SPACE_SYMBOLS)
+    return fdata_resolve(recording, image, arena);
+  bool offsets = recording->space == SPACE_FILE_OFFSETS;
+  return counts_remap(recording->counts, offsets ? address_of_offset : address_if_code, image,
+                      arena);
+}
+
+// Paths come from profiles, and merely opening a device can have effects.
+static bool open_regular(const char *path, struct image *image) {
+  struct stat status;
+  struct error ignored;
+  return !stat(path, &status) && S_ISREG(status.st_mode) && image_open(path, image, &ignored);
+}
+
+static bool has_digest(const struct image *image, struct digest wanted) {
+  struct digest digest;
+  struct error ignored;
+  return file_digest(image->file.descriptor, &digest, &ignored) && digest_equal(digest, wanted);
+}
+
+static bool is_build_of(const char *path, const struct recording *recording, bool path_fits) {
+  struct image image;
+  if (!open_regular(path, &image))
+    return false;
+  bool same = path_fits;
+  if (recording->build_id.size)
+    same = same_build_id(recording->build_id, image.build_id);
+  else if (recording_has_digest(recording))
+    same = has_digest(&image, recording->digest);
+  image_close(&image);
+  return same;
+}
+
+static const char *find_among_given(const struct build_search *search,
+                                    const struct recording *recording) {
+  vector_each (given, &search->given) {
+    bool path_fits = !recording->paths.count && search->given.count == 1;
+    vector_each (path, &recording->paths)
+      path_fits |= !strcmp(path_name(*path), path_name(*given));
+    if (is_build_of(*given, recording, path_fits))
+      return *given;
+  }
+  return NULL;
+}
+
+static const char *find_by_path(const struct build_search *search, const char *path,
+                                const struct recording *recording, struct arena *arena) {
+  if (path[0] != '/')
+    return NULL;
+  if (is_build_of(path, recording, true))
+    return path;
+  // With nothing to check a file by, only the recorded path itself will do.
+  if (!recording->build_id.size && !recording_has_digest(recording))
+    return NULL;
+  vector_each (tree, &search->trees) {
+    for (const char *tail = path; tail; tail = strchr(tail + 1, '/')) {
+      const char *candidate = path_join(arena, *tree, tail + 1);
+      if (is_build_of(candidate, recording, false))
+        return candidate;
+    }
+  }
+  return NULL;
+}
+
+// `perf record` links or copies there every file that got a sample.
+static const char *find_in_perf_cache(const struct recording *recording, struct arena *arena) {
+  const char *folder = getenv("PERF_BUILDID_DIR");
+  const char *home = getenv("HOME");
+  if (!recording->build_id.size || (!folder && !home))
+    return NULL;
+  const char *id = bytes_to_hex(arena, recording->build_id);
+  const char *path = arena_format(arena, "%s/.build-id/%.2s/%s/elf",
+                                  folder ? folder : path_join(arena, home, ".debug"), id, id + 2);
+  return is_build_of(path, recording, false) ? path : NULL;
+}
+
+const char *find_build(const struct build_search *search, const struct recording *recording,
+                       struct arena *arena) {
+  const char *found = find_among_given(search, recording);
+  for (size_t i = 0; !found && i < recording->paths.count; i++)
+    found = find_by_path(search, recording->paths.items[i], recording, arena);
+  return found ? found : find_in_perf_cache(recording, arena);
+}
+
+static void locate(struct recording *recording, const struct build_search *search) {
+  struct arena scratch = {0};
+  const char *found = find_build(search, recording, &scratch);
+  char *absolute = found ? realpath(found, NULL) : NULL;
+  recording->build_path = absolute ? arena_text(&recording->arena, absolute) : NULL;
+  free(absolute);
+  arena_release(&scratch);
+}
+
+static void bind_to_image(struct recording *recording, const struct image *image) {
+  if (recording->space != SPACE_ADDRESSES)
+    recording->counts = counts_in_image(recording, image, &recording->arena);
+  recording->space = SPACE_ADDRESSES;
+  recording_set_build_id(recording, image->build_id);
+  struct error ignored;
+  if (!image->build_id.size)
+    file_digest(image->file.descriptor, &recording->digest, &ignored);
+  if (!recording->paths.count)
+    vector_push(&recording->arena, &recording->paths, recording->build_path);
+}
+
+static void resolve_output(struct profile *profile, struct recording *recording,
+                           const struct image *image, const struct build_search *search) {
+  bind_to_image(recording, image);
+  struct error error;
+  struct recording *original = translate_recording(recording, image, &error);
+  if (!original) {
+    profile_warn(profile, "%s: %s", recording->build_path, error.text);
+    profile_add(profile, recording);
+    return;
+  }
+  locate(original, search);
+  recording->is_fallback = true;
+  if (original->build_path)
+    recording_free(recording);
+  else
+    profile_add(profile, recording);
+  profile_add(profile, original);
+}
+
+void resolve_builds(struct profile *profile, const struct build_search *search, bool adopt) {
+  recording_vector recordings = profile_take(profile);
+  vector_each (each, &recordings) {
+    struct recording *recording = *each;
+    bool identified = recording->build_id.size || recording_has_digest(recording);
+    if (!recording->functions.count && (recording->paths.count || identified || adopt))
+      locate(recording, search);
+    struct image image;
+    if (!recording->build_path || !open_regular(recording->build_path, &image)) {
+      profile_add(profile, recording);
+      continue;
+    }
+    if (!recording->is_fallback && image_section_named(&image, ADDRESS_MAP_SECTION)) {
+      resolve_output(profile, recording, &image, search);
+    } else {
+      if (identified || adopt)
+        bind_to_image(recording, &image);
+      profile_add(profile, recording);
+    }
+    image_close(&image);
+  }
+  profile_settle(profile);
+}

@@ -1,0 +1,27 @@
+// Finds the very files that profiles were recorded on. They hold what a perf.data lacks: program
+// headers, code to take fingerprints from, and for an output of bfarm the way back to its original.
+#pragma once
+
+#include "common/elf/image.h"
+#include "coordinator/profile/recording.h"
+
+struct build_search {
+  text_vector given; // Programs and libraries that the user named.
+  text_vector trees;
+};
+
+// Tries the given files, the recorded paths, their tails under each tree, and perf's build-id
+// cache. NULL if none has the recording's build-id, or if it has none, its digest or its path.
+const char *find_build(const struct build_search *search, const struct recording *recording,
+                       struct arena *arena);
+
+// Sets `build_path` of each recording whose build is found. Those of bfarm's outputs become
+// recordings of their originals. With `adopt`, one that has no build-id takes that of its file.
+void resolve_builds(struct profile *profile, const struct build_search *search, bool adopt);
+
+// The recording's counts by the image's addresses, whatever they count from.
+struct counts counts_in_image(const struct recording *recording, const struct image *image,
+                              struct arena *arena);
+
+// Whether one path ends in the other, at a slash. Empty paths are related to none.
+bool paths_related(const char *a, const char *b);

@@ -1,0 +1,87 @@
+#include "coordinator/profile/convert.h"
+
+#include <stdlib.h>
+
+#include "coordinator/files/folder.h"
+#include "coordinator/profile/formats/bolt.h"
+#include "coordinator/profile/selection.h"
+#include "coordinator/profile/store.h"
+
+// Carried counts have no stored form. As edges they do not quite balance, which BOLT allows.
+static void flatten_carried(struct recording *recording) {
+  struct counts *counts = &recording->counts;
+  vector_each (count, &counts->carried)
+    if (count->count && count->to)
+      vector_push(&recording->arena, &counts->edges, *count);
+  counts->carried.count = 0;
+}
+
+static bool gather(struct profile *profile, const struct profile_subject *subject,
+                   struct recording *recording, struct error *error) {
+  struct image_profile found;
+  recording_vector used = {0};
+  if (!select_counts(&profile->recordings, subject, &recording->arena, &found, &used, error))
+    return false;
+  vector_each (warning, &found.warnings)
+    profile_warn(profile, "%s", *warning);
+  if (counts_empty(&found.counts))
+    return fail(error, "the profiles hold nothing about %s", subject->name.path);
+  recording->counts = found.counts;
+  recording->samples = found.samples;
+  recording->branches = found.branches;
+  recording->plain_samples =
+      count_vector_total(&found.counts.samples) / max_u64(found.counts.sample_weight, 1);
+  recording->translated = found.translated;
+  recording->digest = subject->name.digest;
+  recording->build_path = subject->name.path;
+  flatten_carried(recording);
+  return true;
+}
+
+static bool write_text(struct profile *profile, struct recording *recording,
+                       const struct image *image, const struct conversion *conversion,
+                       struct error *error) {
+  if (has_edges(&recording->counts) && recording->counts.samples.count)
+    profile_warn(profile,
+                 "BOLT's formats hold edges or samples, not both; the samples are left out");
+  struct buffer out = {.arena = &recording->arena};
+  if (conversion->format == FORMAT_PREAGGREGATED)
+    preaggregated_write(recording, &out);
+  else if (!fdata_write(recording, image, &out))
+    return fail(error, "fdata names places by symbol, and %s has none for the code that ran",
+                conversion->image_path);
+  return file_replace(conversion->output_path, buffer_bytes(&out), error);
+}
+
+static bool convert_for(struct profile *profile, const struct profile_subject *subject,
+                        const struct conversion *conversion, struct error *error) {
+  struct recording *recording =
+      recording_new(subject->name.path, subject->image->build_id, SPACE_ADDRESSES);
+  struct profile result = {0};
+  profile_add(&result, recording);
+  bool done = gather(profile, subject, recording, error) &&
+              add_outlines(&result, conversion->workers, error);
+  result.samples = recording->samples;
+  result.branches = recording->branches;
+  if (done && conversion->format == FORMAT_STORED)
+    done = store_profile(&result, conversion->output_path, error);
+  else if (done)
+    done = write_text(profile, recording, subject->image, conversion, error);
+  profile_free(&result);
+  return done;
+}
+
+bool convert_profile(struct profile *profile, const struct conversion *conversion,
+                     struct error *error) {
+  struct image image;
+  if (!image_open(conversion->image_path, &image, error))
+    return fail_within(error, "%s", conversion->image_path);
+  char *path = realpath(conversion->image_path, NULL);
+  struct profile_subject subject = {&image, {.path = path}, path, conversion->workers};
+  bool done = (path || fail_errno(error, "%s", conversion->image_path)) &&
+              file_digest(image.file.descriptor, &subject.name.digest, error) &&
+              convert_for(profile, &subject, conversion, error);
+  free(path);
+  image_close(&image);
+  return done;
+}

@@ -1,0 +1,148 @@
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "coordinator/profile/formats/bolt.h"
+#include "coordinator/profile/formats/bolt_names.h"
+#include "coordinator/profile/outlines.h"
+
+// For numbers and fixed words only.
+__attribute__((format(printf, 2, 3))) static void print(struct buffer *out, const char *format,
+                                                        ...) {
+  char text[128];
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  buffer_append(out, text, min_u64((uint64_t)length, sizeof text - 1));
+}
+
+bool has_edges(const struct counts *counts) {
+  return counts->edges.count || counts->entries.count || counts->branches.count ||
+         counts->ranges.count;
+}
+
+// Branch records count for more only beside exact counts, with which they must share a unit.
+static void append_recorded(const struct counts *counts, const count_vector *source,
+                            struct arena *arena, count_vector *edges) {
+  uint64_t rate = counts->edges.count ? EXECUTIONS_PER_BRANCH_RECORD : 1;
+  vector_each (count, source)
+    vector_push(arena, edges,
+                (struct count){count->from, count->to, multiply_saturating(count->count, rate)});
+}
+
+// Entries become branches from nowhere.
+static count_vector all_edges(const struct counts *counts, struct arena *arena) {
+  count_vector edges = {0};
+  vector_append(arena, &edges, counts->edges.items, counts->edges.count);
+  vector_each (entry, &counts->entries)
+    vector_push(arena, &edges, (struct count){0, entry->from, entry->count});
+  append_recorded(counts, &counts->branches, arena, &edges);
+  return edges;
+}
+
+static void write_place(struct buffer *out, const struct bolt_name *name, uint64_t address) {
+  if (!name) {
+    print(out, "0 [unknown] 0 ");
+    return;
+  }
+  print(out, "1 ");
+  for (const char *at = name->text; *at; at++) {
+    if (*at == ' ' || *at == '\\')
+      buffer_integer(out, '\\', 1);
+    buffer_integer(out, *at == '\n' ? '?' : (uint8_t)*at, 1);
+  }
+  print(out, " %" PRIx64 " ", address - name->address);
+}
+
+// fdata has no ranges, and lists fall-throughs like branches.
+static count_vector fdata_edges(const struct recording *recording, struct arena *arena) {
+  count_vector falls = {0};
+  vector_each (function, &recording->functions) {
+    struct outline outline;
+    if (recording->counts.ranges.count && outline_decode(function->outline, arena, &outline))
+      add_fall_throughs(&outline, &recording->counts.ranges, arena, &falls);
+  }
+  count_vector edges = all_edges(&recording->counts, arena);
+  append_recorded(&recording->counts, &falls, arena, &edges);
+  count_vector_normalize(&edges);
+  return edges;
+}
+
+size_t fdata_write(const struct recording *recording, const struct image *image,
+                   struct buffer *out) {
+  struct arena scratch = {0};
+  struct bolt_names names = bolt_names_of(image, &scratch);
+  bool of_edges = has_edges(&recording->counts);
+  count_vector records = of_edges ? fdata_edges(recording, &scratch) : recording->counts.samples;
+  if (!of_edges)
+    print(out, "no_lbr cycles\n");
+  size_t lines = 0;
+  vector_each (record, &records) {
+    const struct bolt_name *from = bolt_name_around(&names, record->from);
+    const struct bolt_name *to = record->to ? bolt_name_around(&names, record->to) : NULL;
+    if (!from && !to)
+      continue;
+    write_place(out, from, record->from);
+    if (of_edges) {
+      write_place(out, to, record->to);
+      print(out, "0 ");
+    }
+    print(out, "%" PRIu64 "\n", record->count);
+    lines++;
+  }
+  arena_release(&scratch);
+  return lines;
+}
+
+static void write_address(struct buffer *out, uint64_t address) {
+  print(out, address ? " %" PRIx64 : " X:%" PRIx64, address);
+}
+
+static void write_pair(struct buffer *out, char letter, const struct count *pair) {
+  print(out, "%c", letter);
+  write_address(out, pair->from);
+  write_address(out, pair->to);
+  print(out, letter == 'B' ? " %" PRIu64 " 0\n" : " %" PRIu64 "\n", pair->count);
+}
+
+// The exact edges that are not taken, which here must be told from those that are.
+static count_vector fall_through_edges(const struct recording *recording, struct arena *arena) {
+  count_vector falls = {0};
+  vector_each (function, &recording->functions) {
+    struct outline outline;
+    if (!outline_decode(function->outline, arena, &outline))
+      continue;
+    vector_each (block, &outline.blocks)
+      vector_push(arena, &falls,
+                  (struct count){outline.address + block->last,
+                                 outline.address + block->offset + block->size, 0});
+  }
+  count_vector_normalize(&falls);
+  return falls;
+}
+
+void preaggregated_write(const struct recording *recording, struct buffer *out) {
+  const struct counts *counts = &recording->counts;
+  if (!has_edges(counts)) {
+    print(out, "E cycles\n");
+    vector_each (sample, &counts->samples)
+      print(out, "S %" PRIx64 " %" PRIu64 "\n", sample->from, sample->count);
+    return;
+  }
+  struct arena scratch = {0};
+  count_vector falls = fall_through_edges(recording, &scratch);
+  count_vector edges = all_edges(counts, &scratch);
+  count_vector_normalize(&edges);
+  vector_each (edge, &edges) {
+    size_t index = vector_lower_bound(&falls, edge->from);
+    bool is_fall = index < falls.count && falls.items[index].from == edge->from &&
+                   falls.items[index].to == edge->to;
+    write_pair(out, is_fall ? 'F' : 'B', edge);
+  }
+  count_vector ranges = {0};
+  append_recorded(counts, &counts->ranges, &scratch, &ranges);
+  vector_each (range, &ranges)
+    write_pair(out, 'F', range);
+  arena_release(&scratch);
+}

@@ -1,0 +1,171 @@
+#include "coordinator/profile/formats/stored.h"
+
+#include <zstd.h>
+
+#include "common/base/cursor.h"
+
+#define STORED_VERSION 1
+#define COMPRESSION_LEVEL 9
+#define LARGEST_BODY ((uint64_t)2 << 30)
+// No real profile shrinks by more. The limit keeps a small damaged file from taking all memory.
+#define GREATEST_RATIO 1024
+#define SMALL_BODY ((uint64_t)1 << 20)
+// Carried counts arise only when a profile is applied.
+#define STORED_VECTORS (COUNT_VECTORS - 1)
+
+enum {
+  FLAG_FILE_OFFSETS = 1,
+  FLAG_TRANSLATED = 2,
+  FLAG_FALLBACK = 4,
+};
+
+static void write_bytes(struct buffer *out, struct bytes bytes) {
+  buffer_uleb(out, bytes.size);
+  buffer_append(out, bytes.data, bytes.size);
+}
+
+static struct bytes read_bytes(struct cursor *cursor) {
+  return cursor_bytes(cursor, cursor_uleb(cursor));
+}
+
+// In three columns, which compress better than rows.
+static void write_counts(struct buffer *out, const count_vector *counts) {
+  buffer_uleb(out, counts->count);
+  uint64_t previous = 0;
+  vector_each (count, counts) {
+    buffer_uleb(out, count->from - previous);
+    previous = count->from;
+  }
+  vector_each (count, counts)
+    buffer_sleb(out, count->to ? (int64_t)((count->to - count->from) << 1 | 1) : 0);
+  vector_each (count, counts)
+    buffer_uleb(out, count->count);
+}
+
+static void read_counts(struct cursor *cursor, struct arena *arena, count_vector *counts) {
+  uint64_t from = 0;
+  for (uint64_t left = cursor_uleb(cursor); left && !cursor->failed; left--)
+    vector_push(arena, counts, (struct count){.from = from += cursor_uleb(cursor)});
+  vector_each (count, counts) {
+    int64_t to = cursor_sleb(cursor);
+    count->to = to ? count->from + (uint64_t)(to >> 1) : 0;
+  }
+  vector_each (count, counts)
+    count->count = cursor_uleb(cursor);
+}
+
+static void write_recording(struct buffer *out, struct recording *recording) {
+  buffer_uleb(out, (recording->space == SPACE_FILE_OFFSETS ? FLAG_FILE_OFFSETS : 0U) |
+                       (recording->translated ? FLAG_TRANSLATED : 0U) |
+                       (recording->is_fallback ? FLAG_FALLBACK : 0U));
+  write_bytes(out, recording->build_id);
+  buffer_integer(out, recording->digest.low, sizeof(uint64_t));
+  buffer_integer(out, recording->digest.high, sizeof(uint64_t));
+  buffer_uleb(out, recording->paths.count);
+  vector_each (path, &recording->paths)
+    buffer_text(out, *path);
+  buffer_uleb(out, recording->samples);
+  buffer_uleb(out, recording->plain_samples);
+  buffer_uleb(out, recording->branches);
+  for (size_t i = 0; i < STORED_VECTORS; i++)
+    write_counts(out, counts_vector(&recording->counts, i));
+  buffer_uleb(out, recording->functions.count);
+  vector_each (function, &recording->functions) {
+    buffer_integer(out, function->name, sizeof function->name);
+    write_bytes(out, function->outline);
+  }
+}
+
+static void read_functions(struct cursor *cursor, struct recording *recording) {
+  for (uint64_t left = cursor_uleb(cursor); left && !cursor->failed; left--) {
+    uint32_t name = cursor_u32(cursor);
+    struct bytes outline = read_bytes(cursor);
+    struct outline head;
+    cursor->failed |= !outline_peek(outline, &head);
+    outline.data = arena_copy(&recording->arena, outline.data, outline.size);
+    vector_push(&recording->arena, &recording->functions,
+                (struct outlined_function){head.address, head.size, name, outline});
+  }
+}
+
+static struct recording *read_recording(struct cursor *cursor) {
+  uint64_t flags = cursor_uleb(cursor);
+  struct recording *recording = recording_new(
+      NULL, read_bytes(cursor), flags & FLAG_FILE_OFFSETS ? SPACE_FILE_OFFSETS : SPACE_ADDRESSES);
+  struct arena *arena = &recording->arena;
+  recording->translated = flags & FLAG_TRANSLATED;
+  recording->is_fallback = flags & FLAG_FALLBACK;
+  recording->digest.low = cursor_u64(cursor);
+  recording->digest.high = cursor_u64(cursor);
+  for (uint64_t left = cursor_uleb(cursor); left && !cursor->failed; left--)
+    vector_push(arena, &recording->paths, arena_text(arena, cursor_text(cursor)));
+  recording->samples = cursor_uleb(cursor);
+  recording->plain_samples = cursor_uleb(cursor);
+  recording->branches = cursor_uleb(cursor);
+  for (size_t i = 0; i < STORED_VECTORS; i++)
+    read_counts(cursor, arena, counts_vector(&recording->counts, i));
+  read_functions(cursor, recording);
+  recording_settle(recording);
+  return recording;
+}
+
+static bool append_compressed(struct buffer *out, struct bytes body, struct error *error) {
+  ZSTD_CCtx *packer = ZSTD_createCCtx();
+  if (!packer)
+    return fail(error, "out of memory");
+  ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+  ZSTD_CCtx_setParameter(packer, ZSTD_c_checksumFlag, 1);
+  size_t bound = ZSTD_compressBound(body.size);
+  size_t size = ZSTD_compress2(packer, buffer_extend(out, bound), bound, body.data, body.size);
+  ZSTD_freeCCtx(packer);
+  if (ZSTD_isError(size))
+    return fail(error, "cannot compress the profile: %s", ZSTD_getErrorName(size));
+  out->size -= bound - size;
+  return true;
+}
+
+bool stored_write(const struct profile *profile, struct buffer *out, struct error *error) {
+  struct arena scratch = {0};
+  struct buffer body = {.arena = &scratch};
+  buffer_uleb(&body, profile->samples);
+  buffer_uleb(&body, profile->branches);
+  buffer_uleb(&body, profile->recordings.count);
+  vector_each (recording, &profile->recordings)
+    write_recording(&body, *recording);
+  buffer_append(out, STORED_MAGIC, strlen(STORED_MAGIC));
+  buffer_integer(out, STORED_VERSION, sizeof(uint32_t));
+  bool written = body.size <= LARGEST_BODY
+                     ? append_compressed(out, buffer_bytes(&body), error)
+                     : fail(error, "a stored profile holds at most 2 GiB before compression");
+  arena_release(&scratch);
+  return written;
+}
+
+static bool read_body(struct bytes body, struct profile *profile) {
+  struct cursor cursor = cursor_over(body, "the profile");
+  profile->samples = cursor_uleb(&cursor);
+  profile->branches = cursor_uleb(&cursor);
+  for (uint64_t left = cursor_uleb(&cursor); left && !cursor.failed; left--)
+    profile_add(profile, read_recording(&cursor));
+  return !cursor.failed && !cursor_left(&cursor);
+}
+
+bool stored_read(struct bytes bytes, struct profile *profile, struct error *error) {
+  struct cursor cursor = cursor_over(bytes, "the profile");
+  cursor_bytes(&cursor, strlen(STORED_MAGIC));
+  uint32_t version = cursor_u32(&cursor);
+  if (!cursor.failed && version != STORED_VERSION)
+    return fail(error, "profile version %u is not known to this bfarm, which reads %d", version,
+                STORED_VERSION);
+  struct bytes packed = cursor_bytes(&cursor, cursor_left(&cursor));
+  uint64_t size = ZSTD_getFrameContentSize(packed.data, packed.size);
+  bool sound = size <= min_u64(LARGEST_BODY, SMALL_BODY + packed.size * GREATEST_RATIO);
+  if (sound) {
+    struct arena scratch = {0};
+    uint8_t *body = arena_array(&scratch, size, 1);
+    sound = ZSTD_decompress(body, size, packed.data, packed.size) == size &&
+            read_body((struct bytes){body, size}, profile);
+    arena_release(&scratch);
+  }
+  return sound || fail(error, "the stored profile is damaged or cut short");
+}

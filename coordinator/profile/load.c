@@ -1,0 +1,176 @@
+#include "coordinator/profile/load.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "common/profile/counts_file.h"
+#include "coordinator/files/guard.h"
+#include "coordinator/files/path.h"
+#include "coordinator/profile/formats/bolt.h"
+#include "coordinator/profile/formats/stored.h"
+#include "coordinator/profile/perf/perf_data.h"
+
+// Each may hold some 100 MB of a large recording at a time.
+#define MOST_THREADS 8
+#define FIRST_LINES_SIZE 65536
+
+struct loader {
+  pthread_mutex_t lock;
+  profile_file_vector *files;
+  size_t next;
+  size_t first_failed;
+  struct profile *profile;
+  struct error *error;
+};
+
+static bool starts_with(struct bytes bytes, const char *magic) {
+  return bytes.size >= strlen(magic) && !memcmp(bytes.data, magic, strlen(magic));
+}
+
+static bool is_counts_file(struct bytes start) {
+  return starts_with(start, COUNTS_MAGIC);
+}
+
+static bool is_stored_profile(struct bytes start) {
+  return starts_with(start, STORED_MAGIC);
+}
+
+static bool is_wide_text(struct bytes start) {
+  return starts_with(start, "\xff\xfe") || starts_with(start, "\xfe\xff");
+}
+
+static bool read_counts_file(struct bytes bytes, struct profile *profile, struct error *error) {
+  struct recording *recording = recording_new(NULL, (struct bytes){0}, SPACE_ADDRESSES);
+  struct counts_file file;
+  if (!counts_file_read(bytes, &recording->arena, &file, error)) {
+    recording_free(recording);
+    return false;
+  }
+  vector_push(&recording->arena, &recording->paths, file.path);
+  recording->build_id = file.build_id;
+  recording->digest = file.digest;
+  recording->counts = file.counts;
+  recording->functions = file.functions;
+  profile_add(profile, recording);
+  return true;
+}
+
+static bool refuse_yaml(struct bytes bytes, struct profile *profile, struct error *error) {
+  (void)bytes, (void)profile;
+  return fail(error,
+              "BOLT's YAML profiles count BOLT's own blocks, which bfarm cannot find; use the "
+              "perf.data itself, or fdata from `perf2bolt --profile-format=fdata`");
+}
+
+static const struct format {
+  const char *name;
+  bool (*recognize)(struct bytes start);
+  bool (*read)(struct bytes bytes, struct profile *profile, struct error *error);
+} formats[] = {
+    {"perf", is_perf_data, NULL}, // Streamed, and never mapped whole.
+    {"counts", is_counts_file, read_counts_file},
+    {"bfarm", is_stored_profile, stored_read},
+    {"fdata", is_fdata, fdata_read},
+    {"pre-aggregated", is_preaggregated, preaggregated_read},
+    {"yaml", is_bolt_yaml, refuse_yaml},
+};
+
+// `perf record --threads` writes a folder, in which DATA.N belong to DATA.
+static bool is_thread_file(const char *path, struct arena *arena) {
+  const char *name = path_name(path);
+  const char *number = strncmp(name, "data.", strlen("data.")) ? "" : name + strlen("data.");
+  return *number && !number[strspn(number, "0123456789")] &&
+         !access(path_join(arena, path_folder(arena, path), "data"), R_OK);
+}
+
+static bool pass_over(struct profile_file *file, struct bytes start, struct profile *profile,
+                      struct error *error) {
+  file->is_image = image_kind_of(start) == IMAGE_LOADABLE;
+  if (file->is_image || is_thread_file(file->path, &profile->arena))
+    return true;
+  const char *why = "it is no profile of a known kind: perf.data, counts, a stored profile, fdata "
+                    "or pre-aggregated text";
+  if (!start.size)
+    why = "it is empty";
+  else if (is_wide_text(start))
+    why = "it is UTF-16 text; save it as UTF-8";
+  if (!file->optional)
+    return fail(error, "%s", why);
+  profile_warn(profile, "passed over: %s", why);
+  return true;
+}
+
+static bool read_mapped(struct profile_file *file, const struct mapped_file *mapped,
+                        struct profile *profile, struct error *error) {
+  struct bytes start = {mapped->bytes.data, min_u64(mapped->bytes.size, FIRST_LINES_SIZE)};
+  for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++) {
+    if (!format->recognize(start))
+      continue;
+    file->is_profile = true;
+    file->format = format->name;
+    return format->read ? format->read(mapped->bytes, profile, error)
+                        : perf_data_read(file->path, mapped->descriptor, profile, error);
+  }
+  return pass_over(file, start, profile, error);
+}
+
+static void label(struct profile *profile, const struct profile_file *file, uint32_t index) {
+  vector_each (warning, &profile->warnings)
+    *warning = arena_format(&profile->arena, "%s: %s", file->path, *warning);
+  vector_each (each, &profile->recordings) {
+    struct recording *recording = *each;
+    vector_push(&recording->arena, &recording->files, index);
+    for (size_t i = 0; i < COUNT_VECTORS; i++)
+      vector_each (count, counts_vector(&recording->counts, i))
+        count->count = multiply_saturating(count->count, file->weight);
+  }
+}
+
+static bool read_file(struct profile_file *file, struct profile *profile, struct error *error) {
+  struct mapped_file mapped;
+  if (!file_map(file->path, &mapped, error))
+    return false;
+  mapping_guard_begin();
+  bool done = read_mapped(file, &mapped, profile, error);
+  mapping_guard_end();
+  file_unmap(&mapped);
+  return done;
+}
+
+static void *load_files(void *context) {
+  struct loader *loader = context;
+  pthread_mutex_lock(&loader->lock);
+  while (loader->next < loader->first_failed) {
+    size_t index = loader->next++;
+    pthread_mutex_unlock(&loader->lock);
+    struct profile_file *file = &loader->files->items[index];
+    struct profile own = {0};
+    struct error error;
+    bool done = read_file(file, &own, &error);
+    label(&own, file, (uint32_t)index);
+
+    pthread_mutex_lock(&loader->lock);
+    profile_absorb(loader->profile, &own);
+    if (!done && index < loader->first_failed) {
+      loader->first_failed = index;
+      error_set(loader->error, "%s: %s", file->path, error.text);
+    }
+  }
+  pthread_mutex_unlock(&loader->lock);
+  return NULL;
+}
+
+bool load_profiles(profile_file_vector *files, unsigned threads, struct profile *profile,
+                   struct error *error) {
+  struct loader loader = {PTHREAD_MUTEX_INITIALIZER, files, 0, files->count, profile, error};
+  pthread_t helpers[MOST_THREADS];
+  size_t wanted = min_u64(min_u64(threads, files->count), MOST_THREADS);
+  size_t started = 0;
+  while (started + 1 < wanted && !pthread_create(&helpers[started], NULL, load_files, &loader))
+    started++;
+  load_files(&loader);
+  while (started)
+    pthread_join(helpers[--started], NULL);
+  profile_settle(profile);
+  return loader.first_failed == files->count;
+}

@@ -1,0 +1,33 @@
+// The files that a recording's processes mapped, and the samples that fell in each.
+#pragma once
+
+#include "coordinator/profile/perf/tally.h"
+#include "coordinator/profile/recording.h"
+
+struct sampled_file {
+  const char *path;
+  struct bytes build_id;  // From the mapping itself.
+  struct bytes listed_id; // From the table of build-ids, which knows files by path.
+  uint64_t sample_count;
+  uint64_t branch_count;
+  struct tally samples;
+  struct tally other_samples; // Of events that do not measure time.
+  struct tally branches;
+  struct tally ranges;
+  uint32_t next; // In its bucket, plus one.
+};
+
+// A zeroed table is empty.
+struct sampled_files {
+  struct arena arena;
+  VECTOR(struct sampled_file) list;
+  uint32_t *buckets;
+};
+
+// Adds it if it is new.
+uint32_t sampled_file_index(struct sampled_files *files, const char *path, struct bytes build_id);
+void sampled_files_list_id(struct sampled_files *files, const char *path, struct bytes build_id);
+
+// Adds a recording for each file that has samples, and frees the table.
+void sampled_files_finish(struct sampled_files *files, bool use_other_samples,
+                          struct profile *profile);

@@ -1,0 +1,302 @@
+#include "coordinator/profile/perf/perf_data.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "coordinator/profile/perf/header.h"
+#include "coordinator/profile/perf/timeline.h"
+
+// Flags that older kernel headers lack.
+#define MISC_MAPPING_HAS_BUILD_ID (1U << 14)
+#define MISC_BUILD_ID_HAS_SIZE (1U << 15)
+
+#define BUILD_ID_FIELD_SIZE 24
+#define MOST_THREAD_FILES 1024
+
+struct reader {
+  struct arena arena;
+  struct profile *profile;
+  struct events events;
+  struct timeline timeline;
+  uint64_t time; // Of the last record that had one.
+  uint64_t timed_samples;
+  uint64_t bad_samples;
+  bool has_rounds;
+  bool has_partial_branches;
+  const char *hardware_trace;
+};
+
+bool is_perf_data(struct bytes start) {
+  static const char *const magics[] = {PERF_MAGIC, "2ELIFREP", "PERFFILE"};
+  for (size_t i = 0; i < COUNT_OF(magics); i++)
+    if (start.size >= strlen(magics[i]) && !memcmp(start.data, magics[i], strlen(magics[i])))
+      return true;
+  return false;
+}
+
+static unsigned mode_of(const struct perf_record *record) {
+  return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+static bool is_in_user_space(const struct perf_record *record) {
+  return mode_of(record) == PERF_RECORD_MISC_USER ||
+         mode_of(record) == PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+}
+
+static void read_sample(struct reader *reader, const struct perf_record *record) {
+  struct sample sample;
+  if (!sample_parse(&reader->events, record->body, &sample)) {
+    reader->bad_samples++;
+    return;
+  }
+  reader->time = sample.time;
+  reader->profile->samples++;
+  reader->profile->branches += sample.branches.size / BRANCH_ENTRY_SIZE;
+  reader->timed_samples += sample.event->measures_time;
+  if (sample.branches.size && !records_all_branches(sample.event)) {
+    reader->has_partial_branches = true;
+    sample.branches = (struct bytes){0};
+  }
+  timeline_add_sample(&reader->timeline, &sample, is_in_user_space(record));
+}
+
+static void add_change(struct reader *reader, const struct perf_record *record,
+                       struct change change) {
+  reader->time = change.time = record_time(&reader->events, record->body);
+  timeline_add_change(&reader->timeline, change);
+}
+
+static void read_mapping(struct reader *reader, const struct perf_record *record) {
+  struct cursor cursor = cursor_over(record->body, "mapping");
+  struct change change = {.kind = CHANGE_MAP, .process = (uint32_t)cursor_u64(&cursor)};
+  change.mapping.start = cursor_u64(&cursor);
+  change.mapping.end = add_saturating(change.mapping.start, cursor_u64(&cursor));
+  change.mapping.offset = cursor_u64(&cursor);
+  struct bytes build_id = {0};
+  if (record->type == PERF_RECORD_MMAP2) {
+    struct cursor identity = cursor_take(&cursor, BUILD_ID_FIELD_SIZE);
+    uint8_t size = (uint8_t)cursor_u32(&identity);
+    if (record->misc & MISC_MAPPING_HAS_BUILD_ID)
+      build_id = cursor_bytes(&identity, size);
+    cursor_u64(&cursor); // Protection and flags.
+  }
+  const char *path = cursor_text(&cursor);
+  if (cursor.failed || !is_in_user_space(record))
+    return;
+  bool is_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA) && strcmp(path, "//anon") != 0;
+  change.mapping.file =
+      is_code ? sampled_file_index(&reader->timeline.files, path, build_id) : NO_INDEX;
+  add_change(reader, record, change);
+}
+
+static void read_task(struct reader *reader, const struct perf_record *record) {
+  struct cursor cursor = cursor_over(record->body, "task");
+  struct change change = {.process = cursor_u32(&cursor)};
+  uint32_t parent = cursor_u32(&cursor);
+  uint32_t thread = cursor_u32(&cursor);
+  if (cursor.failed)
+    return;
+  if (record->type == PERF_RECORD_EXIT) {
+    change.kind = CHANGE_EXIT;
+    change.other = thread;
+  } else if (record->type == PERF_RECORD_FORK) {
+    change.kind = CHANGE_FORK;
+    change.other = thread == change.process ? parent : change.process;
+  } else {
+    change.kind = CHANGE_EXEC;
+  }
+  // perf makes up forks for the processes that it finds running, and lists their mappings itself.
+  if (change.kind == CHANGE_FORK && thread == change.process &&
+      record->misc & PERF_RECORD_MISC_COMM_EXEC)
+    return;
+  add_change(reader, record, change);
+}
+
+static void read_build_id(struct reader *reader, const struct perf_record *record) {
+  struct cursor cursor = cursor_over(record->body, "build-id");
+  cursor_u32(&cursor);
+  struct bytes id = cursor_bytes(&cursor, PERF_BUILD_ID_SIZE);
+  uint8_t size = (uint8_t)cursor_u32(&cursor);
+  const char *path = cursor_text(&cursor);
+  if (cursor.failed || !is_in_user_space(record))
+    return;
+  if (record->misc & MISC_BUILD_ID_HAS_SIZE)
+    id.size = min_u64(size, id.size);
+  else
+    while (id.size && !load_le(id.data + id.size - sizeof(uint32_t), sizeof(uint32_t)))
+      id.size -= sizeof(uint32_t);
+  sampled_files_list_id(&reader->timeline.files, path, id);
+}
+
+static void read_attribute(struct reader *reader, const struct perf_record *record) {
+  struct cursor cursor = cursor_over(record->body, "attribute");
+  uint64_t size = cursor_u64(&cursor) >> 32;
+  cursor_seek(&cursor, 0);
+  struct bytes attribute = cursor_bytes(&cursor, size);
+  struct bytes ids = cursor_bytes(&cursor, cursor_left(&cursor));
+  if (!cursor.failed)
+    events_add(&reader->events, attribute, ids, &reader->arena);
+}
+
+static const char *trace_name(const struct perf_record *record) {
+  static const char *const names[] = {"hardware", "Intel PT",   "Intel BTS",    "CoreSight ETM",
+                                      "Arm SPE",  "s390 CPUMF", "HiSilicon PTT"};
+  struct cursor cursor = cursor_over(record->body, "trace");
+  uint32_t kind = cursor_u32(&cursor);
+  return names[kind < COUNT_OF(names) ? kind : 0];
+}
+
+static void read_record(struct reader *reader, const struct perf_record *record) {
+  switch (record->type) {
+  case PERF_RECORD_SAMPLE:
+    read_sample(reader, record);
+    break;
+  case PERF_RECORD_MMAP:
+  case PERF_RECORD_MMAP2:
+    read_mapping(reader, record);
+    break;
+  case PERF_RECORD_COMM:
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+      read_task(reader, record);
+    break;
+  case PERF_RECORD_FORK:
+  case PERF_RECORD_EXIT:
+    read_task(reader, record);
+    break;
+  case RECORD_ATTR:
+    read_attribute(reader, record);
+    break;
+  case RECORD_BUILD_ID:
+    read_build_id(reader, record);
+    break;
+  case RECORD_FINISHED_ROUND:
+    if (reader->has_rounds)
+      timeline_end_round(&reader->timeline);
+    break;
+  case RECORD_AUXTRACE_INFO:
+    reader->hardware_trace = trace_name(record);
+    break;
+  default:
+    break;
+  }
+}
+
+static void read_build_id_table(struct reader *reader, struct bytes table) {
+  struct cursor cursor = cursor_over(table, "build-ids");
+  while (cursor_left(&cursor)) {
+    struct perf_record record = {.type = cursor_u32(&cursor)};
+    record.misc = cursor_u16(&cursor);
+    record.body = cursor_bytes(&cursor, (uint64_t)cursor_u16(&cursor) - sizeof(uint64_t));
+    read_build_id(reader, &record);
+  }
+}
+
+struct source {
+  struct perf_stream stream;
+  uint64_t time; // How far it has been read. UINT64_MAX once it has ended.
+};
+typedef VECTOR(struct source) source_vector;
+
+// With `--threads`, each thread of perf writes DATA.N, and there are no rounds. To keep them in
+// step, the file that is furthest behind is read next, a stretch at a time.
+static void read_sources(struct reader *reader, source_vector *sources) {
+  enum {
+    STRETCH = 256
+  };
+  reader->has_rounds = sources->count == 1;
+  for (;;) {
+    struct source *next = sources->items;
+    vector_each (source, sources)
+      if (source->time < next->time)
+        next = source;
+    if (next->time == UINT64_MAX)
+      return;
+    reader->time = next->time;
+    struct perf_record record;
+    size_t taken = 0;
+    for (; taken < STRETCH && stream_next(&next->stream, &record); taken++)
+      read_record(reader, &record);
+    next->time = taken < STRETCH ? UINT64_MAX : min_u64(reader->time, UINT64_MAX - 1);
+  }
+}
+
+static void open_thread_files(const char *path, struct arena *arena, source_vector *sources) {
+  for (int i = 0; i < MOST_THREAD_FILES; i++) {
+    int descriptor = open(arena_format(arena, "%s.%d", path, i), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+      return;
+    struct stat status = {0};
+    fstat(descriptor, &status);
+    vector_push(arena, sources,
+                (struct source){stream_open(descriptor, 0, (uint64_t)status.st_size, arena), 0});
+  }
+}
+
+static bool check_ends(struct reader *reader, const source_vector *sources, bool is_unfinished,
+                       struct error *error) {
+  vector_each (source, sources) {
+    const struct perf_stream *stream = &source->stream;
+    if (stream->end == STREAM_UNREADABLE)
+      return fail(error, "cannot read it: %s", strerror(stream->error_number));
+    is_unfinished |= stream->end == STREAM_CUT_SHORT;
+    if (stream->end == STREAM_DAMAGED && !is_unfinished)
+      profile_warn(reader->profile,
+                   "it is damaged near byte %" PRIu64 "; using the %" PRIu64 " samples before that",
+                   stream_position(stream), reader->profile->samples);
+  }
+  if (is_unfinished)
+    profile_warn(reader->profile,
+                 "it is truncated, as when perf is killed; using the %" PRIu64 " samples in it",
+                 reader->profile->samples);
+  return true;
+}
+
+static void warn_of_content(const struct reader *reader) {
+  struct profile *profile = reader->profile;
+  if (reader->hardware_trace && !profile->branches)
+    profile_warn(profile,
+                 "its %s trace is not decoded; turn it into branch records first, with "
+                 "`perf inject --itrace=i100usle --strip`",
+                 reader->hardware_trace);
+  if (reader->has_partial_branches)
+    profile_warn(profile, "its branch records hold only call stacks or some kinds of branch, so "
+                          "they count as plain samples; record with `-j any,u`");
+  if (reader->bad_samples)
+    profile_warn(profile, "%" PRIu64 " damaged samples were left out", reader->bad_samples);
+  if (profile->samples && !reader->timed_samples)
+    profile_warn(profile, "none of its events measures time; record `cycles` or `cpu-clock`");
+}
+
+bool perf_data_read(const char *path, int descriptor, struct profile *profile,
+                    struct error *error) {
+  struct reader reader = {.profile = profile};
+  struct perf_header header;
+  if (!perf_header_read(descriptor, &reader.arena, &header, &reader.events, error)) {
+    arena_release(&reader.arena);
+    return false;
+  }
+  source_vector sources = {0};
+  struct perf_stream first =
+      stream_open(descriptor, header.data_start, header.data_end, &reader.arena);
+  vector_push(&reader.arena, &sources, (struct source){first, 0});
+  if (header.is_folder)
+    open_thread_files(path, &reader.arena, &sources);
+
+  read_sources(&reader, &sources);
+  read_build_id_table(&reader, header.build_ids);
+  timeline_finish(&reader.timeline);
+  sampled_files_finish(&reader.timeline.files, !reader.timed_samples, profile);
+  bool readable = check_ends(&reader, &sources, header.is_unfinished, error);
+  warn_of_content(&reader);
+
+  vector_each (source, &sources) {
+    stream_close(&source->stream);
+    if (source->stream.descriptor != descriptor)
+      close(source->stream.descriptor);
+  }
+  arena_release(&reader.arena);
+  return readable;
+}

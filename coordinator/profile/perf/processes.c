@@ -1,0 +1,106 @@
+#include "coordinator/profile/perf/processes.h"
+
+// Process ids are dense and below 2^22, so chains stay short.
+#define BUCKETS 65536
+// Just-in-time compilers map without end. The kernel's default limit is the same.
+#define MOST_MAPPINGS 65530
+
+static struct process **find_link(const struct processes *processes, uint32_t id) {
+  struct process **link = &processes->buckets[id % BUCKETS];
+  while (*link && (*link)->id != id)
+    link = &(*link)->next;
+  return link;
+}
+
+const struct process *process_find(const struct processes *processes, uint32_t id) {
+  return processes->buckets ? *find_link(processes, id) : NULL;
+}
+
+static struct process *find_or_add(struct processes *processes, uint32_t id) {
+  if (!processes->buckets)
+    processes->buckets = arena_new_array(&processes->arena, struct process *, BUCKETS);
+  struct process **link = find_link(processes, id);
+  if (*link)
+    return *link;
+  struct process *process =
+      processes->unused ? processes->unused : arena_new(&processes->arena, struct process);
+  processes->unused = process->next;
+  process->mappings.count = 0;
+  *process = (struct process){.id = id, .mappings = process->mappings};
+  return *link = process;
+}
+
+static size_t first_ending_after(const struct process *process, uint64_t address) {
+  return vector_lower_bound(&process->mappings, add_saturating(address, 1));
+}
+
+const struct mapping *mapping_around(const struct process *process, uint64_t address) {
+  size_t index = first_ending_after(process, address);
+  if (index == process->mappings.count)
+    return NULL;
+  const struct mapping *mapping = &process->mappings.items[index];
+  return address >= mapping->start && address < mapping->end ? mapping : NULL;
+}
+
+void process_map(struct processes *processes, uint32_t id, struct mapping mapping) {
+  struct process *process = find_or_add(processes, id);
+  if (mapping.end <= mapping.start || process->mappings.count >= MOST_MAPPINGS)
+    return;
+  size_t first = first_ending_after(process, mapping.start);
+  size_t end = first;
+  while (end < process->mappings.count && process->mappings.items[end].start < mapping.end)
+    end++;
+
+  struct mapping pieces[3];
+  size_t count = 0;
+  if (first < end && process->mappings.items[first].start < mapping.start) {
+    pieces[count] = process->mappings.items[first];
+    pieces[count++].end = mapping.start;
+  }
+  if (mapping.file != NO_INDEX)
+    pieces[count++] = mapping;
+  if (first < end && process->mappings.items[end - 1].end > mapping.end) {
+    pieces[count] = process->mappings.items[end - 1];
+    pieces[count].offset += mapping.end - pieces[count].start;
+    pieces[count++].start = mapping.end;
+  }
+
+  vector_reserve(&processes->arena, &process->mappings, COUNT_OF(pieces));
+  struct mapping *items = process->mappings.items;
+  memmove(items + first + count, items + end, (process->mappings.count - end) * sizeof *items);
+  memcpy(items + first, pieces, count * sizeof *items);
+  process->mappings.count += count - (end - first);
+}
+
+void process_fork(struct processes *processes, uint32_t parent, uint32_t child) {
+  struct process *process = find_or_add(processes, child);
+  if (parent == child) {
+    process->other_threads++;
+    return;
+  }
+  process_exec(processes, child);
+  const struct process *source = process_find(processes, parent);
+  if (source)
+    vector_append(&processes->arena, &process->mappings, source->mappings.items,
+                  source->mappings.count);
+}
+
+void process_exec(struct processes *processes, uint32_t id) {
+  struct process *process = find_or_add(processes, id);
+  process->mappings.count = 0;
+  process->other_threads = 0;
+  process->leader_exited = false;
+}
+
+void process_exit(struct processes *processes, uint32_t id, uint32_t thread) {
+  struct process *process = find_or_add(processes, id);
+  if (thread == id)
+    process->leader_exited = true;
+  else if (process->other_threads)
+    process->other_threads--;
+  if (!process->leader_exited || process->other_threads)
+    return;
+  *find_link(processes, id) = process->next;
+  process->next = processes->unused;
+  processes->unused = process;
+}

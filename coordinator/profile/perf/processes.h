@@ -1,0 +1,40 @@
+// Which file each process has mapped where, as a recording goes on. Memory follows the processes
+// that are alive at one time.
+#pragma once
+
+#include "common/base/numbers.h"
+#include "common/base/vector.h"
+
+struct mapping {
+  uint64_t end; // Leads, so that a search finds the mapping around an address.
+  uint64_t start;
+  uint64_t offset; // In the file, of `start`.
+  uint32_t file;   // NO_INDEX for memory that is no file's.
+};
+
+struct process {
+  uint32_t id;
+  uint32_t other_threads;
+  bool leader_exited;
+  struct process *next;            // In its bucket, or among the unused.
+  VECTOR(struct mapping) mappings; // By address, not overlapping.
+};
+
+// A zeroed table is empty.
+struct processes {
+  struct arena arena;
+  struct process **buckets;
+  struct process *unused;
+};
+
+// NULL if it is not known.
+const struct process *process_find(const struct processes *processes, uint32_t id);
+// NULL if no file is mapped there.
+const struct mapping *mapping_around(const struct process *process, uint64_t address);
+
+// The mapping replaces whatever it overlaps.
+void process_map(struct processes *processes, uint32_t id, struct mapping mapping);
+// Starts a thread if the ids are equal, and otherwise a process with its parent's mappings.
+void process_fork(struct processes *processes, uint32_t parent, uint32_t child);
+void process_exec(struct processes *processes, uint32_t id);
+void process_exit(struct processes *processes, uint32_t id, uint32_t thread);

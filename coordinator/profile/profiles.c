@@ -1,0 +1,106 @@
+#include "coordinator/profile/profiles.h"
+
+#include <pthread.h>
+
+#include "coordinator/files/path.h"
+#include "coordinator/profile/builds.h"
+#include "coordinator/profile/load.h"
+#include "coordinator/profile/relation.h"
+#include "coordinator/profile/selection.h"
+#include "coordinator/profile/store.h"
+
+struct profiles {
+  struct arena arena;
+  profile_file_vector files;
+  struct profile sum;
+  pthread_mutex_t lock; // Over `matched`.
+  bool *matched;        // For each file.
+};
+
+// A file that is named twice counts once, and the order of the names does not matter.
+static void list_files(struct profiles *profiles, const struct profile_sources *sources) {
+  struct arena *arena = &profiles->arena;
+  text_vector paths = {0};
+  text_vector optional = {0};
+  vector_append(arena, &paths, sources->files.items, sources->files.count);
+  vector_append(arena, &optional, sources->optional_files.items, sources->optional_files.count);
+  texts_sort(&paths);
+  texts_sort(&optional);
+  vector_each (path, &paths)
+    vector_push(arena, &profiles->files,
+                (struct profile_file){.path = arena_text(arena, *path),
+                                      .weight = 1,
+                                      .optional = texts_contain(&optional, *path)});
+  profiles->matched = arena_new_array(arena, bool, paths.count);
+}
+
+struct profiles *profiles_read(const struct profile_sources *sources, struct error *error) {
+  struct arena arena = {0};
+  struct profiles *profiles = arena_new(&arena, struct profiles);
+  profiles->arena = arena;
+  pthread_mutex_init(&profiles->lock, NULL);
+  list_files(profiles, sources);
+  if (!load_profiles(&profiles->files, sources->threads, &profiles->sum, error)) {
+    profiles_free(profiles);
+    return NULL;
+  }
+  struct build_search search = {.trees = sources->trees};
+  vector_each (file, &profiles->files)
+    if (file->is_image)
+      vector_push(&profiles->arena, &search.given, file->path);
+  resolve_builds(&profiles->sum, &search, false);
+  return profiles;
+}
+
+void profiles_free(struct profiles *profiles) {
+  profile_free(&profiles->sum);
+  pthread_mutex_destroy(&profiles->lock);
+  struct arena arena = profiles->arena;
+  arena_release(&arena);
+}
+
+text_vector profiles_warnings(const struct profiles *profiles) {
+  return profiles->sum.warnings;
+}
+
+bool profiles_mention(const struct profiles *profiles, const struct profile_subject *subject) {
+  vector_each (recording, &profiles->sum.recordings)
+    if (relation_of(*recording, subject) != RELATION_NONE)
+      return true;
+  return false;
+}
+
+bool profiles_for_image(struct profiles *profiles, const struct profile_subject *subject,
+                        struct arena *arena, struct image_profile *result, struct error *error) {
+  recording_vector used = {0};
+  if (!select_counts(&profiles->sum.recordings, subject, arena, result, &used, error))
+    return false;
+  pthread_mutex_lock(&profiles->lock);
+  vector_each (recording, &used)
+    vector_each (file, &(*recording)->files)
+      profiles->matched[*file] = true;
+  pthread_mutex_unlock(&profiles->lock);
+  return true;
+}
+
+text_vector profiles_unmatched(struct profiles *profiles, struct arena *arena) {
+  text_vector paths = {0};
+  pthread_mutex_lock(&profiles->lock);
+  for (size_t i = 0; i < profiles->files.count; i++)
+    if (profiles->files.items[i].is_profile && !profiles->matched[i])
+      vector_push(arena, &paths, arena_text(arena, profiles->files.items[i].path));
+  pthread_mutex_unlock(&profiles->lock);
+  return paths;
+}
+
+size_t profiles_file_count(const struct profiles *profiles) {
+  size_t count = 0;
+  vector_each (file, &profiles->files)
+    count += file->is_profile;
+  return count;
+}
+
+bool profiles_store(struct profiles *profiles, struct pool_client *workers, const char *path,
+                    struct error *error) {
+  return add_outlines(&profiles->sum, workers, error) && store_profile(&profiles->sum, path, error);
+}

@@ -1,0 +1,46 @@
+#include "coordinator/profile/relation.h"
+
+#include "coordinator/files/path.h"
+#include "coordinator/profile/builds.h"
+
+static bool is_digit(char letter) {
+  return letter >= '0' && letter <= '9';
+}
+
+// Passes over numbers that follow a dot or a dash, as in libLLVM-14.so.1 and server-v2.
+static const char *skip_versions(const char *name) {
+  while (*name && strchr(".-_", *name) && is_digit(name[1 + (name[1] == 'v')]))
+    for (name += 1 + (name[1] == 'v'); is_digit(*name);)
+      name++;
+  return name;
+}
+
+static bool same_but_for_versions(const char *a, const char *b) {
+  for (;; a++, b++) {
+    a = skip_versions(a);
+    b = skip_versions(b);
+    if (*a != *b || !*a)
+      return *a == *b;
+  }
+}
+
+enum relation relation_of(const struct recording *recording,
+                          const struct profile_subject *subject) {
+  struct bytes build_id = subject->image->build_id;
+  if (same_build_id(recording->build_id, build_id) ||
+      (recording_has_digest(recording) && digest_equal(recording->digest, subject->name.digest)))
+    return RELATION_SAME;
+  bool differs = (recording->build_id.size && build_id.size) || recording_has_digest(recording) ||
+                 recording->is_fallback;
+  if (!recording->paths.count)
+    return recording->build_id.size ? RELATION_NONE : RELATION_UNNAMED;
+
+  enum relation relation = RELATION_NONE;
+  vector_each (path, &recording->paths) {
+    if (paths_related(*path, subject->path))
+      return differs ? RELATION_EARLIER : RELATION_SAME;
+    if (differs && same_but_for_versions(path_name(*path), path_name(subject->path)))
+      relation = RELATION_NAMESAKE;
+  }
+  return relation;
+}

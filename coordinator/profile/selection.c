@@ -1,0 +1,195 @@
+#include "coordinator/profile/selection.h"
+
+#include "coordinator/profile/builds.h"
+#include "coordinator/profile/outlines.h"
+#include "coordinator/profile/quality.h"
+#include "coordinator/profile/relation.h"
+#include "coordinator/profile/stale/carry.h"
+
+// The least shares of a recording that must find a place for it to be taken as this image's.
+#define LEAST_STALE_SHARE (SHARE_SCALE / 5)
+#define LEAST_SYMBOLIC_SHARE (SHARE_SCALE / 2)
+#define LEAST_ADDRESSED_SHARE (SHARE_SCALE * 9 / 10)
+// Below this, a profile is worth recording again.
+#define GOOD_SHARE (SHARE_SCALE * 4 / 5)
+
+struct selection {
+  const struct profile_subject *subject;
+  struct arena *arena;
+  struct arena scratch;
+  struct image_profile *result;
+  recording_vector *used;
+  outlined_function_vector outlines; // Of the subject.
+  bool has_outlines;
+  uint64_t recorded_weight;
+  uint64_t placed_weight;
+  uint64_t plain_samples;
+  uint64_t weighted_samples;
+  const char *complaint; // About a recording that could not be used.
+};
+
+static uint32_t share_of(uint64_t part, uint64_t whole) {
+  return whole ? (uint32_t)min_u64(scale_saturating(part, SHARE_SCALE, whole), SHARE_SCALE) : 0;
+}
+
+static void take(struct selection *selection, struct recording *recording, struct counts counts,
+                 uint64_t placed) {
+  struct image_profile *result = selection->result;
+  counts_append(selection->arena, &result->counts, counts);
+  result->samples = add_saturating(result->samples, recording->samples);
+  result->branches = add_saturating(result->branches, recording->branches);
+  result->translated |= recording->translated || recording->is_fallback;
+  selection->placed_weight = add_saturating(selection->placed_weight, placed);
+  selection->recorded_weight =
+      add_saturating(selection->recorded_weight, counts_weight(&recording->counts));
+  selection->plain_samples = add_saturating(selection->plain_samples, recording->plain_samples);
+  selection->weighted_samples =
+      add_saturating(selection->weighted_samples, count_vector_total(&recording->counts.samples));
+  vector_push(selection->arena, selection->used, recording);
+}
+
+static void take_same(struct selection *selection, struct recording *recording) {
+  struct counts counts = recording->counts;
+  if (!recording->functions.count)
+    counts = counts_in_image(recording, selection->subject->image, &selection->scratch);
+  take(selection, recording, counts, counts_weight(&counts));
+}
+
+// A branch counts as placed only if its source is: fdata would else fit any program with a main().
+static uint64_t weight_from_inside(const struct counts *counts) {
+  struct counts inside = counts_slice(counts, 1, UINT64_MAX);
+  return counts_weight(&inside);
+}
+
+static void take_unnamed(struct selection *selection, struct recording *recording) {
+  struct counts counts = counts_in_image(recording, selection->subject->image, &selection->scratch);
+  bool by_symbols = recording->space == SPACE_SYMBOLS;
+  if (share_of(weight_from_inside(&counts), weight_from_inside(&recording->counts)) <
+      (by_symbols ? LEAST_SYMBOLIC_SHARE : LEAST_ADDRESSED_SHARE))
+    return;
+  take(selection, recording, counts, counts_weight(&counts));
+  if (!by_symbols)
+    vector_push(selection->arena, &selection->result->warnings,
+                "a pre-aggregated profile that names no image was used because its addresses fit; "
+                "`bfarm profile convert --image` ties it to one");
+}
+
+static void complain(struct selection *selection, const char *complaint) {
+  selection->result->stale = true;
+  selection->complaint = complaint;
+}
+
+static bool take_stale(struct selection *selection, struct recording *recording,
+                       struct error *error) {
+  const struct profile_subject *subject = selection->subject;
+  struct arena *scratch = &selection->scratch;
+  outlined_function_vector old;
+  if (!outline_recording(recording, subject->workers, scratch, &old, error))
+    return false;
+  if (!old.count) {
+    complain(
+        selection,
+        arena_format(selection->arena,
+                     "a profile was recorded on another build (%s), which cannot be found; list "
+                     "that file among \"profiles\", or run `bfarm profile merge` where it is",
+                     recording->build_id.size ? bytes_to_hex(scratch, recording->build_id)
+                                              : "without a build-id"));
+    return true;
+  }
+  struct outline_job job = {subject->workers, subject->image, subject->name, NULL};
+  if (!selection->has_outlines && !outline_image(&job, scratch, &selection->outlines, error))
+    return false;
+  selection->has_outlines = true;
+
+  struct counts counts = {0};
+  uint64_t placed = carry_counts(&recording->counts, &old, &selection->outlines, scratch, &counts);
+  if (share_of(placed, counts_weight(&recording->counts)) < LEAST_STALE_SHARE) {
+    complain(selection, "a profile of another build has too little code in common with this one");
+    return true;
+  }
+  take(selection, recording, counts, placed);
+  selection->result->stale = true;
+  return true;
+}
+
+static bool take_related(struct selection *selection, const recording_vector *recordings,
+                         enum relation relation, bool fallbacks, struct error *error) {
+  vector_each (each, recordings) {
+    struct recording *recording = *each;
+    if (recording->is_fallback != fallbacks ||
+        relation_of(recording, selection->subject) != relation)
+      continue;
+    if (relation == RELATION_SAME)
+      take_same(selection, recording);
+    else if (relation == RELATION_UNNAMED)
+      take_unnamed(selection, recording);
+    else if (!counts_empty(&recording->counts) && !take_stale(selection, recording, error))
+      return false;
+  }
+  return true;
+}
+
+static bool take_stale_ones(struct selection *selection, const recording_vector *recordings,
+                            enum relation relation, struct error *error) {
+  if (!take_related(selection, recordings, relation, false, error))
+    return false;
+  if (selection->result->translated)
+    return true;
+  // What the translations lack, their fallbacks have.
+  const char *complaint = selection->complaint;
+  bool done = take_related(selection, recordings, relation, true, error);
+  if (selection->result->translated && selection->complaint == complaint)
+    selection->complaint = NULL;
+  return done;
+}
+
+static bool gather(struct selection *selection, const recording_vector *recordings,
+                   struct error *error) {
+  if (!take_related(selection, recordings, RELATION_SAME, false, error) ||
+      !take_related(selection, recordings, RELATION_UNNAMED, false, error) ||
+      !take_stale_ones(selection, recordings, RELATION_EARLIER, error))
+    return false;
+  // A namesake may be another program altogether, so it is the last resort.
+  return selection->used->count || take_stale_ones(selection, recordings, RELATION_NAMESAKE, error);
+}
+
+static struct digest digest_of_counts(struct counts *counts) {
+  struct digest digests[COUNT_VECTORS + 1] = {{counts->sample_weight, 0}};
+  for (size_t i = 0; i < COUNT_VECTORS; i++) {
+    const count_vector *vector = counts_vector(counts, i);
+    digests[i + 1] = digest_of(
+        (struct bytes){(const uint8_t *)vector->items, vector->count * sizeof *vector->items});
+  }
+  return digest_of((struct bytes){(const uint8_t *)digests, sizeof digests});
+}
+
+static void sum_up(struct selection *selection) {
+  struct image_profile *result = selection->result;
+  struct arena *arena = selection->arena;
+  counts_normalize(&result->counts);
+  result->counts.sample_weight = selection->weighted_samples / max_u64(selection->plain_samples, 1);
+  result->digest = digest_of_counts(&result->counts);
+  result->kind = counts_kind(&result->counts);
+  result->matched = share_of(selection->placed_weight, selection->recorded_weight);
+
+  const char *thin = thinness_warning(&result->counts, arena);
+  if (thin)
+    vector_push(arena, &result->warnings, thin);
+  if (selection->complaint)
+    vector_push(arena, &result->warnings, selection->complaint);
+  if (selection->recorded_weight && result->matched < GOOD_SHARE)
+    vector_push(arena, &result->warnings,
+                arena_format(arena, "only %u%% of its profile fits this build; record a new one",
+                             result->matched * 100 / SHARE_SCALE));
+}
+
+bool select_counts(const recording_vector *recordings, const struct profile_subject *subject,
+                   struct arena *arena, struct image_profile *result, recording_vector *used,
+                   struct error *error) {
+  *result = (struct image_profile){0};
+  struct selection selection = {.subject = subject, .arena = arena, .result = result, .used = used};
+  bool done = gather(&selection, recordings, error);
+  sum_up(&selection);
+  arena_release(&selection.scratch);
+  return done;
+}
