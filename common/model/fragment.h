@@ -92,6 +92,7 @@ struct fragment {
   struct bytes pieces[PIECE_COUNTERS];
   fixup_vector fixups;
   VECTOR(struct entry) entries; // By address.
+  bool needs_original; // For all that the function alone shows, its old code may still run.
   bool has_unwind;
   struct piece_unwind unwind[CODE_PIECES];
   struct bytes runs[CODE_PIECES]; // For the address map.

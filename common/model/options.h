@@ -21,6 +21,11 @@ enum mode {
   X(CONDITIONAL_TAIL_CALLS, "conditional_tail_calls", true,                                        \
     "Let branches go straight to other functions")                                                 \
   X(ORDER_FUNCTIONS, "order_functions", true, "Place callers near their callees")                  \
+  X(BYPASS_PLT, "bypass_plt", true, "Call other images through the GOT, not the PLT")              \
+  X(REDIRECT_POINTERS, "redirect_pointers", true,                                                  \
+    "Aim function pointers and exported symbols at the copies")                                    \
+  X(TRAP_OLD_CODE, "trap_old_code", false,                                                         \
+    "For testing: fill old code that cannot be reached with traps")                                \
   X(ATOMIC_COUNTERS, "atomic_counters", false, "Lose no counts to races, at a cost in speed")
 
 enum option_switch {

@@ -11,6 +11,7 @@
   X(TEXT_RELOCATION, "text-relocation", "the loader writes into its code")                         \
   X(RESTARTABLE, "restartable-sequence", "the kernel knows its critical section by address")       \
   X(PATCHED_AT_RUN_TIME, "patched-at-run-time", "an XRay runtime may rewrite its code")            \
+  X(DEBUGGER_HOOK, "debugger-hook", "debuggers expect it to be called at its address")             \
   X(READS_PC, "reads-own-pc", "it calls into itself to learn or replace a return address")         \
   X(RETURN_ADDRESS_NAMED, "return-address-named", "data names one of its return addresses")        \
   X(SPLIT_STACK, "split-stack", "__morestack resumes it at a fixed distance from a call")          \

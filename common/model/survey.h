@@ -24,12 +24,13 @@ enum reference_kind {
   REFERENCE_JUMP,      // A direct jump or branch to anywhere else.
   REFERENCE_TABLE,     // What looks like an entry of another region's jump table.
   REFERENCE_ADDRESS,   // An instruction forms the address in a field that can be rewritten.
-  REFERENCE_POINTER,   // A relative relocation; `source` is where its value is stored.
+  REFERENCE_POINTER,   // A relocation or a sure pointer; `source` is where its value is stored.
   REFERENCE_EXPORT,    // A dynamic symbol; `source` is where its value is stored.
   REFERENCE_SYMBOL,    // A static symbol of a function.
   REFERENCE_FIXED,     // A use of the address that cannot be rewritten, such as e_entry.
   REFERENCE_READ,      // An instruction reads or writes these bytes.
   REFERENCE_GUESS,     // Undecoded bytes that would refer here if they were an instruction.
+  REFERENCE_PINNED,    // Data that may stand for a function's address in some unusual way.
   REFERENCE_PROBE,     // A tracer may patch the nop here.
 };
 

@@ -9,6 +9,7 @@ struct copy {
   uint64_t original;
   const struct fragment *fragment;
   uint64_t addresses[PIECE_COUNT];
+  uint32_t patched_bytes; // At the start of the original.
   bool is_out_of_reach;
 };
 
@@ -64,6 +65,11 @@ bool apply_fixup(const struct linker *linker, const struct copy *copy, const str
 
 // redirect.c: changes to the input's own bytes.
 void patch_input(struct linker *linker);
+void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind kind,
+                 uint64_t address, struct bytes bytes);
+
+// traps.c, once the entries are patched.
+void trap_old_code(struct linker *linker);
 
 // write.c
 bool write_sections(struct linker *linker, struct error *error);

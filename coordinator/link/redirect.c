@@ -1,42 +1,75 @@
 // Leads the input's own code and data to the copies. Every change is listed in the address map.
 #include "coordinator/link/linker.h"
 
-static void patch(struct linker *linker, const struct copy *copy, enum patch_kind kind,
-                  uint64_t address, struct bytes bytes) {
+void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind kind,
+                 uint64_t address, struct bytes bytes) {
   container_patch(linker->container, address, bytes);
   vector_push(linker->arena, &linker->linked->map.patches,
               {address, copy->original, (uint32_t)bytes.size, kind});
 }
 
-static void patch_entry(struct linker *linker, const struct copy *copy, const struct entry *entry,
-                        uint64_t moved) {
+static uint64_t address_of(const struct copy *copy, const struct entry *entry) {
+  return copy->addresses[entry->piece] + entry->offset;
+}
+
+static void patch_entry(struct linker *linker, struct copy *copy, const struct entry *entry) {
   struct bytes original = image_bytes_at(linker->job->image, entry->address);
   uint8_t jump[LONGEST_PATCH];
   size_t size = linker->target->patch_entry(original.data, entry->address,
-                                            min_u64(entry->room, original.size), moved, jump);
+                                            min_u64(entry->room, original.size),
+                                            address_of(copy, entry), jump);
   if (size)
-    patch(linker, copy, PATCH_ENTRY, entry->address, (struct bytes){jump, size});
+    patch_bytes(linker, copy, PATCH_ENTRY, entry->address, (struct bytes){jump, size});
+  if (entry->address == copy->original)
+    copy->patched_bytes = (uint32_t)size;
 }
 
-static void redirect_pointers(struct linker *linker, const struct copy *copy,
-                              const struct entry *entry, uint64_t moved) {
+// An instruction that starts within one of the first `count` patches can never run.
+static bool is_overwritten(const struct linker *linker, size_t count, uint64_t address) {
+  const struct mapped_patch *patches = linker->linked->map.patches.items;
+  size_t after = lower_bound(patches, count, sizeof *patches, address + 1);
+  return after && address - patches[after - 1].address < patches[after - 1].size;
+}
+
+static void redirect_instruction(struct linker *linker, struct copy *copy, uint64_t address,
+                                 uint64_t moved) {
+  uint8_t instruction[LONGEST_PATCH];
+  size_t size = linker->target->patch_address(image_bytes_at(linker->job->image, address).data,
+                                              address, moved, instruction);
+  if (size)
+    patch_bytes(linker, copy, PATCH_ADDRESS, address, (struct bytes){instruction, size});
+  else
+    copy->is_out_of_reach = true;
+}
+
+static void redirect_pointers(struct linker *linker, struct copy *copy, const struct entry *entry,
+                              size_t code_patches) {
+  uint64_t moved = address_of(copy, entry);
   reference_vector references;
   vector_slice(&references, linker->job->references, entry->address, entry->address + 1);
-  vector_each (reference, &references)
-    if (reference->kind == REFERENCE_POINTER)
-      patch(linker, copy, PATCH_POINTER, reference->source,
-            (struct bytes){(uint8_t *)&moved, sizeof moved});
+  vector_each (reference, &references) {
+    if (reference->kind == REFERENCE_POINTER || reference->kind == REFERENCE_EXPORT)
+      patch_bytes(linker, copy, PATCH_POINTER, reference->source,
+                  (struct bytes){(uint8_t *)&moved, sizeof moved});
+    else if (reference->kind == REFERENCE_ADDRESS &&
+             !is_overwritten(linker, code_patches, reference->source))
+      redirect_instruction(linker, copy, reference->source, moved);
+  }
 }
 
 void patch_input(struct linker *linker) {
-  vector_each (copy, &linker->copies) {
-    vector_each (entry, &copy->fragment->entries) {
-      uint64_t moved = copy->addresses[entry->piece] + entry->offset;
+  vector_each (copy, &linker->copies)
+    vector_each (entry, &copy->fragment->entries)
       if (entry->flags & ENTRY_PATCH)
-        patch_entry(linker, copy, entry, moved);
+        patch_entry(linker, copy, entry);
+  if (switch_on(linker->job->options, SWITCH_TRAP_OLD_CODE))
+    trap_old_code(linker);
+  vector_sort(&linker->linked->map.patches);
+
+  size_t code_patches = linker->linked->map.patches.count;
+  vector_each (copy, &linker->copies)
+    vector_each (entry, &copy->fragment->entries)
       if (entry->flags & ENTRY_REDIRECT)
-        redirect_pointers(linker, copy, entry, moved);
-    }
-  }
+        redirect_pointers(linker, copy, entry, code_patches);
   vector_sort(&linker->linked->map.patches);
 }

@@ -16,6 +16,11 @@ struct link_target {
   size_t (*patch_entry)(const uint8_t *original, uint64_t address, size_t room, uint64_t copy,
                         uint8_t *patch);
 
+  // Writes the instruction at `address`, which forms an address, so that it forms `target`.
+  // Returns the size, or zero if it does not reach. NULL if workers never ask for it.
+  size_t (*patch_address)(const uint8_t *original, uint64_t address, uint64_t target,
+                          uint8_t *patch);
+
   // Fills gaps between functions with instructions that trap.
   void (*fill_with_traps)(uint8_t *code, size_t size);
 

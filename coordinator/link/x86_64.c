@@ -6,6 +6,7 @@
 enum {
   JMP_NEAR = 0xe9,
   JMP_SIZE = 5,
+  LEA_SIZE = 7,
   INT3 = 0xcc,
 };
 
@@ -24,6 +25,14 @@ static size_t patch_entry(const uint8_t *original, uint64_t address, size_t room
   return kept + JMP_SIZE;
 }
 
+static size_t patch_address(const uint8_t *original, uint64_t address, uint64_t target,
+                            uint8_t *patch) {
+  uint64_t distance = target - (address + LEA_SIZE);
+  memcpy(patch, original, LEA_SIZE);
+  store_le(patch + LEA_SIZE - sizeof(uint32_t), distance, sizeof(uint32_t));
+  return fits_signed((int64_t)distance, 32) ? LEA_SIZE : 0;
+}
+
 static void fill_with_traps(uint8_t *code, size_t size) {
   memset(code, INT3, size);
 }
@@ -32,5 +41,6 @@ const struct link_target x86_64_link_target = {
     .machine = EM_X86_64,
     .instruction_alignment = 1,
     .patch_entry = patch_entry,
+    .patch_address = patch_address,
     .fill_with_traps = fill_with_traps,
 };

@@ -28,8 +28,10 @@ struct target {
   cs_mode capstone_mode;
   uint8_t instruction_alignment;
   uint8_t function_alignment;
-  uint8_t patch_size;          // Of a jump from an old entry to its copy, after any marker.
-  bool needs_detours;          // Conditional branches cannot reach beyond their piece.
+  uint8_t patch_size; // Of a jump from an old entry to its copy, after any marker.
+  bool needs_detours; // Conditional branches cannot reach beyond their piece.
+  uint8_t
+      patchable_address_size;  // Of the USE_ADDRESS instructions that linking can re-aim, if any.
   register_set call_clobbered; // By the ABI, flags included.
   register_set argument_registers;
   register_set result_registers;
@@ -60,6 +62,9 @@ struct target {
 
   // Writing. The mark is set, with RUN_COPY, for any instruction but a direct branch or jump.
   void (*emit_instruction)(struct assembler *assembler, const struct instruction *instruction);
+  // Offered each direct call, and jump out of the function, first: emits a way around the PLT if
+  // it leads there, and says so. May be NULL.
+  bool (*bypass_stub)(struct assembler *assembler, const struct instruction *transfer);
   // Called instead for each instruction from the dispatch's `load` to its `jump`.
   void (*emit_dispatch)(struct assembler *assembler, const struct dispatch *dispatch,
                         uint32_t instruction);

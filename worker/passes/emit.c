@@ -94,6 +94,13 @@ static void emit_action(struct emitter *emitter, const struct block *block) {
     function->target->emit_address(emitter->assembler, block->operand, block->address);
 }
 
+static bool bypass_stub(struct emitter *emitter, const struct block *block,
+                        const struct instruction *transfer) {
+  const struct function *function = emitter->function;
+  return function->target->bypass_stub && switch_on(function->options, SWITCH_BYPASS_PLT) &&
+         !block->is_cold && function->target->bypass_stub(emitter->assembler, transfer);
+}
+
 static void emit_instructions(struct emitter *emitter, const struct block *block) {
   const struct function *function = emitter->function;
   const struct dispatch *dispatch =
@@ -106,7 +113,7 @@ static void emit_instructions(struct emitter *emitter, const struct block *block
     mark_instruction(emitter, instruction);
     if (dispatch && i >= dispatch->load)
       function->target->emit_dispatch(emitter->assembler, dispatch, i);
-    else
+    else if (instruction->kind != KIND_CALL || !bypass_stub(emitter, block, instruction))
       function->target->emit_instruction(emitter->assembler, instruction);
   }
 }
@@ -144,10 +151,13 @@ static void emit_way_out(struct emitter *emitter, const struct block *block, uin
     edge = emit_condition(emitter, block, next);
   if (leads_to(edge, next))
     return;
-  if (block->size && last->kind == KIND_JUMP)
+  if (block->size && last->kind == KIND_JUMP) {
     mark(emitter, RUN_BRANCH, last->address, last->address);
-  else
+    if (edge->to == NO_INDEX && bypass_stub(emitter, block, last))
+      return;
+  } else {
     mark(emitter, RUN_JUMP, edge->address, context_on(function, edge, source));
+  }
   emit_branch(emitter->assembler, (struct branch){0}, destination_of(edge));
 }
 

@@ -30,6 +30,12 @@ bool emit_function(struct function *function, struct fragment *fragment);
 // Decides which entries of the original are to be patched or redirected.
 void choose_patches(struct function *function, struct fragment *fragment);
 
+// Whether the function may add offsets to one of its own addresses, and jump there.
+bool computes_jumps(struct function *function);
+
+// Whether every pointer to the function's start can and may be aimed at the copy.
+bool may_redirect_pointers(struct function *function);
+
 // The profile's figures for the original layout, and for the new one with the calls that it makes.
 void measure_original(const struct function *function, struct fragment *fragment);
 void measure_copy(const struct function *function, const uint32_t *offsets,

@@ -23,8 +23,7 @@ static uint64_t end_of_padding(const struct function *function) {
   return address;
 }
 
-// Offsets added to a label of the function can lead to any instruction of it.
-static bool computes_jumps(struct function *function) {
+bool computes_jumps(struct function *function) {
   bool takes_label = false;
   vector_each (reference, &function->task->references)
     takes_label |= reference->kind == REFERENCE_ADDRESS && reference->source >= function->address &&
@@ -85,6 +84,7 @@ static uint16_t room_at(struct function *function, uint64_t address, const addre
     end = min_u64(end, used->items[next]);
   if (end > function->end)
     end = min_u64(end, end_of_padding(function));
+  // A computed jump can lead to any instruction.
   if (computes_jumps(function))
     end = min_u64(end, end_of(&function->instructions.items[instruction_at(function, address)]));
   return (uint16_t)(end - address);
@@ -96,6 +96,40 @@ static bool is_fallback(const struct function *function, uint64_t address) {
     if (function->instructions.items[dispatch->load].address == address)
       return needs_bound_guard(dispatch) || !dispatch->is_table_proven;
   return false;
+}
+
+static bool has_unknown_jump(struct function *function, bool has_labels) {
+  vector_each (block, &function->blocks)
+    if (block->size && last_instruction(function, block)->kind == KIND_INDIRECT_JUMP &&
+        block->dispatch == NO_INDEX &&
+        (has_labels ||
+         !function->target->jumps_to_pointer(function, block->first + block->size - 1)))
+      return true;
+  return false;
+}
+
+// Whether anything but a jump from other old code may lead into the original, or read it.
+static bool needs_original(struct function *function, const struct fragment *fragment) {
+  const unsigned jumps = REFERENCE_BIT(REFERENCE_JUMP) | REFERENCE_BIT(REFERENCE_TABLE);
+  const unsigned labels = REFERENCE_BIT(REFERENCE_FIXED) | REFERENCE_BIT(REFERENCE_POINTER);
+  bool has_labels = false;
+  vector_each (reference, &function->task->references) {
+    unsigned kind = REFERENCE_BIT(reference->kind);
+    if (reference->target == function->address || reference->target >= function->end ||
+        kind & jumps)
+      continue;
+    if (!(kind & labels) || !function->dispatches.count)
+      return true;
+    has_labels = true;
+  }
+  vector_each (fixup, &fragment->fixups)
+    if (fixup->base == BASE_ORIGINAL && fixup->target >= function->address &&
+        fixup->target < function->end)
+      return true;
+  return (function->entries.items[0].ways & ENTERED_BY_CALL &&
+          !(fragment->entries.items[0].flags & ENTRY_PATCH)) ||
+         has_unknown_jump(function,
+                          has_labels || !(function->entries.items[0].ways & ENTERED_BY_CALL));
 }
 
 void choose_patches(struct function *function, struct fragment *fragment) {
@@ -110,4 +144,8 @@ void choose_patches(struct function *function, struct fragment *fragment) {
     if (ways & ENTERED_BY_LABEL)
       entry->flags |= ENTRY_REDIRECT;
   }
+  if (may_redirect_pointers(function))
+    fragment->entries.items[0].flags |= ENTRY_REDIRECT;
+  fragment->needs_original =
+      switch_on(function->options, SWITCH_TRAP_OLD_CODE) && needs_original(function, fragment);
 }

@@ -46,6 +46,21 @@ static void note_jump(struct scan *scan, const struct instruction *jump) {
     scan_note(scan, REFERENCE_TAIL_CALL, 0, jump->target);
 }
 
+static void pin(struct scan *scan, const struct instruction *instruction) {
+  const region_vector *regions = &scan->input->regions;
+  uint32_t region = region_at(regions, instruction->target);
+  if (region != NO_INDEX && regions->items[region].address == instruction->target)
+    scan_note(scan, REFERENCE_PINNED, 0, instruction->target);
+}
+
+static void note_address(struct scan *scan, const struct instruction *instruction) {
+  if (!input_code_at(scan->input, instruction->target))
+    return;
+  scan_note(scan, REFERENCE_ADDRESS, instruction->address, instruction->target);
+  if (instruction->size != scan->input->target->patchable_address_size)
+    pin(scan, instruction);
+}
+
 static void sweep(struct scan *scan, const uint8_t *code) {
   size_t size = scan->region.size;
   scan->instructions.count = 0;
@@ -75,7 +90,7 @@ static bool note_targets(struct scan *scan) {
     else if (instruction->kind == KIND_CALL)
       note_call(scan, instruction->target);
     else if (instruction->use == USE_ADDRESS)
-      scan_note(scan, REFERENCE_ADDRESS, instruction->address, instruction->target);
+      note_address(scan, instruction);
     else if (instruction->use == USE_MEMORY)
       scan_note(scan, REFERENCE_READ, instruction->address, instruction->target);
     regular &= instruction->kind != KIND_INVALID;
@@ -92,6 +107,10 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
   if (regular) {
     sweep(scan, code.data);
     regular = note_targets(scan);
+    // What may not be an instruction at all must not be rewritten.
+    vector_each (instruction, &scan->instructions)
+      if (!regular && instruction->use == USE_ADDRESS)
+        pin(scan, instruction);
     target->find_references(&(struct scanned_region){scan->input, scan->instructions.items,
                                                      scan->instructions.count, code.data, scan});
   }

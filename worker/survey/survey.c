@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "worker/survey/pointers.h"
 #include "worker/survey/refusals.h"
 
 enum {
@@ -42,6 +43,14 @@ static void skip_range(struct survey *survey, uint64_t start, uint64_t size,
       regions->items[index].skip = skip;
 }
 
+// These do nothing. They are called so that a breakpoint on them tells a debugger of an event.
+static bool is_debugger_hook(const char *name) {
+  return name[0] == '_' &&
+         (!strcmp(name, "_dl_debug_state") || !strcmp(name, "__jit_debug_register_code") ||
+          !strcmp(name, "_Unwind_DebugHook") || !strcmp(name, "__nptl_create_event") ||
+          !strcmp(name, "__nptl_death_event"));
+}
+
 static void note_symbols(struct survey *survey, const symbol_vector *symbols, bool exported) {
   uint64_t table = 0;
   image_dynamic_value(survey->image, DT_SYMTAB, &table);
@@ -49,6 +58,8 @@ static void note_symbols(struct survey *survey, const symbol_vector *symbols, bo
     if (symbol->section == SHN_UNDEF || symbol->section == SHN_ABS || symbol->type == STT_TLS)
       continue;
     uint64_t value = table + symbol->index * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_value);
+    if (is_debugger_hook(symbol->name))
+      skip_range(survey, symbol->address, 1, SKIP_DEBUGGER_HOOK);
     if (symbol->type == STT_OBJECT)
       note(survey, REFERENCE_READ, 0, symbol->address);
     else if (symbol->type == STT_FUNC && exported)
@@ -140,14 +151,6 @@ static bool holds_program_data(const struct section *section) {
          strcmp(section->name, ".gcc_except_table") != 0;
 }
 
-// At a fixed load address, pointers need no relocation, so any word may be one.
-static void note_absolute_words(struct survey *survey, const struct section *section) {
-  uint64_t start = section->header.sh_addr;
-  for (size_t offset = -start % sizeof(uint64_t); offset + sizeof(uint64_t) <= section->bytes.size;
-       offset += sizeof(uint64_t))
-    note(survey, REFERENCE_FIXED, 0, load_le(section->bytes.data + offset, sizeof(uint64_t)));
-}
-
 static void note_sections(struct survey *survey) {
   vector_each (section, &survey->image->sections) {
     if (!strcmp(section->name, "__rseq_cs") || !strcmp(section->name, "__rseq_table"))
@@ -157,8 +160,8 @@ static void note_sections(struct survey *survey) {
     else if (!strcmp(section->name, "__patchable_function_entries") ||
              !strcmp(section->name, "__mcount_loc"))
       note_patch_sites(survey, section);
-    if (!survey->image->position_independent && holds_program_data(section))
-      note_absolute_words(survey, section);
+    if (holds_program_data(section))
+      find_bare_pointers(survey->input, section, survey->arena, &survey->reply->references);
   }
 }
 

@@ -16,6 +16,7 @@ const struct target x86_64_target = {
     .instruction_alignment = 1,
     .function_alignment = 16,
     .patch_size = 5,
+    .patchable_address_size = 7,
     .call_clobbered = ARGUMENT_REGISTERS | REGISTER_BIT(RAX) | REGISTER_BIT(R10) |
                       REGISTER_BIT(R11) | REGISTER_BIT(FLAGS_REGISTER),
     .argument_registers = ARGUMENT_REGISTERS,
@@ -32,6 +33,7 @@ const struct target x86_64_target = {
     .accept_dispatch = x86_accept_dispatch,
     .jumps_to_pointer = x86_jumps_to_pointer,
     .emit_instruction = x86_emit_instruction,
+    .bypass_stub = x86_bypass_stub,
     .emit_dispatch = x86_emit_dispatch,
     .emit_counter = x86_emit_counter,
     .emit_address = x86_emit_address,

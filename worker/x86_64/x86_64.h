@@ -96,6 +96,9 @@ void x86_emit_counter(struct assembler *assembler, uint32_t offset, register_set
 void x86_emit_address(struct assembler *assembler, unsigned number, uint64_t address);
 void x86_emit_landing_marker(struct assembler *assembler);
 
+// linkage.c
+bool x86_bypass_stub(struct assembler *assembler, const struct instruction *transfer);
+
 // branches.c
 uint32_t x86_branch_size(const struct branch *branch);
 void x86_write_branch(const struct branch *branch, uint32_t size, uint8_t *code,

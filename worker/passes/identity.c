@@ -1,0 +1,46 @@
+// A function has one address, which programs compare. A call through the old one costs a jump, and
+// a cache line and a page of old text. So pointers are aimed at the copy, but only if every one of
+// them can be: relocations, dynamic symbols, and the instructions that form the address.
+#include "worker/passes/passes.h"
+
+#include "worker/ir/target.h"
+
+// These transfer control, or can be rewritten.
+#define MOVABLE                                                                                    \
+  (REFERENCE_BIT(REFERENCE_CALL) | REFERENCE_BIT(REFERENCE_TAIL_CALL) |                            \
+   REFERENCE_BIT(REFERENCE_JUMP) | REFERENCE_BIT(REFERENCE_SYMBOL) | VALUES)
+#define VALUES                                                                                     \
+  (REFERENCE_BIT(REFERENCE_ADDRESS) | REFERENCE_BIT(REFERENCE_POINTER) |                           \
+   REFERENCE_BIT(REFERENCE_EXPORT))
+
+// Control-flow integrity schemes and some runtimes keep data just before a function, and find it
+// from a pointer to the function.
+static bool has_prefix(const struct function *function) {
+  const struct input *input = function->input;
+  uint32_t index = region_at(&input->regions, function->address);
+  uint64_t address = input_code_at(input, function->address)->start;
+  if (index != NO_INDEX && index > 0) {
+    const struct region *before = &input->regions.items[index - 1];
+    // A prefix may have a symbol of its own, but never an FDE.
+    bool described = frames_find(&input->frames, before->address);
+    address = max_u64(address, before->address + (described ? before->size : 0));
+  }
+  while (address < function->address) {
+    struct bytes code = {input_code_from(input, address).data, function->address - address};
+    struct instruction filler;
+    function->target->decode(code, address, &filler);
+    if (filler.kind != KIND_NOP && filler.kind != KIND_TRAP)
+      return true;
+    address = end_of(&filler);
+  }
+  return false;
+}
+
+bool may_redirect_pointers(struct function *function) {
+  return switch_on(function->options, SWITCH_REDIRECT_POINTERS) &&
+         function->entries.items[0].ways & ENTERED_BY_CALL &&
+         is_referenced(function, function->address, VALUES) &&
+         !is_referenced(function, function->address, ~MOVABLE) &&
+         function->instructions.items[0].kind != KIND_NOP && // It may be a patch site.
+         !computes_jumps(function) && !has_prefix(function);
+}

@@ -1,0 +1,35 @@
+// Calls to other images go through a PLT stub, which only jumps through a slot of the GOT. The copy
+// reads the slot itself (RUN_REPLACED), as -fno-plt code does. Lazy binding and interposition work
+// as before, since a slot that is not yet bound leads to the resolver's part of the stub.
+#include "worker/x86_64/x86_64.h"
+
+enum {
+  MODRM_RIP = 0x05,
+};
+
+// The slot, or zero. mold's stubs also load r11 for the resolver, and are not passed over.
+static uint64_t slot_of_stub(const struct function *function, uint64_t address) {
+  const struct code_range *range = input_code_at(function->input, address);
+  if (!range || !range->is_plt)
+    return 0;
+  struct instruction jump;
+  x86_decode(input_code_from(function->input, address), address, &jump);
+  if (jump.flags & IS_LANDING_MARKER && end_of(&jump) < range->end)
+    x86_decode(input_code_from(function->input, end_of(&jump)), end_of(&jump), &jump);
+  return jump.kind == KIND_INDIRECT_JUMP && jump.use == USE_MEMORY ? jump.target : 0;
+}
+
+bool x86_bypass_stub(struct assembler *assembler, const struct instruction *transfer) {
+  uint64_t slot = slot_of_stub(assembler->function, transfer->target);
+  if (!slot)
+    return false;
+  unsigned operation = transfer->kind == KIND_CALL ? GROUP5_CALL : GROUP5_JMP;
+  set_run_kind(assembler, RUN_REPLACED);
+  emit_bytes(assembler, (uint8_t[]){OP_GROUP5, (uint8_t)(operation << 3 | MODRM_RIP)}, 2);
+  emit_fixup(assembler, (struct fixup){.kind = FIXUP_RELATIVE_32,
+                                       .base = BASE_ORIGINAL,
+                                       .target = slot,
+                                       .addend = -(int64_t)sizeof(uint32_t)});
+  emit_integer(assembler, 0, sizeof(uint32_t));
+  return true;
+}
