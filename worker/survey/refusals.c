@@ -4,24 +4,26 @@
 // that any program might mention.
 #include "worker/survey/refusals.h"
 
-#include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "common/elf/checksum_file.h"
 #include "common/elf/machine.h"
 #include "common/elf/symbols.h"
 #include "common/model/address_map.h"
 
 #define OWN_TABLES(runtime)                                                                        \
   "it holds " runtime ", whose runtime looks code addresses up in tables of its own"
+#define GO OWN_TABLES("Go code")
+#define HASKELL OWN_TABLES("Haskell code from GHC")
+#define OCAML OWN_TABLES("native OCaml code")
+#define V8 OWN_TABLES("the V8 JavaScript engine")
 #define CHECKS_ITSELF "it checks its own bytes when it starts"
 
 enum {
   // UPX puts its mark just after the program headers.
   PACKER_MARK_REACH = 1024,
-  // Larger constant data is searched for a runtime's messages only if unwind data is scarce.
-  CHEAP_SEARCH_SIZE = 4 << 20,
-  // Compiled C and C++ have a byte of .eh_frame for every 5 to 20 of code.
-  SCARCE_UNWIND_RATIO = 50,
+  // Compiled C and C++ have a byte of .eh_frame for every 4 to 15 of code.
+  SCARCE_UNWIND_RATIO = 16,
   // The first byte of security.ima, from the kernel's enum evm_ima_xattr_type.
   IMA_SIGNATURE = 3,
   IMA_VERITY_SIGNATURE = 6,
@@ -34,10 +36,10 @@ struct mark {
 };
 
 static const struct mark section_marks[] = {
-    {".gopclntab", OWN_TABLES("Go code")},
-    {".data.rel.ro.gopclntab", OWN_TABLES("Go code")},
-    {".go.buildinfo", OWN_TABLES("Go code")},
-    {".note.go.buildid", OWN_TABLES("Go code")},
+    {".gopclntab", GO},
+    {".data.rel.ro.gopclntab", GO},
+    {".go.buildinfo", GO},
+    {".note.go.buildid", GO},
     {".llvm_stackmaps", OWN_TABLES("code with LLVM stack maps")},
     {".svm_heap", OWN_TABLES("a GraalVM native image")},
     {"__managedcode", OWN_TABLES("compiled .NET code")},
@@ -48,18 +50,18 @@ static const struct mark section_marks[] = {
 
 // Symbols that only the runtime itself, or code compiled for it, defines.
 static const struct mark symbol_marks[] = {
-    {"caml_frametable", OWN_TABLES("native OCaml code")},
-    {"caml_plugin_header", OWN_TABLES("native OCaml code")},
-    {"caml_system__frametable", OWN_TABLES("native OCaml code")},
-    {"caml_system.frametable", OWN_TABLES("native OCaml code")},
-    {"stg_returnToStackTop", OWN_TABLES("Haskell code from GHC")},
-    {"_ZN2v82V810GetVersionEv", OWN_TABLES("the V8 JavaScript engine")},
+    {"caml_frametable", OCAML},
+    {"caml_plugin_header", OCAML},
+    {"caml_system__frametable", OCAML},
+    {"caml_system.frametable", OCAML},
+    {"v8_Default_embedded_blob_code_", V8},
+    {"_ZN2v82V810GetVersionEv", V8},
     {"BORINGSSL_bcm_text_hash", CHECKS_ITSELF " (a FIPS module)"},
     {"FIPS_incore_fingerprint", CHECKS_ITSELF " (a FIPS module)"},
 };
 
-static bool holds(struct bytes bytes, const char *text, size_t size) {
-  return bytes.size && memmem(bytes.data, bytes.size, text, size);
+static bool holds(struct bytes bytes, const char *text) {
+  return bytes.size && memmem(bytes.data, bytes.size, text, strlen(text));
 }
 
 static const char *refuse_container(const struct image *image, struct arena *arena) {
@@ -67,7 +69,7 @@ static const char *refuse_container(const struct image *image, struct arena *are
     return arena_format(arena, "it is for ELF machine %u; bfarm rewrites x86-64 and AArch64",
                         image->header.e_machine);
   struct bytes start = {image->file.bytes.data, min_u64(image->file.bytes.size, PACKER_MARK_REACH)};
-  if (image->sections.count <= 1 && holds(start, "UPX!", strlen("UPX!")))
+  if (image->sections.count <= 1 && holds(start, "UPX!"))
     return "it is packed with UPX; unpack it with `upx -d` first";
   if (image->sections.count <= 1)
     return "it has no section headers, as after sstrip or a packer; submit it from before that "
@@ -100,32 +102,61 @@ static const char *refuse_by_section(const struct image *image, struct arena *ar
   return NULL;
 }
 
-static bool defines(const struct image *image, const struct section *table, const char *name) {
-  if (table->header.sh_link >= image->sections.count ||
-      !holds(image->sections.items[table->header.sh_link].bytes, name, strlen(name) + 1))
-    return false;
-  struct arena scratch = {0};
-  symbol_vector symbols = {0};
-  struct error ignored;
-  bool found = false;
-  if (image_symbols(image, table->header.sh_type, &scratch, &symbols, &ignored)) {
-    vector_each (symbol, &symbols) {
-      found |= symbol->section != SHN_UNDEF && !strcmp(symbol->name, name);
-    }
-  }
-  arena_release(&scratch);
-  return found;
+static uint64_t size_of_section(const struct image *image, const char *name) {
+  const struct section *section = image_section_named(image, name);
+  return section ? section->bytes.size : 0;
 }
 
+static bool has_message(const struct image *image, const char *message) {
+  const struct section *section = image_section_named(image, ".rodata");
+  return section && holds(section->bytes, message);
+}
+
+static const char *reason_for_symbol(const struct image *image, const struct symbol *symbol) {
+  // Every dynamically linked Haskell module calls the collector.
+  if (!strcmp(symbol->name, "stg_gc_noregs") || !strcmp(symbol->name, "stg_upd_frame_info"))
+    return HASKELL;
+  if (symbol->section == SHN_UNDEF)
+    return NULL;
+  if (!strcmp(symbol->name, "OSSL_provider_init") && has_message(image, "module-mac"))
+    return CHECKS_ITSELF " (OpenSSL's FIPS provider)";
+  for (size_t i = 0; i < COUNT_OF(symbol_marks); i++)
+    if (!strcmp(symbol->name, symbol_marks[i].name))
+      return symbol_marks[i].reason;
+  return NULL;
+}
+
+// A damaged table is for the survey to report.
 static const char *refuse_by_symbol(const struct image *image, struct arena *arena) {
   (void)arena;
-  vector_each (table, &image->sections) {
-    if (table->header.sh_type != SHT_DYNSYM && table->header.sh_type != SHT_SYMTAB)
-      continue;
-    for (size_t i = 0; i < COUNT_OF(symbol_marks); i++)
-      if (defines(image, table, symbol_marks[i].name))
-        return symbol_marks[i].reason;
+  const uint32_t tables[] = {SHT_DYNSYM, SHT_SYMTAB};
+  const char *reason = NULL;
+  for (size_t table = 0; table < COUNT_OF(tables); table++) {
+    struct arena scratch = {0};
+    symbol_vector symbols = {0};
+    struct error ignored;
+    if (image_symbols(image, tables[table], &scratch, &symbols, &ignored))
+      for (size_t i = 0; i < symbols.count && !reason; i++)
+        reason = reason_for_symbol(image, &symbols.items[i]);
+    arena_release(&scratch);
   }
+  return reason;
+}
+
+// A runtime that is linked in and stripped is known only by its own fatal messages. Each search
+// is made only in files of that runtime's build, which keeps it away from large libraries.
+static const char *refuse_by_message(const struct image *image, struct arena *arena) {
+  (void)arena;
+  uint64_t code = size_of_section(image, ".text");
+  // GHC's code has no unwind records.
+  if (size_of_section(image, ".eh_frame") * SCARCE_UNWIND_RATIO < code &&
+      has_message(image, "scavenge_stack: weird activation record"))
+    return HASKELL;
+  // OCaml keeps even its constants in .data. Its bytecode interpreter is plain C.
+  if (size_of_section(image, ".rodata") < size_of_section(image, ".data") &&
+      has_message(image, "caml_shutdown has no corresponding call") &&
+      !has_message(image, "unknown C primitive"))
+    return OCAML;
   return NULL;
 }
 
@@ -151,24 +182,6 @@ static const char *refuse_payload(const struct image *image, struct arena *arena
   return NULL;
 }
 
-// NSS keeps libfoo.chk beside libfoo.so. Fedora's and SUSE's FIPS libraries keep .NAME.hmac.
-static const char *refuse_checksum_file(const char *path, struct arena *arena) {
-  const char *slash = strrchr(path, '/');
-  const char *name = slash ? slash + 1 : path;
-  const char *suffix = strstr(name, ".so");
-  const char *neighbours[] = {
-      arena_format(arena, ".%s.hmac", name),
-      arena_format(arena, "%s.hmac", name),
-      suffix ? arena_format(arena, "%.*s.chk", (int)(suffix - name), name) : NULL,
-  };
-  for (size_t i = 0; i < COUNT_OF(neighbours) && neighbours[i]; i++) {
-    struct stat status;
-    if (!lstat(arena_format(arena, "%.*s%s", (int)(name - path), path, neighbours[i]), &status))
-      return arena_format(arena, "it checks its own bytes against %s", neighbours[i]);
-  }
-  return NULL;
-}
-
 static const char *refuse_signed(const struct image *image, struct arena *arena) {
   (void)arena;
   uint8_t value[LARGEST_IMA_VALUE];
@@ -180,13 +193,14 @@ static const char *refuse_signed(const struct image *image, struct arena *arena)
 
 const char *find_refusal(const struct image *image, const char *path, struct arena *arena) {
   static const char *(*const checks[])(const struct image *, struct arena *) = {
-      refuse_container, refuse_output,  refuse_by_section,
-      refuse_by_symbol, refuse_payload, refuse_signed,
+      refuse_container,  refuse_output,  refuse_by_section, refuse_by_symbol,
+      refuse_by_message, refuse_payload, refuse_signed,
   };
   for (size_t i = 0; i < COUNT_OF(checks); i++) {
     const char *reason = checks[i](image, arena);
     if (reason)
       return reason;
   }
-  return refuse_checksum_file(path, arena);
+  const char *sums = checksum_file_beside(path, arena);
+  return sums ? arena_format(arena, "it checks its own bytes against %s", sums) : NULL;
 }

@@ -75,7 +75,8 @@ static void spoil_jump(struct output *output, const struct instruction *is, cons
   // A jump just after it may well lead to the same place.
   struct instruction next;
   output->target->decode((struct bytes){code + is->size, 8}, 0, &next);
-  if (wants(output, "missing-jump") && next.kind != KIND_JUMP)
+  if (wants(output, "missing-jump") && next.kind != KIND_JUMP &&
+      is->target != is->address + is->size)
     replace_with_nops(output, code, is->size);
 }
 

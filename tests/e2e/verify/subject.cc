@@ -54,15 +54,17 @@ stop:
   return value;
 }
 
-// Both ways from the first branch read its flags.
 extern "C" int order(int, int);
 #ifdef __x86_64__
+// Both ways from the branch read its flags.
 asm(".text; .globl order; order: .cfi_startproc; xor %eax, %eax; cmp %esi, %edi; je 1f;"
     "setg %al; ret; 1: sete %al; ret; .cfi_endproc");
 #else
-SEPARATE int order(int a, int b) {
-  return a >= b;
-}
+// gcc always checks a switch's bound here, so this is the dispatch that needs a guard.
+asm(".text; .balign 4; .globl order; order: .cfi_startproc; cmp w0, w1; cset w0, ge;"
+    "adrp x2, 3f; add x2, x2, :lo12:3f; ldrb w3, [x2, w0, uxtw]; adr x4, 1f;"
+    "add x3, x4, w3, sxtb #2; br x3; 1: mov w0, #5; ret; 2: mov w0, #6; ret; .cfi_endproc;"
+    ".section .rodata; 3: .byte 0, (2b - 1b) / 4; .text");
 #endif
 
 SEPARATE void reject(int x) {

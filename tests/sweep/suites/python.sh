@@ -5,7 +5,7 @@
 
 modules=(array binascii bisect bool call cmath codeccallbacks collections contextlib copy csv ctypes
   dataclasses dict enum exceptions float fractions functools generators grammar heapq json list long
-  math mmap operator re scope sqlite3 struct thread types xml_etree_c)
+  math mmap operator re scope struct thread types xml_etree_c)
 [ -n "${EMULATED:-}" ] || modules+=(ast builtin bytes bz2 class codecencodings_cn
   codecencodings_jp codecs compile complex coroutines deque descr epoll fcntl format fstring gc gzip
   hashlib hmac itertools lzma marshal memoryview ordered_dict patma pickle posix pyexpat random range
