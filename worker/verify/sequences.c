@@ -381,10 +381,15 @@ static bool finish(struct execution *execution) {
   if (run->kind == RUN_RESTORE)
     note_restored(execution);
   uint64_t expected = successor(execution);
-  bool leaves_function = expected - check->function->original >= check->function->original_size;
-  return check_state(execution, expected, leaves_function ? check->target->linkage_scratch : 0) &&
-         (!execution->is_taken || check_not_overwritten(check, run->address, expected, false)) &&
-         check_arrival(check, execution->at.is.address, execution->next, expected);
+  uint64_t offset = expected - check->function->original;
+  bool leaves = offset >= check->function->original_size;
+  if (!check_state(execution, expected, leaves ? check->target->linkage_scratch : 0) ||
+      (execution->is_taken && !check_not_overwritten(check, run->address, expected, false)))
+    return false;
+  // The surplus entries of a clone are never used, and may lead anywhere in other functions.
+  if (is_inserted(run) && execution->next == expected && offset > check->function->original_size)
+    return true;
+  return check_arrival(check, execution->at.is.address, execution->next, expected);
 }
 
 static bool execute(struct check *check, const struct run *run, const struct decoded *original,

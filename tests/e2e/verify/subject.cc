@@ -61,10 +61,10 @@ asm(".text; .globl order; order: .cfi_startproc; xor %eax, %eax; cmp %esi, %edi;
     "setg %al; ret; 1: sete %al; ret; .cfi_endproc");
 #else
 // gcc always checks a switch's bound here, so this is the dispatch that needs a guard.
-asm(".text; .balign 4; .globl order; order: .cfi_startproc; cmp w0, w1; cset w0, ge;"
-    "adrp x2, 3f; add x2, x2, :lo12:3f; ldrb w3, [x2, w0, uxtw]; adr x4, 1f;"
-    "add x3, x4, w3, sxtb #2; br x3; 1: mov w0, #5; ret; 2: mov w0, #6; ret; .cfi_endproc;"
-    ".section .rodata; 3: .byte 0, (2b - 1b) / 4; .text");
+asm(".text; .balign 4; .globl order; order: .cfi_startproc; udiv w0, w1, w1;"
+    "adrp x2, 3f; add x2, x2, :lo12:3f; ldr w3, [x2, w0, uxtw #2]; adr x4, 1f;"
+    "add x3, x4, w3, sxtw #2; br x3; 1: mov w0, #5; ret; 2: mov w0, #6; ret; .cfi_endproc;"
+    ".section .rodata; .balign 4; 3: .word 0, (2b - 1b) / 4, 1 << 28; .text");
 #endif
 
 SEPARATE void reject(int x) {
