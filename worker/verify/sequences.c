@@ -1,214 +1,29 @@
 // Runs that are no plain copies are executed symbolically. A run may do what its original
 // instruction does, exactly once; add one to counters; and overwrite dead registers. It must leave
 // the stack as it was, and keep out of the red zone. How it is spelled does not matter.
-#include "worker/verify/check.h"
+#include "worker/verify/execution.h"
 
 enum {
-  MOST_PUSHES = 4,
   COUNTER_SIZE = sizeof(uint64_t),
 };
 
-struct value {
-  enum {
-    VALUE_ON_ENTRY,
-    VALUE_CONSTANT,
-    VALUE_COUNT,
-    VALUE_UNKNOWN
-  } kind;
-  uint64_t number; // The register that held it on entry, the constant, or the counter's address.
-  uint64_t added;  // To the count.
-};
-
-struct push {
-  int64_t depth;
-  struct value values[2];
-};
-
-struct execution {
-  struct check *check;
-  const struct run *run;
-  struct decoded original; // KIND_INVALID for a run that stands for no instruction.
-  bool is_taken;           // The outcome of the original branch that is being followed.
-
-  struct decoded at;
-  uint64_t next;
-  bool has_done_original;
-  bool has_left;
-
-  uint64_t written;     // Which of `values` are set.
-  register_set results; // Registers that the original instruction sets too.
-  struct step comparison;
-  struct value compared_with;
-  int64_t depth;
-  size_t push_count;
-  struct value values[STEP_FLAGS + 1];
-  struct push pushes[MOST_PUSHES];
-};
-
-#define reject_step(execution, ...)                                                                \
-  reject((execution)->check, (execution)->at.is.address, __VA_ARGS__)
-
-static struct value value_of(const struct execution *execution, uint8_t number) {
-  if (number == STEP_NO_REGISTER)
-    return (struct value){.kind = VALUE_CONSTANT};
-  return execution->written >> number & 1 ? execution->values[number]
-                                          : (struct value){VALUE_ON_ENTRY, .number = number};
-}
-
-static void assign(struct execution *execution, uint8_t number, struct value value) {
-  if (number == STEP_NO_REGISTER)
-    return;
-  execution->values[number] = value;
-  execution->written |= UINT64_C(1) << number;
-}
-
-static void spoil(struct execution *execution, uint8_t number) {
-  assign(execution, number, (struct value){.kind = VALUE_UNKNOWN});
-}
-
-static bool is_intact(const struct execution *execution, uint8_t number) {
-  struct value value = value_of(execution, number);
-  return value.kind == VALUE_ON_ENTRY && value.number == number;
-}
-
-static register_set changed_registers(const struct execution *execution) {
-  register_set changed = 0;
-  for (uint64_t left = execution->written; left; left &= left - 1) {
-    uint8_t number = (uint8_t)__builtin_ctzll(left);
-    if (!is_intact(execution, number))
-      changed |= REGISTER_BIT(number == STEP_FLAGS ? FLAGS_REGISTER : number);
-  }
-  return changed & ~execution->results;
-}
-
-static struct value address_of(const struct execution *execution, const struct step *step) {
-  struct value value = value_of(execution, step->first);
-  if (value.kind == VALUE_CONSTANT)
-    value.number += step->value;
-  else if (value.kind == VALUE_COUNT)
-    value.added += step->value;
-  else if (step->value)
-    value.kind = VALUE_UNKNOWN;
-  return value;
-}
-
-// The original instruction is done here, and sets register `result`.
-static bool do_original(struct execution *execution, uint8_t result) {
-  if (execution->has_done_original || execution->original.is.kind == KIND_INVALID)
-    return reject_step(execution, "inserted code does something that the original does not");
-  execution->has_done_original = true;
-  if (result != STEP_NO_REGISTER) {
-    execution->results |= REGISTER_BIT(result);
-    assign(execution, result, (struct value){VALUE_ON_ENTRY, .number = result});
-  }
-  return true;
-}
-
-// The original goes on at `resume`, and finds all that it needs but for `excused` registers.
-static bool check_state(struct execution *execution, uint64_t resume, register_set excused) {
-  register_set changed = changed_registers(execution) & ~excused;
-  if (execution->depth || changed & REGISTER_BIT(execution->check->target->stack_register))
-    return reject_step(execution, "inserted code leaves the stack pointer changed");
-  return !changed || check_dead(execution->check, execution->at.is.address, changed, resume);
-}
-
-static bool move_stack(struct execution *execution, const struct step *step) {
-  if (step->kind == STEP_ADDRESS) {
-    execution->depth -= (int64_t)step->value;
-  } else if (step->kind == STEP_PUSH) {
-    if (execution->depth < execution->check->target->red_zone ||
-        execution->push_count == MOST_PUSHES)
-      return reject_step(execution, "inserted code overwrites the program's stack");
-    execution->depth += (int64_t)step->value;
-    execution->pushes[execution->push_count++] = (struct push){
-        execution->depth, {value_of(execution, step->first), value_of(execution, step->second)}};
-  } else {
-    const struct push *top =
-        execution->push_count ? &execution->pushes[--execution->push_count] : NULL;
-    if (!top || top->depth != execution->depth)
-      return reject_step(execution, "inserted code pops what it did not push");
-    assign(execution, step->first, top->values[0]);
-    assign(execution, step->second, top->values[1]);
-    execution->depth -= (int64_t)step->value;
-  }
-  return execution->depth >= 0 || reject_step(execution, "inserted code frees the program's stack");
-}
-
 static bool count(struct execution *execution, const struct step *step) {
   const struct section *counters = execution->check->verifier->counters;
-  struct value address = address_of(execution, step);
+  struct value address = step_address(execution, step);
   if (execution->run->kind != RUN_COUNTER || !counters || address.kind != VALUE_CONSTANT ||
       address.number % COUNTER_SIZE ||
       address.number - counters->header.sh_addr >= counters->header.sh_size)
     return reject_step(execution, "inserted code touches memory that is no counter");
   if (step->kind == STEP_LOAD) {
-    assign(execution, step->result, (struct value){VALUE_COUNT, .number = address.number});
+    load_register(execution, step);
     return true;
   }
-  struct value stored = value_of(execution, step->second);
+  struct value stored = register_value(execution, step->second);
   if (step->kind == STEP_STORE &&
-      (stored.kind != VALUE_COUNT || stored.number != address.number || stored.added != 1))
+      (stored.kind != VALUE_LOADED || stored.number != address.number || stored.added != 1))
     return reject_step(execution, "a counter is not raised by one");
-  spoil(execution, step->kind == STEP_STORE ? step->result : STEP_FLAGS);
+  spoil_register(execution, step->kind == STEP_STORE ? step->result : STEP_FLAGS);
   return true;
-}
-
-static const struct mapped_clone *clone_of(const struct execution *execution) {
-  const clone_vector *clones = &execution->check->clones;
-  size_t index = vector_lower_bound(clones, execution->run->original);
-  if (execution->run->kind != RUN_DISPATCH || index == clones->count ||
-      clones->items[index].load != execution->run->original)
-    return NULL;
-  return &clones->items[index];
-}
-
-static bool is_right_guard(const struct execution *execution, const struct mapped_clone *clone,
-                           enum step_condition condition) {
-  const struct step *comparison = &execution->comparison;
-  struct step load = lift(execution->check, &execution->original);
-  struct value limit = execution->compared_with;
-  if (comparison->kind != STEP_COMPARE || limit.kind != VALUE_CONSTANT)
-    return false;
-  if (condition == WHEN_NOT_BELOW)
-    return comparison->first == load.second && comparison->size >= load.index_size &&
-           limit.number <= clone->count;
-  return condition == WHEN_NOT_EQUAL && comparison->first == load.first &&
-         comparison->size == sizeof(uint64_t) && limit.number + load.value == clone->table;
-}
-
-// A guard that fails starts the dispatch again in old code, and must not be sent back from there.
-static bool guard(struct execution *execution, const struct step *step) {
-  struct check *check = execution->check;
-  const struct mapped_clone *clone = clone_of(execution);
-  if (!clone || execution->has_done_original || !is_right_guard(execution, clone, step->condition))
-    return reject_step(execution, "a guard does not test what the cloned table needs");
-  struct decoded detour = decode_new(check, step->value);
-  bool is_detour = step->value >= check->verifier->new_start && detour.is.kind == KIND_JUMP;
-  if ((is_detour ? detour.is.target : step->value) != clone->load || patch_over(check, clone->load))
-    return reject_step(execution, "a guard does not lead to the original dispatch");
-  return check_state(execution, clone->load, 0);
-}
-
-static bool load_from_table(struct execution *execution, const struct step *step) {
-  struct table_access access = {clone_of(execution), lift(execution->check, &execution->original),
-                                *step, after(&execution->original),
-                                execution->run->address + execution->run->size};
-  const struct step *old = &access.old_load;
-  if (!access.clone || old->kind != STEP_TABLE_LOAD || old->result != step->result ||
-      old->second != step->second || !is_intact(execution, step->second) ||
-      old->index_size != step->index_size || old->is_index_signed != step->is_index_signed ||
-      (old->first == STEP_NO_REGISTER && old->value != access.clone->table))
-    return reject_step(execution, "the load is not that of the original dispatch");
-  struct value base = value_of(execution, step->first);
-  if (base.kind == VALUE_ON_ENTRY && base.number == old->first)
-    base = (struct value){VALUE_CONSTANT, .number = access.clone->table - old->value};
-  if (base.kind != VALUE_CONSTANT ||
-      base.number + step->value != execution->check->function->tables + access.clone->offset)
-    return reject_step(execution, "the load does not read the cloned table");
-  execution->has_left = step->result == STEP_NO_REGISTER;
-  return do_original(execution, step->result) && check_table(execution->check, &access) &&
-         (!execution->has_left ||
-          check_state(execution, after(&execution->original), ALL_REGISTERS));
 }
 
 static bool branch(struct execution *execution, const struct step *step) {
@@ -217,7 +32,7 @@ static bool branch(struct execution *execution, const struct step *step) {
       step->value < execution->at.is.address)
     return true;
   if (execution->original.is.kind != KIND_BRANCH)
-    return guard(execution, step);
+    return execute_guard(execution, step);
   enum branch_relation relation =
       execution->check->target->relate_branches(&execution->original, &execution->at);
   if (relation == BRANCHES_DIFFER || execution->written)
@@ -225,7 +40,7 @@ static bool branch(struct execution *execution, const struct step *step) {
                        execution->run->original);
   if (execution->is_taken == (relation == BRANCHES_AGREE))
     execution->next = step->value;
-  return do_original(execution, STEP_NO_REGISTER);
+  return mark_original_done(execution, STEP_NO_REGISTER);
 }
 
 // Where the original goes on once this run is over.
@@ -236,40 +51,60 @@ static uint64_t successor(const struct execution *execution) {
   return execution->is_taken ? original->target : after(&execution->original);
 }
 
-// Going through `slot` is what the PLT stub at `expected` does.
-static bool check_slot(struct execution *execution, uint64_t slot, uint64_t expected) {
-  struct decoded stub = decode_old(execution->check, skip_idle_code(execution->check, expected));
-  struct step jump = lift(execution->check, &stub);
-  if (jump.kind != STEP_JUMP || !jump.is_indirect || jump.first != STEP_NO_REGISTER ||
-      jump.value != slot)
-    return reject_step(execution, "%#" PRIx64 " does not jump through that slot", expected);
-  return true;
+static struct value destination_of(const struct execution *execution, const struct step *step) {
+  struct value address = step_address(execution, step);
+  return step->is_indirect ? loaded_from(address) : address;
+}
+
+static bool values_equal(struct value a, struct value b) {
+  return a.kind == b.kind && a.kind != VALUE_UNKNOWN && a.number == b.number && a.added == b.added;
+}
+
+// The PLT stub at `address` goes through the same slot, and leaves the same in every register,
+// since a lazy resolver may look at those.
+static bool check_stub(struct execution *execution, struct value destination, uint64_t address) {
+  struct execution stub = {.check = execution->check};
+  struct step step;
+  address = skip_idle_code(execution->check, address);
+  do {
+    struct decoded decoded = decode_old(execution->check, address);
+    address = after(&decoded);
+    step = lift(execution->check, &decoded);
+    if (step.kind == STEP_ADDRESS)
+      assign_register(&stub, step.result, step_address(&stub, &step));
+    else if (step.kind == STEP_LOAD)
+      load_register(&stub, &step);
+  } while (step.kind == STEP_ADDRESS || step.kind == STEP_LOAD);
+  bool same = step.kind == STEP_JUMP && values_equal(destination, destination_of(&stub, &step));
+  for (uint8_t number = 0; number <= STEP_FLAGS; number++)
+    same &= values_equal(register_value(execution, number), register_value(&stub, number));
+  execution->written = 0;
+  return same || reject_step(execution, "the run does not do what its PLT stub does");
 }
 
 static bool call(struct execution *execution, const struct step *step) {
   struct check *check = execution->check;
   const struct decoded *original = &execution->original;
-  struct value callee = address_of(execution, step);
-  if (original->is.kind != KIND_CALL || callee.kind != VALUE_CONSTANT)
+  uint64_t expected = original->is.target;
+  struct value callee = destination_of(execution, step);
+  if (original->is.kind != KIND_CALL)
     return reject_step(execution, "inserted code makes a call that the original does not");
-  if (!check_state(execution, original->is.target, check->target->link_register) ||
-      !check_call_site(check, &execution->at, original))
+  if (!(callee.kind == VALUE_CONSTANT
+            ? check_arrival(check, execution->at.is.address, callee.number, expected)
+            : check_stub(execution, callee, expected)) ||
+      !check_resumable(execution, expected, check->target->link_register))
     return false;
   execution->written = 0;
-  return do_original(execution, STEP_NO_REGISTER) &&
-         (step->is_indirect
-              ? check_slot(execution, callee.number, original->is.target)
-              : check_arrival(check, execution->at.is.address, callee.number, original->is.target));
+  return check_call_site(check, &execution->at, original) &&
+         mark_original_done(execution, STEP_NO_REGISTER);
 }
 
 static bool jump(struct execution *execution, const struct step *step) {
-  struct value destination = address_of(execution, step);
-  if (destination.kind != VALUE_CONSTANT)
-    return reject_step(execution, "inserted code jumps to an unknown place");
+  struct value destination = destination_of(execution, step);
   execution->next = destination.number;
-  execution->has_left = step->is_indirect;
-  return !step->is_indirect || (check_slot(execution, destination.number, successor(execution)) &&
-                                check_state(execution, successor(execution), 0));
+  execution->has_left = destination.kind != VALUE_CONSTANT;
+  return !execution->has_left || (check_stub(execution, destination, successor(execution)) &&
+                                  check_resumable(execution, successor(execution), 0));
 }
 
 static bool execute_step(struct execution *execution, const struct step *step) {
@@ -280,26 +115,30 @@ static bool execute_step(struct execution *execution, const struct step *step) {
   case STEP_ADDRESS:
     if (step->result == stack && step->first == stack)
       return move_stack(execution, step);
-    assign(execution, step->result, address_of(execution, step));
+    assign_register(execution, step->result, step_address(execution, step));
     return true;
   case STEP_PUSH:
   case STEP_POP:
     return move_stack(execution, step);
   case STEP_LOAD:
+    if (execution->run->kind == RUN_COUNTER)
+      return count(execution, step);
+    load_register(execution, step);
+    return true;
   case STEP_STORE:
   case STEP_INCREMENT:
     return count(execution, step);
   case STEP_COMPARE:
-    execution->comparison = is_intact(execution, step->first) ? *step : (struct step){0};
+    execution->comparison = register_is_intact(execution, step->first) ? *step : (struct step){0};
     execution->compared_with =
-        address_of(execution, &(struct step){.first = step->second, .value = step->value});
-    spoil(execution, STEP_FLAGS);
+        step_address(execution, &(struct step){.first = step->second, .value = step->value});
+    spoil_register(execution, STEP_FLAGS);
     return true;
   case STEP_TABLE_LOAD:
-    return load_from_table(execution, step);
+    return execute_table_load(execution, step);
   case STEP_SUM: // check_table() has held it to the original's.
     if (execution->check->pending_sum == execution->at.is.address)
-      return do_original(execution, step->result);
+      return mark_original_done(execution, step->result);
     break;
   case STEP_BRANCH:
     return branch(execution, step);
@@ -318,7 +157,7 @@ static bool is_literal_load(struct execution *execution, uint8_t *result) {
   if (execution->original.is.use != USE_MEMORY || !target->match_literal_load)
     return false;
   uint8_t base = target->match_literal_load(&execution->original, &execution->at, result);
-  struct value address = value_of(execution, base);
+  struct value address = register_value(execution, base);
   return base != STEP_NO_REGISTER && address.kind == VALUE_CONSTANT &&
          address.number == execution->original.is.target;
 }
@@ -343,7 +182,7 @@ static bool execute_instruction(struct execution *execution) {
   uint8_t result = STEP_NO_REGISTER;
   execution->has_left = is_original_jump(execution);
   if (execution->has_left || is_literal_load(execution, &result))
-    return do_original(execution, result);
+    return mark_original_done(execution, result);
   struct step step = lift(check, &execution->at);
   return execute_step(execution, &step);
 }
@@ -351,19 +190,19 @@ static bool execute_instruction(struct execution *execution) {
 // An address is formed by whatever leaves it in the right register.
 static bool form_address(struct execution *execution) {
   struct step original = lift(execution->check, &execution->original);
-  struct value value = value_of(execution, original.result);
+  struct value value = register_value(execution, original.result);
   if (original.kind != STEP_ADDRESS || original.first != STEP_NO_REGISTER ||
       value.kind != VALUE_CONSTANT)
     return reject_step(execution, "the run does not do what %#" PRIx64 " does",
                        execution->run->original);
   return check_pointer(execution->check, execution->run->address, value.number, original.value) &&
-         do_original(execution, original.result);
+         mark_original_done(execution, original.result);
 }
 
 // The register of a dispatch gets the original's target back, which is where the run leads.
 static void note_restored(struct execution *execution) {
   for (uint8_t number = 0; number < GENERAL_REGISTERS; number++) {
-    struct value value = value_of(execution, number);
+    struct value value = register_value(execution, number);
     if (value.kind == VALUE_CONSTANT && value.number == execution->run->original)
       execution->results |= REGISTER_BIT(number);
   }
@@ -383,7 +222,7 @@ static bool finish(struct execution *execution) {
   uint64_t expected = successor(execution);
   uint64_t offset = expected - check->function->original;
   bool leaves = offset >= check->function->original_size;
-  if (!check_state(execution, expected, leaves ? check->target->linkage_scratch : 0) ||
+  if (!check_resumable(execution, expected, leaves ? check->target->linkage_scratch : 0) ||
       (execution->is_taken && !check_not_overwritten(check, run->address, expected, false)))
     return false;
   // The surplus entries of a clone are never used, and may lead anywhere in other functions.

@@ -1,0 +1,59 @@
+// The guards of a dispatch, and its load from the clone.
+#include "worker/verify/execution.h"
+
+static const struct mapped_clone *clone_of(const struct execution *execution) {
+  const clone_vector *clones = &execution->check->clones;
+  size_t index = vector_lower_bound(clones, execution->run->original);
+  if (execution->run->kind != RUN_DISPATCH || index == clones->count ||
+      clones->items[index].load != execution->run->original)
+    return NULL;
+  return &clones->items[index];
+}
+
+static bool is_right_guard(const struct execution *execution, const struct mapped_clone *clone,
+                           enum step_condition condition) {
+  const struct step *comparison = &execution->comparison;
+  struct step load = lift(execution->check, &execution->original);
+  struct value limit = execution->compared_with;
+  if (comparison->kind != STEP_COMPARE || limit.kind != VALUE_CONSTANT)
+    return false;
+  if (condition == WHEN_NOT_BELOW)
+    return comparison->first == load.second && comparison->size >= load.index_size &&
+           limit.number <= clone->count;
+  return condition == WHEN_NOT_EQUAL && comparison->first == load.first &&
+         comparison->size == sizeof(uint64_t) && limit.number + load.value == clone->table;
+}
+
+bool execute_guard(struct execution *execution, const struct step *step) {
+  struct check *check = execution->check;
+  const struct mapped_clone *clone = clone_of(execution);
+  if (!clone || execution->has_done_original || !is_right_guard(execution, clone, step->condition))
+    return reject_step(execution, "a guard does not test what the cloned table needs");
+  struct decoded detour = decode_new(check, step->value);
+  bool is_detour = step->value >= check->verifier->new_start && detour.is.kind == KIND_JUMP;
+  if ((is_detour ? detour.is.target : step->value) != clone->load || patch_over(check, clone->load))
+    return reject_step(execution, "a guard does not lead to the original dispatch");
+  return check_resumable(execution, clone->load, 0);
+}
+
+bool execute_table_load(struct execution *execution, const struct step *step) {
+  struct table_access access = {clone_of(execution), lift(execution->check, &execution->original),
+                                *step, after(&execution->original),
+                                execution->run->address + execution->run->size};
+  const struct step *old = &access.old_load;
+  if (!access.clone || old->kind != STEP_TABLE_LOAD || old->result != step->result ||
+      old->second != step->second || !register_is_intact(execution, step->second) ||
+      old->index_size != step->index_size || old->is_index_signed != step->is_index_signed ||
+      (old->first == STEP_NO_REGISTER && old->value != access.clone->table))
+    return reject_step(execution, "the load is not that of the original dispatch");
+  struct value base = register_value(execution, step->first);
+  if (base.kind == VALUE_ON_ENTRY && base.number == old->first)
+    base = (struct value){VALUE_CONSTANT, .number = access.clone->table - old->value};
+  if (base.kind != VALUE_CONSTANT ||
+      base.number + step->value != execution->check->function->tables + access.clone->offset)
+    return reject_step(execution, "the load does not read the cloned table");
+  execution->has_left = step->result == STEP_NO_REGISTER;
+  return mark_original_done(execution, step->result) && check_table(execution->check, &access) &&
+         (!execution->has_left ||
+          check_resumable(execution, after(&execution->original), ALL_REGISTERS));
+}

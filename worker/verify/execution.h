@@ -1,0 +1,69 @@
+// The symbolic machine that executes one run: registers, flags, and what has been pushed.
+#pragma once
+
+#include "worker/verify/check.h"
+
+enum {
+  MOST_PUSHES = 4,
+};
+
+struct value {
+  enum {
+    VALUE_ON_ENTRY,
+    VALUE_CONSTANT,
+    VALUE_LOADED,
+    VALUE_UNKNOWN
+  } kind;
+  uint64_t number; // The register that held it on entry, the constant, or where it was loaded from.
+  uint64_t added;  // To what was loaded.
+};
+
+struct push {
+  int64_t depth;
+  struct value values[2];
+};
+
+struct execution {
+  struct check *check;
+  const struct run *run;
+  struct decoded original; // KIND_INVALID for a run that stands for no instruction.
+  bool is_taken;           // The outcome of the original branch that is being followed.
+
+  struct decoded at;
+  uint64_t next;
+  bool has_done_original;
+  bool has_left;
+
+  uint64_t written;     // Which of `values` are set.
+  register_set results; // Registers that the original instruction sets too.
+  struct step comparison;
+  struct value compared_with;
+  int64_t depth;
+  size_t push_count;
+  struct value values[STEP_FLAGS + 1];
+  struct push pushes[MOST_PUSHES];
+};
+
+#define reject_step(execution, ...)                                                                \
+  reject((execution)->check, (execution)->at.is.address, __VA_ARGS__)
+
+// execution.c
+
+struct value register_value(const struct execution *execution, uint8_t number);
+void assign_register(struct execution *execution, uint8_t number, struct value value);
+void spoil_register(struct execution *execution, uint8_t number);
+bool register_is_intact(const struct execution *execution, uint8_t number);
+struct value step_address(const struct execution *execution, const struct step *step);
+struct value loaded_from(struct value address);
+void load_register(struct execution *execution, const struct step *step);
+bool move_stack(struct execution *execution, const struct step *step);
+// The original instruction is done here, and sets register `result`.
+bool mark_original_done(struct execution *execution, uint8_t result);
+// The original goes on at `resume`, and finds all that it needs but for `excused` registers.
+bool check_resumable(struct execution *execution, uint64_t resume, register_set excused);
+
+// dispatches.c
+
+// A guard that fails starts the dispatch again in old code, and must not be sent back from there.
+bool execute_guard(struct execution *execution, const struct step *step);
+bool execute_table_load(struct execution *execution, const struct step *step);
