@@ -3,6 +3,7 @@
 SWEEP_FOLDER ?= $(BUILD)/sweep
 
 sweep: $(BUILD)/bfarm
+	@$(INSTALL_PACKAGES) sweep
 	tests/sweep/sweep $(abspath $<) $(SWEEP_FOLDER) $(SWEEP)
 
 .PHONY: sweep

@@ -1,0 +1,20 @@
+#!/bin/bash
+# Every parser accepts sound input, and survives damaged copies of it, some of which it rejects.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+
+need g++ zstd
+BFARM_SHARED=$SHARED "$TESTS/fuzz/seeds" "$BFARM" seeds
+for target in unwind:1000 exceptions:3000 map:2000 image:150 perf:150 profile:300 stored:500 wire:100 manifest:500; do
+  mutations=${target#*:}
+  target=${target%:*}
+  files=(seeds/"$target"/*)
+  if [ ! -e "${files[0]}" ] && [ "$target" = perf ]; then
+    echo "skipped: perf.data, for want of a recording"
+    continue
+  fi
+  FUZZ_TARGET=$target "$BUILD/tests/mutate" "$mutations" "${files[@]}" >accepted || fail "the $target parser crashed"
+  read -r sound damaged <accepted
+  ((sound > 0)) || fail "no sound input of $target is accepted"
+  ((damaged < mutations * ${#files[@]})) || fail "every damaged input of $target is accepted"
+done

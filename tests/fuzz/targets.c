@@ -1,0 +1,223 @@
+// One fuzz target for each parser of outside bytes. $FUZZ_TARGET chooses among them.
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "common/model/address_map.h"
+#include "common/model/verdict.h"
+#include "common/wire/frame.h"
+#include "coordinator/link/eh_frame.h"
+#include "coordinator/manifest/manifest.h"
+#include "coordinator/profile/formats/stored.h"
+#include "coordinator/profile/load.h"
+#include "tests/fuzz/targets.h"
+#include "worker/passes/passes.h"
+#include "worker/survey/survey.h"
+
+enum {
+  SECTION_ADDRESS = 0x100000,
+  FUNCTION_SIZE = 0x10000,
+};
+
+struct trial {
+  struct bytes bytes;
+  struct arena arena;
+  struct error error;
+  int descriptor;
+};
+
+static const char *as_file(struct trial *trial) {
+  trial->descriptor = memfd_create("input", 0);
+  if (trial->descriptor < 0 || !file_write_at(trial->descriptor, 0, trial->bytes, &trial->error))
+    abort();
+  return arena_format(&trial->arena, "/proc/self/fd/%d", trial->descriptor);
+}
+
+// Whatever can be read and written must read back the same.
+static void rewrite_program(struct trial *trial, const struct frames *frames,
+                            const struct fde *fde) {
+  struct unwind_table table;
+  if (!unwind_table_read(frames, fde, &trial->arena, &table, &trial->error))
+    return;
+  vector_each (row, &table.rows) {
+    row->location -= fde->address;
+    unwind_state_after_push(row->state, row->state->cfa_register, 8, &trial->arena);
+  }
+  struct cie cie = frames->cies.items[fde->cie];
+  struct buffer out = {.arena = &trial->arena};
+  buffer_append(&out, cie.program.data, cie.program.size);
+  if (!unwind_program_write(&cie, table.initial, &table.rows, &out) || out.size == cie.program.size)
+    return;
+  cie.program.data = out.data;
+  struct frames copy = {.bytes = buffer_bytes(&out), .cies = {&cie, 1, 0}};
+  struct fde written = {.size = fde->size,
+                        .program = {out.data + cie.program.size, out.size - cie.program.size}};
+  struct unwind_table again;
+  if (!unwind_table_read(&copy, &written, &trial->arena, &again, &trial->error))
+    return;
+  vector_each (row, &table.rows)
+    assert(unwind_states_equal(row->state, unwind_state_at(&again, row->location)));
+}
+
+static bool try_unwind(struct trial *trial) {
+  struct frames frames;
+  if (!frames_parse(trial->bytes, SECTION_ADDRESS, &trial->arena, &frames, &trial->error))
+    return false;
+  vector_each (fde, &frames.fdes)
+    rewrite_program(trial, &frames, fde);
+  return eh_frame_write(&frames, &(new_fde_vector){0}, 2 * (uint64_t)SECTION_ADDRESS,
+                        &(struct buffer){.arena = &trial->arena}, &(fde_location_vector){0},
+                        &trial->error);
+}
+
+static bool try_exceptions(struct trial *trial) {
+  struct fde fde = {.size = FUNCTION_SIZE, .lsda = SECTION_ADDRESS};
+  struct exception_table table;
+  struct exception_table again;
+  if (!exception_table_parse(trial->bytes, &fde, true, &trial->arena, &table, &trial->error))
+    return false;
+  struct buffer out = {.arena = &trial->arena};
+  struct written_exception_table written;
+  exception_table_write(&table, &table.sites, false, &out, &written);
+  bool read =
+      exception_table_parse(buffer_bytes(&out), &fde, false, &trial->arena, &again, &trial->error);
+  assert(read && again.sites.count == table.sites.count && again.types.count == table.types.count);
+  assert(bytes_equal(again.actions, table.actions));
+  return read;
+}
+
+static bool try_map(struct trial *trial) {
+  struct address_map map;
+  if (!address_map_parse(trial->bytes, &trial->arena, &map, &trial->error))
+    return false;
+  struct map_index *index = map_index_build(&map, &trial->arena);
+  vector_each (function, &map.functions) {
+    const struct mapped_function *found;
+    struct run run;
+    uint64_t address = function->pieces[PIECE_HOT].address + function->pieces[PIECE_HOT].size / 2;
+    if (map_index_find(index, address, &found, &run) ||
+        map_index_peek(index, address, &found, &run))
+      assert(address - run.address < run.size);
+    clones_decode(function->clones, &trial->arena, &(clone_vector){0}, &trial->error);
+  }
+  return true;
+}
+
+static bool rewrite_functions(struct trial *trial, struct input *input) {
+  struct survey_reply survey;
+  struct scan_reply scan;
+  if (!survey_image(input, &trial->arena, &survey, &trial->error) || survey.refusal ||
+      !scan_code(input, &(struct scan_request){.count = (uint32_t)survey.regions.count},
+                 &trial->arena, &scan, &trial->error))
+    return false;
+  vector_append(&trial->arena, &scan.references, survey.references.items, survey.references.count);
+  vector_sort(&scan.references);
+  struct options options = default_options();
+  options.mode = trial->bytes.data[EI_PAD] % 2 ? MODE_INSTRUMENT : MODE_SHUFFLE;
+  vector_each (region, &survey.regions) {
+    struct function_task task = {.region = *region};
+    struct fragment fragment;
+    vector_slice(&task.references, &scan.references, region->address,
+                 region->address + region->size);
+    if (!region->skip)
+      rewrite_function(input, &options, &task, &trial->arena, &fragment);
+  }
+  return true;
+}
+
+// All that a worker does with an image: the ELF view, refusals, the survey and every pass.
+static bool try_image(struct trial *trial) {
+  struct image_name name = {as_file(trial), digest_of(trial->bytes)};
+  struct input input;
+  if (!input_open(&name, &input, &trial->error))
+    return false;
+  bool accepted = rewrite_functions(trial, &input);
+  input_close(&input);
+  return accepted;
+}
+
+// perf.data, counts files and BOLT's texts are told apart by content.
+static bool try_profile(struct trial *trial) {
+  struct profile_file file = {.path = as_file(trial), .weight = 1};
+  struct profile profile = {0};
+  bool read = load_profiles(&(profile_file_vector){&file, 1, 0}, 1, &profile, &trial->error);
+  profile_free(&profile);
+  return read;
+}
+
+// The input is the body before compression, since hardly any change survives that.
+static bool try_stored(struct trial *trial) {
+  struct buffer file = {.arena = &trial->arena};
+  buffer_append(&file, STORED_MAGIC, strlen(STORED_MAGIC));
+  buffer_integer(&file, 1, sizeof(uint32_t));
+  size_t room = ZSTD_compressBound(trial->bytes.size);
+  uint8_t *packed = buffer_extend(&file, room);
+  size_t size = ZSTD_compress(packed, room, trial->bytes.data, trial->bytes.size, 1);
+  file.size -= room - size;
+  struct profile profile = {0};
+  bool read = stored_read(buffer_bytes(&file), &profile, &trial->error);
+  profile_free(&profile);
+  return read;
+}
+
+// As a frame, and as the payload of every kind of message.
+static bool try_wire(struct trial *trial) {
+  static const struct record_type *const types[] = {
+      &hello_type,        &survey_request_type,  &survey_reply_type,  &scan_request_type,
+      &scan_reply_type,   &rewrite_request_type, &rewrite_reply_type, &verify_request_type,
+      &verify_reply_type, &outline_request_type, &outline_reply_type};
+  struct cursor cursor = cursor_over(trial->bytes, "frame");
+  struct bytes header = cursor_bytes(&cursor, FRAME_HEADER_SIZE);
+  struct frame frame;
+  struct bytes payload = trial->bytes;
+  if (header.size && frame_read_header(header.data, &frame, &trial->error)) {
+    frame.stored = cursor_bytes(&cursor, frame.stored_size).data;
+    payload = (struct bytes){frame.stored, frame.stored ? frame.stored_size : 0};
+    if (frame.stored)
+      frame_payload(&frame, &trial->arena, &payload, &trial->error);
+  }
+  bool any = false;
+  for (size_t i = 0; i < COUNT_OF(types); i++)
+    any |= record_unpack(types[i], payload, &trial->arena,
+                         arena_array(&trial->arena, 1, types[i]->size), &trial->error);
+  return any;
+}
+
+static bool try_manifest(struct trial *trial) {
+  struct manifest manifest;
+  return manifest_parse("manifest.json", trial->bytes, &trial->arena, &manifest, &trial->error);
+}
+
+bool fuzz_once(struct bytes bytes) {
+  static const struct {
+    const char *name;
+    bool (*run)(struct trial *trial);
+  } targets[] = {
+      {"unwind", try_unwind},     {"exceptions", try_exceptions},
+      {"map", try_map},           {"image", try_image},
+      {"perf", try_profile},      {"profile", try_profile},
+      {"stored", try_stored},     {"wire", try_wire},
+      {"manifest", try_manifest},
+  };
+  const char *name = getenv("FUZZ_TARGET");
+  for (size_t i = 0; name && i < COUNT_OF(targets); i++) {
+    if (strcmp(name, targets[i].name) != 0)
+      continue;
+    struct trial trial = {bytes, .descriptor = -1};
+    bool accepted = targets[i].run(&trial);
+    if (trial.descriptor >= 0)
+      close(trial.descriptor);
+    arena_release(&trial.arena);
+    return accepted;
+  }
+  fputs("FUZZ_TARGET names no target\n", stderr);
+  abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  fuzz_once((struct bytes){data, size});
+  return 0;
+}
