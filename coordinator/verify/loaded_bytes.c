@@ -71,6 +71,9 @@ static bool compare_symbols(const struct comparison *files, const struct section
     if (before.st_shndx && before.st_shndx < SHN_LORESERVE && after.st_shndx &&
         after.st_shndx < SHN_LORESERVE)
       after.st_shndx = before.st_shndx;
+    // A function whose address is patched takes its copy's size.
+    if (after.st_value != before.st_value && ELF64_ST_TYPE(before.st_info) != STT_OBJECT)
+      after.st_size = before.st_size;
     undo_patches(files, section->header.sh_addr + at, (const uint8_t *)&before, (uint8_t *)&after,
                  sizeof after);
     if (memcmp(&before, &after, sizeof before) != 0)
