@@ -1,7 +1,7 @@
 # `make` builds build/bfarm and installs nothing. Other targets come from the included files.
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES := libelf libdw capstone libuv msgpack liblz4 libzstd libxxhash jansson sqlite3
+PACKAGES := libelf libdw capstone libuv msgpack liblz4 libzstd libxxhash jansson sqlite3 libarchive libmd
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
   -Wformat=2 -Wundef -Wvla -Wwrite-strings
 

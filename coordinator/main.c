@@ -4,6 +4,8 @@
 
 #include "common/base/numbers.h"
 #include "coordinator/cli/arguments.h"
+#include "coordinator/cli/init.h"
+#include "coordinator/cli/merge.h"
 #include "coordinator/cli/submit.h"
 #include "coordinator/cli/version.h"
 #include "coordinator/manifest/suggest.h"
@@ -28,6 +30,7 @@ static const struct command {
   int (*run)(int argc, char **argv);
   const char *summary;
 } commands[] = {
+    {"init", init_main, "Write a starter manifest for some programs"},
     {"submit", submit_main, "Rewrite the programs and libraries that a manifest names"},
     {"profile", profile_main, "Show, merge and convert profiles"},
     {"serve", serve_main, "Run submitted manifests from a durable queue"},
@@ -36,6 +39,7 @@ static const struct command {
     {"logs", logs_main, "Print a job's messages"},
     {"cancel", cancel_main, "Stop a job"},
     {"metrics", metrics_main, "Print a service's metrics for Prometheus"},
+    {"merge-reports", merge_reports_main, "Join the reports of a batch that was run in parts"},
     {"worker", worker_command, "Serve a coordinator on standard input and output"},
 };
 
@@ -45,7 +49,7 @@ static void print_help(FILE *stream) {
         "Commands:\n",
         stream);
   for (size_t i = 0; i < COUNT_OF(commands); i++)
-    fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
+    fprintf(stream, "  %-15s%s\n", commands[i].name, commands[i].summary);
   fputs("\nOptions:\n"
         "  -h, --help     Show this help; `bfarm COMMAND --help` shows a command's\n"
         "      --version  Show the version\n",

@@ -1,16 +1,21 @@
 #include "coordinator/batch/batch.h"
 
 #include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 #include <uv.h>
 
 #include "common/base/numbers.h"
 #include "coordinator/batch/key.h"
+#include "coordinator/batch/packages.h"
 #include "coordinator/batch/process.h"
 #include "coordinator/batch/schedule.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/report/merge.h"
 #include "coordinator/report/summary.h"
+#include "coordinator/training/training.h"
 
 enum {
   LOCK_RETRY_MILLISECONDS = 100,
@@ -25,6 +30,8 @@ struct run {
   struct pass pass;
   uint64_t started_at;
 
+  const char *report_path;
+  bool withheld;
   enum batch_status failure; // What a step that returns false means.
   struct error error;
 };
@@ -49,7 +56,11 @@ static void warn_of_each(struct batch *batch, const text_vector *warnings) {
     batch_warn(batch, *warning);
 }
 
+// It cannot be told before unpacking whether a pattern is meant for a package's member.
 static void warn_of_idle_overrides(struct batch *batch, const input_vector *inputs) {
+  vector_each (input, inputs)
+    if (input->kind == INPUT_PACKAGE)
+      return;
   vector_each (override, &batch->manifest->overrides) {
     vector_each (pattern, &override->images) {
       size_t i = 0;
@@ -60,6 +71,17 @@ static void warn_of_idle_overrides(struct batch *batch, const input_vector *inpu
                    arena_format(&batch->arena, "\"overrides\": %s matches no image", *pattern));
     }
   }
+}
+
+static void add_input(struct batch *batch, const struct input *input) {
+  struct item item = {.input = *input, .root = batch->manifest->root, .outcome.path = input->path};
+  if (input->kind == INPUT_PACKAGE) {
+    vector_push(&batch->arena, &batch->packages, (struct package){.item = item});
+    return;
+  }
+  vector_push(&batch->arena, &item.installed, input->path);
+  vector_append(&batch->arena, &item.installed, input->hard_links.items, input->hard_links.count);
+  vector_push(&batch->arena, &batch->images, item);
 }
 
 static bool find_images(struct run *run) {
@@ -80,8 +102,7 @@ static bool find_images(struct run *run) {
   warn_of_idle_overrides(batch, &run->inputs);
   vector_each (input, &run->inputs)
     if (part_owns(batch->request.part, input->path))
-      vector_push(&batch->arena, &batch->images,
-                  (struct item){*input, batch->manifest->root, .outcome.path = input->path});
+      add_input(batch, input);
   return true;
 }
 
@@ -101,6 +122,37 @@ static bool open_state(struct run *run) {
   return true;
 }
 
+static bool unpack(struct run *run) {
+  // A merge must not take an earlier night's report for this one's.
+  if (run->batch.request.part.count > 1)
+    unlink(run->report_path);
+  unpack_packages(&run->batch);
+  return true;
+}
+
+// The commands cannot be made to pass. Nothing is published or removed, but there is a report.
+static bool withhold(struct run *run) {
+  struct batch *batch = &run->batch;
+  vector_each (item, &batch->images)
+    if (item->outcome.status == STATUS_REWRITTEN ||
+        (!run->pass.profiles && item->untrained_status == STATUS_UNCHANGED))
+      item_settle(batch, item, STATUS_FAILED, run->error.text);
+  error_prefix(&run->error, "nothing was published");
+  run->withheld = true;
+  return false;
+}
+
+static bool train(struct run *run) {
+  const char *profile = NULL;
+  if (!run->batch.manifest->train.count)
+    return true;
+  if (!train_images(&run->batch, &profile, &run->error))
+    return withhold(run);
+  if (profile)
+    vector_push(&run->batch.arena, &run->sources.files, profile);
+  return true;
+}
+
 static bool read_profiles(struct run *run) {
   struct batch *batch = &run->batch;
   if (run->pass.mode != MODE_OPTIMIZE)
@@ -114,7 +166,7 @@ static bool read_profiles(struct run *run) {
     return reject(run);
   text_vector warnings = profiles_warnings(run->pass.profiles);
   warn_of_each(batch, &warnings);
-  if (profiles_file_count(run->pass.profiles))
+  if (profiles_file_count(run->pass.profiles) || batch->manifest->train.count)
     return true;
   error_set(&run->error, "\"profiles\" leads to no profile; run the instrumented images with "
                          "BFARM_PROFILE_DIR set, or use perf record");
@@ -125,6 +177,8 @@ static size_t count_status(const struct batch *batch, enum image_status status) 
   size_t count = 0;
   vector_each (item, &batch->images)
     count += item->outcome.status == status;
+  vector_each (package, &batch->packages)
+    count += package->item.outcome.status == status;
   return count;
 }
 
@@ -158,6 +212,19 @@ static bool rewrite_images(struct run *run) {
   return batch_cancelled(&run->batch) || check_profiles_matched(run);
 }
 
+static bool check(struct run *run) {
+  return !run->pass.hold || check_images(&run->batch, &run->pass, &run->error) || withhold(run);
+}
+
+// Without checks, each image that is in no package was published as soon as it was finished.
+static bool publish(struct run *run) {
+  vector_each (item, &run->batch.images)
+    if (run->pass.hold && !item->outcome.package)
+      publish_item(&run->batch, item);
+  repack_packages(&run->batch);
+  return true;
+}
+
 static void spare_names(struct publisher *publisher, const struct input *input) {
   publisher_spare(publisher, input->path);
   vector_each (name, &input->hard_links)
@@ -186,25 +253,48 @@ static void summarize(struct run *run, const struct report *report, const char *
               removed == 1 ? " that no longer applies" : "s that no longer apply");
   batch_say(batch, SEVERITY_SUMMARY, "%s (%.1f s)", describe_totals(report, &batch->arena),
             seconds_since(run->started_at));
-  batch_say(batch, SEVERITY_SUMMARY, "output in %s, report in %s",
-            relative_to(current, batch->manifest->output), relative_to(current, report_path));
+  if (run->withheld)
+    batch_say(batch, SEVERITY_SUMMARY, "report in %s", relative_to(current, report_path));
+  else
+    batch_say(batch, SEVERITY_SUMMARY, "output in %s, report in %s",
+              relative_to(current, batch->manifest->output), relative_to(current, report_path));
+}
+
+static int compare_outcomes(const void *a, const void *b) {
+  return strcmp((*(const struct outcome *const *)a)->path,
+                (*(const struct outcome *const *)b)->path);
+}
+
+static void list_outcomes(struct batch *batch, struct report *report) {
+  VECTOR(const struct outcome *) outcomes = {0};
+  vector_each (item, &batch->images)
+    vector_push(&batch->arena, &outcomes, &item->outcome);
+  vector_each (package, &batch->packages)
+    vector_push(&batch->arena, &outcomes, &package->item.outcome);
+  if (outcomes.count)
+    qsort(outcomes.items, outcomes.count, vector_item_size(&outcomes), compare_outcomes);
+  vector_each (outcome, &outcomes) {
+    json_t *image = outcome_to_json(*outcome);
+    report_add(report, image);
+    json_decref(image);
+  }
 }
 
 static bool write_report(struct run *run) {
   struct batch *batch = &run->batch;
   struct report report = {.images.arena = &batch->arena};
-  vector_each (item, &batch->images) {
-    json_t *image = outcome_to_json(&item->outcome);
-    report_add(&report, image);
-    json_decref(image);
-  }
+  list_outcomes(batch, &report);
   batch->record.retries = batch->retries;
   vector_push(&batch->arena, &batch->record.timings,
               (struct timing){"total", seconds_since(run->started_at)});
   json_t *head = run_record_to_json(&batch->record, &batch->manifest->options);
+  struct part part = batch->request.part;
+  if (part.count > 1)
+    json_object_set_new(
+        head, "part", json_pack("{s:i, s:i}", "index", (int)part.index, "count", (int)part.count));
   struct bytes text = report_finish(&report, head);
   json_decref(head);
-  const char *path = batch->manifest->report;
+  const char *path = run->report_path;
   if (!folder_make(path_folder(&batch->arena, path), &run->error) ||
       !file_replace(path, text, &run->error))
     return false;
@@ -217,8 +307,10 @@ static enum batch_status run_steps(struct run *run) {
     bool (*run)(struct run *run);
     const char *timing;
   } steps[] = {
-      {find_images, "find"},       {open_state, "wait"},        {read_profiles, "profiles"},
-      {rewrite_images, "rewrite"}, {remove_leftovers, "clean"}, {write_report, NULL},
+      {find_images, "find"}, {open_state, "wait"},        {unpack, "unpack"},
+      {train, "train"},      {read_profiles, "profiles"}, {rewrite_images, "rewrite"},
+      {check, "check"},      {publish, "publish"},        {remove_leftovers, "clean"},
+      {write_report, NULL},
   };
   struct batch *batch = &run->batch;
   for (size_t i = 0; i < COUNT_OF(steps); i++) {
@@ -228,6 +320,8 @@ static enum batch_status run_steps(struct run *run) {
       return BATCH_CANCELLED;
     if (!done) {
       batch_say(batch, SEVERITY_ERROR, "%s", run->error.text);
+      if (run->withheld && !write_report(run))
+        batch_say(batch, SEVERITY_ERROR, "%s", run->error.text);
       return run->failure;
     }
     vector_push(&batch->arena, &batch->record.timings,
@@ -254,10 +348,11 @@ enum batch_status batch_run(const struct batch_request *request) {
                 .manifest = manifest,
                 .cache = {manifest->cache, megabytes << MEGABYTE_SHIFT},
                 .lock = PTHREAD_MUTEX_INITIALIZER},
-      .pass.mode = manifest->options.mode,
+      .pass = {.mode = manifest->options.mode, .hold = manifest->check.count},
       .started_at = uv_hrtime(),
       .failure = BATCH_FAILED,
   };
+  run.report_path = part_report_path(manifest->report, run.batch.request.part, &run.batch.arena);
   enum batch_status status = run_steps(&run);
   if (run.pass.profiles)
     profiles_free(run.pass.profiles);

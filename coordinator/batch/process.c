@@ -12,8 +12,6 @@
 #include "coordinator/output/attributes.h"
 #include "coordinator/report/summary.h"
 
-#define CHANGED_INPUT "it changed while bfarm was reading it; run the batch again"
-
 enum {
   // What the coordinator holds for an image in flight, at worst.
   MEMORY_PER_IMAGE = 4 << 20,
@@ -48,6 +46,12 @@ static bool stop_on_error(struct attempt *attempt) {
   return stop(attempt, STATUS_FAILED, attempt->error.text);
 }
 
+static bool stop_without_profile(struct attempt *attempt, const char *reason) {
+  const struct item *item = attempt->item;
+  return item->untrained_reason ? stop(attempt, item->untrained_status, item->untrained_reason)
+                                : stop(attempt, STATUS_UNCHANGED, reason);
+}
+
 static bool input_unchanged(const struct attempt *attempt) {
   struct stat now;
   return !stat(attempt->job.name.path, &now) && same_file_version(&attempt->version, &now);
@@ -78,8 +82,8 @@ static bool find_counts(struct attempt *attempt) {
                 profile->warnings.count);
   attempt->job.counts = &profile->counts;
   return !counts_empty(&profile->counts) ||
-         stop(attempt, STATUS_UNCHANGED,
-              profile->stale ? "its profile is from another build" : "its profile has no counts");
+         stop_without_profile(attempt, profile->stale ? "its profile is from another build"
+                                                      : "its profile has no counts");
 }
 
 // Settles all that the pipeline is to be given. Most of a distribution has no profile, and leaves
@@ -91,7 +95,7 @@ static bool prepare_job(struct attempt *attempt, const struct image_settings *se
     return false;
   struct profile_subject subject = subject_of(attempt);
   if (optimizing && !profiles_mention(attempt->pass->profiles, &subject))
-    return stop(attempt, STATUS_UNCHANGED, "no profile covers it");
+    return stop_without_profile(attempt, "no profile covers it");
   if (!file_digest(attempt->image.file.descriptor, &job->name.digest, &attempt->error))
     return stop_on_error(attempt);
   if (optimizing && !find_counts(attempt))
@@ -101,6 +105,10 @@ static bool prepare_job(struct attempt *attempt, const struct image_settings *se
   if (!find_skipped_functions(settings, &attempt->image, &attempt->arena, &job->excluded,
                               &attempt->warnings, &attempt->error))
     return stop_on_error(attempt);
+  vector_each (blame, &attempt->item->outcome.blamed)
+    vector_push(&attempt->arena, &job->excluded, blame->address);
+  vector_append(&attempt->arena, &job->excluded, attempt->pass->excluded.items,
+                attempt->pass->excluded.count);
   vector_sort(&job->excluded);
   attempt->item->key = job_key(job, attempt->profile.digest, attempt->batch->own_build);
   return true;
@@ -109,16 +117,25 @@ static bool prepare_job(struct attempt *attempt, const struct image_settings *se
 static struct publication publication_of(const struct item *item, const struct image_result *result,
                                          struct arena *arena) {
   const struct input *input = &item->input;
-  return (struct publication){
-      .source = input->path,
-      .path = input->path,
-      .hard_links = input->hard_links,
-      .links = input->links,
+  // A worker's crash changes the output but not its key.
+  struct digest content = {item->key.low ^ result->rewritten.count, item->key.high};
+  struct publication publication = {
+      .source = item->outcome.package ? item->outcome.package : input->path,
       .debug_path = result->wrote_debug_output ? debug_path_for(arena, result->build_id) : NULL,
-      .content = attributes_key(item->key, path_join(arena, item->root, input->path)),
+      .content = attributes_key(content, path_join(arena, item->root, input->path)),
       .staged = item->staged,
       .staged_debug = item->staged_debug,
   };
+  if (!item->outcome.package) {
+    publication.path = input->path;
+    publication.hard_links = input->hard_links;
+    publication.links = input->links;
+  }
+  return publication;
+}
+
+static bool is_held(const struct item *item, const struct pass *pass) {
+  return pass->hold || item->outcome.package;
 }
 
 static bool create_file(struct attempt *attempt, int *descriptor, const char **staged) {
@@ -158,10 +175,10 @@ static bool take_from_cache(struct attempt *attempt) {
   struct item *item = attempt->item;
   if (!cache_find(&batch->cache, item->key, &attempt->arena, &attempt->result))
     return false;
-  if (attempt->result.status != STATUS_REWRITTEN)
+  if (attempt->result.status != STATUS_REWRITTEN || attempt->pass->results_only)
     return true;
   struct publication publication = publication_of(item, &attempt->result, &attempt->arena);
-  if (!attempt->pass->hold && publisher_has(batch->publisher, &publication))
+  if (!is_held(item, attempt->pass) && publisher_has(batch->publisher, &publication))
     return true;
   if (!create_files(attempt))
     return false;
@@ -178,7 +195,7 @@ static bool open_snapshot(struct attempt *attempt, struct image *snapshot) {
     return stop_on_error(attempt);
   bool copied = file_copy(attempt->image.file.descriptor, copy, &attempt->error);
   close(copy);
-  bool opened = copied && (input_unchanged(attempt) || fail(&attempt->error, CHANGED_INPUT)) &&
+  bool opened = copied && (input_unchanged(attempt) || fail(&attempt->error, CHANGED_REASON)) &&
                 image_open(path, snapshot, &attempt->error);
   unlink(path);
   return opened || stop_on_error(attempt);
@@ -187,7 +204,7 @@ static bool open_snapshot(struct attempt *attempt, struct image *snapshot) {
 static void remember(struct attempt *attempt) {
   struct batch *batch = attempt->batch;
   struct cached_files files = files_of(attempt);
-  if (!input_unchanged(attempt) ||
+  if (attempt->pass->excluded.count || !input_unchanged(attempt) ||
       cache_store(&batch->cache, attempt->item->key, &attempt->result, &files, &attempt->error))
     return;
   if (!atomic_exchange(&batch->cache_complained, true))
@@ -238,7 +255,7 @@ static void produce(struct attempt *attempt, const struct image_settings *settin
     finish_files(attempt);
   }
   if (existed && !input_unchanged(attempt))
-    stop(attempt, STATUS_FAILED, CHANGED_INPUT);
+    stop(attempt, STATUS_FAILED, CHANGED_REASON);
 }
 
 // Moves what the report needs into the batch's arena.
@@ -273,19 +290,22 @@ static void record_outcome(struct attempt *attempt) {
 
 void process_item(struct batch *batch, struct item *item, const struct pass *pass) {
   item_unstage(item);
-  item->outcome = (struct outcome){.path = item->outcome.path};
+  item->outcome = (struct outcome){
+      .path = item->outcome.path, .blamed = item->outcome.blamed, .package = item->outcome.package};
   struct attempt attempt = {.batch = batch, .item = item, .pass = pass};
   attempt.job = (struct image_job){
       .image = &attempt.image,
       .name.path = path_join(&attempt.arena, item->root, item->input.path),
       .output = -1,
-      .root = item->root,
+      .root = batch->manifest->root,
       .path = item->input.path,
       .debug_output = -1,
   };
   struct image_settings settings = settings_for(batch->manifest, &item->input, &attempt.arena);
   if (settings.exclude)
-    stop(&attempt, STATUS_UNCHANGED, "the manifest excludes it");
+    stop(&attempt, STATUS_UNCHANGED, EXCLUDED_REASON);
+  else if (item->condemned)
+    stop(&attempt, STATUS_FAILED, item->condemned);
   else
     produce(&attempt, &settings);
   close_files(&attempt.job);
@@ -293,37 +313,43 @@ void process_item(struct batch *batch, struct item *item, const struct pass *pas
   if (attempt.is_open)
     image_close(&attempt.image);
   arena_release(&attempt.arena);
-  if (!pass->hold)
+  if (!is_held(item, pass))
     publish_item(batch, item);
 }
 
-static void announce(struct batch *batch, const struct outcome *outcome, struct arena *arena) {
+void announce_item(struct batch *batch, const struct item *item) {
+  const struct outcome *outcome = &item->outcome;
+  if (batch_cancelled(batch))
+    return;
+  struct arena arena = {0};
   vector_each (warning, &outcome->warnings)
     batch_say(batch, SEVERITY_WARNING, "%s: %s", outcome->path, *warning);
   if (outcome->status == STATUS_FAILED)
     batch_say(batch, SEVERITY_ERROR, "%s: %s", outcome->path, outcome->reason);
   else if (outcome->status != STATUS_UNCHANGED || outcome->result ||
-           batch->images.count <= FEW_IMAGES)
-    batch_say(batch, SEVERITY_DETAIL, "%s", describe_outcome(outcome, arena));
+           batch->images.count + batch->packages.count <= FEW_IMAGES)
+    batch_say(batch, SEVERITY_DETAIL, "%s", describe_outcome(outcome, &arena));
+  arena_release(&arena);
 }
 
 void publish_item(struct batch *batch, struct item *item) {
-  struct arena arena = {0};
   if (item->outcome.status == STATUS_REWRITTEN) {
+    struct arena arena = {0};
     struct publication publication = publication_of(item, item->outcome.result, &arena);
     struct error error;
-    if (!publisher_put(batch->publisher, &publication, &error))
+    if ((publication.path || publication.debug_path) &&
+        !publisher_put(batch->publisher, &publication, &error))
       item_settle(batch, item, STATUS_FAILED, error.text);
     item_unstage(item);
+    arena_release(&arena);
   }
-  if (!batch_cancelled(batch))
-    announce(batch, &item->outcome, &arena);
-  arena_release(&arena);
+  announce_item(batch, item);
 }
 
 struct pass_run {
   struct batch *batch;
   const struct pass *pass;
+  bool unstaged_only;
 };
 
 static uint64_t item_memory(void *context, size_t task) {
@@ -339,16 +365,26 @@ static const char *item_name(void *context, size_t task) {
 
 static void run_item(void *context, size_t task) {
   const struct pass_run *run = context;
-  process_item(run->batch, &run->batch->images.items[task], run->pass);
+  struct item *item = &run->batch->images.items[task];
+  if (!run->unstaged_only || (item->outcome.status == STATUS_REWRITTEN && !item->staged))
+    process_item(run->batch, item, run->pass);
 }
 
-void process_all(struct batch *batch, const struct pass *pass) {
+static void run_pass(struct batch *batch, const struct pass *pass, bool unstaged_only) {
   static const char *const steps[] = {
       [MODE_OPTIMIZE] = "optimizing",
       [MODE_INSTRUMENT] = "instrumenting",
       [MODE_SHUFFLE] = "shuffling",
   };
-  struct pass_run run = {batch, pass};
+  struct pass_run run = {batch, pass, unstaged_only};
   schedule_run(batch, &(struct schedule){steps[pass->mode], batch->images.count, &run, item_memory,
                                          item_name, run_item});
+}
+
+void process_all(struct batch *batch, const struct pass *pass) {
+  run_pass(batch, pass, false);
+}
+
+void process_unstaged(struct batch *batch, const struct pass *pass) {
+  run_pass(batch, pass, true);
 }

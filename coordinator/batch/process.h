@@ -10,5 +10,10 @@ void process_item(struct batch *batch, struct item *item, const struct pass *pas
 // Moves a rewritten item's staged files into the output. On failure the item has failed.
 void publish_item(struct batch *batch, struct item *item);
 
-// process_item() for all items, several at a time.
+// Tells the observer of its final outcome.
+void announce_item(struct batch *batch, const struct item *item);
+
+// process_item() for all images, several at a time.
 void process_all(struct batch *batch, const struct pass *pass);
+// The same for those that a pass with `results_only` found in the cache.
+void process_unstaged(struct batch *batch, const struct pass *pass);

@@ -18,5 +18,5 @@ bool find_skipped_functions(const struct image_settings *settings, const struct 
                             struct arena *arena, address_vector *addresses, text_vector *warnings,
                             struct error *error);
 
-// The name of the function at `address`, or NULL.
-const char *function_name_at(const struct image *image, uint64_t address, struct arena *arena);
+// The name of the function at `address` in the image at `path`, or NULL.
+const char *function_name_in(const char *path, uint64_t address, struct arena *arena);

@@ -7,10 +7,14 @@
 #include "coordinator/batch/find.h"
 #include "coordinator/cache/cache.h"
 #include "coordinator/output/workspace.h"
+#include "coordinator/package/deb.h"
 #include "coordinator/report/report.h"
 
-// One image. During a pass it belongs to the thread that works on it. What it points to lives in
-// the batch's arena.
+#define CHANGED_REASON "it changed while bfarm was reading it; run the batch again"
+#define EXCLUDED_REASON "the manifest excludes it"
+
+// One image or package. During a pass it belongs to the thread that works on it. What it points to
+// lives in the batch's arena.
 struct item {
   struct input input;
   const char *root; // The tree that it lies in.
@@ -19,6 +23,18 @@ struct item {
   // Finished files in the workspace, until they are published.
   const char *staged;
   const char *staged_debug;
+  text_vector installed; // The paths under the manifest's root at which commands see the output.
+  const char *condemned; // Why no pass may rewrite it again, or NULL.
+  // What to report if training gives it no profile.
+  enum image_status untrained_status;
+  const char *untrained_reason;
+};
+
+struct package {
+  struct item item;
+  struct deb_contents contents;
+  VECTOR(struct item) unpacked; // Its images, until they join the batch's,
+  size_t first_member;          // where they follow one another from here.
 };
 
 struct batch {
@@ -28,7 +44,8 @@ struct batch {
   struct digest own_build;
   struct workspace workspace;
   struct publisher *publisher;
-  VECTOR(struct item) images; // By path.
+  VECTOR(struct item) images;
+  VECTOR(struct package) packages;
   _Atomic uint64_t retries;
   atomic_bool cache_complained;
 
@@ -42,6 +59,8 @@ struct pass {
   enum mode mode;
   struct profiles *profiles; // In MODE_OPTIMIZE.
   bool hold;                 // Leave outputs staged, for commands to try.
+  bool results_only;         // Do not fetch cached outputs: they may never be needed.
+  address_vector excluded;   // Functions to leave out for one try, whose result is not cached.
 };
 
 bool batch_cancelled(const struct batch *batch);

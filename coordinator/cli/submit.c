@@ -1,7 +1,8 @@
 #include "coordinator/cli/submit.h"
 
-#include <inttypes.h>
+#include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <uv.h>
 
 #include "common/base/numbers.h"
@@ -21,6 +22,8 @@ struct submission {
   uint64_t jobs;
   uint64_t megabytes;
   const char *launcher;
+  struct part part;
+  bool retrain;
   bool quiet;
   struct remote_submission remote;
 };
@@ -56,6 +59,8 @@ static int run_here(const struct submission *submission, const struct manifest *
       .observer = terminal_observer(&terminal),
       .jobs = settings.workers,
       .memory_budget = submission->megabytes * MEGABYTE,
+      .part = submission->part,
+      .retrain = submission->retrain,
       .cancelled = &canceller.cancelled,
   });
   interrupts_unwatch(&interrupts);
@@ -68,7 +73,17 @@ static int run_here(const struct submission *submission, const struct manifest *
   return status == BATCH_CANCELLED ? EXIT_FAILED : (int)status;
 }
 
+static bool parse_part(const char *text, struct part *part) {
+  char *end = NULL;
+  part->index = strtoull(text, &end, 10);
+  if (!isdigit((unsigned char)*text) || *end != '/' || !isdigit((unsigned char)end[1]))
+    return false;
+  part->count = strtoull(end + 1, &end, 10);
+  return !*end && part->index && part->index <= part->count && part->count <= MOST_PARTS;
+}
+
 static bool parse_submission(int argc, char **argv, struct submission *submission, int *status) {
+  const char *part = NULL;
   const struct command_option options[] = {
       {"jobs", 'j', "N", "Use N worker processes (default: one for each processor)",
        .number = &submission->jobs, .most = MOST_JOBS},
@@ -76,6 +91,9 @@ static bool parse_submission(int argc, char **argv, struct submission *submissio
        .number = &submission->megabytes, .most = UINT32_MAX},
       {"launcher", 0, "COMMAND", "Start each worker through COMMAND, such as srun",
        .text = &submission->launcher},
+      {"part", 0, "K/N", "Do only the Kth of N shares of the images", .text = &part},
+      {"retrain", 0, NULL, "Run \"train\" even if the kept profile still applies",
+       .flag = &submission->retrain},
       {"quiet", 'q', NULL, "Print only warnings and errors", .flag = &submission->quiet},
       {"server", 0, "SOCKET", "Hand the manifest to `bfarm serve`",
        .text = &submission->remote.server},
@@ -101,17 +119,20 @@ static bool parse_submission(int argc, char **argv, struct submission *submissio
   if (!arguments_parse(&syntax, argc, argv, &operands, status))
     return false;
   submission->manifest = operands.items[0];
-  return true;
+  if (part && !parse_part(part, &submission->part))
+    *status = usage_error(syntax.name, "--part takes K/N with K from 1 to N, not \"%s\"", part);
+  return !*status;
 }
 
 static int run_remotely(const struct submission *submission) {
   struct remote_submission remote = submission->remote;
   if (!remote.server)
     return usage_error("submit", "--detach and --json need --server");
-  if (submission->jobs || submission->megabytes || submission->launcher)
+  if (submission->jobs || submission->megabytes || submission->launcher || submission->part.count)
     return usage_error("submit", "with --server, the service decides how the work is divided");
   remote.manifest = submission->manifest;
   remote.quiet = submission->quiet;
+  remote.retrain = submission->retrain;
   return submit_to_server(&remote);
 }
 

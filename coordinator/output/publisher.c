@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -50,6 +50,12 @@ bool part_owns(struct part part, const char *path) {
   return hash_of(path, strlen(path), 0) % part.count == part.index - 1;
 }
 
+const char *part_suffix(struct part part, struct arena *arena) {
+  return part.count > 1
+             ? arena_format(arena, ".part-%" PRIu64 "-of-%" PRIu64, part.index, part.count)
+             : "";
+}
+
 static const char *name_for(struct arena *arena, struct bytes content) {
   struct digest digest = digest_of(content);
   return bytes_to_hex(arena, (struct bytes){(const uint8_t *)&digest, sizeof digest});
@@ -82,8 +88,8 @@ static bool open_folders(struct publisher *publisher, const struct manifest *man
                          struct error *error) {
   if (!make_output(manifest, error) || !folder_make(publisher->folder, error))
     return false;
-  const char *path = arena_format(&publisher->arena, "%s/lock-%zu-of-%zu", publisher->folder,
-                                  (size_t)publisher->part.index, (size_t)publisher->part.count);
+  const char *path = arena_format(&publisher->arena, "%s/lock%s", publisher->folder,
+                                  part_suffix(publisher->part, &publisher->arena));
   publisher->lock_file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
   return publisher->lock_file >= 0 || fail_errno(error, "cannot create %s", path);
 }
@@ -133,7 +139,8 @@ static void list_file(struct receipt *receipt, struct arena *arena, bool is_debu
 
 static struct receipt receipt_for(const struct publication *publication, struct arena *arena) {
   struct receipt receipt = {.version = RECEIPT_VERSION, .source = publication->source};
-  list_file(&receipt, arena, false, publication->path, publication->staged);
+  if (publication->path)
+    list_file(&receipt, arena, false, publication->path, publication->staged);
   if (publication->debug_path)
     list_file(&receipt, arena, true, publication->debug_path, publication->staged_debug);
   vector_each (name, &publication->hard_links)
@@ -190,7 +197,8 @@ static bool put_files(struct publisher *publisher, const struct publication *pub
   return (!publication->debug_path ||
           tree_put_file(&publisher->trees[true], publication->debug_path, publication->staged_debug,
                         error)) &&
-         tree_put_file(&publisher->trees[false], publication->path, publication->staged, error);
+         (!publication->path ||
+          tree_put_file(&publisher->trees[false], publication->path, publication->staged, error));
 }
 
 static bool put_links(struct output_tree *tree, const struct publication *publication,

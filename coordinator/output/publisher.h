@@ -10,7 +10,7 @@
 // One output with all its names, which are relative to the output folder.
 struct publication {
   const char *source; // The input's path. It decides which part of a divided batch owns the output.
-  const char *path;
+  const char *path;   // NULL for a debug file alone.
   text_vector hard_links;
   text_vector links;      // Copied from the root.
   const char *debug_path; // Under the folder for debug files, or NULL.
@@ -25,7 +25,12 @@ struct part {
   uint64_t index; // From 1.
   uint64_t count;
 };
+enum {
+  MOST_PARTS = 100000,
+};
 bool part_owns(struct part part, const char *path);
+// For names of files that each part has its own of: ".part-2-of-8", or "" for an undivided batch.
+const char *part_suffix(struct part part, struct arena *arena);
 
 struct publisher;
 struct publisher *publisher_open(const struct manifest *manifest, struct part part,

@@ -109,6 +109,25 @@ static json_t *profile_to_json(const struct profile_summary *profile) {
                    profile->stale, "translated", profile->translated, "matched", profile->matched);
 }
 
+static void add_checks(json_t *image, const struct outcome *outcome) {
+  if (outcome->checked != CHECK_NONE && outcome->status == STATUS_REWRITTEN)
+    json_object_set_new(image, "checked", json_boolean(outcome->checked == CHECK_PASSED));
+  if (!outcome->blamed.count)
+    return;
+  json_t *list = json_array();
+  vector_each (blame, &outcome->blamed)
+    json_array_append_new(list, json_pack("{s:o, s:o*, s:s, s:s}", "address",
+                                          json_address(blame->address), "name",
+                                          blame->name ? json_from_text(blame->name) : NULL,
+                                          "command", blame->command, "log", blame->log));
+  json_object_set_new(image, "blamed", list);
+}
+
+static void add_text(json_t *object, const char *key, const char *text) {
+  if (text)
+    json_object_set_new(object, key, json_from_text(text));
+}
+
 json_t *outcome_to_json(const struct outcome *outcome) {
   struct arena arena = {0};
   json_t *path = json_from_text(outcome->path);
@@ -121,8 +140,11 @@ json_t *outcome_to_json(const struct outcome *outcome) {
   json_object_set_new(image, "cached", json_boolean(outcome->cached));
   if (outcome->warnings.count)
     json_object_set_new(image, "warnings", json_texts(&outcome->warnings));
-  if (outcome->build_id)
-    json_object_set_new(image, "build_id", json_string(outcome->build_id));
+  add_checks(image, outcome);
+  add_text(image, "package", outcome->package);
+  add_text(image, "output", outcome->package_output);
+  add_text(image, "output_version", outcome->package_version);
+  add_text(image, "build_id", outcome->build_id);
   if (outcome->profile.kind)
     json_object_set_new(image, "profile", profile_to_json(&outcome->profile));
   add_result(image, outcome, &arena);

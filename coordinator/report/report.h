@@ -20,7 +20,21 @@ struct profile_summary {
   double matched; // From 0 to 1.
 };
 
-// What became of one image.
+// A function that was left out because a command failed with its copy.
+struct blame {
+  uint64_t address;
+  const char *name; // Or NULL.
+  const char *command;
+  const char *log; // Relative to the state folder.
+};
+
+enum check_result {
+  CHECK_NONE,   // There are no checks, or there is no output.
+  CHECK_MISSED, // No check opened the output.
+  CHECK_PASSED,
+};
+
+// What became of one image or package.
 struct outcome {
   const char *path;
   enum image_status status;
@@ -30,6 +44,12 @@ struct outcome {
   bool cached;
   struct profile_summary profile;
   text_vector warnings;
+  enum check_result checked;
+  VECTOR(struct blame) blamed;
+  const char *package; // The path of the package that it is in, or NULL.
+  // For a rewritten package, the new one's.
+  const char *package_output;
+  const char *package_version;
 };
 
 struct timing {

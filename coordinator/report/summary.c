@@ -10,7 +10,7 @@ static const char *describe_change(const char *what, uint64_t before, uint64_t a
 }
 
 const char *describe_outcome(const struct outcome *outcome, struct arena *arena) {
-  const char *detail = outcome->reason;
+  const char *detail = outcome->package_output ? outcome->package_output : outcome->reason;
   const struct image_result *result = outcome->result;
   if (outcome->status == STATUS_REWRITTEN && result) {
     const struct image_figures *figures = &result->figures;

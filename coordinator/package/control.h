@@ -1,0 +1,24 @@
+// The two files of a Debian package's control archive that change when its programs do.
+#pragma once
+
+#include "common/base/bytes.h"
+#include "common/base/vector.h"
+
+// The value of a field of deb-control(5), or NULL.
+const char *control_field(const char *control, const char *name, struct arena *arena);
+
+// Adds the suffix to Version, and `added_kilobytes` to Installed-Size. So that other packages'
+// dependencies on the exact old version still hold, the package also Provides its former self.
+// NULL if Package or Version is missing.
+const char *control_rewrite(const char *control, const char *suffix, int64_t added_kilobytes,
+                            struct arena *arena);
+
+struct checksum {
+  const char *path;
+  const char *md5; // In hex.
+};
+typedef VECTOR(struct checksum) checksum_vector;
+
+// deb-md5sums(5), with new sums for some of its paths.
+const char *md5sums_rewrite(const char *md5sums, const checksum_vector *changed,
+                            struct arena *arena);

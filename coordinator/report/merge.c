@@ -1,0 +1,130 @@
+#include "coordinator/report/merge.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/numbers.h"
+#include "coordinator/files/folder.h"
+#include "coordinator/manifest/json.h"
+
+#define REPORT_SIZE_LIMIT ((size_t)INT32_MAX)
+
+struct row {
+  const char *path; // As the file system has it, in hex: the order of a single run.
+  json_t *image;
+};
+
+struct merger {
+  struct arena *arena;
+  json_t *head;
+  VECTOR(struct row) rows;
+};
+
+const char *part_report_path(const char *report, struct part part, struct arena *arena) {
+  const char *dot = strrchr(report, '.');
+  const char *suffix = dot && !strcmp(dot, ".json") ? dot : report + strlen(report);
+  return arena_format(arena, "%.*s%s%s", (int)(suffix - report), report, part_suffix(part, arena),
+                      suffix);
+}
+
+static const char *text_of(const json_t *object, const char *key) {
+  return json_string_value(json_object_get(object, key));
+}
+
+static bool add_rows(struct merger *merger, const json_t *images) {
+  for (size_t i = 0; i < json_array_size(images); i++) {
+    json_t *image = json_array_get(images, i);
+    const char *path = text_of(image, "path");
+    const char *hex = text_of(image, "path_hex");
+    if (!path)
+      return false;
+    if (!hex)
+      hex = bytes_to_hex(merger->arena, (struct bytes){(const uint8_t *)path, strlen(path)});
+    vector_push(merger->arena, &merger->rows, (struct row){hex, json_incref(image)});
+  }
+  return json_is_array(images);
+}
+
+static void add_warnings(json_t *all, const json_t *more) {
+  for (size_t i = 0; i < json_array_size(more); i++) {
+    size_t same = 0;
+    while (same < json_array_size(all) &&
+           !json_equal(json_array_get(all, same), json_array_get(more, i)))
+      same++;
+    if (same == json_array_size(all))
+      json_array_append(all, json_array_get(more, i));
+  }
+}
+
+// Times and retries add up.
+static void add_totals(json_t *head, const json_t *part) {
+  json_t *timings = json_object_get(head, "timings");
+  json_t *more = json_object_get(part, "timings");
+  for (void *timing = json_object_iter(more); timing;
+       timing = json_object_iter_next(more, timing)) {
+    const char *step = json_object_iter_key(timing);
+    json_object_set_new(timings, step,
+                        json_real(json_number_value(json_object_get(timings, step)) +
+                                  json_number_value(json_object_iter_value(timing))));
+  }
+  uint64_t retries = (uint64_t)json_integer_value(json_object_get(head, "retries")) +
+                     (uint64_t)json_integer_value(json_object_get(part, "retries"));
+  json_object_set_new(head, "retries", json_integer((json_int_t)retries));
+  add_warnings(json_object_get(head, "warnings"), json_object_get(part, "warnings"));
+}
+
+static bool add_part(struct merger *merger, json_t *part, struct error *error) {
+  static const char *const shared_keys[] = {"bfarm", "mode", "seed", "options"};
+  if (json_integer_value(json_object_get(part, "version")) != REPORT_VERSION ||
+      !add_rows(merger, json_object_get(part, "images")))
+    return fail(error, "this is not a report that this bfarm can read");
+  if (!merger->head) {
+    merger->head = json_incref(part);
+    json_object_del(part, "images");
+    json_object_del(part, "summary");
+    json_object_del(part, "part");
+    return true;
+  }
+  for (size_t i = 0; i < COUNT_OF(shared_keys); i++)
+    if (!json_equal(json_object_get(part, shared_keys[i]),
+                    json_object_get(merger->head, shared_keys[i])))
+      return fail(error, "its \"%s\" differs from the first part's; run both again",
+                  shared_keys[i]);
+  add_totals(merger->head, part);
+  return true;
+}
+
+static bool read_part(struct merger *merger, const char *path, struct error *error) {
+  struct arena scratch = {0};
+  struct bytes text;
+  json_t *part = NULL;
+  if (file_read(&scratch, path, REPORT_SIZE_LIMIT, &text, error))
+    part = json_parse_document(text, path, error);
+  else
+    error_prefix(error, "a part has not finished: %s", path);
+  arena_release(&scratch);
+  bool added = part && (add_part(merger, part, error) || fail_within(error, "%s", path));
+  json_decref(part);
+  return added;
+}
+
+static int compare_rows(const void *a, const void *b) {
+  return strcmp(((const struct row *)a)->path, ((const struct row *)b)->path);
+}
+
+bool merge_reports(const struct manifest *manifest, uint64_t part_count, struct report *report,
+                   struct error *error) {
+  struct merger merger = {.arena = report->images.arena};
+  bool complete = true;
+  for (struct part part = {1, part_count}; complete && part.index <= part_count; part.index++)
+    complete = read_part(&merger, part_report_path(manifest->report, part, merger.arena), error);
+  if (merger.rows.count)
+    qsort(merger.rows.items, merger.rows.count, sizeof(struct row), compare_rows);
+  vector_each (row, &merger.rows) {
+    report_add(report, row->image);
+    json_decref(row->image);
+  }
+  complete = complete && file_replace(manifest->report, report_finish(report, merger.head), error);
+  json_decref(merger.head);
+  return complete;
+}

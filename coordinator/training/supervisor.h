@@ -1,0 +1,32 @@
+// The sandbox's side of the fork. The coordinator has threads, so all of it keeps to system calls.
+#pragma once
+
+#include "coordinator/training/sandbox.h"
+
+enum supervisor_event {
+  EVENT_ENDED, // `value` is the command's wait status.
+  EVENT_TIMED_OUT,
+  // For the rest, `value` is an errno.
+  EVENT_NO_NAMESPACE,
+  EVENT_NO_MOUNT, // Of binding `index`.
+  EVENT_NO_LOG,   // For command `index`.
+  EVENT_NO_PROCESS,
+  EVENT_NO_FOLDER,
+  EVENT_NO_SHELL,
+};
+
+struct supervisor_message {
+  enum supervisor_event event;
+  int value;
+  size_t index;
+};
+
+struct supervision {
+  const struct sandbox *sandbox;
+  char *const *environment;
+  const char *user_map; // For /proc/self/uid_map: the caller stays who they are.
+  const char *group_map;
+  int channel; // Messages go out on it, and its closing means "stop".
+};
+
+_Noreturn void supervise(struct supervision supervision);
