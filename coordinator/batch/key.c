@@ -7,6 +7,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "common/elf/checksum_file.h"
+
 bool own_build_digest(struct digest *digest, struct error *error) {
   int descriptor = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
@@ -44,6 +46,7 @@ struct digest job_key(const struct image_job *job, struct digest counts, struct 
   vector_each (address, &job->excluded)
     buffer_uleb(&key, *address);
   buffer_text(&key, job->path);
+  buffer_uleb(&key, checksum_file_beside(job->name.path, &arena) != NULL);
   add_extended_attributes(&key, job->name.path); // One may be a signature.
   return finish_key(&key);
 }
