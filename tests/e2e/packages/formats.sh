@@ -18,7 +18,7 @@ expect_image out escaping.deb '.reason | test("outside the root")'
 for compression in gzip xz zstd none; do
   expect_equal "$(ar t out/${compression}_*.deb)" "$(ar t root/${compression}_*.deb)"
   dpkg-deb -x out/${compression}_*.deb unpacked
-  same_behaviour program unpacked/bin/program
+  same_behaviour ./program unpacked/bin/program
 done
 sleep 1 # So that a time stamp would show.
 (umask 077 && TZ=Asia/Tokyo LC_ALL=C.UTF-8 submit 1 again '' -j1)
