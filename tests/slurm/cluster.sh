@@ -21,12 +21,15 @@ same_behaviour in/static-2 local/static-2
 
 # Runs bfarm on a node. While the file "doomed" exists, n2's workers stall on their first rewrite,
 # and the processes that make up that node are noted: bfarm, and the slurmstepd above it.
+# n1 leaves some work for them.
 cat >on-node <<END
 #!/bin/sh
 echo "\$SLURMD_NODENAME" >>'$PWD/nodes'
 if [ "\$SLURMD_NODENAME" = n2 ] && [ -e '$PWD/doomed' ]; then
   echo "\$PPID \$\$" >>'$PWD/doomed'
   export STALL_MARK='$PWD/stalled'
+elif [ -e '$PWD/doomed' ]; then
+  until [ -e '$PWD/stalled' ]; do sleep 0.1; done
 fi
 exec "\$@"
 END
@@ -55,7 +58,7 @@ manifest in launched shuffle 7
 "$BFARM" submit launched.json -j 4 --launcher "$launcher"
 same_outputs local launched
 expect_equal "$(sort -u nodes | xargs)" "n1 n2" "the list of nodes used"
-expect_report launched '[.images[].retries] | add == 0'
+expect_report launched '.retries == 0'
 echo "ok: workers through srun, at $SECONDS s"
 
 manifest in in-allocation shuffle 7
@@ -80,7 +83,7 @@ coordinator=$!
 kill_second_node
 wait "$coordinator"
 same_outputs local bereaved
-expect_report bereaved '[.images[].retries] | add > 0'
+expect_report bereaved '.retries > 0'
 echo "ok: workers through srun, with a node killed, at $SECONDS s"
 revive_second_node
 

@@ -28,9 +28,9 @@ int main(void) {
 END
 }
 
-# same_outputs A B: the folders are equal, and so are their reports' images but for how runs went.
+# same_outputs A B: the folders are equal, and so are their reports but for how runs went.
 same_outputs() {
-  local lasting='.images | walk(if type == "object" then del(.retries, .cached, .seconds) else . end)'
+  local lasting='del(.timings, .retries, .images[].cached)'
   diff -r --no-dereference "$1" "$2" || fail "$2 differs from $1"
   diff <(report "$1" "$lasting") <(report "$2" "$lasting") || fail "the report of $2 differs from that of $1"
 }

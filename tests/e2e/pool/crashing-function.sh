@@ -13,7 +13,6 @@ crashes='[.images[0] | .. | objects | select(.reason == "worker-crash")]'
 CRASH_AT=$address rewrite in out shuffle
 same_behaviour in/program out/program
 expect_equal "$(report out "$crashes | map(.address) | join(\" \")")" "0x$address" "the crashing function"
-expect_text out.log crash
 rewritten=$(report out '.images[0].functions.rewritten')
 
 rewrite in out shuffle

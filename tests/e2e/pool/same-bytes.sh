@@ -19,7 +19,7 @@ mkdir marks
 touch marks/{1,2,3,4}
 KILL_MARKS=$PWD/marks rewrite in killed shuffle 5
 expect_equal "$(ls marks)" "" "the kinds of task in which no worker died"
-expect_report killed '[.images[].retries] | add >= 4'
+expect_report killed '.retries >= 4'
 same_outputs one killed
 
 manifest in launched shuffle 5
