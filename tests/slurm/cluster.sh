@@ -89,10 +89,13 @@ revive_second_node
 
 touch doomed
 manifest in array shuffle 7
-BFARM=$PWD/bfarm-on-node "$REPOSITORY/deploy/bfarm-slurm" array.json 3 --cpus-per-task=2 &
+BFARM=$PWD/bfarm-on-node setsid "$REPOSITORY/deploy/bfarm-slurm" array.json 3 --cpus-per-task=2 &
 array=$!
+# shellcheck disable=SC2016 # It is expanded at the end. sbatch would wait for ever.
+at_exit '[ -z "$array" ] || kill -- "-$array"'
 kill_second_node
 wait "$array"
+array=
 same_outputs local array
 expect_text cluster/slurmctld.log "requeue job"
 echo "ok: a job array, with a node killed, at $SECONDS s"

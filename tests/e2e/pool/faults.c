@@ -3,6 +3,8 @@
 //   CRASH_AT=ADDRESS    crash on any request to rewrite the function at that hexadecimal address
 //   KILL_MARKS=FOLDER   die of SIGKILL on a task of kind N, if FOLDER/N is there to be removed
 //   STALL_MARK=FILE     on a request to rewrite, create the file, and wait until it is removed
+#undef NDEBUG
+#include <assert.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -30,8 +32,7 @@ static void crash_if_asked(struct bytes packed, struct arena *arena) {
   if (!address || !record_unpack(&rewrite_request_type, packed, arena, &request, &error))
     return;
   vector_each (task, &request.functions)
-    if (task->region.address == strtoull(address, NULL, 16))
-      abort();
+    assert(task->region.address != strtoull(address, NULL, 16));
 }
 
 static void stall_if_asked(void) {

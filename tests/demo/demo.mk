@@ -1,0 +1,6 @@
+demo:
+	@$(INSTALL_PACKAGES) build demo
+	@+$(AGAIN) all
+	@tests/demo/run $(BUILD)/bfarm $(BUILD)/demo
+
+.PHONY: demo
