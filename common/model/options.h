@@ -14,6 +14,8 @@ enum mode {
 #define SWITCHES(X)                                                                                \
   X(REORDER_BLOCKS, "reorder_blocks", true, "Lay blocks out so that hot paths fall through")       \
   X(SPLIT_FUNCTIONS, "split_functions", true, "Move blocks that did not run out of the way")       \
+  X(LEAVE_COLD_CODE, "leave_cold_code", true,                                                      \
+    "Copy no cold blocks that little hot code can follow")                                         \
   X(CLONE_TABLES, "clone_jump_tables", true, "Give copies their own jump tables")                  \
   X(REDIRECT_LABELS, "redirect_labels", true, "Aim relocated label tables at the copies")          \
   X(REMOVE_NOPS, "remove_nops", true, "Leave the compiler's padding out of copies")                \

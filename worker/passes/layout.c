@@ -10,11 +10,15 @@ struct ranked {
 };
 typedef VECTOR(struct ranked) ranked_vector;
 
-static void choose_pieces(struct function *function) {
-  bool ran = false;
+bool has_hot_block(const struct function *function) {
   vector_each (block, &function->blocks)
-    ran |= !block->is_cold;
-  bool split = ran && switch_on(function->options, SWITCH_SPLIT_FUNCTIONS);
+    if (!block->is_cold)
+      return true;
+  return false;
+}
+
+static void choose_pieces(struct function *function) {
+  bool split = has_hot_block(function) && switch_on(function->options, SWITCH_SPLIT_FUNCTIONS);
   vector_each (block, &function->blocks)
     block->piece = split && block->is_cold ? PIECE_COLD : PIECE_HOT;
 }

@@ -17,8 +17,16 @@ void instrument_edges(struct function *function);
 // Where a dispatch's target may look at the register that was jumped through, resets it.
 void restore_dispatch_registers(struct function *function);
 
-// Aims edges past blocks that only pad or jump, and drops blocks that nothing then reaches.
+// Aims edges past blocks that only pad or jump.
 void thread_jumps(struct function *function);
+
+// Aims edges at the originals of cold blocks that are not worth copying.
+void leave_cold_code(struct function *function);
+
+// Marks the blocks that those two have cut off.
+void drop_unreachable(struct function *function);
+
+bool has_hot_block(const struct function *function);
 
 // Each sets `order` and the piece of every block.
 void lay_out_blocks(struct function *function);

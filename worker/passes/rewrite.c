@@ -8,6 +8,8 @@ static void optimize(struct function *function, struct fragment *fragment) {
   measure_original(function, fragment);
   restore_dispatch_registers(function);
   thread_jumps(function);
+  leave_cold_code(function);
+  drop_unreachable(function);
   lay_out_blocks(function);
 }
 
@@ -21,6 +23,7 @@ static void instrument(struct function *function) {
 static void shuffle(struct function *function) {
   restore_dispatch_registers(function);
   thread_jumps(function);
+  drop_unreachable(function);
   shuffle_blocks(function);
 }
 

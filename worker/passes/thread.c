@@ -60,7 +60,7 @@ static void thread_edge(struct function *function, const bool *passes_on, struct
   }
 }
 
-static void drop_unreachable(struct function *function) {
+void drop_unreachable(struct function *function) {
   index_vector reached = {0};
   vector_each (block, &function->blocks) {
     block->is_dropped = !block->is_entry;
@@ -88,5 +88,4 @@ void thread_jumps(struct function *function) {
   vector_each (edge, &function->edges)
     if (!function->blocks.items[edge->from].action && !edge->is_exclusive)
       thread_edge(function, passes_on, edge);
-  drop_unreachable(function);
 }
