@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/numbers.h"
+#include "common/elf/image.h"
 #include "common/model/fragment.h"
 
 #define A64_SIZE 4
@@ -36,7 +37,14 @@ enum {
   FIXUP_A64_BRANCH = FIXUP_FIRST_OF_TARGET, // b or bl
   FIXUP_A64_PAGE,                           // adrp
   FIXUP_A64_LOW_12, // The rest of the address in add or a load; `flags` is log2 of its unit.
+  FIXUP_A64_FAR,    // A veneer, which ends in br or blr. Where b or bl reaches, it becomes that.
 };
+
+// A veneer is `adrp; add; br` or `blr`. A call may use the link register for the address.
+#define A64_VENEER_SIZE 12
+
+// Whether a branch may fail to reach from the image's code to the copies, which follow its .bss.
+bool a64_is_far(const struct image *image, enum mode mode);
 
 static inline uint32_t a64_word(const uint8_t *code) {
   return (uint32_t)load_le(code, A64_SIZE);
@@ -67,6 +75,14 @@ static inline unsigned a64_rm(uint32_t word) {
 
 static inline uint32_t a64_registers(unsigned rd, unsigned rn, unsigned rm) {
   return rd | rn << 5 | rm << 16;
+}
+
+// With the address still to be filled in.
+static inline void a64_write_veneer(uint8_t *code, bool is_call) {
+  unsigned number = is_call ? A64_LR : A64_IP1;
+  const uint32_t words[] = {A64_ADRP | number, A64_ADD_IMMEDIATE | a64_registers(number, number, 0),
+                            (is_call ? A64_BLR : A64_BR) | a64_registers(0, number, 0)};
+  memcpy(code, words, sizeof(words));
 }
 
 static inline bool a64_is_adrp(uint32_t word) {

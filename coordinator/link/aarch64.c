@@ -1,6 +1,7 @@
 // Linking for AArch64.
 #include <elf.h>
 
+#include "common/base/cursor.h"
 #include "common/elf/aarch64.h"
 #include "coordinator/link/target.h"
 
@@ -31,6 +32,21 @@ static bool aim_low_12(uint8_t *code, uint64_t value, unsigned shift) {
          store_field(code, LOW_12_MASK, offset >> shift << 10);
 }
 
+static bool aim_veneer(uint8_t *code, uint64_t address, uint64_t value) {
+  return aim_page(code, address, value) && aim_low_12(code + A64_SIZE, value, 0);
+}
+
+// A call stays last, so that it returns to the same place.
+static bool aim_far(uint8_t *code, uint64_t address, uint64_t value) {
+  bool is_call = a64_rd(a64_word(code)) == A64_LR;
+  uint32_t words[] = {is_call ? A64_NOP : A64_B, A64_NOP, is_call ? A64_BL : A64_NOP};
+  size_t branch = is_call ? A64_VENEER_SIZE - A64_SIZE : 0;
+  if (!aim_branch((uint8_t *)words + branch, address + branch, value))
+    return aim_veneer(code, address, value);
+  memcpy(code, words, sizeof(words));
+  return true;
+}
+
 static bool apply_fixup(const struct fixup *fixup, uint8_t *field, uint64_t address,
                         uint64_t value) {
   switch (fixup->kind) {
@@ -40,6 +56,8 @@ static bool apply_fixup(const struct fixup *fixup, uint8_t *field, uint64_t addr
     return aim_page(field, address, value);
   case FIXUP_A64_LOW_12:
     return aim_low_12(field, value, fixup->flags);
+  case FIXUP_A64_FAR:
+    return aim_far(field, address, value);
   default:
     return false;
   }
@@ -63,6 +81,16 @@ static size_t patch_entry(const uint8_t *original, uint64_t address, size_t room
   store_le(patch + jump, A64_B, A64_SIZE);
   bool fits = jump + A64_SIZE <= room && aim_branch(patch + jump, address + jump, copy);
   return fits ? jump + A64_SIZE : 0;
+}
+
+// Any call may pass through a linker's veneer, so x17 is dead at an entry.
+static size_t patch_far_entry(const uint8_t *original, uint64_t address, size_t room, uint64_t copy,
+                              uint8_t *patch) {
+  size_t size = patch_entry(original, address, room, copy, patch);
+  if (size || room < A64_VENEER_SIZE)
+    return size;
+  a64_write_veneer(patch, false);
+  return aim_veneer(patch, address, copy) ? A64_VENEER_SIZE : 0;
 }
 
 static void fill_with_traps(uint8_t *code, size_t size) {
@@ -102,9 +130,37 @@ static bool may_place(struct bytes code, uint64_t address) {
   return true;
 }
 
+static bool enforces_bti(const struct image *image, struct arena *arena) {
+  note_vector notes = image_notes(image, arena);
+  vector_each (note, &notes) {
+    if (note->type != NT_GNU_PROPERTY_TYPE_0 || strcmp(note->owner, "GNU") != 0)
+      continue;
+    struct cursor properties = cursor_over(note->content, "the GNU properties");
+    while (cursor_left(&properties)) {
+      uint32_t type = cursor_u32(&properties);
+      struct cursor value =
+          cursor_take(&properties, align_up(cursor_u32(&properties), sizeof(uint64_t)));
+      if (type == GNU_PROPERTY_AARCH64_FEATURE_1_AND)
+        return cursor_u32(&value) & GNU_PROPERTY_AARCH64_FEATURE_1_BTI;
+    }
+  }
+  return false;
+}
+
+static bool adapt(struct link_target *target, const struct image *image, enum mode mode,
+                  struct arena *arena, struct error *reason) {
+  if (!a64_is_far(image, mode))
+    return true;
+  target->patch_entry = patch_far_entry;
+  return !enforces_bti(image, arena) ||
+         fail(reason, "its code and .bss put the copies beyond the 128 MiB that a branch reaches, "
+                      "and BTI forbids the veneers that would bridge that");
+}
+
 const struct link_target aarch64_link_target = {
     .machine = EM_AARCH64,
     .instruction_alignment = A64_SIZE,
+    .adapt = adapt,
     .apply_fixup = apply_fixup,
     .patch_entry = patch_entry,
     .fill_with_traps = fill_with_traps,

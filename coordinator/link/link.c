@@ -32,9 +32,9 @@ static void list_copies(struct linker *linker) {
 static bool prepare(struct linker *linker, struct runtime_places *runtime, uint64_t *runtime_bytes,
                     struct error *reason) {
   const struct image *image = linker->job->image;
-  linker->target = link_target_for(image->header.e_machine);
+  linker->target = link_target_for(image, linker->job->options->mode, linker->arena, reason);
   if (!linker->target)
-    return fail(reason, "its architecture is not supported");
+    return false;
   linker->container = container_plan(image, is_counting(linker), linker->arena, reason);
   if (!linker->container)
     return false;

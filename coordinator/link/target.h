@@ -1,11 +1,16 @@
 // What linking needs to know of an architecture.
 #pragma once
 
+#include "common/elf/image.h"
 #include "common/model/fragment.h"
 
 struct link_target {
   uint16_t machine;
   uint32_t instruction_alignment;
+
+  // Fits a copy of this table to one image, or gives a reason for refusing it. May be NULL.
+  bool (*adapt)(struct link_target *target, const struct image *image, enum mode mode,
+                struct arena *arena, struct error *reason);
 
   // Stores `value` in `field`, which is at `address`, for a kind from FIXUP_FIRST_OF_TARGET on.
   // False if it does not reach.
@@ -31,5 +36,6 @@ struct link_target {
 extern const struct link_target x86_64_link_target;
 extern const struct link_target aarch64_link_target;
 
-// NULL for an unsupported architecture.
-const struct link_target *link_target_for(uint16_t machine);
+// NULL, with the reason, if the image has to be refused.
+const struct link_target *link_target_for(const struct image *image, enum mode mode,
+                                          struct arena *arena, struct error *reason);

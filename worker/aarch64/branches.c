@@ -20,13 +20,18 @@ uint32_t a64_branch_size(const struct branch *branch) {
   if (branch->is_near && !reaches(branch->distance, JUMP_REACH - 1))
     return 0;
   if (!branch->condition)
-    return A64_SIZE;
+    return branch->has_veneer ? A64_VENEER_SIZE : A64_SIZE;
   unsigned bits = a64_condition_reach(a64_word(branch->condition));
   return branch->is_near && reaches(branch->distance, bits) ? A64_SIZE : 2 * A64_SIZE;
 }
 
 void a64_write_branch(const struct branch *branch, uint32_t size, uint8_t *code,
                       struct fixup *fixup) {
+  if (branch->has_veneer) {
+    a64_write_veneer(code, false);
+    fixup->kind = FIXUP_A64_FAR;
+    return;
+  }
   uint32_t last = size - A64_SIZE;
   if (branch->condition) {
     uint32_t word = a64_word(branch->condition);

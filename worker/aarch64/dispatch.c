@@ -147,10 +147,11 @@ static register_set overwritten(struct function *function, const struct dispatch
 }
 
 bool a64_accept_dispatch(struct function *function, struct dispatch *dispatch, bool flags_live) {
-  (void)function;
-  if (needs_bound_guard(dispatch))
-    return !flags_live && dispatch->targets.count <= LARGEST_IMMEDIATE;
-  return dispatch->is_table_proven || !flags_live;
+  if (dispatch->is_table_proven && !needs_bound_guard(dispatch))
+    return true;
+  // A guard leaves for the middle of the original, where no register is free for a veneer.
+  return !flags_live && !a64_has_far_copy(function) &&
+         (!needs_bound_guard(dispatch) || dispatch->targets.count <= LARGEST_IMMEDIATE);
 }
 
 static void emit_guard(struct assembler *assembler, const struct dispatch *dispatch,

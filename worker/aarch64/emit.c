@@ -23,8 +23,7 @@ void a64_emit(struct assembler *assembler, uint32_t word) {
   emit_integer(assembler, word, A64_SIZE);
 }
 
-static void emit_aimed(struct assembler *assembler, uint32_t word, uint8_t kind,
-                       struct fixup fixup) {
+void a64_emit_aimed(struct assembler *assembler, uint32_t word, uint8_t kind, struct fixup fixup) {
   fixup.kind = kind;
   emit_fixup(assembler, fixup);
   a64_emit(assembler, word);
@@ -32,9 +31,9 @@ static void emit_aimed(struct assembler *assembler, uint32_t word, uint8_t kind,
 
 void a64_emit_pair(struct assembler *assembler, unsigned number, uint8_t base, uint64_t target) {
   struct fixup fixup = {.base = base, .target = target};
-  emit_aimed(assembler, A64_ADRP | number, FIXUP_A64_PAGE, fixup);
-  emit_aimed(assembler, A64_ADD_IMMEDIATE | a64_registers(number, number, 0), FIXUP_A64_LOW_12,
-             fixup);
+  a64_emit_aimed(assembler, A64_ADRP | number, FIXUP_A64_PAGE, fixup);
+  a64_emit_aimed(assembler, A64_ADD_IMMEDIATE | a64_registers(number, number, 0), FIXUP_A64_LOW_12,
+                 fixup);
 }
 
 void a64_emit_address(struct assembler *assembler, unsigned number, uint64_t address) {
@@ -109,10 +108,10 @@ void a64_emit_counter(struct assembler *assembler, uint32_t offset, register_set
     a64_emit(assembler, RETRY | status);
   } else {
     struct fixup counter = {.base = PIECE_COUNTERS, .target = offset, .flags = COUNTER_SHIFT};
-    emit_aimed(assembler, A64_ADRP | address, FIXUP_A64_PAGE, counter);
-    emit_aimed(assembler, LOAD | access, FIXUP_A64_LOW_12, counter);
+    a64_emit_aimed(assembler, A64_ADRP | address, FIXUP_A64_PAGE, counter);
+    a64_emit_aimed(assembler, LOAD | access, FIXUP_A64_LOW_12, counter);
     a64_emit(assembler, increment);
-    emit_aimed(assembler, STORE | access, FIXUP_A64_LOW_12, counter);
+    a64_emit_aimed(assembler, STORE | access, FIXUP_A64_LOW_12, counter);
   }
   a64_give_back(assembler, &loan);
 }
@@ -153,10 +152,9 @@ void a64_emit_instruction(struct assembler *assembler, const struct instruction 
   uint32_t word = a64_word(code_of(assembler->function, instruction));
   struct fixup fixup = {.base = BASE_ORIGINAL, .target = instruction->target};
   if (instruction->kind == KIND_CALL) {
-    fixup.base = BASE_CODE;
-    emit_aimed(assembler, A64_BL, FIXUP_A64_BRANCH, fixup);
+    a64_emit_call(assembler, instruction);
   } else if (instruction->use == USE_PAGE) {
-    emit_aimed(assembler, A64_ADRP | a64_rd(word), FIXUP_A64_PAGE, fixup);
+    a64_emit_aimed(assembler, A64_ADRP | a64_rd(word), FIXUP_A64_PAGE, fixup);
   } else if (instruction->use == USE_MEMORY) {
     set_run_kind(assembler, RUN_REPLACED);
     emit_literal_load(assembler, instruction, word);

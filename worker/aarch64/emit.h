@@ -8,6 +8,9 @@
 
 void a64_emit(struct assembler *assembler, uint32_t word);
 
+// With a fix-up of `kind` on it.
+void a64_emit_aimed(struct assembler *assembler, uint32_t word, uint8_t kind, struct fixup fixup);
+
 // `adrp; add`, for `target` under a fix-up's `base`.
 void a64_emit_pair(struct assembler *assembler, unsigned number, uint8_t base, uint64_t target);
 

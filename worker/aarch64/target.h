@@ -11,6 +11,10 @@ static inline uint32_t a64_word_at(const struct function *function, uint32_t ins
   return a64_word(code_of(function, &function->instructions.items[instruction]));
 }
 
+static inline bool a64_has_far_copy(const struct function *function) {
+  return a64_is_far(&function->input->image, function->options->mode);
+}
+
 // references.c
 void a64_find_references(const struct scanned_region *region);
 void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan);
@@ -29,6 +33,11 @@ void a64_emit_instruction(struct assembler *assembler, const struct instruction 
 void a64_emit_counter(struct assembler *assembler, uint32_t offset, register_set scratch);
 void a64_emit_address(struct assembler *assembler, unsigned number, uint64_t address);
 void a64_emit_landing_marker(struct assembler *assembler);
+
+// linkage.c
+void a64_emit_call(struct assembler *assembler, const struct instruction *call);
+bool a64_needs_veneer(const struct assembler *assembler, uint64_t destination);
+bool a64_bypass_stub(struct assembler *assembler, const struct instruction *transfer);
 
 // branches.c
 uint32_t a64_branch_size(const struct branch *branch);

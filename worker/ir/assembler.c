@@ -71,6 +71,9 @@ void emit_branch(struct assembler *assembler, struct branch branch,
   const struct function *function = assembler->function;
   branch.is_near = destination.block != NO_INDEX &&
                    function->blocks.items[destination.block].piece == assembler->piece;
+  branch.has_veneer = !branch.condition && destination.block == NO_INDEX &&
+                      function->target->needs_veneer &&
+                      function->target->needs_veneer(assembler, destination.address);
   vector_push(function->arena, &assembler->stretches,
               {.branch = branch,
                .destination = destination,
@@ -91,17 +94,17 @@ static unsigned stack_pointer(const struct assembler *assembler) {
 
 bool may_move_stack(const struct assembler *assembler) {
   const struct unwind_state *state = current_mark(assembler)->state;
-  return !state || !unwind_expressions_read(state, stack_pointer(assembler));
+  return !state || !unwind_expressions_read(state, stack_pointer(assembler)) ||
+         unwind_state_after_push(state, stack_pointer(assembler), 1, assembler->function->arena);
 }
 
 void note_stack_change(struct assembler *assembler, int64_t bytes) {
   struct mark mark = mark_here(assembler);
-  if (!mark.state || mark.state->cfa_expression.size ||
-      mark.state->cfa_register != stack_pointer(assembler))
+  unsigned number = stack_pointer(assembler);
+  if (!mark.state ||
+      (mark.state->cfa_register != number && !unwind_expressions_read(mark.state, number)))
     return;
-  struct unwind_state *state = arena_copy(assembler->function->arena, mark.state, sizeof *state);
-  state->cfa_offset += bytes;
-  mark.state = state;
+  mark.state = unwind_state_after_push(mark.state, number, bytes, assembler->function->arena);
   mark.continues = true;
   set_mark(assembler, mark);
 }

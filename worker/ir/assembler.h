@@ -21,6 +21,7 @@ struct branch {
   const uint8_t *condition; // The bytes of a conditional branch to imitate, or NULL to jump always.
   uint8_t condition_size;
   bool inverted;
+  bool has_veneer;
   bool is_near;     // Its destination is in the same piece...
   int64_t distance; // ...this far from its own start.
 };
@@ -73,7 +74,7 @@ void emit_integer(struct assembler *assembler, uint64_t value, size_t size);
 void emit_fixup(struct assembler *assembler, struct fixup fixup);
 // `branch.condition` must outlive the assembler.
 void emit_branch(struct assembler *assembler, struct branch branch, struct destination destination);
-// Whether note_stack_change() can describe the frame: not if an expression reads the stack pointer.
+// Whether note_stack_change() can describe the frame: not if an expression is beyond it.
 bool may_move_stack(const struct assembler *assembler);
 // The instruction just emitted lowered the stack pointer by `bytes`, or raised it if negative.
 void note_stack_change(struct assembler *assembler, int64_t bytes);

@@ -52,7 +52,8 @@ static uint32_t way_of(const struct function *function, const struct reference *
                        bool called) {
   bool from_inside = reference->source >= function->address && reference->source < function->end;
   switch (reference->kind) {
-  case REFERENCE_CALL:
+  // Data among the code may look like a call into other data, which must not be patched. So a call
+  // alone makes no entry, and goes on leading to the original.
   case REFERENCE_EXPORT:
   case REFERENCE_SYMBOL:
     return reference->target == function->address ? 0 : ENTERED_BY_CALL;

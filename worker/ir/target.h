@@ -76,6 +76,9 @@ struct target {
   // What any indirect branch may land on.
   void (*emit_landing_marker)(struct assembler *assembler);
 
+  // Whether a jump from here to an address of the input needs a longer form, which overwrites
+  // registers as a linker's veneer does, and may have it. May be NULL.
+  bool (*needs_veneer)(const struct assembler *assembler, uint64_t destination);
   // The least size that reaches, or zero if none does. It never falls as the distance grows.
   uint32_t (*branch_size)(const struct branch *branch);
   // Writes exactly `size` bytes, a size that branch_size gave for this distance or a longer one.

@@ -1,0 +1,28 @@
+#include "common/elf/aarch64.h"
+
+#define BRANCH_REACH (UINT64_C(1) << 27)
+#define HEADERS_AND_PADDING (UINT64_C(1) << 20)
+
+// An estimate of the size of the copies. If it is too low, some functions are out of reach.
+static uint64_t size_of_copies(uint64_t code_size, enum mode mode) {
+  if (mode == MODE_OPTIMIZE)
+    return code_size / 2;
+  return code_size * (mode == MODE_INSTRUMENT ? 4 : 2);
+}
+
+bool a64_is_far(const struct image *image, enum mode mode) {
+  uint64_t first_code = UINT64_MAX;
+  uint64_t end = 0;
+  uint64_t code_size = 0;
+  vector_each (segment, &image->segments) {
+    if (segment->p_type != PT_LOAD)
+      continue;
+    end = max_u64(end, segment->p_vaddr + segment->p_memsz);
+    if (segment->p_flags & PF_X) {
+      first_code = min_u64(first_code, segment->p_vaddr);
+      code_size += segment->p_filesz;
+    }
+  }
+  uint64_t added = size_of_copies(code_size, mode) + HEADERS_AND_PADDING;
+  return code_size && add_saturating(end - first_code, added) > BRANCH_REACH;
+}

@@ -1,0 +1,87 @@
+// Calls, and jumps to other functions. The ABI lets a linker put a veneer or a PLT stub in the way
+// of either, so x16 and x17 are dead there, and only there.
+#include "worker/aarch64/emit.h"
+
+#define LOAD_SLOT 0xf9400211U // ldr x17, [x16]
+#define OFFSET_MASK 0x003ffc00U
+
+enum {
+  SLOT_SHIFT = 3,
+  STUB_WORDS = 4,
+};
+
+void a64_emit_call(struct assembler *assembler, const struct instruction *call) {
+  struct fixup fixup = {.kind = FIXUP_A64_FAR, .base = BASE_CODE, .target = call->target};
+  if (!a64_has_far_copy(assembler->function)) {
+    a64_emit_aimed(assembler, A64_BL, FIXUP_A64_BRANCH, fixup);
+    return;
+  }
+  uint8_t veneer[A64_VENEER_SIZE];
+  a64_write_veneer(veneer, true);
+  set_run_kind(assembler, RUN_REPLACED);
+  emit_fixup(assembler, fixup);
+  emit_bytes(assembler, veneer, sizeof(veneer));
+}
+
+static bool is_in_plt(const struct function *function, uint64_t address) {
+  const struct code_range *range = input_code_at(function->input, address);
+  return range && range->is_plt;
+}
+
+// Whether the code at `address` follows a call, or a trap, which compilers take not to return.
+static bool follows_call(const struct function *function, uint64_t address) {
+  uint32_t index = instruction_at(function, address - A64_SIZE);
+  return index != NO_INDEX && (is_call(&function->instructions.items[index]) ||
+                               function->instructions.items[index].kind == KIND_TRAP);
+}
+
+static bool is_tail_call(const struct assembler *assembler, uint64_t address) {
+  const region_vector *regions = &assembler->function->input->regions;
+  const struct unwind_state *state = current_mark(assembler)->state;
+  uint32_t region = region_at(regions, address);
+  return region != NO_INDEX && regions->items[region].address == address &&
+         (!state || (state->cfa_register == A64_SP && !state->cfa_offset));
+}
+
+bool a64_needs_veneer(const struct assembler *assembler, uint64_t destination) {
+  const struct function *function = assembler->function;
+  return a64_has_far_copy(function) &&
+         (is_in_plt(function, destination) || follows_call(function, destination) ||
+          is_tail_call(assembler, destination));
+}
+
+// The GOT slot of the usual stub, or zero. Stubs that authenticate the slot are not passed over.
+static uint64_t slot_of_stub(const struct function *function, uint64_t address) {
+  struct bytes code = input_code_from(function->input, address);
+  uint32_t words[STUB_WORDS];
+  size_t start = code.size >= A64_SIZE && a64_word(code.data) == A64_BTI_C ? A64_SIZE : 0;
+  if (!is_in_plt(function, address) || code.size < start + sizeof(words))
+    return 0;
+  memcpy(words, code.data + start, sizeof(words));
+  struct instruction page;
+  a64_decode((struct bytes){code.data + start, A64_SIZE}, address + start, &page);
+  uint32_t offset = a64_immediate_12(words[1]) << SLOT_SHIFT;
+  bool is_usual =
+      page.use == USE_PAGE && a64_rd(words[0]) == A64_IP0 &&
+      (words[1] & ~OFFSET_MASK) == LOAD_SLOT && offset < A64_PAGE &&
+      words[2] == (A64_ADD_IMMEDIATE | offset << 10 | a64_registers(A64_IP0, A64_IP0, 0)) &&
+      words[3] == (A64_BR | a64_registers(0, A64_IP1, 0));
+  return is_usual ? page.target + offset : 0;
+}
+
+// The stub's own instructions, in line. Lazy binding finds the slot's address in x16 as before.
+bool a64_bypass_stub(struct assembler *assembler, const struct instruction *transfer) {
+  uint64_t slot = slot_of_stub(assembler->function, transfer->target);
+  if (!slot)
+    return false;
+  struct fixup address = {.base = BASE_ORIGINAL, .target = slot};
+  struct fixup access = {.base = BASE_ORIGINAL, .target = slot, .flags = SLOT_SHIFT};
+  set_run_kind(assembler, RUN_REPLACED);
+  a64_emit_aimed(assembler, A64_ADRP | A64_IP0, FIXUP_A64_PAGE, address);
+  a64_emit_aimed(assembler, LOAD_SLOT, FIXUP_A64_LOW_12, access);
+  a64_emit_aimed(assembler, A64_ADD_IMMEDIATE | a64_registers(A64_IP0, A64_IP0, 0),
+                 FIXUP_A64_LOW_12, address);
+  a64_emit(assembler,
+           (transfer->kind == KIND_CALL ? A64_BLR : A64_BR) | a64_registers(0, A64_IP1, 0));
+  return true;
+}
