@@ -12,7 +12,8 @@ PYTHON_FILES = $(filter-out $(SPECIMENS),$(sort $(filter %.py,$(LINTED)) $(call 
 
 lint:
 	@$(INSTALL_PACKAGES) build test lint
-	@+$(AGAIN) --keep-going --output-sync lint-format lint-shell lint-python lint-layers lint-tidy
+	@+$(AGAIN) --keep-going --output-sync lint-format lint-shell lint-python lint-layers lint-tidy \
+	  $(MORE_LINTS)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
