@@ -15,7 +15,6 @@
 
 enum {
   STACK_SLOT = 16,
-  COUNTER_SHIFT = 3,
   LONGEST_EXCLUSIVE_SEQUENCE = 32, // The architecture promises progress within 128 bytes.
 };
 
@@ -89,7 +88,8 @@ void a64_give_back(struct assembler *assembler, const struct loan *loan) {
   }
 }
 
-// Neither kind touches the flags, and the atomic one needs no LSE.
+// Neither kind touches the flags, and the atomic one needs no LSE. A load straight after the adrp
+// would save an instruction, but start erratum 843419 too often for a large function to be placed.
 void a64_emit_counter(struct assembler *assembler, uint32_t offset, register_set scratch) {
   bool is_atomic = switch_on(assembler->function->options, SWITCH_ATOMIC_COUNTERS);
   struct loan loan;
@@ -97,21 +97,15 @@ void a64_emit_counter(struct assembler *assembler, uint32_t offset, register_set
     return;
   unsigned address = loan.numbers[0];
   unsigned value = loan.numbers[1];
-  uint32_t access = a64_registers(value, address, 0);
-  uint32_t increment = INCREMENT | a64_registers(value, value, 0);
+  unsigned status = loan.numbers[2];
+  a64_emit_pair(assembler, address, PIECE_COUNTERS, offset);
+  a64_emit(assembler, (is_atomic ? LOAD_EXCLUSIVE : LOAD) | a64_registers(value, address, 0));
+  a64_emit(assembler, INCREMENT | a64_registers(value, value, 0));
   if (is_atomic) {
-    unsigned status = loan.numbers[2];
-    a64_emit_pair(assembler, address, PIECE_COUNTERS, offset);
-    a64_emit(assembler, LOAD_EXCLUSIVE | access);
-    a64_emit(assembler, increment);
     a64_emit(assembler, STORE_EXCLUSIVE | a64_registers(value, address, status));
     a64_emit(assembler, RETRY | status);
   } else {
-    struct fixup counter = {.base = PIECE_COUNTERS, .target = offset, .flags = COUNTER_SHIFT};
-    a64_emit_aimed(assembler, A64_ADRP | address, FIXUP_A64_PAGE, counter);
-    a64_emit_aimed(assembler, LOAD | access, FIXUP_A64_LOW_12, counter);
-    a64_emit(assembler, increment);
-    a64_emit_aimed(assembler, STORE | access, FIXUP_A64_LOW_12, counter);
+    a64_emit(assembler, STORE | a64_registers(value, address, 0));
   }
   a64_give_back(assembler, &loan);
 }
