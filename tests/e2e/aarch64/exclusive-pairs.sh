@@ -1,0 +1,45 @@
+#!/bin/bash
+# Counters stay out of exclusive sequences, which qemu would forgive, and atomic ones need no LSE.
+# shellcheck source=tests/e2e/aarch64/common.bash
+. "$(dirname "$0")/common.bash"
+
+compile in/program -pthread -march=armv8-a -mno-outline-atomics <<'END'
+#include <pthread.h>
+#include <stdio.h>
+long total;
+__attribute__((noinline)) void step(void) {
+  long seen = total;
+  while (!__atomic_compare_exchange_n(&total, &seen, seen + 1, 0, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+    ;
+}
+void *work(void *unused) {
+  for (int i = 0; i < 50000; i++)
+    step();
+  return unused;
+}
+int main(void) {
+  pthread_t threads[4];
+  for (int i = 0; i < 4; i++)
+    pthread_create(&threads[i], NULL, work, NULL);
+  for (int i = 0; i < 4; i++)
+    pthread_join(threads[i], NULL);
+  printf("%ld\n", total);
+}
+END
+rewrite in out instrument 0 'options: {atomic_counters: true}'
+expect_whole out
+
+# Prints how many instructions lie between the program's load and store, and fails on an access.
+between=$(copies out/program | awk '
+  $2 == "ldaxr" { open = 1; next }
+  $2 == "stlxr" { print count; open = 0 }
+  open && $2 ~ /^(ld|st|b$)/ { exit 1 }
+  open { count++ }')
+expect_equal "$between" 2 'the length of the exclusive sequence'
+
+for processor in cortex-a53 max; do
+  mkdir "$processor"
+  QEMU_CPU=$processor BFARM_PROFILE_DIR=$PWD/$processor same_behaviour in/program out/program
+  "$BFARM" profile convert --to fdata --image in/program "$processor"/* -o "$processor.fdata"
+  grep -q ' 1 step 0 0 200000$' "$processor.fdata" || fail "counts were lost on $processor"
+done
