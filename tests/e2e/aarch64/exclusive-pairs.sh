@@ -29,13 +29,13 @@ END
 rewrite in out instrument 0 'options: {atomic_counters: true}'
 expect_whole out
 
-# Prints how many instructions lie between the program's load and store, and fails on an access.
-between=$(copies out/program | awk '
-  $2 == "ldaxr" { open = 1; next }
-  $2 == "stlxr" { print count; open = 0 }
-  open && $2 ~ /^(ld|st|b$)/ { exit 1 }
-  open { count++ }')
-expect_equal "$between" 2 'the length of the exclusive sequence'
+for seed in 1 2 3; do
+  rewrite in "seed$seed" shuffle "$seed"
+done
+for output in out seed?; do
+  sequence=$(copies "$output/program" | awk '$2 == "ldaxr", $2 == "stlxr" { print $2 }' | xargs)
+  expect_equal "$sequence" 'ldaxr cmp b.ne stlxr' "the exclusive sequence in $output"
+done
 
 for processor in cortex-a53 max; do
   mkdir "$processor"

@@ -16,7 +16,7 @@ mkdir counts
 BFARM_PROFILE_DIR=$PWD/counts same_behaviour in/server instrumented/server
 
 "$BFARM" profile convert --to fdata --image in/server counts/* -o counts.fdata
-grep -qE ' 1 outgrown 0 0 100$' counts.fdata || fail 'the profile lacks the 100 requests'
+grep -qE ' 1 outgrown/1 0 0 100$' counts.fdata || fail 'the profile lacks the 100 requests'
 rewrite in optimized optimize 0 'profiles: ["counts"]'
 expect_report optimized '.images[0].functions.rewritten > 300'
 same_behaviour in/server optimized/server
