@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "coordinator/debug/debug.h"
 #include "coordinator/link/link.h"
 #include "coordinator/pipeline/image_work.h"
 #include "coordinator/verify/verify.h"
@@ -46,12 +47,14 @@ static void drop_function(struct image_work *work, uint64_t address, enum skip_r
 
 static bool describe_output(struct image_work *work, const struct linked *linked,
                             struct arena *arena, struct image_result *result, struct error *error) {
+  result->build_id = (struct bytes){arena_copy(arena, linked->build_id.data, linked->build_id.size),
+                                    linked->build_id.size};
+  if (!debug_update(work->job, linked->container, &linked->map, arena, result, error))
+    return false;
   struct stat status;
   if (fstat(work->job->output, &status))
     return fail_errno(error, "cannot read the output");
   result->status = STATUS_REWRITTEN;
-  result->build_id = (struct bytes){arena_copy(arena, linked->build_id.data, linked->build_id.size),
-                                    linked->build_id.size};
   result->figures.size_after = (uint64_t)status.st_size;
   list_functions(work, arena, result);
   measure_output(work, &linked->map, &result->figures);

@@ -1,0 +1,31 @@
+#!/bin/bash
+# gdb stops at the same places, as often, and shows the same frames and values as on the original.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+# shellcheck source=tests/e2e/debug/debug.bash
+. "$HERE/debug.bash"
+need gdb clang++
+
+{
+  grep -n '// LINE' "$HERE/program.cc" | sed 's/^\([0-9]*\):.*/break program.cc:\1/'
+  printf '%s\n' 'break leaf' 'break descend' 'commands 1-7' bt continue end run
+} >commands
+
+mkdir in
+g++ -O2 -g "$HERE/program.cc" -o in/gcc
+clang++ -O2 -g "$HERE/program.cc" -o in/clang
+rewrite in shuffled shuffle "${SEED:-1}"
+rewrite in counting instrument
+for name in gcc clang; do
+  BFARM_PROFILE_DIR=$PWD/counts "counting/$name" >/dev/null
+done
+rewrite in optimized optimize 0 'profiles: ["counts"]'
+
+for name in gcc clang; do
+  session "in/$name" -x commands >expected
+  expect_text expected 'descend (depth=3, total=4)'
+  for output in shuffled optimized; do
+    session "$output/$name" -x commands >found
+    cmp -s expected found || fail "gdb differs on $output/$name: $(diff expected found | head -n 20)"
+  done
+done
