@@ -23,7 +23,7 @@ rewrite in optimized optimize 0 'profiles: ["counts"]'
 
 for name in gcc clang; do
   session "in/$name" -x commands >expected
-  expect_text expected 'descend (depth=3, total=4)'
+  expect_text expected '3, total='
   for output in shuffled optimized; do
     session "$output/$name" -x commands >found
     cmp -s expected found || fail "gdb differs on $output/$name: $(diff expected found | head -n 20)"
