@@ -46,19 +46,27 @@ static void follow_moved_tables(struct container *container) {
   }
 }
 
-// Dropping static relocations renumbers the sections among which GNU ld puts them.
-static void renumber_dynamic_symbols(struct container *container) {
+// Dropping static relocations renumbers the sections among which GNU ld puts them. And dladdr()
+// names an address only within a symbol's size, which must be the copy's if its value is.
+static void update_dynamic_symbols(struct container *container, const struct address_map *map) {
   const struct section *table = image_section_of_type(container->image, SHT_DYNSYM);
   if (!table)
     return;
   index_vector numbers = section_table_renumbering(&container->sections, container->image);
   for (size_t i = 0; i < table->bytes.size / sizeof(Elf64_Sym); i++) {
-    const uint8_t *field =
-        table->bytes.data + i * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_shndx);
-    uint64_t old = load_le(field, sizeof(Elf64_Section));
-    if (old < numbers.count && numbers.items[old] && numbers.items[old] != old)
-      patch_integer(container, offset_in_input(container, field), numbers.items[old],
-                    sizeof(Elf64_Section));
+    Elf64_Sym old;
+    memcpy(&old, table->bytes.data + i * sizeof old, sizeof old);
+    uint64_t offset = table->header.sh_offset + i * sizeof old;
+    uint32_t section = old.st_shndx < numbers.count ? numbers.items[old.st_shndx] : 0;
+    const struct mapped_piece *copy = redirected_export(map, table, i, old.st_value);
+    if (copy) {
+      section = code_section_at(&container->sections, copy->address);
+      patch_integer(container, offset + offsetof(Elf64_Sym, st_size), copy->size,
+                    sizeof old.st_size);
+    }
+    if (section && section != old.st_shndx)
+      patch_integer(container, offset + offsetof(Elf64_Sym, st_shndx), section,
+                    sizeof old.st_shndx);
   }
 }
 
@@ -164,7 +172,7 @@ bool container_finish(struct container *container, const struct address_map *map
   describe_segments(container);
   describe_sections(container);
   follow_moved_tables(container);
-  renumber_dynamic_symbols(container);
+  update_dynamic_symbols(container, map);
   if (container->room.growth)
     aim_old_header(container);
   if (ftruncate(output, (off_t)container->end_offset))

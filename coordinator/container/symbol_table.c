@@ -12,6 +12,9 @@
 enum {
   // An entry's patch may start after a landing pad (endbr64, bti).
   LANDING_PAD_SIZE = 4,
+  // Of a table for a stripped file. It must repeat every export, since gdb, libdw and binutils pass
+  // over .dynsym once there is a .symtab.
+  LARGEST_ADDED_TABLE = 1 << 20,
 };
 
 typedef VECTOR(Elf64_Sym) entry_vector;
@@ -22,6 +25,7 @@ struct symbol_writer {
   struct arena *arena;
   const struct section *source;
   bool from_exports;
+  bool adds_a_name; // To the copy of an export.
   index_vector numbers;
   const struct symbol **best_names; // For each function of the map.
   struct buffer names;
@@ -30,8 +34,15 @@ struct symbol_writer {
   entry_vector globals;
 };
 
-const struct mapped_patch *entry_patch_of(const struct address_map *map,
-                                          const struct mapped_function *function) {
+const struct mapped_function *function_starting_at(const struct address_map *map,
+                                                   uint64_t original) {
+  size_t index = vector_lower_bound(&map->functions, original);
+  bool found = index < map->functions.count && map->functions.items[index].original == original;
+  return found ? &map->functions.items[index] : NULL;
+}
+
+static const struct mapped_patch *entry_patch_of(const struct address_map *map,
+                                                 const struct mapped_function *function) {
   size_t index = vector_lower_bound(&map->patches, function->original);
   if (index == map->patches.count)
     return NULL;
@@ -41,7 +52,19 @@ const struct mapped_patch *entry_patch_of(const struct address_map *map,
   return is_at_entry && patch->kind == PATCH_ENTRY ? patch : NULL;
 }
 
-static uint16_t code_section_at(const struct section_table *table, uint64_t address) {
+const struct mapped_piece *redirected_export(const struct address_map *map,
+                                             const struct section *table, size_t index,
+                                             uint64_t address) {
+  uint64_t field =
+      table->header.sh_addr + index * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_value);
+  size_t patch = vector_lower_bound(&map->patches, field);
+  if (patch == map->patches.count || map->patches.items[patch].address != field)
+    return NULL;
+  const struct mapped_function *function = function_starting_at(map, address);
+  return function ? &function->pieces[PIECE_HOT] : NULL;
+}
+
+uint16_t code_section_at(const struct section_table *table, uint64_t address) {
   // The new sections are the last loaded ones.
   for (size_t i = table->sections.count - 1; i; i--) {
     const Elf64_Shdr *header = &table->sections.items[i].header;
@@ -51,10 +74,13 @@ static uint16_t code_section_at(const struct section_table *table, uint64_t addr
   return SHN_ABS;
 }
 
-// The suffix replaces a symbol version, after which demanglers would not accept it.
+// The suffix replaces a symbol's version. After a C++ name it gets a second dot, so that it does
+// not demangle to a clone of the function: gdb would stop there too for `break function`.
 static uint32_t add_name(struct symbol_writer *writer, const char *name, const char *suffix) {
   uint32_t offset = (uint32_t)writer->names.size;
   buffer_append(&writer->names, name, *suffix ? strcspn(name, "@") : strlen(name));
+  if (*suffix && !strncmp(name, "_Z", 2))
+    buffer_append(&writer->names, ".", 1);
   buffer_text(&writer->names, suffix);
   return offset;
 }
@@ -75,11 +101,7 @@ static const struct mapped_function *copy_named_by(const struct symbol_writer *w
   if (symbol->section == SHN_UNDEF ||
       (symbol->type != STT_FUNC && symbol->type != STT_GNU_IFUNC && !is_label))
     return NULL;
-  size_t index = vector_lower_bound(&writer->map->functions, symbol->address);
-  if (index == writer->map->functions.count)
-    return NULL;
-  const struct mapped_function *function = &writer->map->functions.items[index];
-  return function->original == symbol->address ? function : NULL;
+  return function_starting_at(writer->map, symbol->address);
 }
 
 // Of several aliases, people know the global one with the fewest leading underscores.
@@ -97,6 +119,8 @@ static void name_copy(struct symbol_writer *writer, const struct symbol *symbol,
   const struct mapped_piece *hot = &function->pieces[PIECE_HOT];
   if (!hot->size)
     return;
+  writer->adds_a_name |=
+      !redirected_export(writer->map, writer->source, symbol->index, symbol->address);
   if (!entry_patch_of(writer->map, function)) {
     add_local(writer, entry->st_name, STT_FUNC, hot->address, hot->size);
     return;
@@ -202,24 +226,26 @@ static void write_symbols(struct symbol_writer *writer, const struct image *imag
   vector_each (symbol, symbols) {
     carry_symbol(writer, symbol);
   }
-  bool names_a_copy = false;
-  for (size_t i = 0; i < map->functions.count; i++) {
+  for (size_t i = 0; i < map->functions.count; i++)
     name_other_parts(writer, &map->functions.items[i], writer->best_names[i]);
-    names_a_copy |= writer->best_names[i] != NULL;
-  }
   mark_new_code(writer);
-  if (names_a_copy || !writer->from_exports)
+  size_t count = writer->locals.count + writer->added.count + writer->globals.count;
+  bool is_small = count * sizeof(Elf64_Sym) + writer->names.size <= LARGEST_ADDED_TABLE;
+  if (!writer->from_exports || (writer->adds_a_name && is_small))
     put_tables(writer);
 }
 
 bool symbol_table_rewrite(struct section_table *table, const struct image *image,
                           const struct address_map *map, struct error *error) {
   uint32_t type = image_section_of_type(image, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM;
+  const struct section *source = image_section_of_type(image, type);
+  if (!source || (type == SHT_DYNSYM && source->bytes.size > LARGEST_ADDED_TABLE / 2))
+    return true;
   struct arena scratch = {0};
   struct symbol_writer writer = {.table = table,
                                  .map = map,
                                  .arena = &scratch,
-                                 .source = image_section_of_type(image, type),
+                                 .source = source,
                                  .from_exports = type == SHT_DYNSYM,
                                  .numbers = section_table_renumbering(table, image),
                                  .names.arena = &scratch};

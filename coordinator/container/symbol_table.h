@@ -5,10 +5,19 @@
 #include "coordinator/container/section_table.h"
 
 // Puts into `table` the symbols of `image`, which is the input or its debug file, and those of the
-// copies. A stripped image gets a table only if it exports a function that was copied.
+// copies. A stripped image gets a table only if it is small, and names an exported function's copy
+// that .dynsym does not.
 bool symbol_table_rewrite(struct section_table *table, const struct image *image,
                           const struct address_map *map, struct error *error);
 
-// The patch that sends the old entry of `function` to its copy, or NULL.
-const struct mapped_patch *entry_patch_of(const struct address_map *map,
-                                          const struct mapped_function *function);
+// The copy at which a patch aims entry `index` of .dynsym, whose old value is `address`, or NULL.
+const struct mapped_piece *redirected_export(const struct address_map *map,
+                                             const struct section *table, size_t index,
+                                             uint64_t address);
+
+// The copied function that starts at `original`, or NULL.
+const struct mapped_function *function_starting_at(const struct address_map *map,
+                                                   uint64_t original);
+
+// The index of the section of code that holds `address`.
+uint16_t code_section_at(const struct section_table *table, uint64_t address);

@@ -76,14 +76,6 @@ bool translation_touches(const struct translation *translation, struct range ran
   return last->original + last->original_size > range.start;
 }
 
-const struct mapped_function *translation_function(const struct translation *translation,
-                                                   uint64_t original) {
-  const struct address_map *map = translation->map;
-  size_t index = vector_lower_bound(&map->functions, original);
-  bool found = index < map->functions.count && map->functions.items[index].original == original;
-  return found ? &map->functions.items[index] : NULL;
-}
-
 // Steps through the stretches that stand for a part of `range`, by original address.
 // Start with `*index` at NO_INDEX.
 static bool next_within(const struct translation *translation, struct range range, size_t *index,
@@ -140,7 +132,7 @@ uint64_t translation_first(const struct translation *translation, struct range r
 }
 
 uint64_t translation_entry(const struct translation *translation, struct range range) {
-  const struct mapped_function *function = translation_function(translation, range.start);
+  const struct mapped_function *function = function_starting_at(translation->map, range.start);
   if (function && function->pieces[PIECE_HOT].size) {
     // The copy of a fragment, such as a compiler's cold part, may start with any of its blocks.
     struct stretch stretch;

@@ -1,7 +1,7 @@
 // The address map turned around: from addresses of the input to those of their copies.
 #pragma once
 
-#include "common/model/address_map.h"
+#include "coordinator/container/symbol_table.h"
 
 struct range {
   uint64_t start;
@@ -31,10 +31,6 @@ bool translation_build(const struct image *image, const struct address_map *map,
 
 // Whether a range overlaps a function that has a copy. An empty one counts as a single address.
 bool translation_touches(const struct translation *translation, struct range range);
-
-// The copied function that starts at `original`, or NULL.
-const struct mapped_function *translation_function(const struct translation *translation,
-                                                   uint64_t original);
 
 // Replaces `found` with all that stands for a part of `range`, cut to it, by new address.
 void translation_find(const struct translation *translation, struct range range,

@@ -8,7 +8,7 @@ export DEBUGINFOD_URLS=
 
 # lines_at TOOL DWARF <ADDRESSES: the function, file and line of each address and of each call that
 # is inlined there. Where DWARF has no linkage name, the tools take a symbol's, with its suffix.
-lines_at() { "$1" -f -i -p -e "$2" | sed -E 's/(\.cold|\.original)+ at / at /; s/.*(:\?|\?\?:0)$/unknown/'; }
+lines_at() { "$1" -f -i -p -e "$2" | sed -E 's/(\.+cold|\.+original)+ at / at /; s/.*(:\?|\?\?:0)$/unknown/'; }
 
 # expect_same_lines OUTPUT OLD_DWARF NEW_DWARF [TOOL]: at every copied instruction, old and new.
 expect_same_lines() {
@@ -55,5 +55,5 @@ debug_file_of() {
 session() {
   gdb -nx -batch -iex 'set startup-with-shell off' -iex 'set width 0' "${@:2}" "$1" 2>&1 |
     grep -E '^(#|Breakpoint [0-9.]+,|Catchpoint [0-9]+ \(exc|\$|[a-z_]+ = )' |
-    sed -E 's/^(Breakpoint [0-9]+)\.[0-9]+/\1/; s/0x[0-9a-f]+ in //; s/0x[0-9a-f]+/ADDRESS/g'
+    sed -E 's/^(Breakpoint [0-9]+)\.[0-9]+/\1/; s/0x[0-9a-f]+ in //; s/=[a-z_]+@entry=/=/g; s/0x[0-9a-f]+/ADDRESS/g'
 }

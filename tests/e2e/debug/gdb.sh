@@ -8,7 +8,7 @@ need gdb clang++
 
 {
   grep -n '// LINE' "$HERE/program.cc" | sed 's/^\([0-9]*\):.*/break program.cc:\1/'
-  printf '%s\n' 'break leaf' 'break descend' 'commands 1-7' bt continue end run
+  printf '%s\n' 'break leaf' 'break descend' 'commands 1-6' bt continue end run
 } >commands
 
 mkdir in

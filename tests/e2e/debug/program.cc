@@ -58,7 +58,7 @@ int main(int count, char **) {
   try {
     leaf(total * 1000, 0);
   } catch (const Overflow &overflow) {
-    total += overflow.value; // LINE catch
+    total += overflow.value;
   }
   printf("%ld\n", total);
 }
