@@ -134,8 +134,7 @@ static bool unpack(struct run *run) {
 static bool withhold(struct run *run) {
   struct batch *batch = &run->batch;
   vector_each (item, &batch->images)
-    if (item->outcome.status == STATUS_REWRITTEN ||
-        (!run->pass.profiles && item->untrained_status == STATUS_UNCHANGED))
+    if (item->outcome.status == STATUS_REWRITTEN)
       item_settle(batch, item, STATUS_FAILED, run->error.text);
   error_prefix(&run->error, "nothing was published");
   run->withheld = true;

@@ -9,12 +9,14 @@
 #include <unistd.h>
 
 #include "common/base/numbers.h"
+#include "coordinator/batch/passed_over.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/walk.h"
 
 struct finder {
   const struct manifest *manifest;
   struct arena *arena;
+  struct passed_over passed_over;
   input_vector inputs; // One for each time that a name was found, until they are merged.
 };
 
@@ -67,6 +69,8 @@ static ssize_t read_start(const char *root, const char *path, Elf64_Ehdr *start,
   char absolute[2 * PATH_MAX];
   snprintf(absolute, sizeof absolute, "%s/%s", root, path);
   int descriptor = open(absolute, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+  if (descriptor >= 0)
+    posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM); // Reading ahead would be wasted.
   ssize_t size = descriptor < 0 ? -1 : read(descriptor, start, sizeof *start);
   if (size < 0)
     error_set_errno(error, "cannot read");
@@ -79,6 +83,10 @@ static void add_file(void *context, const struct resolution *file, bool named) {
   struct finder *finder = context;
   if (!named && file->status.st_size < SELFMAG)
     return;
+  if (!named && passed_over_has(&finder->passed_over, &file->status)) {
+    passed_over_add(&finder->passed_over, &file->status);
+    return;
+  }
   Elf64_Ehdr start;
   struct error error;
   ssize_t size = read_start(finder->manifest->root, file->path, &start, &error);
@@ -87,6 +95,8 @@ static void add_file(void *context, const struct resolution *file, bool named) {
     add_problem(finder, file->path, error.text);
   else if (classify((struct bytes){(const uint8_t *)&start, (size_t)size}, named, &input))
     keep_input(finder, input, &file->links);
+  else
+    passed_over_add(&finder->passed_over, &file->status);
 }
 
 static int compare_files(const void *left, const void *right) {
@@ -115,7 +125,7 @@ static void merge_names(struct finder *finder) {
     struct input *last = &inputs->items[kept - 1];
     const struct input *input = &inputs->items[i];
     bool same_path = !compare_paths(last, input);
-    if (compare_files(last, input) || (!input->status.st_nlink && !same_path)) {
+    if (compare_files(last, input) || (input->status.st_nlink <= 1 && !same_path)) {
       inputs->items[kept++] = *input;
       continue;
     }
@@ -175,6 +185,7 @@ input_vector find_inputs(const struct manifest *manifest, struct arena *arena,
   struct finder finder = {.manifest = manifest, .arena = arena};
   struct walk walk = {
       manifest->root, {written, COUNT_OF(written), 0}, &finder, add_file, add_problem};
+  passed_over_load(&finder.passed_over, manifest->state);
   vector_each (pattern, &manifest->images) {
     const char *inside = path_inside(*pattern, manifest->root);
     size_t before = finder.inputs.count;
@@ -183,6 +194,7 @@ input_vector find_inputs(const struct manifest *manifest, struct arena *arena,
       vector_push(arena, warnings,
                   arena_format(arena, "\"images\": %s matches no program or library", *pattern));
   }
+  passed_over_finish(&finder.passed_over, finder.inputs.count);
   if (finder.inputs.count)
     gather_names(&finder);
   return finder.inputs;

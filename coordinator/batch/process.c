@@ -16,6 +16,7 @@ enum {
   // What the coordinator holds for an image in flight, at worst.
   MEMORY_PER_IMAGE = 4 << 20,
   MEMORY_PER_BYTE = 6,
+  MOST_SHOWN_WARNINGS = 20,
   FEW_IMAGES = 20, // In a larger batch, images without a profile get no line each.
 };
 
@@ -277,7 +278,8 @@ static void record_outcome(struct attempt *attempt) {
                                                 profile->branches,
                                                 profile->stale,
                                                 profile->translated,
-                                                (double)profile->matched / SHARE_SCALE};
+                                                (double)profile->matched / SHARE_SCALE,
+                                                counts_weight(&profile->counts)};
   if (!attempt->has_result)
     return;
   struct buffer packed = {.arena = &attempt->arena};
@@ -322,8 +324,13 @@ void announce_item(struct batch *batch, const struct item *item) {
   if (batch_cancelled(batch))
     return;
   struct arena arena = {0};
-  vector_each (warning, &outcome->warnings)
-    batch_say(batch, SEVERITY_WARNING, "%s: %s", outcome->path, *warning);
+  vector_each (warning, &outcome->warnings) {
+    size_t earlier = batch->image_warnings++;
+    if (earlier < MOST_SHOWN_WARNINGS)
+      batch_say(batch, SEVERITY_WARNING, "%s: %s", outcome->path, *warning);
+    else if (earlier == MOST_SHOWN_WARNINGS)
+      batch_say(batch, SEVERITY_WARNING, "further warnings about images are only in the report");
+  }
   if (outcome->status == STATUS_FAILED)
     batch_say(batch, SEVERITY_ERROR, "%s: %s", outcome->path, outcome->reason);
   else if (outcome->status != STATUS_UNCHANGED || outcome->result ||

@@ -48,6 +48,7 @@ struct batch {
   VECTOR(struct package) packages;
   _Atomic uint64_t retries;
   atomic_bool cache_complained;
+  atomic_size_t image_warnings;
 
   pthread_mutex_t lock; // For what follows, and for the observer.
   struct arena arena;

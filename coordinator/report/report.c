@@ -104,9 +104,10 @@ static void add_result(json_t *image, const struct outcome *outcome, struct aren
 }
 
 static json_t *profile_to_json(const struct profile_summary *profile) {
-  return json_pack("{s:s, s:o, s:o, s:b, s:b, s:f}", "kind", profile->kind, "samples",
+  return json_pack("{s:s, s:o, s:o, s:b, s:b, s:f, s:o}", "kind", profile->kind, "samples",
                    json_count(profile->samples), "branches", json_count(profile->branches), "stale",
-                   profile->stale, "translated", profile->translated, "matched", profile->matched);
+                   profile->stale, "translated", profile->translated, "matched", profile->matched,
+                   "weight", json_count(profile->weight));
 }
 
 static void add_checks(json_t *image, const struct outcome *outcome) {

@@ -18,6 +18,7 @@ struct profile_summary {
   bool stale;
   bool translated;
   double matched; // From 0 to 1.
+  uint64_t weight;
 };
 
 // A function that was left out because a command failed with its copy.
