@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "common/profile/names.h"
 #include "coordinator/batch/key.h"
 #include "coordinator/batch/schedule.h"
 #include "coordinator/batch/settings.h"
@@ -259,6 +260,26 @@ static void produce(struct attempt *attempt, const struct image_settings *settin
     stop(attempt, STATUS_FAILED, CHANGED_REASON);
 }
 
+static void describe_skips(struct attempt *attempt) {
+  struct outcome *outcome = &attempt->item->outcome;
+  size_t crashes = 0;
+  mapping_guard_begin();
+  function_name_vector names = function_names(&attempt->image, &attempt->arena);
+  for (size_t i = 0; i < outcome->result->skipped.count; i++) {
+    const struct skipped_function *skip = &outcome->result->skipped.items[i];
+    const struct function_name *name = function_name_around(&names, skip->address);
+    outcome->skip_names[i] = name ? batch_keep_text(attempt->batch, name->text) : NULL;
+    crashes += skip->reason == SKIP_WORKER_CRASH;
+  }
+  mapping_guard_end();
+  if (crashes)
+    batch_warn_about(attempt->batch, attempt->item,
+                     arena_format(&attempt->arena,
+                                  "%zu of its functions crashed a worker and stay as they were; "
+                                  "the output is sound, but this is a bug in bfarm",
+                                  crashes));
+}
+
 // Moves what the report needs into the batch's arena.
 static void record_outcome(struct attempt *attempt) {
   struct batch *batch = attempt->batch;
@@ -287,7 +308,10 @@ static void record_outcome(struct attempt *attempt) {
   pthread_mutex_lock(&batch->lock);
   outcome->result = arena_new(&batch->arena, struct image_result);
   image_result_unpack(buffer_bytes(&packed), &batch->arena, outcome->result);
+  outcome->skip_names = arena_new_array(&batch->arena, const char *, result->skipped.count);
   pthread_mutex_unlock(&batch->lock);
+  if (result->skipped.count)
+    describe_skips(attempt);
 }
 
 void process_item(struct batch *batch, struct item *item, const struct pass *pass) {

@@ -5,8 +5,6 @@
 #include <string.h>
 
 #include "common/elf/symbols.h"
-#include "common/profile/names.h"
-#include "coordinator/files/guard.h"
 
 static bool applies(const struct override *override, const struct input *input) {
   vector_each (pattern, &override->images)
@@ -69,19 +67,4 @@ bool find_skipped_functions(const struct image_settings *settings, const struct 
                   arena_format(arena, "\"skip_functions\": it has no function named %s", *name));
   }
   return true;
-}
-
-const char *function_name_in(const char *path, uint64_t address, struct arena *arena) {
-  struct image image;
-  struct error ignored;
-  const char *name = NULL;
-  mapping_guard_begin();
-  if (image_open(path, &image, &ignored)) {
-    function_name_vector names = function_names(&image, arena);
-    const struct function_name *found = function_name_around(&names, address);
-    name = found ? arena_text(arena, found->text) : NULL;
-    image_close(&image);
-  }
-  mapping_guard_end();
-  return name;
 }

@@ -17,6 +17,3 @@ struct image_settings settings_for(const struct manifest *manifest, const struct
 bool find_skipped_functions(const struct image_settings *settings, const struct image *image,
                             struct arena *arena, address_vector *addresses, text_vector *warnings,
                             struct error *error);
-
-// The name of the function at `address` in the image at `path`, or NULL.
-const char *function_name_in(const char *path, uint64_t address, struct arena *arena);

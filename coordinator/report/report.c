@@ -75,12 +75,19 @@ static json_t *figures_to_json(const struct image_figures *figures) {
   return object;
 }
 
-static json_t *skips_to_json(const struct image_result *result) {
+static json_t *json_text_or_nothing(const char *text) {
+  return text ? json_from_text(text) : NULL;
+}
+
+static json_t *skips_to_json(const struct image_result *result, const char *const *names) {
   json_t *list = json_array();
-  vector_each (skip, &result->skipped)
-    json_array_append_new(list, json_pack("{s:o, s:s, s:o}", "address", json_address(skip->address),
-                                          "reason", skip_infos[skip->reason].name, "weight",
-                                          json_count(skip->weight)));
+  for (size_t i = 0; i < result->skipped.count; i++) {
+    const struct skipped_function *skip = &result->skipped.items[i];
+    json_array_append_new(
+        list, json_pack("{s:o, s:o*, s:s, s:o}", "address", json_address(skip->address), "name",
+                        json_text_or_nothing(names[i]), "reason", skip_infos[skip->reason].name,
+                        "weight", json_count(skip->weight)));
+  }
   return list;
 }
 
@@ -92,7 +99,7 @@ static void add_result(json_t *image, const struct outcome *outcome, struct aren
                       json_pack("{s:o, s:o, s:o}", "total", json_count(result->function_count),
                                 "rewritten", json_count(rewritten ? result->rewritten.count : 0),
                                 "skipped", json_count(result->skipped.count)));
-  json_object_set_new(image, "skips", skips_to_json(result));
+  json_object_set_new(image, "skips", skips_to_json(result, outcome->skip_names));
   if (!rewritten || !outcome->result)
     return;
   if (result->build_id.size)
@@ -119,8 +126,8 @@ static void add_checks(json_t *image, const struct outcome *outcome) {
   vector_each (blame, &outcome->blamed)
     json_array_append_new(list, json_pack("{s:o, s:o*, s:s, s:s}", "address",
                                           json_address(blame->address), "name",
-                                          blame->name ? json_from_text(blame->name) : NULL,
-                                          "command", blame->command, "log", blame->log));
+                                          json_text_or_nothing(blame->name), "command",
+                                          blame->command, "log", blame->log));
   json_object_set_new(image, "blamed", list);
 }
 

@@ -41,6 +41,7 @@ struct outcome {
   enum image_status status;
   const char *reason;          // Unless rewritten.
   struct image_result *result; // NULL if the pipeline had no part in it.
+  const char **skip_names;     // For each of its skips, a symbol or NULL.
   const char *build_id;        // Of the input, in hex, or NULL.
   bool cached;
   struct profile_summary profile;

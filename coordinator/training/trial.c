@@ -9,7 +9,6 @@
 
 #include "common/base/numbers.h"
 #include "coordinator/batch/process.h"
-#include "coordinator/batch/settings.h"
 #include "coordinator/files/path.h"
 
 enum {
@@ -140,18 +139,24 @@ static void condemn(struct trial *trial, struct item *item, const char *why) {
   item_settle(trial->batch, item, STATUS_FAILED, item->condemned);
 }
 
+static const char *skipped_name(const struct outcome *outcome, uint64_t address) {
+  for (size_t i = 0; outcome->result && i < outcome->result->skipped.count; i++)
+    if (outcome->result->skipped.items[i].address == address)
+      return outcome->skip_names[i];
+  return NULL;
+}
+
 static void blame(struct trial *trial, struct item *item, uint64_t address) {
   struct batch *batch = trial->batch;
-  struct arena *arena = &trial->stage->arena;
-  const char *name =
-      function_name_in(path_join(arena, item->root, item->input.path), address, arena);
-  struct blame blame = {address, name ? batch_keep_text(batch, name) : NULL,
-                        batch_keep_text(batch, trial->stage->commands.items[trial->command]),
-                        batch_keep_text(batch, trial->log)};
-  vector_push(&batch->arena, &item->outcome.blamed, blame);
+  vector_push(&batch->arena, &item->outcome.blamed,
+              (struct blame){.address = address,
+                             .command = trial->stage->commands.items[trial->command],
+                             .log = batch_keep_text(batch, trial->log)});
+  process_item(batch, item, trial->pass);
+  const char *name = vector_last(&item->outcome.blamed)->name =
+      skipped_name(&item->outcome, address);
   batch_say(batch, SEVERITY_WARNING, "%s: leaving out %s at 0x%" PRIx64 ", whose copy fails %s",
             item->outcome.path, name ? name : "the function", address, trial->stage->step);
-  process_item(batch, item, trial->pass);
 }
 
 static bool find_culprit(struct trial *trial) {

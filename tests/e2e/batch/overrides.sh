@@ -13,7 +13,7 @@ submit 0 out "overrides: [
   {images: [\"bin/excluded\", \"nothing\"], exclude: true}]"
 expect_equal "$(for name in plain by-name by-address flat; do out/bin/$name moved | tail -n 1; done | xargs)" \
   'moved original original moved'
-expect_image out bin/by-address ".skips | any(.address == \"$address\" and .reason == \"excluded\")"
+expect_image out bin/by-address ".skips | any(.address == \"$address\" and .name == \"sensitive\" and .reason == \"excluded\")"
 expect_image out bin/by-name '.warnings | any(test("absent"))'
 expect_image out bin/excluded '.status == "unchanged"'
 expect_report out '.warnings | any(test("nothing matches no image"))'
