@@ -7,7 +7,7 @@ sample root/program
 receipts=out.state/written/7e6f67f1ef53b790a9f64254c02fc41a
 mkdir -p out/old $receipts
 touch out/old/file out/unlisted
-printf '\x93\x01\xa8old/file\x91\x94\x00\xa8old/file\x00\x00' >"$receipts/$(printf %032d 0)"
+printf '\x93\x01\xc4\x08old/file\x91\x94\x00\xc4\x08old/file\x00\x00' >"$receipts/$(printf %032d 0)"
 submit 0 out ''
 expect_equal "$(listing out)" 'program unlisted'
 
