@@ -11,7 +11,7 @@ check coreutils 'sort -f text | uniq -c | sort -rn | cut -c1-60 | tr a-z A-Z | f
 check 'grep, sed, awk and diff' 'grep -cP "\b(\w+) \1\b" text; sed -E "s/([a-z]+)_([a-z]+)/\2_\1/g" text >swapped
   gawk "{ for (i = 1; i <= NF; i++) n[\$i]++ } END { print length(n), n[\"if\"] }" text; ! diff text swapped'
 check 'busybox, a static program' 'busybox sh -c "busybox sort text | busybox awk \"{ print NF }\" | busybox bzip2"'
-for packer in gzip bzip2 xz 'xz -T2' zstd 'zstd -19'; do
+for packer in 'gzip -n' bzip2 xz 'xz -T2' zstd 'zstd -19'; do
   check "$packer" "$packer <text >packed; $packer -d <packed | cmp - text; cat packed"
 done
 check ripgrep 'rg --sort path -in "\b\w+_(init|free)\(" /src/postgresql; rg -j4 -c "\p{Lu}{5,}" /src/perl | sort
