@@ -62,10 +62,11 @@ static uint8_t match_literal_load(const struct decoded *original, const struct d
 static void lift_branch(const struct decoded *decoded, uint32_t word, struct step *step) {
   step->kind = STEP_BRANCH;
   step->value = decoded->is.target;
-  if (a64_branches_on_flags(word) && a64_rd(word) == CONDITION_HS)
-    step->condition = WHEN_NOT_BELOW;
-  else if (a64_branches_on_flags(word) && a64_rd(word) == CONDITION_NE)
-    step->condition = WHEN_NOT_EQUAL;
+  // By their encoding: eq, ne, hs, lo.
+  static const enum step_condition conditions[] = {WHEN_EQUAL, WHEN_NOT_EQUAL, WHEN_NOT_BELOW,
+                                                   WHEN_BELOW};
+  if (a64_branches_on_flags(word) && a64_rd(word) < COUNT_OF(conditions))
+    step->condition = conditions[a64_rd(word)];
 }
 
 static void lift_table_load(uint32_t word, struct step *step) {

@@ -17,10 +17,10 @@ static bool is_right_guard(const struct execution *execution, const struct mappe
   struct value limit = execution->compared_with;
   if (comparison->kind != STEP_COMPARE || limit.kind != VALUE_CONSTANT)
     return false;
-  if (condition == WHEN_NOT_BELOW)
+  if (condition == WHEN_NOT_BELOW || condition == WHEN_BELOW)
     return comparison->first == load.second && comparison->size >= load.index_size &&
            limit.number <= clone->count;
-  return condition == WHEN_NOT_EQUAL && comparison->first == load.first &&
+  return condition != WHEN_OTHER && comparison->first == load.first &&
          comparison->size == sizeof(uint64_t) && limit.number + load.value == clone->table;
 }
 
@@ -29,9 +29,18 @@ bool execute_guard(struct execution *execution, const struct step *step) {
   const struct mapped_clone *clone = clone_of(execution);
   if (!clone || execution->has_done_original || !is_right_guard(execution, clone, step->condition))
     return reject_step(execution, "a guard does not test what the cloned table needs");
-  struct decoded detour = decode_new(check, step->value);
-  bool is_detour = step->value >= check->verifier->new_start && detour.is.kind == KIND_JUMP;
-  if ((is_detour ? detour.is.target : step->value) != clone->load || patch_over(check, clone->load))
+  uint64_t way_out = step->value;
+  // A guard that cannot reach its way out passes over a jump to it instead.
+  if (step->condition == WHEN_EQUAL || step->condition == WHEN_BELOW) {
+    struct decoded jump = decode_new(check, execution->next);
+    if (jump.is.kind != KIND_JUMP || after(&jump) != step->value)
+      return reject_step(execution, "a guard does not test what the cloned table needs");
+    way_out = jump.is.target;
+    execution->next = step->value;
+  }
+  struct decoded detour = decode_new(check, way_out);
+  bool is_detour = way_out >= check->verifier->new_start && detour.is.kind == KIND_JUMP;
+  if ((is_detour ? detour.is.target : way_out) != clone->load || patch_over(check, clone->load))
     return reject_step(execution, "a guard does not lead to the original dispatch");
   return check_resumable(execution, clone->load, 0);
 }

@@ -28,11 +28,13 @@ enum step_kind {
   STEP_CALL,       // Likewise.
 };
 
-// The conditions on which guards leave.
+// The conditions that guards test.
 enum step_condition {
   WHEN_OTHER,
+  WHEN_EQUAL,
   WHEN_NOT_EQUAL,
-  WHEN_NOT_BELOW, // Unsigned.
+  WHEN_BELOW, // Unsigned.
+  WHEN_NOT_BELOW,
 };
 
 struct step {
