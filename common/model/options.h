@@ -13,6 +13,9 @@ enum mode {
 // X(constant, key under the manifest's "options", default, description)
 #define SWITCHES(X)                                                                                \
   X(REORDER_BLOCKS, "reorder_blocks", true, "Lay blocks out so that hot paths fall through")       \
+  X(SCORE_LAYOUTS, "ext_tsp", true,                                                                \
+    "Choose that layout by its ext-TSP score, not just by the heaviest edges")                     \
+  X(ALIGN_CODE, "align_code", true, "Align hot loops and often-called functions")                  \
   X(SPLIT_FUNCTIONS, "split_functions", true, "Move blocks that did not run out of the way")       \
   X(LEAVE_COLD_CODE, "leave_cold_code", true,                                                      \
     "Copy no cold blocks that little hot code can follow")                                         \
@@ -26,6 +29,7 @@ enum mode {
   X(BYPASS_PLT, "bypass_plt", true, "Call other images through the GOT, not the PLT")              \
   X(REDIRECT_POINTERS, "redirect_pointers", true,                                                  \
     "Aim function pointers and exported symbols at the copies")                                    \
+  X(HUGE_PAGES, "huge_pages", false, "Align hot text for 2 MiB pages")                             \
   X(TRAP_OLD_CODE, "trap_old_code", false,                                                         \
     "For testing: fill old code that cannot be reached with traps")                                \
   X(ATOMIC_COUNTERS, "atomic_counters", false, "Lose no counts to races, at a cost in speed")

@@ -10,7 +10,7 @@
   X(EXCEPTION_TABLE, "exception-table", "its exception table cannot be read or moved")             \
   X(TEXT_RELOCATION, "text-relocation", "the loader writes into its code")                         \
   X(RESTARTABLE, "restartable-sequence", "the kernel knows its critical section by address")       \
-  X(PATCHED_AT_RUN_TIME, "patched-at-run-time", "an XRay runtime may rewrite its code")            \
+  X(PATCHED_AT_RUN_TIME, "patched-at-run-time", "a tracer or a live patch may rewrite its code")   \
   X(DEBUGGER_HOOK, "debugger-hook", "debuggers expect it to be called at its address")             \
   X(READS_PC, "reads-own-pc", "it calls into itself to learn or replace a return address")         \
   X(RETURN_ADDRESS_NAMED, "return-address-named", "data names one of its return addresses")        \

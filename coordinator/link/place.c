@@ -3,6 +3,7 @@
 
 enum {
   CACHE_LINE = 64,
+  HUGE_PAGE = 2 << 20,
   // The C++ ABI takes an odd member-function pointer for an offset into a vtable.
   ENTRY_ALIGNMENT = 2,
   DATA_ALIGNMENT = 8,
@@ -72,7 +73,8 @@ void place_code(struct linker *linker) {
       add_other_pieces(linker, copy);
     }
   }
-  place_slots(linker, NEW_HOT_TEXT, CACHE_LINE);
+  place_slots(linker, NEW_HOT_TEXT,
+              switch_on(linker->job->options, SWITCH_HUGE_PAGES) ? HUGE_PAGE : CACHE_LINE);
   place_slots(linker, NEW_COLD_TEXT, CACHE_LINE);
 }
 

@@ -76,6 +76,8 @@ struct target {
   // What any indirect branch may land on.
   void (*emit_landing_marker)(struct assembler *assembler);
 
+  // Whether the copy may lie so far from the original that only veneers reach it. May be NULL.
+  bool (*has_far_copy)(const struct function *function);
   // Whether a jump from here to an address of the input needs a longer form, which overwrites
   // registers as a linker's veneer does, and may have it. May be NULL.
   bool (*needs_veneer)(const struct assembler *assembler, uint64_t destination);

@@ -2,7 +2,7 @@
 // fall-throughs.
 #include "worker/passes/passes.h"
 
-#include "worker/passes/chains.h"
+#include "worker/passes/ext_tsp.h"
 
 struct ranked {
   uint64_t rank; // Lower comes first.
@@ -80,7 +80,10 @@ void lay_out_blocks(struct function *function) {
   choose_pieces(function);
   struct chains chains = chains_start(function);
   bool reorder = switch_on(function->options, SWITCH_REORDER_BLOCKS);
-  if (reorder)
+  // Estimated counts, as when instrumenting, are not worth the dearer method.
+  bool score = function->options->mode == MODE_OPTIMIZE &&
+               switch_on(function->options, SWITCH_SCORE_LAYOUTS);
+  if (reorder && !(score && join_by_score(&chains)))
     join_by_weight(&chains);
   join_as_before(&chains, reorder);
   index_vector firsts = chains_list(&chains);

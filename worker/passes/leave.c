@@ -3,6 +3,8 @@
 // Error paths, cleanups and early exits are like that, and make up much of all cold code.
 #include "worker/passes/passes.h"
 
+#include "worker/ir/target.h"
+
 enum {
   MOST_HOT_BYTES = 256,
 };
@@ -49,6 +51,8 @@ static uint32_t *find_hot_tails(struct function *function) {
 void leave_cold_code(struct function *function) {
   if (!switch_on(function->options, SWITCH_LEAVE_COLD_CODE) ||
       !switch_on(function->options, SWITCH_SPLIT_FUNCTIONS) || !has_hot_block(function))
+    return;
+  if (function->target->has_far_copy && function->target->has_far_copy(function))
     return;
   const uint32_t *tails = find_hot_tails(function);
   vector_each (edge, &function->edges) {

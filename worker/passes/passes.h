@@ -32,6 +32,9 @@ bool has_hot_block(const struct function *function);
 void lay_out_blocks(struct function *function);
 void shuffle_blocks(struct function *function);
 
+// Asks for padding before hot loops and for an aligned start.
+void align_code(struct function *function);
+
 // Gives the fragment its code, tables, unwind data and entries.
 bool emit_function(struct function *function, struct fragment *fragment);
 

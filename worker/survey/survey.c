@@ -9,6 +9,7 @@
 
 enum {
   STAPSDT_NOTE = 3,
+  LONGEST_PREFIX = 256, // Of nops before a patchable function.
   // struct rseq_cs, in the kernel's ABI.
   RSEQ_RECORD_SIZE = 32,
   RSEQ_START_OFFSET = 8,
@@ -119,10 +120,17 @@ static void skip_restartable_sequences(struct survey *survey, const struct secti
   }
 }
 
+// Tracers and live patches find their sites by a loaded table, which cannot be made to list the
+// copies. A site may lie in nops just before its function.
+static void skip_patch_site(struct survey *survey, uint64_t site) {
+  bool inside = region_at(&survey->reply->regions, site) != NO_INDEX;
+  skip_range(survey, site, inside ? 1 : LONGEST_PREFIX, SKIP_PATCHED_AT_RUN_TIME);
+}
+
 static void note_patch_sites(struct survey *survey, const struct section *section) {
   for (size_t offset = 0; offset + sizeof(uint64_t) <= section->bytes.size;
        offset += sizeof(uint64_t))
-    note(survey, REFERENCE_PROBE, 0, pointer_at(survey, section->header.sh_addr + offset));
+    skip_patch_site(survey, pointer_at(survey, section->header.sh_addr + offset));
 }
 
 // An XRay sled is known by its distance from its record, and is patched as a whole at run time.
