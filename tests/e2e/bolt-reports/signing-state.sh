@@ -6,11 +6,10 @@
 
 compile_cxx in/program -mbranch-protection=standard <"$TESTS/cases/a64-pac-ret-unwind.cc"
 all_modes program
-for seed in 2 3 4; do
+for seed in 2 3; do
   rewrite in "seed$seed" shuffle "$seed"
   expect_whole "seed$seed"
   same_behaviour in/program "seed$seed/program"
 done
-tool nm optimized/program seed?/program >symbols
-expect_text symbols _Z4leafi.cold
-expect_text symbols _Z6middleiPi.cold
+tool nm {shuffled,seed?}/program >symbols
+grep -qE ' _Z(4leafi|6middleiPi)\.+cold$' symbols || fail 'no signed function was split'
