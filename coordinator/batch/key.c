@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/elf/checksum_file.h"
+#include "coordinator/debug/debug.h"
 
 bool own_build_digest(struct digest *digest, struct error *error) {
   int descriptor = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
@@ -39,7 +40,7 @@ static struct digest finish_key(struct buffer *key) {
 struct digest job_key(const struct image_job *job, struct digest counts, struct digest own_build) {
   struct arena arena = {0};
   struct buffer key = {.arena = &arena};
-  struct digest digests[] = {own_build, job->name.digest, counts};
+  struct digest digests[] = {own_build, job->name.digest, counts, debug_file_digest(job)};
   buffer_append(&key, digests, sizeof digests);
   record_pack(&options_type, &job->options, &key);
   buffer_uleb(&key, job->excluded.count);

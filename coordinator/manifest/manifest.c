@@ -113,11 +113,13 @@ static bool read_texts(struct reader *reader, json_t *value, void *member) {
 }
 
 static bool read_number(struct reader *reader, json_t *value, void *member) {
-  if (!json_is_integer(value))
-    return wrong_type(reader, value, "a whole number");
-  if (json_integer_value(value) < 0)
+  // JSON knows no difference between 3 and 3.0.
+  double real = json_real_value(value);
+  if (json_number_value(value) < 0)
     return fail(reader->error, "the number must not be negative");
-  *(uint64_t *)member = (uint64_t)json_integer_value(value);
+  if (!json_is_number(value) || real >= (double)INT64_MAX || real != (double)(int64_t)real)
+    return wrong_type(reader, value, "a whole number");
+  *(uint64_t *)member = json_is_real(value) ? (uint64_t)real : (uint64_t)json_integer_value(value);
   return true;
 }
 

@@ -44,6 +44,7 @@ cases = [{**BASE, key: value} for key in ("images", "report", "seed", "chroot", 
 cases += [{key: value for key, value in BASE.items() if key != left_out} for left_out in BASE]
 cases += [{**BASE, **more} for more in [
     {"mode": "shuffle", "profiles": []}, {"mode": "shuffle", "train": "true"}, {"mode": "fast"},
+    {"seed": 3.0}, {"seed": 3.5}, {"seed": 1e30},
     {"profiles": [], "train": ["true"]}, {"profiles": []}, {"version_suffix": "-1"}, {"version_suffix": "~x1"},
     {"overrides": [{"exclude": True}]}, {"overrides": [{"images": "a", "options": {"remove_nops": False}}]}]]
 for case in cases:
