@@ -117,7 +117,7 @@ static const char *task_name(void *context, size_t task) {
 static void run_task(void *context, size_t task) {
   struct load *load = context;
   uint64_t memory = task_memory(context, task);
-  uint64_t total = load->in_use += memory;
+  uint64_t total = atomic_fetch_add(&load->in_use, memory) + memory;
   if (total > BUDGET && total != memory)
     load->overdrawn = true;
   usleep(100);

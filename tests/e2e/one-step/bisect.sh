@@ -7,6 +7,7 @@ need_namespaces
 for name in a b c; do sample root/$name; done
 submit 0 out 'check: ["root/a && root/c && touch prepared", "rm prepared && root/a && root/b strict"]'
 expect_image out b '.status == "rewritten" and .checked and (.blamed | map(.name) == ["sensitive"])'
+# shellcheck disable=SC2016 # For jq.
 expect_image out b '.blamed[0].address as $blamed | .skips | any(.address == $blamed and .reason == "excluded")'
 expect_report out '[.images[].blamed] | map(length) == [0, 1, 0]'
 expect_equal "$(out/a moved | tail -n 1) $(out/b moved | tail -n 1)" 'moved original'

@@ -10,6 +10,7 @@ ln -s usr/bin root/bin
 for library in $(ldd root/usr/bin/* | grep -o '[[:space:]]/[^ ]*'); do install -D "$library" "root$library"; done
 echo input >beside-manifest
 before=$(listing root)
+# shellcheck disable=SC2016 # For the commands.
 members='mode: "optimize", images: "usr/bin/program", chroot: true,
   train: "/bin/program moved >/dev/null && test -e /proc/self -a -e beside-manifest -a ! -e /etc",
   check: "test $BFARM_ROOT = / && /usr/bin/program moved"'
