@@ -16,6 +16,8 @@ enum mode {
   X(SCORE_LAYOUTS, "ext_tsp", true,                                                                \
     "Choose that layout by its ext-TSP score, not just by the heaviest edges")                     \
   X(ALIGN_CODE, "align_code", true, "Align hot loops and often-called functions")                  \
+  X(DUPLICATE_TAILS, "duplicate_tails", true,                                                      \
+    "Repeat a few instructions instead of a hot jump to them")                                     \
   X(SPLIT_FUNCTIONS, "split_functions", true, "Move blocks that did not run out of the way")       \
   X(LEAVE_COLD_CODE, "leave_cold_code", true,                                                      \
     "Copy no cold blocks that little hot code can follow")                                         \

@@ -190,6 +190,16 @@ static inline uint64_t block_bytes(const struct function *function, const struct
   return block->size ? end_of(last_instruction(function, block)) - block->address : 0;
 }
 
+// The block that is emitted right after the one at `place` in the order, or NO_INDEX.
+static inline uint32_t block_after(const struct function *function, size_t place) {
+  const uint32_t *order = function->order.items;
+  const struct block *blocks = function->blocks.items;
+  return place + 1 < function->order.count &&
+                 blocks[order[place + 1]].piece == blocks[order[place]].piece
+             ? order[place + 1]
+             : NO_INDEX;
+}
+
 static inline struct edge *edges_of(const struct function *function, const struct block *block) {
   return &function->edges.items[block->first_edge];
 }

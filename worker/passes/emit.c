@@ -166,9 +166,7 @@ static void emit_blocks(struct emission *emission) {
   struct emitter emitter = {.function = function};
   for (size_t i = 0; i < function->order.count; i++) {
     const struct block *block = &function->blocks.items[function->order.items[i]];
-    uint32_t next = i + 1 < function->order.count ? function->order.items[i + 1] : NO_INDEX;
-    if (next != NO_INDEX && function->blocks.items[next].piece != block->piece)
-      next = NO_INDEX;
+    uint32_t next = block_after(function, i);
     emitter.assembler = &emission->assemblers[block->piece];
     if (block->alignment) {
       mark(&emitter, RUN_PADDING, block->address,

@@ -78,9 +78,7 @@ void measure_copy(const struct function *function, const uint32_t *offsets,
   for (size_t i = 0; i < function->order.count; i++) {
     uint32_t index = function->order.items[i];
     const struct block *block = &function->blocks.items[index];
-    uint32_t next = i + 1 < function->order.count ? function->order.items[i + 1] : NO_INDEX;
-    if (next != NO_INDEX && function->blocks.items[next].piece != block->piece)
-      next = NO_INDEX;
+    uint32_t next = block_after(function, i);
     measure_block(function, block, next, block->piece == PIECE_HOT ? offsets[index] : 0, fragment);
   }
 }

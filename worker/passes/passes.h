@@ -32,6 +32,9 @@ bool has_hot_block(const struct function *function);
 void lay_out_blocks(struct function *function);
 void shuffle_blocks(struct function *function);
 
+// Replaces hot jumps in the layout by duplicates of what they lead to.
+void duplicate_tails(struct function *function);
+
 // Asks for padding before hot loops and for an aligned start.
 void align_code(struct function *function);
 

@@ -11,6 +11,7 @@ static void optimize(struct function *function, struct fragment *fragment) {
   leave_cold_code(function);
   drop_unreachable(function);
   lay_out_blocks(function);
+  duplicate_tails(function);
   align_code(function);
 }
 
