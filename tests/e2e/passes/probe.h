@@ -1,0 +1,20 @@
+// For test programs: assembly functions, and a way to learn where code really runs.
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define FUNCTION(name, body)                                                                       \
+  __asm__(".text\n.p2align 4\n.globl " #name "\n.type " #name ",@function\n" #name ":\n"           \
+          ".cfi_startproc\n" body "\n.cfi_endproc\n.size " #name ",.-" #name "\n")
+
+// Copies lie above everything that the linker placed.
+extern char end[];
+
+// 1 if the caller is a copy, 0 if it is the original.
+__attribute__((noipa, noinline, used)) int in_copy(void) {
+  return (char *)__builtin_return_address(0) > end;
+}
+
+// Keeps what follows clear of the start-up code, which has no FDEs, so that bfarm must guess at it.
+FUNCTION(spacer, "ret\n.fill 128, 1, 0x90");

@@ -1,0 +1,43 @@
+#!/bin/bash
+# Compilers' switches and computed gotos keep control in the copy.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+# shellcheck source=tests/e2e/passes/passes.bash
+. "$HERE/passes.bash"
+
+cat >source.c <<'C'
+#include "probe.h"
+#define CASES(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6)
+#define CASE(n) case n: copies += in_copy(); sum = sum * (n + 2) + n; break;
+#define LABEL(n) label##n: copies += in_copy(); sum = sum * (n + 2) + n; goto *labels[*++code];
+#define ADDRESS(n) &&label##n,
+static const unsigned char code[] = {0, 1, 2, 3, 4, 5, 6, 3, 7};
+static int copies;
+__attribute__((noinline)) unsigned by_switch(const unsigned char *code, unsigned sum) {
+  for (;; code++) switch (*code) { CASES(CASE) default: return sum; }
+}
+__attribute__((noinline)) unsigned unchecked(const unsigned char *code, unsigned sum) {
+  for (;; code++) switch (*code) { CASES(CASE) case 7: return sum; default: __builtin_unreachable(); }
+}
+__attribute__((noinline)) unsigned by_goto(const unsigned char *code, unsigned sum) {
+  static void *const labels[] = {CASES(ADDRESS) &&done};
+  goto *labels[*code];
+  CASES(LABEL)
+done:
+  return sum;
+}
+const unsigned char *volatile start = code;
+int main(void) {
+  unsigned sum = by_goto(start, unchecked(start, by_switch(start, 1)));
+  printf("%u %d\n", sum, copies);
+}
+C
+for build in "gcc -pie -fPIE" "gcc -no-pie -fno-PIE" "clang -pie -fPIE" "clang -no-pie -fno-PIE"; do
+  rm -rf in out* && mkdir in
+  $build -O2 "${CPPFLAGS[@]}" -s -o in/program source.c
+  read -r sum _ < <(in/program)
+  rewrite in out shuffle
+  expect_equal "$(out/program)" "$sum 24" "the sum and the cases run in copies, with $build"
+done
+rewrite in uncloned shuffle 0 'options: {clone_jump_tables: false}'
+expect_equal "$(uncloned/program)" "$sum 0" "the same without clones"
