@@ -8,6 +8,7 @@
 #include "coordinator/cli/merge.h"
 #include "coordinator/cli/submit.h"
 #include "coordinator/cli/version.h"
+#include "coordinator/inspect/command.h"
 #include "coordinator/manifest/suggest.h"
 #include "coordinator/profile/command.h"
 #include "coordinator/service/commands.h"
@@ -33,6 +34,7 @@ static const struct command {
     {"init", init_main, "Write a starter manifest for some programs"},
     {"submit", submit_main, "Rewrite the programs and libraries that a manifest names"},
     {"profile", profile_main, "Show, merge and convert profiles"},
+    {"inspect", inspect_main, "Say how a file was or could be optimized; list its functions"},
     {"serve", serve_main, "Run submitted manifests from a durable queue"},
     {"status", status_main, "List a service's jobs"},
     {"wait", wait_main, "Wait for a job to end"},

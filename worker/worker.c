@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "worker/inspect/inspect.h"
 #include "worker/passes/passes.h"
 #include "worker/profile/fingerprint.h"
 #include "worker/serve.h"
@@ -106,6 +107,28 @@ static bool answer_outline(struct worker *worker, struct bytes packed, struct bu
   return true;
 }
 
+static bool answer_list(struct worker *worker, struct bytes packed, struct buffer *out,
+                        struct error *error) {
+  struct list_request request;
+  struct list_reply reply;
+  struct input *input = open_request(worker, &list_request_type, packed, out, &request, error);
+  if (!input || !list_instructions(input, &request, out->arena, &reply, error))
+    return false;
+  record_pack(&list_reply_type, &reply, out);
+  return true;
+}
+
+static bool answer_graph(struct worker *worker, struct bytes packed, struct buffer *out,
+                         struct error *error) {
+  struct graph_request request;
+  struct graph_reply reply;
+  struct input *input = open_request(worker, &graph_request_type, packed, out, &request, error);
+  if (!input || !describe_graph(input, &request, out->arena, &reply, error))
+    return false;
+  record_pack(&graph_reply_type, &reply, out);
+  return true;
+}
+
 static bool answer(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
                    struct buffer *reply, struct error *error) {
   struct worker *worker = context;
@@ -120,6 +143,10 @@ static bool answer(void *context, enum task_kind kind, struct bytes request, str
     return answer_verify(&worker->verifier, request, arena, reply, error);
   case TASK_OUTLINE:
     return answer_outline(worker, request, reply, error);
+  case TASK_LIST:
+    return answer_list(worker, request, reply, error);
+  case TASK_GRAPH:
+    return answer_graph(worker, request, reply, error);
   default:
     return fail(error, "unknown kind of task %u", kind);
   }

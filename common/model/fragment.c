@@ -1,6 +1,6 @@
 #include "common/model/fragment.h"
 
-extern const struct record_type piece_unwind_type, fragment_type, function_task_type;
+extern const struct record_type piece_unwind_type, fragment_type;
 
 RECORD_TYPE(piece_unwind, BYTES_FIELD(piece_unwind, program),
             UNSIGNED_FIELD(piece_unwind, exception_table));

@@ -123,4 +123,4 @@ struct rewrite_reply {
   fragment_vector fragments; // One for each task.
 };
 
-extern const struct record_type rewrite_request_type, rewrite_reply_type;
+extern const struct record_type function_task_type, rewrite_request_type, rewrite_reply_type;

@@ -11,6 +11,8 @@ enum task_kind {
   TASK_REWRITE = 3, // common/model/fragment.h
   TASK_VERIFY = 4,
   TASK_OUTLINE = 5,
+  TASK_LIST = 6,  // common/model/listing.h
+  TASK_GRAPH = 7, // common/model/listing.h
 };
 
 // Workers map an image by its absolute path, and check that it is still the same file.

@@ -29,6 +29,8 @@ bool plan_callees(struct image_work *work, unsigned round);
 
 // The job's counts for one region.
 struct counts counts_of_region(const struct image_work *work, const struct region *region);
+// All that a worker is told about one region.
+struct function_task task_for(const struct image_work *work, uint32_t index);
 
 // figures.c
 struct address_map;

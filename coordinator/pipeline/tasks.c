@@ -109,7 +109,7 @@ struct counts counts_of_region(const struct image_work *work, const struct regio
   return counts_slice(work->job->counts, region->address, region->address + region->size);
 }
 
-static struct function_task task_for(const struct image_work *work, uint32_t index) {
+struct function_task task_for(const struct image_work *work, uint32_t index) {
   const struct region *region = &work->regions.items[index];
   uint64_t end = region->address + region->size;
   uint64_t gap = index + 1 < work->regions.count ? region[1].address - end : LONGEST_PATCH;
