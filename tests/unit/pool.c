@@ -38,6 +38,7 @@ enum trouble {
   BLOCK,
   REFUSE,
   PRINT,
+  AWAIT_ANOTHER_WORKER,
 };
 
 struct order {
@@ -92,13 +93,24 @@ __attribute__((no_sanitize("undefined"))) static void make_trouble(enum trouble 
     }
 }
 
+// The troubled item is answered only once a later shard has been, which takes a second worker.
+static void meet(const struct order *order) {
+  if (order->first > TROUBLED_ITEM)
+    unlink(order->once);
+  else if (order->first + order->count > TROUBLED_ITEM)
+    while (!access(order->once, F_OK))
+      usleep(1000);
+}
+
 static bool handle(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
                    struct buffer *reply, struct error *error) {
   (void)context;
   struct order order;
   if (kind != TASK_SCAN || !record_unpack(&order_type, request, arena, &order, error))
     return false;
-  if (TROUBLED_ITEM - order.first < order.count && (!order.once || !unlink(order.once))) {
+  if (order.trouble == AWAIT_ANOTHER_WORKER) {
+    meet(&order);
+  } else if (TROUBLED_ITEM - order.first < order.count && (!order.once || !unlink(order.once))) {
     make_trouble(order.trouble);
     error_set(error, "item %d is bad", TROUBLED_ITEM);
     if (order.trouble == REFUSE)
@@ -235,7 +247,9 @@ static void expect_failure(const struct trial *trial, const char *words) {
 
 static void workers_share_the_items_and_few_replies_wait(void **state) {
   (void)state;
-  struct trial trial = {.order = {.pause = 20000}};
+  char once[] = "/tmp/bfarm-pool-XXXXXX";
+  close(mkstemp(once));
+  struct trial trial = {.order = {.trouble = AWAIT_ANOTHER_WORKER, .once = once}};
   try_in_new_pool((struct pool_settings){.workers = 2}, &trial);
   expect_all_but(&trial, SIZE_MAX);
   assert_int_equal(trial.retries, 0);

@@ -8,12 +8,16 @@
 count=${JOB_COUNT:-24}
 seeds=4
 RANDOM=${SEED:-1}
-compile_specimen in/program ${STATIC:+-static}
 for ((seed = 0; seed < seeds; seed++)); do
-  rewrite in "expected-$seed" shuffle "$seed"
+  compile_specimen "in-$seed/program"
+  # LARGE gives a quarter of the jobs an image of many shards too.
+  if [ -n "${LARGE:-}" ] && ((seed == 0)); then
+    compile_specimen in-0/static -static
+  fi
+  rewrite "in-$seed" "expected-$seed" shuffle "$seed"
 done
 for ((i = 1; i <= count; i++)); do
-  manifest in "out-$i" shuffle $((i % seeds))
+  manifest "in-$((i % seeds))" "out-$i" shuffle $((i % seeds))
 done
 
 # Submissions race with the kills too. Status 3 means that the service was never reached.
@@ -35,7 +39,7 @@ ended() { "$BFARM" status --json 2>/dev/null | jq '[.jobs[] | select(.finished)]
 # A life that ends no job makes the next ones longer, so a slow machine gets through as well.
 kills=0 longest=40 before=0
 while start_service && now=$(ended) && ((now < count)); do
-  longest=$((now > before ? longest * 3 / 4 + 5 : longest + 10)) before=$now
+  longest=$((now > before ? longest * 3 / 4 + 5 : longest * 3 / 2)) before=$now
   sleep "$((RANDOM % longest))e-3"
   end_service KILL || true
   kills=$((kills + 1))
