@@ -129,9 +129,8 @@ static bool answer_graph(struct worker *worker, struct bytes packed, struct buff
   return true;
 }
 
-static bool answer(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
-                   struct buffer *reply, struct error *error) {
-  struct worker *worker = context;
+static bool answer_task(struct worker *worker, enum task_kind kind, struct bytes request,
+                        struct arena *arena, struct buffer *reply, struct error *error) {
   switch (kind) {
   case TASK_SURVEY:
     return answer_survey(worker, request, reply, error);
@@ -150,6 +149,18 @@ static bool answer(void *context, enum task_kind kind, struct bytes request, str
   default:
     return fail(error, "unknown kind of task %u", kind);
   }
+}
+
+// A shard reads a small part of a large image, and the next one reads another.
+static bool answer(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
+                   struct buffer *reply, struct error *error) {
+  struct worker *worker = context;
+  uint64_t clock = worker->clock;
+  bool answered = answer_task(worker, kind, request, arena, reply, error);
+  for (size_t i = 0; i < OPEN_INPUTS; i++)
+    if (worker->last_used[i] > clock)
+      file_forget_pages(&worker->inputs[i].image.file);
+  return answered;
 }
 
 int worker_main(void) {

@@ -23,7 +23,7 @@ char *bytes_to_hex(struct arena *arena, struct bytes bytes) {
   return text;
 }
 
-uint8_t *buffer_extend(struct buffer *buffer, size_t size) {
+uint8_t *buffer_enlarge(struct buffer *buffer, size_t size) {
   size_t wanted = add_saturating(buffer->size, size);
   if (wanted > buffer->capacity || !buffer->data)
     buffer->data = vector_enlarge(buffer->arena, buffer->data, buffer->size, &buffer->capacity,
@@ -35,10 +35,6 @@ uint8_t *buffer_extend(struct buffer *buffer, size_t size) {
 void buffer_append(struct buffer *buffer, const void *data, size_t size) {
   if (size)
     memcpy(buffer_extend(buffer, size), data, size);
-}
-
-void buffer_integer(struct buffer *buffer, uint64_t value, size_t size) {
-  store_le(buffer_extend(buffer, size), value, size);
 }
 
 void buffer_uleb(struct buffer *buffer, uint64_t value) {

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "common/base/arena.h"
+#include "common/base/numbers.h"
 
 struct bytes {
   const uint8_t *data;
@@ -24,9 +25,19 @@ struct buffer {
 };
 
 // Adds `size` unset bytes and returns them. The pointer lasts until the next addition.
-uint8_t *buffer_extend(struct buffer *buffer, size_t size);
+uint8_t *buffer_enlarge(struct buffer *buffer, size_t size);
+static inline uint8_t *buffer_extend(struct buffer *buffer, size_t size) {
+  if (size >= buffer->capacity - min_u64(buffer->size, buffer->capacity))
+    return buffer_enlarge(buffer, size);
+  buffer->size += size;
+  return buffer->data + buffer->size - size;
+}
+
+static inline void buffer_integer(struct buffer *buffer, uint64_t value, size_t size) {
+  store_le(buffer_extend(buffer, size), value, size);
+}
+
 void buffer_append(struct buffer *buffer, const void *data, size_t size);
-void buffer_integer(struct buffer *buffer, uint64_t value, size_t size);
 void buffer_uleb(struct buffer *buffer, uint64_t value);
 void buffer_sleb(struct buffer *buffer, int64_t value);
 // With its terminating zero.

@@ -17,6 +17,8 @@ static uint64_t read_leb(struct cursor *cursor, unsigned *bits) {
 }
 
 uint64_t cursor_uleb(struct cursor *cursor) {
+  if (cursor_left(cursor) && cursor->data[cursor->offset] < 0x80)
+    return cursor->data[cursor->offset++];
   unsigned bits = 0;
   return read_leb(cursor, &bits);
 }

@@ -11,6 +11,7 @@
 
 enum {
   READ_SIZE = 64 << 10,
+  LARGE_FILE = 8 << 20, // Smaller ones are not worth faulting in twice.
 };
 
 static bool map_descriptor(struct mapped_file *file, struct error *error) {
@@ -44,6 +45,11 @@ void file_unmap(struct mapped_file *file) {
   if (file->descriptor >= 0)
     close(file->descriptor);
   *file = (struct mapped_file){.descriptor = -1};
+}
+
+void file_forget_pages(const struct mapped_file *file) {
+  if (file->bytes.size >= LARGE_FILE)
+    madvise((void *)file->bytes.data, file->bytes.size, MADV_DONTNEED);
 }
 
 bool file_digest(int descriptor, struct digest *digest, struct error *error) {

@@ -13,6 +13,8 @@ struct mapped_file {
 // Only regular files are accepted; a FIFO fails without blocking. Messages leave the path out.
 bool file_map(const char *path, struct mapped_file *file, struct error *error);
 void file_unmap(struct mapped_file *file);
+// Takes the pages touched so far out of this process's memory. They come back when touched again.
+void file_forget_pages(const struct mapped_file *file);
 
 // Equals digest_of() the content, but reads the file, so that it does not all become resident.
 bool file_digest(int descriptor, struct digest *digest, struct error *error);

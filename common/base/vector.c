@@ -3,13 +3,11 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "common/base/numbers.h"
-
 enum {
   FIRST_CAPACITY = 8,
   DIGIT_BITS = 8,
   DIGIT_VALUES = 1 << DIGIT_BITS,
-  INSERTION_SORT_ITEMS = 32,
+  INSERTION_SORT_ITEMS = 48,
   INSERTION_SORT_ITEM_SIZE = 64,
 };
 
@@ -37,13 +35,16 @@ static void insertion_sort(char *items, size_t count, size_t size, size_t key_of
     size_t place = next;
     while (place > 0 && key_of(items + key_offset, place - 1, size) > key)
       place--;
+    if (place == next)
+      continue;
     memcpy(held, items + next * size, size);
     memmove(items + (place + 1) * size, items + place * size, (next - place) * size);
     memcpy(items + place * size, held, size);
   }
 }
 
-static void distribute(char *to, const char *from, size_t count, size_t size, size_t digit_offset) {
+__attribute__((always_inline)) static inline void
+distribute_items(char *to, const char *from, size_t count, size_t size, size_t digit_offset) {
   const uint8_t *digits = (const uint8_t *)from + digit_offset;
   size_t starts[DIGIT_VALUES + 1] = {0};
   for (size_t i = 0; i < count; i++)
@@ -52,6 +53,19 @@ static void distribute(char *to, const char *from, size_t count, size_t size, si
     starts[digit] += starts[digit - 1];
   for (size_t i = 0; i < count; i++)
     memcpy(to + starts[digits[i * size]]++ * size, from + i * size, size);
+}
+
+// With a constant size, an item is moved in a few instructions instead of by a call.
+static void distribute(char *to, const char *from, size_t count, size_t size, size_t digit_offset) {
+  const size_t word = sizeof(uint64_t);
+  if (size == word)
+    distribute_items(to, from, count, word, digit_offset);
+  else if (size == 2 * word)
+    distribute_items(to, from, count, 2 * word, digit_offset);
+  else if (size == 3 * word)
+    distribute_items(to, from, count, 3 * word, digit_offset);
+  else
+    distribute_items(to, from, count, size, digit_offset);
 }
 
 void sort_by_key(void *items, size_t count, size_t size, size_t key_offset) {
@@ -83,14 +97,4 @@ void sort_by_key(void *items, size_t count, size_t size, size_t key_offset) {
   if (from != items)
     memcpy(items, from, count * size);
   arena_release(&scratch);
-}
-
-size_t lower_bound(const void *items, size_t count, size_t size, uint64_t key) {
-  size_t first = 0;
-  while (count > 0) {
-    size_t half = count / 2;
-    first += key_of(items, first + half, size) < key ? count - half : 0;
-    count = half;
-  }
-  return first;
 }

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "common/base/arena.h"
+#include "common/base/numbers.h"
 
 #define VECTOR(type)                                                                               \
   struct {                                                                                         \
@@ -62,7 +63,17 @@ void *vector_enlarge(struct arena *arena, void *items, size_t count, size_t *cap
 void sort_by_key(void *items, size_t count, size_t size, size_t key_offset);
 
 // The index of the first item whose leading uint64_t is at least `key`, or `count`.
-size_t lower_bound(const void *items, size_t count, size_t size, uint64_t key);
+static inline size_t lower_bound(const void *items, size_t count, size_t size, uint64_t key) {
+  if (!count)
+    return 0;
+  // The loop's length does not depend on the key, so the processor has nothing to mispredict.
+  size_t first = 0;
+  for (size_t half = count / 2; half; half = count / 2) {
+    first += load_le((const char *)items + (first + half - 1) * size, sizeof key) < key ? half : 0;
+    count -= half;
+  }
+  return first + (load_le((const char *)items + first * size, sizeof key) < key);
+}
 
 #define vector_sort(vector)                                                                        \
   sort_by_key((vector)->items, (vector)->count, vector_item_size(vector), 0)

@@ -105,6 +105,7 @@ static bool place_unwind_data(struct linker *linker, struct error *error) {
   if (!eh_frame_write(&frames, &added, eh_frame, &records, &locations, error))
     return false;
   place_bytes(linker, NEW_EH_FRAME, eh_frame, buffer_bytes(&records));
+  file_forget_pages(&linker->job->image->file);
 
   struct buffer index = {.arena = linker->arena};
   uint64_t address = container_begin(linker->container, NEW_EH_FRAME_HDR, sizeof(uint32_t));
@@ -164,6 +165,7 @@ bool link_image(const struct link_job *job, struct arena *arena, struct linked *
   // The map lists the patches, so it comes last.
   index_entries(&linker);
   patch_input(&linker);
+  file_forget_pages(&job->image->file);
   place_address_map(&linker);
 
   if (!write_sections(&linker, error))

@@ -1,6 +1,10 @@
 // Leads the input's own code and data to the copies. Every change is listed in the address map.
 #include "coordinator/link/linker.h"
 
+enum {
+  MOST_RESIDENT_TEXT = 4 << 20,
+};
+
 void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind kind,
                  uint64_t address, struct bytes bytes) {
   container_patch(linker->container, address, bytes);
@@ -57,11 +61,21 @@ static void redirect_pointers(struct linker *linker, struct copy *copy, const st
   }
 }
 
-void patch_input(struct linker *linker) {
-  vector_each (copy, &linker->copies)
+static void patch_entries(struct linker *linker) {
+  uint64_t forgotten_up_to = 0;
+  vector_each (copy, &linker->copies) {
     vector_each (entry, &copy->fragment->entries)
       if (entry->flags & ENTRY_PATCH)
         patch_entry(linker, copy, entry);
+    if (copy->original - forgotten_up_to > MOST_RESIDENT_TEXT) {
+      file_forget_pages(&linker->job->image->file);
+      forgotten_up_to = copy->original;
+    }
+  }
+}
+
+void patch_input(struct linker *linker) {
+  patch_entries(linker);
   if (switch_on(linker->job->options, SWITCH_TRAP_OLD_CODE))
     trap_old_code(linker);
   vector_sort(&linker->linked->map.patches);

@@ -7,7 +7,8 @@
 #include "worker/ir/target.h"
 
 enum {
-  TYPICAL_INSTRUCTION_SIZE = 4,
+  TYPICAL_INSTRUCTION_SIZE = 3,
+  LONGEST_INSTRUCTION = 16,
   LONGEST_TRAMPOLINE = 32,
 };
 
@@ -20,7 +21,10 @@ bool skip_function(struct function *function, enum skip_reason reason) {
 uint32_t instruction_around(const struct function *function, uint64_t address) {
   if (address < function->address || address >= function->end)
     return NO_INDEX;
-  return (uint32_t)vector_lower_bound(&function->instructions, address + 1) - 1;
+  uint32_t index = function->instruction_near[(address - function->address) / INSTRUCTION_GRAIN];
+  while (end_of(&function->instructions.items[index]) <= address)
+    index++;
+  return index;
 }
 
 uint32_t instruction_at(const struct function *function, uint64_t address) {
@@ -39,11 +43,9 @@ const struct effects *effects_of(struct function *function, uint32_t instruction
   struct effects *effects = &function->effects[instruction];
   if (!function->has_effects[instruction]) {
     const struct instruction *decoded = &function->instructions.items[instruction];
-    if (decoded->kind == KIND_INVALID)
-      *effects = (struct effects){.reads = ALL_REGISTERS, .writes = ALL_REGISTERS};
-    else
-      function->target->effects(&function->input->disassembler, code_of(function, decoded), decoded,
-                                effects);
+    *effects = input_effects(
+        function->input,
+        (struct bytes){code_of(function, decoded), function->end - decoded->address}, decoded);
     function->has_effects[instruction] = true;
   }
   return effects;
@@ -97,13 +99,21 @@ uint32_t add_action_on_edge(struct function *function, uint32_t edge_index,
 
 static void decode_all(struct function *function) {
   size_t size = function->end - function->address;
+  // With room to spare at the end, every instruction can claim the same number of stretches.
+  const size_t claimed = LONGEST_INSTRUCTION / INSTRUCTION_GRAIN;
+  uint32_t *near =
+      arena_new_array(function->arena, uint32_t, size / INSTRUCTION_GRAIN + 1 + claimed);
   vector_reserve(function->arena, &function->instructions, size / TYPICAL_INSTRUCTION_SIZE + 1);
   for (size_t offset = 0; offset < size; offset += vector_last(&function->instructions)->size) {
+    for (size_t i = 0; i < claimed; i++)
+      near[(offset + INSTRUCTION_GRAIN - 1) / INSTRUCTION_GRAIN + i] =
+          (uint32_t)function->instructions.count;
     vector_reserve(function->arena, &function->instructions, 1);
     function->target->decode((struct bytes){function->code + offset, size - offset},
                              function->address + offset,
                              &function->instructions.items[function->instructions.count++]);
   }
+  function->instruction_near = near;
 }
 
 static bool read_unwind_rules(struct function *function) {

@@ -107,6 +107,8 @@ static inline bool needs_bound_guard(const struct dispatch *dispatch) {
   return !dispatch->limit || dispatch->limit > dispatch->targets.count;
 }
 
+#define INSTRUCTION_GRAIN 4
+
 struct function {
   struct arena *arena;
   struct input *input;
@@ -123,7 +125,8 @@ struct function {
   struct exception_table exceptions; // If fde->lsda.
 
   VECTOR(struct instruction) instructions; // All of them, reachable or not, by address.
-  struct effects *effects;                 // Filled on demand: see effects_of().
+  uint32_t *instruction_near; // For each stretch of INSTRUCTION_GRAIN bytes, the one at its start.
+  struct effects *effects;    // Filled on demand: see effects_of().
   bool *has_effects;
 
   // Only reachable code has blocks. Those of the original come first, by address.

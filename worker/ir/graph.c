@@ -79,7 +79,14 @@ static bool walk_from(struct walk *walk, uint32_t index) {
 }
 
 static void make_blocks(struct function *function, const uint8_t *marks) {
+  size_t leaders = 0;
+  for (size_t i = 0; i < function->instructions.count; i++)
+    leaders += marks[i] & LEADER ? 1 : 0;
   function->blocks.count = 0;
+  function->edges.count = 0;
+  // Passes add about as many again.
+  vector_reserve(function->arena, &function->blocks, 2 * leaders);
+  vector_reserve(function->arena, &function->edges, 3 * leaders);
   for (uint32_t i = 0; i < function->instructions.count; i++) {
     if (!(marks[i] & REACHED)) {
       function->block_of[i] = NO_INDEX;
@@ -206,7 +213,6 @@ bool build_graph(struct function *function) {
   if (!function->block_of)
     function->block_of = arena_new_array(function->arena, uint32_t, count);
   make_blocks(function, walk.marks);
-  function->edges.count = 0;
   for (uint32_t block = 0; block < function->blocks.count; block++)
     add_edges(function, block);
   vector_each (entry, &function->entries) {

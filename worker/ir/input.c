@@ -46,6 +46,8 @@ bool input_open(const struct image_name *name, struct input *input, struct error
   if (input->target)
     input->disassembler = (struct disassembler){
         .architecture = input->target->capstone_architecture, .mode = input->target->capstone_mode};
+  input->known_effects = arena_new_array(&input->arena, struct known_effects, 1 << MEMO_BITS);
+  input->known_liveness = arena_new_array(&input->arena, struct known_liveness, 1 << MEMO_BITS);
   list_code(input);
   return true;
 }
@@ -67,4 +69,28 @@ struct bytes input_code_from(const struct input *input, uint64_t address) {
   if (!range)
     return (struct bytes){0};
   return (struct bytes){range->bytes + (address - range->start), range->end - address};
+}
+
+// The bytes that decide an instruction's effects, and their number. Zero if they are too many.
+static uint64_t encoding_of(struct bytes code, const struct instruction *instruction) {
+  bool ends_in_distance = instruction->displacement &&
+                          instruction->displacement + sizeof(uint32_t) >= instruction->size;
+  size_t size = ends_in_distance ? instruction->displacement : instruction->size;
+  if (size >= sizeof(uint64_t) || code.size < sizeof(uint64_t))
+    return 0;
+  uint64_t bytes = load_le(code.data, sizeof bytes) & (((uint64_t)1 << size * 8) - 1);
+  return bytes << 8 | size;
+}
+
+struct effects input_effects(struct input *input, struct bytes code,
+                             const struct instruction *instruction) {
+  if (instruction->kind == KIND_INVALID)
+    return (struct effects){.reads = ALL_REGISTERS, .writes = ALL_REGISTERS};
+  uint64_t encoding = encoding_of(code, instruction);
+  struct known_effects *known = &input->known_effects[memo_slot(encoding)];
+  if (!encoding || known->encoding != encoding) {
+    known->encoding = encoding;
+    input->target->effects(&input->disassembler, code.data, instruction, &known->effects);
+  }
+  return known->effects;
 }

@@ -5,12 +5,30 @@
 #include "common/model/survey.h"
 #include "common/unwind/frames.h"
 #include "worker/ir/disassembler.h"
+#include "worker/ir/instruction.h"
 
 struct code_range {
   uint64_t start;
   uint64_t end;
   const uint8_t *bytes;
   bool is_plt;
+};
+
+// Answers that are dear to work out and often asked for are kept in tables of this many slots.
+#define MEMO_BITS 12
+
+static inline size_t memo_slot(uint64_t key) {
+  return key * 0x9e3779b97f4a7c15 >> (64 - MEMO_BITS);
+}
+
+struct known_effects {
+  uint64_t encoding; // Zero in a free slot.
+  struct effects effects;
+};
+
+struct known_liveness {
+  uint64_t address; // Zero in a free slot.
+  register_set live;
 };
 
 struct input {
@@ -23,6 +41,8 @@ struct input {
   struct frames frames;
   region_vector regions;
   bool has_regions;
+  struct known_effects *known_effects;
+  struct known_liveness *known_liveness;
 };
 
 // Fails if the file is not the one that `name` describes.
@@ -36,3 +56,7 @@ bool input_find_regions(struct input *input, struct error *error);
 const struct code_range *input_code_at(const struct input *input, uint64_t address);
 // From `address` to the end of its executable section.
 struct bytes input_code_from(const struct input *input, uint64_t address);
+
+// The effects of the instruction that starts `code`.
+struct effects input_effects(struct input *input, struct bytes code,
+                             const struct instruction *instruction);

@@ -56,8 +56,8 @@ static register_set live_at_exit(const struct target *target, enum liveness_rule
 }
 
 // Follows other code for as long as its path is certain.
-static register_set live_elsewhere(struct function *function, enum liveness_rules rules,
-                                   uint64_t address) {
+static register_set glance_at(struct function *function, enum liveness_rules rules,
+                              uint64_t address) {
   const struct target *target = function->target;
   const struct code_range *range = input_code_at(function->input, address);
   if (range && range->is_plt)
@@ -72,8 +72,7 @@ static register_set live_elsewhere(struct function *function, enum liveness_rule
       target->decode(code, address, &instruction);
     if (instruction.kind == KIND_INVALID)
       break;
-    struct effects effects;
-    target->effects(&function->input->disassembler, code.data, &instruction, &effects);
+    struct effects effects = input_effects(function->input, code, &instruction);
     extend(&path, blind_transfer(target, rules, &instruction, &effects));
     if (instruction.kind == KIND_RETURN || instruction.kind == KIND_INDIRECT_JUMP)
       return apply(path, live_at_exit(target, rules, &instruction));
@@ -85,6 +84,17 @@ static register_set live_elsewhere(struct function *function, enum liveness_rule
     address = instruction.kind == KIND_JUMP ? instruction.target : end_of(&instruction);
   }
   return apply(path, ALL_REGISTERS);
+}
+
+// Most calls go to a few functions.
+static register_set live_elsewhere(struct function *function, enum liveness_rules rules,
+                                   uint64_t address) {
+  if (rules != LIVE_STRICTLY || !address)
+    return glance_at(function, rules, address);
+  struct known_liveness *known = &function->input->known_liveness[memo_slot(address)];
+  if (known->address != address)
+    *known = (struct known_liveness){address, glance_at(function, rules, address)};
+  return known->live;
 }
 
 static struct transfer transfer_of(struct function *function, enum liveness_rules rules,

@@ -201,6 +201,9 @@ bool emit_function(struct function *function, struct fragment *fragment) {
   for (enum piece piece = 0; piece < CODE_PIECES; piece++)
     emission.assemblers[piece] =
         (struct assembler){.function = function, .piece = piece, .stream = {.arena = arena}};
+  struct assembler *hot = &emission.assemblers[PIECE_HOT];
+  vector_reserve(arena, &hot->marks, 3 * function->order.count);
+  vector_reserve(arena, &hot->stretches, function->order.count);
   place_clones(function);
   emit_blocks(&emission);
   for (enum piece piece = 0; piece < CODE_PIECES; piece++)

@@ -168,6 +168,7 @@ static void note_sections(struct survey *survey) {
     else if (!strcmp(section->name, "__patchable_function_entries") ||
              !strcmp(section->name, "__mcount_loc"))
       note_patch_sites(survey, section);
+    file_forget_pages(&survey->image->file);
     if (holds_program_data(section))
       find_bare_pointers(survey->input, section, survey->arena, &survey->reply->references);
   }
