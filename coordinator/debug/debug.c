@@ -78,8 +78,7 @@ static bool write_separate(struct debug_job *debug, const struct image *source) 
   const struct image_job *job = debug->job;
   struct section_table table;
   struct error error;
-  if (!debug_file_describe(debug->output, job->output, source, &debug->scratch, &table,
-                           debug->error))
+  if (!debug_file_begin(debug->output, job, source, &debug->scratch, &table, debug->error))
     return false;
   if (!symbol_table_rewrite(&table, source, debug->translation.map, &error)) {
     warn(debug, "its debug file is not used: %s", error.text);

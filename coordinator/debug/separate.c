@@ -13,6 +13,7 @@
 enum {
   CHECKSUM_CHUNK = 64 << 10,
   LINK_ALIGNMENT = 4,
+  FIRST_PAGE = 4 << 10,
 };
 
 struct debug_link {
@@ -92,43 +93,62 @@ bool debug_file_open(const struct image_job *job, struct arena *arena, struct im
   return false;
 }
 
+// The end of the headers and of the notes that follow them.
+static uint64_t size_of_start(const struct section_table *output) {
+  uint64_t size = sizeof(Elf64_Ehdr) + output->segments.count * sizeof(Elf64_Phdr);
+  vector_each (section, &output->sections) {
+    const Elf64_Shdr *header = &section->header;
+    uint64_t end = header->sh_offset + header->sh_size;
+    if (header->sh_type == SHT_NOTE && header->sh_flags & SHF_ALLOC && end <= FIRST_PAGE)
+      size = max_u64(size, end);
+  }
+  return size;
+}
+
 static bool add_loaded(const struct output_section *loaded, int output_file,
                        struct section_table *table, struct error *error) {
   struct output_section section = *loaded;
   Elf64_Shdr *header = &section.header;
-  if (header->sh_type == SHT_NOTE) {
+  if (header->sh_type != SHT_NOTE) {
+    header->sh_type = header->sh_type == SHT_NULL ? SHT_NULL : SHT_NOBITS;
+  } else if (header->sh_offset + header->sh_size > table->unloaded_offset) {
     uint8_t *notes = arena_array(table->arena, header->sh_size, 1);
     if (!read_exactly(output_file, header->sh_offset, notes, header->sh_size, error))
       return false;
     section.bytes = (struct bytes){notes, header->sh_size};
-  } else if (header->sh_type != SHT_NULL) {
-    header->sh_type = SHT_NOBITS;
   }
   vector_push(table->arena, &table->sections, section);
   return true;
 }
 
-bool debug_file_describe(const struct section_table *output, int output_file,
-                         const struct image *debug, struct arena *arena,
-                         struct section_table *table, struct error *error) {
+static void empty_segment(Elf64_Phdr *segment, uint64_t kept) {
+  if (segment->p_type == PT_LOAD && !segment->p_offset) {
+    segment->p_filesz = min_u64(segment->p_filesz, kept);
+  } else if (segment->p_type == PT_INTERP || segment->p_offset + segment->p_filesz > kept) {
+    segment->p_offset = segment->p_align ? segment->p_vaddr % segment->p_align : 0;
+    segment->p_filesz = 0;
+  }
+}
+
+bool debug_file_begin(const struct section_table *output, const struct image_job *job,
+                      const struct image *debug, struct arena *arena, struct section_table *table,
+                      struct error *error) {
   *table = (struct section_table){.arena = arena,
                                   .source = debug,
                                   .header = output->header,
-                                  .unloaded_offset = sizeof(Elf64_Ehdr) +
-                                                     output->segments.count * sizeof(Elf64_Phdr)};
+                                  .unloaded_offset = size_of_start(output)};
   vector_append(arena, &table->segments, output->segments.items, output->segments.count);
   vector_each (segment, &table->segments) {
-    segment->p_offset = segment->p_align ? segment->p_vaddr % segment->p_align : 0;
-    segment->p_filesz = 0;
+    empty_segment(segment, table->unloaded_offset);
   }
   vector_each (section, &output->sections) {
     bool is_first = section == output->sections.items;
     if ((is_first || section->header.sh_flags & SHF_ALLOC) &&
-        !add_loaded(section, output_file, table, error))
+        !add_loaded(section, job->output, table, error))
       return false;
   }
   section_table_add_unloaded(table, debug);
-  return true;
+  return copy_between_files(job->output, 0, table->unloaded_offset, job->debug_output, 0, error);
 }
 
 bool debug_link_add(struct section_table *output, struct bytes build_id, int debug_file,

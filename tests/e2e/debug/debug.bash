@@ -1,14 +1,14 @@
 # shellcheck shell=bash
 # What the tests of debug information share. They source it after lib.sh.
 COMPARE=$BUILD/tests/e2e/debug/compare
-# The verifier of LLVM 14 loops for ever on a call site inside a block, whoever wrote the file.
-DWARFDUMP=$(compgen -c llvm-dwarfdump- | grep -v -- '-1[0-4]$' | sort -V | tail -n 1) ||
-  DWARFDUMP=llvm-dwarfdump-19
 export DEBUGINFOD_URLS=
 
 # lines_at TOOL DWARF <ADDRESSES: the function, file and line of each address and of each call that
-# is inlined there. Where DWARF has no linkage name, the tools take a symbol's, with its suffix.
-lines_at() { "$1" -f -i -p -e "$2" | sed -E 's/(\.+cold|\.+original)+ at / at /; s/.*(:\?|\?\?:0)$/unknown/'; }
+# is inlined there. Where DWARF has no linkage name, addr2line gives either its plain name or a
+# symbol's, so suffixes and parameters are left out.
+lines_at() {
+  "$1" -f -i -p -e "$2" | sed -E 's/(\.+cold|\.+original)+ at / at /; s/.*(:\?|\?\?:0)$/unknown/' | c++filt -p
+}
 
 # expect_same_lines OUTPUT OLD_DWARF NEW_DWARF [TOOL]: at every copied instruction, old and new.
 expect_same_lines() {
@@ -24,17 +24,27 @@ expect_same_lines() {
 
 # expect_same_locations OUTPUT OLD_DWARF NEW_DWARF
 expect_same_locations() {
-  local agreeing differing
   read -r agreeing differing < <("$COMPARE" locations "$@")
   ((agreeing > 0 && differing == 0)) || fail "$differing locations differ in $3, and $agreeing agree"
 }
 
-dwarf_errors() { "$DWARFDUMP" --verify "$1" 2>&1 | grep -c '^error' || true; }
+# verify_dwarf DWARF REPORT: prints how many errors llvm-dwarfdump finds.
+verify_dwarf() {
+  tool objcopy --decompress-debug-sections "$1" verified 2>/dev/null
+  tool objcopy --dump-section .debug_abbrev=abbreviations verified 2>/dev/null
+  "$TESTS/e2e/debug/hide-call-sites.py" abbreviations
+  tool objcopy --update-section .debug_abbrev=abbreviations verified 2>/dev/null
+  "${DWARFDUMP:-llvm-dwarfdump}" --verify verified >"$2" 2>&1 || true
+  grep -qE '^(No errors|Errors detected)' "$2" || fail "llvm-dwarfdump did not finish: $(tail "$2")"
+  grep -c '^error' "$2" || true
+}
 
 # expect_no_new_errors OLD_DWARF NEW_DWARF
 expect_no_new_errors() {
-  (($(dwarf_errors "$2") <= $(dwarf_errors "$1"))) ||
-    fail "llvm-dwarfdump objects to $2: $("$DWARFDUMP" --verify "$2" 2>&1 | head -n 30)"
+  errors_before=$(verify_dwarf "$1" errors.before)
+  errors_after=$(verify_dwarf "$2" errors.after)
+  ((errors_after <= errors_before)) ||
+    fail "$2 has $errors_after errors, not $errors_before: $(diff errors.before errors.after | head -n 30)"
 }
 
 # expect_sound_dwarf OUTPUT OLD_DWARF NEW_DWARF
@@ -54,6 +64,6 @@ debug_file_of() {
 # session PROGRAM GDB_ARGUMENT...: the stops and frames that gdb prints, without addresses.
 session() {
   gdb -nx -batch -iex 'set startup-with-shell off' -iex 'set width 0' "${@:2}" "$1" 2>&1 |
-    grep -E '^(#|Breakpoint [0-9.]+,|Catchpoint [0-9]+ \(exc|\$|[a-z_]+ = )' |
-    sed -E 's/^(Breakpoint [0-9]+)\.[0-9]+/\1/; s/0x[0-9a-f]+ in //; s/=[a-z_]+@entry=/=/g; s/0x[0-9a-f]+/ADDRESS/g'
+    grep -E '^(#|(Temporary b|B)reakpoint [0-9.]+,|Catchpoint [0-9]+ \(exc|\$|[a-z_]+ = )' |
+    sed -E 's/(reakpoint [0-9]+)\.[0-9]+/\1/; s/0x[0-9a-f]+ in //; s/=[a-z_]+@entry=/=/g; s/0x[0-9a-f]+/ADDRESS/g'
 }

@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/debug/debug.bash
 . "$HERE/debug.bash"
-need clang++ "$DWARFDUMP" dwz aarch64-linux-gnu-g++ ld.lld
+need clang++ llvm-addr2line llvm-dwarfdump dwz aarch64-linux-gnu-g++ ld.lld
 
 mkdir in
 source=$HERE/program.cc

@@ -1,0 +1,10 @@
+#!/bin/bash
+# Outputs of every linker and kind run, also after every stripper.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+# shellcheck source=tests/e2e/container/matrix.bash
+. "$HERE/matrix.bash"
+
+ARCH=aarch64
+need qemu-aarch64
+check_matrix
