@@ -21,10 +21,14 @@ aarch64-linux-gnu-g++ -O2 -g "$source" -o in/aarch64
 
 rewrite in out shuffle
 expect_report out '[.images[] | select(.status != "rewritten" or (.warnings | length) > 0)] == []'
-for name in gcc5 gcc4 gcc3 gcc64 clang5 clang4 dwz zlib zlib-gnu; do
+for name in gcc5 gcc4 gcc3 clang5 clang4 dwz zlib; do
   expect_sound_dwarf "out/$name" "in/$name" "out/$name"
 done
+expect_same_lines out/zlib-gnu in/gcc5 out/zlib-gnu
 ARCH=aarch64 expect_sound_dwarf out/aarch64 in/aarch64 out/aarch64
 expect_same_lines out/clang5 in/clang5 out/clang5 llvm-addr2line
+# GNU addr2line 2.40 cannot read the original here.
+expect_same_lines out/gcc64 in/gcc64 out/gcc64 llvm-addr2line
+expect_same_locations out/gcc64 in/gcc64 out/gcc64
 readelf -SW out/zlib >sections
 grep -q '\.debug_line .* C ' sections || fail "the new line table is not compressed"
