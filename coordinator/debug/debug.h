@@ -8,6 +8,7 @@
 // To be called after container_finish(), with result->build_id set. Rewrites the unloaded sections
 // of job->output, and fills job->debug_output if the input has a separate debug file. What cannot
 // be updated adds to result->warnings, in `arena`. Fails only if a file cannot be written.
+// The container is spent afterwards.
 bool debug_update(const struct image_job *job, struct container *container,
                   const struct address_map *map, struct arena *arena, struct image_result *result,
                   struct error *error);

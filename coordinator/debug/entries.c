@@ -53,6 +53,9 @@ static bool collect_entry(struct unit *unit, Dwarf_Die *entry) {
   int tag = dwarf_tag(entry);
   if (tag <= 0)
     return fail_in_libdw(unit);
+  if (dwarf_dieoffset(entry) <= unit->last_entry)
+    return fail(unit->error, "a DW_AT_sibling leads into its own entry's children");
+  unit->last_entry = dwarf_dieoffset(entry);
   abbreviation_note_use(unit, entry);
   if (!may_refer_to_code(tag))
     return true;

@@ -84,7 +84,8 @@ static bool lacks_entry_address(Dwarf_Die *entry) {
 
 bool reshape_entry(struct unit *unit, Dwarf_Die *entry, uint64_t list, uint64_t entry_address) {
   struct cursor cursor = dwarf_cursor(unit->sections, DWARF_INFO, dwarf_dieoffset(entry));
-  uint64_t code = cursor_uleb(&cursor);
+  cursor_uleb(&cursor);
+  uint64_t code = dwarf_getabbrevcode(entry->abbrev);
   size_t old_size = cursor.offset - dwarf_dieoffset(entry);
   struct reshaping reshaping = {.unit = unit,
                                 .entry = entry,

@@ -53,6 +53,7 @@ struct unit {
   VECTOR(struct abbreviation) abbreviations; // Those in use, by code.
   VECTOR(struct abbreviation) added_abbreviations;
   uint64_t last_added_code;
+  uint64_t last_entry; // The offset of the last one collected.
 
   struct list_table range_lists;
   struct list_table location_lists;
