@@ -6,15 +6,19 @@ FUZZ := $(BUILD)/fuzz
 FUZZ_FLAGS := -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
   -D__SANITIZE_ADDRESS__
 
+# msgpack-c asks for room for as many items as an array claims, and copes with a refusal.
+FUZZ_START_wire := ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=1025
+
 fuzz: $(BUILD)/bfarm
 	@$(INSTALL_PACKAGES) test fuzz
 	@+$(AGAIN) BUILD=$(FUZZ) CC=clang CFLAGS='$(FUZZ_FLAGS)' $(FUZZ)/fuzzer
 	@tests/fuzz/seeds $< $(FUZZ)/corpus
-	@status=0; for target in $(FUZZ_TARGETS); do \
-	  FUZZ_TARGET=$$target $(FUZZ)/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=65536 \
-	    -artifact_prefix=$(FUZZ)/$$target- $(FUZZ)/corpus/$$target 2>$(FUZZ)/$$target.log || status=1; \
-	  echo "$$target: $$(grep -aE '^(Done|SUMMARY)' $(FUZZ)/$$target.log)"; \
-	done; exit $$status
+	@$(MAKE) --no-print-directory --keep-going $(FUZZ_TARGETS:%=fuzz-%)
+
+fuzz-%:
+	@$(FUZZ_START_$*) FUZZ_TARGET=$* $(FUZZ)/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=65536 \
+	  -artifact_prefix=$(FUZZ)/$*- $(FUZZ)/corpus/$* 2>$(FUZZ)/$*.log; status=$$?; \
+	echo "$*: $$(grep -aE '^(Done|SUMMARY)' $(FUZZ)/$*.log)"; exit $$status
 
 $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/targets.o $(BUILD)/libbfarm.a
 	@$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)

@@ -4,6 +4,8 @@
 . "$(dirname "$0")/../../lib.sh"
 
 need g++ zstd
+# msgpack-c asks for room for as many items as an array claims, and copes with a refusal.
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:allocator_may_return_null=1:max_allocation_size_mb=1025
 BFARM_SHARED=$SHARED "$TESTS/fuzz/seeds" "$BFARM" seeds
 for target in unwind:1000 exceptions:3000 map:2000 image:150 perf:150 profile:300 stored:500 wire:100 manifest:500; do
   mutations=${target#*:}
