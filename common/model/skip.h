@@ -14,6 +14,7 @@
   X(DEBUGGER_HOOK, "debugger-hook", "debuggers expect it to be called at its address")             \
   X(READS_PC, "reads-own-pc", "it calls into itself to learn or replace a return address")         \
   X(RETURN_ADDRESS_NAMED, "return-address-named", "data names one of its return addresses")        \
+  X(INSTRUCTION_NAMED, "instruction-named", "other code or data knows a place in it by address")   \
   X(SPLIT_STACK, "split-stack", "__morestack resumes it at a fixed distance from a call")          \
   X(EXCLUSIVE_SEQUENCE, "exclusive-sequence", "a load-exclusive and its store cannot stay close")  \
   X(OUT_OF_REACH, "out-of-reach", "an instruction of the copy cannot reach its target")            \

@@ -7,6 +7,7 @@ struct image_work {
   struct arena *arena;
   struct pool_client *workers;
   const struct image_job *job;
+  struct options options; // The job's, less what the survey shows to be unsafe.
   uint64_t retries;
 
   const char *refusal;

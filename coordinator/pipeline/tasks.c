@@ -85,6 +85,17 @@ static void normalize_references(reference_vector *references) {
   references->count = kept;
 }
 
+// Where code forms addresses in ways that no scan can follow, no pointer may change.
+static void restrict_options(struct image_work *work) {
+  work->options = work->job->options;
+  vector_each (reference, &work->references) {
+    if (reference->kind == REFERENCE_ANCHOR) {
+      set_switch(&work->options, SWITCH_REDIRECT_POINTERS, false);
+      set_switch(&work->options, SWITCH_REDIRECT_LABELS, false);
+    }
+  }
+}
+
 bool survey_in_workers(struct image_work *work, struct error *error) {
   const struct work survey = {TASK_SURVEY, 1, work, NULL, request_survey, accept_survey, NULL};
   if (!pool_run(work->workers, &survey, &work->retries, error))
@@ -100,6 +111,7 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
   if (!pool_run(work->workers, &rescan, &work->retries, error))
     return false;
   normalize_references(&work->references);
+  restrict_options(work);
   return true;
 }
 
@@ -128,7 +140,7 @@ static uint64_t weigh_rewrite(void *context, size_t item) {
 static void request_rewrite(void *context, size_t first, size_t count, struct buffer *out) {
   const struct image_work *work = context;
   struct arena scratch = {0};
-  struct rewrite_request request = {.image = work->job->name, .options = work->job->options};
+  struct rewrite_request request = {.image = work->job->name, .options = work->options};
   for (size_t i = first; i < first + count; i++)
     vector_push(&scratch, &request.functions, task_for(work, work->planned.items[i]));
   record_pack(&rewrite_request_type, &request, out);

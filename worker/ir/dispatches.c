@@ -133,22 +133,33 @@ static bool match_all(struct search *search, bool may_add) {
   return changed;
 }
 
+static bool is_spoiling_seen(struct function *function, const struct dispatch *dispatch,
+                             enum liveness_rules rules, const register_set *live) {
+  const struct block *block = &function->blocks.items[function->block_of[dispatch->jump]];
+  for (uint32_t i = 0; dispatch->spoiled && i < block->edge_count; i++)
+    if (live_across(function, rules, live, &edges_of(function, block)[i]) & dispatch->spoiled)
+      return true;
+  return false;
+}
+
 // Gives up the dispatches that cannot be emitted, and returns whether there were any.
 static bool reject_unsafe(struct search *search) {
   struct function *function = search->function;
   if (!function->dispatches.count)
     return false;
   const register_set *live = find_liveness(function, LIVE_AS_TEMPORARY);
+  const register_set *values = NULL;
   bool rejected = false;
   vector_each (dispatch, &function->dispatches) {
-    const struct block *block = &function->blocks.items[function->block_of[dispatch->jump]];
-    register_set observed = 0;
-    for (uint32_t i = 0; dispatch->spoiled && i < block->edge_count; i++)
-      observed |= live_across(function, LIVE_AS_TEMPORARY, live, &edges_of(function, block)[i]);
+    // The source of a computed goto can name the offset, and so pass it on.
+    if (dispatch->spoiled && dispatch->holds_labels && !values)
+      values = find_liveness(function, LIVE_AS_VALUE);
+    bool observed = dispatch->holds_labels
+                        ? is_spoiling_seen(function, dispatch, LIVE_AS_VALUE, values)
+                        : is_spoiling_seen(function, dispatch, LIVE_AS_TEMPORARY, live);
     register_set before = live_before(function, LIVE_AS_TEMPORARY, live, dispatch->load);
-    if (observed & dispatch->spoiled ||
-        !function->target->accept_dispatch(function, dispatch,
-                                           before & REGISTER_BIT(FLAGS_REGISTER)))
+    if (observed || !function->target->accept_dispatch(function, dispatch,
+                                                       before & REGISTER_BIT(FLAGS_REGISTER)))
       rejected = search->given_up[dispatch->jump] = true;
   }
   return rejected;

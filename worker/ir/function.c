@@ -10,6 +10,7 @@ enum {
   TYPICAL_INSTRUCTION_SIZE = 3,
   LONGEST_INSTRUCTION = 16,
   LONGEST_TRAMPOLINE = 32,
+  ROUND_NUMBER = 256, // An immediate that is a multiple of this is more likely a size or a mask.
 };
 
 bool skip_function(struct function *function, enum skip_reason reason) {
@@ -151,20 +152,37 @@ static bool read_frame(struct function *function) {
   return read_unwind_rules(function) && (!function->fde->lsda || read_exception_table(function));
 }
 
-// A label of a computed goto or a jump table may follow a call. Without an indirect jump, though,
-// data that names a return address is likely a table that some runtime searches by it.
-static bool names_return_address(const struct function *function) {
+// Whether something outside the function knows one of its instructions by address. A bare word of
+// data may be a number, so that counts only where it would be a return address.
+static enum skip_reason why_named(const struct function *function,
+                                  const struct reference *reference) {
+  uint32_t index = instruction_at(function, reference->target);
+  if (index == NO_INDEX || !index ||
+      (reference->source >= function->address && reference->source < function->end))
+    return SKIP_NONE;
+  bool in_data = reference->kind == REFERENCE_POINTER ||
+                 (reference->kind == REFERENCE_FIXED && !reference->source);
+  if (in_data && is_call(&function->instructions.items[index - 1]))
+    return SKIP_RETURN_ADDRESS_NAMED;
+  bool sure =
+      reference->kind == REFERENCE_POINTER || reference->kind == REFERENCE_ADDRESS ||
+      (reference->kind == REFERENCE_FIXED && reference->source && reference->target % ROUND_NUMBER);
+  return sure && function->block_of[index] != NO_INDEX ? SKIP_INSTRUCTION_NAMED : SKIP_NONE;
+}
+
+// Labels of computed gotos and jump tables are named so. Without an indirect jump, though, it is
+// likely that a signal handler or a runtime compares the program counter with the address.
+static bool check_names(struct function *function) {
   if (!(function->entries.items[0].ways & ENTERED_BY_CALL))
-    return false;
-  bool named = false;
-  vector_each (instruction, &function->instructions) {
-    if (instruction->kind == KIND_INDIRECT_JUMP)
-      return false;
-    named |= is_call(instruction) && end_of(instruction) < function->end &&
-             is_referenced(function, end_of(instruction),
-                           REFERENCE_BIT(REFERENCE_POINTER) | REFERENCE_BIT(REFERENCE_FIXED));
-  }
-  return named;
+    return true;
+  enum skip_reason reason = SKIP_NONE;
+  vector_each (reference, &function->task->references)
+    if (!reason)
+      reason = why_named(function, reference);
+  vector_each (instruction, &function->instructions)
+    if (!reason || instruction->kind == KIND_INDIRECT_JUMP)
+      return true;
+  return skip_function(function, reason);
 }
 
 static bool check_reachable_code(struct function *function) {
@@ -178,7 +196,7 @@ static bool check_reachable_code(struct function *function) {
         instruction->target < function->end)
       return skip_function(function, SKIP_READS_PC);
   }
-  return !names_return_address(function) || skip_function(function, SKIP_RETURN_ADDRESS_NAMED);
+  return check_names(function);
 }
 
 bool function_build(struct function *function, struct input *input, const struct options *options,

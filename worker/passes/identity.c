@@ -5,6 +5,10 @@
 
 #include "worker/ir/target.h"
 
+enum {
+  LARGEST_ALIGNMENT = 4096, // Loaders promise no more.
+};
+
 // These transfer control, or can be rewritten.
 #define MOVABLE                                                                                    \
   (REFERENCE_BIT(REFERENCE_CALL) | REFERENCE_BIT(REFERENCE_TAIL_CALL) |                            \
@@ -36,11 +40,22 @@ static bool has_prefix(const struct function *function) {
   return false;
 }
 
-bool may_redirect_pointers(struct function *function) {
+static bool may_redirect(struct function *function) {
   return switch_on(function->options, SWITCH_REDIRECT_POINTERS) &&
          function->entries.items[0].ways & ENTERED_BY_CALL &&
          is_referenced(function, function->address, VALUES) &&
          !is_referenced(function, function->address, ~MOVABLE) &&
          function->instructions.items[0].kind != KIND_NOP && // It may be a patch site.
          !computes_jumps(function) && !has_prefix(function);
+}
+
+void choose_redirection(struct function *function, struct fragment *fragment) {
+  // Programs keep tags in the low bits of pointers to functions that they have aligned.
+  uint64_t alignment =
+      function->address | input_code_at(function->input, function->address)->alignment;
+  alignment &= -alignment;
+  if (alignment > LARGEST_ALIGNMENT || !may_redirect(function))
+    return;
+  fragment->entries.items[0].flags |= ENTRY_REDIRECT;
+  fragment->alignment = (uint32_t)max_u64(fragment->alignment, alignment);
 }

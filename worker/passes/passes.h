@@ -47,8 +47,8 @@ void choose_patches(struct function *function, struct fragment *fragment);
 // Whether the function may add offsets to one of its own addresses, and jump there.
 bool computes_jumps(struct function *function);
 
-// Whether every pointer to the function's start can and may be aimed at the copy.
-bool may_redirect_pointers(struct function *function);
+// Decides whether every pointer to the function's start is to be aimed at the copy.
+void choose_redirection(struct function *function, struct fragment *fragment);
 
 // The profile's figures for the original layout, and for the new one with the calls that it makes.
 void measure_original(const struct function *function, struct fragment *fragment);

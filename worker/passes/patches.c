@@ -144,8 +144,7 @@ void choose_patches(struct function *function, struct fragment *fragment) {
     if (ways & ENTERED_BY_LABEL)
       entry->flags |= ENTRY_REDIRECT;
   }
-  if (may_redirect_pointers(function))
-    fragment->entries.items[0].flags |= ENTRY_REDIRECT;
+  choose_redirection(function, fragment);
   fragment->needs_original =
       switch_on(function->options, SWITCH_TRAP_OLD_CODE) && needs_original(function, fragment);
 }

@@ -98,6 +98,19 @@ static bool note_targets(struct scan *scan) {
   return regular;
 }
 
+// At a fixed load address, any four bytes may be an address too.
+static void guess(struct scan *scan, struct bytes code, uint64_t address) {
+  const struct input *input = scan->input;
+  input->target->guess_references(code, address, scan);
+  for (size_t offset = 0;
+       !input->image.position_independent && offset + sizeof(uint32_t) <= code.size; offset++) {
+    uint64_t value = load_le(code.data + offset, sizeof(uint32_t));
+    uint32_t region = input_code_at(input, value) ? region_at(&input->regions, value) : NO_INDEX;
+    if (region != NO_INDEX && value - input->regions.items[region].address < LONGEST_PATCH)
+      scan_note(scan, REFERENCE_GUESS, 0, value);
+  }
+}
+
 static void scan_region(struct scan *scan, const struct region *region, bool blind) {
   const struct target *target = scan->input->target;
   struct bytes code = {input_code_from(scan->input, region->address).data, region->size};
@@ -115,7 +128,7 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
                                                      scan->instructions.count, code.data, scan});
   }
   if (!regular)
-    target->guess_references(code, region->address, scan);
+    guess(scan, code, region->address);
 }
 
 static void scan_gap(struct scan *scan, uint64_t start, uint64_t end) {
@@ -128,8 +141,7 @@ static void scan_gap(struct scan *scan, uint64_t start, uint64_t end) {
     uint64_t first = max_u64(start, range->start);
     uint64_t last = min_u64(end, range->end);
     if (first < last && !range->is_plt)
-      input->target->guess_references(
-          (struct bytes){range->bytes + (first - range->start), last - first}, first, scan);
+      guess(scan, (struct bytes){range->bytes + (first - range->start), last - first}, first);
   }
 }
 

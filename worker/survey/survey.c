@@ -159,6 +159,20 @@ static bool holds_program_data(const struct section *section) {
          strcmp(section->name, ".gcc_except_table") != 0;
 }
 
+// A linker's symbol for where a section starts or ends passes for the function that lies there. If
+// the name allows __start_ and __stop_ symbols, pointers may also be tested against them.
+static void pin_section(struct survey *survey, const struct section *section) {
+  uint64_t start = section->header.sh_addr;
+  uint64_t end = start + section->bytes.size;
+  note(survey, REFERENCE_PINNED, 0, start);
+  note(survey, REFERENCE_PINNED, 0, end);
+  region_vector inside = {0};
+  if (!strchr(section->name, '.'))
+    vector_slice(&inside, &survey->input->regions, start, end);
+  vector_each (region, &inside)
+    note(survey, REFERENCE_PINNED, 0, region->address);
+}
+
 static void note_sections(struct survey *survey) {
   vector_each (section, &survey->image->sections) {
     if (!strcmp(section->name, "__rseq_cs") || !strcmp(section->name, "__rseq_table"))
@@ -168,6 +182,8 @@ static void note_sections(struct survey *survey) {
     else if (!strcmp(section->name, "__patchable_function_entries") ||
              !strcmp(section->name, "__mcount_loc"))
       note_patch_sites(survey, section);
+    if (section->header.sh_flags & SHF_EXECINSTR)
+      pin_section(survey, section);
     file_forget_pages(&survey->image->file);
     if (holds_program_data(section))
       find_bare_pointers(survey->input, section, survey->arena, &survey->reply->references);

@@ -6,6 +6,7 @@ enum {
   MOST_STRANGERS =
       16, // Entries that lead to unrelated code, before a table is taken to have ended.
   MOST_PARTNERS = 64,
+  ANCHOR_REACH = 64, // In instructions.
   MODRM_RIP_MASK = 0xc7,
   MODRM_RIP = 0x05,
 };
@@ -84,6 +85,28 @@ static void note_absolute_operands(const struct scanned_region *region,
               load_le(code + instruction->displacement, sizeof(uint32_t)));
 }
 
+// The large code model reaches everything from the GOT's address, which each function computes as
+// `lea label(%rip), %r; movabs $GOT - label, %s; add %s, %r`.
+static void note_anchor(const struct scanned_region *region, size_t index) {
+  const struct instruction *lea = &region->instructions[index];
+  uint64_t start = region->instructions[0].address;
+  if (lea->target < start || lea->target > end_of(lea))
+    return;
+  for (size_t i = index - min_u64(index, ANCHOR_REACH);
+       i < min_u64(region->count, index + ANCHOR_REACH); i++) {
+    const struct instruction *move = &region->instructions[i];
+    if (!move->immediate || move->size - move->immediate != sizeof(uint64_t))
+      continue;
+    uint64_t sum =
+        lea->target + load_le(region->code + (move->address - start) + move->immediate, sizeof sum);
+    const struct section *section = image_section_at(&region->input->image, sum);
+    if (!section)
+      section = image_section_at(&region->input->image, sum - 1);
+    if (section && section->header.sh_flags & SHF_WRITE)
+      scan_note(region->scan, REFERENCE_ANCHOR, lea->address, lea->target);
+  }
+}
+
 void x86_find_references(const struct scanned_region *region) {
   bool absolute = !region->input->image.position_independent;
   bool jumps_by_register = false;
@@ -92,6 +115,8 @@ void x86_find_references(const struct scanned_region *region) {
     jumps_by_register |= instruction->kind == KIND_INDIRECT_JUMP && !instruction->displacement;
     if (absolute)
       note_absolute_operands(region, instruction);
+    if (instruction->use == USE_ADDRESS)
+      note_anchor(region, i);
   }
   if (jumps_by_register)
     note_tables(region);
