@@ -159,6 +159,9 @@ static bool read_profiles(struct run *run) {
   batch_progress(batch, &(struct progress){"reading profiles", 0, run->sources.files.count, ""});
   vector_push(&batch->arena, &run->sources.trees, batch->manifest->root);
   vector_push(&batch->arena, &run->sources.trees, batch->manifest->output);
+  vector_each (input, &run->inputs)
+    vector_push(&batch->arena, &run->sources.images, input->path);
+  texts_sort(&run->sources.images);
   run->sources.threads = batch->request.jobs;
   run->pass.profiles = profiles_read(&run->sources, &run->error);
   if (!run->pass.profiles)

@@ -119,6 +119,18 @@ const char *find_build(const struct build_search *search, const struct recording
   return found ? found : find_in_perf_cache(recording, arena);
 }
 
+bool is_among_images(const struct recording *recording, const char *root,
+                     const text_vector *images) {
+  struct arena scratch = {0};
+  bool found = false;
+  vector_each (path, &recording->paths)
+    for (const char *tail = strchr(*path, '/'); tail && !found; tail = strchr(tail + 1, '/'))
+      found = texts_contain(images, tail + 1) &&
+              is_build_of(path_join(&scratch, root, tail + 1), recording, false);
+  arena_release(&scratch);
+  return found;
+}
+
 static void locate(struct recording *recording, const struct build_search *search) {
   struct arena scratch = {0};
   const char *found = find_build(search, recording, &scratch);

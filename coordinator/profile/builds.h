@@ -19,6 +19,10 @@ const char *find_build(const struct build_search *search, const struct recording
 // recordings of their originals. With `adopt`, one that has no build-id takes that of its file.
 void resolve_builds(struct profile *profile, const struct build_search *search, bool adopt);
 
+// Whether the recording's build is one of `images`, which are sorted paths under `root`.
+bool is_among_images(const struct recording *recording, const char *root,
+                     const text_vector *images);
+
 // The recording's counts by the image's addresses, whatever they count from.
 struct counts counts_in_image(const struct recording *recording, const struct image *image,
                               struct arena *arena);

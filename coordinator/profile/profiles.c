@@ -49,6 +49,10 @@ struct profiles *profiles_read(const struct profile_sources *sources, struct err
     if (file->is_image)
       vector_push(&profiles->arena, &search.given, file->path);
   resolve_builds(&profiles->sum, &search, false);
+  vector_each (recording, &profiles->sum.recordings)
+    (*recording)->is_current =
+        sources->trees.count &&
+        is_among_images(*recording, sources->trees.items[0], &sources->images);
   return profiles;
 }
 

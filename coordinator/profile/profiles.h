@@ -16,6 +16,9 @@ struct profile_sources {
   // Trees in which recorded builds are looked for by their recorded paths, such as the batch's root
   // and its earlier output. Reading is over when profiles_read() returns, so they may then change.
   text_vector trees;
+  // The batch's images, sorted, by their paths under the first tree. A profile of one of them is
+  // not taken for an old profile of another.
+  text_vector images;
   unsigned threads;
 };
 

@@ -36,6 +36,7 @@ struct recording {
   // It is of an output whose original was not at hand. Its translation is the better profile, but
   // only this one can get fingerprints.
   bool is_fallback;
+  bool is_current; // Its build is one of the batch's images, so it is stale for none.
 
   const char *build_path; // Where this very build was found, or NULL.
   index_vector files;     // The profile files that it comes from.

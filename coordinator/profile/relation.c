@@ -32,6 +32,8 @@ enum relation relation_of(const struct recording *recording,
     return RELATION_SAME;
   bool differs = (recording->build_id.size && build_id.size) || recording_has_digest(recording) ||
                  recording->is_fallback;
+  if (differs && recording->is_current)
+    return RELATION_NONE;
   if (!recording->paths.count)
     return recording->build_id.size ? RELATION_NONE : RELATION_UNNAMED;
 

@@ -1,5 +1,7 @@
 #include "coordinator/profile/translate.h"
 
+#define LONGEST_INSTRUCTION 15
+
 struct translation {
   struct map_index *index;
   struct arena *arena;
@@ -38,11 +40,22 @@ static void translate_sample(const struct translation *translation, const struct
 }
 
 // A jump that bfarm added is no branch of the original: the range that ends in it gives the edge.
+// Nor is the jump from an old entry to its copy.
 static void translate_branch(const struct translation *translation, const struct count *branch) {
   struct run run = run_at(translation, branch->from);
-  if (!stands_for_nothing(&run))
-    add(translation, &translation->counts->branches, run_original(&run, branch->from),
-        original_of(translation, branch->to), branch->count);
+  uint64_t from = run_original(&run, branch->from);
+  uint64_t to = original_of(translation, branch->to);
+  if (!stands_for_nothing(&run) && (run.size || from != to))
+    add(translation, &translation->counts->branches, from, to, branch->count);
+}
+
+// Whether the original goes straight on from one run to the next. The map does not give the length
+// of an instruction that was replaced.
+static bool goes_straight_on(const struct run *before, const struct run *after) {
+  if (stands_for_nothing(after) || before->kind == RUN_BRANCH)
+    return false;
+  uint64_t distance = after->original - before->original;
+  return before->kind == RUN_COPY ? distance == before->size : distance <= LONGEST_INSTRUCTION;
 }
 
 // A straight run through a copy is many in the original, with a branch at each seam between them.
@@ -53,6 +66,7 @@ static void translate_range(const struct translation *translation, const struct 
     add(translation, &counts->ranges, range->from, range->to, range->count);
     return;
   }
+  struct run before = {0};
   uint64_t start = 0; // Of the part of the original that is being passed.
   uint64_t last = 0;
   for (uint64_t at = range->from; run.size && at <= range->to; run = run_at(translation, at)) {
@@ -60,14 +74,15 @@ static void translate_range(const struct translation *translation, const struct 
     at = run.address + run.size;
     if (run.kind == RUN_PADDING)
       continue;
-    bool continues = start && !stands_for_nothing(&run) && (first == last || first == last + 1);
-    if (start && !continues) {
+    if (start && !goes_straight_on(&before, &run)) {
       add(translation, &counts->ranges, start, last, range->count);
       add(translation, &counts->branches, last, first, range->count);
+      start = 0;
     }
-    if (!continues)
-      start = stands_for_nothing(&run) ? 0 : first;
+    if (!start && !stands_for_nothing(&run))
+      start = first;
     last = run_original(&run, min_u64(at - 1, range->to));
+    before = run;
   }
   if (start)
     add(translation, &counts->ranges, start, last, range->count);

@@ -117,16 +117,42 @@ static void append_outline(const struct function *function, struct buffer *out) 
   buffer_append(out, encoded.data, encoded.size);
 }
 
+// Without the image's scan it is not known where other code jumps in, as it does into the parts
+// that compilers split off. So every stretch of code that was not reached is taken for an entry.
+static void enter_unreached_code(const struct function *function, struct function_task *task) {
+  bool falls_in = false;
+  for (size_t i = 0; i < function->instructions.count; i++) {
+    const struct instruction *instruction = &function->instructions.items[i];
+    if (instruction->kind == KIND_NOP && !falls_in)
+      continue;
+    if (!falls_in && function->block_of[i] == NO_INDEX)
+      vector_push(function->arena, &task->references,
+                  (struct reference){instruction->address, 0, REFERENCE_JUMP});
+    falls_in = !ends_block(instruction) || instruction->kind == KIND_BRANCH;
+  }
+}
+
+static void outline_range(struct input *input, const struct outline_range *range,
+                          struct arena *scratch, struct buffer *out) {
+  struct options options = default_options();
+  const struct function_task task = {.region = {range->address, (uint32_t)range->size, SKIP_NONE}};
+  struct function reached;
+  if (!function_build(&reached, input, &options, &task, scratch))
+    return;
+  struct function_task wider = task;
+  enter_unreached_code(&reached, &wider);
+  struct function whole;
+  bool is_wider =
+      wider.references.count && function_build(&whole, input, &options, &wider, scratch);
+  append_outline(is_wider ? &whole : &reached, out);
+}
+
 void outline_functions(struct input *input, const struct outline_request *request,
                        struct arena *arena, struct outline_reply *reply) {
   struct buffer out = {.arena = arena};
-  struct options options = default_options();
   vector_each (range, &request->functions) {
     struct arena scratch = {0};
-    struct function_task task = {.region = {range->address, (uint32_t)range->size, SKIP_NONE}};
-    struct function function;
-    if (function_build(&function, input, &options, &task, &scratch))
-      append_outline(&function, &out);
+    outline_range(input, range, &scratch, &out);
     arena_release(&scratch);
   }
   reply->outlines = buffer_bytes(&out);

@@ -3,6 +3,7 @@
 // How firmly flow is held to a measure, or kept from where nothing is known.
 #define MEASURED_WEIGHT 8
 #define UNKNOWN_WEIGHT 1
+#define MOST_STEPS_PAST_PADDING 8
 
 // `counts` share one `from`.
 static const struct count *find_pair(const count_vector *counts, uint64_t to) {
@@ -35,6 +36,41 @@ static void measure_block(struct network *network, const struct block *block,
     if (record && !repeated) {
       network->edges[i].target = add_saturating(network->edges[i].target, record->count);
       network->edges[i].weight = MEASURED_WEIGHT;
+    }
+  }
+}
+
+// The first instruction that does any work once control is at `address`. A profile of an output
+// lacks the padding and the jumps that the output leaves out.
+static uint64_t past_padding(const struct function *function, uint64_t address) {
+  uint32_t index = instruction_at(function, address);
+  for (unsigned steps = 0; index < function->instructions.count && steps < MOST_STEPS_PAST_PADDING;
+       steps++) {
+    const struct instruction *instruction = &function->instructions.items[index];
+    if (instruction->kind != KIND_NOP && instruction->kind != KIND_JUMP)
+      break;
+    address = instruction->kind == KIND_JUMP ? instruction->target : end_of(instruction);
+    index = instruction_at(function, address);
+  }
+  return address;
+}
+
+// Branch records need not name the very instructions that an edge joins.
+static void measure_loosely(struct network *network, const struct block *block,
+                            const count_vector *records) {
+  const struct function *function = network->function;
+  count_vector own;
+  vector_slice(&own, records, block->address, block->address + block_bytes(function, block));
+  vector_each (record, &own) {
+    uint32_t source = instruction_around(function, record->from);
+    const struct instruction *instruction = &function->instructions.items[source];
+    bool calls = is_call(instruction) && record->to != end_of(instruction);
+    uint64_t to = calls || !record->to ? 0 : past_padding(function, record->to);
+    for (uint32_t i = block->first_edge; to && i < block->first_edge + block->edge_count; i++) {
+      if (past_padding(function, function->edges.items[i].address) == to) {
+        network->edges[i].target = add_saturating(network->edges[i].target, record->count);
+        break;
+      }
     }
   }
 }
@@ -118,7 +154,10 @@ void measure_branches(struct network *network, const struct counts *counts) {
   measure_ranges(network, &counts->ranges);
   for (size_t i = 0; i < function->blocks.count; i++) {
     const struct block *block = &function->blocks.items[i];
-    measure_block(network, block, &counts->branches);
+    if (block->dispatch == NO_INDEX)
+      measure_loosely(network, block, &counts->branches);
+    else
+      measure_block(network, block, &counts->branches);
     // Where nothing was recorded, only a choice between edges is known not to have been made.
     for (uint32_t j = block->first_edge; j < block->first_edge + block->edge_count; j++) {
       bool known = network->edges[j].target || block->edge_count > 1;

@@ -134,14 +134,17 @@ void preaggregated_write(const struct recording *recording, struct buffer *out) 
   count_vector falls = fall_through_edges(recording, &scratch);
   count_vector edges = all_edges(counts, &scratch);
   count_vector_normalize(&edges);
-  vector_each (edge, &edges) {
-    size_t index = vector_lower_bound(&falls, edge->from);
-    bool is_fall = index < falls.count && falls.items[index].from == edge->from &&
-                   falls.items[index].to == edge->to;
-    write_pair(out, is_fall ? 'F' : 'B', edge);
-  }
   count_vector ranges = {0};
   append_recorded(counts, &counts->ranges, &scratch, &ranges);
+  vector_each (edge, &edges) {
+    size_t index = vector_lower_bound(&falls, edge->from);
+    if (index < falls.count && falls.items[index].from == edge->from &&
+        falls.items[index].to == edge->to)
+      vector_push(&scratch, &ranges, *edge);
+    else
+      write_pair(out, 'B', edge);
+  }
+  count_vector_normalize(&ranges);
   vector_each (range, &ranges)
     write_pair(out, 'F', range);
   arena_release(&scratch);

@@ -64,7 +64,7 @@ static void place_sample(struct timeline *timeline, const struct held_sample *sa
     count_branch(from, to);
     if (to.file && to.file == newer.file && newer.offset - to.offset < LONGEST_RANGE)
       tally_add(&to.file->ranges, to.offset, newer.offset);
-    has_branches |= from.file != NULL;
+    has_branches |= entry->from != 0;
     newer = from;
   }
   if (!here.file)

@@ -1,5 +1,5 @@
-// Blocks whose hash is unique in both builds are paired first. From each pair the matching spreads
-// to neighbours, among which a common hash is rare enough. This is done with whole hashes, then
+// Matching spreads from the entry to neighbours, among which even a common hash is rare enough, and
+// then from the blocks whose hash is unique in both builds. This is done with whole hashes, then
 // with shapes, and last by position alone, which finds a changed block between unchanged ones.
 #include "coordinator/profile/stale/blocks.h"
 
@@ -103,32 +103,42 @@ static void pair_unique(struct matcher *matcher) {
   pair_candidates(matcher, 1);
 }
 
-static void spread(struct matcher *matcher) {
+static void spread(struct matcher *matcher, enum relation last_relation, size_t most) {
   for (size_t next = 0; next < matcher->paired.count; next++) {
     uint32_t old = matcher->paired.items[next];
     uint32_t new = matcher->old.partners[old];
-    for (enum relation relation = 0; relation < RELATION_COUNT; relation++) {
+    for (enum relation relation = 0; relation <= last_relation; relation++) {
       offer_neighbours(matcher, &matcher->old, relation, old);
       offer_neighbours(matcher, &matcher->new, relation, new);
-      pair_candidates(matcher, matcher->mask ? SIZE_MAX : 1);
-    }
-    if (matcher->mask) {
-      offer(matcher, &matcher->old, (uint64_t)old + 1);
-      offer(matcher, &matcher->new, (uint64_t) new + 1);
-      pair_candidates(matcher, 1);
+      pair_candidates(matcher, most);
     }
   }
 }
 
+// A branch has at most two successors, and compilers tend to keep their order.
+static const struct stage {
+  uint32_t mask;
+  enum relation last_relation;
+  size_t most_alike;
+} stages[] = {
+    {UINT32_MAX, PREDECESSORS, SIZE_MAX},
+    {UINT32_MAX << BLOCK_SHAPE_SHIFT, PREDECESSORS, SIZE_MAX},
+    {0, SUCCESSORS, 1},
+    {0, SUCCESSORS, 2},
+    {0, PREDECESSORS, 1},
+};
+
 uint32_t *match_blocks(const struct outline *old, const struct outline *new, struct arena *arena) {
-  static const uint32_t masks[] = {UINT32_MAX, UINT32_MAX << BLOCK_SHAPE_SHIFT, 0};
   struct matcher matcher = {.arena = arena, .old = side_of(old, arena), .new = side_of(new, arena)};
-  for (size_t i = 0; i < COUNT_OF(masks); i++) {
-    matcher.mask = masks[i];
-    pair_unique(&matcher);
-    if (old->blocks.count && new->blocks.count)
-      pair(&matcher, 0, 0);
-    spread(&matcher);
+  if (old->blocks.count && new->blocks.count)
+    pair(&matcher, 0, 0);
+  for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
+    matcher.mask = stage->mask;
+    spread(&matcher, stage->last_relation, stage->most_alike);
+    if (stage->mask) {
+      pair_unique(&matcher);
+      spread(&matcher, stage->last_relation, stage->most_alike);
+    }
   }
   return matcher.old.partners;
 }

@@ -127,7 +127,10 @@ static uint64_t carry_changed(struct pairing *pairing) {
     const struct outline_block *block = &pairing->old.blocks.items[i];
     uint64_t start = pairing->old.address + block->offset;
     struct counts own = counts_slice(&pairing->counts, start, start + block->size);
-    if (pairing->partners[i] != NO_INDEX)
+    // A block that was paired by its position alone is too much of a guess to count.
+    uint32_t partner = pairing->partners[i];
+    if (partner != NO_INDEX &&
+        !((block->hash ^ pairing->new.blocks.items[partner].hash) >> BLOCK_SHAPE_SHIFT))
       placed = add_saturating(placed, counts_weight(&own));
   }
   return placed;

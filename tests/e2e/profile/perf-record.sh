@@ -1,0 +1,45 @@
+#!/bin/bash
+# Each way of calling perf record gives as many samples as perf itself finds.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+
+need perf
+export PERF_BUILDID_DIR=$SCRATCH/no-cache
+compile root/program <"$HERE/subject.c"
+record() { perf record -q --no-bpf-event -N -F 5000 "$@" -- root/program 3000000 >/dev/null; }
+record -e cpu-clock:u -o plain.data || skip "perf cannot record here"
+
+ours() {
+  "$BFARM" profile show --json "$1" | jq "[.images[] | select(.path == \"$PWD/root/program\").samples] | add"
+}
+
+agree() {
+  local theirs
+  theirs=$(perf script -G -F ip,dso -i "$1" | grep -cF "($PWD/root/program)")
+  ((theirs > 20)) || fail "perf finds only $theirs samples in $1"
+  expect_equal "$(ours "$1")" "$theirs" "the number of samples in $1"
+}
+
+agree plain.data
+record -e cpu-clock:u -g -o chains.data && agree chains.data
+record -e cpu-clock:u -z -o packed.data && agree packed.data
+record -e cpu-clock:u -e task-clock:u -e page-faults:u -o several.data && agree several.data
+record -e cpu-clock:u --buildid-mmap -o mapped.data && agree mapped.data
+record -e cpu-clock:u --threads -o threads.data && agree threads.data
+record -e cpu-clock -a -o all.data && agree all.data
+perf record -q --no-bpf-event -F 5000 -e cpu-clock:u -o - -- sh -c 'root/program 3000000 >/dev/null' >piped.data
+agree piped.data
+
+build_id=$(readelf -n root/program | awk '/Build ID/ { print $3 }')
+for file in plain.data mapped.data; do
+  expect_equal "$("$BFARM" profile show --json $file | jq -r '.images[0].build_id')" "$build_id"
+done
+
+# What a killed perf leaves: no size in the header, no build-ids, and half a record.
+data_end=$(od -An -tu8 -j40 -N16 plain.data | awk '{ print $1 + $2 }')
+head -c $((data_end - 300)) plain.data >killed.data
+dd if=/dev/zero of=killed.data bs=1 seek=48 count=8 conv=notrunc status=none
+rewrite root out optimize 0 'profiles: ["killed.data"]'
+expect_text out.log "truncated"
+expect_report out ".images[0].profile.samples > $(ours plain.data) - 10"
+same_behaviour root/program out/program
