@@ -59,6 +59,7 @@ struct outlined_function {
   uint32_t size;
   uint32_t name; // The hash of its symbol's name, or zero.
   struct bytes outline;
+  uint64_t original; // For a copy in an output of bfarm, where its linker had put it. Else zero.
 };
 // By address.
 typedef VECTOR(struct outlined_function) outlined_function_vector;

@@ -5,6 +5,11 @@
 enum {
   // Samples miss short functions, so what sampled code calls is copied too, to this depth.
   CALLEE_ROUNDS = 1,
+  // A call from old code to a copy costs a jump more. If more than a part in so many of the time
+  // goes to functions that have no sample, that outweighs what is gained...
+  MISSED_TIME_DIVISOR = 6,
+  // ...except in functions with this many samples.
+  ENOUGH_SAMPLES = 6,
 };
 
 static void plan(struct image_work *work, uint32_t region) {
@@ -27,6 +32,30 @@ static void plan_returning_parts(struct image_work *work) {
   }
 }
 
+// The samples that a function needs to be copied. By Good and Turing, the share of time in
+// functions with no sample is that of the functions with exactly one.
+static uint64_t samples_needed(const struct image_work *work) {
+  const struct counts *all = work->job->counts;
+  if (work->job->options.mode != MODE_OPTIMIZE || !all->samples.count)
+    return 0;
+  uint64_t one = max_u64(all->sample_weight, 1);
+  uint64_t lonely = 0;
+  uint64_t most = 0;
+  vector_each (region, &work->regions) {
+    struct counts counts = counts_of_region(work, region);
+    uint64_t samples = counts_weight(&counts) / EDGES_PER_SAMPLE;
+    lonely += counts.samples.count && samples <= one ? samples : 0;
+    most = max_u64(most, samples);
+  }
+  bool thin = lonely > counts_weight(all) / EDGES_PER_SAMPLE / MISSED_TIME_DIVISOR;
+  return thin ? min_u64(multiply_saturating(ENOUGH_SAMPLES, one), most) : 0;
+}
+
+static bool is_worth_copying(const struct counts *counts, uint64_t needed) {
+  return !counts_empty(counts) &&
+         (!counts->samples.count || counts_weight(counts) / EDGES_PER_SAMPLE >= needed);
+}
+
 void plan_functions(struct image_work *work) {
   vector_each (address, &work->job->excluded) {
     uint32_t region = region_at(&work->regions, *address);
@@ -34,16 +63,17 @@ void plan_functions(struct image_work *work) {
       work->regions.items[region].skip = SKIP_EXCLUDED;
   }
   work->is_planned = arena_new_array(work->arena, bool, work->regions.count);
+  uint64_t needed = samples_needed(work);
   for (uint32_t i = 0; i < work->regions.count; i++) {
     struct counts counts = counts_of_region(work, &work->regions.items[i]);
-    if (work->job->options.mode != MODE_OPTIMIZE || !counts_empty(&counts))
+    if (work->job->options.mode != MODE_OPTIMIZE || is_worth_copying(&counts, needed))
       plan(work, i);
   }
   plan_returning_parts(work);
 }
 
 bool plan_callees(struct image_work *work, unsigned round) {
-  if (round >= CALLEE_ROUNDS)
+  if (round >= CALLEE_ROUNDS || samples_needed(work))
     return false;
   vector_each (fragment, &work->fragments)
     vector_each (call, &fragment->calls)

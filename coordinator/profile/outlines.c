@@ -4,11 +4,17 @@
 #include "common/model/address_map.h"
 #include "common/profile/names.h"
 
+struct copy {
+  uint64_t address;
+  uint64_t original;
+};
+
 struct outliner {
   const struct outline_job *job;
   struct arena scratch;
   struct arena *arena;
   VECTOR(struct outline_range) ranges;
+  VECTOR(struct copy) copies; // By address, if the image is an output.
   function_name_vector names;
   outlined_function_vector *functions;
 };
@@ -54,9 +60,26 @@ static bool list_functions(struct outliner *outliner, struct error *error) {
   struct address_map map;
   if (!address_map_read(job->image, &outliner->scratch, &map, error))
     return false;
-  vector_each (function, &map.functions)
-    consider(outliner, function->pieces[PIECE_HOT].address, function->pieces[PIECE_HOT].size);
+  vector_each (function, &map.functions) {
+    const struct mapped_piece *hot = &function->pieces[PIECE_HOT];
+    consider(outliner, hot->address, hot->size);
+    vector_push(&outliner->scratch, &outliner->copies,
+                (struct copy){hot->address, function->original});
+  }
+  vector_sort(&outliner->copies);
   return true;
+}
+
+static struct outlined_function describe(const struct outliner *outliner,
+                                         const struct outline *head, struct bytes encoded) {
+  struct outlined_function function = {
+      head->address, head->size, function_name_hash(&outliner->names, head->address), encoded, 0};
+  size_t index = vector_lower_bound(&outliner->copies, head->address);
+  if (index < outliner->copies.count)
+    function.original = outliner->copies.items[index].original;
+  if (function.original && !function.name)
+    function.name = function_name_hash(&outliner->names, function.original);
+  return function;
 }
 
 static uint64_t weigh(void *context, size_t item) {
@@ -83,10 +106,7 @@ static bool accept_outlines(void *context, size_t first, size_t count, struct by
     struct outline head;
     if (!outline_peek(encoded, &head))
       return fail(error, "a worker sent a damaged outline");
-    vector_push(outliner->arena, outliner->functions,
-                (struct outlined_function){head.address, head.size,
-                                           function_name_hash(&outliner->names, head.address),
-                                           encoded});
+    vector_push(outliner->arena, outliner->functions, describe(outliner, &head, encoded));
   }
   return true;
 }

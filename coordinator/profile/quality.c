@@ -9,7 +9,7 @@
 // A profile is thin if more time than this, in percent, goes to lines of code that it missed.
 #define THIN_SHARE 10
 // What more recording should bring that share down to.
-#define GOOD_SHARE 3
+#define GOOD_SHARE 5
 #define FEWEST_SAMPLES 200
 
 const char *counts_kind(const struct counts *counts) {
@@ -50,9 +50,12 @@ const char *thinness_warning(const struct counts *counts, struct arena *arena) {
        share > (uint64_t)GOOD_SHARE * PERCENT || samples * factor < FEWEST_SAMPLES;
        share = share * 3 / 5)
     factor *= 2;
+  const char *loss =
+      missed > THIN_SHARE
+          ? arena_format(arena, "miss code that takes about %" PRIu64 "%% of the time", missed)
+          : "are too few to rank its paths";
   return arena_format(arena,
-                      "thin profile: its %" PRIu64 " samples miss code that takes about %" PRIu64
-                      "%% of the time; record %" PRIu64 " times as many (%" PRIu64
-                      "), or instrument",
-                      samples, missed, factor, samples * factor);
+                      "thin profile: its %" PRIu64 " samples %s; record %" PRIu64
+                      " times as many (%" PRIu64 "), or instrument",
+                      samples, loss, factor, samples * factor);
 }

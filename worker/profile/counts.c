@@ -1,6 +1,7 @@
 #include "worker/profile/counts.h"
 
 #include "worker/profile/measured.h"
+#include "worker/profile/odds.h"
 #include "worker/profile/samples.h"
 
 typedef void measure_function(struct network *network, const struct counts *counts);
@@ -11,24 +12,50 @@ static void add_measured(struct function *function, measure_function *measure, u
   network_add_to(&network, rate, function);
 }
 
+// Clears `is_cold` of all that warm blocks lead to, but for error paths and blocks that `measured`
+// knows not to have run.
+static void spread_warmth(struct function *function, const bool *measured) {
+  const uint32_t *odds = prior_odds(function);
+  index_vector pending = {0};
+  for (uint32_t i = 0; i < function->blocks.count; i++)
+    if (!function->blocks.items[i].is_cold)
+      vector_push(function->arena, &pending, i);
+  while (pending.count) {
+    const struct block *block = &function->blocks.items[pending.items[--pending.count]];
+    for (uint32_t i = block->first_edge; i < block->first_edge + block->edge_count; i++) {
+      uint32_t to = function->edges.items[i].to;
+      if (to == NO_INDEX || !odds[i] || !function->blocks.items[to].is_cold ||
+          (measured && measured[to]))
+        continue;
+      function->blocks.items[to].is_cold = false;
+      vector_push(function->arena, &pending, to);
+    }
+  }
+}
+
 void apply_counts(struct function *function) {
   const struct counts *counts = &function->task->counts;
-  bool exact = counts->edges.count || counts->entries.count;
-  vector_each (block, &function->blocks)
-    block->is_cold = !counts_empty(counts);
-
-  if (exact)
+  if (counts->edges.count || counts->entries.count)
     add_measured(function, measure_exact, 1);
   if (counts->carried.count)
     add_measured(function, measure_carried, 1);
   if (counts->branches.count || counts->ranges.count)
     add_measured(function, measure_branches, EXECUTIONS_PER_BRANCH_RECORD);
-  if (counts->samples.count) {
-    struct network network = network_of(function);
-    infer_from_samples(&network, counts, function);
-    network_add_to(&network, 1, function);
-  }
+  if (counts->samples.count)
+    add_measured(function, measure_samples, max_u64(counts->sample_weight, 1));
 
-  vector_each (block, &function->blocks)
-    block->is_cold &= !block->count;
+  bool ran = false;
+  vector_each (block, &function->blocks) {
+    block->is_cold = !block->count;
+    ran |= !block->is_cold;
+  }
+  // No count is no evidence in a function that is copied for its callers' sake, nor in new code.
+  if (!ran) {
+    vector_each (entry, &function->entries)
+      if (!(entry->ways & ENTERED_BY_UNWINDER))
+        function->blocks.items[entry->block].is_cold = false;
+    spread_warmth(function, NULL);
+  } else if (counts->carried.count) {
+    spread_warmth(function, blocks_with_records(function, &counts->carried));
+  }
 }

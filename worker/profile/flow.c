@@ -11,8 +11,7 @@
 static const struct piece_of_cost {
   uint64_t end; // As a ratio, in RATIO_UNITs.
   int64_t slope;
-} pieces[] = {{1, -4096}, {4, -900}, {16, -200}, {32, -56}, {48, -20},
-              {64, -5},   {88, 5},   {128, 13},  {256, 21}, {1024, 28}};
+} pieces[] = {{4, -1500}, {16, -200}, {40, -48}, {64, -8}, {112, 8}, {384, 22}};
 
 // Arcs looked at, for each arc of the graph, and besides.
 #define WORK_PER_ARC 400
@@ -57,7 +56,7 @@ static void price_arc(struct solver *solver, uint32_t index) {
   struct step *back = along + 1;
   back->room = 0;
   uint64_t start = 0;
-  for (size_t i = 0; i <= COUNT_OF(pieces); i++) {
+  for (size_t i = arc->target ? 0 : COUNT_OF(pieces); i <= COUNT_OF(pieces); i++) {
     bool last = i == COUNT_OF(pieces);
     uint64_t end = last ? UINT64_MAX : (arc->target * pieces[i].end + RATIO_UNIT - 1) / RATIO_UNIT;
     int64_t cost = (last ? SLOPE_UNIT : pieces[i].slope) * arc->weight;

@@ -1,8 +1,10 @@
 #include "worker/profile/measured.h"
 
+#include "worker/profile/odds.h"
+
 // How firmly flow is held to a measure, or kept from where nothing is known.
-#define MEASURED_WEIGHT 8
-#define UNKNOWN_WEIGHT 1
+#define MEASURED_WEIGHT 128
+#define UNKNOWN_WEIGHT 16
 #define MOST_STEPS_PAST_PADDING 8
 
 // `counts` share one `from`.
@@ -59,8 +61,7 @@ static uint64_t past_padding(const struct function *function, uint64_t address) 
 static void measure_loosely(struct network *network, const struct block *block,
                             const count_vector *records) {
   const struct function *function = network->function;
-  count_vector own;
-  vector_slice(&own, records, block->address, block->address + block_bytes(function, block));
+  count_vector own = records_of(function, block, records);
   vector_each (record, &own) {
     uint32_t source = instruction_around(function, record->from);
     const struct instruction *instruction = &function->instructions.items[source];
@@ -168,13 +169,25 @@ void measure_branches(struct network *network, const struct counts *counts) {
   network_solve(network);
 }
 
+bool *blocks_with_records(const struct function *function, const count_vector *records) {
+  bool *found = arena_new_array(function->arena, bool, function->blocks.count);
+  vector_each (record, records) {
+    uint32_t block = block_around(function, record->from);
+    if (block != NO_INDEX)
+      found[block] = true;
+  }
+  return found;
+}
+
 void measure_carried(struct network *network, const struct counts *counts) {
   const struct function *function = network->function;
+  const uint32_t *odds = prior_odds(function);
+  for (size_t i = 0; i < function->edges.count; i++)
+    network->edges[i].weight =
+        odds[i] ? UNKNOWN_WEIGHT * (CERTAINTY - odds[i]) / CERTAINTY : MEASURED_WEIGHT;
   for (size_t i = 0; i < function->blocks.count; i++) {
     const struct block *block = &function->blocks.items[i];
-    count_vector own;
-    vector_slice(&own, &counts->carried, block->address,
-                 block->address + block_bytes(function, block));
+    count_vector own = records_of(function, block, &counts->carried);
     measure_block(network, block, &counts->carried);
     network->blocks[i].target = count_vector_total(&own);
     network->blocks[i].weight = own.count ? MEASURED_WEIGHT : UNKNOWN_WEIGHT;

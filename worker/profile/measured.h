@@ -7,3 +7,6 @@
 void measure_exact(struct network *network, const struct counts *counts);
 void measure_branches(struct network *network, const struct counts *counts);
 void measure_carried(struct network *network, const struct counts *counts);
+
+// For each block, whether a record starts in it.
+bool *blocks_with_records(const struct function *function, const count_vector *records);

@@ -76,3 +76,10 @@ uint32_t block_around(const struct function *function, uint64_t address) {
   const struct block *block = &function->blocks.items[after - 1];
   return address - block->address < block_bytes(function, block) ? (uint32_t)after - 1 : NO_INDEX;
 }
+
+count_vector records_of(const struct function *function, const struct block *block,
+                        const count_vector *records) {
+  count_vector own;
+  vector_slice(&own, records, block->address, block->address + block_bytes(function, block));
+  return own;
+}

@@ -24,3 +24,6 @@ void network_add_to(const struct network *network, uint64_t rate, struct functio
 
 // The block that holds `address`, or NO_INDEX.
 uint32_t block_around(const struct function *function, uint64_t address);
+// Borrows those that start in the block.
+count_vector records_of(const struct function *function, const struct block *block,
+                        const count_vector *records);

@@ -3,6 +3,5 @@
 
 #include "worker/profile/network.h"
 
-// Sets the network's flows, in executions, and clears `is_cold` for blocks that may well run.
-void infer_from_samples(struct network *network, const struct counts *counts,
-                        struct function *function);
+// Sets the network's flows, in executions, to be multiplied by `counts->sample_weight`.
+void measure_samples(struct network *network, const struct counts *counts);

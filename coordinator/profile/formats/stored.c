@@ -72,6 +72,7 @@ static void write_recording(struct buffer *out, struct recording *recording) {
   buffer_uleb(out, recording->functions.count);
   vector_each (function, &recording->functions) {
     buffer_integer(out, function->name, sizeof function->name);
+    buffer_uleb(out, function->original);
     write_bytes(out, function->outline);
   }
 }
@@ -79,12 +80,13 @@ static void write_recording(struct buffer *out, struct recording *recording) {
 static void read_functions(struct cursor *cursor, struct recording *recording) {
   for (uint64_t left = cursor_uleb(cursor); left && !cursor->failed; left--) {
     uint32_t name = cursor_u32(cursor);
+    uint64_t original = cursor_uleb(cursor);
     struct bytes outline = read_bytes(cursor);
     struct outline head;
     cursor->failed |= !outline_peek(outline, &head);
     outline.data = arena_copy(&recording->arena, outline.data, outline.size);
     vector_push(&recording->arena, &recording->functions,
-                (struct outlined_function){head.address, head.size, name, outline});
+                (struct outlined_function){head.address, head.size, name, outline, original});
   }
 }
 

@@ -8,8 +8,10 @@
 #define VOTED_TRIED 3       // Of the functions that share the most rare blocks.
 #define SMALLEST_TELLING 12 // Bytes of a block.
 #define SIMILARITY_SCALE 1000
+#define SURE_SIMILARITY 600
 #define LEAST_SIMILARITY 250
 #define NEARNESS_BONUS 100
+#define PLACE_BONUS LEAST_SIMILARITY // Starting just where it is expected is enough.
 
 struct keyed {
   uint64_t key;
@@ -36,6 +38,7 @@ struct matcher {
   struct side new;
   keyed_vector anchors; // From old addresses to new, for pairs that are sure.
   keyed_vector holders; // From hashes of blocks to the unpaired new functions that hold them.
+  uint64_t least_similarity;
   VECTOR(struct proposal) proposals;
 };
 
@@ -80,15 +83,20 @@ static void pair_unique(struct matcher *matcher, const keyed_vector *old, const 
   }
 }
 
+static uint64_t linked_address(const struct outlined_function *function) {
+  return function->original ? function->original : function->address;
+}
+
 static void set_anchors(struct matcher *matcher) {
   matcher->anchors.count = 0;
   for (size_t i = 0; i < matcher->old.functions->count; i++) {
     uint32_t partner = matcher->old.partners[i];
     if (partner != NO_INDEX)
       vector_push(matcher->arena, &matcher->anchors,
-                  (struct keyed){matcher->old.functions->items[i].address,
+                  (struct keyed){linked_address(&matcher->old.functions->items[i]),
                                  matcher->new.functions->items[partner].address});
   }
+  vector_sort(&matcher->anchors);
 }
 
 #define EXPECTATIONS 2
@@ -124,7 +132,7 @@ static void propose_identical(struct matcher *matcher, size_t old) {
   const struct outlined_function *function = &matcher->old.functions->items[old];
   keyed_vector twins = with_key(&matcher->new.hashes, exact_key(function));
   for (size_t which = 0; twins.count && which < EXPECTATIONS; which++) {
-    uint64_t expected = expected_address(matcher, function->address, which);
+    uint64_t expected = expected_address(matcher, linked_address(function), which);
     uint64_t place = vector_lower_bound(matcher->new.functions, expected);
     // The twins are in the order of their indices, so a search over `value` finds that place.
     size_t after = lower_bound(&twins.items->value, twins.count, sizeof *twins.items, place);
@@ -176,7 +184,7 @@ static void propose_if_similar(struct matcher *matcher, size_t old, const keyed_
       shared_bytes(blocks, &others, 0) + shared_bytes(blocks, &others, BLOCK_SHAPE_SHIFT);
   arena_release(&scratch);
   uint64_t similarity = shared * SIMILARITY_SCALE / max_u64(old_size + new_size, 1) + bonus;
-  if (similarity >= LEAST_SIMILARITY)
+  if (similarity >= matcher->least_similarity)
     propose(matcher, ~similarity, old, new);
 }
 
@@ -225,13 +233,12 @@ static void propose_similar(struct matcher *matcher, size_t old) {
   for (size_t i = 0; i < min_u64(ranking.count, VOTED_TRIED); i++)
     propose_if_similar(matcher, old, &blocks, ranking.items[i].value, 0);
   for (size_t which = 0; which < EXPECTATIONS; which++) {
-    uint64_t expected = expected_address(matcher, function->address, which);
+    uint64_t expected = expected_address(matcher, linked_address(function), which);
     size_t place = vector_lower_bound(matcher->new.functions, expected);
     size_t end = min_u64(place + NEIGHBOURS_TRIED, matcher->new.functions->count);
     for (size_t new = place - min_u64(place, NEIGHBOURS_TRIED); new < end; new ++) {
       bool in_place = matcher->new.functions->items[new].address == expected;
-      propose_if_similar(matcher, old, &blocks, new,
-                         in_place ? 2 * NEARNESS_BONUS : NEARNESS_BONUS);
+      propose_if_similar(matcher, old, &blocks, new, in_place ? PLACE_BONUS : NEARNESS_BONUS);
     }
   }
   arena_release(&scratch);
@@ -256,6 +263,10 @@ uint32_t *match_functions(const outlined_function_vector *old, const outlined_fu
   list_blocks(&matcher.old, NULL, arena, &wanted);
   if (wanted.count)
     list_blocks(&matcher.new, &wanted, arena, &matcher.holders);
+  // The surer pairs go first, since they too say where the rest should lie.
+  matcher.least_similarity = SURE_SIMILARITY;
+  pair_rest(&matcher, propose_similar);
+  matcher.least_similarity = LEAST_SIMILARITY;
   pair_rest(&matcher, propose_similar);
   return matcher.old.partners;
 }

@@ -31,7 +31,6 @@ optimize root next second.data
 expect_report next '.images[0].profile | .translated and .stale'
 expect_gain "$(taken root/program)" "$best" "$(taken next/program)" 70
 
-"$BFARM" profile convert --image best/program -o useless counts 2>/dev/null && fail "an output was taken for its original"
 rewrite out twice optimize 0 'profiles: ["second.data"]'
 expect_report twice '.images[0] | .status == "refused" and (.reason | contains("submit the original"))'
 
