@@ -8,6 +8,7 @@
 #include "coordinator/cli/merge.h"
 #include "coordinator/cli/submit.h"
 #include "coordinator/cli/version.h"
+#include "coordinator/html/command.h"
 #include "coordinator/inspect/command.h"
 #include "coordinator/manifest/suggest.h"
 #include "coordinator/profile/command.h"
@@ -35,6 +36,7 @@ static const struct command {
     {"submit", submit_main, "Rewrite the programs and libraries that a manifest names"},
     {"profile", profile_main, "Show, merge and convert profiles"},
     {"inspect", inspect_main, "Say how a file was or could be optimized; list its functions"},
+    {"report", report_main, "Turn a batch's report into a web page"},
     {"serve", serve_main, "Run submitted manifests from a durable queue"},
     {"status", status_main, "List a service's jobs"},
     {"wait", wait_main, "Wait for a job to end"},
