@@ -66,7 +66,7 @@ class Browser:
         self.events.clear()
         loader = self.call("Page.navigate", url=pathlib.Path(path).resolve().as_uri())["loaderId"]
         self.call("Page.setLifecycleEventsEnabled", enabled=True)
-        while not any((step["name"], step["loaderId"]) == ("load", loader) for step in self.seen("Page.lifecycleEvent")):
+        while ("load", loader) not in [(step["name"], step["loaderId"]) for step in self.seen("Page.lifecycleEvent")]:
             self.receive()
 
     def evaluate(self, expression):
