@@ -96,7 +96,7 @@ static void report_fault(int number, siginfo_t *info, void *unused) {
   bool from_kernel = info->si_code > 0;
   if (server->busy && (from_kernel || info->si_pid == getpid())) {
     struct frame frame = {
-        .type = FRAME_FAULT, .detail = (uint16_t)number, .number = server->request};
+        .type = FRAME_FAULT, .detail = (uint8_t)number, .number = server->request};
     write_frame(server->output, &frame);
   }
   // Go on to the core dump, or to a sanitizer's report. A faulting instruction runs again.
@@ -159,7 +159,8 @@ static void answer(struct server *server, task_handler *handler, void *context,
   bool handled = handler(context, asked->detail, request, arena, &reply, &error);
   server->busy = false;
 
-  struct frame frame = {.type = FRAME_REPLY, .number = asked->number};
+  struct frame frame = {
+      .type = FRAME_REPLY, .slow_link = asked->slow_link, .number = asked->number};
   if (!handled || !frame_set_payload(&frame, buffer_bytes(&reply), arena, &error)) {
     frame.type = FRAME_ERROR;
     struct bytes message = {(const uint8_t *)error.text, strlen(error.text)};

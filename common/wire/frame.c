@@ -12,7 +12,9 @@
 static const uint8_t magic[] = {'B', 'F', 'R', 'M'};
 
 enum {
-  COMPRESSED_FROM = 32 << 10,
+  // A local pipe copies faster than lz4 compresses, so there it only saves waiting replies' memory.
+  COMPRESSED_FROM = 1 << 20,
+  COMPRESSED_ON_SLOW_LINK_FROM = 32 << 10,
   LZ4_ACCELERATION = 4,
 };
 
@@ -50,7 +52,7 @@ bool frame_set_payload(struct frame *frame, struct bytes payload, struct arena *
                 FRAME_SIZE_LIMIT);
   frame->stored = payload.data;
   frame->stored_size = frame->plain_size = (uint32_t)payload.size;
-  if (payload.size >= COMPRESSED_FROM)
+  if (payload.size >= (frame->slow_link ? COMPRESSED_ON_SLOW_LINK_FROM : COMPRESSED_FROM))
     compress_payload(frame, arena);
   frame->checksum = checksum_of(frame);
   return true;
@@ -81,6 +83,7 @@ void frame_write_header(const struct frame *frame, uint8_t header[FRAME_HEADER_S
   place = put(place, WIRE_VERSION, sizeof(uint8_t));
   place = put(place, frame->type, sizeof(uint8_t));
   place = put(place, frame->detail, sizeof frame->detail);
+  place = put(place, frame->slow_link, sizeof(uint8_t));
   place = put(place, frame->number, sizeof frame->number);
   place = put(place, frame->stored_size, sizeof frame->stored_size);
   place = put(place, frame->plain_size, sizeof frame->plain_size);
@@ -104,7 +107,8 @@ bool frame_read_header(const uint8_t header[FRAME_HEADER_SIZE], struct frame *fr
   if (version != WIRE_VERSION)
     return fail(error, "a frame has version %u, but this bfarm speaks %d", version, WIRE_VERSION);
   *frame = (struct frame){.type = cursor_u8(&cursor)};
-  frame->detail = cursor_u16(&cursor);
+  frame->detail = cursor_u8(&cursor);
+  frame->slow_link = cursor_u8(&cursor);
   frame->number = cursor_u32(&cursor);
   frame->stored_size = cursor_u32(&cursor);
   frame->plain_size = cursor_u32(&cursor);

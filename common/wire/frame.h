@@ -22,7 +22,8 @@ enum frame_type {
 
 struct frame {
   enum frame_type type;
-  uint16_t detail; // A request's task kind, a fault's signal.
+  uint8_t detail; // A request's task kind, a fault's signal.
+  bool slow_link; // Smaller payloads are worth compressing. An answer follows its request in this.
   // The request that is made, answered or faulted on. In a heartbeat, the milliseconds of CPU
   // time that the current request has taken.
   uint32_t number;
@@ -39,7 +40,7 @@ struct hello {
 extern const struct record_type hello_type;
 bool hello_of_this_process(struct hello *hello, struct error *error);
 
-// Gives a frame its payload: borrowed, or compressed into `arena` if it is large.
+// Gives a frame its payload: borrowed, or compressed into `arena` if it is large for the link.
 bool frame_set_payload(struct frame *frame, struct bytes payload, struct arena *arena,
                        struct error *error);
 // Checks the stored payload, and borrows it or expands it into `arena`.

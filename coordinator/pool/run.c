@@ -65,7 +65,9 @@ static bool submit_shard(struct progress *progress, struct shard model, struct e
   struct shard *shard = pool_allocate(sizeof *shard);
   *shard = model;
   shard->run = progress->run;
-  shard->request = (struct frame){.type = FRAME_REQUEST, .detail = (uint16_t)progress->work->kind};
+  shard->request = (struct frame){.type = FRAME_REQUEST,
+                                  .detail = (uint8_t)progress->work->kind,
+                                  .slow_link = progress->pool->launch_script != NULL};
   struct buffer request = {.arena = &shard->arena};
   progress->work->request(progress->work->context, shard->first, shard->count, &request);
   if (!frame_set_payload(&shard->request, buffer_bytes(&request), &shard->arena, error)) {

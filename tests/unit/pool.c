@@ -266,10 +266,11 @@ static void workers_start_only_when_needed(void **state) {
   expect_all_but(&trial, SIZE_MAX);
 }
 
-static void large_replies_are_compressed(void **state) {
+static void large_replies_through_a_launcher_are_compressed(void **state) {
   (void)state;
   struct trial trial = {.order = {.words = 2000}};
-  struct pool_statistics totals = try_in_new_pool((struct pool_settings){.workers = 3}, &trial);
+  struct pool_statistics totals =
+      try_in_new_pool((struct pool_settings){.workers = 3, .launcher = "env"}, &trial);
   expect_all_but(&trial, SIZE_MAX);
   assert_in_range(totals.received_bytes, 1, ITEMS * trial.order.words * sizeof(uint64_t) / 10);
 }
@@ -403,7 +404,7 @@ int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(workers_share_the_items_and_few_replies_wait),
       cmocka_unit_test(workers_start_only_when_needed),
-      cmocka_unit_test(large_replies_are_compressed),
+      cmocka_unit_test(large_replies_through_a_launcher_are_compressed),
       cmocka_unit_test(only_the_faulting_item_is_given_up),
       cmocka_unit_test(a_fault_fails_work_that_cannot_give_up),
       cmocka_unit_test(any_trouble_that_passes_costs_nothing),

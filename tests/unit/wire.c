@@ -84,10 +84,10 @@ static void a_wrong_record_is_refused_by_field(void **state) {
 
 static void a_header_has_the_documented_layout(void **state) {
   (void)state;
-  struct frame frame = {FRAME_REQUEST, 3, 4, 5, 6, 7, NULL};
+  struct frame frame = {FRAME_REQUEST, 3, true, 4, 5, 6, 7, NULL};
   uint8_t header[FRAME_HEADER_SIZE];
   frame_write_header(&frame, header);
-  assert_memory_equal(header, "BFRM\1\2\3\0\4\0\0\0\5\0\0\0\6\0\0\0\7\0\0\0", sizeof header);
+  assert_memory_equal(header, "BFRM\1\2\3\1\4\0\0\0\5\0\0\0\6\0\0\0\7\0\0\0", sizeof header);
 
   const struct {
     size_t offset;
@@ -105,17 +105,18 @@ static void a_header_has_the_documented_layout(void **state) {
 static void payloads_come_back_and_damage_shows(void **state) {
   (void)state;
   uint64_t random = 1;
-  for (size_t size = 1; size < 1 << 20; size = size * 3 + 1) {
+  for (size_t size = 1; size < 3 << 20; size = size * 3 + 1) {
     for (uint64_t variety = 2; variety <= 256; variety *= 128) {
       struct arena arena = {0};
       uint8_t *data = arena_array(&arena, size, 1);
       for (size_t i = 0; i < size; i++)
         data[i] = (uint8_t)(next_random(&random) % variety);
-      struct frame frame = {0};
+      struct frame frame = {.slow_link = size % 2};
       struct bytes payload;
       struct error error;
       assert_true(frame_set_payload(&frame, (struct bytes){data, size}, &arena, &error));
-      assert_int_equal(frame.stored_size < size, variety == 2 && size >= 32 << 10);
+      assert_int_equal(frame.stored_size < size,
+                       variety == 2 && size >= (frame.slow_link ? 32 << 10 : 1 << 20));
       assert_true(frame_payload(&frame, &arena, &payload, &error));
       assert_true(bytes_equal(payload, (struct bytes){data, size}));
       ((uint8_t *)frame.stored)[next_random(&random) % frame.stored_size] ^= 1;
