@@ -29,6 +29,9 @@ register_set live_before(struct function *function, enum liveness_rules rules,
 bool find_definitions(struct function *function, uint32_t instruction, unsigned number,
                       index_vector *definitions);
 
+// Whether the function has used up its allowance of such walks, so that their lists are cut short.
+bool has_given_up_walking(const struct function *function);
+
 // The registers that may change in the instructions from `first` up to, but without, `last`.
 register_set written_between(struct function *function, uint32_t first, uint32_t last);
 register_set read_between(struct function *function, uint32_t first, uint32_t last);
@@ -37,3 +40,6 @@ register_set read_between(struct function *function, uint32_t first, uint32_t la
 // `*edge` becomes the edge between them, or NULL within a block.
 uint32_t sole_predecessor(const struct function *function, uint32_t instruction,
                           const struct edge **edge);
+
+// Whether the indirect jump that ends the block surely goes to a pointer just as it was loaded.
+bool jumps_to_pointer(struct function *function, const struct block *block);

@@ -4,8 +4,9 @@
 #include "worker/ir/target.h"
 
 enum {
-  // Keeps the cost of a huge function with many switches in proportion. A guard then stands in.
-  LONGEST_WALK = 1 << 16,
+  // Keeps the cost of a huge function in proportion: all walks together pass each instruction at
+  // most so often. After that nothing is proven, and guards stand in.
+  MOST_PASSES = 256,
 };
 
 static register_set written_by(struct function *function, uint32_t index) {
@@ -45,32 +46,42 @@ bool find_definitions(struct function *function, uint32_t instruction, unsigned 
     return true;
   }
 
-  struct arena scratch = {0};
-  bool *seen = arena_new_array(&scratch, bool, function->blocks.count);
-  index_vector open = {0}; // Blocks through whose start the value comes.
-  vector_push(&scratch, &open, start);
+  struct walks *walks = &function->walks;
+  if (!walks->last_visit)
+    walks->last_visit = arena_new_array(function->arena, uint32_t, function->instructions.count);
+  uint32_t walk = ++walks->count;
+  index_vector *open = &walks->open; // Blocks through whose start the value comes.
+  open->count = 0;
+  vector_push(function->arena, open, start);
   bool complete = true;
-  size_t walked = 0;
-  for (size_t next = 0; next < open.count && walked < LONGEST_WALK; next++) {
-    uint32_t block = open.items[next];
+  for (size_t next = 0; next < open->count; next++) {
+    if (has_given_up_walking(function))
+      return false;
+    uint32_t block = open->items[next];
     complete &= !function->blocks.items[block].is_entry;
     for (uint32_t i = function->first_incoming[block]; i < function->first_incoming[block + 1];
          i++) {
       uint32_t from = function->edges.items[function->incoming[i]].from;
       const struct block *source = &function->blocks.items[from];
-      if (seen[from])
-        continue;
-      seen[from] = true;
-      walked += source->size;
-      write = last_write(function, source->first, source->first + source->size, number);
-      if (write != NO_INDEX)
-        vector_push(function->arena, definitions, write);
-      else
-        vector_push(&scratch, &open, from);
+      walks->steps++;
+      if (!source->size) {
+        complete = false;
+      } else if (walks->last_visit[source->first] != walk) {
+        walks->last_visit[source->first] = walk;
+        walks->steps += source->size;
+        write = last_write(function, source->first, source->first + source->size, number);
+        if (write != NO_INDEX)
+          vector_push(function->arena, definitions, write);
+        else
+          vector_push(function->arena, open, from);
+      }
     }
   }
-  arena_release(&scratch);
-  return complete && walked < LONGEST_WALK;
+  return complete;
+}
+
+bool has_given_up_walking(const struct function *function) {
+  return function->walks.steps > MOST_PASSES * function->instructions.count;
 }
 
 uint32_t sole_predecessor(const struct function *function, uint32_t instruction,
@@ -86,4 +97,9 @@ uint32_t sole_predecessor(const struct function *function, uint32_t instruction,
   *edge = &function->edges.items[function->incoming[first]];
   const struct block *source = &function->blocks.items[(*edge)->from];
   return source->first + source->size - 1;
+}
+
+bool jumps_to_pointer(struct function *function, const struct block *block) {
+  return function->target->jumps_to_pointer(function, block->first + block->size - 1) &&
+         !has_given_up_walking(function);
 }

@@ -2,6 +2,7 @@
 // so other parts jump into its middle. A place that is missed here keeps leading to the original.
 #include "worker/ir/graph.h"
 
+#include "worker/ir/dataflow.h"
 #include "worker/ir/target.h"
 
 #define ANY_REFERENCE (~0U)
@@ -91,7 +92,7 @@ static bool only_jumps_to_pointers(struct function *function) {
     if (last_instruction(function, block)->kind != KIND_INDIRECT_JUMP ||
         block->dispatch != NO_INDEX)
       continue;
-    if (!function->target->jumps_to_pointer(function, block->first + block->size - 1))
+    if (!jumps_to_pointer(function, block))
       return false;
     any = true;
   }
@@ -123,10 +124,15 @@ static bool add_labels(struct function *function) {
   vector_sort(&sources);
   const unsigned harmless = REFERENCE_BIT(REFERENCE_POINTER) | REFERENCE_BIT(REFERENCE_JUMP);
   size_t before = function->entries.count;
-  vector_each (reference, &function->task->references)
-    if (is_interior_pointer(function, reference) && is_in_table(&sources, reference->source) &&
-        !is_referenced(function, reference->target, ANY_REFERENCE & ~harmless))
-      add_entry(function, reference->target, ENTERED_BY_LABEL);
+  uint64_t decided = 0;
+  vector_each (reference, &function->task->references) {
+    if (reference->target == decided || !is_interior_pointer(function, reference) ||
+        !is_in_table(&sources, reference->source))
+      continue;
+    decided = reference->target;
+    if (!is_referenced(function, decided, ANY_REFERENCE & ~harmless))
+      add_entry(function, decided, ENTERED_BY_LABEL);
+  }
   bool added = function->entries.count > before;
   merge_entries(function);
   return added;

@@ -175,6 +175,11 @@ static enum skip_reason why_named(const struct function *function,
 static bool check_names(struct function *function) {
   if (!(function->entries.items[0].ways & ENTERED_BY_CALL))
     return true;
+  // Code that is known by both its ends is a template, which the program copies.
+  const unsigned formed = REFERENCE_BIT(REFERENCE_ADDRESS);
+  if (function->task->gap && is_referenced(function, function->address, formed) &&
+      is_referenced(function, function->end, formed))
+    return skip_function(function, SKIP_INSTRUCTION_NAMED);
   enum skip_reason reason = SKIP_NONE;
   vector_each (reference, &function->task->references)
     if (!reason)

@@ -107,6 +107,14 @@ static inline bool needs_bound_guard(const struct dispatch *dispatch) {
   return !dispatch->limit || dispatch->limit > dispatch->targets.count;
 }
 
+// The state of find_definitions().
+struct walks {
+  uint32_t count;
+  uint64_t steps;
+  uint32_t *last_visit; // By a block's first instruction.
+  index_vector open;
+};
+
 #define INSTRUCTION_GRAIN 4
 
 struct function {
@@ -138,6 +146,7 @@ struct function {
   // The edges into block b are incoming[first_incoming[b]] to incoming[first_incoming[b + 1] - 1].
   uint32_t *first_incoming;
   uint32_t *incoming;
+  struct walks walks;
 
   index_vector order; // The blocks as they are to be emitted.
   uint32_t alignment; // Of the start of the copy; zero for the least.

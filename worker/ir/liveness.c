@@ -6,6 +6,7 @@
 
 enum {
   LONGEST_GLANCE = 16, // In instructions.
+  LONGEST_LOOK = 64,
 };
 
 // Live before = reads | (live after & ~kills).
@@ -97,6 +98,27 @@ static register_set live_elsewhere(struct function *function, enum liveness_rule
   return known->live;
 }
 
+// What a callee is seen to overwrite. A compiler that knows the callee may keep values in the rest.
+static register_set surely_clobbered(struct function *function, uint64_t address) {
+  const struct target *target = function->target;
+  register_set clobbered = REGISTER_BIT(FLAGS_REGISTER);
+  for (unsigned step = 0; step < LONGEST_LOOK; step++) {
+    struct bytes code = input_code_from(function->input, address);
+    if (!code.size)
+      break;
+    struct instruction instruction;
+    target->decode(code, address, &instruction);
+    if (input_code_at(function->input, address)->is_plt || instruction.kind == KIND_INDIRECT_CALL)
+      return target->call_clobbered;
+    clobbered |= input_effects(function->input, code, &instruction).kills;
+    bool follows = instruction.kind == KIND_JUMP || instruction.kind == KIND_CALL;
+    if (!follows && instruction.kind > KIND_BRANCH)
+      break;
+    address = follows ? instruction.target : end_of(&instruction);
+  }
+  return clobbered & target->call_clobbered;
+}
+
 static struct transfer transfer_of(struct function *function, enum liveness_rules rules,
                                    uint32_t index) {
   const struct instruction *instruction = &function->instructions.items[index];
@@ -107,6 +129,11 @@ static struct transfer transfer_of(struct function *function, enum liveness_rule
   struct transfer transfer = blind_transfer(function->target, rules, instruction, effects);
   if (instruction->kind == KIND_INDIRECT_CALL && rules == LIVE_STRICTLY)
     transfer.kills = ALL_REGISTERS;
+  if (instruction->kind == KIND_CALL && rules == LIVE_AS_VALUE)
+    transfer.kills = surely_clobbered(function, instruction->target);
+  // The graph has no edges to landing pads, which get the callee-saved registers.
+  if (is_call(instruction) && rules == LIVE_AS_VALUE && function->exceptions.sites.count)
+    transfer.reads |= ~function->target->call_clobbered;
   return transfer;
 }
 

@@ -40,13 +40,27 @@ static bool has_prefix(const struct function *function) {
   return false;
 }
 
+// The program may measure the distance between the start and another place in the function: a table
+// of offsets from the start does, and so does a check that a pointer is one of a row of stubs.
+static bool is_measured(const struct function *function) {
+  vector_each (reference, &function->task->references) {
+    bool from_inside = reference->source >= function->address && reference->source < function->end;
+    if (reference->target == function->address
+            ? reference->kind == REFERENCE_ADDRESS && from_inside
+            : reference->target < function->end &&
+                  REFERENCE_BIT(reference->kind) & (VALUES | REFERENCE_BIT(REFERENCE_SYMBOL)))
+      return true;
+  }
+  return false;
+}
+
 static bool may_redirect(struct function *function) {
   return switch_on(function->options, SWITCH_REDIRECT_POINTERS) &&
          function->entries.items[0].ways & ENTERED_BY_CALL &&
          is_referenced(function, function->address, VALUES) &&
          !is_referenced(function, function->address, ~MOVABLE) &&
          function->instructions.items[0].kind != KIND_NOP && // It may be a patch site.
-         !computes_jumps(function) && !has_prefix(function);
+         !is_measured(function) && !has_prefix(function);
 }
 
 void choose_redirection(struct function *function, struct fragment *fragment) {

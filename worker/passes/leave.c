@@ -57,7 +57,7 @@ void leave_cold_code(struct function *function) {
   const uint32_t *tails = find_hot_tails(function);
   vector_each (edge, &function->edges) {
     const struct block *to = edge->to == NO_INDEX ? NULL : &function->blocks.items[edge->to];
-    if (to && to->is_cold && !to->is_entry && !edge->is_exclusive &&
+    if (to && to->is_cold && !to->is_entry && !to->action && !edge->is_exclusive &&
         tails[edge->to] <= MOST_HOT_BYTES)
       edge->to = NO_INDEX;
   }

@@ -44,9 +44,6 @@ bool emit_function(struct function *function, struct fragment *fragment);
 // Decides which entries of the original are to be patched or redirected.
 void choose_patches(struct function *function, struct fragment *fragment);
 
-// Whether the function may add offsets to one of its own addresses, and jump there.
-bool computes_jumps(struct function *function);
-
 // Decides whether every pointer to the function's start is to be aimed at the copy.
 void choose_redirection(struct function *function, struct fragment *fragment);
 

@@ -3,6 +3,7 @@
 // stays as it is, and other copies still call its copy.
 #include "worker/passes/passes.h"
 
+#include "worker/ir/dataflow.h"
 #include "worker/ir/target.h"
 
 // The end of the function and of the padding that follows it, as far as a patch could reach.
@@ -23,7 +24,8 @@ static uint64_t end_of_padding(const struct function *function) {
   return address;
 }
 
-bool computes_jumps(struct function *function) {
+// Whether the function may add offsets to one of its own addresses, and jump there.
+static bool computes_jumps(struct function *function) {
   bool takes_label = false;
   vector_each (reference, &function->task->references)
     takes_label |= reference->kind == REFERENCE_ADDRESS && reference->source >= function->address &&
@@ -31,8 +33,7 @@ bool computes_jumps(struct function *function) {
   vector_each (block, &function->blocks)
     if (takes_label && block->size &&
         last_instruction(function, block)->kind == KIND_INDIRECT_JUMP &&
-        block->dispatch == NO_INDEX &&
-        !function->target->jumps_to_pointer(function, block->first + block->size - 1))
+        block->dispatch == NO_INDEX && !jumps_to_pointer(function, block))
       return true;
   return false;
 }
@@ -101,9 +102,7 @@ static bool is_fallback(const struct function *function, uint64_t address) {
 static bool has_unknown_jump(struct function *function, bool has_labels) {
   vector_each (block, &function->blocks)
     if (block->size && last_instruction(function, block)->kind == KIND_INDIRECT_JUMP &&
-        block->dispatch == NO_INDEX &&
-        (has_labels ||
-         !function->target->jumps_to_pointer(function, block->first + block->size - 1)))
+        block->dispatch == NO_INDEX && (has_labels || !jumps_to_pointer(function, block)))
       return true;
   return false;
 }

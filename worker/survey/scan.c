@@ -54,9 +54,12 @@ static void pin(struct scan *scan, const struct instruction *instruction) {
 }
 
 static void note_address(struct scan *scan, const struct instruction *instruction) {
-  if (!input_code_at(scan->input, instruction->target))
+  // The end of a section's last function counts too.
+  if (!input_code_at(scan->input, instruction->target) &&
+      !input_code_at(scan->input, instruction->target - 1))
     return;
-  scan_note(scan, REFERENCE_ADDRESS, instruction->address, instruction->target);
+  vector_push(scan->arena, scan->references,
+              {instruction->target, instruction->address, REFERENCE_ADDRESS});
   if (instruction->size != scan->input->target->patchable_address_size)
     pin(scan, instruction);
 }

@@ -65,7 +65,7 @@ static void note_symbols(struct survey *survey, const symbol_vector *symbols, bo
       note(survey, REFERENCE_READ, 0, symbol->address);
     else if (symbol->type == STT_FUNC && exported)
       note(survey, REFERENCE_EXPORT, value, symbol->address);
-    else if (symbol->type == STT_FUNC)
+    else if (symbol->type == STT_FUNC && !strstr(symbol->name, ".cold"))
       note(survey, REFERENCE_SYMBOL, 0, symbol->address);
     else if (exported)
       note(survey, REFERENCE_FIXED, 0, symbol->address);

@@ -24,6 +24,11 @@ static bool is_partner(const struct partners *partners, uint32_t region) {
   return false;
 }
 
+static void add_partner(struct partners *partners, uint32_t region) {
+  if (region != NO_INDEX && partners->count < MOST_PARTNERS && !is_partner(partners, region))
+    partners->regions[partners->count++] = region;
+}
+
 static struct partners find_partners(const struct scanned_region *region, uint64_t start,
                                      uint64_t end) {
   struct partners partners = {0};
@@ -33,34 +38,40 @@ static struct partners find_partners(const struct scanned_region *region, uint64
       const struct instruction *jump = &region->instructions[i];
       if (jump->kind != kind || (jump->target >= start && jump->target < end))
         continue;
-      uint32_t other = region_at(&region->input->regions, jump->target);
-      if (other != NO_INDEX && !is_partner(&partners, other))
-        partners.regions[partners.count++] = other;
+      add_partner(&partners, region_at(&region->input->regions, jump->target));
     }
   }
   return partners;
 }
 
-// Takes the data at `table` for offsets from itself, and notes the targets that matter to others:
-// those in a partner, and those that a patch of this region's entry would overwrite.
-static void note_table(const struct scanned_region *region, const struct instruction *use,
-                       const struct partners *partners, uint64_t start, uint64_t end) {
+// Takes the data that `use` names for offsets from itself. The first pass looks for split-off parts
+// that only the table leads to. The second notes the targets that matter to others: those in a
+// partner, and those that a patch of this region's entry would overwrite.
+static void read_table(const struct scanned_region *region, const struct instruction *use,
+                       struct partners *partners, bool noting) {
+  const region_vector *regions = &region->input->regions;
+  uint64_t start = region->instructions[0].address;
+  uint64_t end = end_of(&region->instructions[region->count - 1]);
   struct cursor table = cursor_over(image_bytes_at(&region->input->image, use->target), "table");
   uint64_t previous = 0;
+  uint32_t last_stranger = NO_INDEX;
   for (unsigned i = 0, strangers = 0; i < LONGEST_TABLE && strangers < MOST_STRANGERS; i++) {
     uint64_t target = use->target + (uint64_t)(int32_t)cursor_u32(&table);
     if (table.failed || (target != end && !input_code_at(region->input, target)))
       return;
-    if (target >= start && target <= end) {
-      strangers = 0;
-      if (target - start < LONGEST_PATCH)
-        scan_note(region->scan, REFERENCE_TABLE, use->address, target);
-    } else if (target != previous) {
-      strangers++;
-      if (is_partner(partners, region_at(&region->input->regions, target)))
-        scan_note(region->scan, REFERENCE_TABLE, use->address, target);
-    }
+    if (target == previous)
+      continue;
     previous = target;
+    bool own = target >= start && target <= end;
+    uint32_t other = own ? NO_INDEX : region_at(regions, target);
+    if (other != NO_INDEX && regions->items[other].address == target)
+      add_partner(partners, other);
+    bool shared = is_partner(partners, other);
+    // Many entries into one region are more likely a partner's that is not yet known.
+    strangers = own || shared ? 0 : strangers + (noting || other != last_stranger);
+    last_stranger = other;
+    if (noting && (shared || (own && target - start < LONGEST_PATCH)))
+      scan_note(region->scan, REFERENCE_TABLE, use->address, target);
   }
 }
 
@@ -68,9 +79,10 @@ static void note_tables(const struct scanned_region *region) {
   uint64_t start = region->instructions[0].address;
   uint64_t end = end_of(&region->instructions[region->count - 1]);
   struct partners partners = find_partners(region, start, end);
-  for (size_t i = 0; i < region->count; i++)
-    if (region->instructions[i].use == USE_ADDRESS)
-      note_table(region, &region->instructions[i], &partners, start, end);
+  for (unsigned pass = 0; pass < 2; pass++)
+    for (size_t i = 0; i < region->count; i++)
+      if (region->instructions[i].use == USE_ADDRESS)
+        read_table(region, &region->instructions[i], &partners, pass == 1);
 }
 
 static void note_absolute_operands(const struct scanned_region *region,

@@ -14,6 +14,7 @@ enum {
   LONGEST_COPY_CHAIN = 3,
   RELATIVE_ENTRY = 4,
   ABSOLUTE_ENTRY = 8,
+  DWARF_RBP = 6,
 };
 
 struct constant {
@@ -185,6 +186,17 @@ bool x86_accept_dispatch(struct function *function, struct dispatch *dispatch, b
   return dispatch->is_table_proven || may_move_stack_at(function, load);
 }
 
+// Such a slot may hold the result of the function's own arithmetic.
+static bool is_stack_slot(const struct function *function, uint32_t at,
+                          const struct x86_form *form) {
+  bool has_frame_pointer =
+      !function->fde ||
+      unwind_state_at(&function->unwind, function->instructions.items[at].address)->cfa_register ==
+          DWARF_RBP;
+  return form->index == X86_NO_REGISTER &&
+         (form->base == RSP || (form->base == RBP && has_frame_pointer));
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it.
 static bool holds_pointer(struct function *function, uint32_t at, unsigned number, unsigned depth) {
   index_vector definitions = {0};
@@ -193,7 +205,8 @@ static bool holds_pointer(struct function *function, uint32_t at, unsigned numbe
     const struct instruction *instruction = &function->instructions.items[*definition];
     struct x86_form form = x86_form_at(function, *definition);
     unsigned copied = copied_register(&form);
-    bool loads = (x86_is(&form, OP_MOV_TO_REG) && form.is_memory) ||
+    bool loads = (x86_is(&form, OP_MOV_TO_REG) && form.is_memory &&
+                  !is_stack_slot(function, *definition, &form)) ||
                  (form.map == MAP_ONE_BYTE && (form.opcode & ~7) == OP_POP);
     if (loads || is_call(instruction) || instruction->use == USE_ADDRESS)
       continue;
@@ -206,5 +219,6 @@ static bool holds_pointer(struct function *function, uint32_t at, unsigned numbe
 
 bool x86_jumps_to_pointer(struct function *function, uint32_t jump) {
   struct x86_form form = x86_form_at(function, jump);
-  return form.is_memory || holds_pointer(function, jump, form.base, LONGEST_COPY_CHAIN);
+  return form.is_memory ? !is_stack_slot(function, jump, &form)
+                        : holds_pointer(function, jump, form.base, LONGEST_COPY_CHAIN);
 }

@@ -86,3 +86,91 @@ int main(void) {
 }
 C
 expect_equal "$(skip_reason interrupted-range interrupted-range-out blocking)" instruction-named
+
+check template 42 <<'C'
+#include "probe.h"
+#include <string.h>
+#include <sys/mman.h>
+FUNCTION(template, "mov $42, %eax\n ret\ntemplate_end:");
+extern char template[] __attribute__((visibility("hidden"))), template_end[] __attribute__((visibility("hidden")));
+int main(void) {
+  void *code = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  printf("%d\n", ((int (*)(void))memcpy(code, template, template_end - template))());
+}
+C
+
+check offsets-from-start "11 22" <<'C'
+#include "probe.h"
+FUNCTION(pick, "lea pick(%rip), %rdx\n lea 3f(%rip), %rcx\n and $1, %edi\n movslq (%rcx,%rdi,4), %rax\n"
+         "add %rdx, %rax\n jmp *%rax\n1: mov $11, %eax\n ret\n2: mov $22, %eax\n ret\n"
+         ".pushsection .rodata\n.balign 4\n3: .long 1b-pick, 2b-pick\n.popsection");
+int pick(int);
+int main(void) { printf("%d %d\n", pick(0), pick(1)); }
+C
+
+check row-of-stubs 8 <<'C'
+#include "probe.h"
+FUNCTION(row, "jmp in_copy\n.balign 8\nsecond: jmp *%rdi");
+extern char row[], second[] __attribute__((visibility("hidden")));
+char *volatile stubs[] = {row, 0, second};
+int main(void) { printf("%d\n", (int)(stubs[2] - stubs[0])); }
+C
+
+check label-sum "11 22 33" -O0 <<'C'
+#include <stdio.h>
+int jump(int i) {
+  static void *const labels[] = {&&one, &&two};
+  static const int offsets[] = {0, &&two - &&one, &&three - &&one};
+  void *label = (char *)labels[0] + offsets[i];
+  goto *label;
+one: return 11;
+two: return 22;
+three: return 33;
+}
+int main(void) { printf("%d %d %d\n", jump(0), jump(1), jump(2)); }
+C
+
+check label-across-call 1 -fno-pie -no-pie <<'C'
+#include <stdio.h>
+int calls;
+void *kept;
+static __attribute__((noinline)) void count(void) { calls++; }
+__attribute__((noipa)) int jump(unsigned long i) {
+  static void *const labels[] = {&&one, &&two, &&three};
+  void *label = labels[i];
+  goto *label;
+one: count(); return label == kept;
+two: count(); kept = label; return 5;
+three: kept = &&one; return 9;
+}
+int main(void) { jump(2), printf("%d\n", jump(0)); }
+C
+
+compile_cxx in-handler/program -fno-pie -no-pie <<'C'
+#include <cstdio>
+void *kept;
+__attribute__((noipa)) void raise() { throw 1; }
+__attribute__((noipa)) int jump(unsigned long i) {
+  static void *const labels[] = {&&one, &&two, &&three};
+  void *label = labels[i];
+  goto *label;
+one: try { raise(); } catch (...) { return label == kept; } return 7;
+two: return 5;
+three: kept = &&one; return 9;
+}
+int main() { jump(2), std::printf("%d\n", jump(0)); }
+C
+rewrite in-handler in-handler-out shuffle
+expect_equal "$(in-handler-out/program)" 1 "a label's identity in a handler"
+
+# A frameless split-off part looks like a function, and the table's last entries are its first bytes.
+check cases-in-part "28 29 30 10" -s <<'C'
+#include "probe.h"
+#define NUMBERS "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19"
+FUNCTION(pick, "cmp $19, %edi\n jbe 1f\n jmp part\n1: lea cases(%rip), %rdx\n mov %edi, %edi\n"
+         "movslq (%rdx,%rdi,4), %rax\n add %rdx, %rax\n jmp *%rax");
+FUNCTION(part, "mov %esi, %eax\n ret\n.irp n," NUMBERS "\n.Lcase\\n: lea 20-\\n(%rsi), %eax\n ret\n.endr\n"
+         ".pushsection .rodata\n.balign 4\ncases: .irp n," NUMBERS "\n.long .Lcase0+4*(19-\\n)-cases\n.endr\n.popsection");
+int pick(int, int);
+int main(void) { printf("%d %d %d %d\n", pick(17, 10), pick(18, 10), pick(19, 10), pick(20, 10)); }
+C
