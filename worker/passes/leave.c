@@ -6,7 +6,7 @@
 #include "worker/ir/target.h"
 
 enum {
-  MOST_HOT_BYTES = 256,
+  MOST_HOT_BYTES = 512,
 };
 
 // The most hot bytes on any path from each block on, or more than MOST_HOT_BYTES if that is more.
