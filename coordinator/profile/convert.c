@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/model/address_map.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/profile/formats/bolt.h"
 #include "coordinator/profile/selection.h"
@@ -55,6 +56,8 @@ static bool write_text(struct profile *profile, struct recording *recording,
 
 static bool convert_for(struct profile *profile, const struct profile_subject *subject,
                         const struct conversion *conversion, struct error *error) {
+  if (image_section_named(subject->image, ADDRESS_MAP_SECTION))
+    return fail(error, "%s is an output of bfarm; give its original", conversion->image_path);
   struct recording *recording =
       recording_new(subject->name.path, subject->image->build_id, SPACE_ADDRESSES);
   struct profile result = {0};

@@ -1,5 +1,6 @@
 #include "coordinator/profile/relation.h"
 
+#include "common/model/address_map.h"
 #include "coordinator/files/path.h"
 #include "coordinator/profile/builds.h"
 
@@ -32,6 +33,10 @@ enum relation relation_of(const struct recording *recording,
     return RELATION_SAME;
   bool differs = (recording->build_id.size && build_id.size) || recording_has_digest(recording) ||
                  recording->is_fallback;
+  // An output's own profile has been led back to its original. It still counts as the output's, so
+  // that the output is refused with the advice to submit that original.
+  if (recording->translated && image_section_named(subject->image, ADDRESS_MAP_SECTION))
+    differs = false;
   if (differs && recording->is_current)
     return RELATION_NONE;
   if (!recording->paths.count)
