@@ -7,9 +7,10 @@ enum {
   CALLEE_ROUNDS = 1,
   // A call from old code to a copy costs a jump more. If more than a part in so many of the time
   // goes to functions that have no sample, that outweighs what is gained...
-  MISSED_TIME_DIVISOR = 6,
-  // ...except in functions with this many samples.
+  MISSED_TIME_DIVISOR = 10,
+  // ...except in functions with this many samples, and a part in so many of all.
   ENOUGH_SAMPLES = 6,
+  ENOUGH_TIME_DIVISOR = 100,
 };
 
 static void plan(struct image_work *work, uint32_t region) {
@@ -47,8 +48,9 @@ static uint64_t samples_needed(const struct image_work *work) {
     lonely += counts.samples.count && samples <= one ? samples : 0;
     most = max_u64(most, samples);
   }
-  bool thin = lonely > counts_weight(all) / EDGES_PER_SAMPLE / MISSED_TIME_DIVISOR;
-  return thin ? min_u64(multiply_saturating(ENOUGH_SAMPLES, one), most) : 0;
+  uint64_t total = counts_weight(all) / EDGES_PER_SAMPLE;
+  uint64_t enough = max_u64(multiply_saturating(ENOUGH_SAMPLES, one), total / ENOUGH_TIME_DIVISOR);
+  return lonely > total / MISSED_TIME_DIVISOR ? min_u64(enough, most) : 0;
 }
 
 static bool is_worth_copying(const struct counts *counts, uint64_t needed) {
