@@ -239,6 +239,10 @@ bool address_map_read(const struct image *image, struct arena *arena, struct add
   return address_map_parse(section->bytes, arena, map, error);
 }
 
+struct digest address_map_digest(const struct image *image) {
+  return digest_of(image_section_named(image, ADDRESS_MAP_SECTION)->bytes);
+}
+
 struct indexed_piece {
   uint64_t address;
   const struct mapped_function *function;

@@ -111,6 +111,9 @@ bool address_map_parse(struct bytes bytes, struct arena *arena, struct address_m
 // Only what the map says of the input and the mode, which costs nothing however large it is.
 bool address_map_parse_header(struct bytes bytes, struct address_map *map, struct error *error);
 
+// Tells one link of an image from another. The image must have the section.
+struct digest address_map_digest(const struct image *image);
+
 // Finds code by its new address.
 struct map_index;
 struct map_index *map_index_build(const struct address_map *map, struct arena *arena);

@@ -7,7 +7,7 @@
 // Covers a run of the functions in the output's address map, and the patches that serve them.
 struct verify_request {
   struct image_name image;
-  struct image_name output;
+  struct image_name output; // Its digest is address_map_digest(), which is far cheaper.
   uint32_t first;
   uint32_t count;
 };

@@ -77,9 +77,12 @@ bool verify_output(struct pool_client *workers, const struct verify_job *job, st
   if (!image_open(job->output_path, &output, error))
     return fail_within(error, "the output failed verification");
   bool sound = address_map_read(&output, &output.arena, &verification.map, error) &&
-               check_file(job, &output, &verification.map, error) &&
-               file_digest(output.file.descriptor, &verification.request.output.digest, error);
-  if (!sound)
+               check_file(job, &output, &verification.map, error);
+  file_forget_pages(&output.file);
+  file_forget_pages(&job->image->file);
+  if (sound)
+    verification.request.output.digest = address_map_digest(&output);
+  else
     error_prefix(error, "the output failed verification");
   struct work work = {
       TASK_VERIFY, verification.map.functions.count, &verification, weigh, request, accept,

@@ -30,6 +30,13 @@ struct file_view {
   struct digest digest;
 };
 
+#define REMEMBERED_EFFECTS 4093 // A prime.
+
+struct remembered_effects {
+  uint64_t encoding; // Zero in a free slot.
+  struct effects effects;
+};
+
 struct verifier {
   struct arena arena;
   struct file_view input;
@@ -42,6 +49,7 @@ struct verifier {
   VECTOR(struct redirection) redirections;
   uint64_t new_start; // Everything that the input loads lies below.
   const struct section *counters;
+  struct remembered_effects effects[REMEMBERED_EFFECTS];
 };
 
 // The unwind data of the original, or of one piece of the copy.
@@ -85,6 +93,7 @@ void note_failure(struct check *check, uint64_t address, const char *format, ...
 struct decoded decode_old(const struct check *check, uint64_t address);
 struct decoded decode_new(const struct check *check, uint64_t address);
 struct step lift(const struct check *check, const struct decoded *decoded);
+struct effects effects_of_decoded(const struct check *check, const struct decoded *decoded);
 static inline uint64_t after(const struct decoded *decoded) {
   return decoded->is.address + decoded->is.size;
 }

@@ -15,6 +15,10 @@ static bool is_right_guard(const struct execution *execution, const struct mappe
   const struct step *comparison = &execution->comparison;
   struct step load = lift(execution->check, &execution->original);
   struct value limit = execution->compared_with;
+  // A guard of the base, which may have had to fetch it from the stack first.
+  if ((condition == WHEN_EQUAL || condition == WHEN_NOT_EQUAL) && limit.kind == VALUE_CONSTANT &&
+      clone->base && limit.number == clone->base)
+    return true;
   if (comparison->kind != STEP_COMPARE || limit.kind != VALUE_CONSTANT)
     return false;
   if (condition == WHEN_NOT_BELOW || condition == WHEN_BELOW)

@@ -1,6 +1,8 @@
 // Old addresses stand for themselves, and new ones for what the address map says. Two places of the
 // original are the same if only nops and jumps lie between them, so a copy may drop or thread
 // those.
+#include <limits.h>
+
 #include "worker/verify/check.h"
 
 enum {
@@ -50,6 +52,19 @@ struct step lift(const struct check *check, const struct decoded *decoded) {
     check->target->lift(decoded, &step);
   }
   return step;
+}
+
+// Most instructions are short and recur, and finding their effects is slow.
+struct effects effects_of_decoded(const struct check *check, const struct decoded *decoded) {
+  uint64_t size = decoded->is.size;
+  uint64_t encoding = size < sizeof encoding ? load_le(decoded->code, size) << CHAR_BIT | size : 0;
+  struct remembered_effects *slot = &check->verifier->effects[encoding % REMEMBERED_EFFECTS];
+  if (!encoding || slot->encoding != encoding) {
+    slot->encoding = encoding;
+    check->target->effects(&check->verifier->disassembler, decoded->code, &decoded->is,
+                           &slot->effects);
+  }
+  return slot->effects;
 }
 
 // Follows nops and jumps until `goal`, or something else.
@@ -178,8 +193,7 @@ bool check_dead(struct check *check, uint64_t source, register_set registers, ui
     struct decoded decoded = decode_old(check, path.address);
     if (decoded.is.kind == KIND_INVALID || decoded.is.kind == KIND_TRAP)
       continue;
-    struct effects effects;
-    check->target->effects(&check->verifier->disassembler, decoded.code, &decoded.is, &effects);
+    struct effects effects = effects_of_decoded(check, &decoded);
     // An instruction that the decoder does not know is said to read everything.
     if (effects.reads & path.registers && effects.reads != ALL_REGISTERS)
       return reject(check, source, "inserted code overwrites a register that %#" PRIx64 " reads",

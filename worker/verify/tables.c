@@ -20,8 +20,7 @@ static struct decoded next_reader(struct check *check, code_reader *read, uint64
     struct decoded decoded = read(check, address);
     if (ends_block(&decoded.is))
       return decoded;
-    struct effects effects;
-    check->target->effects(&check->verifier->disassembler, decoded.code, &decoded.is, &effects);
+    struct effects effects = effects_of_decoded(check, &decoded);
     if (effects.reads & REGISTER_BIT(number))
       return decoded;
     address = after(&decoded);

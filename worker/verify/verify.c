@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "worker/verify/check.h"
 
@@ -27,12 +28,26 @@ static const struct verify_target *verify_target_for(uint16_t machine) {
 
 static bool open_view(const struct image_name *name, struct arena *arena, struct file_view *view,
                       struct error *error) {
-  if (!image_open(name->path, &view->image, error) ||
-      !file_digest(view->image.file.descriptor, &view->digest, error))
+  view->digest = name->digest;
+  return image_open(name->path, &view->image, error) &&
+         frames_read(&view->image, arena, &view->frames, error);
+}
+
+static bool check_identities(const struct verifier *verifier, struct error *error) {
+  struct digest input;
+  if (!file_digest(verifier->input.image.file.descriptor, &input, error))
     return false;
-  if (!digest_equal(view->digest, name->digest))
+  if (!digest_equal(input, verifier->input.digest) ||
+      !digest_equal(address_map_digest(&verifier->output.image), verifier->output.digest))
     return fail(error, "it changed while it was being verified");
-  return frames_read(&view->image, arena, &view->frames, error);
+  return true;
+}
+
+static bool is_open(const struct file_view *view, const struct image_name *name) {
+  struct stat held;
+  struct stat named;
+  return digest_equal(view->digest, name->digest) && !fstat(view->image.file.descriptor, &held) &&
+         !stat(name->path, &named) && held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 static bool open_files(const struct verify_request *request, struct verifier *verifier,
@@ -40,7 +55,8 @@ static bool open_files(const struct verify_request *request, struct verifier *ve
   struct arena *arena = &verifier->arena;
   if (!open_view(&request->image, arena, &verifier->input, error) ||
       !open_view(&request->output, arena, &verifier->output, error) ||
-      !address_map_read(&verifier->output.image, arena, &verifier->map, error))
+      !address_map_read(&verifier->output.image, arena, &verifier->map, error) ||
+      !check_identities(verifier, error))
     return false;
   verifier->target = verify_target_for(verifier->input.image.header.e_machine);
   if (!verifier->target)
@@ -59,8 +75,8 @@ static bool open_files(const struct verify_request *request, struct verifier *ve
 
 static bool load(struct verifier **verifier, const struct verify_request *request,
                  struct error *error) {
-  if (*verifier && digest_equal((*verifier)->input.digest, request->image.digest) &&
-      digest_equal((*verifier)->output.digest, request->output.digest))
+  if (*verifier && is_open(&(*verifier)->input, &request->image) &&
+      is_open(&(*verifier)->output, &request->output))
     return true;
   verifier_close(verifier);
   struct arena arena = {0};
@@ -106,6 +122,8 @@ bool answer_verify(struct verifier **verifier, struct bytes request, struct aren
                   {check.failure.function, arena_text(arena, check.failure.message)});
     arena_release(&scratch);
   }
+  file_forget_pages(&(*verifier)->input.image.file);
+  file_forget_pages(&(*verifier)->output.image.file);
   record_pack(&verify_reply_type, &verdict, reply);
   return true;
 }

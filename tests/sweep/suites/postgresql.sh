@@ -10,8 +10,8 @@ for module in src/test/regress/regress contrib/spi/{autoinc,refint}; do
 done
 schedule=$source/src/test/regress/parallel_schedule
 if [ -n "${EMULATED:-}" ] && [ -z "$SWEEP_FULL" ]; then
-  grep -m3 '^test:' "$schedule" >schedule
-  schedule=schedule
+  grep -m3 '^test:' "$schedule" >first-groups
+  schedule=first-groups
 fi
 "$prefix/lib/pgxs/src/test/regress/pg_regress" --bindir="$prefix/bin" --inputdir="$source/src/test/regress" \
   --dlpath=/tmp --temp-instance=/tmp/cluster --no-locale --encoding=UTF8 --max-connections=4 --schedule="$schedule" |
