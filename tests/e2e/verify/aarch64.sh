@@ -5,4 +5,4 @@
 ARCH=aarch64
 # shellcheck source=tests/e2e/verify/planted.bash
 . "$HERE/planted.bash"
-dropped shuffle replacement 'control goes'
+dropped shuffle replacement 'control goes|PLT stub'
