@@ -28,6 +28,8 @@ enum {
   IMA_SIGNATURE = 3,
   IMA_VERITY_SIGNATURE = 6,
   LARGEST_IMA_VALUE = 4096,
+  // Where valgrind links its tools.
+  VALGRIND_ADDRESS = 0x58000000,
 };
 
 struct mark {
@@ -157,6 +159,9 @@ static const char *refuse_by_message(const struct image *image, struct arena *ar
       has_message(image, "caml_shutdown has no corresponding call") &&
       !has_message(image, "unknown C primitive"))
     return OCAML;
+  if (!image->position_independent && image_bytes_at(image, VALGRIND_ADDRESS).size &&
+      has_message(image, "VALGRIND_LAUNCHER"))
+    return "it is a valgrind tool, which lets its client run one page of its code and no other";
   return NULL;
 }
 

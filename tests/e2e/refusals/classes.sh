@@ -36,6 +36,11 @@ library static-ocaml 'OCaml' "$ocaml char heap[4096] = {1};"
 library bytecode '' "$ocaml char heap[4096] = {1}; const char error[] = \"unknown C primitive\";"
 library mentions '' "$haskell $ocaml const char names[] = \".gopclntab caml_frametable UPX! module-mac\";"
 
+for address in 58000000 400000; do
+  compile "in/tool-$address" -no-pie -Wl,-Ttext-segment=0x$address <<<"const char name[] = \"VALGRIND_LAUNCHER\"; $main"
+done
+reasons+=([tool-58000000]=valgrind [tool-400000]="")
+
 library libsoftokn3.so 'against libsoftokn3.chk' ''
 library libcrypto.so.3 'against .libcrypto.so.3.hmac' ''
 library libsoftokn.so '' ''
