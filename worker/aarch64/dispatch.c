@@ -12,6 +12,8 @@
 
 #define LOAD_SIGNED_WORD 0xb8a01800U // ldrsw xT, [xN, xM, ... #2]
 #define LOAD_POINTER 0xf8601800U     // ldr xT, [xN, xM, ... #3]
+#define LOAD_NEAR 0xf9400000U        // ldr xT, [xN, #offset], with an offset below 16 KiB
+#define PAST_PUSH (2U << 10)         // Adds 16 to that offset.
 #define EXTENSION_MASK 0xe000U
 #define ADD_REGISTER 0x8b000000U
 #define COMPARE_REGISTER 0xeb00001fU
@@ -23,10 +25,12 @@ enum {
   LONGEST_GUESSED_TABLE = 256,
 };
 
-// What `registers` holds, for the addition.
+// What `registers` holds: the operands of the addition, and which addresses need a guard.
 enum {
   SUM_ENTRY,
-  SUM_BASE
+  SUM_BASE,
+  GUARDS_TABLE,
+  GUARDS_BASE
 };
 
 static uint32_t definition_in_block(struct function *function, uint32_t use, unsigned number) {
@@ -75,6 +79,27 @@ static bool match_extension(uint32_t load, uint32_t sum, struct dispatch *dispat
          (!loads_sign || (used_size <= loaded_size && (extends_sign || used_size == 8)));
 }
 
+// The instruction that gives the base its value after the load, or NO_INDEX if it has it before.
+static uint32_t late_base(struct function *function, const struct dispatch *dispatch) {
+  uint32_t sum = definition_in_block(function, dispatch->jump, dispatch->target_register);
+  uint32_t definition = definition_in_block(function, sum, dispatch->registers[SUM_BASE]);
+  return definition > dispatch->load ? definition : NO_INDEX;
+}
+
+// Guards come before the load. A base that is reloaded after it must be in its slot by then.
+static bool can_guard_base(struct function *function, const struct dispatch *dispatch) {
+  uint32_t reload = late_base(function, dispatch);
+  if (reload == NO_INDEX)
+    return true;
+  uint32_t word = a64_word_at(function, reload);
+  for (uint32_t i = dispatch->load + 1; i < reload; i++)
+    if (a64_is_load_or_store(a64_word_at(function, i)))
+      return false;
+  register_set frame = REGISTER_BIT(A64_SP) | REGISTER_BIT(A64_FP);
+  return (word & 0xffe00000) == LOAD_NEAR && REGISTER_BIT(a64_rn(word)) & frame &&
+         !(written_between(function, dispatch->load, reload) & frame);
+}
+
 static bool match_sum(struct function *function, uint32_t sum, unsigned entry, unsigned base,
                       struct dispatch *dispatch) {
   uint32_t load = definition_in_block(function, sum, entry);
@@ -83,21 +108,21 @@ static bool match_sum(struct function *function, uint32_t sum, unsigned entry, u
   uint32_t word = a64_word_at(function, load);
   dispatch->entry_size = (uint8_t)entry_size_of(word);
   if (!is_indexed_load(word) || dispatch->entry_size == 8 ||
-      !match_extension(word, a64_word_at(function, sum), dispatch) || dispatch->shift > 2 ||
-      a64_address_in(function, sum, base, &dispatch->base) != VALUE_PROVEN)
+      !match_extension(word, a64_word_at(function, sum), dispatch) || dispatch->shift > 2)
     return false;
-  if (entry != dispatch->target_register) {
-    if (is_read_between(function, sum, dispatch->jump, entry))
-      return false;
-    dispatch->spoiled = REGISTER_BIT(entry);
-  }
+  dispatch->spoiled = REGISTER_BIT(entry) & ~REGISTER_BIT(dispatch->target_register);
+  if (dispatch->spoiled && is_read_between(function, sum, dispatch->jump, entry))
+    return false;
   dispatch->load = load;
   dispatch->format = CLONE_FROM_BASE;
   // C has no way to write the scaled distances of a switch, but it can subtract labels.
   dispatch->holds_labels = !dispatch->shift;
   dispatch->registers[SUM_ENTRY] = (uint8_t)entry;
   dispatch->registers[SUM_BASE] = (uint8_t)base;
-  return true;
+  enum certainty certainty = a64_address_in(function, sum, base, &dispatch->base);
+  dispatch->registers[GUARDS_BASE] = certainty != VALUE_PROVEN;
+  return certainty == VALUE_PROVEN ||
+         (certainty == VALUE_LIKELY && can_guard_base(function, dispatch));
 }
 
 static bool match_load(struct function *function, struct dispatch *dispatch) {
@@ -126,7 +151,8 @@ bool a64_match_dispatch(struct function *function, uint32_t jump, struct dispatc
     return false;
   uint32_t load = a64_word_at(function, dispatch->load);
   enum certainty table = a64_address_in(function, dispatch->load, a64_rn(load), &dispatch->table);
-  dispatch->is_table_proven = table == VALUE_PROVEN;
+  dispatch->registers[GUARDS_TABLE] = table != VALUE_PROVEN;
+  dispatch->is_table_proven = table == VALUE_PROVEN && !dispatch->registers[GUARDS_BASE];
   struct bound bound = a64_bound_of(function, dispatch->load, a64_rm(load), has_wide_index(load));
   dispatch->limit = bound.limit;
   dispatch->expected = bound.expected;
@@ -171,6 +197,27 @@ static unsigned borrow_one(struct assembler *assembler, const struct dispatch *d
   return loan->numbers[0];
 }
 
+static void emit_base_guard(struct assembler *assembler, const struct dispatch *dispatch,
+                            register_set operands) {
+  struct function *function = assembler->function;
+  uint32_t reload = late_base(function, dispatch);
+  unsigned base = dispatch->registers[SUM_BASE];
+  struct loan loan;
+  if (!a64_borrow(assembler, reload == NO_INDEX ? 1 : 2, overwritten(function, dispatch),
+                  operands | (reload == NO_INDEX ? REGISTER_BIT(base) : 0), &loan))
+    skip_function(function, SKIP_UNWIND_DATA);
+  if (reload != NO_INDEX) {
+    uint32_t word = a64_word_at(function, reload);
+    bool has_moved = a64_rn(word) == A64_SP && loan.free_count < loan.count;
+    base = loan.numbers[1];
+    a64_emit(assembler, word - a64_rd(word) + base + (has_moved ? PAST_PUSH : 0));
+  }
+  a64_emit_address(assembler, loan.numbers[0], dispatch->base);
+  a64_emit(assembler, COMPARE_REGISTER | a64_registers(0, base, loan.numbers[0]));
+  a64_give_back(assembler, &loan);
+  emit_guard(assembler, dispatch, CONDITION_NE);
+}
+
 static void emit_load(struct assembler *assembler, const struct dispatch *dispatch, uint32_t load) {
   unsigned table = a64_rn(load);
   unsigned index = a64_rm(load);
@@ -180,7 +227,9 @@ static void emit_load(struct assembler *assembler, const struct dispatch *dispat
                             (uint32_t)dispatch->targets.count << 10 | a64_registers(0, index, 0));
     emit_guard(assembler, dispatch, CONDITION_HS);
   }
-  if (!dispatch->is_table_proven) {
+  if (dispatch->registers[GUARDS_BASE])
+    emit_base_guard(assembler, dispatch, REGISTER_BIT(table) | REGISTER_BIT(index));
+  if (dispatch->registers[GUARDS_TABLE]) {
     unsigned known =
         borrow_one(assembler, dispatch, REGISTER_BIT(table) | REGISTER_BIT(index), &loan);
     a64_emit_address(assembler, known, dispatch->table);

@@ -1,5 +1,5 @@
 #!/bin/bash
-# A table's address and length may be guessed. Where a guess is wrong, the original takes over.
+# A table's address, base and length may be guessed. Where a guess is wrong, the original takes over.
 # shellcheck source=tests/e2e/aarch64/common.bash
 . "$(dirname "$0")/common.bash"
 
@@ -57,6 +57,34 @@ END
 three: .byte 0, (3b - 2b) / 4, (4b - 2b) / 4
   .popsection
 END
+  # As in glibc's printf, the base is reloaded after the entry. Here it may be another label.
+  function_of two_bases <<'END'
+  sub sp, sp, #16
+  .cfi_def_cfa_offset 16
+  adr x2, 2f
+  str x2, [sp, #8]
+  add x3, sp, #8
+  add x2, x2, w0, uxtw #2
+  cbz w0, 1f
+  str x2, [x3]
+1:mov x17, #0
+  and x0, x1, #1
+  adr x1, steps
+  ldrsw x1, [x1, x0, lsl #2]
+  ldr x0, [sp, #8]
+  add x1, x0, x1
+  br x1
+2:add x17, x17, #1
+3:add x17, x17, #2
+  add x0, x17, #4
+  add sp, sp, #16
+  .cfi_def_cfa_offset 0
+  ret
+  .pushsection .rodata
+  .balign 4
+steps: .word 0, 3b - 2b
+  .popsection
+END
   # A case looks at the address that it was entered by.
   function_of sees_target <<'END'
   and w0, w0, #1
@@ -76,12 +104,14 @@ END
 } >tables.s
 compile in/program tables.s <<'END'
 #include <stdio.h>
-long two_tables(int, int), longer_table(int, int), sees_target(int);
+long two_tables(int, int), two_bases(int, int), longer_table(int, int), sees_target(int);
 int main(void) {
   for (int i = 0; i < 3; i++)
-    printf("%ld %ld %ld %ld\n", two_tables(0, i), two_tables(1, i), longer_table(i, 0), sees_target(i));
+    printf("%ld %ld %ld %ld %ld %ld\n", two_tables(0, i), two_tables(1, i), two_bases(0, i), two_bases(1, i),
+           longer_table(i, 0), sees_target(i));
 }
 END
 all_modes program
-expect_equal "$(head -n 1 after.out)" '1107 1104 20 64'
-expect_trace shuffled/program '.dispatches == 12 and .through_clones == 8'
+expect_equal "$(head -n 1 after.out)" '1107 1104 7 6 20 64'
+# Of 18 dispatches, these meet the other table or base, or the third entry.
+expect_trace shuffled/program '.dispatches - .through_clones == 7'
