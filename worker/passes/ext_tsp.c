@@ -5,6 +5,7 @@
 enum {
   // The work grows with the square of these at worst.
   MOST_BLOCKS = 4096,
+  MOST_JUMPS = 1 << 15,
   MOST_JUMPS_TO_CUT = 128,
   FORWARD_REACH = 1024,
   BACKWARD_REACH = 640,
@@ -293,7 +294,10 @@ bool join_by_score(struct chains *chains) {
   size_t running = 0;
   vector_each (block, &function->blocks)
     running += block->count > 0;
-  if (running > MOST_BLOCKS)
+  size_t taken = 0;
+  vector_each (edge, &function->edges)
+    taken += edge->count > 0;
+  if (running > MOST_BLOCKS || taken > MOST_JUMPS)
     return false;
   size_t count = function->blocks.count;
   struct solver solver = {.chains = chains,
