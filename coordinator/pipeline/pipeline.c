@@ -89,7 +89,8 @@ static bool try_link(struct image_work *work, struct arena *scratch, struct aren
     drop_function(work, *address, SKIP_OUT_OF_REACH);
   if (linked.out_of_reach.count)
     return true;
-  const struct verify_job check = {job->image, job->name, job->output_path};
+  const struct verify_job check = {job->image, job->name, job->output_path,
+                                   switch_on(&job->options, SWITCH_BIND_LOCALLY)};
   verify_failure_vector failures;
   if (!verify_output(work->workers, &check, scratch, &failures, &work->retries, error))
     return false;

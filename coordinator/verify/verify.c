@@ -68,10 +68,11 @@ static bool check_file(const struct verify_job *job, const struct image *output,
 
 bool verify_output(struct pool_client *workers, const struct verify_job *job, struct arena *arena,
                    verify_failure_vector *failures, uint64_t *retries, struct error *error) {
-  struct verification verification = {
-      .request = {.image = job->name, .output.path = job->output_path},
-      .arena = arena,
-      .failures = failures};
+  struct verification verification = {.request = {.image = job->name,
+                                                  .output.path = job->output_path,
+                                                  .binds_locally = job->binds_locally},
+                                      .arena = arena,
+                                      .failures = failures};
   struct image output;
   *failures = (verify_failure_vector){0};
   if (!image_open(job->output_path, &output, error))

@@ -10,6 +10,7 @@ struct verify_job {
   const struct image *image;
   struct image_name name;
   const char *output_path; // Absolute.
+  bool binds_locally;      // The option of that name.
 };
 
 // Lists in `failures`, by address, the functions that must be dropped. Fails if the check could not

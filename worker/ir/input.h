@@ -32,6 +32,12 @@ struct known_liveness {
   register_set live;
 };
 
+// A slot of the GOT for a function that the image itself defines.
+struct binding {
+  uint64_t slot;
+  uint64_t definition;
+};
+
 struct input {
   struct arena arena;
   struct image_name name;
@@ -42,6 +48,8 @@ struct input {
   struct frames frames;
   region_vector regions;
   bool has_regions;
+  VECTOR(struct binding) bindings; // By slot.
+  bool has_bindings;
   struct known_effects *known_effects;
   struct known_liveness *known_liveness;
 };

@@ -51,6 +51,9 @@ struct target {
   struct instruction_hash (*hash_instruction)(const struct image *image, const uint8_t *code,
                                               const struct instruction *instruction);
 
+  // The slot of the GOT that the PLT stub at `address` jumps through, or zero. May be NULL.
+  uint64_t (*slot_of_stub)(const struct function *function, uint64_t address);
+
   // Jump tables. match_dispatch is asked about each indirect jump whenever the graph has grown,
   // and its last answer counts.
   bool (*match_dispatch)(struct function *function, uint32_t jump, struct dispatch *dispatch);

@@ -17,6 +17,9 @@ void instrument_edges(struct function *function);
 // Where a dispatch's target may look at the register that was jumped through, resets it.
 void restore_dispatch_registers(struct function *function);
 
+// Aims calls to the PLT at the image's own definitions, if the user allows it.
+void bind_calls(struct function *function);
+
 // Aims edges past blocks that only pad or jump.
 void thread_jumps(struct function *function);
 

@@ -6,6 +6,7 @@
 static void optimize(struct function *function, struct fragment *fragment) {
   apply_counts(function);
   measure_original(function, fragment);
+  bind_calls(function);
   restore_dispatch_registers(function);
   thread_jumps(function);
   leave_cold_code(function);
@@ -23,6 +24,7 @@ static void instrument(struct function *function) {
 }
 
 static void shuffle(struct function *function) {
+  bind_calls(function);
   restore_dispatch_registers(function);
   thread_jumps(function);
   drop_unreachable(function);

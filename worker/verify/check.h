@@ -24,6 +24,11 @@ struct redirection {
   bool is_partial; // Some relocation or dynamic symbol still gives the original.
 };
 
+struct slot_definition {
+  uint64_t slot;
+  uint64_t address;
+};
+
 struct file_view {
   struct image image;
   struct frames frames;
@@ -47,7 +52,8 @@ struct verifier {
   struct map_index *index;
   VECTOR(struct mapped_patch) patches; // By function.
   VECTOR(struct redirection) redirections;
-  uint64_t new_start; // Everything that the input loads lies below.
+  VECTOR(struct slot_definition) definitions; // By slot. None unless calls may be bound.
+  uint64_t new_start;                         // Everything that the input loads lies below.
   const struct section *counters;
   struct remembered_effects effects[REMEMBERED_EFFECTS];
 };
@@ -149,3 +155,7 @@ bool check_table(struct check *check, const struct table_access *access);
 // patches.c
 bool find_redirections(struct verifier *verifier, struct error *error);
 bool check_patches(struct check *check);
+
+// bindings.c. The second gives zero if `address` is no stub of a function that may be bound.
+bool find_definitions_of_slots(struct verifier *verifier, struct error *error);
+uint64_t definition_behind_stub(struct check *check, uint64_t address);

@@ -62,6 +62,9 @@ bool mark_original_done(struct execution *execution, uint8_t result);
 // The original goes on at `resume`, and finds all that it needs but for `excused` registers.
 bool check_resumable(struct execution *execution, uint64_t resume, register_set excused);
 
+// sequences.c: where the PLT stub of the original at `address` jumps to.
+struct value execute_stub(struct execution *stub, uint64_t address);
+
 // dispatches.c
 
 // A guard that fails starts the dispatch again in old code, and must not be sent back from there.

@@ -152,10 +152,12 @@ bool check_arrival(struct check *check, uint64_t source, uint64_t destination, u
       return reject(check, source, "control goes into a circle of inserted code");
     meaning = run_original(&run, destination);
   }
-  if (meaning != expected && !same_place(check, meaning, expected))
-    return reject(check, source, "control goes to what was %#" PRIx64 ", not to %#" PRIx64, meaning,
-                  expected);
-  return true;
+  if (meaning == expected || same_place(check, meaning, expected))
+    return true;
+  uint64_t definition = definition_behind_stub(check, expected);
+  return (definition && same_place(check, meaning, definition)) ||
+         reject(check, source, "control goes to what was %#" PRIx64 ", not to %#" PRIx64, meaning,
+                expected);
 }
 
 bool check_landing(struct check *check, uint64_t source, uint64_t destination, uint64_t expected) {

@@ -60,22 +60,27 @@ static bool values_equal(struct value a, struct value b) {
   return a.kind == b.kind && a.kind != VALUE_UNKNOWN && a.number == b.number && a.added == b.added;
 }
 
+struct value execute_stub(struct execution *stub, uint64_t address) {
+  struct step step;
+  address = skip_idle_code(stub->check, address);
+  do {
+    struct decoded decoded = decode_old(stub->check, address);
+    address = after(&decoded);
+    step = lift(stub->check, &decoded);
+    if (step.kind == STEP_ADDRESS)
+      assign_register(stub, step.result, step_address(stub, &step));
+    else if (step.kind == STEP_LOAD)
+      load_register(stub, &step);
+  } while (step.kind == STEP_ADDRESS || step.kind == STEP_LOAD);
+  return step.kind == STEP_JUMP ? destination_of(stub, &step)
+                                : (struct value){.kind = VALUE_UNKNOWN};
+}
+
 // The PLT stub at `address` goes through the same slot, and leaves the same in every register,
 // since a lazy resolver may look at those.
 static bool check_stub(struct execution *execution, struct value destination, uint64_t address) {
   struct execution stub = {.check = execution->check};
-  struct step step;
-  address = skip_idle_code(execution->check, address);
-  do {
-    struct decoded decoded = decode_old(execution->check, address);
-    address = after(&decoded);
-    step = lift(execution->check, &decoded);
-    if (step.kind == STEP_ADDRESS)
-      assign_register(&stub, step.result, step_address(&stub, &step));
-    else if (step.kind == STEP_LOAD)
-      load_register(&stub, &step);
-  } while (step.kind == STEP_ADDRESS || step.kind == STEP_LOAD);
-  bool same = step.kind == STEP_JUMP && values_equal(destination, destination_of(&stub, &step));
+  bool same = values_equal(destination, execute_stub(&stub, address));
   for (uint8_t number = 0; number <= STEP_FLAGS; number++)
     same &= values_equal(register_value(execution, number), register_value(&stub, number));
   execution->written = 0;

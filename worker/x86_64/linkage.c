@@ -8,7 +8,7 @@ enum {
 };
 
 // The slot, or zero. mold's stubs also load r11 for the resolver, and are not passed over.
-static uint64_t slot_of_stub(const struct function *function, uint64_t address) {
+uint64_t x86_slot_of_stub(const struct function *function, uint64_t address) {
   const struct code_range *range = input_code_at(function->input, address);
   if (!range || !range->is_plt)
     return 0;
@@ -20,7 +20,7 @@ static uint64_t slot_of_stub(const struct function *function, uint64_t address) 
 }
 
 bool x86_bypass_stub(struct assembler *assembler, const struct instruction *transfer) {
-  uint64_t slot = slot_of_stub(assembler->function, transfer->target);
+  uint64_t slot = x86_slot_of_stub(assembler->function, transfer->target);
   if (!slot)
     return false;
   unsigned operation = transfer->kind == KIND_CALL ? GROUP5_CALL : GROUP5_JMP;

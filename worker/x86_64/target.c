@@ -29,6 +29,7 @@ const struct target x86_64_target = {
     .hash_instruction = x86_64_hash_instruction,
     .find_references = x86_find_references,
     .guess_references = x86_guess_references,
+    .slot_of_stub = x86_slot_of_stub,
     .match_dispatch = x86_match_dispatch,
     .accept_dispatch = x86_accept_dispatch,
     .jumps_to_pointer = x86_jumps_to_pointer,

@@ -97,6 +97,7 @@ void x86_emit_address(struct assembler *assembler, unsigned number, uint64_t add
 void x86_emit_landing_marker(struct assembler *assembler);
 
 // linkage.c
+uint64_t x86_slot_of_stub(const struct function *function, uint64_t address);
 bool x86_bypass_stub(struct assembler *assembler, const struct instruction *transfer);
 
 // branches.c

@@ -22,3 +22,7 @@ tool objdump -d -j .bfarm.text.hot -j .bfarm.text.cold out/libwork.so >listing
 grep -q 'call  *\*.*(%rip)' listing || fail "no call goes through the GOT"
 expect_equal "$(out/program)" 5
 expect_equal "$(LD_PRELOAD=$PWD/other.so out/program)" 300 "the interposed result"
+
+rewrite in bound shuffle 0 'options: {bind_locally: true}'
+expect_report bound '[.images[].functions.skipped] == [0, 0]'
+expect_equal "$(LD_PRELOAD=$PWD/other.so bound/program)" 5 "the result with bind_locally"

@@ -1,0 +1,34 @@
+// With bind_locally, a call to a PLT stub may go straight to the function that the loader would put
+// in the stub's slot if nothing interposed it.
+#include "common/elf/symbols.h"
+#include "worker/verify/execution.h"
+
+bool find_definitions_of_slots(struct verifier *verifier, struct error *error) {
+  struct arena scratch = {0};
+  symbol_vector symbols = {0};
+  relocation_vector relocations = {0};
+  bool read = image_symbols(&verifier->input.image, SHT_DYNSYM, &scratch, &symbols, error) &&
+              image_relocations(&verifier->input.image, &scratch, &relocations, error);
+  vector_each (relocation, &relocations) {
+    const struct symbol *symbol =
+        read && relocation->symbol < symbols.count ? &symbols.items[relocation->symbol] : NULL;
+    if (symbol && symbol->type == STT_FUNC && symbol->section != SHN_UNDEF)
+      vector_push(&verifier->arena, &verifier->definitions,
+                  {relocation->slot, symbol->address + relocation->value});
+  }
+  arena_release(&scratch);
+  return read;
+}
+
+uint64_t definition_behind_stub(struct check *check, uint64_t address) {
+  const struct verifier *verifier = check->verifier;
+  if (!verifier->definitions.count)
+    return 0;
+  struct execution stub = {.check = check};
+  struct value destination = execute_stub(&stub, address);
+  size_t index = vector_lower_bound(&verifier->definitions, destination.number);
+  bool found = destination.kind == VALUE_LOADED && !destination.added &&
+               index < verifier->definitions.count &&
+               verifier->definitions.items[index].slot == destination.number;
+  return found ? verifier->definitions.items[index].address : 0;
+}
