@@ -2,7 +2,7 @@
 // for listings. It starts up on first use, which most functions never need.
 #pragma once
 
-#include <capstone/capstone.h>
+#include <capstone.h>
 
 #include "common/base/bytes.h"
 
