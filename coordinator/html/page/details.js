@@ -46,12 +46,13 @@ function heatMap({heat_before: before, heat_after: after, profile_weight: total}
 
 function beforeAndAfter(row) {
   const {figures, earlier} = row;
-  const was = (figure) => Boolean(earlier) && aside(` was ${signedPercent(earlier[figure])}`);
+  const changeOf = (figure) => [" (", changeText(row[figure]),
+    Boolean(earlier) && aside(`, was ${signedPercent(earlier[figure])}`), ")"];
   return row.size !== null && panel("Before and after", facts([
     row.branches !== null && [["Taken branches ", estimateMark()],
-      `${fromTo(brief, figures, "taken_branches")} `, changeText(row.branches), was("branches")],
+      fromTo(brief, figures, "taken_branches"), changeOf("branches")],
     row.pages !== null && [["Hot pages ", estimateMark()],
-      `${fromTo(whole, figures, "hot_pages")} `, changeText(row.pages), was("pages")],
+      fromTo(whole, figures, "hot_pages"), changeOf("pages")],
     row.oldText !== null && [["In old text ", estimateMark()], percent(row.oldText)],
     ["File size", fromTo(bytes, figures, "size")],
     ["Code moved", `${bytes(figures.rewritten_bytes)} of ${bytes(figures.code_bytes)}`],

@@ -14,6 +14,7 @@ function reasonCard(title, noun, members, total, {heading, describe}) {
     return false;
   }
   const heatOf = (weight) => weight > 0 && aside(` · ${percent(ratio(weight, total))}`);
+  const hasHeat = members.some((member) => member.weight > 0);
   const groups = groupByReason(members);
   const rest = groups.splice(MOST_GROUPS);
   if (rest.length) {
@@ -24,11 +25,11 @@ function reasonCard(title, noun, members, total, {heading, describe}) {
     });
   }
   return [
-    element("h3", title, total > 0 && [", by heat ", estimateMark()]),
+    element("h3", title, hasHeat && [", by heat ", estimateMark()]),
     element("div.card", groups.map((group) => foldout([
       element("span", group.isRest ? counted(rest.length, "other reason") : heading(group)),
       aside(counted(group.members.length, noun)),
-      total > 0 && element("span.share", meter(group.weight / total)),
+      hasHeat && element("span.share", meter(group.weight / total)),
     ], () => longList(group.members, (member) => [describe(member), heatOf(member.weight)])))),
   ];
 }
