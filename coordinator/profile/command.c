@@ -71,6 +71,11 @@ static bool add_operand(struct invocation *invocation, const char *folder, const
   return !invocation->has_problem;
 }
 
+static int compare_paths(const void *left, const void *right) {
+  return strcmp(((const struct profile_file *)left)->path,
+                ((const struct profile_file *)right)->path);
+}
+
 static bool load(struct invocation *invocation, const text_vector *operands) {
   struct arena *arena = &invocation->arena;
   char folder[PATH_MAX];
@@ -79,6 +84,10 @@ static bool load(struct invocation *invocation, const text_vector *operands) {
   vector_each (operand, operands)
     if (!add_operand(invocation, folder, *operand))
       return false;
+  // Profiles that name no build are kept in the order of their files.
+  if (invocation->files.count)
+    qsort(invocation->files.items, invocation->files.count, sizeof(struct profile_file),
+          compare_paths);
   if (!load_profiles(&invocation->files, (unsigned)invocation->jobs, &invocation->profile,
                      &invocation->error))
     return false;
@@ -89,7 +98,6 @@ static bool load(struct invocation *invocation, const text_vector *operands) {
     if (file->is_image)
       vector_push(arena, &invocation->search.given, file->path);
   }
-  texts_sort(&invocation->search.given);
   if (invocation->image)
     vector_push(arena, &invocation->search.given, invocation->image);
   if (invocation->root)

@@ -25,7 +25,7 @@
 #define WEIGHT_UNIT 4096
 #define DOOMED_FACTOR 16
 #define UNTRIED_DIVISOR 4
-#define SIDE_ENTRY_WEIGHT (256 * WEIGHT_UNIT)
+#define SIDE_ENTRY_FACTOR 4
 // A block without samples is split off if it is estimated to run less often than this.
 #define LEAST_WARM_COUNT 2048
 
@@ -122,10 +122,25 @@ static void measure_block(struct inference *inference, size_t index) {
       max_u64(scale_saturating(time * WEIGHT_UNIT, most, add_saturating(most, expected)), 1));
 }
 
+static uint64_t prior_weight(const struct inference *inference, size_t block) {
+  return PRIOR_TIME * WEIGHT_UNIT / max_u64(inference->blocks[block].guess, LEAST_GUESS);
+}
+
+// An interpreter is entered at its labels all the time. Landing pads and the ways back from
+// split-off parts are seldom used.
+static void measure_entries(struct inference *inference) {
+  for (size_t i = 1; i < inference->function->entries.count; i++) {
+    const struct function_entry *entry = &inference->function->entries.items[i];
+    if (!(entry->ways & (ENTERED_BY_CALL | ENTERED_BY_LABEL)))
+      inference->network->entries[i].weight =
+          as_weight(SIDE_ENTRY_FACTOR * prior_weight(inference, entry->block));
+  }
+}
+
 // Only branches that have had flow get targets: each round looks one branch further out.
 static void measure_branch(struct inference *inference, size_t index) {
   const struct block *block = &inference->function->blocks.items[index];
-  uint64_t weight = PRIOR_TIME * WEIGHT_UNIT / max_u64(inference->blocks[index].guess, LEAST_GUESS);
+  uint64_t weight = prior_weight(inference, index);
   for (uint32_t i = block->first_edge; i < block->first_edge + block->edge_count; i++) {
     struct arc *arc = &inference->network->edges[i];
     uint32_t odds = inference->odds[i];
@@ -182,8 +197,6 @@ void measure_samples(struct network *network, const struct counts *counts) {
       .sample_weight = max_u64(counts->sample_weight, 1),
   };
   make_first_guess(&inference, &counts->samples);
-  for (size_t i = 1; i < function->entries.count; i++)
-    network->entries[i].weight = SIDE_ENTRY_WEIGHT;
   for (unsigned round = 0; round < ROUNDS; round++) {
     count_arrivals(&inference);
     for (size_t i = 0; i < function->blocks.count; i++) {
@@ -191,6 +204,7 @@ void measure_samples(struct network *network, const struct counts *counts) {
       if (function->blocks.items[i].edge_count > 1)
         measure_branch(&inference, i);
     }
+    measure_entries(&inference);
     network_solve(network);
     improve_guess(&inference);
   }

@@ -57,9 +57,10 @@ bool word_is(struct bytes word, const char *text) {
 }
 
 static unsigned digit_value(uint8_t byte) {
-  static const char digits[] = "0123456789abcdef";
-  const char *found = memchr(digits, byte >= 'A' ? byte | ' ' : byte, strlen(digits));
-  return found ? (unsigned)(found - digits) : UINT8_MAX;
+  if (byte >= '0' && byte <= '9')
+    return byte - (unsigned)'0';
+  unsigned letter = byte | (unsigned)' ';
+  return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : UINT8_MAX;
 }
 
 bool word_to_number(struct bytes word, unsigned base, uint64_t *value) {

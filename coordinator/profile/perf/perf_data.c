@@ -121,7 +121,7 @@ static void read_build_id(struct reader *reader, const struct perf_record *recor
   struct bytes id = cursor_bytes(&cursor, PERF_BUILD_ID_SIZE);
   uint8_t size = (uint8_t)cursor_u32(&cursor);
   const char *path = cursor_text(&cursor);
-  if (cursor.failed || !is_in_user_space(record))
+  if (cursor.failed || !id.data || !is_in_user_space(record))
     return;
   if (record->misc & MISC_BUILD_ID_HAS_SIZE)
     id.size = min_u64(size, id.size);
