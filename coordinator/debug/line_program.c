@@ -91,6 +91,7 @@ static void read_standard(struct line_reader *reader, uint8_t opcode) {
     break;
   case DW_LNS_set_file:
     row->file = (uint32_t)cursor_uleb(cursor);
+    row->names_file = true;
     break;
   case DW_LNS_set_column:
     row->column = (uint32_t)cursor_uleb(cursor);
@@ -163,7 +164,7 @@ static void write_discriminator(struct buffer *out, uint32_t discriminator) {
 
 static void write_registers(const struct line_row *from, const struct line_row *to,
                             struct buffer *out) {
-  if (to->file != from->file)
+  if (to->file != from->file || (to->names_file && !from->names_file))
     write_operation(out, DW_LNS_set_file, to->file);
   if (to->column != from->column)
     write_operation(out, DW_LNS_set_column, to->column);
@@ -206,24 +207,35 @@ static void write_advance(const struct line_program *program, uint64_t steps, in
     buffer_integer(out, opcode ? opcode : DW_LNS_copy, 1);
 }
 
+static void write_row(const struct line_program *program, struct line_row *state,
+                      const struct line_row *row, struct buffer *out) {
+  bool starts = state->ends_sequence;
+  if (starts)
+    *state = initial_row(program);
+  uint64_t distance = row->address - state->address;
+  if (starts || row->address < state->address || distance % program->instruction_size) {
+    write_extended(out, DW_LNE_set_address, sizeof row->address);
+    buffer_integer(out, row->address, sizeof row->address);
+    distance = 0;
+  }
+  write_registers(state, row, out);
+  write_advance(program, distance / program->instruction_size, (int64_t)row->line - state->line,
+                row->ends_sequence, out);
+  *state = *row;
+}
+
 void line_program_write(const struct line_program *program, struct buffer *out) {
   size_t start = begin_table(out, program->offset_size);
   buffer_append(out, program->header.data, program->header.size);
   struct line_row state = {.ends_sequence = true};
   vector_each (row, &program->rows) {
-    bool starts = state.ends_sequence;
-    if (starts)
-      state = initial_row(program);
-    uint64_t distance = row->address - state.address;
-    if (starts || row->address < state.address || distance % program->instruction_size) {
-      write_extended(out, DW_LNE_set_address, sizeof row->address);
-      buffer_integer(out, row->address, sizeof row->address);
-      distance = 0;
+    // Only a new sequence can go back to having no file set.
+    if (state.names_file && !state.ends_sequence && !row->names_file && !row->ends_sequence) {
+      struct line_row end = {
+          .address = row->address, .file = state.file, .line = state.line, .ends_sequence = true};
+      write_row(program, &state, &end, out);
     }
-    write_registers(&state, row, out);
-    write_advance(program, distance / program->instruction_size, (int64_t)row->line - state.line,
-                  row->ends_sequence, out);
-    state = *row;
+    write_row(program, &state, row, out);
   }
   end_table(out, start, program->offset_size);
 }

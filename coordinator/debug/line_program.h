@@ -11,6 +11,9 @@ struct line_row {
   uint32_t column;
   uint32_t discriminator;
   uint32_t instruction_set;
+  // Readers disagree on which file a sequence starts with (binutils 2.40 takes file 0 in DWARF 5),
+  // so it matters whether the file was ever set.
+  bool names_file;
   bool is_statement;
   bool ends_prologue;
   bool begins_epilogue;

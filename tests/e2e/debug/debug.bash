@@ -13,7 +13,7 @@ lines_at() {
 # expect_same_lines OUTPUT OLD_DWARF NEW_DWARF [TOOL]: at every copied instruction, old and new.
 expect_same_lines() {
   local reader=${4:-$ARCH-linux-gnu-addr2line} column
-  "$COMPARE" addresses "$1" >pairs
+  "$COMPARE" addresses "$1" | awk -v step="${EVERY:-1}" 'NR % step == 0' >pairs
   cut -d' ' -f2 pairs | lines_at "$reader" "$2" >lines.expected
   grep -q ':[1-9]' lines.expected || fail "$2 has no lines to compare"
   for column in 1 2; do

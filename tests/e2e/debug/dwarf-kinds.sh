@@ -10,6 +10,7 @@ mkdir in
 source=$HERE/program.cc
 g++ -O2 -gdwarf-5 "$source" -o in/gcc5
 g++ -O2 -gdwarf-4 -fdebug-types-section -g3 -fno-reorder-functions -fno-reorder-blocks-and-partition "$source" -o in/gcc4
+g++ -O2 -g -flto "$source" -o in/lto
 g++ -O0 -gdwarf-3 "$source" -o in/gcc3
 g++ -O2 -g -gdwarf64 -no-pie "$source" -o in/gcc64
 clang++ -O2 -gdwarf-5 "$source" -o in/clang5
@@ -21,7 +22,7 @@ aarch64-linux-gnu-g++ -O2 -g "$source" -o in/aarch64
 
 rewrite in out shuffle
 expect_report out '[.images[] | select(.status != "rewritten" or (.warnings | length) > 0)] == []'
-for name in gcc5 gcc4 gcc3 clang5 clang4 dwz zlib; do
+for name in gcc5 gcc4 gcc3 lto clang5 clang4 dwz zlib; do
   expect_sound_dwarf "out/$name" "in/$name" "out/$name"
 done
 expect_same_lines out/zlib-gnu in/gcc5 out/zlib-gnu
