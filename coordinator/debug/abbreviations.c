@@ -1,11 +1,7 @@
 #include "coordinator/debug/unit.h"
 
-enum {
-  ULEB_BITS = 7,
-};
-
-bool abbreviation_derive(Dwarf_Die *entry, struct bytes added, unsigned dropped,
-                         unsigned dropped_too, struct buffer *body) {
+bool abbreviation_derive(const struct unit *unit, Dwarf_Die *entry, struct bytes added,
+                         unsigned dropped, unsigned dropped_too, struct buffer *body) {
   buffer_uleb(body, (uint64_t)dwarf_tag(entry));
   buffer_integer(body, dwarf_abbrevhaschildren(entry->abbrev) > 0, 1);
   buffer_append(body, added.data, added.size);
@@ -18,7 +14,7 @@ bool abbreviation_derive(Dwarf_Die *entry, struct bytes added, unsigned dropped,
     if (name == dropped || name == dropped_too)
       continue;
     buffer_uleb(body, name);
-    buffer_uleb(body, form);
+    buffer_uleb(body, widens_to_section(unit, entry, name, form) ? DW_FORM_ref_addr : form);
     if (form == DW_FORM_implicit_const)
       buffer_sleb(body, constant);
   }
@@ -37,7 +33,7 @@ void abbreviation_note_use(struct unit *unit, Dwarf_Die *entry) {
   if (find_used(unit, code))
     return;
   struct buffer body = {.arena = unit->arena};
-  abbreviation_derive(entry, (struct bytes){0}, 0, 0, &body);
+  abbreviation_derive(unit, entry, (struct bytes){0}, 0, 0, &body);
   size_t index = vector_lower_bound(&unit->abbreviations, code);
   vector_reserve(unit->arena, &unit->abbreviations, 1);
   struct abbreviation *place = &unit->abbreviations.items[index];

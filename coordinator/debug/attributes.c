@@ -9,22 +9,29 @@ enum {
 static size_t size_of_form(const struct unit *unit, unsigned form) {
   switch (form) {
   case DW_FORM_data1:
+  case DW_FORM_ref1:
   case DW_FORM_addrx1:
     return 1;
   case DW_FORM_data2:
+  case DW_FORM_ref2:
   case DW_FORM_addrx2:
     return 2;
   case DW_FORM_addrx3:
     return 3;
   case DW_FORM_data4:
+  case DW_FORM_ref4:
   case DW_FORM_addrx4:
     return 4;
   case DW_FORM_data8:
+  case DW_FORM_ref8:
   case DW_FORM_addr:
     return 8;
+  case DW_FORM_ref_addr:
+    return unit->version == 2 ? ADDRESS_SIZE : unit->offset_size;
   case DW_FORM_sec_offset:
     return unit->offset_size;
   case DW_FORM_udata:
+  case DW_FORM_ref_udata:
   case DW_FORM_sdata:
   case DW_FORM_addrx:
   case DW_FORM_GNU_addr_index:
@@ -72,6 +79,11 @@ bool attribute_write(struct unit *unit, const Dwarf_Attribute *attribute, uint64
                 value);
   store_le(new_info_at(unit, attribute->valp), value, size);
   return true;
+}
+
+void append_padded_uleb(struct buffer *out, uint64_t value, size_t size) {
+  for (size_t i = 1; i <= size; i++, value >>= ULEB_BITS)
+    buffer_integer(out, (value & (ULEB_MORE - 1)) | (i < size ? ULEB_MORE : 0), 1);
 }
 
 bool fail_in_libdw(struct unit *unit) {

@@ -57,9 +57,13 @@ static bool collect_entry(struct unit *unit, Dwarf_Die *entry) {
     return fail(unit->error, "a DW_AT_sibling leads into its own entry's children");
   unit->last_entry = dwarf_dieoffset(entry);
   abbreviation_note_use(unit, entry);
-  if (!may_refer_to_code(tag))
+  if (!may_refer_to_code(tag)) {
+    if (!unit->inert_entry && !dwarf_hasattr(entry, DW_AT_declaration))
+      unit->inert_entry = dwarf_cuoffset(entry);
     return true;
-  if (!dwarf_hasattr(entry, DW_AT_ranges) && !dwarf_hasattr(entry, DW_AT_high_pc)) {
+  }
+  if (is_call_site(entry) ||
+      (!dwarf_hasattr(entry, DW_AT_ranges) && !dwarf_hasattr(entry, DW_AT_high_pc))) {
     vector_push(unit->arena, &unit->others, *entry);
     return true;
   }
@@ -133,13 +137,9 @@ static bool update_location_lists(struct unit *unit, Dwarf_Die *entry) {
   return true;
 }
 
-static bool is_call_site(Dwarf_Die *entry) {
-  return dwarf_tag(entry) == DW_TAG_call_site || dwarf_tag(entry) == DW_TAG_GNU_call_site;
-}
-
 static bool update_other(struct unit *unit, Dwarf_Die *entry) {
   if (is_call_site(entry))
-    return move_address(unit, entry, DW_AT_call_pc, false) &&
+    return callee_update(unit, entry) && move_address(unit, entry, DW_AT_call_pc, false) &&
            move_address(unit, entry, DW_AT_call_return_pc, true) &&
            move_address(unit, entry, DW_AT_low_pc, true);
   bool is_point = dwarf_tag(entry) == DW_TAG_label || dwarf_tag(entry) == DW_TAG_entry_point;

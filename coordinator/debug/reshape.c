@@ -47,20 +47,10 @@ static void add_filler(struct reshaping *reshaping, size_t size) {
   add_attribute(reshaping, DW_AT_description, DW_FORM_string, 0, 1);
 }
 
-// A code that is shorter than its room is padded, as LEB128 allows.
-static void append_code(struct buffer *out, uint64_t code, size_t size) {
-  enum {
-    MORE = 0x80,
-    BITS = 7
-  };
-  for (size_t i = 1; i <= size; i++, code >>= BITS)
-    buffer_integer(out, (code & (MORE - 1)) | (i < size ? MORE : 0), 1);
-}
-
 static void rearrange(struct reshaping *reshaping, uint64_t code, size_t code_size) {
   uint8_t *bytes = new_info_at(reshaping->unit, reshaping->entry->addr);
   struct buffer front = {.arena = reshaping->unit->arena};
-  append_code(&front, code, code_size);
+  append_padded_uleb(&front, code, code_size);
   buffer_append(&front, reshaping->values.data, reshaping->values.size);
   uint64_t next = reshaping->code_size;
   for (size_t i = 0; i < reshaping->hole_count; i++) {
@@ -109,7 +99,7 @@ bool reshape_entry(struct unit *unit, Dwarf_Die *entry, uint64_t list, uint64_t 
     add_attribute(&reshaping, DW_AT_entry_pc, DW_FORM_addr, entry_address, ADDRESS_SIZE);
   add_filler(&reshaping, reshaping.room - code_size - reshaping.values.size);
   struct buffer body = {.arena = unit->arena};
-  if (!abbreviation_derive(entry, buffer_bytes(&reshaping.specifications), DW_AT_high_pc,
+  if (!abbreviation_derive(unit, entry, buffer_bytes(&reshaping.specifications), DW_AT_high_pc,
                            keeps_low ? 0 : DW_AT_low_pc, &body))
     return false;
   if (is_root)

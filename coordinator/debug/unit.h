@@ -12,6 +12,8 @@
 
 enum {
   ADDRESS_SIZE = 8,
+  ULEB_BITS = 7,
+  ULEB_MORE = 1 << ULEB_BITS,
   FIRST_VERSION_WITH_LIST_TABLES = 5,
 };
 
@@ -35,7 +37,14 @@ struct abbreviation {
   struct bytes body; // All that follows the code.
 };
 
+// See callees.c.
+struct callee_labels {
+  struct buffer entries;
+  uint64_t *offsets; // In .debug_info, for each function of the map. Zero for none.
+};
+
 struct unit {
+  struct callee_labels *labels;
   struct dwarf_sections *sections;
   const struct translation *translation;
   struct arena *arena; // Lasts for this unit only.
@@ -53,7 +62,8 @@ struct unit {
   VECTOR(struct abbreviation) abbreviations; // Those in use, by code.
   VECTOR(struct abbreviation) added_abbreviations;
   uint64_t last_added_code;
-  uint64_t last_entry; // The offset of the last one collected.
+  uint64_t inert_entry; // The first that cannot refer to code, from the unit's start.
+  uint64_t last_entry;  // The offset of the last one collected.
 
   struct list_table range_lists;
   struct list_table location_lists;
@@ -73,6 +83,8 @@ uint64_t attribute_value(const struct unit *unit, Dwarf_Die *entry, unsigned nam
 bool attribute_write(struct unit *unit, const Dwarf_Attribute *attribute, uint64_t value);
 // Where a pointer of libdw's is in the new .debug_info.
 uint8_t *new_info_at(const struct unit *unit, const void *old);
+// LEB128 allows a number to be longer than it need be.
+void append_padded_uleb(struct buffer *out, uint64_t value, size_t size);
 bool fail_in_libdw(struct unit *unit);
 
 // abbreviations.c: the unit's own table, which holds only what it uses, to keep codes short.
@@ -80,8 +92,8 @@ bool fail_in_libdw(struct unit *unit);
 void abbreviation_note_use(struct unit *unit, Dwarf_Die *entry);
 // Appends the body of the entry's abbreviation, with `added` (pairs of name and form) put first
 // and two attributes left out. False if it uses DW_FORM_indirect.
-bool abbreviation_derive(Dwarf_Die *entry, struct bytes added, unsigned dropped,
-                         unsigned dropped_too, struct buffer *body);
+bool abbreviation_derive(const struct unit *unit, Dwarf_Die *entry, struct bytes added,
+                         unsigned dropped, unsigned dropped_too, struct buffer *body);
 // The size of the code that abbreviation_add() would give a new body, at most.
 size_t abbreviation_code_size(struct unit *unit);
 uint64_t abbreviation_add(struct unit *unit, struct bytes body);
@@ -107,6 +119,14 @@ bool ranges_touch_copies(const struct unit *unit, const range_vector *ranges);
 // Fills `scopes`, `others` and `abbreviations`.
 bool entries_collect(struct unit *unit);
 bool entries_update(struct unit *unit);
+
+// callees.c
+
+bool is_call_site(Dwarf_Die *entry);
+// Whether the attribute becomes a DW_FORM_ref_addr of the same size.
+bool widens_to_section(const struct unit *unit, Dwarf_Die *entry, unsigned name, unsigned form);
+bool callee_update(struct unit *unit, Dwarf_Die *site);
+void callee_labels_write(const struct callee_labels *labels, struct dwarf_sections *sections);
 
 // reshape.c
 

@@ -19,6 +19,7 @@ struct updater {
   struct dwarf_sections sections;
   const struct translation *translation;
   struct arena *arena;
+  struct callee_labels labels;
   struct dwarf_gaps *gaps;
   struct error *error;
   VECTOR(struct unit) units;             // Those with code.
@@ -27,8 +28,10 @@ struct updater {
 };
 
 static bool add_unit(struct updater *updater, Dwarf_CU *handle) {
-  struct unit unit = {
-      .sections = &updater->sections, .translation = updater->translation, .error = updater->error};
+  struct unit unit = {.labels = &updater->labels,
+                      .sections = &updater->sections,
+                      .translation = updater->translation,
+                      .error = updater->error};
   uint8_t type, address_size;
   if (dwarf_cu_info(handle, &unit.version, &type, &unit.root, NULL, NULL, &address_size,
                     &unit.offset_size))
@@ -170,12 +173,18 @@ bool dwarf_update(const struct image *source, const struct translation *translat
                   struct error *error) {
   struct updater updater = {
       .translation = translation, .arena = arena, .gaps = gaps, .error = error};
+  updater.labels = (struct callee_labels){
+      {.arena = arena}, arena_new_array(arena, uint64_t, translation->map->functions.count)};
   bool updated = dwarf_sections_open(source, arena, &updater.sections, error) &&
                  find_units(&updater) && update_units(&updater) && update_address_index(&updater) &&
                  check_sizes(&updater);
+  if (updated && updater.labels.entries.size) {
+    callee_labels_write(&updater.labels, &updater.sections);
+    section_table_drop(table, ".debug_names"); // gdb would know only the units that it lists.
+  }
   if (updated) {
     dwarf_sections_store(&updater.sections, arena, table);
-    // It maps addresses to units, and gdb would trust it. .debug_names holds no addresses.
+    // It maps addresses to units, and gdb would trust it.
     section_table_drop(table, ".gdb_index");
   }
   dwarf_sections_close(&updater.sections);
