@@ -5,6 +5,25 @@
 
 #include "common/base/numbers.h"
 
+// `call rel32` or `call *disp32(%rip)`, after the prefixes that linkers, TLS and CET add.
+static uint8_t x86_64_call_size(struct bytes code) {
+  static const uint8_t prefixes[] = {0x66, 0x67, 0x48, 0xf2, 0x3e};
+  const uint8_t most_prefixes = 4;
+  uint8_t at = 0;
+  while (at < most_prefixes && at < code.size && memchr(prefixes, code.data[at], sizeof prefixes))
+    at++;
+  if (code.size < at + 2U)
+    return 0;
+  if (code.data[at] == 0xe8)
+    return at + 5;
+  return code.data[at] == 0xff && code.data[at + 1] == 0x15 ? at + 6 : 0;
+}
+
+static uint8_t aarch64_call_size(struct bytes code) {
+  const uint64_t opcode_mask = 0xfc000000, bl = 0x94000000;
+  return code.size >= 4 && (load_le(code.data, 4) & opcode_mask) == bl ? 4 : 0;
+}
+
 static const struct machine machines[] = {
     {
         .id = EM_X86_64,
@@ -17,6 +36,7 @@ static const struct machine machines[] = {
         .plt_relocation = R_X86_64_JUMP_SLOT,
         .stack_pointer = 7,
         .program_counter = 16,
+        .call_size = x86_64_call_size,
     },
     {
         .id = EM_AARCH64,
@@ -29,6 +49,7 @@ static const struct machine machines[] = {
         .plt_relocation = R_AARCH64_JUMP_SLOT,
         .stack_pointer = 31,
         .program_counter = 32,
+        .call_size = aarch64_call_size,
         .code_symbol = "$x",
     },
 };

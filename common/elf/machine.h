@@ -1,7 +1,7 @@
 // The ELF facts that differ between architectures, so that other code need not ask which it has.
 #pragma once
 
-#include <stdint.h>
+#include "common/base/bytes.h"
 
 struct machine {
   uint16_t id; // EM_
@@ -15,6 +15,8 @@ struct machine {
   uint8_t stack_pointer; // Its DWARF register number.
   uint8_t program_counter;
   const char *code_symbol; // The mapping symbol that starts code, or NULL if the ABI has none.
+  // The size of the PC-relative call that starts `code`, or zero if there is none.
+  uint8_t (*call_size)(struct bytes code);
 };
 
 // NULL if bfarm does not support the architecture.

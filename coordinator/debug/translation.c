@@ -1,6 +1,7 @@
 #include "coordinator/debug/translation.h"
 
 #include "common/base/numbers.h"
+#include "common/elf/machine.h"
 
 enum {
   LONGEST_INSTRUCTION = 15,
@@ -12,7 +13,7 @@ struct indexed_stretch {
 };
 
 static uint64_t original_end(const struct stretch *stretch) {
-  return stretch->original + (stretch->is_copy ? stretch->size : 1);
+  return stretch->original + (stretch->is_copy ? stretch->size : max_u64(stretch->call_size, 1));
 }
 
 // A jump to another function has no place of its own in this one, so it joins what precedes it.
@@ -31,6 +32,7 @@ static struct stretch stretch_of(const struct mapped_function *function, const s
 
 static bool add_function(struct translation *translation, const struct mapped_function *function,
                          struct arena *arena, run_vector *runs, struct error *error) {
+  const struct image *image = translation->image;
   for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++) {
     runs->count = 0;
     if (!runs_decode(function, piece, arena, runs, error))
@@ -38,6 +40,9 @@ static bool add_function(struct translation *translation, const struct mapped_fu
     uint64_t previous = function->original;
     vector_each (run, runs) {
       struct stretch stretch = stretch_of(function, run, previous);
+      if (stretch.is_instruction && !stretch.is_copy && !stretch.is_inlined)
+        stretch.call_size = machine_for(image->header.e_machine)
+                                ->call_size(image_bytes_at(image, stretch.original));
       vector_push(arena, &translation->stretches, (struct indexed_stretch){.stretch = stretch});
       previous = original_end(&stretch) - 1;
     }
@@ -47,7 +52,7 @@ static bool add_function(struct translation *translation, const struct mapped_fu
 
 bool translation_build(const struct image *image, const struct address_map *map,
                        struct arena *arena, struct translation *translation, struct error *error) {
-  *translation = (struct translation){.map = map, .first_code = UINT64_MAX};
+  *translation = (struct translation){.image = image, .map = map, .first_code = UINT64_MAX};
   vector_each (section, &image->sections) {
     if (section->header.sh_flags & SHF_EXECINSTR)
       translation->first_code = min_u64(translation->first_code, section->header.sh_addr);
@@ -76,6 +81,20 @@ bool translation_touches(const struct translation *translation, struct range ran
   return last->original + last->original_size > range.start;
 }
 
+// Debuggers look a caller's variables up at the last byte of its call. So gcc ends one byte early
+// the locations that the callee destroys, and that byte must stay apart from the rest.
+static void cut_call(struct stretch *call, struct range part) {
+  bool has_first = part.start == call->original;
+  bool has_last = part.end == original_end(call);
+  if (has_first) {
+    call->size -= !has_last;
+    return;
+  }
+  *call = (struct stretch){.address = call->address + call->size - 1,
+                           .original = original_end(call) - 1,
+                           .size = has_last};
+}
+
 // Steps through the stretches that stand for a part of `range`, by original address.
 // Start with `*index` at NO_INDEX.
 static bool next_within(const struct translation *translation, struct range range, size_t *index,
@@ -97,7 +116,10 @@ static bool next_within(const struct translation *translation, struct range rang
       cut->original = start;
       cut->size = (uint32_t)(end - start);
     }
-    return true;
+    if (cut->call_size)
+      cut_call(cut, (struct range){start, end});
+    if (cut->size)
+      return true;
   }
   return false;
 }
@@ -155,7 +177,8 @@ uint64_t translation_return(const struct translation *translation, uint64_t orig
     if (stretch.is_instruction && (original_end(&stretch) > original_end(&last) || continues))
       last = stretch;
   }
-  if (!last.size || last.is_inlined || (last.is_copy && original_end(&last) != original))
+  if (!last.size || last.is_inlined ||
+      ((last.is_copy || last.call_size) && original_end(&last) != original))
     return 0;
   return last.address + last.size;
 }

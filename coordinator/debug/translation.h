@@ -14,6 +14,7 @@ struct stretch {
   uint64_t address;
   uint64_t original;
   uint32_t size;
+  uint8_t call_size;   // Of the original, if it is a call that was changed.
   bool is_copy;        // Byte for byte. Otherwise all of it stands for the one address.
   bool is_instruction; // Not inserted code, which only precedes the arrival at `original`.
   bool is_inlined;     // A callee's code, in place of the call at `original`.
@@ -21,6 +22,7 @@ struct stretch {
 typedef VECTOR(struct stretch) stretch_vector;
 
 struct translation {
+  const struct image *image;
   const struct address_map *map;
   uint64_t first_code; // Linkers give discarded code addresses below this.
   VECTOR(struct indexed_stretch) stretches;

@@ -12,7 +12,8 @@ need gdb clang++
 } >commands
 
 mkdir in
-g++ -O2 -g "$HERE/program.cc" -o in/gcc
+# With cold parts of gcc's own, gdb finds fewer @entry values in the original than in the output.
+g++ -O2 -g -fno-reorder-blocks-and-partition "$HERE/program.cc" -o in/gcc
 clang++ -O2 -g "$HERE/program.cc" -o in/clang
 rewrite in shuffled shuffle "${SEED:-1}"
 rewrite in counting instrument
