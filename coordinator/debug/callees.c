@@ -1,6 +1,6 @@
-// A call site names the entry of the function that it calls. If that has more than two ranges, as a
-// function with old code and a split copy has, gdb 13.1 overruns a buffer and crashes. Such call
-// sites name a label at the copy's entry instead, which serves gdb as well for @entry values.
+// A call site names the entry of the function that it calls. gdb 13.1 takes the start of each of
+// its ranges for a possible target: with two it may give up on @entry values, and with more it
+// overruns a buffer and crashes. So calls of copied functions name a label at the copy's entry.
 // The labels are in a unit of their own, at the end of .debug_info.
 #include "coordinator/debug/unit.h"
 
@@ -22,19 +22,18 @@ bool widens_to_section(const struct unit *unit, Dwarf_Die *entry, unsigned name,
          form == (unit->offset_size == sizeof(uint64_t) ? DW_FORM_ref8 : DW_FORM_ref4);
 }
 
-// The index of a copied function that gives the callee too many ranges, or NO_INDEX.
-static size_t find_scattered(const struct unit *unit, const range_vector *ranges) {
-  const struct address_map *map = unit->translation->map;
+// The index of a copied function that holds code of the callee, or NO_INDEX.
+static size_t find_copied(const struct unit *unit, const range_vector *ranges) {
   vector_each (range, ranges) {
-    if (!translation_touches(unit->translation, *range))
-      continue;
-    size_t index = vector_lower_bound(&map->functions, range->end) - 1;
-    const struct mapped_function *function = &map->functions.items[index];
-    bool stays_whole = ranges->count == 1 && function->original == range->start &&
-                       !function->pieces[PIECE_COLD].size;
-    return stays_whole ? NO_INDEX : index;
+    if (translation_touches(unit->translation, *range))
+      return vector_lower_bound(&unit->translation->map->functions, range->end) - 1;
   }
   return NO_INDEX;
+}
+
+static bool gets_two_ranges(const struct mapped_function *function, const range_vector *ranges) {
+  return ranges->count == 1 && function->original == ranges->items[0].start &&
+         !function->pieces[PIECE_COLD].size;
 }
 
 static uint64_t label_for(struct unit *unit, size_t function, struct range first) {
@@ -82,12 +81,13 @@ bool callee_update(struct unit *unit, Dwarf_Die *site) {
     return fail_in_libdw(unit);
   if (!ranges_read(unit, &callee, &ranges))
     return false;
-  size_t function = find_scattered(unit, &ranges);
+  size_t function = find_copied(unit, &ranges);
   if (is_wide)
     return attribute_write(unit, &attribute,
                            function == NO_INDEX ? dwarf_dieoffset(&callee)
                                                 : label_for(unit, function, ranges.items[0]));
-  if (function != NO_INDEX)
+  if (function != NO_INDEX &&
+      !gets_two_ranges(&unit->translation->map->functions.items[function], &ranges))
     forget_callee(unit, &attribute);
   return true;
 }
