@@ -13,6 +13,7 @@ __attribute__((format(printf, 2, 0))) static void compose(struct error *error, c
   size_t length = strlen(composed.text);
   if (cause && snprintf(composed.text + length, sizeof composed.text - length, ": %s", cause) < 0)
     composed.text[length] = '\0';
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the analyzer takes an array for NULL.
   *error = composed;
 }
 

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # What the tests of the passes share. Their programs include probe.h.
+# shellcheck disable=SC2034 # For the tests.
 CPPFLAGS=(-I"$HERE" -w)
 
 # optimize ROOT OUTPUT [OPTIONS [ARGUMENT...]]: trains ROOT/program once, with the arguments.
