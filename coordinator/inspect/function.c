@@ -38,7 +38,7 @@ static bool ask_worker(struct inspection *inspection, enum task_kind kind,
 
 uint32_t graph_block_at(const struct function_graph *graph, uint64_t address) {
   size_t after = vector_lower_bound(&graph->blocks, add_saturating(address, 1));
-  if (!after)
+  if (!graph->blocks.items || !after)
     return NO_INDEX;
   const struct graph_block *block = &graph->blocks.items[after - 1];
   return address - block->address < block->size ? (uint32_t)after - 1 : NO_INDEX;
