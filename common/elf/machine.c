@@ -5,7 +5,8 @@
 
 #include "common/base/numbers.h"
 
-// `call rel32` or `call *disp32(%rip)`, after the prefixes that linkers, TLS and CET add.
+// Direct, or through disp32(%rip), after the prefixes that linkers, TLS and CET add.
+// Any jump may be a tail call.
 static uint8_t x86_64_call_size(struct bytes code) {
   static const uint8_t prefixes[] = {0x66, 0x67, 0x48, 0xf2, 0x3e};
   const uint8_t most_prefixes = 4;
@@ -14,14 +15,17 @@ static uint8_t x86_64_call_size(struct bytes code) {
     at++;
   if (code.size < at + 2U)
     return 0;
-  if (code.data[at] == 0xe8)
+  uint8_t opcode = code.data[at], operand = code.data[at + 1];
+  if (opcode == 0xeb) // jmp rel8
+    return at + 2;
+  if (opcode == 0xe8 || opcode == 0xe9) // call, jmp
     return at + 5;
-  return code.data[at] == 0xff && code.data[at + 1] == 0x15 ? at + 6 : 0;
+  return opcode == 0xff && (operand == 0x15 || operand == 0x25) ? at + 6 : 0;
 }
 
 static uint8_t aarch64_call_size(struct bytes code) {
-  const uint64_t opcode_mask = 0xfc000000, bl = 0x94000000;
-  return code.size >= 4 && (load_le(code.data, 4) & opcode_mask) == bl ? 4 : 0;
+  const uint64_t opcode_mask = 0x7c000000, b_or_bl = 0x14000000;
+  return code.size >= 4 && (load_le(code.data, 4) & opcode_mask) == b_or_bl ? 4 : 0;
 }
 
 static const struct machine machines[] = {

@@ -27,7 +27,10 @@ bool image_symbols(const struct image *image, uint32_t table_type, struct arena 
   vector_reserve(arena, symbols, table->bytes.size / sizeof(Elf64_Sym));
   for (uint32_t index = 0; cursor_left(&cursor); index++) {
     Elf64_Sym entry;
-    memcpy(&entry, cursor_bytes(&cursor, sizeof entry).data, sizeof entry);
+    struct bytes bytes = cursor_bytes(&cursor, sizeof entry);
+    if (!bytes.data)
+      break;
+    memcpy(&entry, bytes.data, sizeof entry);
     const char *name = entry.st_name ? string_at(names, entry.st_name) : "";
     if (!name)
       return fail(error, "damaged symbol table %s: the name of symbol %u lies outside its table",

@@ -23,7 +23,7 @@ for ARCH in x86_64 aarch64; do
   aarch64) loader=ld-linux-aarch64.so.1 page=65536 ;;
   esac
   mkdir "$ARCH"
-  cp -L "$(tool gcc -print-file-name=$loader)" "$(tool gcc -print-file-name=libc.so.6)" "$ARCH"
+  cp -L "$(tool gcc "-print-file-name=$loader")" "$(tool gcc -print-file-name=libc.so.6)" "$ARCH"
   out=$PWD/$ARCH-out
   rewrite "$ARCH" "$out" instrument
   compile program "-Wl,-rpath,$out,-I,$out/$loader" <<'END'
@@ -32,10 +32,10 @@ for ARCH in x86_64 aarch64; do
 int main(void) { printf("%.3f\n", strtod("2.5e1", NULL) / 3); }
 END
   for round in plain stripped; do
-    expect_fit_for_old_kernels "$out/$loader" $page
+    expect_fit_for_old_kernels "$out/$loader" "$page"
     expect_equal "$(count_into "$ARCH-$round" run ./program)" 8.333 "the output"
     expect_equal "$(run "$out/$loader" ./program)" 8.333 "the output through the loader"
-    (($(edges "$ARCH-$round" $loader) > 1000 && $(edges "$ARCH-$round" libc.so.6) > 100)) ||
+    (($(edges "$ARCH-$round" "$loader") > 1000 && $(edges "$ARCH-$round" libc.so.6) > 100)) ||
       fail "too little was counted on $ARCH"
     tool strip "$out"/*.so.*
   done
