@@ -1,4 +1,6 @@
 // Updating the entries of a unit in place: their ranges, their addresses and their location lists.
+#include <assert.h>
+
 #include "coordinator/debug/unit.h"
 
 enum {
@@ -197,6 +199,7 @@ static bool update_scope(struct unit *unit, struct scope *scope) {
     unit->new_ranges = copies;
   if (has_list)
     return list_aim(unit, &unit->range_lists, &list, offset);
+  assert(all.items); // It has at least the old range.
   unit->cramped_entries += !reshape_entry(unit, entry, offset, all.items[0].start);
   return true;
 }

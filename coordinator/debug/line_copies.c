@@ -4,6 +4,8 @@
 // in each scope only the statement with the lowest address, which would be in the old code, or even
 // inside the jump that overwrote its entry. So no row of that line and scope stays a statement if
 // it lies below the copy of the row that gdb takes in the input.
+#include <assert.h>
+
 #include "coordinator/debug/line_program.h"
 #include "coordinator/debug/unit.h"
 
@@ -110,6 +112,7 @@ static void adopt_orphans(struct line_copier *copier, const struct stretch *befo
 }
 
 static void end_copied_sequence(struct line_copier *copier, const struct stretch *last) {
+  assert(copier->copies.items);
   add_copy(copier, last->address + last->size, vector_last(&copier->copies)->source, ROLE_END);
 }
 

@@ -1,5 +1,6 @@
 #include "coordinator/debug/line_program.h"
 
+#include <assert.h>
 #include <dwarf.h>
 
 enum {
@@ -71,6 +72,7 @@ static void read_extended(struct line_reader *reader) {
 }
 
 static uint64_t advance_of(const struct line_program *program, unsigned opcode) {
+  assert(program->line_range);
   return (uint64_t)(opcode - program->opcode_base) / program->line_range *
          program->instruction_size;
 }

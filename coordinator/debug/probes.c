@@ -1,5 +1,7 @@
 #include "coordinator/debug/probes.h"
 
+#include <assert.h>
+
 #include "common/base/cursor.h"
 
 #define PROBE_OWNER "stapsdt"
@@ -21,6 +23,7 @@ static bool is_overwritten(const struct address_map *map, uint64_t address) {
 // A probe's description starts with its address, at `field` in the note.
 static void add_probe(struct bytes note, size_t field, const struct translation *translation,
                       struct buffer *out) {
+  assert(note.data);
   uint64_t address = load_le(note.data + field, sizeof address);
   if (!is_overwritten(translation->map, address))
     buffer_append(out, note.data, note.size);

@@ -28,7 +28,8 @@ expect_same_locations() {
   ((agreeing > 0 && differing == 0)) || fail "$differing locations differ in $3, and $agreeing agree"
 }
 
-# verify_dwarf DWARF REPORT: prints how many errors llvm-dwarfdump finds.
+# verify_dwarf DWARF REPORT: prints how many different errors llvm-dwarfdump finds. It repeats one
+# for each entry of a location list that has an operation which it does not know.
 verify_dwarf() {
   tool objcopy --decompress-debug-sections "$1" verified 2>/dev/null
   tool objcopy --dump-section .debug_abbrev=abbreviations verified 2>/dev/null
@@ -36,7 +37,7 @@ verify_dwarf() {
   tool objcopy --update-section .debug_abbrev=abbreviations verified 2>/dev/null
   "${DWARFDUMP:-llvm-dwarfdump}" --verify verified >"$2" 2>&1 || true
   grep -qE '^(No errors|Errors detected)' "$2" || fail "llvm-dwarfdump did not finish: $(tail "$2")"
-  grep -c '^error' "$2" || true
+  awk '/^error/ { message = $0; getline; if (!NF) getline; seen[message $1] } END { print length(seen) }' "$2"
 }
 
 # expect_no_new_errors OLD_DWARF NEW_DWARF
