@@ -24,9 +24,9 @@ lint-shell:
 lint-python:
 	@flake8 $(PYTHON_FILES)
 
-# The coordinator and the workers meet only on the wire.
+# The coordinator and the workers share no header. (The linker embeds the built runtime as data.)
 lint-layers:
-	@! grep -rn 'include "worker/' common coordinator --exclude=main.c
+	@! grep -rn 'include "worker/.*\.h"' common coordinator --exclude=main.c
 	@! grep -rn 'include "coordinator/' common worker
 
 lint-tidy: $(TIDIED:%=tidy/%)
