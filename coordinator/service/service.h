@@ -35,7 +35,7 @@ struct service {
 };
 
 // runner.c. All but the first are called with the lock held.
-void *runner_main(void *runner);
+void *runner_main(void *context);
 void runner_cancel(struct runner *runner);
 // NULL unless the job is running.
 struct runner *runner_of(const struct service *service, job_id job);
