@@ -7,7 +7,7 @@ struct Overflow {
   long value;
 };
 
-static inline long square(long side) {
+inline long square(long side) {
   sink = side; // LINE inlined
   return side * side;
 }

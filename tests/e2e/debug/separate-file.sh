@@ -6,8 +6,8 @@
 . "$HERE/debug.bash"
 need gdb llvm-dwarfdump
 
-g++ -O2 -g "$HERE/program.cc" -o whole
-g++ -O2 -g "$HERE/program.cc" -Wl,--build-id=none -o nameless
+g++ -O2 -g -fno-reorder-blocks-and-partition "$HERE/program.cc" -o whole
+g++ -O2 -g -fno-reorder-blocks-and-partition "$HERE/program.cc" -Wl,--build-id=none -o nameless
 g++ -O1 -g "$HERE/program.cc" -o stale
 mkdir -p root/bin/.debug
 old=$(debug_file_of root/usr/lib/debug whole)
