@@ -52,7 +52,7 @@ done
 
 check gdb 'g++ -g /sweep/inputs/containers.cc -pthread -o debugged
   gdb -nx -batch -ex "catch throw" -ex run -ex bt -ex "up 1" -ex "info locals" -ex "python print(gdb.newest_frame().older().name())" \
-    ./debugged | sed -E "s/0x[0-9a-f]+|(process|LWP) [0-9]+//g"'
+    ./debugged | sed -E "s/0x[0-9a-f]+|(process|LWP) [0-9]+|Catchpoint [0-9.]+//g"'
 check valgrind 'valgrind -q ./debugged'
 for codec in libx264 libx265 libvpx-vp9 mpeg4 ffv1 mjpeg libaom-av1 libtheora; do
   check "ffmpeg $codec" "ffmpeg -v error -y -f lavfi -i testsrc2=s=128x96:d=0.24 -threads 1 -c:v $codec -cpu-used 5 film.mkv
