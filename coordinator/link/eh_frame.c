@@ -2,6 +2,7 @@
 // all CIEs, then the old FDEs, then those of the copies.
 #include "coordinator/link/eh_frame.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "common/unwind/operations.h"
@@ -57,6 +58,7 @@ static size_t write_fde(struct writer *writer, const struct new_fde *fde) {
   vector_push(out->arena, writer->locations,
               (struct fde_location){fde->address, writer->address + start});
   buffer_integer(out, 0, sizeof(uint32_t));
+  assert(writer->cie_offsets.items);
   buffer_integer(out, out->size - writer->cie_offsets.items[fde->cie], sizeof(uint32_t));
   add_pointer(writer, cie->address_encoding, fde->address);
   add_pointer(writer, cie->address_encoding & POINTER_FORMAT, fde->size);
