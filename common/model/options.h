@@ -31,6 +31,8 @@ enum mode {
   X(BYPASS_PLT, "bypass_plt", true, "Call other images through the GOT, not the PLT")              \
   X(REDIRECT_POINTERS, "redirect_pointers", true,                                                  \
     "Aim function pointers and exported symbols at the copies")                                    \
+  X(RETARGET_CALLS, "retarget_calls", true,                                                        \
+    "With a thin profile, aim calls in old code at the copies")                                    \
   X(BIND_LOCALLY, "bind_locally", false,                                                           \
     "Call a library's own exports directly, so that nothing can interpose them")                   \
   X(HUGE_PAGES, "huge_pages", false, "Align hot text for 2 MiB pages")                             \

@@ -7,7 +7,7 @@ RECORD_TYPE(survey_reply, TEXT_FIELD(survey_reply, refusal), PACKED_FIELD(survey
 
 RECORD_TYPE(scan_request, RECORD_FIELD(scan_request, image, image_name_type),
             UNSIGNED_FIELD(scan_request, first), UNSIGNED_FIELD(scan_request, count),
-            UNSIGNED_FIELD(scan_request, blind));
+            UNSIGNED_FIELD(scan_request, blind), PACKED_FIELD(scan_request, callees));
 
 RECORD_TYPE(scan_reply, PACKED_FIELD(scan_reply, references));
 

@@ -59,6 +59,8 @@ struct scan_request {
   uint32_t first;
   uint32_t count;
   bool blind; // Decode nothing, and only guess.
+  // If there are any, the reply is instead every direct call to one of these, which rise.
+  address_vector callees;
 };
 
 struct scan_reply {

@@ -10,6 +10,7 @@ struct link_job {
   const struct options *options;
   const fragment_vector *fragments;   // By address. Skipped ones are passed over.
   const reference_vector *references; // By target.
+  const reference_vector *old_calls;  // Those that may be aimed at copies.
   int output;                         // Empty.
 };
 

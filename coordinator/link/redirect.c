@@ -74,6 +74,20 @@ static void patch_entries(struct linker *linker) {
   }
 }
 
+static void retarget_calls(struct linker *linker) {
+  vector_each (call, linker->job->old_calls) {
+    const struct moved_entry *entry = find_entry(linker, call->target);
+    uint8_t instruction[LONGEST_PATCH];
+    size_t size =
+        entry ? linker->target->patch_call(image_bytes_at(linker->job->image, call->source).data,
+                                           call->source, entry->address, instruction)
+              : 0;
+    if (size)
+      patch_bytes(linker, &linker->copies.items[copy_at(linker, call->target)], PATCH_CALL,
+                  call->source, (struct bytes){instruction, size});
+  }
+}
+
 void patch_input(struct linker *linker) {
   patch_entries(linker);
   if (switch_on(linker->job->options, SWITCH_TRAP_OLD_CODE))
@@ -85,5 +99,7 @@ void patch_input(struct linker *linker) {
     vector_each (entry, &copy->fragment->entries)
       if (entry->flags & ENTRY_REDIRECT)
         redirect_pointers(linker, copy, entry, code_patches);
+  if (linker->target->patch_call)
+    retarget_calls(linker);
   vector_sort(&linker->linked->map.patches);
 }

@@ -6,6 +6,8 @@
 enum {
   JMP_NEAR = 0xe9,
   JMP_SIZE = 5,
+  CALL = 0xe8,
+  CALL_SIZE = 5,
   LEA_SIZE = 7,
   INT3 = 0xcc,
 };
@@ -33,6 +35,14 @@ static size_t patch_address(const uint8_t *original, uint64_t address, uint64_t 
   return fits_signed((int64_t)distance, 32) ? LEA_SIZE : 0;
 }
 
+static size_t patch_call(const uint8_t *original, uint64_t address, uint64_t target,
+                         uint8_t *patch) {
+  uint64_t distance = target - (address + CALL_SIZE);
+  patch[0] = CALL;
+  store_le(patch + 1, distance, sizeof(uint32_t));
+  return original[0] == CALL && fits_signed((int64_t)distance, 32) ? CALL_SIZE : 0;
+}
+
 static void fill_with_traps(uint8_t *code, size_t size) {
   memset(code, INT3, size);
 }
@@ -42,5 +52,6 @@ const struct link_target x86_64_link_target = {
     .instruction_alignment = 1,
     .patch_entry = patch_entry,
     .patch_address = patch_address,
+    .patch_call = patch_call,
     .fill_with_traps = fill_with_traps,
 };

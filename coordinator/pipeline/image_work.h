@@ -14,6 +14,8 @@ struct image_work {
   region_vector regions;
   reference_vector references; // By target, each once.
 
+  reference_vector old_calls; // From old code to copied functions, by source. Often not looked for.
+
   bool *is_planned;          // For each region.
   index_vector planned;      // Regions whose fragments are yet to be made.
   fragment_vector fragments; // By address, skipped ones too.
@@ -22,11 +24,17 @@ struct image_work {
 // tasks.c: the stages that run in workers.
 bool survey_in_workers(struct image_work *work, struct error *error);
 bool rewrite_in_workers(struct image_work *work, struct error *error);
+bool find_old_calls(struct image_work *work, struct error *error);
 
 // plan.c. The first chooses the functions to copy. The second adds those that their fragments show
 // to be needed as well, and returns whether there are any.
 void plan_functions(struct image_work *work);
 bool plan_callees(struct image_work *work, unsigned round);
+
+// Whether the profile is so thin that much of the time will be spent in functions that stay.
+bool runs_much_old_code(const struct image_work *work);
+// Whether the compiler had a better profile than the job has, so that nothing is to be gained.
+bool is_profile_outdone(const struct image_work *work);
 
 // The job's counts for one region.
 struct counts counts_of_region(const struct image_work *work, const struct region *region);

@@ -29,7 +29,7 @@ static bool make_fragments(struct image_work *work, struct error *error) {
     if (!rewrite_in_workers(work, error))
       return false;
   } while (plan_callees(work, round++));
-  return true;
+  return find_old_calls(work, error);
 }
 
 static bool any_copy(const struct image_work *work) {
@@ -78,8 +78,9 @@ static bool try_link(struct image_work *work, struct arena *scratch, struct aren
   const struct image_job *job = work->job;
   if (ftruncate(job->output, 0))
     return fail_errno(error, "cannot write the output");
-  const struct link_job link = {job->image,       job->name.digest,  job->path,  &job->options,
-                                &work->fragments, &work->references, job->output};
+  const struct link_job link = {job->image,       job->name.digest, job->path,
+                                &job->options,    &work->fragments, &work->references,
+                                &work->old_calls, job->output};
   struct linked linked;
   if (!link_image(&link, scratch, &linked, error))
     return false;
@@ -128,6 +129,10 @@ static bool run_pipeline(struct image_work *work, struct arena *arena, struct im
     return conclude(result, arena, STATUS_REFUSED, work->refusal);
   if (!work->regions.count)
     return conclude(result, arena, STATUS_UNCHANGED, "no unwind record or symbol shows a function");
+  if (is_profile_outdone(work))
+    return conclude(result, arena, STATUS_UNCHANGED,
+                    "its compiler laid it out from a profile already, which plain samples would "
+                    "only spoil; use instrumentation or branch records");
   return make_fragments(work, error) && link_until_sound(work, arena, result, error);
 }
 

@@ -3,6 +3,9 @@
 #include "coordinator/pipeline/image_work.h"
 
 enum {
+  // So many sampled functions, and such a part of them, are split in a profile-guided build.
+  LEAST_SPLIT_FUNCTIONS = 10,
+  SPLIT_SHARE_DIVISOR = 3,
   // Samples miss short functions, so what sampled code calls is copied too, to this depth.
   CALLEE_ROUNDS = 1,
   // A call from old code to a copy costs a jump more. If more than a part in so many of the time
@@ -82,4 +85,35 @@ bool plan_callees(struct image_work *work, unsigned round) {
       plan(work, region_at(&work->regions, call->target));
   plan_returning_parts(work);
   return work->planned.count > 0;
+}
+
+bool runs_much_old_code(const struct image_work *work) {
+  return samples_needed(work) > 0;
+}
+
+static bool is_rejoined(const struct image_work *work, const struct region *region) {
+  reference_vector inward;
+  vector_slice(&inward, &work->references, region->address + 1, region->address + region->size);
+  vector_each (reference, &inward)
+    if (reference->kind == REFERENCE_JUMP)
+      return true;
+  return false;
+}
+
+// With a profile, gcc splits most functions that run into parts that jump back and forth. Without
+// one, it splits off little but paths that never return.
+bool is_profile_outdone(const struct image_work *work) {
+  const struct counts *all = work->job->counts;
+  if (work->job->options.mode != MODE_OPTIMIZE || !all->samples.count || all->entries.count ||
+      all->ranges.count || all->carried.count)
+    return false;
+  size_t sampled = 0;
+  size_t split = 0;
+  vector_each (region, &work->regions) {
+    if (counts_of_region(work, region).samples.count) {
+      sampled++;
+      split += is_rejoined(work, region);
+    }
+  }
+  return split >= LEAST_SPLIT_FUNCTIONS && split > sampled / SPLIT_SHARE_DIVISOR;
 }

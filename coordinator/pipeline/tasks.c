@@ -11,7 +11,9 @@ enum {
 struct scanning {
   struct image_work *work;
   index_vector crashed; // Regions that the decoder could not get through.
-  bool blind;           // Items are those of `crashed`.
+  address_vector callees;
+  reference_vector *found;
+  bool blind; // Items are those of `crashed`.
 };
 
 static void request_survey(void *context, size_t first, size_t count, struct buffer *request) {
@@ -44,20 +46,21 @@ static void request_scan(void *context, size_t first, size_t count, struct buffe
   const struct scanning *scanning = context;
   struct scan_request scan = {scanning->work->job->name,
                               scanning->blind ? scanning->crashed.items[first] : (uint32_t)first,
-                              (uint32_t)count, scanning->blind};
+                              (uint32_t)count, scanning->blind, scanning->callees};
   record_pack(&scan_request_type, &scan, request);
 }
 
 static bool accept_scan(void *context, size_t first, size_t count, struct bytes packed,
                         struct error *error) {
-  struct image_work *work = ((struct scanning *)context)->work;
+  const struct scanning *scanning = context;
   (void)first;
   (void)count;
   struct arena scratch = {0};
   struct scan_reply reply;
   bool unpacked = record_unpack(&scan_reply_type, packed, &scratch, &reply, error);
   if (unpacked)
-    vector_append(work->arena, &work->references, reply.references.items, reply.references.count);
+    vector_append(scanning->work->arena, scanning->found, reply.references.items,
+                  reply.references.count);
   arena_release(&scratch);
   return unpacked;
 }
@@ -100,7 +103,7 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
   const struct work survey = {TASK_SURVEY, 1, work, NULL, request_survey, accept_survey, NULL};
   if (!pool_run(work->workers, &survey, &work->retries, error))
     return false;
-  struct scanning scanning = {.work = work};
+  struct scanning scanning = {.work = work, .found = &work->references};
   const struct work scan = {TASK_SCAN,    work->regions.count, &scanning,   weigh_scan,
                             request_scan, accept_scan,         give_up_scan};
   if (!pool_run(work->workers, &scan, &work->retries, error))
@@ -112,6 +115,42 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
     return false;
   normalize_references(&work->references);
   restrict_options(work);
+  return true;
+}
+
+// A function that is copied, skipped or read keeps its bytes.
+static bool may_change(const struct image_work *work, const struct reference *call) {
+  uint32_t index = region_at(&work->regions, call->source);
+  if (index == NO_INDEX || work->is_planned[index] || work->regions.items[index].skip)
+    return false;
+  const struct region *region = &work->regions.items[index];
+  reference_vector inward;
+  vector_slice(&inward, &work->references, region->address + 1, region->address + region->size);
+  vector_each (reference, &inward)
+    if (reference->kind != REFERENCE_JUMP && reference->kind != REFERENCE_TABLE)
+      return false;
+  return true;
+}
+
+bool find_old_calls(struct image_work *work, struct error *error) {
+  if (!switch_on(&work->options, SWITCH_RETARGET_CALLS) || !runs_much_old_code(work))
+    return true;
+  struct scanning scanning = {.work = work, .found = &work->old_calls};
+  vector_each (fragment, &work->fragments)
+    if (!fragment->skip)
+      vector_push(work->arena, &scanning.callees, fragment->address);
+  const struct work scan = {TASK_SCAN,    scanning.callees.count ? work->regions.count : 0,
+                            &scanning,    weigh_scan,
+                            request_scan, accept_scan,
+                            NULL};
+  if (!pool_run(work->workers, &scan, &work->retries, error))
+    return false;
+  vector_sort_by(&work->old_calls, source);
+  size_t kept = 0;
+  vector_each (call, &work->old_calls)
+    if (may_change(work, call))
+      work->old_calls.items[kept++] = *call;
+  work->old_calls.count = kept;
   return true;
 }
 

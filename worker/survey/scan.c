@@ -134,6 +134,28 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
     guess(scan, code, region->address);
 }
 
+// Calls are listed to be rewritten, so the region must surely be code, and free to change.
+static void list_calls(struct scan *scan, const struct region *region,
+                       const address_vector *callees) {
+  size_t before = scan->references->count;
+  if (region->skip)
+    return;
+  scan->region = *region;
+  sweep(scan, input_code_from(scan->input, region->address).data);
+  vector_each (instruction, &scan->instructions) {
+    uint64_t offset = instruction->target - region->address;
+    if (instruction->kind == KIND_INVALID ||
+        (is_direct_branch(instruction) && offset < region->size && !scan->starts.items[offset])) {
+      scan->references->count = before;
+      return;
+    }
+    size_t index = instruction->kind == KIND_CALL ? vector_lower_bound(callees, instruction->target)
+                                                  : callees->count;
+    if (index < callees->count && callees->items[index] == instruction->target)
+      scan_note(scan, REFERENCE_CALL, instruction->address, instruction->target);
+  }
+}
+
 static void scan_gap(struct scan *scan, uint64_t start, uint64_t end) {
   const struct input *input = scan->input;
   scan->region = (struct region){0};
@@ -163,6 +185,10 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
                       .recent_calls = arena_new_array(arena, uint64_t, RECENT_CALLS)};
   for (size_t i = request->first; i < end; i++) {
     const struct region *region = &regions->items[i];
+    if (request->callees.count) {
+      list_calls(&scan, region, &request->callees);
+      continue;
+    }
     if (i == 0)
       scan_gap(&scan, 0, region->address);
     scan_region(&scan, region, request->blind);
