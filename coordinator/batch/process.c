@@ -96,7 +96,9 @@ static bool prepare_job(struct attempt *attempt, const struct image_settings *se
   if (!open_input(attempt))
     return false;
   struct profile_subject subject = subject_of(attempt);
-  if (optimizing && !profiles_mention(attempt->pass->profiles, &subject))
+  // Counts know an image without a build-id by its digest, which is not yet taken.
+  if (optimizing && attempt->image.build_id.size &&
+      !profiles_mention(attempt->pass->profiles, &subject))
     return stop_without_profile(attempt, "no profile covers it");
   if (!file_digest(attempt->image.file.descriptor, &job->name.digest, &attempt->error))
     return stop_on_error(attempt);
