@@ -33,7 +33,7 @@ lint-tidy: $(TIDIED:%=tidy/%)
 
 # The library is built first for the sake of its generated headers.
 tidy/%: $(BUILD)/libbfarm.a
-	@findings=$$(clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) 2>&1) || \
+	@findings=$$(clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) $(TIDY_FLAGS) 2>&1) || \
 	  { printf '%s\n' "$$findings" | grep -v ' generated\.$$'; exit 1; }
 
 .PHONY: lint lint-format lint-shell lint-python lint-layers lint-tidy

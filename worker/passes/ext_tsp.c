@@ -282,6 +282,8 @@ static void start_groups(struct solver *solver) {
       number_nodes(solver, i, i);
   vector_each (edge, &function->edges)
     add_jump(solver, edge);
+  if (!solver->jumps.items || !solver->links.items)
+    return;
   for (uint32_t i = 0; i < count; i++)
     tidy_links(solver, i);
   for (uint32_t i = 0; i < solver->links.count; i++)

@@ -39,5 +39,8 @@ $(BUILD)/worker/runtime/%.inc: $(BUILD)/worker/runtime/%.compiler $(RUNTIME_INPU
 RUNTIME_BYTES := $(RUNTIME_ARCHITECTURES:%=$(BUILD)/worker/runtime/%.inc)
 $(BUILD)/coordinator/link/runtime.o: $(RUNTIME_BYTES)
 
+# clang-tidy reads the runtime as the host's.
+tidy/worker/runtime/%: TIDY_FLAGS = -ffreestanding -DARCHITECTURE_HEADER='"worker/runtime/$(shell uname -m).h"'
+
 .SECONDARY: $(RUNTIME_BYTES:.inc=.compiler)
 .PHONY: always

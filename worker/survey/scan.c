@@ -69,7 +69,8 @@ static void sweep(struct scan *scan, const uint8_t *code) {
   scan->instructions.count = 0;
   scan->starts.count = 0;
   vector_reserve(scan->arena, &scan->starts, size);
-  memset(scan->starts.items, 0, size);
+  if (size)
+    memset(scan->starts.items, 0, size);
   for (size_t offset = 0; offset < size;) {
     vector_reserve(scan->arena, &scan->instructions, 1);
     struct instruction *instruction = &scan->instructions.items[scan->instructions.count++];

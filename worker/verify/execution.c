@@ -28,7 +28,7 @@ static register_set changed_registers(const struct execution *execution) {
   for (uint64_t left = execution->written; left; left &= left - 1) {
     uint8_t number = (uint8_t)__builtin_ctzll(left);
     if (!register_is_intact(execution, number))
-      changed |= REGISTER_BIT(number == STEP_FLAGS ? FLAGS_REGISTER : number);
+      changed |= REGISTER_BIT(number >= STEP_FLAGS ? FLAGS_REGISTER : number);
   }
   return changed & ~execution->results;
 }

@@ -51,7 +51,7 @@ static uint8_t base_register(const struct route *route) {
 }
 
 static uint64_t extend(uint64_t value, unsigned size, bool is_signed) {
-  return is_signed ? (uint64_t)sign_extend(value, 8 * size) : load_le(&value, size);
+  return is_signed && size ? (uint64_t)sign_extend(value, 8 * size) : load_le(&value, size);
 }
 
 static uint64_t next_target(struct cursor *table, const struct route *route, uint64_t base) {
