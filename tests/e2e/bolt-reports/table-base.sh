@@ -6,7 +6,8 @@
 
 compile in/program -s -Wl,--build-id=none <"$TESTS/cases/a64-jump-table-bases.c"
 trace in/program
-"$TESTS/aarch64/simulate-perf" trace "$PWD/in" >perf.data
+# The loader takes nearly all the time, so it takes many samples to meet each function of the program.
+"$TESTS/aarch64/simulate-perf" trace "$PWD/in" --samples 200000 >perf.data
 rewrite in out optimize 0 'profiles: ["perf.data"]'
 expect_whole out
 same_behaviour in/program out/program
