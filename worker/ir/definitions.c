@@ -7,6 +7,8 @@ enum {
   // Keeps the cost of a huge function in proportion: all walks together pass each instruction at
   // most so often. After that nothing is proven, and guards stand in.
   MOST_PASSES = 256,
+  // An interpreter walks all of itself for each of its hundreds of dispatches.
+  FREE_STEPS = 1 << 28,
 };
 
 static register_set written_by(struct function *function, uint32_t index) {
@@ -81,7 +83,7 @@ bool find_definitions(struct function *function, uint32_t instruction, unsigned 
 }
 
 bool has_given_up_walking(const struct function *function) {
-  return function->walks.steps > MOST_PASSES * function->instructions.count;
+  return function->walks.steps > FREE_STEPS + MOST_PASSES * function->instructions.count;
 }
 
 uint32_t sole_predecessor(const struct function *function, uint32_t instruction,

@@ -41,3 +41,16 @@ for build in "gcc -pie -fPIE" "gcc -no-pie -fno-PIE" "clang -pie -fPIE" "clang -
 done
 rewrite in uncloned shuffle 0 'options: {clone_jump_tables: false}'
 expect_equal "$(uncloned/program)" "$sum 0" "the same without clones"
+
+# Each of 200 dispatches finds its table in a register that was set once, at the start.
+compile large/program "${CPPFLAGS[@]}" -no-pie -fno-pie <<'C'
+#include "probe.h"
+FUNCTION(interpret, "push %rbx\n mov $handlers, %ebx\n xor %eax, %eax\n"
+         ".pushsection .rodata\n.balign 8\nhandlers:\n.popsection\n"
+         ".rept 200\n1: inc %eax\n jmp *(%rbx,%rax,8)\n.pushsection .rodata\n.quad 1b\n.popsection\n.endr\n"
+         "1: call in_copy\n pop %rbx\n ret\n.pushsection .rodata\n.quad 1b\n.popsection");
+int interpret(void);
+int main(void) { printf("%d\n", interpret()); }
+C
+rewrite large large-out shuffle
+expect_equal "$(large/program) $(large-out/program)" "0 1" "whether a large interpreter ends in its copy"
