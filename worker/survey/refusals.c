@@ -17,6 +17,7 @@
 #define HASKELL OWN_TABLES("Haskell code from GHC")
 #define OCAML OWN_TABLES("native OCaml code")
 #define V8 OWN_TABLES("the V8 JavaScript engine")
+#define VALGRIND_PRELOAD "valgrind preloads it, and takes the names of its symbols for commands"
 #define CHECKS_ITSELF "it checks its own bytes when it starts"
 
 enum {
@@ -58,6 +59,8 @@ static const struct mark symbol_marks[] = {
     {"caml_system.frametable", OCAML},
     {"v8_Default_embedded_blob_code_", V8},
     {"_ZN2v82V810GetVersionEv", V8},
+    {"_vgnU_freeres", VALGRIND_PRELOAD},
+    {"_vgr10010ZU_libcZdsoZa_malloc", VALGRIND_PRELOAD},
     {"BORINGSSL_bcm_text_hash", CHECKS_ITSELF " (a FIPS module)"},
     {"FIPS_incore_fingerprint", CHECKS_ITSELF " (a FIPS module)"},
 };
