@@ -5,7 +5,7 @@
 # shellcheck source=tests/e2e/passes/passes.bash
 . "$HERE/passes.bash"
 
-# build ROOT BODY: a program with a function `hot`, which 16 others call and then do BODY in.
+# build ROOT BODY PART: 16 functions call `hot` and then do BODY. Each has a split-off PART.
 build() {
   {
     echo '#include "probe.h"'
@@ -14,7 +14,7 @@ build() {
       printf 'FUNCTION(f%s, "push %%rax\\n call hot\\n%s\\nback%s: pop %%rcx\\n ret");\n' "$i" "${2//N/$i}" "$i"
       printf 'FUNCTION(part%s, "%s");\n' "$i" "${3//N/$i}"
     done
-    echo 'int f1(int); int main(void) { printf("%d\n", f1(5)); }'
+    printf '%s\n' 'int f1(int); int main(void) { printf("%d\n", f1(5)); }'
   } | compile "$1/program" "${CPPFLAGS[@]}" -no-pie
   {
     echo "E cpu-clock"
