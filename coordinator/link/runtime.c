@@ -51,7 +51,8 @@ struct bytes runtime_code(uint16_t machine, const struct runtime_places *places,
       .next = places->hook.next ? (int64_t)(places->hook.next - origin) : 0,
       .front = (int64_t)(places->front - origin),
       .counters = (int64_t)(places->counters - origin),
-      .counters_size = places->counters_size,
+      // The kernel would round it up by itself, but qemu refuses part of a page above 4 KiB.
+      .counters_size = align_up(places->counters_size, machine_for(machine)->largest_page),
       .source = sources[places->hook.kind],
   };
   struct buffer out = {.arena = arena};
