@@ -6,10 +6,10 @@
 
 // The build leaves a list empty if it has no compiler for it. The last byte is not code.
 static const uint8_t x86_64_code[] = {
-#include "worker/runtime/x86_64.inc"
+#include "coordinator/link/runtime/x86_64.inc"
     0};
 static const uint8_t aarch64_code[] = {
-#include "worker/runtime/aarch64.inc"
+#include "coordinator/link/runtime/aarch64.inc"
     0};
 
 static const struct {

@@ -1,4 +1,4 @@
-# The counting runtime is built for every architecture, and embedded in bfarm as plain bytes.
+# The counting runtime is built for every architecture, as plain bytes that bfarm embeds.
 RUNTIME_ARCHITECTURES := x86_64 aarch64
 RUNTIME_SOURCES := worker/runtime/start.c worker/runtime/counts.c
 RUNTIME_INPUTS := $(wildcard worker/runtime/*) common/profile/counts_header.h \
@@ -28,19 +28,15 @@ $(BUILD)/worker/runtime/%.compiler: always
 	  "them. For that, install gcc-$(subst _,-,$*)-linux-gnu, or clang and lld, and run make again."; \
 	[ "$$(cat $@ 2>/dev/null)" = "$$compiler" ] || echo "$$compiler" >$@
 
-$(BUILD)/worker/runtime/%.inc: $(BUILD)/worker/runtime/%.compiler $(RUNTIME_INPUTS)
+$(BUILD)/worker/runtime/%.bin: $(BUILD)/worker/runtime/%.compiler $(RUNTIME_INPUTS)
 	@echo "  CC  worker/runtime for $*"
-	@set -e; if [ "$$(cat $<)" = none ]; then : >$(@:.inc=.bin); else \
+	@set -e; if [ "$$(cat $<)" = none ]; then : >$@; else \
 	  $$(cat $<) $(RUNTIME_FLAGS) $(RUNTIME_FLAGS_$*) -DARCHITECTURE_HEADER='"worker/runtime/$*.h"' \
-	    -o $(@:.inc=.elf) worker/runtime/$*.S $(RUNTIME_SOURCES); \
-	  $(OBJCOPY) -I elf64-little -O binary -j .text $(@:.inc=.elf) $(@:.inc=.bin); fi
-	@od -An -v -tu1 $(@:.inc=.bin) | sed 's/[0-9][0-9]*/&,/g' >$@
-
-RUNTIME_BYTES := $(RUNTIME_ARCHITECTURES:%=$(BUILD)/worker/runtime/%.inc)
-$(BUILD)/coordinator/link/runtime.o: $(RUNTIME_BYTES)
+	    -o $(@:.bin=.elf) worker/runtime/$*.S $(RUNTIME_SOURCES); \
+	  $(OBJCOPY) -I elf64-little -O binary -j .text $(@:.bin=.elf) $@; fi
 
 # clang-tidy reads the runtime as the host's.
 tidy/worker/runtime/%: TIDY_FLAGS = -ffreestanding -DARCHITECTURE_HEADER='"worker/runtime/$(shell uname -m).h"'
 
-.SECONDARY: $(RUNTIME_BYTES:.inc=.compiler)
+.SECONDARY: $(foreach kind,compiler bin,$(RUNTIME_ARCHITECTURES:%=$(BUILD)/worker/runtime/%.$(kind)))
 .PHONY: always
