@@ -38,7 +38,9 @@ enum mode {
   X(HUGE_PAGES, "huge_pages", false, "Align hot text for 2 MiB pages")                             \
   X(TRAP_OLD_CODE, "trap_old_code", false,                                                         \
     "For testing: fill old code that cannot be reached with traps")                                \
-  X(ATOMIC_COUNTERS, "atomic_counters", false, "Lose no counts to races, at a cost in speed")
+  X(ATOMIC_COUNTERS, "atomic_counters", false, "Lose no counts to races, at a cost in speed")      \
+  X(KEEP_BREAKPOINTS, "keep_breakpoints", true,                                                    \
+    "In images with DWARF, do without the passes that make debuggers miss lines")
 
 enum option_switch {
 #define X(constant, key, initial, description) SWITCH_##constant,

@@ -130,6 +130,33 @@ bool debug_update(const struct image_job *job, struct container *container,
   return written;
 }
 
+static bool is_described(const struct image_job *job) {
+  if (has_dwarf(job->image))
+    return true;
+  struct arena arena = {0};
+  struct image separate;
+  const char *objection;
+  bool found = debug_file_open(job, &arena, &separate, &objection);
+  bool described = found && has_dwarf(&separate);
+  if (found)
+    image_close(&separate);
+  arena_release(&arena);
+  return described;
+}
+
+struct options debug_options(const struct image_job *job) {
+  static const enum option_switch hindrances[] = {
+      SWITCH_LEAVE_COLD_CODE, // gdb moves a breakpoint that is below its function's entry up to it.
+      SWITCH_DUPLICATE_TAILS, // It sets one breakpoint for a line in a scope, so in one duplicate.
+      SWITCH_THREAD_JUMPS,    // A `break` or a tail call may be nothing but its jump.
+  };
+  struct options options = job->options;
+  if (switch_on(&options, SWITCH_KEEP_BREAKPOINTS) && is_described(job))
+    for (size_t i = 0; i < COUNT_OF(hindrances); i++)
+      set_switch(&options, hindrances[i], false);
+  return options;
+}
+
 struct digest debug_file_digest(const struct image_job *job) {
   struct arena arena = {0};
   struct digest digest = {0};

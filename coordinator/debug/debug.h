@@ -5,6 +5,9 @@
 #include "coordinator/container/container.h"
 #include "coordinator/pipeline/pipeline.h"
 
+// The job's options, less the passes that `keep_breakpoints` rules out for its image.
+struct options debug_options(const struct image_job *job);
+
 // To be called after container_finish(), with result->build_id set. Rewrites the unloaded sections
 // of job->output, and fills job->debug_output if the input has a separate debug file. What cannot
 // be updated adds to result->warnings, in `arena`. Fails only if a file cannot be written.
