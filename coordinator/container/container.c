@@ -8,6 +8,9 @@ enum {
   // Leaves room for the new sections below the indices with special meanings.
   MOST_SECTIONS = SHN_LORESERVE - 256,
   LARGEST_STORED_ZEROS = 16 << 20,
+  // Of the gap before the new segments: a share of any input, and more in one with symbols.
+  GAP_DIVISOR = 16,
+  GAP_FOR_SYMBOLS = 1 << 20,
 };
 
 static bool check_input(const struct image *image, struct error *error) {
@@ -49,6 +52,18 @@ static bool store_interpreter_zeros(struct container *container, struct error *e
   return true;
 }
 
+// perf turns all symbols into file offsets, those in .bss too, and would give them the samples of
+// any code that is stored at those offsets.
+static void avoid_offsets_of_zeros(struct container *container) {
+  const struct image *image = container->image;
+  const Elf64_Phdr *last = container->last_load;
+  uint64_t most = image->file.bytes.size / GAP_DIVISOR +
+                  (image_section_of_type(image, SHT_SYMTAB) ? GAP_FOR_SYMBOLS : 0);
+  if (last->p_memsz - last->p_filesz <= most)
+    container->end_offset =
+        max_u64(container->end_offset, last->p_offset + last->p_memsz + container->room.growth);
+}
+
 struct container *container_plan(const struct image *image, bool counting, struct arena *arena,
                                  struct error *error) {
   if (!check_input(image, error))
@@ -69,6 +84,7 @@ struct container *container_plan(const struct image *image, bool counting, struc
   measure_input(container);
   if (container->is_interpreter && !store_interpreter_zeros(container, error))
     return NULL;
+  avoid_offsets_of_zeros(container);
   return container;
 }
 

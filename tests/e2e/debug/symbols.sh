@@ -25,6 +25,8 @@ int main(int count, char **arguments) {
   puts(dladdr(dlsym(RTLD_DEFAULT, "spin"), &info) && info.dli_sname ? info.dli_sname : "nameless");
 }
 END
+# perf gives these the file offsets that follow the input's last loaded byte.
+seq -f 'char zeros_%g[64];' 100 >>program.c
 compile in/named <program.c
 compile in/exporting -s -rdynamic <program.c
 compile in/stripped -s <program.c
