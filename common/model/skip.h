@@ -21,7 +21,8 @@
   X(TOO_LARGE, "too-large", "it exceeds the limit on a function's size")                           \
   X(EXCLUDED, "excluded", "the manifest or a failed check excludes it")                            \
   X(NOT_VERIFIED, "not-verified", "its copy failed verification")                                  \
-  X(WORKER_CRASH, "worker-crash", "it crashed a worker three times")
+  X(WORKER_CRASH, "worker-crash", "it crashed a worker three times")                               \
+  X(LOADER_FRAME, "loader-frame", "unwinders would not find its frame in a copy of glibc's loader")
 
 enum skip_reason {
   SKIP_NONE,

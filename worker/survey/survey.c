@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "worker/survey/loader.h"
 #include "worker/survey/pointers.h"
 #include "worker/survey/refusals.h"
 
@@ -61,6 +62,9 @@ static void note_symbols(struct survey *survey, const symbol_vector *symbols, bo
     uint64_t value = table + symbol->index * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_value);
     if (is_debugger_hook(symbol->name))
       skip_range(survey, symbol->address, 1, SKIP_DEBUGGER_HOOK);
+    // Across libraries, clang's control-flow integrity allows no target below this function.
+    if (exported && !strcmp(symbol->name, "__cfi_check"))
+      note(survey, REFERENCE_PINNED, 0, symbol->address);
     if (symbol->type == STT_OBJECT)
       note(survey, REFERENCE_READ, 0, symbol->address);
     else if (symbol->type == STT_FUNC && exported)
@@ -212,5 +216,6 @@ bool survey_image(struct input *input, struct arena *arena, struct survey_reply 
   note_relocations(&survey);
   note_probes(&survey);
   note_sections(&survey);
+  restrict_glibc_loader(input, &survey.exported, arena, reply);
   return true;
 }
