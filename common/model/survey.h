@@ -31,7 +31,7 @@ enum reference_kind {
   REFERENCE_READ,      // An instruction reads or writes these bytes.
   REFERENCE_GUESS,     // Undecoded bytes that would refer here if they were an instruction.
   REFERENCE_PINNED,    // Data that may stand for a function's address in some unusual way.
-  REFERENCE_ANCHOR,    // Code adds constants to this address to form any other.
+  REFERENCE_ANCHOR,    // Code here forms or tests addresses in ways that no scan can follow.
   REFERENCE_PROBE,     // A tracer may patch the nop here.
 };
 

@@ -3,6 +3,8 @@
 // so each keeps its target's address from being redirected.
 #include "worker/aarch64/target.h"
 
+#define MOVK_ZERO_TO_TOP 0xf2e00000U // movk x0, #0, lsl #48
+
 enum {
   MOST_OPEN_PAGES = 64,
   WORDS_IN_PAGE = A64_PAGE / A64_SIZE,
@@ -46,7 +48,8 @@ static bool follow_page(const struct scanned_region *region, size_t adrp) {
     else if (a64_has_unsigned_offset(word) && a64_rn(word) == number)
       scan_note(region->scan, REFERENCE_READ, page->address,
                 page->target + (offset << access_shift(word)));
-    else if (effects.reads & REGISTER_BIT(number) || ends_block(instruction))
+    else if (effects.reads & REGISTER_BIT(number) || ends_block(instruction) ||
+             is_call(instruction))
       return false;
     if (effects.kills & REGISTER_BIT(number))
       return true;
@@ -54,10 +57,12 @@ static bool follow_page(const struct scanned_region *region, size_t adrp) {
   return false;
 }
 
-// Any addition in the region might complete the page, and so might none at all.
+// Any addition in the region might complete the page, and so might none at all. So might one in
+// another region, since clang's outliner parts the two instructions.
 static void guess_uses(const struct scanned_region *region, const struct instruction *page) {
   bool seen[WORDS_IN_PAGE] = {true};
   scan_note(region->scan, REFERENCE_GUESS, page->address, page->target);
+  scan_pin(region->scan, page->target, page->target + A64_PAGE);
   for (size_t i = 0; i < region->count; i++) {
     uint32_t word = word_of(region, i);
     uint32_t offset = a64_immediate_12(word);
@@ -77,10 +82,19 @@ static bool is_new_page(struct open_pages *open, const struct instruction *page)
   return true;
 }
 
+// clang's large code model forms addresses from four 16-bit immediates. Only such an address, which
+// the linker fills in, gives a reason to move zero into the top of a register.
+static void note_wide_address(struct scan *scan, uint64_t address, uint32_t word) {
+  if (word - a64_rd(word) == MOVK_ZERO_TO_TOP)
+    scan_note(scan, REFERENCE_ANCHOR, address, address);
+}
+
 void a64_find_references(const struct scanned_region *region) {
   struct open_pages open = {.count = 0};
   for (size_t i = 0; i < region->count; i++) {
     const struct instruction *instruction = &region->instructions[i];
+    if (!region->input->image.position_independent)
+      note_wide_address(region->scan, instruction->address, word_of(region, i));
     if (instruction->use == USE_PAGE && overlaps_code(region->input, instruction->target) &&
         !follow_page(region, i) && is_new_page(&open, instruction))
       guess_uses(region, instruction);
@@ -93,10 +107,12 @@ void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan
   for (size_t at = -address % A64_SIZE; at + A64_SIZE <= code.size; at += A64_SIZE) {
     struct instruction instruction;
     uint32_t word = a64_word(code.data + at);
+    note_wide_address(scan, address + at, word);
     a64_decode((struct bytes){code.data + at, A64_SIZE}, address + at, &instruction);
     if (instruction.use == USE_PAGE) {
       pages[a64_rd(word)] = instruction.target;
       has_page |= 1U << a64_rd(word);
+      scan_pin(scan, instruction.target, instruction.target + A64_PAGE);
     } else if (instruction.target) {
       scan_note(scan, REFERENCE_GUESS, instruction.address, instruction.target);
     } else if (a64_is_add_immediate(word) && a64_bit(has_page, a64_rn(word))) {

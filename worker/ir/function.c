@@ -170,24 +170,50 @@ static enum skip_reason why_named(const struct function *function,
   return sure && function->block_of[index] != NO_INDEX ? SKIP_INSTRUCTION_NAMED : SKIP_NONE;
 }
 
+static bool jumps_indirectly(const struct function *function) {
+  vector_each (instruction, &function->instructions)
+    if (instruction->kind == KIND_INDIRECT_JUMP)
+      return true;
+  return false;
+}
+
+static bool is_followed_by_padding(const struct function *function) {
+  struct bytes code = input_code_from(function->input, function->address);
+  size_t size = function->end - function->address;
+  struct instruction next = {0};
+  if (size < code.size)
+    function->target->decode((struct bytes){code.data + size, code.size - size}, function->end,
+                             &next);
+  return next.kind == KIND_NOP || next.kind == KIND_TRAP;
+}
+
+// Code that is known by both its ends is a template, which the program copies. But the end may also
+// be the start of something else, or the label of a case that cannot happen.
+static bool is_template(const struct function *function) {
+  const unsigned formed = REFERENCE_BIT(REFERENCE_ADDRESS);
+  const unsigned named = formed | REFERENCE_BIT(REFERENCE_POINTER) |
+                         REFERENCE_BIT(REFERENCE_FIXED) | REFERENCE_BIT(REFERENCE_EXPORT);
+  if (!function->task->gap || !is_referenced(function, function->end, named))
+    return false;
+  if (is_referenced(function, function->end, formed) &&
+      is_referenced(function, function->address, formed))
+    return true;
+  return is_referenced(function, function->address, named) && is_followed_by_padding(function) &&
+         !jumps_indirectly(function);
+}
+
 // Labels of computed gotos and jump tables are named so. Without an indirect jump, though, it is
 // likely that a signal handler or a runtime compares the program counter with the address.
 static bool check_names(struct function *function) {
   if (!(function->entries.items[0].ways & ENTERED_BY_CALL))
     return true;
-  // Code that is known by both its ends is a template, which the program copies.
-  const unsigned formed = REFERENCE_BIT(REFERENCE_ADDRESS);
-  if (function->task->gap && is_referenced(function, function->address, formed) &&
-      is_referenced(function, function->end, formed))
+  if (is_template(function))
     return skip_function(function, SKIP_INSTRUCTION_NAMED);
   enum skip_reason reason = SKIP_NONE;
   vector_each (reference, &function->task->references)
     if (!reason)
       reason = why_named(function, reference);
-  vector_each (instruction, &function->instructions)
-    if (!reason || instruction->kind == KIND_INDIRECT_JUMP)
-      return true;
-  return skip_function(function, reason);
+  return !reason || jumps_indirectly(function) || skip_function(function, reason);
 }
 
 static bool check_reachable_code(struct function *function) {

@@ -7,6 +7,7 @@
 
 enum {
   LARGEST_ALIGNMENT = 4096, // Loaders promise no more.
+  LARGEST_TAG = 7,
 };
 
 // These transfer control, or can be rewritten.
@@ -45,6 +46,10 @@ static bool has_prefix(const struct function *function) {
 static bool is_measured(const struct function *function) {
   vector_each (reference, &function->task->references) {
     bool from_inside = reference->source >= function->address && reference->source < function->end;
+    // A tag in the low bits is added by the linker, and taken off by the program.
+    uint64_t offset = reference->target - function->address;
+    if (reference->kind == REFERENCE_FIXED && offset <= LARGEST_TAG)
+      return true;
     if (reference->target == function->address
             ? reference->kind == REFERENCE_ADDRESS && from_inside
             : reference->target < function->end &&
@@ -63,7 +68,26 @@ static bool may_redirect(struct function *function) {
          !is_measured(function) && !has_prefix(function);
 }
 
+// A label whose code only pads or jumps may come to nothing in the copy. Interpreters look their
+// operations up by label, so it must not take the address of the next one.
+static void keep_labels_apart(struct function *function, struct fragment *fragment) {
+  struct label {
+    uint64_t place;
+    struct entry *entry;
+  };
+  VECTOR(struct label) labels = {0};
+  vector_each (entry, &fragment->entries)
+    if (entry->flags & ENTRY_REDIRECT)
+      vector_push(function->arena, &labels,
+                  {(uint64_t)entry->offset * PIECE_COUNT + entry->piece, entry});
+  vector_sort(&labels);
+  for (size_t i = 1; i < labels.count; i++)
+    if (labels.items[i].place == labels.items[i - 1].place)
+      labels.items[i - 1].entry->flags &= (uint8_t)~ENTRY_REDIRECT;
+}
+
 void choose_redirection(struct function *function, struct fragment *fragment) {
+  keep_labels_apart(function, fragment);
   // Programs keep tags in the low bits of pointers to functions that they have aligned.
   uint64_t alignment =
       function->address | input_code_at(function->input, function->address)->alignment;

@@ -57,12 +57,22 @@ static bool is_function_table(const struct search *search, size_t first, size_t 
   return false;
 }
 
+// In a long table of numbers, a few in a row may be functions' addresses by chance.
+static bool is_mostly_functions(const struct search *search, size_t first, size_t end) {
+  size_t functions = 0;
+  for (size_t offset = first; offset < end; offset += WORD) {
+    uint64_t word = word_at(search, offset);
+    functions += starts_function(search, word) || input_code_at(search->input, word)->is_plt;
+  }
+  return 2 * functions > (end - first) / WORD;
+}
+
 static void note_words(const struct search *search) {
   size_t end = -search->address % WORD;
   for (size_t first = end; first + WORD <= search->bytes.size; first = end + WORD) {
     for (end = first; end + WORD <= search->bytes.size && is_code(search, word_at(search, end));)
       end += WORD;
-    bool table = is_function_table(search, first, end);
+    bool table = is_function_table(search, first, end) && is_mostly_functions(search, first, end);
     for (size_t offset = first; offset < end; offset += WORD) {
       uint64_t word = word_at(search, offset);
       bool sure = table && starts_function(search, word);

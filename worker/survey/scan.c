@@ -21,7 +21,16 @@ struct scan {
   uint64_t *recent_calls; // Drops most repeats. The coordinator drops the rest.
 };
 
+// A program that knows where its code ends, by `etext`, may test pointers against that.
+static void note_end_of_code(struct scan *scan, uint64_t source, uint64_t target) {
+  const struct input *input = scan->input;
+  if (target == vector_last(&input->code)->end && !image_section_at(&input->image, target))
+    vector_push(scan->arena, scan->references, {target, source, REFERENCE_ANCHOR});
+}
+
 void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target) {
+  if (kind == REFERENCE_FIXED)
+    note_end_of_code(scan, source, target);
   bool deep_inside = target - scan->region.address < scan->region.size &&
                      target - scan->region.address >= LONGEST_PATCH;
   if ((kind == REFERENCE_GUESS && deep_inside) || !input_code_at(scan->input, target))
@@ -46,11 +55,15 @@ static void note_jump(struct scan *scan, const struct instruction *jump) {
     scan_note(scan, REFERENCE_TAIL_CALL, 0, jump->target);
 }
 
+void scan_pin(struct scan *scan, uint64_t start, uint64_t end) {
+  region_vector regions;
+  vector_slice(&regions, &scan->input->regions, start, end);
+  vector_each (region, &regions)
+    scan_note(scan, REFERENCE_PINNED, 0, region->address);
+}
+
 static void pin(struct scan *scan, const struct instruction *instruction) {
-  const region_vector *regions = &scan->input->regions;
-  uint32_t region = region_at(regions, instruction->target);
-  if (region != NO_INDEX && regions->items[region].address == instruction->target)
-    scan_note(scan, REFERENCE_PINNED, 0, instruction->target);
+  scan_pin(scan, instruction->target, instruction->target + 1);
 }
 
 static void note_address(struct scan *scan, const struct instruction *instruction) {
@@ -58,6 +71,7 @@ static void note_address(struct scan *scan, const struct instruction *instructio
   if (!input_code_at(scan->input, instruction->target) &&
       !input_code_at(scan->input, instruction->target - 1))
     return;
+  note_end_of_code(scan, instruction->address, instruction->target);
   vector_push(scan->arena, scan->references,
               {instruction->target, instruction->address, REFERENCE_ADDRESS});
   if (instruction->size != scan->input->target->patchable_address_size)
