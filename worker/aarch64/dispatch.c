@@ -21,8 +21,6 @@
 
 enum {
   LARGEST_IMMEDIATE = 4095,
-  // Nearly any byte seems to be an entry, so a narrow table of unknown length is cut off here.
-  LONGEST_GUESSED_TABLE = 256,
 };
 
 // What `registers` holds: the operands of the addition, and which addresses need a guard.
@@ -156,8 +154,6 @@ bool a64_match_dispatch(struct function *function, uint32_t jump, struct dispatc
   struct bound bound = a64_bound_of(function, dispatch->load, a64_rm(load), has_wide_index(load));
   dispatch->limit = bound.limit;
   dispatch->expected = bound.expected;
-  if (!bound.limit && !bound.expected && dispatch->entry_size < 4)
-    dispatch->expected = LONGEST_GUESSED_TABLE;
   return table != VALUE_UNKNOWN;
 }
 

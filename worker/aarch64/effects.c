@@ -5,8 +5,10 @@
 #define FLAGS REGISTER_BIT(FLAGS_REGISTER)
 #define STACK REGISTER_BIT(A64_SP)
 #define LINK REGISTER_BIT(A64_LR)
-#define SYSTEM_CALL_INPUTS 0x1ffU // x0 to x8
-#define SLICE_INDICES 0xf000U     // w12 to w15
+#define SYSTEM_CALL_INPUTS 0x1ffU       // x0 to x8
+#define SLICE_INDICES 0xf000U           // w12 to w15
+#define BARRIER 0xd503301fU             // clrex, dsb, dmb, isb and their kin
+#define READ_THREAD_POINTER 0xd53bd040U // mrs xT, tpidr_el0
 
 static const struct effects unknown = {ALL_REGISTERS, ALL_REGISTERS, 0};
 
@@ -183,6 +185,10 @@ static struct effects system_effects(uint32_t word) {
       return computes(0, 0);
     return may_change(REGISTER_BIT(A64_IP0) | REGISTER_BIT(A64_IP1), 0);
   }
+  if ((word & 0xfffff01f) == BARRIER)
+    return computes(0, 0);
+  if ((word & ~0x1fU) == READ_THREAD_POINTER)
+    return computes(rt, 0);
   // The flags are a system register too.
   if (a64_bit(word, 21) && a64_bit(word, 20)) // mrs
     return (struct effects){FLAGS, rt | FLAGS, rt};

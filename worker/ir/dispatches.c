@@ -11,6 +11,7 @@
 
 enum {
   LONGEST_TABLE = 1 << 16,
+  LONGEST_NARROW_GUESS = 256,
   MOST_ENTRIES = 1 << 20,    // In all the tables of a function.
   MOST_ROUNDS = 32,          // Each finds the switches nested one level deeper.
   MOST_FOREIGN_ENTRIES = 16, // In a row, with different targets, before the table is taken to end.
@@ -43,10 +44,17 @@ static bool read_target(const struct function *function, const struct dispatch *
   return instruction->address == *target && instruction->kind != KIND_INVALID;
 }
 
+// Nearly any byte or half seems to be an entry. Such entries are too short for another section.
+static bool is_narrow(const struct dispatch *dispatch) {
+  return dispatch->entry_size < sizeof(uint32_t);
+}
+
 static size_t longest_length(const struct search *search, const struct dispatch *dispatch) {
   size_t length = dispatch->expected ? dispatch->expected : LONGEST_TABLE;
   if (dispatch->limit)
     length = min_u64(length, dispatch->limit);
+  else if (!dispatch->expected && is_narrow(dispatch))
+    length = LONGEST_NARROW_GUESS;
   size_t next = vector_lower_bound(&search->data, dispatch->table + 1);
   if (!dispatch->expected && next < search->data.count)
     length = min_u64(length, (search->data.items[next] - dispatch->table) / dispatch->entry_size);
@@ -67,7 +75,7 @@ static void read_table(struct search *search, struct dispatch *dispatch) {
       own = i + 1;
       foreign = 0;
     } else if (!dispatch->expected && (!i || target != *vector_last(&dispatch->targets)) &&
-               ++foreign > MOST_FOREIGN_ENTRIES) {
+               (is_narrow(dispatch) || ++foreign > MOST_FOREIGN_ENTRIES)) {
       break;
     }
     vector_push(function->arena, &dispatch->targets, target);

@@ -7,6 +7,8 @@
 enum {
   LONGEST_GLANCE = 16, // In instructions.
   LONGEST_LOOK = 64,
+  MOST_SEARCH_STEPS = 512,
+  MOST_SEARCH_PATHS = 64,
 };
 
 // Live before = reads | (live after & ~kills).
@@ -56,67 +58,131 @@ static register_set live_at_exit(const struct target *target, enum liveness_rule
   return ALL_REGISTERS;
 }
 
-// Follows other code for as long as its path is certain.
-static register_set glance_at(struct function *function, enum liveness_rules rules,
-                              uint64_t address) {
-  const struct target *target = function->target;
-  const struct code_range *range = input_code_at(function->input, address);
-  if (range && range->is_plt)
-    return rules == LIVE_STRICTLY   ? ~target->linkage_scratch
-           : rules == LIVE_AS_VALUE ? target->argument_registers
-                                    : 0;
-  struct transfer path = {0};
-  for (unsigned step = 0; step < LONGEST_GLANCE; step++) {
-    struct bytes code = input_code_from(function->input, address);
-    struct instruction instruction = {.kind = KIND_INVALID};
-    if (code.size)
-      target->decode(code, address, &instruction);
-    if (instruction.kind == KIND_INVALID)
-      break;
-    struct effects effects = input_effects(function->input, code, &instruction);
-    extend(&path, blind_transfer(target, rules, &instruction, &effects));
-    if (instruction.kind == KIND_RETURN || instruction.kind == KIND_INDIRECT_JUMP)
-      return apply(path, live_at_exit(target, rules, &instruction));
-    if (instruction.kind != KIND_JUMP && ends_block(&instruction))
-      break;
-    // Strictly, the flags are what matters: a counter is cheapest where it may change them.
-    if (rules == LIVE_STRICTLY && (path.reads | path.kills) & REGISTER_BIT(FLAGS_REGISTER))
-      break;
-    address = instruction.kind == KIND_JUMP ? instruction.target : end_of(&instruction);
-  }
-  return apply(path, ALL_REGISTERS);
-}
-
-// Most calls go to a few functions.
-static register_set live_elsewhere(struct function *function, enum liveness_rules rules,
-                                   uint64_t address) {
-  if (rules != LIVE_STRICTLY || !address)
-    return glance_at(function, rules, address);
-  struct known_liveness *known = &function->input->known_liveness[memo_slot(address)];
-  if (known->address != address)
-    *known = (struct known_liveness){address, glance_at(function, rules, address)};
-  return known->live;
-}
-
 // What a callee is seen to overwrite. A compiler that knows the callee may keep values in the rest.
-static register_set surely_clobbered(struct function *function, uint64_t address) {
-  const struct target *target = function->target;
+static register_set surely_clobbered(struct input *input, uint64_t address) {
+  const struct target *target = input->target;
   register_set clobbered = REGISTER_BIT(FLAGS_REGISTER);
   for (unsigned step = 0; step < LONGEST_LOOK; step++) {
-    struct bytes code = input_code_from(function->input, address);
+    struct bytes code = input_code_from(input, address);
     if (!code.size)
       break;
     struct instruction instruction;
     target->decode(code, address, &instruction);
-    if (input_code_at(function->input, address)->is_plt || instruction.kind == KIND_INDIRECT_CALL)
+    if (input_code_at(input, address)->is_plt || instruction.kind == KIND_INDIRECT_CALL)
       return target->call_clobbered;
-    clobbered |= input_effects(function->input, code, &instruction).kills;
+    clobbered |= input_effects(input, code, &instruction).kills;
     bool follows = instruction.kind == KIND_JUMP || instruction.kind == KIND_CALL;
     if (!follows && instruction.kind > KIND_BRANCH)
       break;
     address = follows ? instruction.target : end_of(&instruction);
   }
   return clobbered & target->call_clobbered;
+}
+
+// A way through other code, and the registers that have been neither read nor overwritten on it.
+struct path {
+  uint64_t address;
+  register_set open;
+  unsigned length;
+};
+
+struct glance {
+  struct input *input;
+  enum liveness_rules rules;
+  register_set live;
+  unsigned steps;
+  unsigned path_count;
+  struct path paths[MOST_SEARCH_PATHS]; // As each began.
+};
+
+static void add_path(struct glance *glance, uint64_t address, struct path path) {
+  for (unsigned i = 0; i < glance->path_count; i++)
+    if (glance->paths[i].address == address)
+      path.open &= ~glance->paths[i].open;
+  if (glance->path_count == MOST_SEARCH_PATHS)
+    glance->live |= path.open;
+  else if (path.open)
+    glance->paths[glance->path_count++] = (struct path){address, path.open, path.length};
+}
+
+// The flags are what matters most: guards need them dead, and counters are cheapest there. Since
+// counters are many and can do without, a strict glance stays short and passes no branch.
+static bool is_worth_following(const struct glance *glance, const struct path *path) {
+  bool has_open_flags = path->open & ~glance->live & REGISTER_BIT(FLAGS_REGISTER);
+  if (glance->rules == LIVE_STRICTLY)
+    return has_open_flags && path->length < LONGEST_GLANCE;
+  return path->length < LONGEST_GLANCE || (has_open_flags && glance->steps < MOST_SEARCH_STEPS);
+}
+
+static register_set live_at_stub(const struct target *target, enum liveness_rules rules) {
+  if (rules == LIVE_STRICTLY)
+    return ~target->linkage_scratch;
+  return rules == LIVE_AS_VALUE ? target->argument_registers : 0;
+}
+
+static struct transfer foreign_transfer(const struct glance *glance, struct bytes code,
+                                        const struct instruction *instruction) {
+  const struct target *target = glance->input->target;
+  struct effects effects = input_effects(glance->input, code, instruction);
+  struct transfer transfer = blind_transfer(target, glance->rules, instruction, &effects);
+  if (glance->rules == LIVE_AS_VALUE && is_call(instruction))
+    transfer.reads |= ~target->call_clobbered; // For a landing pad.
+  if (glance->rules == LIVE_AS_VALUE && instruction->kind == KIND_CALL)
+    transfer.kills = surely_clobbered(glance->input, instruction->target);
+  return transfer;
+}
+
+// Follows a path to the end of its block. Returns those of its open registers that count as live.
+static register_set follow(struct glance *glance, struct path path) {
+  const struct target *target = glance->input->target;
+  const struct code_range *range = input_code_at(glance->input, path.address);
+  if (range && range->is_plt)
+    return path.open & live_at_stub(target, glance->rules);
+  while (path.open && is_worth_following(glance, &path)) {
+    struct bytes code = input_code_from(glance->input, path.address);
+    struct instruction instruction = {.kind = KIND_INVALID};
+    if (code.size)
+      target->decode(code, path.address, &instruction);
+    if (instruction.kind == KIND_INVALID)
+      break;
+    struct transfer transfer = foreign_transfer(glance, code, &instruction);
+    glance->live |= path.open & transfer.reads;
+    glance->steps++;
+    path = (struct path){end_of(&instruction), path.open & ~transfer.reads & ~transfer.kills,
+                         path.length + 1};
+    if (instruction.kind == KIND_RETURN || instruction.kind == KIND_INDIRECT_JUMP)
+      return path.open & live_at_exit(target, glance->rules, &instruction);
+    if (instruction.kind == KIND_BRANCH && glance->rules != LIVE_STRICTLY)
+      add_path(glance, path.address, path);
+    else if (instruction.kind != KIND_JUMP && ends_block(&instruction))
+      break;
+    if (is_direct_branch(&instruction)) {
+      add_path(glance, instruction.target, path);
+      return 0;
+    }
+  }
+  return path.open;
+}
+
+// Searches other code for a while. What it does not see overwritten on every path is live.
+static register_set glance_at(struct input *input, enum liveness_rules rules, uint64_t address) {
+  struct glance glance = {input, rules, .path_count = 1, .paths = {{address, ALL_REGISTERS, 0}}};
+  for (unsigned i = 0; i < glance.path_count; i++) {
+    register_set live = follow(&glance, glance.paths[i]);
+    glance.live |= live;
+  }
+  return glance.live;
+}
+
+// Most calls go to a few functions.
+static register_set live_elsewhere(struct function *function, enum liveness_rules rules,
+                                   uint64_t address) {
+  if (rules != LIVE_STRICTLY || !address)
+    return glance_at(function->input, rules, address);
+  struct known_liveness *known = &function->input->known_liveness[memo_slot(address)];
+  if (known->address != address)
+    *known = (struct known_liveness){address, glance_at(function->input, rules, address)};
+  return known->live;
 }
 
 static struct transfer transfer_of(struct function *function, enum liveness_rules rules,
@@ -130,7 +196,7 @@ static struct transfer transfer_of(struct function *function, enum liveness_rule
   if (instruction->kind == KIND_INDIRECT_CALL && rules == LIVE_STRICTLY)
     transfer.kills = ALL_REGISTERS;
   if (instruction->kind == KIND_CALL && rules == LIVE_AS_VALUE)
-    transfer.kills = surely_clobbered(function, instruction->target);
+    transfer.kills = surely_clobbered(function->input, instruction->target);
   // The graph has no edges to landing pads, which get the callee-saved registers.
   if (is_call(instruction) && rules == LIVE_AS_VALUE && function->exceptions.sites.count)
     transfer.reads |= ~function->target->call_clobbered;

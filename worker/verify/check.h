@@ -149,6 +149,7 @@ struct table_access {
   struct step new_load;
   uint64_t old_next; // The addresses after the loads, and what was inserted around them.
   uint64_t new_next;
+  bool spoils_flags; // Guards came before the load.
 };
 bool check_table(struct check *check, const struct table_access *access);
 

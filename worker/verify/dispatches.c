@@ -50,9 +50,12 @@ bool execute_guard(struct execution *execution, const struct step *step) {
 }
 
 bool execute_table_load(struct execution *execution, const struct step *step) {
-  struct table_access access = {clone_of(execution), lift(execution->check, &execution->original),
-                                *step, after(&execution->original),
-                                execution->run->address + execution->run->size};
+  struct table_access access = {clone_of(execution),
+                                lift(execution->check, &execution->original),
+                                *step,
+                                after(&execution->original),
+                                execution->run->address + execution->run->size,
+                                !register_is_intact(execution, STEP_FLAGS)};
   const struct step *old = &access.old_load;
   if (!access.clone || old->kind != STEP_TABLE_LOAD || old->result != step->result ||
       old->second != step->second || !register_is_intact(execution, step->second) ||

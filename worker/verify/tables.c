@@ -66,6 +66,19 @@ static uint64_t next_target(struct cursor *table, const struct route *route, uin
   return first + (extend(second, sum->size, sum->is_signed) << sum->value);
 }
 
+// The flags, if guards changed them and the original does not set them anew before it jumps.
+static register_set spoiled_at_cases(struct check *check, const struct table_access *access) {
+  register_set spoiled = access->spoils_flags ? REGISTER_BIT(FLAGS_REGISTER) : 0;
+  for (uint64_t address = access->clone->load; spoiled;) {
+    struct decoded decoded = decode_old(check, address);
+    if (ends_block(&decoded.is))
+      break;
+    spoiled &= ~effects_of_decoded(check, &decoded).writes;
+    address = after(&decoded);
+  }
+  return spoiled;
+}
+
 bool check_table(struct check *check, const struct table_access *access) {
   const struct verifier *verifier = check->verifier;
   const struct mapped_clone *clone = access->clone;
@@ -85,6 +98,7 @@ bool check_table(struct check *check, const struct table_access *access) {
 
   struct cursor old_table = cursor_over(image_bytes_at(&verifier->input.image, clone->table), "");
   struct cursor new_table = cursor_over(image_bytes_at(&verifier->output.image, address), "");
+  register_set spoiled = spoiled_at_cases(check, access);
   for (uint32_t i = 0; i < clone->count; i++) {
     uint64_t entry = address + new_table.offset;
     uint64_t expected = next_target(&old_table, &old, clone->base);
@@ -94,6 +108,9 @@ bool check_table(struct check *check, const struct table_access *access) {
       return reject(check, entry, "a table is shorter than the map says");
     // A clone may be longer than its table. What it then leaves unchanged need not be code.
     if (actual != expected && !check_landing(check, entry, actual, expected))
+      return false;
+    if (expected - check->function->original < check->function->original_size &&
+        !check_dead(check, entry, spoiled, expected))
       return false;
   }
   return true;
