@@ -22,6 +22,21 @@ static inline bool a64_branches_on_flags(uint32_t word) {
   return (word & 0xff000000) == 0x54000000;
 }
 
+// `b`, without a condition.
+static inline bool a64_is_jump(uint32_t word) {
+  return (word & 0xfc000000) == A64_B;
+}
+
+// madd, msub and their widening forms, with a 64-bit result and an addend other than zero.
+static inline bool a64_is_wide_accumulation(uint32_t word) {
+  return (word & 0xff400000) == 0x9b000000 && a64_field(word, 14, 10) != A64_SP;
+}
+
+// What linkers move out of line against errata. None of these depends on its own address.
+static inline bool a64_may_be_in_veneer(uint32_t word) {
+  return a64_has_unsigned_offset(word) || a64_is_wide_accumulation(word);
+}
+
 enum a64_condition {
   CONDITION_NE = 1,
   CONDITION_HS = 2,

@@ -156,6 +156,8 @@ void a64_emit_instruction(struct assembler *assembler, const struct instruction 
     set_run_kind(assembler, RUN_REPLACED);
     a64_emit_address(assembler, a64_rd(word), instruction->target);
   } else {
+    if (a64_is_wide_accumulation(word))
+      a64_protect_accumulation(assembler, instruction);
     a64_emit(assembler, word);
   }
 }

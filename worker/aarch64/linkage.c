@@ -51,7 +51,7 @@ bool a64_needs_veneer(const struct assembler *assembler, uint64_t destination) {
 }
 
 // The GOT slot of the usual stub, or zero. Stubs that authenticate the slot are not passed over.
-static uint64_t slot_of_stub(const struct function *function, uint64_t address) {
+uint64_t a64_slot_of_stub(const struct function *function, uint64_t address) {
   struct bytes code = input_code_from(function->input, address);
   uint32_t words[STUB_WORDS];
   size_t start = code.size >= A64_SIZE && a64_word(code.data) == A64_BTI_C ? A64_SIZE : 0;
@@ -71,7 +71,7 @@ static uint64_t slot_of_stub(const struct function *function, uint64_t address) 
 
 // The stub's own instructions, in line. Lazy binding finds the slot's address in x16 as before.
 bool a64_bypass_stub(struct assembler *assembler, const struct instruction *transfer) {
-  uint64_t slot = slot_of_stub(assembler->function, transfer->target);
+  uint64_t slot = a64_slot_of_stub(assembler->function, transfer->target);
   if (!slot)
     return false;
   struct fixup address = {.base = BASE_ORIGINAL, .target = slot};

@@ -25,11 +25,13 @@ const struct target aarch64_target = {
     .result_registers = REGISTERS_BELOW(2),
     // A TLS descriptor is called through a pointer, and preserves even x16 and x17.
     .linkage_scratch = REGISTER_BIT(FLAGS_REGISTER),
+    .undo_veneers = a64_undo_veneers,
     .decode = a64_decode,
     .effects = effects,
     .hash_instruction = aarch64_hash_instruction,
     .find_references = a64_find_references,
     .guess_references = a64_guess_references,
+    .slot_of_stub = a64_slot_of_stub,
     .match_dispatch = a64_match_dispatch,
     .accept_dispatch = a64_accept_dispatch,
     .jumps_to_pointer = a64_jumps_to_pointer,

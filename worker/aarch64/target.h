@@ -34,7 +34,13 @@ void a64_emit_counter(struct assembler *assembler, uint32_t offset, register_set
 void a64_emit_address(struct assembler *assembler, unsigned number, uint64_t address);
 void a64_emit_landing_marker(struct assembler *assembler);
 
+// errata.c
+const uint8_t *a64_undo_veneers(const struct function *function);
+// Comes before a multiply-accumulate, and keeps it from following a load or store.
+void a64_protect_accumulation(struct assembler *assembler, const struct instruction *instruction);
+
 // linkage.c
+uint64_t a64_slot_of_stub(const struct function *function, uint64_t address);
 void a64_emit_call(struct assembler *assembler, const struct instruction *call);
 bool a64_needs_veneer(const struct assembler *assembler, uint64_t destination);
 bool a64_bypass_stub(struct assembler *assembler, const struct instruction *transfer);

@@ -246,6 +246,8 @@ bool function_build(struct function *function, struct input *input, const struct
     return false;
   if (!task->region.size || task->region.size > code.size)
     return skip_function(function, SKIP_OVERLAPS);
+  if (function->target->undo_veneers)
+    function->code = function->target->undo_veneers(function);
   decode_all(function);
   if (!read_frame(function))
     return false;

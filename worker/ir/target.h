@@ -40,6 +40,10 @@ struct target {
   register_set linkage_scratch; // What a call through the PLT or a pointer may destroy on the way.
   struct bytes signal_return;   // The code by which unwinders know a trampoline that has no CFI.
 
+  // The function's code, with the instructions that its linker moved to veneers back in their
+  // places. May be NULL.
+  const uint8_t *(*undo_veneers)(const struct function *function);
+
   // Reading. `code` is not empty.
   void (*decode)(struct bytes code, uint64_t address, struct instruction *instruction);
   void (*effects)(struct disassembler *disassembler, const uint8_t *code,

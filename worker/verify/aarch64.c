@@ -59,6 +59,10 @@ static uint8_t match_literal_load(const struct decoded *original, const struct d
   return (uint8_t)a64_rn(load);
 }
 
+static bool may_be_moved(const struct decoded *jump, const struct decoded *moved) {
+  return a64_is_jump(a64_word(jump->code)) && a64_may_be_in_veneer(a64_word(moved->code));
+}
+
 static void lift_branch(const struct decoded *decoded, uint32_t word, struct step *step) {
   step->kind = STEP_BRANCH;
   step->value = decoded->is.target;
@@ -164,4 +168,5 @@ const struct verify_target aarch64_verify_target = {
     .same_but_distance = same_but_distance,
     .relate_branches = relate_branches,
     .match_literal_load = match_literal_load,
+    .may_be_moved = may_be_moved,
 };

@@ -22,13 +22,35 @@ static struct bytes from_offset(struct bytes bytes, uint64_t offset) {
   return (struct bytes){bytes.data + offset, bytes.size - offset};
 }
 
-struct decoded decode_old(const struct check *check, uint64_t address) {
+static struct decoded decode_input(const struct check *check, uint64_t address) {
   uint64_t offset = address - check->function->original;
   return decode_in(check,
                    offset < check->old_code.size
                        ? from_offset(check->old_code, offset)
                        : image_bytes_at(&check->verifier->input.image, address),
                    address);
+}
+
+// A jump out of an FDE to one instruction, which then jumps back, is as good as that instruction.
+static struct decoded see_through_veneer(const struct check *check, struct decoded jump) {
+  struct decoded moved = decode_input(check, jump.is.target);
+  if (moved.is.kind != KIND_PLAIN || moved.is.use != USE_NONE || moved.is.size != jump.is.size ||
+      !check->target->may_be_moved(&jump, &moved))
+    return jump;
+  struct decoded back = decode_input(check, after(&moved));
+  const struct frames *frames = &check->verifier->input.frames;
+  if (back.is.kind != KIND_JUMP || back.is.target != after(&jump) ||
+      !frames_find(frames, jump.is.address) || frames_find(frames, moved.is.address))
+    return jump;
+  moved.is.address = jump.is.address;
+  return moved;
+}
+
+struct decoded decode_old(const struct check *check, uint64_t address) {
+  struct decoded decoded = decode_input(check, address);
+  return decoded.is.kind == KIND_JUMP && check->target->may_be_moved
+             ? see_through_veneer(check, decoded)
+             : decoded;
 }
 
 struct decoded decode_new(const struct check *check, uint64_t address) {

@@ -85,6 +85,8 @@ struct verify_target {
   // register, and in `*result` the general one that both fill, if any. NULL if none is replaced.
   uint8_t (*match_literal_load)(const struct decoded *original, const struct decoded *copy,
                                 uint8_t *result);
+  // Whether a linker may have moved `moved` to a veneer, and left `jump` in its place. May be NULL.
+  bool (*may_be_moved)(const struct decoded *jump, const struct decoded *moved);
 };
 
 extern const struct verify_target x86_64_verify_target, aarch64_verify_target;

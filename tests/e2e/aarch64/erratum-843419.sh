@@ -26,6 +26,8 @@ done >many.s
 } >main.c
 # The data is out of reach of adr, so the linker mends the input with veneers that branch back in.
 compile in/program many.s -Wl,--fix-cortex-a53-843419,-Tdata=0x1000000 <main.c
+tool nm in/program | grep e843419 >veneers || fail 'the linker made no veneer'
+tool strip in/program
 compile unmended many.s -mno-fix-cortex-a53-843419 <main.c
 
 sequences() { grep -A2 -E 'ff[8c]:\s+adrp\s+x1,' | grep -cE 'ldr\s+x2, \[x1' || true; }
@@ -34,3 +36,5 @@ all_modes program
 for output in shuffled instrumented optimized; do
   expect_equal "$(copies "$output/program" | sequences)" 0 "the number of sequences when $output"
 done
+# The copies have the veneers' instructions back, so that no call ends in old code.
+expect_equal "$(copies optimized/program | grep -cE 'ldr\s+x2, \[x1')" 3000 'the number of loads in copies'
