@@ -32,23 +32,6 @@ uint8_t *buffer_enlarge(struct buffer *buffer, size_t size) {
   return buffer->data + wanted - size;
 }
 
-void buffer_append(struct buffer *buffer, const void *data, size_t size) {
-  if (size)
-    memcpy(buffer_extend(buffer, size), data, size);
-}
-
-void buffer_uleb(struct buffer *buffer, uint64_t value) {
-  for (; value >= 0x80; value >>= 7)
-    *buffer_extend(buffer, 1) = (uint8_t)(value | 0x80);
-  *buffer_extend(buffer, 1) = (uint8_t)value;
-}
-
-void buffer_sleb(struct buffer *buffer, int64_t value) {
-  for (; !fits_signed(value, 7); value >>= 7)
-    *buffer_extend(buffer, 1) = (uint8_t)(value | 0x80);
-  *buffer_extend(buffer, 1) = (uint8_t)(value & 0x7f);
-}
-
 void buffer_text(struct buffer *buffer, const char *text) {
   buffer_append(buffer, text, strlen(text) + 1);
 }

@@ -37,9 +37,23 @@ static inline void buffer_integer(struct buffer *buffer, uint64_t value, size_t 
   store_le(buffer_extend(buffer, size), value, size);
 }
 
-void buffer_append(struct buffer *buffer, const void *data, size_t size);
-void buffer_uleb(struct buffer *buffer, uint64_t value);
-void buffer_sleb(struct buffer *buffer, int64_t value);
+static inline void buffer_append(struct buffer *buffer, const void *data, size_t size) {
+  if (size)
+    memcpy(buffer_extend(buffer, size), data, size);
+}
+
+static inline void buffer_uleb(struct buffer *buffer, uint64_t value) {
+  for (; value >= 0x80; value >>= 7)
+    *buffer_extend(buffer, 1) = (uint8_t)(value | 0x80);
+  *buffer_extend(buffer, 1) = (uint8_t)value;
+}
+
+static inline void buffer_sleb(struct buffer *buffer, int64_t value) {
+  for (; !fits_signed(value, 7); value >>= 7)
+    *buffer_extend(buffer, 1) = (uint8_t)(value | 0x80);
+  *buffer_extend(buffer, 1) = (uint8_t)(value & 0x7f);
+}
+
 // With its terminating zero.
 void buffer_text(struct buffer *buffer, const char *text);
 // Adds zeros up to a multiple of `alignment`, a power of two.

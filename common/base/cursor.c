@@ -3,30 +3,24 @@
 #include <string.h>
 
 // Bits beyond 64 are dropped: assemblers pad these numbers to align what follows.
-static uint64_t read_leb(struct cursor *cursor, unsigned *bits) {
+uint64_t cursor_long_leb(struct cursor *cursor, bool is_signed) {
   uint64_t value = 0;
-  uint8_t byte = 0;
-  do {
-    byte = cursor_u8(cursor);
-    if (*bits < 64) {
-      value |= (uint64_t)(byte & 0x7f) << *bits;
-      *bits += 7;
+  unsigned bits = 0;
+  size_t end = cursor->offset + cursor_left(cursor);
+  for (size_t offset = cursor->offset; offset < end;) {
+    uint8_t byte = cursor->data[offset++];
+    if (bits < 64) {
+      value |= (uint64_t)(byte & 0x7f) << bits;
+      bits += 7;
     }
-  } while (byte & 0x80);
-  return cursor->failed ? 0 : value;
-}
-
-uint64_t cursor_uleb(struct cursor *cursor) {
-  if (cursor_left(cursor) && cursor->data[cursor->offset] < 0x80)
-    return cursor->data[cursor->offset++];
-  unsigned bits = 0;
-  return read_leb(cursor, &bits);
-}
-
-int64_t cursor_sleb(struct cursor *cursor) {
-  unsigned bits = 0;
-  uint64_t value = read_leb(cursor, &bits);
-  return sign_extend(value, bits < 64 ? bits : 64);
+    if (byte < 0x80) {
+      cursor->offset = offset;
+      return is_signed && bits < 64 ? (uint64_t)sign_extend(value, bits) : value;
+    }
+  }
+  cursor->offset = end;
+  cursor->failed = true;
+  return 0;
 }
 
 const char *cursor_text(struct cursor *cursor) {

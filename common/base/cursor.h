@@ -57,8 +57,21 @@ static inline uint64_t cursor_u64(struct cursor *cursor) {
   return cursor_integer(cursor, 8);
 }
 
-uint64_t cursor_uleb(struct cursor *cursor);
-int64_t cursor_sleb(struct cursor *cursor);
+// LEB128. Most numbers take one byte, and cost no call.
+uint64_t cursor_long_leb(struct cursor *cursor, bool is_signed);
+
+static inline uint64_t cursor_uleb(struct cursor *cursor) {
+  if (cursor_left(cursor) && cursor->data[cursor->offset] < 0x80)
+    return cursor->data[cursor->offset++];
+  return cursor_long_leb(cursor, false);
+}
+
+static inline int64_t cursor_sleb(struct cursor *cursor) {
+  if (cursor_left(cursor) && cursor->data[cursor->offset] < 0x80)
+    return sign_extend(cursor->data[cursor->offset++], 7);
+  return (int64_t)cursor_long_leb(cursor, true);
+}
+
 // A zero-terminated string inside the range, or "" after failing.
 const char *cursor_text(struct cursor *cursor);
 void cursor_seek(struct cursor *cursor, uint64_t offset);

@@ -48,15 +48,41 @@ static inline bool fits_signed(int64_t value, unsigned bits) {
   return sign_extend((uint64_t)value, bits) == value;
 }
 
-// `size` is at most 8.
+// `size` is at most 8. One that varies takes a few overlapping moves, since a call to memcpy costs
+// several times as much.
 static inline uint64_t load_le(const void *from, size_t size) {
-  uint64_t value = 0;
-  memcpy(&value, from, size);
-  return value;
+  const uint8_t *bytes = from;
+  if (__builtin_constant_p(size)) {
+    uint64_t value = 0;
+    memcpy(&value, from, size);
+    return value;
+  }
+  if (size >= sizeof(uint32_t)) {
+    uint32_t low = 0;
+    uint32_t high = 0;
+    memcpy(&low, bytes, sizeof low);
+    memcpy(&high, bytes + size - sizeof high, sizeof high);
+    return low | (uint64_t)high << 8 * (size - sizeof high);
+  }
+  if (!size)
+    return 0;
+  return bytes[0] | (uint64_t)bytes[size / 2] << 8 * (size / 2) |
+         (uint64_t)bytes[size - 1] << 8 * (size - 1);
 }
 
 static inline void store_le(void *to, uint64_t value, size_t size) {
-  memcpy(to, &value, size);
+  uint8_t *bytes = to;
+  if (__builtin_constant_p(size)) {
+    memcpy(to, &value, size);
+  } else if (size >= sizeof(uint32_t)) {
+    uint64_t high = value >> 8 * (size - sizeof(uint32_t));
+    memcpy(bytes, &value, sizeof(uint32_t));
+    memcpy(bytes + size - sizeof(uint32_t), &high, sizeof(uint32_t));
+  } else if (size) {
+    bytes[0] = (uint8_t)value;
+    bytes[size / 2] = (uint8_t)(value >> 8 * (size / 2));
+    bytes[size - 1] = (uint8_t)(value >> 8 * (size - 1));
+  }
 }
 
 // SplitMix64: the same sequence on every host, for a given starting state.

@@ -7,8 +7,9 @@ enum {
   FIRST_CAPACITY = 8,
   DIGIT_BITS = 8,
   DIGIT_VALUES = 1 << DIGIT_BITS,
-  INSERTION_SORT_ITEMS = 48,
-  INSERTION_SORT_ITEM_SIZE = 64,
+  INSERTED_ITEMS = 16,
+  MOST_MERGED_ITEMS = 256,
+  LARGEST_HELD_ITEM = 64, // In bytes.
 };
 
 void *vector_enlarge(struct arena *arena, void *items, size_t count, size_t *capacity,
@@ -28,44 +29,83 @@ static uint64_t key_of(const char *keys, size_t index, size_t size) {
   return load_le(keys + index * size, sizeof(uint64_t));
 }
 
-static void insertion_sort(char *items, size_t count, size_t size, size_t key_offset) {
-  char held[INSERTION_SORT_ITEM_SIZE];
+// With a constant size, an item is moved in a few instructions instead of by a call.
+#define SPECIALIZED __attribute__((always_inline)) static inline
+
+SPECIALIZED void insertion_sort(char *items, size_t count, size_t size, size_t key_offset) {
+  char held[LARGEST_HELD_ITEM];
   for (size_t next = 1; next < count; next++) {
     uint64_t key = key_of(items + key_offset, next, size);
-    size_t place = next;
-    while (place > 0 && key_of(items + key_offset, place - 1, size) > key)
-      place--;
-    if (place == next)
+    if (key_of(items + key_offset, next - 1, size) <= key)
       continue;
     memcpy(held, items + next * size, size);
-    memmove(items + (place + 1) * size, items + place * size, (next - place) * size);
+    size_t place = next;
+    for (; place > 0 && key_of(items + key_offset, place - 1, size) > key; place--)
+      memcpy(items + place * size, items + (place - 1) * size, size);
     memcpy(items + place * size, held, size);
   }
 }
 
-__attribute__((always_inline)) static inline void
-distribute_items(char *to, const char *from, size_t count, size_t size, size_t digit_offset) {
-  const uint8_t *digits = (const uint8_t *)from + digit_offset;
+// Merges neighbouring runs of `length` items. Which run is next is picked without a branch.
+SPECIALIZED void merge_runs(char *to, const char *from, size_t count, size_t size,
+                            size_t key_offset, size_t length) {
+  for (size_t first = 0; first < count; first += 2 * length) {
+    size_t middle = min_u64(first + length, count);
+    size_t end = min_u64(middle + length, count);
+    size_t left = first;
+    size_t right = middle;
+    for (; left < middle && right < end; to += size) {
+      size_t takes_right =
+          key_of(from + key_offset, right, size) < key_of(from + key_offset, left, size);
+      memcpy(to, from + (left + ((right - left) & -takes_right)) * size, size);
+      right += takes_right;
+      left += 1 - takes_right;
+    }
+    size_t rest = left < middle ? left : right;
+    size_t bytes = (middle - left + end - right) * size;
+    to = (char *)memcpy(to, from + rest * size, bytes) + bytes;
+  }
+}
+
+SPECIALIZED void distribute(char *to, const char *from, size_t count, size_t size,
+                            size_t key_offset, unsigned shift) {
   size_t starts[DIGIT_VALUES + 1] = {0};
   for (size_t i = 0; i < count; i++)
-    starts[digits[i * size] + 1]++;
+    starts[(key_of(from + key_offset, i, size) >> shift) % DIGIT_VALUES + 1]++;
   for (size_t digit = 1; digit < DIGIT_VALUES; digit++)
     starts[digit] += starts[digit - 1];
   for (size_t i = 0; i < count; i++)
-    memcpy(to + starts[digits[i * size]]++ * size, from + i * size, size);
+    memcpy(to + starts[(key_of(from + key_offset, i, size) >> shift) % DIGIT_VALUES]++ * size,
+           from + i * size, size);
 }
 
-// With a constant size, an item is moved in a few instructions instead of by a call.
-static void distribute(char *to, const char *from, size_t count, size_t size, size_t digit_offset) {
-  const size_t word = sizeof(uint64_t);
-  if (size == word)
-    distribute_items(to, from, count, word, digit_offset);
-  else if (size == 2 * word)
-    distribute_items(to, from, count, 2 * word, digit_offset);
-  else if (size == 3 * word)
-    distribute_items(to, from, count, 3 * word, digit_offset);
-  else
-    distribute_items(to, from, count, size, digit_offset);
+// A radix sort has a cost for each digit that only many items repay.
+SPECIALIZED void sort_items(char *items, size_t count, size_t size, size_t key_offset,
+                            uint64_t varying_bits) {
+  bool merges = count <= MOST_MERGED_ITEMS && size <= LARGEST_HELD_ITEM;
+  for (size_t first = 0; merges && first < count; first += INSERTED_ITEMS)
+    insertion_sort(items + first * size, min_u64(INSERTED_ITEMS, count - first), size, key_offset);
+  if (merges && count <= INSERTED_ITEMS)
+    return;
+  char room[MOST_MERGED_ITEMS * LARGEST_HELD_ITEM];
+  struct arena scratch = {0};
+  char *from = items;
+  char *to = merges ? room : arena_grow(&scratch, NULL, 0, count * size);
+  for (size_t length = INSERTED_ITEMS; merges ? length < count : varying_bits != 0; length *= 2) {
+    if (merges) {
+      merge_runs(to, from, count, size, key_offset, length);
+    } else {
+      unsigned shift = (unsigned)__builtin_ctzll(varying_bits);
+      distribute(to, from, count, size, key_offset, shift);
+      varying_bits &= ~((uint64_t)(DIGIT_VALUES - 1) << shift);
+    }
+    char *filled = to;
+    to = from;
+    from = filled;
+  }
+  if (from != items)
+    memcpy(items, from, count * size);
+  arena_release(&scratch);
 }
 
 void sort_by_key(void *items, size_t count, size_t size, size_t key_offset) {
@@ -77,24 +117,15 @@ void sort_by_key(void *items, size_t count, size_t size, size_t key_offset) {
     sorted &= before <= key;
     varying_bits |= before ^ key;
   }
+  const size_t word = sizeof(uint64_t);
   if (sorted)
     return;
-  if (count <= INSERTION_SORT_ITEMS && size <= INSERTION_SORT_ITEM_SIZE) {
-    insertion_sort(items, count, size, key_offset);
-    return;
-  }
-  struct arena scratch = {0};
-  char *from = items;
-  char *to = arena_grow(&scratch, NULL, 0, count * size);
-  for (size_t digit = 0; digit < sizeof(uint64_t); digit++) {
-    if (!(varying_bits >> (digit * DIGIT_BITS) & (DIGIT_VALUES - 1)))
-      continue;
-    distribute(to, from, count, size, key_offset + digit);
-    char *filled = to;
-    to = from;
-    from = filled;
-  }
-  if (from != items)
-    memcpy(items, from, count * size);
-  arena_release(&scratch);
+  if (size == word)
+    sort_items(items, count, word, key_offset, varying_bits);
+  else if (size == 2 * word)
+    sort_items(items, count, 2 * word, key_offset, varying_bits);
+  else if (size == 3 * word)
+    sort_items(items, count, 3 * word, key_offset, varying_bits);
+  else
+    sort_items(items, count, size, key_offset, varying_bits);
 }

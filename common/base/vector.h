@@ -75,6 +75,14 @@ static inline size_t lower_bound(const void *items, size_t count, size_t size, u
   return first + (load_le((const char *)items + first * size, sizeof key) < key);
 }
 
+// The same for an answer that is probably small: it costs the logarithm of that, not of `count`.
+static inline size_t near_lower_bound(const void *items, size_t count, size_t size, uint64_t key) {
+  size_t end = 1;
+  while (end < count && load_le((const char *)items + (end - 1) * size, sizeof key) < key)
+    end *= 4;
+  return lower_bound(items, min_u64(end, count), size, key);
+}
+
 #define vector_sort(vector)                                                                        \
   sort_by_key((vector)->items, (vector)->count, vector_item_size(vector), 0)
 #define vector_sort_by(vector, member)                                                             \
@@ -87,7 +95,11 @@ static inline size_t lower_bound(const void *items, size_t count, size_t size, u
 #define vector_slice(slice, vector, start, end)                                                    \
   do {                                                                                             \
     size_t slice_first = vector_lower_bound(vector, start);                                        \
-    (slice)->count = vector_lower_bound(vector, end) - slice_first;                                \
+    (slice)->count =                                                                               \
+        slice_first < (vector)->count                                                              \
+            ? near_lower_bound((vector)->items + slice_first, (vector)->count - slice_first,       \
+                               vector_item_size(vector), (end))                                    \
+            : 0;                                                                                   \
     (slice)->items = (slice)->count ? (vector)->items + slice_first : NULL;                        \
     (slice)->capacity = 0;                                                                         \
   } while (0)

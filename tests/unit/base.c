@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "common/base/cursor.h"
+#include "common/base/directory.h"
 #include "common/base/heap.h"
 
 #undef fail
@@ -35,6 +36,30 @@ static void sorting_is_stable_and_searchable(void **state) {
     }
     assert_int_equal(2 * sum, count * (count - 1));
     assert_int_equal(vector_lower_bound(&items, UINT64_MAX), count);
+    arena_release(&arena);
+  }
+}
+
+static void all_searches_agree(void **state) {
+  (void)state;
+  uint64_t seed = 2;
+  for (size_t count = 0; count < 1000; count += 1 + count / 5) {
+    struct arena arena = {0};
+    address_vector keys = {0};
+    // Keys are dense, sparse or in clusters, and reach both ends of their range.
+    for (size_t i = 0; i < count; i++)
+      vector_push(&arena, &keys,
+                  (uint64_t)((int64_t)next_random(&seed) >> (count * 7 % 64)) + count % 2 * 5000);
+    vector_sort(&keys);
+    struct directory directory = vector_directory(&arena, &keys);
+    for (size_t i = 0; i < 3 * count + 3; i++) {
+      uint64_t key = (i / 3 < count ? keys.items[i / 3] : 0) + i % 3 - 1;
+      size_t expected = 0;
+      while (expected < count && keys.items[expected] < key)
+        expected++;
+      assert_int_equal(directory_lower_bound(&directory, &keys, key), expected);
+      assert_int_equal(near_lower_bound(keys.items, count, sizeof key, key), expected);
+    }
     arena_release(&arena);
   }
 }
@@ -101,6 +126,7 @@ static void a_short_read_is_reported_where_it_began(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(sorting_is_stable_and_searchable),
+      cmocka_unit_test(all_searches_agree),
       cmocka_unit_test(a_slice_is_copied_when_it_grows),
       cmocka_unit_test(the_heap_gives_the_least_first),
       cmocka_unit_test(numbers_survive_their_encodings),
