@@ -310,6 +310,27 @@ static void random_bytes_agree(void **state) {
 }
 
 #ifdef __x86_64__
+// Every opcode and ModRM byte after REX, 0F, both or neither, and again with a SIB that has base 5.
+static void the_shortcut_changes_nothing(void **state) {
+  (void)state;
+  static const uint8_t starts[][3] = {{0},       {1, 0x0f},       {1, 0x41},
+                                      {1, 0x4c}, {2, 0x44, 0x0f}, {2, 0x48, 0x0f}};
+  uint64_t seed = 1;
+  for (size_t start = 0; start < COUNT_OF(starts); start++) {
+    for (uint32_t bytes = 0; bytes < 1 << 17; bytes++) {
+      uint64_t words[4] = {next_random(&seed), next_random(&seed)};
+      uint8_t *code = memcpy(words, starts[start] + 1, starts[start][0]);
+      store_le(code + starts[start][0], bytes, bytes >> 16 ? 3 : 2);
+      code[starts[start][0] + 2] |= bytes >> 16 ? 5 : 0;
+      struct instruction quick;
+      struct instruction slow;
+      x86_decode((struct bytes){code, sizeof words}, ADDRESS, &quick);
+      x86_decode_slowly((struct bytes){code, sizeof words}, ADDRESS, &slow);
+      assert_memory_equal(&quick, &slow, offsetof(struct instruction, immediate) + 1);
+    }
+  }
+}
+
 static int compare_library(struct dl_phdr_info *library, size_t size, void *oracle) {
   (void)size;
   if (!strstr(library->dlpi_name, "/libc.so") && !strstr(library->dlpi_name, "/ld-") &&
@@ -399,6 +420,7 @@ int main(void) {
       WITH_ORACLE(legacy_opcodes_agree),
       WITH_ORACLE(vector_opcodes_agree),
       WITH_ORACLE(random_bytes_agree),
+      cmocka_unit_test(the_shortcut_changes_nothing),
 #ifdef __x86_64__
       WITH_ORACLE(loaded_libraries_agree),
 #endif

@@ -50,6 +50,7 @@ enum {
   ESCAPE = 0x200,    // Starts VEX, EVEX or XOP.
   RELATIVE = 0x400,  // The immediate is a branch's distance.
   ONE_WAY = 0x800,
+  REGULAR_AT_ZERO = 0x1000, // Irregular, but the shape holds if ModRM's extension is zero.
 };
 
 // Abbreviations for the two tables, after those of the processor manuals.
@@ -65,6 +66,8 @@ enum {
   MB = MODRM | 1,
   MZ = MODRM | IMMEDIATE_WORD,
   GR = MODRM | IRREGULAR,
+  GB = MB | IRREGULAR | REGULAR_AT_ZERO,
+  GZ = MZ | IRREGULAR | REGULAR_AT_ZERO,
   IR = IRREGULAR,
   ES = ESCAPE | IRREGULAR,
   XX = KIND_INVALID << KIND_SHIFT,
@@ -80,47 +83,49 @@ enum {
   CL = KIND_CALL << KIND_SHIFT | RELATIVE | 4,
 };
 
-static const uint16_t one_byte_shapes[256] = {
-    MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, XX, // 00
-    MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, XX, // 10
-    MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, XX, // 20
-    MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, XX, // 30
-    XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, // 40
-    NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, // 50
-    XX, XX, ES, MR, XX, XX, XX, XX, IZ, MZ, IB, MB, NO, NO, NO, NO, // 60
-    B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, // 70
-    MB, MZ, XX, MB, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, ES, // 80
-    IR, NO, NO, NO, NO, NO, NO, NO, NO, NO, XX, NO, NO, NO, NO, NO, // 90
-    OF, OF, OF, OF, NO, NO, NO, NO, IB, IZ, NO, NO, NO, NO, NO, NO, // a0
-    IB, IB, IB, IB, IB, IB, IB, IB, IV, IV, IV, IV, IV, IV, IV, IV, // b0
-    MB, MB, RW, RT, ES, ES, GR, GR, I3, NO, RW, RT, TR, IB, XX, RT, // c0
-    MR, MR, MR, MR, XX, XX, XX, NO, MR, MR, MR, MR, MR, MR, MR, MR, // d0
-    LP, LP, LP, LP, IB, IB, IB, IB, CL, J4, XX, J1, NO, NO, NO, NO, // e0
-    XX, TR, XX, XX, TR, NO, GR, GR, NO, NO, NO, NO, NO, NO, GR, GR, // f0
-};
-
-static const uint16_t two_byte_shapes[256] = {
-    MR, GR, MR, MR, XX, NO, NO, RT, NO, NO, XX, TR, XX, MR, NO, MB, // 00
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, GR, GR, // 10
-    IB, IB, IB, IB, XX, XX, XX, XX, MR, MR, MR, MR, MR, MR, MR, MR, // 20
-    NO, NO, NO, NO, NO, RT, XX, NO, IR, XX, IR, XX, XX, XX, XX, XX, // 30
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // 40
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // 50
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // 60
-    MB, MB, MB, MB, MR, MR, MR, NO, GR, MR, XX, XX, MR, MR, MR, MR, // 70
-    B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, // 80
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // 90
-    NO, NO, NO, MR, MB, MR, MR, MR, NO, NO, NO, MR, MB, MR, MR, MR, // a0
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, TM, MB, MR, MR, MR, MR, MR, // b0
-    MR, MR, MB, MR, MB, MB, MB, MR, NO, NO, NO, NO, NO, NO, NO, NO, // c0
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // d0
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // e0
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, TM, // f0
-};
+// By enum x86_map: one-byte opcodes, and those after 0F.
+static const uint16_t shapes[2][256] = {
+    {
+        MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, XX, // 00
+        MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, XX, // 10
+        MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, XX, // 20
+        MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, XX, // 30
+        XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, XX, // 40
+        NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, // 50
+        XX, XX, ES, MR, XX, XX, XX, XX, IZ, MZ, IB, MB, NO, NO, NO, NO, // 60
+        B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, B1, // 70
+        MB, MZ, XX, MB, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, ES, // 80
+        IR, NO, NO, NO, NO, NO, NO, NO, NO, NO, XX, NO, NO, NO, NO, NO, // 90
+        OF, OF, OF, OF, NO, NO, NO, NO, IB, IZ, NO, NO, NO, NO, NO, NO, // a0
+        IB, IB, IB, IB, IB, IB, IB, IB, IV, IV, IV, IV, IV, IV, IV, IV, // b0
+        MB, MB, RW, RT, ES, ES, GB, GZ, I3, NO, RW, RT, TR, IB, XX, RT, // c0
+        MR, MR, MR, MR, XX, XX, XX, NO, MR, MR, MR, MR, MR, MR, MR, MR, // d0
+        LP, LP, LP, LP, IB, IB, IB, IB, CL, J4, XX, J1, NO, NO, NO, NO, // e0
+        XX, TR, XX, XX, TR, NO, GB, GZ, NO, NO, NO, NO, NO, NO, GR, GR, // f0
+    },
+    {
+        MR, GR, MR, MR, XX, NO, NO, RT, NO, NO, XX, TR, XX, MR, NO, MB, // 00
+        MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, GR, GR, // 10
+        IB, IB, IB, IB, XX, XX, XX, XX, MR, MR, MR, MR, MR, MR, MR, MR, // 20
+        NO, NO, NO, NO, NO, RT, XX, NO, IR, XX, IR, XX, XX, XX, XX, XX, // 30
+        MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // 40
+        MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // 50
+        MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // 60
+        MB, MB, MB, MB, MR, MR, MR, NO, GR, MR, XX, XX, MR, MR, MR, MR, // 70
+        B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, B4, // 80
+        MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // 90
+        NO, NO, NO, MR, MB, MR, MR, MR, NO, NO, NO, MR, MB, MR, MR, MR, // a0
+        MR, MR, MR, MR, MR, MR, MR, MR, MR, TM, MB, MR, MR, MR, MR, MR, // b0
+        MR, MR, MB, MR, MB, MB, MB, MR, NO, NO, NO, NO, NO, NO, NO, NO, // c0
+        MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // d0
+        MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, // e0
+        MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, TM, // f0
+    }};
 
 // Where an instruction's parts are, as offsets from its start.
 struct parts {
   unsigned prefixes;
+  unsigned prefix_count;
   unsigned rex; // Also holds the same bits of a vector encoding.
   enum x86_map map;
   unsigned vector_map;
@@ -206,11 +211,11 @@ static bool could_pad(const struct parts *parts) {
 }
 
 static unsigned irregular_one_byte_shape(const uint8_t *code, const struct parts *parts) {
+  if (code[parts->opcode] == 0x90)
+    return could_pad(parts) && !(parts->rex & REX_B) ? shape_of_kind(KIND_NOP) : NO;
   uint8_t modrm = code[parts->opcode + 1];
   unsigned extension = modrm >> 3 & 7;
   switch (code[parts->opcode]) {
-  case 0x90:
-    return could_pad(parts) && !(parts->rex & REX_B) ? shape_of_kind(KIND_NOP) : NO;
   case 0xc6:
     return !extension || modrm == 0xf8 ? MB : XX;
   case 0xc7:
@@ -282,28 +287,30 @@ static inline unsigned immediate_size(const struct parts *parts) {
   return size == IMMEDIATE_FULL || operand_size(parts) == 2 ? operand_size(parts) : 4;
 }
 
+// Reads nothing beyond the end of a valid instruction.
 static inline __attribute__((always_inline)) struct parts parse(const uint8_t *code) {
   struct parts parts = {0};
-  parts.opcode = parse_prefixes(code, &parts);
+  parts.opcode = parts.prefix_count = parse_prefixes(code, &parts);
   if (code[parts.opcode] == 0x0f) {
     parts.map = MAP_0F;
-    parts.shape = two_byte_shapes[code[++parts.opcode]];
+    parts.shape = shapes[MAP_0F][code[++parts.opcode]];
     if (parts.shape & IRREGULAR)
       parts.shape = irregular_two_byte_shape(code, &parts);
   } else {
-    parts.shape = one_byte_shapes[code[parts.opcode]];
+    parts.shape = shapes[MAP_ONE_BYTE][code[parts.opcode]];
     if (parts.shape & IRREGULAR)
       parts.shape = parts.shape & ESCAPE ? parse_vector_prefix(code, &parts)
                                          : irregular_one_byte_shape(code, &parts);
   }
 
   // Arithmetic rather than branches: addressing modes follow no pattern that a processor learns.
-  unsigned modrm = parts.shape & MODRM ? code[parts.opcode + 1] : 0;
+  unsigned has_modrm = !!(parts.shape & MODRM);
+  unsigned modrm = code[parts.opcode + has_modrm] & -has_modrm;
   unsigned mode = modrm >> 6;
   unsigned has_sib = (mode != 3) & ((modrm & 7) == 4);
-  unsigned base = code[parts.opcode + 1 + has_sib] & 7;
+  unsigned base = code[parts.opcode + has_modrm + has_sib] & 7;
   unsigned is_long = (mode == 2) | (!mode & (modrm != 0) & (base == 5));
-  parts.displacement = parts.opcode + 1 + !!(parts.shape & MODRM) + has_sib;
+  parts.displacement = parts.opcode + 1 + has_modrm + has_sib;
   parts.immediate = parts.displacement + (mode == 1) + 4 * is_long;
   parts.end = parts.immediate + immediate_size(&parts);
   return parts;
@@ -357,7 +364,8 @@ static bool decode(const uint8_t *code, size_t size, struct instruction *instruc
   return !(parts.prefixes & PREFIX_ADDRESS);
 }
 
-void x86_decode(struct bytes code, uint64_t address, struct instruction *instruction) {
+__attribute__((noinline)) void x86_decode_slowly(struct bytes code, uint64_t address,
+                                                 struct instruction *instruction) {
   uint8_t padded[LOOKAHEAD];
   if (code.size < LOOKAHEAD) {
     memset(padded, 0, sizeof(padded));
@@ -367,6 +375,69 @@ void x86_decode(struct bytes code, uint64_t address, struct instruction *instruc
   *instruction = (struct instruction){.address = address};
   if (!decode(code.data, code.size, instruction))
     *instruction = (struct instruction){.address = address, .size = 1, .kind = KIND_INVALID};
+}
+
+// The length of a ModRM byte with its SIB byte and displacement, and whether that may have 32 bits.
+enum {
+  OPERAND_LENGTH = 7,
+  LONG = 8,
+};
+#define EIGHT_TIMES(...)                                                                           \
+  __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__,       \
+      __VA_ARGS__
+static const uint8_t operand_shapes[256] = {
+    EIGHT_TIMES(1, 1, 1, 1, 2, 5 | LONG, 1, 1),
+    EIGHT_TIMES(2, 2, 2, 2, 3, 2, 2, 2),
+    EIGHT_TIMES(5 | LONG, 5 | LONG, 5 | LONG, 5 | LONG, 6 | LONG, 5 | LONG, 5 | LONG, 5 | LONG),
+    EIGHT_TIMES(1, 1, 1, 1, 1, 1, 1, 1),
+};
+
+// Nine instructions in ten have no prefix but REX and a regular shape. All that matters of them
+// lies in their first eight bytes, and most have no field that could hold an address.
+void x86_decode(struct bytes code, uint64_t address, struct instruction *instruction) {
+  if (code.size < LONGEST_INSTRUCTION) {
+    x86_decode_slowly(code, address, instruction);
+    return;
+  }
+  uint64_t word = load_le(code.data, sizeof word);
+  unsigned opcode = (word & 0xf0) == 0x40;
+  word >>= 8 * opcode;
+  unsigned map = (word & 0xff) == 0x0f;
+  word >>= 8 * map;
+  opcode += map;
+  unsigned shape = shapes[map][word & 0xff];
+  unsigned operand = operand_shapes[word >> 8 & 0xff] & -(shape / MODRM & 1);
+  unsigned width = shape & IMMEDIATE_MASK;
+  unsigned immediate = opcode + 1 + (operand & OPERAND_LENGTH);
+  bool lacks_base = (word & 0x07c700) == 0x050400;
+  *instruction = (struct instruction){.address = address};
+  if (!((shape & ~(unsigned)(MODRM | I3)) | (operand & LONG) | lacks_base)) {
+    instruction->size = (uint8_t)(immediate + width);
+    return;
+  }
+  instruction->kind = shape >> KIND_SHIFT & KIND_MASK;
+  if ((shape & (RELATIVE | ONE_WAY)) == RELATIVE) {
+    int64_t distance = width == 1 ? (int8_t)(word >> 8) : (int32_t)(word >> 8);
+    instruction->size = (uint8_t)(immediate + width);
+    instruction->displacement = (uint8_t)immediate;
+    instruction->target = address + immediate + width + (uint64_t)distance;
+    return;
+  }
+  bool is_regular =
+      !(shape & (IRREGULAR | ONE_WAY)) || (shape & REGULAR_AT_ZERO && !(word & 0x3800));
+  if (!is_regular || instruction->kind == KIND_INVALID || lacks_base || width == IMMEDIATE_OFFSET) {
+    x86_decode_slowly(code, address, instruction);
+    return;
+  }
+  bool is_wide = (code.data[0] & 0xf8) == (0x40 | REX_W);
+  width = width == IMMEDIATE_FULL && is_wide ? 8 : (unsigned)min_u64(width, 4);
+  instruction->size = (uint8_t)(immediate + width);
+  instruction->immediate = (uint8_t)(width >= 4 ? immediate : 0);
+  instruction->displacement = (uint8_t)(operand & LONG ? immediate - 4 : 0);
+  if (operand & LONG && (word & 0xc700) == 0x0500) {
+    instruction->use = is_wide && !map && (word & 0xff) == 0x8d ? USE_ADDRESS : USE_MEMORY;
+    instruction->target = address + immediate + width + (uint64_t)(int32_t)(word >> 16);
+  }
 }
 
 static uint8_t register_number(unsigned field, unsigned extension) {
@@ -415,13 +486,16 @@ static bool names_register(enum x86_map map, uint8_t opcode) {
 
 void x86_form_of(const uint8_t *code, const struct instruction *instruction,
                  struct x86_form *form) {
-  uint8_t padded[LOOKAHEAD] = {0};
-  memcpy(padded, code, instruction->size);
-  struct parts parts = parse(padded);
+  uint8_t padded[LOOKAHEAD];
+  if (instruction->kind == KIND_INVALID) {
+    memset(padded, 0, sizeof padded);
+    code = memcpy(padded, code, instruction->size);
+  }
+  struct parts parts = parse(code);
   bool is_vector = parts.map == MAP_VECTOR;
   *form = (struct x86_form){
       .map = parts.map,
-      .opcode = padded[parts.opcode],
+      .opcode = code[parts.opcode],
       .operand_size = (uint8_t)operand_size(&parts),
       .has_rex = parts.rex && !is_vector,
       .has_modrm = parts.shape & MODRM,
@@ -430,14 +504,14 @@ void x86_form_of(const uint8_t *code, const struct instruction *instruction,
       .base = X86_NO_REGISTER,
       .index = X86_NO_REGISTER,
       .scale = 1,
-      .immediate = load_signed(padded, parts.immediate, parts.end),
+      .immediate = load_signed(code, parts.immediate, parts.end),
       .selector = selector_of(&parts),
       .vector_map = (uint8_t)parts.vector_map,
       .third_register = is_vector ? ~parts.vector_fields >> 3 & 15 : X86_NO_REGISTER,
   };
-  form->prefix_count = (uint8_t)(parse_prefixes(padded, &(struct parts){0}) - form->has_rex);
+  form->prefix_count = (uint8_t)(parts.prefix_count - form->has_rex);
   if (form->has_modrm)
-    read_operands(padded, &parts, form);
+    read_operands(code, &parts, form);
   else if (names_register(form->map, form->opcode))
     form->base = register_number(form->opcode, parts.rex & REX_B);
 }

@@ -27,6 +27,8 @@ enum x86_register {
 
 // Decodes the instruction that starts `code`, which is not empty, and never reads beyond it.
 void x86_decode(struct bytes code, uint64_t address, struct instruction *instruction);
+// The same without the shortcut for common forms, which tests hold to it.
+void x86_decode_slowly(struct bytes code, uint64_t address, struct instruction *instruction);
 
 enum x86_map {
   MAP_ONE_BYTE,
