@@ -2,6 +2,7 @@
 // interleaved and finding an image's functions is not free.
 #include "worker/worker.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #include "worker/inspect/inspect.h"
@@ -13,6 +14,7 @@
 
 enum {
   OPEN_INPUTS = 4,
+  KEPT_MEMORY = 4 << 20,
 };
 
 struct worker {
@@ -164,6 +166,9 @@ static bool answer(void *context, enum task_kind kind, struct bytes request, str
 }
 
 int worker_main(void) {
+  // Each function's memory is freed for the next one. It should not go by way of the kernel.
+  mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 2);
+  mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
   struct worker worker = {0};
   int status = serve_tasks(answer, &worker);
   for (size_t i = 0; i < OPEN_INPUTS; i++)

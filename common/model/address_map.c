@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "common/base/directory.h"
+
 #define MAGIC "BFARMMAP"
 
 enum {
@@ -254,6 +256,7 @@ struct indexed_piece {
 struct map_index {
   struct arena *arena;
   VECTOR(struct indexed_piece) pieces; // By address.
+  struct directory directory;
 };
 
 struct map_index *map_index_build(const struct address_map *map, struct arena *arena) {
@@ -267,11 +270,12 @@ struct map_index *map_index_build(const struct address_map *map, struct arena *a
             (struct indexed_piece){function->pieces[piece].address, function, .piece = piece});
   }
   vector_sort(&index->pieces);
+  index->directory = vector_directory(arena, &index->pieces);
   return index;
 }
 
 static struct indexed_piece *piece_at(const struct map_index *index, uint64_t address) {
-  size_t after = vector_lower_bound(&index->pieces, address + 1);
+  size_t after = directory_lower_bound(&index->directory, &index->pieces, address + 1);
   if (!after)
     return NULL;
   struct indexed_piece *found = &index->pieces.items[after - 1];

@@ -7,9 +7,22 @@ RECORD_TYPE(counts, PACKED_FIELD(counts, edges), PACKED_FIELD(counts, entries),
             PACKED_FIELD(counts, ranges), PACKED_FIELD(counts, carried),
             UNSIGNED_FIELD(counts, sample_weight));
 
-void count_vector_normalize(count_vector *counts) {
-  vector_sort_by(counts, to);
+// Few counts share a `from`, so the minor key is cheaper to sort last, and in place.
+static void sort_counts(count_vector *counts) {
   vector_sort(counts);
+  for (size_t first = 0, end = 0; first < counts->count; first = end) {
+    bool rises = true;
+    for (end = first + 1;
+         end < counts->count && counts->items[end].from == counts->items[first].from; end++)
+      rises &= counts->items[end - 1].to <= counts->items[end].to;
+    if (!rises)
+      sort_by_key(counts->items + first, end - first, sizeof(struct count),
+                  offsetof(struct count, to));
+  }
+}
+
+void count_vector_normalize(count_vector *counts) {
+  sort_counts(counts);
   size_t kept = 0;
   vector_each (count, counts) {
     struct count *last = kept ? &counts->items[kept - 1] : NULL;

@@ -114,6 +114,7 @@ bool frames_parse(struct bytes bytes, uint64_t address, struct arena *arena, str
       return false;
   }
   vector_sort(&frames->fdes);
+  frames->directory = vector_directory(arena, &frames->fdes);
   return true;
 }
 
@@ -126,7 +127,7 @@ bool frames_read(const struct image *image, struct arena *arena, struct frames *
 }
 
 const struct fde *frames_find(const struct frames *frames, uint64_t address) {
-  size_t after = vector_lower_bound(&frames->fdes, address + 1);
+  size_t after = directory_lower_bound(&frames->directory, &frames->fdes, address + 1);
   if (!after)
     return NULL;
   const struct fde *fde = &frames->fdes.items[after - 1];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/cursor.h"
+#include "common/base/directory.h"
 #include "common/elf/image.h"
 
 struct cie {
@@ -34,7 +35,8 @@ struct frames {
   uint64_t address;
   struct bytes bytes; // The whole section.
   VECTOR(struct cie) cies;
-  VECTOR(struct fde) fdes; // By address. Empty ones and those of discarded code are left out.
+  VECTOR(struct fde) fdes;    // By address. Empty ones and those of discarded code are left out.
+  struct directory directory; // Of `fdes`.
 };
 
 // An image without .eh_frame gives no records.

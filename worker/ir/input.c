@@ -22,6 +22,11 @@ static void list_code(struct input *input) {
                    max_u64(header->sh_addralign, 1), is_plt_name(section->name)});
   }
   vector_sort(&input->code);
+  if (input->code.count)
+    input->code_start = input->code.items[0].start;
+  vector_each (range, &input->code)
+    if (range->end > range->start)
+      input->code_span = max_u64(input->code_span, range->end - input->code_start);
 }
 
 static bool check_digest(const struct input *input, struct error *error) {
@@ -59,11 +64,6 @@ void input_close(struct input *input) {
   *input = (struct input){0};
 }
 
-const struct code_range *input_code_at(const struct input *input, uint64_t address) {
-  size_t after = vector_lower_bound(&input->code, address + 1);
-  return after && address < input->code.items[after - 1].end ? &input->code.items[after - 1] : NULL;
-}
-
 struct bytes input_code_from(const struct input *input, uint64_t address) {
   const struct code_range *range = input_code_at(input, address);
   if (!range)
@@ -82,15 +82,16 @@ static uint64_t encoding_of(struct bytes code, const struct instruction *instruc
   return bytes << 8 | size;
 }
 
-struct effects input_effects(struct input *input, struct bytes code,
-                             const struct instruction *instruction) {
+const struct effects *input_find_effects(struct input *input, struct bytes code,
+                                         const struct instruction *instruction) {
+  static const struct effects unknown = {.reads = ALL_REGISTERS, .writes = ALL_REGISTERS};
   if (instruction->kind == KIND_INVALID)
-    return (struct effects){.reads = ALL_REGISTERS, .writes = ALL_REGISTERS};
+    return &unknown;
   uint64_t encoding = encoding_of(code, instruction);
   struct known_effects *known = &input->known_effects[memo_slot(encoding)];
   if (!encoding || known->encoding != encoding) {
     known->encoding = encoding;
     input->target->effects(&input->disassembler, code.data, instruction, &known->effects);
   }
-  return known->effects;
+  return &known->effects;
 }

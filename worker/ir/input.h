@@ -45,8 +45,11 @@ struct input {
   const struct target *target; // NULL for an unsupported architecture.
   struct disassembler disassembler;
   VECTOR(struct code_range) code; // The executable sections, by address.
+  uint64_t code_start;
+  uint64_t code_span; // From there to the end of all code.
   struct frames frames;
   region_vector regions;
+  struct directory region_directory;
   bool has_regions;
   VECTOR(struct binding) bindings; // By slot.
   bool has_bindings;
@@ -61,11 +64,30 @@ void input_close(struct input *input);
 // Reads `frames` and lists `regions`, once.
 bool input_find_regions(struct input *input, struct error *error);
 
+// As region_at(), but quicker.
+static inline uint32_t input_region_at(const struct input *input, uint64_t address) {
+  size_t after = directory_lower_bound(&input->region_directory, &input->regions, address + 1);
+  const struct region *region = after ? &input->regions.items[after - 1] : NULL;
+  return region && address - region->address < region->size ? (uint32_t)after - 1 : NO_INDEX;
+}
+
 // The executable section that holds `address`, or NULL.
-const struct code_range *input_code_at(const struct input *input, uint64_t address);
+static inline const struct code_range *input_code_at(const struct input *input, uint64_t address) {
+  if (address - input->code_start >= input->code_span)
+    return NULL;
+  const struct code_range *range =
+      &input->code.items[vector_lower_bound(&input->code, address + 1) - 1];
+  return address < range->end ? range : NULL;
+}
 // From `address` to the end of its executable section.
 struct bytes input_code_from(const struct input *input, uint64_t address);
 
-// The effects of the instruction that starts `code`.
-struct effects input_effects(struct input *input, struct bytes code,
-                             const struct instruction *instruction);
+// The effects of the instruction that starts `code`. They last until the next call.
+const struct effects *input_find_effects(struct input *input, struct bytes code,
+                                         const struct instruction *instruction);
+
+static inline struct effects input_effects(struct input *input, struct bytes code,
+                                           const struct instruction *instruction) {
+  const struct effects *effects = input_find_effects(input, code, instruction);
+  return (struct effects){effects->reads, effects->writes, effects->kills};
+}

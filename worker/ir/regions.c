@@ -78,6 +78,7 @@ bool input_find_regions(struct input *input, struct error *error) {
   merge_overlaps(&named, true);
   vector_append(&input->arena, &input->regions, named.items, named.count);
   vector_sort(&input->regions);
+  input->region_directory = vector_directory(&input->arena, &input->regions);
   input->has_regions = true;
   return true;
 }

@@ -101,6 +101,23 @@ static bool bypass_stub(struct emitter *emitter, const struct block *block,
          !block->is_cold && function->target->bypass_stub(emitter->assembler, transfer);
 }
 
+static bool is_position_independent(const struct instruction *instruction) {
+  return instruction->kind == KIND_PLAIN && instruction->use == USE_NONE;
+}
+
+// Copies in one go the instructions from `first` on that need no fix-up and share its mark. Returns
+// the last of them, which is below `end`.
+static uint32_t copy_plain_instructions(struct emitter *emitter, uint32_t first, uint32_t end) {
+  const struct instruction *all = emitter->function->instructions.items;
+  uint32_t last = first;
+  while (last + 1 < end && is_position_independent(&all[last + 1]) &&
+         all[last + 1].address < emitter->context_end)
+    last++;
+  emit_bytes(emitter->assembler, code_of(emitter->function, &all[first]),
+             end_of(&all[last]) - all[first].address);
+  return last;
+}
+
 static void emit_instructions(struct emitter *emitter, const struct block *block) {
   const struct function *function = emitter->function;
   const struct dispatch *dispatch =
@@ -113,6 +130,9 @@ static void emit_instructions(struct emitter *emitter, const struct block *block
     mark_instruction(emitter, instruction);
     if (dispatch && i >= dispatch->load)
       function->target->emit_dispatch(emitter->assembler, dispatch, i);
+    else if (is_position_independent(instruction))
+      i = copy_plain_instructions(emitter, i,
+                                  dispatch ? dispatch->load : block->first + block->size);
     else if (instruction->kind != KIND_CALL || !bypass_stub(emitter, block, instruction))
       function->target->emit_instruction(emitter->assembler, instruction);
   }

@@ -30,7 +30,7 @@ static bool is_code(const struct search *search, uint64_t address) {
 static bool starts_function(const struct search *search, uint64_t address) {
   if (address - search->code_start >= search->code_size)
     return false;
-  uint32_t region = region_at(&search->input->regions, address);
+  uint32_t region = input_region_at(search->input, address);
   return region != NO_INDEX && search->input->regions.items[region].address == address;
 }
 

@@ -48,7 +48,7 @@ static void note_call(struct scan *scan, uint64_t target) {
 // A start is an entry anyway, but a jump to it may be the only sign that it is a function's.
 static void note_jump(struct scan *scan, const struct instruction *jump) {
   const region_vector *regions = &scan->input->regions;
-  uint32_t region = region_at(regions, jump->target);
+  uint32_t region = input_region_at(scan->input, jump->target);
   if (region == NO_INDEX || regions->items[region].address != jump->target)
     scan_note(scan, REFERENCE_JUMP, jump->address, jump->target);
   else if (jump->kind == KIND_JUMP)
@@ -123,7 +123,7 @@ static void guess(struct scan *scan, struct bytes code, uint64_t address) {
   for (size_t offset = 0;
        !input->image.position_independent && offset + sizeof(uint32_t) <= code.size; offset++) {
     uint64_t value = load_le(code.data + offset, sizeof(uint32_t));
-    uint32_t region = input_code_at(input, value) ? region_at(&input->regions, value) : NO_INDEX;
+    uint32_t region = input_code_at(input, value) ? input_region_at(input, value) : NO_INDEX;
     if (region != NO_INDEX && value - input->regions.items[region].address < LONGEST_PATCH)
       scan_note(scan, REFERENCE_GUESS, 0, value);
   }

@@ -35,7 +35,7 @@ struct file_view {
   struct digest digest;
 };
 
-#define REMEMBERED_EFFECTS 4093 // A prime.
+#define REMEMBERED_EFFECTS_BITS 12
 
 struct remembered_effects {
   uint64_t encoding; // Zero in a free slot.
@@ -50,12 +50,13 @@ struct verifier {
   struct disassembler disassembler;
   struct address_map map;
   struct map_index *index;
+  struct directory patch_directory;    // Of the map's.
   VECTOR(struct mapped_patch) patches; // By function.
   VECTOR(struct redirection) redirections;
   VECTOR(struct slot_definition) definitions; // By slot. None unless calls may be bound.
   uint64_t new_start;                         // Everything that the input loads lies below.
   const struct section *counters;
-  struct remembered_effects effects[REMEMBERED_EFFECTS];
+  struct remembered_effects effects[1 << REMEMBERED_EFFECTS_BITS];
 };
 
 // The unwind data of the original, or of one piece of the copy.
@@ -63,6 +64,10 @@ struct unwind_view {
   const struct fde *fde;
   struct unwind_table table;
   struct exception_table exceptions;
+  // The row that was last looked up.
+  uint64_t row_start;
+  uint64_t row_size;
+  const struct unwind_state *row_state;
 };
 
 struct check {
@@ -77,7 +82,8 @@ struct check {
   struct bytes new_code[CODE_PIECES];
   run_vector runs[CODE_PIECES];
   clone_vector clones;
-  enum piece piece; // The one at hand.
+  enum piece piece;      // The one at hand.
+  const struct run *run; // The one at hand, if any.
   struct unwind_view new_unwind;
 
   // The latest pair of each that was found to agree.
@@ -96,8 +102,19 @@ void note_failure(struct check *check, uint64_t address, const char *format, ...
 // places.c: reading code, and what an address of the output stands for.
 
 // KIND_INVALID where there are no bytes.
-struct decoded decode_old(const struct check *check, uint64_t address);
-struct decoded decode_new(const struct check *check, uint64_t address);
+void decode_old_into(const struct check *check, uint64_t address, struct decoded *decoded);
+void decode_new_into(const struct check *check, uint64_t address, struct decoded *decoded);
+// Copying what was just decoded stalls the processor, so loops over instructions use the above.
+static inline struct decoded decode_old(const struct check *check, uint64_t address) {
+  struct decoded decoded;
+  decode_old_into(check, address, &decoded);
+  return decoded;
+}
+static inline struct decoded decode_new(const struct check *check, uint64_t address) {
+  struct decoded decoded;
+  decode_new_into(check, address, &decoded);
+  return decoded;
+}
 struct step lift(const struct check *check, const struct decoded *decoded);
 struct effects effects_of_decoded(const struct check *check, const struct decoded *decoded);
 static inline uint64_t after(const struct decoded *decoded) {

@@ -33,16 +33,21 @@ static bool falls_through(const struct instruction *instruction) {
 static bool check_copied_run(struct check *check, const struct run *run) {
   const uint8_t *code = check->new_code[check->piece].data +
                         (run->address - check->function->pieces[check->piece].address);
+  // Most runs hold no distance, and are the same throughout.
+  struct bytes old = image_bytes_at(&check->verifier->input.image, run->original);
+  bool is_same = old.size >= run->size && !memcmp(old.data, code, run->size);
   struct decoded original = {0};
   for (uint64_t offset = 0; offset < run->size; offset += original.is.size) {
-    original = decode_old(check, run->original + offset);
-    struct decoded copy = {original.is, code + offset};
-    copy.is.address = run->address + offset;
+    decode_old_into(check, run->original + offset, &original);
+    struct decoded copy = {
+        {.address = run->address + offset, .size = original.is.size, .kind = original.is.kind},
+        code + offset};
     if (original.is.size > run->size - offset)
       return reject(check, copy.is.address, "a run ends inside an instruction");
     // Equal bytes decode alike, which saves decoding most instructions twice.
     bool is_plain_copy = original.is.kind != KIND_INVALID && !has_target(&original.is) &&
-                         !memcmp(original.code, copy.code, original.is.size);
+                         ((is_same && original.code == old.data + offset) ||
+                          !memcmp(original.code, copy.code, original.is.size));
     // A caller's frame is looked up by the byte before its return address.
     uint64_t last = is_call(&original.is) ? original.is.size - 1U : 0;
     if ((!is_plain_copy && !check_same_instruction(check, &original, copy.is.address)) ||
@@ -59,11 +64,13 @@ static bool check_piece(struct check *check) {
   if (!read_new_unwind(check))
     return false;
   vector_each (run, &check->runs[check->piece]) {
+    check->run = run;
     if (run->inlined_at)
       return reject(check, run->address, "inlined code cannot be verified");
     if (!(run->kind == RUN_COPY ? check_copied_run(check, run) : check_sequence(check, run)))
       return false;
   }
+  check->run = NULL;
   return true;
 }
 

@@ -9,35 +9,39 @@ enum {
   LONGEST_IDLE_PATH = 4096, // In instructions: a page of one-byte nops.
   LONGEST_INSERTED_PATH = 64,
   LONGEST_LIVENESS_SEARCH = 24,
+  NEARBY_RUNS = 3,
 };
 
-static struct decoded decode_in(const struct check *check, struct bytes code, uint64_t address) {
-  struct decoded decoded = {{.address = address, .kind = KIND_INVALID}, code.data};
+static void decode_in(const struct check *check, struct bytes code, uint64_t address,
+                      struct decoded *decoded) {
+  decoded->code = code.data;
   if (code.size)
-    check->target->decode(code, address, &decoded.is);
-  return decoded;
+    check->target->decode(code, address, &decoded->is);
+  else
+    decoded->is = (struct instruction){.address = address, .kind = KIND_INVALID};
 }
 
 static struct bytes from_offset(struct bytes bytes, uint64_t offset) {
   return (struct bytes){bytes.data + offset, bytes.size - offset};
 }
 
-static struct decoded decode_input(const struct check *check, uint64_t address) {
+static void decode_input(const struct check *check, uint64_t address, struct decoded *decoded) {
   uint64_t offset = address - check->function->original;
-  return decode_in(check,
-                   offset < check->old_code.size
-                       ? from_offset(check->old_code, offset)
-                       : image_bytes_at(&check->verifier->input.image, address),
-                   address);
+  decode_in(check,
+            offset < check->old_code.size ? from_offset(check->old_code, offset)
+                                          : image_bytes_at(&check->verifier->input.image, address),
+            address, decoded);
 }
 
 // A jump out of an FDE to one instruction, which then jumps back, is as good as that instruction.
 static struct decoded see_through_veneer(const struct check *check, struct decoded jump) {
-  struct decoded moved = decode_input(check, jump.is.target);
+  struct decoded moved;
+  decode_input(check, jump.is.target, &moved);
   if (moved.is.kind != KIND_PLAIN || moved.is.use != USE_NONE || moved.is.size != jump.is.size ||
       !check->target->may_be_moved(&jump, &moved))
     return jump;
-  struct decoded back = decode_input(check, after(&moved));
+  struct decoded back;
+  decode_input(check, after(&moved), &back);
   const struct frames *frames = &check->verifier->input.frames;
   if (back.is.kind != KIND_JUMP || back.is.target != after(&jump) ||
       !frames_find(frames, jump.is.address) || frames_find(frames, moved.is.address))
@@ -46,20 +50,19 @@ static struct decoded see_through_veneer(const struct check *check, struct decod
   return moved;
 }
 
-struct decoded decode_old(const struct check *check, uint64_t address) {
-  struct decoded decoded = decode_input(check, address);
-  return decoded.is.kind == KIND_JUMP && check->target->may_be_moved
-             ? see_through_veneer(check, decoded)
-             : decoded;
+void decode_old_into(const struct check *check, uint64_t address, struct decoded *decoded) {
+  decode_input(check, address, decoded);
+  if (check->target->may_be_moved && decoded->is.kind == KIND_JUMP)
+    *decoded = see_through_veneer(check, *decoded);
 }
 
-struct decoded decode_new(const struct check *check, uint64_t address) {
+void decode_new_into(const struct check *check, uint64_t address, struct decoded *decoded) {
   struct bytes piece = check->new_code[check->piece];
   uint64_t offset = address - check->function->pieces[check->piece].address;
-  return decode_in(check,
-                   offset < piece.size ? from_offset(piece, offset)
-                                       : image_bytes_at(&check->verifier->output.image, address),
-                   address);
+  decode_in(check,
+            offset < piece.size ? from_offset(piece, offset)
+                                : image_bytes_at(&check->verifier->output.image, address),
+            address, decoded);
 }
 
 struct step lift(const struct check *check, const struct decoded *decoded) {
@@ -79,8 +82,12 @@ struct step lift(const struct check *check, const struct decoded *decoded) {
 // Most instructions are short and recur, and finding their effects is slow.
 struct effects effects_of_decoded(const struct check *check, const struct decoded *decoded) {
   uint64_t size = decoded->is.size;
+  // How far a call or branch leads has no bearing on registers.
+  if (decoded->is.displacement && (decoded->is.kind == KIND_CALL || is_direct_branch(&decoded->is)))
+    size = decoded->is.displacement;
   uint64_t encoding = size < sizeof encoding ? load_le(decoded->code, size) << CHAR_BIT | size : 0;
-  struct remembered_effects *slot = &check->verifier->effects[encoding % REMEMBERED_EFFECTS];
+  struct remembered_effects *slot =
+      &check->verifier->effects[encoding * 0x9e3779b97f4a7c15 >> (64 - REMEMBERED_EFFECTS_BITS)];
   if (!encoding || slot->encoding != encoding) {
     slot->encoding = encoding;
     check->target->effects(&check->verifier->disassembler, decoded->code, &decoded->is,
@@ -113,33 +120,41 @@ static bool same_place(const struct check *check, uint64_t actual, uint64_t expe
   return reached == actual || idle_towards(check, actual, reached) == reached;
 }
 
-static bool find_run(const struct check *check, uint64_t address, struct run *run) {
+// NULL if there is none. That of another function is put in `room`.
+static const struct run *find_run(const struct check *check, uint64_t address, struct run *room) {
+  const struct run *end = check->runs[check->piece].items + check->runs[check->piece].count;
+  for (const struct run *run = check->run;
+       run && run < end && run < check->run + NEARBY_RUNS && run->address <= address; run++)
+    if (address - run->address < run->size)
+      return run;
   for (size_t i = 0; i < CODE_PIECES; i++) {
     const run_vector *runs = &check->runs[i];
-    if (address - check->function->pieces[i].address < check->function->pieces[i].size) {
-      *run = runs->items[vector_lower_bound(runs, address + 1) - 1];
-      return true;
-    }
+    if (address - check->function->pieces[i].address < check->function->pieces[i].size)
+      return &runs->items[vector_lower_bound(runs, address + 1) - 1];
   }
   const struct mapped_function *function = NULL;
-  return map_index_peek(check->verifier->index, address, &function, run);
+  return map_index_peek(check->verifier->index, address, &function, room) ? room : NULL;
 }
 
 const struct mapped_patch *patch_over(const struct check *check, uint64_t address) {
   const struct address_map *map = &check->verifier->map;
-  size_t next = vector_lower_bound(&map->patches, address + 1);
+  size_t next =
+      directory_lower_bound(&check->verifier->patch_directory, &map->patches, address + 1);
   const struct mapped_patch *patch = next ? &map->patches.items[next - 1] : NULL;
   return patch && address - patch->address < patch->size ? patch : NULL;
 }
 
 // A circle of inserted jumps would satisfy every claim, and never do the original's next step.
-static bool makes_progress(const struct check *check, struct run run, uint64_t expected) {
+static bool makes_progress(const struct check *check, const struct run *run, uint64_t expected) {
+  struct run room;
   for (unsigned steps = 0; steps < LONGEST_INSERTED_PATH; steps++) {
-    if (!is_inserted(&run))
+    if (!is_inserted(run))
       return true;
-    struct decoded first = decode_new(check, run.address);
-    if (!find_run(check, first.is.kind == KIND_JUMP ? first.is.target : run.address + run.size,
-                  &run))
+    struct decoded first;
+    decode_new_into(check, run->address, &first);
+    run = find_run(check, first.is.kind == KIND_JUMP ? first.is.target : run->address + run->size,
+                   &room);
+    if (!run)
       return true;
   }
   // Unless the original idles for ever too.
@@ -166,13 +181,14 @@ bool check_arrival(struct check *check, uint64_t source, uint64_t destination, u
     if (!check_not_overwritten(check, source, destination, true))
       return false;
   } else {
-    struct run run;
-    if (!find_run(check, destination, &run) || (run.kind != RUN_COPY && destination != run.address))
+    struct run room;
+    const struct run *run = find_run(check, destination, &room);
+    if (!run || (run->kind != RUN_COPY && destination != run->address))
       return reject(check, source, "control goes to %#" PRIx64 ", which stands for nothing",
                     destination);
     if (!makes_progress(check, run, expected))
       return reject(check, source, "control goes into a circle of inserted code");
-    meaning = run_original(&run, destination);
+    meaning = run_original(run, destination);
   }
   if (meaning == expected || same_place(check, meaning, expected))
     return true;
@@ -210,11 +226,13 @@ bool check_dead(struct check *check, uint64_t source, register_set registers, ui
   struct path {
     uint64_t address;
     register_set registers;
-  } paths[LONGEST_LIVENESS_SEARCH + 1] = {{address, registers}};
+  } paths[LONGEST_LIVENESS_SEARCH + 1];
+  paths[0] = (struct path){address, registers};
   size_t count = registers != 0;
   for (unsigned steps = 0; count && steps < LONGEST_LIVENESS_SEARCH; steps++) {
     struct path path = paths[--count];
-    struct decoded decoded = decode_old(check, path.address);
+    struct decoded decoded;
+    decode_old_into(check, path.address, &decoded);
     if (decoded.is.kind == KIND_INVALID || decoded.is.kind == KIND_TRAP)
       continue;
     struct effects effects = effects_of_decoded(check, &decoded);

@@ -177,7 +177,7 @@ static bool is_original_jump(const struct execution *execution) {
 static bool execute_instruction(struct execution *execution) {
   struct check *check = execution->check;
   const struct run *run = execution->run;
-  execution->at = decode_new(check, execution->next);
+  decode_new_into(check, execution->next, &execution->at);
   execution->next = after(&execution->at);
   if (execution->next > run->address + run->size)
     return reject_step(execution, "a run ends inside an instruction");

@@ -67,11 +67,24 @@ static bool states_agree(struct check *check, const struct unwind_state *new,
   return true;
 }
 
+// Most instructions lie in the same row as the one before.
+static inline const struct unwind_state *state_at(struct unwind_view *view, uint64_t address) {
+  if (address - view->row_start >= view->row_size) {
+    const unwind_row_vector *rows = &view->table.rows;
+    size_t next = max_u64(vector_lower_bound(rows, add_saturating(address, 1)), 1);
+    view->row_state = rows->items[next - 1].state;
+    view->row_start = rows->items[next - 1].location;
+    view->row_size =
+        (next < rows->count ? rows->items[next].location : UINT64_MAX) - view->row_start;
+  }
+  return view->row_state;
+}
+
 static bool has_state_of(struct check *check, uint64_t address, uint64_t original, int64_t pushed) {
   if (!check->old_unwind.fde)
     return true;
-  const struct unwind_state *new = unwind_state_at(&check->new_unwind.table, address);
-  const struct unwind_state *old = unwind_state_at(&check->old_unwind.table, original);
+  const struct unwind_state *new = state_at(&check->new_unwind, address);
+  const struct unwind_state *old = state_at(&check->old_unwind, original);
   return (!pushed && old == check->agreed_states[0] && new == check->agreed_states[1]) ||
          states_agree(check, new, old, pushed);
 }

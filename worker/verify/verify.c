@@ -63,6 +63,7 @@ static bool open_files(const struct verify_request *request, struct verifier *ve
     return fail(error, "its architecture cannot be verified");
   verifier->disassembler = verifier->target->disassembler;
   verifier->index = map_index_build(&verifier->map, arena);
+  verifier->patch_directory = vector_directory(arena, &verifier->map.patches);
   verifier->counters = image_section_named(&verifier->output.image, ".bfarm.counters");
   vector_append(arena, &verifier->patches, verifier->map.patches.items,
                 verifier->map.patches.count);

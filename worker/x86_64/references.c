@@ -38,7 +38,7 @@ static struct partners find_partners(const struct scanned_region *region, uint64
       const struct instruction *jump = &region->instructions[i];
       if (jump->kind != kind || (jump->target >= start && jump->target < end))
         continue;
-      add_partner(&partners, region_at(&region->input->regions, jump->target));
+      add_partner(&partners, input_region_at(region->input, jump->target));
     }
   }
   return partners;
@@ -63,7 +63,7 @@ static void read_table(const struct scanned_region *region, const struct instruc
       continue;
     previous = target;
     bool own = target >= start && target <= end;
-    uint32_t other = own ? NO_INDEX : region_at(regions, target);
+    uint32_t other = own ? NO_INDEX : input_region_at(region->input, target);
     if (other != NO_INDEX && regions->items[other].address == target)
       add_partner(partners, other);
     bool shared = is_partner(partners, other);
