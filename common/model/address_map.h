@@ -65,6 +65,7 @@ enum patch_kind {
   PATCH_ADDRESS, // An instruction of old code that forms a redirected address.
   PATCH_CALL,    // A direct call or jump of old code.
   PATCH_TRAP,    // Old code that can no longer be reached.
+  PATCH_EXTENT,  // The instruction by which glibc's loader learns where it ends.
   PATCH_KIND_COUNT,
 };
 

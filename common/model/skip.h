@@ -22,7 +22,7 @@
   X(EXCLUDED, "excluded", "the manifest or a failed check excludes it")                            \
   X(NOT_VERIFIED, "not-verified", "its copy failed verification")                                  \
   X(WORKER_CRASH, "worker-crash", "it crashed a worker three times")                               \
-  X(LOADER_FRAME, "loader-frame", "unwinders would not find its frame in a copy of glibc's loader")
+  X(LOADER_FRAME, "loader-frame", "it must stay for unwinders to get through glibc's loader")
 
 enum skip_reason {
   SKIP_NONE,

@@ -33,6 +33,7 @@ enum reference_kind {
   REFERENCE_PINNED,    // Data that may stand for a function's address in some unusual way.
   REFERENCE_ANCHOR,    // Code here forms or tests addresses in ways that no scan can follow.
   REFERENCE_PROBE,     // A tracer may patch the nop here.
+  REFERENCE_EXTENT,    // glibc's loader takes this address, or page, for the end of its own image.
 };
 
 // A reference into code, except a branch within one region.

@@ -107,6 +107,7 @@ const struct kind_words *patch_kind_words(enum patch_kind kind) {
       [PATCH_ADDRESS] = {"address", "changed to form a copy's address"},
       [PATCH_CALL] = {"call", "changed to go to a copy"},
       [PATCH_TRAP] = {"trap", "overwritten with traps"},
+      [PATCH_EXTENT] = {"extent", "changed so that the loader's extent takes in the copies"},
   };
   return kind < PATCH_KIND_COUNT && words[kind].key ? &words[kind] : &unknown_kind;
 }

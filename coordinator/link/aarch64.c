@@ -93,6 +93,20 @@ static size_t patch_far_entry(const uint8_t *original, uint64_t address, size_t 
   return aim_veneer(patch, address, copy) ? A64_VENEER_SIZE : 0;
 }
 
+static size_t patch_address(const uint8_t *original, uint64_t address, uint64_t target,
+                            uint8_t *patch) {
+  memcpy(patch, original, A64_SIZE);
+  return a64_is_adrp(a64_word(original)) && aim_page(patch, address, target) ? A64_SIZE : 0;
+}
+
+static size_t patch_call(const uint8_t *original, uint64_t address, uint64_t target,
+                         uint8_t *patch) {
+  store_le(patch, A64_BL, A64_SIZE);
+  return (a64_word(original) & ~JUMP_MASK) == A64_BL && aim_branch(patch, address, target)
+             ? A64_SIZE
+             : 0;
+}
+
 static void fill_with_traps(uint8_t *code, size_t size) {
   memset(code, 0, size); // udf #0
 }
@@ -163,6 +177,8 @@ const struct link_target aarch64_link_target = {
     .adapt = adapt,
     .apply_fixup = apply_fixup,
     .patch_entry = patch_entry,
+    .patch_address = patch_address,
+    .patch_call = patch_call,
     .fill_with_traps = fill_with_traps,
     .may_place = may_place,
 };

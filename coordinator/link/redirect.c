@@ -3,6 +3,7 @@
 
 enum {
   MOST_RESIDENT_TEXT = 4 << 20,
+  SMALLEST_PAGE = 4096,
 };
 
 void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind kind,
@@ -88,6 +89,22 @@ static void retarget_calls(struct linker *linker) {
   }
 }
 
+// By whole pages, since the instruction may form only the page. The patch serves every copy.
+static void raise_extent(struct linker *linker, const struct reference *extent) {
+  uint64_t end = extent->target;
+  for (enum new_section section = NEW_HOT_TEXT; section <= NEW_COLD_TEXT; section++)
+    end = max_u64(end, linker->sections[section].address + linker->sections[section].size);
+  uint8_t instruction[LONGEST_PATCH];
+  size_t size = linker->target->patch_address(
+      image_bytes_at(linker->job->image, extent->source).data, extent->source,
+      extent->target + align_up(end - extent->target, SMALLEST_PAGE), instruction);
+  if (size)
+    patch_bytes(linker, linker->copies.items, PATCH_EXTENT, extent->source,
+                (struct bytes){instruction, size});
+  else
+    linker->copies.items->is_out_of_reach = true;
+}
+
 void patch_input(struct linker *linker) {
   patch_entries(linker);
   if (switch_on(linker->job->options, SWITCH_TRAP_OLD_CODE))
@@ -101,5 +118,8 @@ void patch_input(struct linker *linker) {
         redirect_pointers(linker, copy, entry, code_patches);
   if (linker->target->patch_call)
     retarget_calls(linker);
+  vector_each (reference, linker->job->references)
+    if (reference->kind == REFERENCE_EXTENT)
+      raise_extent(linker, reference);
   vector_sort(&linker->linked->map.patches);
 }

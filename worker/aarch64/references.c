@@ -8,6 +8,7 @@
 enum {
   MOST_OPEN_PAGES = 64,
   WORDS_IN_PAGE = A64_PAGE / A64_SIZE,
+  LONGEST_PAIR = 256, // In bytes, from an adrp to the end of its value's life.
 };
 
 // Pages of code whose uses could not be followed.
@@ -38,7 +39,7 @@ static unsigned access_shift(uint32_t word) {
 static bool follow_page(const struct scanned_region *region, size_t adrp) {
   const struct instruction *page = &region->instructions[adrp];
   unsigned number = a64_rd(word_of(region, adrp));
-  for (size_t i = adrp + 1; i < min_u64(region->count, adrp + WORDS_IN_PAGE / 16); i++) {
+  for (size_t i = adrp + 1; i < min_u64(region->count, adrp + LONGEST_PAIR / A64_SIZE); i++) {
     const struct instruction *instruction = &region->instructions[i];
     uint32_t word = word_of(region, i);
     struct effects effects = a64_effects(word);
@@ -55,6 +56,25 @@ static bool follow_page(const struct scanned_region *region, size_t adrp) {
       return true;
   }
   return false;
+}
+
+uint64_t a64_complete_page(struct bytes code, const struct instruction *page) {
+  unsigned number = a64_rd(a64_word(code.data));
+  uint64_t address = 0;
+  for (size_t at = A64_SIZE; at + A64_SIZE <= min_u64(code.size, LONGEST_PAIR); at += A64_SIZE) {
+    struct instruction instruction;
+    a64_decode((struct bytes){code.data + at, A64_SIZE}, page->address + at, &instruction);
+    uint32_t word = a64_word(code.data + at);
+    struct effects effects = a64_effects(word);
+    if (!address && a64_is_add_immediate(word) && a64_rn(word) == number)
+      address = page->target + a64_immediate_12(word);
+    else if (effects.reads & REGISTER_BIT(number) || ends_block(&instruction) ||
+             is_call(&instruction))
+      return 0;
+    if (effects.kills & REGISTER_BIT(number))
+      return address;
+  }
+  return 0;
 }
 
 // Any addition in the region might complete the page, and so might none at all. So might one in

@@ -30,6 +30,7 @@ const struct target aarch64_target = {
     .effects = effects,
     .hash_instruction = aarch64_hash_instruction,
     .find_references = a64_find_references,
+    .complete_page = a64_complete_page,
     .guess_references = a64_guess_references,
     .slot_of_stub = a64_slot_of_stub,
     .match_dispatch = a64_match_dispatch,

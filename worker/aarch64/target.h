@@ -17,6 +17,7 @@ static inline bool a64_has_far_copy(const struct function *function) {
 
 // references.c
 void a64_find_references(const struct scanned_region *region);
+uint64_t a64_complete_page(struct bytes code, const struct instruction *page);
 void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan);
 
 // dispatch.c

@@ -51,6 +51,9 @@ struct target {
   // Notes the references that are not some instruction's `target` with USE_ADDRESS or USE_MEMORY:
   // absolute operands, addresses built in two steps, table entries that a patch could overwrite.
   void (*find_references)(const struct scanned_region *region);
+  // The address that the USE_PAGE instruction which starts `code` forms together with the only
+  // instruction that uses it, or zero. NULL if there is no such use.
+  uint64_t (*complete_page)(struct bytes code, const struct instruction *page);
   // Notes a REFERENCE_GUESS for whatever in undecoded bytes could refer to code.
   void (*guess_references)(struct bytes code, uint64_t address, struct scan *scan);
 

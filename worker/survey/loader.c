@@ -1,7 +1,9 @@
 // glibc's loader takes the extent of every other image from its program headers, but its own from
 // `_end`, so a copy in it belongs to no image. The process's unwinder then finds no FDE for it:
 // backtraces and exceptions from constructors and callbacks would stop at the loader's frames.
-// So no return address and no pointer may lead to a copy.
+//
+// So linking raises `_end` in the function that records the extent. Where that function is not
+// recognized, no return address may lead to a copy.
 #include "worker/survey/loader.h"
 
 #include <string.h>
@@ -15,24 +17,75 @@ static bool is_glibc_loader(const symbol_vector *exported) {
   return false;
 }
 
-static bool makes_calls(const struct input *input, const struct region *region) {
-  const uint8_t *code = input_code_from(input, region->address).data;
+// What one function of the loader does.
+struct habits {
+  bool makes_calls;
+  bool forms_start; // Of the image.
+  unsigned ends_formed;
+  struct instruction forms_end;
+};
+
+static uint64_t end_of_image(const struct image *image) {
+  uint64_t end = 0;
+  vector_each (segment, &image->segments)
+    if (segment->p_type == PT_LOAD)
+      end = max_u64(end, segment->p_vaddr + segment->p_memsz);
+  return end;
+}
+
+static struct habits habits_of(const struct input *input, const struct region *region) {
+  const uint8_t *start = input_code_from(input, region->address).data;
+  uint64_t end = end_of_image(&input->image);
+  struct habits habits = {0};
   struct instruction instruction;
   for (size_t offset = 0; offset < region->size; offset += instruction.size) {
-    input->target->decode((struct bytes){code + offset, region->size - offset},
-                          region->address + offset, &instruction);
-    if (is_call(&instruction))
-      return true;
+    struct bytes code = {start + offset, region->size - offset};
+    input->target->decode(code, region->address + offset, &instruction);
+    habits.makes_calls |= is_call(&instruction);
+    if (instruction.use != USE_ADDRESS && instruction.use != USE_PAGE)
+      continue;
+    habits.forms_start |= !instruction.target;
+    bool is_patchable =
+        instruction.use == USE_PAGE || instruction.size == input->target->patchable_address_size;
+    if (is_patchable &&
+        (instruction.use == USE_PAGE ? input->target->complete_page(code, &instruction)
+                                     : instruction.target) == end) {
+      habits.ends_formed++;
+      habits.forms_end = instruction;
+    }
   }
-  return false;
+  return habits;
+}
+
+// The loader's heap and its use of brk() go by `_end` too, but only the extent has a start as well.
+static bool note_extent(const struct input *input, struct arena *arena,
+                        struct survey_reply *reply) {
+  struct region *recorder = NULL;
+  struct habits found = {0};
+  vector_each (region, &reply->regions) {
+    struct habits habits = habits_of(input, region);
+    if (!habits.forms_start || !habits.ends_formed)
+      continue;
+    if (recorder || habits.ends_formed > 1)
+      return false;
+    recorder = region;
+    found = habits;
+  }
+  if (!recorder)
+    return false;
+  if (!recorder->skip)
+    recorder->skip = SKIP_LOADER_FRAME;
+  vector_push(arena, &reply->references,
+              {found.forms_end.target, found.forms_end.address, REFERENCE_EXTENT});
+  return true;
 }
 
 void restrict_glibc_loader(const struct input *input, const symbol_vector *exported,
                            struct arena *arena, struct survey_reply *reply) {
-  if (!is_glibc_loader(exported))
+  if (!is_glibc_loader(exported) || note_extent(input, arena, reply))
     return;
   vector_each (region, &reply->regions) {
-    if (!region->skip && makes_calls(input, region))
+    if (!region->skip && habits_of(input, region).makes_calls)
       region->skip = SKIP_LOADER_FRAME;
     vector_push(arena, &reply->references, {region->address, 0, REFERENCE_PINNED});
   }

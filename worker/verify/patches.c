@@ -3,6 +3,10 @@
 #include "common/model/twins.h"
 #include "worker/verify/check.h"
 
+enum {
+  SMALLEST_PAGE = 4096,
+};
+
 static uint64_t pointer_at(const struct image *image, uint64_t address) {
   struct cursor cursor = cursor_over(image_bytes_at(image, address), "a pointer");
   return cursor_u64(&cursor);
@@ -106,9 +110,34 @@ static bool check_traps(struct check *check, const struct mapped_patch *patch) {
   return true;
 }
 
+// An instruction that gave the input's end, or its page, gives a place beyond the last copy.
+static bool check_extent(struct check *check, const struct mapped_patch *patch) {
+  const struct verifier *verifier = check->verifier;
+  struct decoded original = decode_old(check, patch->address);
+  struct decoded changed = decode_new(check, patch->address);
+  uint64_t rest = verifier->new_start - original.is.target;
+  bool gave_end =
+      original.is.use == USE_PAGE ? rest < SMALLEST_PAGE : original.is.use == USE_ADDRESS && !rest;
+  if (!gave_end || original.is.size != patch->size || changed.is.size != patch->size ||
+      !check->target->same_but_distance(&original, changed.code))
+    return reject(check, patch->address, "the patch is not of the address of the image's end");
+  uint64_t end = changed.is.target + rest;
+  vector_each (function, &verifier->map.functions)
+    for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++)
+      if (function->pieces[piece].size &&
+          function->pieces[piece].address + function->pieces[piece].size > end)
+        return reject(check, patch->address, "the loader's extent leaves out a copy");
+  vector_each (segment, &verifier->output.image.segments)
+    if (segment->p_type == PT_LOAD && segment->p_vaddr + segment->p_memsz >= end)
+      return true;
+  return reject(check, patch->address, "the loader's extent goes beyond the image");
+}
+
 static bool check_patch(struct check *check, const struct mapped_patch *patch) {
   if (patch->kind == PATCH_ENTRY)
     return check_entry(check, patch);
+  if (patch->kind == PATCH_EXTENT)
+    return check_extent(check, patch);
   if (patch->kind == PATCH_TRAP)
     return check_traps(check, patch);
   if (patch->kind == PATCH_POINTER && patch->size == sizeof(uint64_t)) {

@@ -2,6 +2,7 @@
 # Backtraces and exceptions pass through the frames of a rewritten glibc loader.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
+need aarch64-linux-gnu-g++ qemu-aarch64
 
 cat >library.c <<'C'
 #include <execinfo.h>
@@ -13,11 +14,7 @@ __attribute__((constructor)) static void start(void) {
   raise_error();
 }
 C
-compile library.so -shared -fPIC <library.c
-loader=ld-linux-x86-64.so.2
-mkdir in
-cp -L "$(tool gcc "-print-file-name=$loader")" in
-compile_cxx program -rdynamic <<'C'
+cat >program.cc <<'C'
 #include <cstdio>
 #include <dlfcn.h>
 #include <unistd.h>
@@ -34,9 +31,27 @@ int main() {
   std::fflush(stdout), _exit(0);
 }
 C
-for mode in shuffle instrument; do
-  rewrite in "$mode" "$mode"
-  expect_report "$mode" '.images[0] | .functions.rewritten > 20 and any(.skips[]; .reason == "loader-frame")'
-  BFARM_PROFILE_DIR=$PWD same_behaviour "in/$loader" "$mode/$loader" ./program
-  expect_text after.out "caught 7; 1"
+for ARCH in x86_64 aarch64; do
+  loader=ld-linux-x86-64.so.2
+  [ $ARCH = x86_64 ] || loader=ld-linux-aarch64.so.1
+  compile library.so -shared -fPIC <library.c
+  compile_cxx program -rdynamic <program.cc
+  mkdir $ARCH
+  cp -L "$(tool gcc "-print-file-name=$loader")" $ARCH
+  for mode in shuffle instrument; do
+    rewrite $ARCH $ARCH-$mode $mode
+    expect_report $ARCH-$mode '.images[0] | .functions.rewritten > 200 and
+      ([.skips[].reason] - ["debugger-hook", "signal-frame"]) == ["loader-frame"]'
+    BFARM_PROFILE_DIR=$PWD same_behaviour "$ARCH/$loader" "$ARCH-$mode/$loader" ./program
+    expect_text after.out "caught 7; 1"
+  done
 done
+
+# Where bfarm cannot raise the loader's idea of its own end, only functions without calls move.
+compile unknown/loader.so -shared -fPIC -nostartfiles <<'C'
+int _rtld_global;
+int leaf(int x) { return x + _rtld_global; }
+int caller(int (*callback)(void)) { return callback() + 1; }
+C
+rewrite unknown unknown-out shuffle
+expect_report unknown-out '.images[0] | .functions.rewritten == 1 and [.skips[] | [.name, .reason]] == [["caller", "loader-frame"]]'
