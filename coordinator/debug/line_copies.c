@@ -4,9 +4,7 @@
 // in each scope only the statement with the lowest address, which would be in the old code, or even
 // inside the jump that overwrote its entry. So no row of that line and scope stays a statement if
 // it lies below the copy of the row that gdb takes in the input.
-#include <assert.h>
-
-#include "coordinator/debug/line_program.h"
+#include "coordinator/debug/line_view.h"
 #include "coordinator/debug/unit.h"
 
 enum {
@@ -19,6 +17,8 @@ struct row_facts {
   uint64_t copy;  // The lowest address of its own copies, or zero.
   uint64_t floor; // Below this address it is not a statement.
   uint32_t scope; // The innermost, by index. Zero is the unit itself.
+  uint32_t shown; // The row that gdb shows at its address, or NO_INDEX.
+  bool is_leader; // It is where gdb puts the breakpoint for its line and scope.
 };
 
 struct copied_row {
@@ -26,8 +26,7 @@ struct copied_row {
   uint32_t source; // The input's row.
   enum {
     ROLE_SAME,     // At the copy of the source's instruction.
-    ROLE_REPEATED, // Further on in the source's code, which is no longer in one piece.
-    ROLE_INSERTED, // On code that the input does not have.
+    ROLE_REPEATED, // On inserted code, or further on in code that is no longer in one piece.
     ROLE_ORPHAN,   // Where control goes on from an instruction that was removed.
     ROLE_END,
   } role;
@@ -43,6 +42,7 @@ typedef VECTOR(struct keyed_row) keyed_row_vector;
 struct line_copier {
   struct unit *unit;
   line_row_vector rows;
+  uint32_t last_file;
   struct row_facts *facts;
   VECTOR(struct copied_row) copies;
   size_t first; // The rows of the present sequence, without the one that ends it.
@@ -62,32 +62,13 @@ static size_t first_row_from(const struct line_copier *copier, uint64_t address)
                                      copier->end - copier->first, sizeof(struct line_row), address);
 }
 
-static bool same_line(const struct line_row *a, const struct line_row *b) {
-  return a->file == b->file && a->line == b->line;
-}
-
-// Of several rows at one address, addr2line reports the last and gdb the last statement.
-static void repeat_rows(struct line_copier *copier, uint64_t address, size_t last) {
-  const struct line_row *rows = copier->rows.items;
-  size_t shown = last;
-  while (!rows[shown].is_statement && shown > copier->first &&
-         rows[shown - 1].address == rows[last].address)
-    shown--;
-  bool differs = rows[shown].is_statement && !same_line(&rows[shown], &rows[last]);
-  if (differs)
-    add_copy(copier, address, shown, ROLE_REPEATED);
-  add_copy(copier, address, last, ROLE_INSERTED);
-}
-
 static void copy_rows(struct line_copier *copier, const struct stretch *stretch) {
   const struct line_row *rows = copier->rows.items;
   size_t in_force = first_row_from(copier, stretch->original + 1) - 1;
-  if (!stretch->is_instruction) {
-    add_copy(copier, stretch->address, in_force, ROLE_INSERTED);
+  if (!stretch->is_instruction || rows[in_force].address < stretch->original)
+    add_copy(copier, stretch->address, in_force, ROLE_REPEATED);
+  if (!stretch->is_instruction)
     return;
-  }
-  if (rows[in_force].address < stretch->original)
-    repeat_rows(copier, stretch->address, in_force);
   uint64_t end = stretch->original + (stretch->is_copy ? stretch->size : 1);
   for (size_t i = first_row_from(copier, stretch->original);
        i < copier->end && rows[i].address < end; i++)
@@ -106,14 +87,29 @@ static void adopt_orphans(struct line_copier *copier, const struct stretch *befo
     bool is_next = before->is_copy && address == end && translation_first(translation, onward);
     if (!(is_passed || is_next) || translation_first(translation, (struct range){end, address + 1}))
       return;
-    if (copier->rows.items[i].is_statement)
+    if (copier->rows.items[i].is_stop)
       add_copy(copier, next->address, i, ROLE_ORPHAN);
   }
 }
 
 static void end_copied_sequence(struct line_copier *copier, const struct stretch *last) {
-  assert(copier->copies.items);
-  add_copy(copier, last->address + last->size, vector_last(&copier->copies)->source, ROLE_END);
+  add_copy(copier, last->address + last->size, copier->end, ROLE_END);
+}
+
+static void view_sequence(struct line_copier *copier) {
+  struct line_row *rows = copier->rows.items;
+  struct line_view view = {0};
+  uint32_t shown = NO_INDEX;
+  for (size_t i = copier->first; rows[i].address < rows[copier->end].address;) {
+    size_t end = i + 1;
+    while (rows[end].address == rows[i].address)
+      end++;
+    size_t index = line_view_advance(&view, rows + i, end - i);
+    if (index != NO_INDEX)
+      shown = (uint32_t)(i + index);
+    for (; i < end; i++)
+      copier->facts[i].shown = shown;
+  }
 }
 
 static void copy_sequence(struct line_copier *copier) {
@@ -122,6 +118,7 @@ static void copy_sequence(struct line_copier *copier) {
   for (size_t i = copier->first; i < copier->end; i++)
     if (rows[i].address > rows[i + 1].address)
       return;
+  view_sequence(copier);
   struct range range = {rows[copier->first].address, rows[copier->end].address};
   translation_find(unit->translation, range, unit->arena, &unit->stretches);
   const struct stretch *before = NULL;
@@ -166,25 +163,44 @@ static void find_scopes(struct line_copier *copier, const keyed_row_vector *stat
     }
 }
 
+static bool is_in_copied_code(const struct line_copier *copier, const struct line_row *row) {
+  return translation_touches(copier->unit->translation, (struct range){row->address, row->address});
+}
+
+// `statements` are those of one line and scope, by address.
+static void choose_leader(struct line_copier *copier, const struct keyed_row *statements,
+                          size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    const struct line_row *row = &copier->rows.items[statements[i].index];
+    struct row_facts *leader = &copier->facts[statements[i].index];
+    if (!row->is_stop || (!leader->copy && is_in_copied_code(copier, row)))
+      continue;
+    leader->is_leader = true;
+    for (size_t j = 0; j < count; j++)
+      copier->facts[statements[j].index].floor = leader->copy;
+    return;
+  }
+}
+
 static void find_floors(struct line_copier *copier) {
+  const struct line_row *rows = copier->rows.items;
   keyed_row_vector statements = statements_by_address(copier);
   find_scopes(copier, &statements);
   vector_each (statement, &statements) {
-    const struct line_row *row = &copier->rows.items[statement->index];
-    statement->key = (uint64_t)row->file << 32 | row->line;
+    statement->key = (uint64_t)rows[statement->index].file << 32 | rows[statement->index].line;
   }
   vector_sort(&statements);
   vector_each (statement, &statements) {
     statement->key = copier->facts[statement->index].scope;
   }
   vector_sort(&statements);
-  const struct keyed_row *leader = NULL;
-  vector_each (statement, &statements) {
+  for (size_t i = 0, count; i < statements.count; i += count) {
+    const struct keyed_row *first = &statements.items[i];
     // Rows outside every function, as in assembly, are not known to belong together.
-    if (!leader || !statement->key || leader->key != statement->key ||
-        !same_line(&copier->rows.items[leader->index], &copier->rows.items[statement->index]))
-      leader = statement;
-    copier->facts[statement->index].floor = copier->facts[leader->index].copy;
+    for (count = 1; i + count < statements.count && first->key && first[count].key == first->key &&
+                    same_line(&rows[first->index], &rows[first[count].index]);)
+      count++;
+    choose_leader(copier, first, count);
   }
 }
 
@@ -192,38 +208,63 @@ static struct line_row row_of_copy(const struct line_copier *copier,
                                    const struct copied_row *copy) {
   struct line_row row = copier->rows.items[copy->source];
   row.address = copy->address;
-  row.is_statement &= copy->role != ROLE_INSERTED && copy->role != ROLE_END &&
-                      copy->address >= copier->facts[copy->source].floor;
-  if (copy->role != ROLE_SAME && copy->role != ROLE_ORPHAN)
+  row.is_statement &=
+      copy->role != ROLE_REPEATED && copy->address >= copier->facts[copy->source].floor;
+  row.is_stop &= row.is_statement;
+  if (copy->role == ROLE_REPEATED)
     row.ends_prologue = row.begins_epilogue = false;
-  row.ends_sequence = copy->role == ROLE_END;
   return row;
 }
 
-// gdb would report an orphan's line for the code at its address, unless a statement follows it.
-static bool is_misleading(const struct line_copier *copier, const struct copied_row *orphan) {
-  const struct copied_row *last = orphan;
-  for (const struct copied_row *copy = orphan + 1; copy->address == orphan->address; copy++) {
-    if (copy->role != ROLE_ORPHAN && row_of_copy(copier, copy).is_statement)
-      return false;
-    last = copy;
+// gdb shows a statement rather than any other row at its address. So if the line to show is no
+// statement here, only those stay that a breakpoint depends on.
+static void keep_line_visible(const struct line_copier *copier, const struct copied_row *copies,
+                              line_row_vector *group, const struct line_row *shown) {
+  vector_each (row, group) {
+    if (row->is_stop && same_line(row, shown))
+      return;
   }
-  return !same_line(&copier->rows.items[orphan->source], &copier->rows.items[last->source]);
+  for (size_t i = 0; i < group->count; i++) {
+    struct line_row *row = &group->items[i];
+    if (row->is_stop &&
+        (copies[i].role == ROLE_ORPHAN || !copier->facts[copies[i].source].is_leader))
+      row->is_statement = row->is_stop = false;
+  }
 }
 
+static void append_copies(const struct line_copier *copier, line_row_vector *rows) {
+  struct line_writer writer = {
+      .arena = copier->unit->arena, .rows = rows, .last_file = copier->last_file};
+  line_row_vector group = {0};
+  vector_each (copy, &copier->copies) {
+    if (copy->role == ROLE_END) {
+      line_writer_end_sequence(&writer, copy->address);
+      continue;
+    }
+    vector_push(writer.arena, &group, row_of_copy(copier, copy));
+    if (copy[1].address == copy->address && copy[1].role != ROLE_END)
+      continue;
+    uint32_t index = copier->facts[copy->source].shown;
+    struct line_row shown = index == NO_INDEX ? (struct line_row){0} : copier->rows.items[index];
+    keep_line_visible(copier, copy + 1 - group.count, &group, &shown);
+    line_writer_add(&writer, &group, &shown);
+    group.count = 0;
+  }
+}
+
+// A statement that stayed in a copied function would be below its entry, and gdb would move the
+// breakpoint there.
 static line_row_vector all_rows(const struct line_copier *copier) {
   line_row_vector rows = {0};
   vector_reserve(copier->unit->arena, &rows, copier->rows.count + copier->copies.count);
   for (size_t i = 0; i < copier->rows.count; i++) {
     struct line_row row = copier->rows.items[i];
-    row.is_statement &= !copier->facts[i].copy && row.address >= copier->facts[i].floor;
-    row.ends_prologue &= !copier->facts[i].copy;
+    bool is_copied = is_in_copied_code(copier, &row);
+    row.is_statement &= !is_copied && row.address >= copier->facts[i].floor;
+    row.ends_prologue &= !is_copied;
     rows.items[rows.count++] = row;
   }
-  vector_each (copy, &copier->copies) {
-    if (copy->role != ROLE_ORPHAN || !is_misleading(copier, copy))
-      rows.items[rows.count++] = row_of_copy(copier, copy);
-  }
+  append_copies(copier, &rows);
   return rows;
 }
 
@@ -235,6 +276,7 @@ bool lines_update(struct unit *unit, uint64_t offset, bool is_shared) {
   struct line_copier copier = {
       .unit = unit,
       .rows = program.rows,
+      .last_file = program.last_file,
       .facts = arena_new_array(unit->arena, struct row_facts, program.rows.count)};
   for (; copier.end < copier.rows.count; copier.end++) {
     if (!copier.rows.items[copier.end].ends_sequence)

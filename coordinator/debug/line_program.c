@@ -5,7 +5,65 @@
 
 enum {
   LARGEST_OPCODE = 255,
+  MD5_SIZE = 16,
+  OLD_FILE_FIELDS = 3, // After the name, before DWARF 5: folder, time and size.
 };
+
+static void skip_value(struct cursor *cursor, uint64_t form, uint8_t offset_size) {
+  if (form == DW_FORM_string)
+    cursor_text(cursor);
+  else if (form == DW_FORM_udata)
+    cursor_uleb(cursor);
+  else if (form == DW_FORM_line_strp || form == DW_FORM_strp)
+    cursor_bytes(cursor, offset_size);
+  else if (form == DW_FORM_data16)
+    cursor_bytes(cursor, MD5_SIZE);
+  else
+    cursor->failed = true;
+}
+
+// Passes over a DWARF 5 table of folders or files, and returns the number of its entries.
+static uint64_t read_entries(struct cursor *header, uint8_t offset_size, struct bytes first[2]) {
+  uint8_t field_count = cursor_u8(header);
+  uint64_t forms[UINT8_MAX];
+  for (uint8_t i = 0; i < field_count; i++) {
+    cursor_uleb(header);
+    forms[i] = cursor_uleb(header);
+  }
+  uint64_t count = cursor_uleb(header);
+  header->failed |= !field_count;
+  for (uint64_t entry = 0; entry < count && !header->failed; entry++) {
+    size_t start = header->offset;
+    for (uint8_t i = 0; i < field_count; i++)
+      skip_value(header, forms[i], offset_size);
+    if (entry < 2 && !header->failed)
+      first[entry] = (struct bytes){header->data + start, header->offset - start};
+  }
+  return count;
+}
+
+static bool next_name(struct cursor *header) {
+  const char *name = cursor_text(header);
+  return !header->failed && *name;
+}
+
+// The rows can be copied without knowing the files, so a strange table is no error.
+static void read_files(struct cursor header, uint16_t version, struct line_program *program) {
+  uint64_t last = 0;
+  struct bytes folders[2], files[2] = {0};
+  if (version >= 5) {
+    read_entries(&header, program->offset_size, folders);
+    last = read_entries(&header, program->offset_size, files) - 1;
+  } else {
+    while (next_name(&header))
+      continue;
+    for (; next_name(&header); last++)
+      for (int field = 0; field < OLD_FILE_FIELDS; field++)
+        cursor_uleb(&header);
+  }
+  program->last_file = header.failed || last > UINT32_MAX ? 0 : (uint32_t)last;
+  program->first_files_agree = version < 5 || (files[1].size && bytes_equal(files[0], files[1]));
+}
 
 static bool read_header(struct cursor *table, struct line_program *program, struct error *error) {
   size_t start = table->offset;
@@ -24,13 +82,17 @@ static bool read_header(struct cursor *table, struct line_program *program, stru
   program->operand_counts = cursor_bytes(&header, program->opcode_base - 1U);
   if (!cursor_check(&header, error))
     return false;
+  read_files(header, version, program);
   program->header = (struct bytes){table->data + start, table->offset - start};
   program->code = (struct bytes){table->data + table->offset, cursor_left(table)};
   return true;
 }
 
 static struct line_row initial_row(const struct line_program *program) {
-  return (struct line_row){.file = 1, .line = 1, .is_statement = program->starts_with_statement};
+  return (struct line_row){.file = 1,
+                           .line = 1,
+                           .names_file = program->first_files_agree,
+                           .is_statement = program->starts_with_statement};
 }
 
 struct line_reader {
@@ -166,7 +228,9 @@ static void write_discriminator(struct buffer *out, uint32_t discriminator) {
 
 static void write_registers(const struct line_row *from, const struct line_row *to,
                             struct buffer *out) {
-  if (to->file != from->file || (to->names_file && !from->names_file))
+  if (to->detour)
+    write_operation(out, DW_LNS_set_file, to->detour);
+  if (to->file != from->file || (to->names_file && !from->names_file) || to->detour)
     write_operation(out, DW_LNS_set_file, to->file);
   if (to->column != from->column)
     write_operation(out, DW_LNS_set_column, to->column);
@@ -231,12 +295,6 @@ void line_program_write(const struct line_program *program, struct buffer *out) 
   buffer_append(out, program->header.data, program->header.size);
   struct line_row state = {.ends_sequence = true};
   vector_each (row, &program->rows) {
-    // Only a new sequence can go back to having no file set.
-    if (state.names_file && !state.ends_sequence && !row->names_file && !row->ends_sequence) {
-      struct line_row end = {
-          .address = row->address, .file = state.file, .line = state.line, .ends_sequence = true};
-      write_row(program, &state, &end, out);
-    }
     write_row(program, &state, row, out);
   }
   end_table(out, start, program->offset_size);

@@ -11,10 +11,12 @@ struct line_row {
   uint32_t column;
   uint32_t discriminator;
   uint32_t instruction_set;
+  uint32_t detour; // Unless zero, a file that is set just before the row's own. See line_view.c.
   // Readers disagree on which file a sequence starts with (binutils 2.40 takes file 0 in DWARF 5),
-  // so it matters whether the file was ever set.
+  // so it matters whether the file was ever set. Only a new sequence can go back to having none.
   bool names_file;
   bool is_statement;
+  bool is_stop; // A statement that gdb does not discard. See line_view.h.
   bool ends_prologue;
   bool begins_epilogue;
   bool ends_sequence;
@@ -31,6 +33,8 @@ struct line_program {
   uint8_t line_range;
   uint8_t opcode_base;
   struct bytes operand_counts;
+  uint32_t last_file;     // Zero if the table of files is not understood.
+  bool first_files_agree; // So every row counts as naming its file.
   line_row_vector rows;
 };
 

@@ -177,8 +177,9 @@ uint64_t translation_return(const struct translation *translation, uint64_t orig
     if (stretch.is_instruction && (original_end(&stretch) > original_end(&last) || continues))
       last = stretch;
   }
-  if (!last.size || last.is_inlined ||
-      ((last.is_copy || last.call_size) && original_end(&last) != original))
+  // Anything else is an earlier instruction: the jump of a tail call can be left out.
+  if (!last.size || last.is_inlined || (!last.is_copy && !last.call_size) ||
+      original_end(&last) != original)
     return 0;
   return last.address + last.size;
 }
