@@ -157,10 +157,11 @@ static bool answer_task(struct worker *worker, enum task_kind kind, struct bytes
 static bool answer(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
                    struct buffer *reply, struct error *error) {
   struct worker *worker = context;
-  uint64_t clock = worker->clock;
   bool answered = answer_task(worker, kind, request, arena, reply, error);
+  if (kind == TASK_VERIFY || !files_are_too_resident())
+    return answered;
   for (size_t i = 0; i < OPEN_INPUTS; i++)
-    if (worker->last_used[i] > clock)
+    if (worker->last_used[i])
       file_forget_pages(&worker->inputs[i].image.file);
   return answered;
 }

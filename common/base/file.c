@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 enum {
   READ_SIZE = 64 << 10,
   LARGE_FILE = 8 << 20, // Smaller ones are not worth faulting in twice.
+  MOST_RESIDENT = 32 << 20,
 };
 
 static bool map_descriptor(struct mapped_file *file, struct error *error) {
@@ -50,6 +52,21 @@ void file_unmap(struct mapped_file *file) {
 void file_forget_pages(const struct mapped_file *file) {
   if (file->bytes.size >= LARGE_FILE)
     madvise((void *)file->bytes.data, file->bytes.size, MADV_DONTNEED);
+}
+
+// The third number of statm counts the resident pages of files.
+bool files_are_too_resident(void) {
+  char text[128] = {0};
+  int descriptor = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    return true;
+  bool is_known = read(descriptor, text, sizeof text - 1) > 0;
+  close(descriptor);
+  char *rest = text;
+  uint64_t pages = 0;
+  for (unsigned field = 0; field < 3; field++)
+    pages = strtoull(rest, &rest, 10);
+  return !is_known || pages * (uint64_t)getpagesize() > MOST_RESIDENT;
 }
 
 bool file_digest(int descriptor, struct digest *digest, struct error *error) {

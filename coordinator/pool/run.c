@@ -8,9 +8,10 @@
 
 enum {
   // Several shards for each worker let all finish together. Small ones bound the memory that
-  // replies take, but each costs a round trip.
+  // replies take, and stay in the processor's cache, but each costs a round trip.
   SHARDS_PER_WORKER = 8,
   LEAST_SHARD_WEIGHT = 16 << 10,
+  MOST_LOCAL_SHARD_WEIGHT = 96 << 10,
   MOST_SHARD_WEIGHT = 256 << 10,
   WEIGHT_PER_ITEM = 32,
 
@@ -39,12 +40,13 @@ static uint64_t weigh_item(const struct work *work, size_t item) {
   return min_u64(work->weigh(work->context, item), MOST_SHARD_WEIGHT) + WEIGHT_PER_ITEM;
 }
 
-static uint64_t choose_shard_weight(const struct work *work, unsigned workers) {
+static uint64_t choose_shard_weight(const struct work *work, const struct pool *pool) {
   uint64_t total = 0;
   for (size_t item = 0; work->weigh && item < work->count; item++)
     total += weigh_item(work, item);
-  uint64_t share = total / workers / SHARDS_PER_WORKER;
-  return min_u64(max_u64(share, LEAST_SHARD_WEIGHT), MOST_SHARD_WEIGHT);
+  uint64_t share = total / pool->settings.workers / SHARDS_PER_WORKER;
+  return min_u64(max_u64(share, LEAST_SHARD_WEIGHT),
+                 pool->launch_script ? MOST_SHARD_WEIGHT : MOST_LOCAL_SHARD_WEIGHT);
 }
 
 static size_t next_shard_size(const struct progress *progress) {
@@ -225,7 +227,7 @@ bool pool_run(struct pool_client *client, const struct work *work, uint64_t *ret
   pthread_mutex_unlock(&pool->lock);
 
   struct progress progress = {.pool = pool, .run = &run, .work = work};
-  progress.shard_weight = choose_shard_weight(work, pool->settings.workers);
+  progress.shard_weight = choose_shard_weight(work, pool);
   bool completed = cancelled ? fail(error, "cancelled") : complete(&progress, error);
 
   pthread_mutex_lock(&pool->lock);

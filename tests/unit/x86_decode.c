@@ -192,6 +192,9 @@ static void compare_effects(struct oracle *oracle, const struct instruction *ins
   struct effects actual;
   struct effects wanted = expected_effects(oracle);
   x86_effects(&oracle->disassembler, oracle->code, instruction, &actual);
+  struct effects quick;
+  if (x86_quick_effects(oracle->code, instruction, &quick))
+    expect(oracle, !memcmp(&quick, &actual, sizeof quick), "quick effects");
   expect(oracle, !(wanted.reads & ~actual.reads), "reads");
   expect(oracle, !(wanted.writes & ~actual.writes), "writes");
   expect(oracle, !(actual.kills & ~wanted.kills), "kills");
@@ -324,8 +327,9 @@ static void the_shortcut_changes_nothing(void **state) {
       code[starts[start][0] + 2] |= bytes >> 16 ? 5 : 0;
       struct instruction quick;
       struct instruction slow;
-      x86_decode((struct bytes){code, sizeof words}, ADDRESS, &quick);
-      x86_decode_slowly((struct bytes){code, sizeof words}, ADDRESS, &slow);
+      struct bytes cut = {code, 1 + next_random(&seed) % sizeof words};
+      x86_decode(cut, ADDRESS, &quick);
+      x86_decode_slowly(cut, ADDRESS, &slow);
       assert_memory_equal(&quick, &slow, offsetof(struct instruction, immediate) + 1);
     }
   }

@@ -44,9 +44,9 @@ const struct effects *effects_of(struct function *function, uint32_t instruction
   struct effects *effects = &function->effects[instruction];
   if (!function->has_effects[instruction]) {
     const struct instruction *decoded = &function->instructions.items[instruction];
-    *effects = input_effects(
-        function->input,
-        (struct bytes){code_of(function, decoded), function->end - decoded->address}, decoded);
+    input_find_effects(function->input,
+                       (struct bytes){code_of(function, decoded), function->end - decoded->address},
+                       decoded, effects);
     function->has_effects[instruction] = true;
   }
   return effects;

@@ -180,10 +180,11 @@ static bool leads_to_store(struct function *function, const struct block *block,
 }
 
 static void mark_exclusive_edges(struct function *function) {
-  vector_each (block, &function->blocks)
-    for (uint32_t i = block->first; i < block->first + block->size; i++)
-      if (function->instructions.items[i].flags & IS_EXCLUSIVE_LOAD)
-        leads_to_store(function, block, i + 1, LONGEST_EXCLUSIVE_BLOCKS);
+  for (uint32_t i = 0; i < function->instructions.count; i++)
+    if (function->instructions.items[i].flags & IS_EXCLUSIVE_LOAD &&
+        function->block_of[i] != NO_INDEX)
+      leads_to_store(function, &function->blocks.items[function->block_of[i]], i + 1,
+                     LONGEST_EXCLUSIVE_BLOCKS);
 }
 
 void index_incoming_edges(struct function *function) {

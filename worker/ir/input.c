@@ -4,6 +4,10 @@
 
 #include "worker/ir/target.h"
 
+enum {
+  KNOWN_EFFECTS = 1 << 12,
+};
+
 static bool is_plt_name(const char *name) {
   return !strncmp(name, ".plt", strlen(".plt")) || !strcmp(name, ".iplt");
 }
@@ -51,7 +55,7 @@ bool input_open(const struct image_name *name, struct input *input, struct error
   if (input->target)
     input->disassembler = (struct disassembler){
         .architecture = input->target->capstone_architecture, .mode = input->target->capstone_mode};
-  input->known_effects = arena_new_array(&input->arena, struct known_effects, 1 << MEMO_BITS);
+  input->known_effects = arena_new_array(&input->arena, struct known_effects, KNOWN_EFFECTS);
   input->known_liveness = arena_new_array(&input->arena, struct known_liveness, 1 << MEMO_BITS);
   list_code(input);
   return true;
@@ -82,16 +86,26 @@ static uint64_t encoding_of(struct bytes code, const struct instruction *instruc
   return bytes << 8 | size;
 }
 
-const struct effects *input_find_effects(struct input *input, struct bytes code,
-                                         const struct instruction *instruction) {
-  static const struct effects unknown = {.reads = ALL_REGISTERS, .writes = ALL_REGISTERS};
-  if (instruction->kind == KIND_INVALID)
-    return &unknown;
+void input_find_effects(struct input *input, struct bytes code,
+                        const struct instruction *instruction, struct effects *effects) {
+  if (instruction->kind == KIND_INVALID) {
+    *effects = (struct effects){.reads = ALL_REGISTERS, .writes = ALL_REGISTERS};
+    return;
+  }
+  if (input->target->quick_effects && input->target->quick_effects(code.data, instruction, effects))
+    return;
   uint64_t encoding = encoding_of(code, instruction);
-  struct known_effects *known = &input->known_effects[memo_slot(encoding)];
+  struct known_effects *known = &input->known_effects[memo_slot(encoding) % KNOWN_EFFECTS];
   if (!encoding || known->encoding != encoding) {
     known->encoding = encoding;
     input->target->effects(&input->disassembler, code.data, instruction, &known->effects);
   }
-  return &known->effects;
+  *effects = known->effects;
+}
+
+struct effects input_effects(struct input *input, struct bytes code,
+                             const struct instruction *instruction) {
+  struct effects effects;
+  input_find_effects(input, code, instruction, &effects);
+  return effects;
 }

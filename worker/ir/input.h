@@ -16,7 +16,7 @@ struct code_range {
 };
 
 // Answers that are dear to work out and often asked for are kept in tables of this many slots.
-#define MEMO_BITS 12
+#define MEMO_BITS 14
 
 static inline size_t memo_slot(uint64_t key) {
   return key * 0x9e3779b97f4a7c15 >> (64 - MEMO_BITS);
@@ -82,12 +82,9 @@ static inline const struct code_range *input_code_at(const struct input *input, 
 // From `address` to the end of its executable section.
 struct bytes input_code_from(const struct input *input, uint64_t address);
 
-// The effects of the instruction that starts `code`. They last until the next call.
-const struct effects *input_find_effects(struct input *input, struct bytes code,
-                                         const struct instruction *instruction);
-
-static inline struct effects input_effects(struct input *input, struct bytes code,
-                                           const struct instruction *instruction) {
-  const struct effects *effects = input_find_effects(input, code, instruction);
-  return (struct effects){effects->reads, effects->writes, effects->kills};
-}
+// The effects of the instruction that starts `code`.
+struct effects input_effects(struct input *input, struct bytes code,
+                             const struct instruction *instruction);
+// The same without a copy, which would stall the processor.
+void input_find_effects(struct input *input, struct bytes code,
+                        const struct instruction *instruction, struct effects *effects);

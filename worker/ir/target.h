@@ -48,6 +48,9 @@ struct target {
   void (*decode)(struct bytes code, uint64_t address, struct instruction *instruction);
   void (*effects)(struct disassembler *disassembler, const uint8_t *code,
                   const struct instruction *instruction, struct effects *effects);
+  // Tried first, for effects that are quicker to work out than to look up. May be NULL.
+  bool (*quick_effects)(const uint8_t *code, const struct instruction *instruction,
+                        struct effects *effects);
   // Notes the references that are not some instruction's `target` with USE_ADDRESS or USE_MEMORY:
   // absolute operands, addresses built in two steps, table entries that a patch could overwrite.
   void (*find_references)(const struct scanned_region *region);

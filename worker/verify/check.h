@@ -42,6 +42,13 @@ struct remembered_effects {
   struct effects effects;
 };
 
+#define REMEMBERED_ARRIVALS_BITS 14
+
+struct arrival {
+  uint64_t destination; // Zero in a free slot.
+  uint64_t expected;
+};
+
 struct verifier {
   struct arena arena;
   struct file_view input;
@@ -57,6 +64,7 @@ struct verifier {
   uint64_t new_start;                         // Everything that the input loads lies below.
   const struct section *counters;
   struct remembered_effects effects[1 << REMEMBERED_EFFECTS_BITS];
+  struct arrival arrivals[1 << REMEMBERED_ARRIVALS_BITS]; // Some that have passed.
 };
 
 // The unwind data of the original, or of one piece of the copy.
@@ -98,6 +106,9 @@ struct check {
 void note_failure(struct check *check, uint64_t address, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 #define reject(...) (note_failure(__VA_ARGS__), false)
+
+// verify.c: keeps the two files from filling the memory.
+void verifier_limit_pages(const struct verifier *verifier);
 
 // places.c: reading code, and what an address of the output stands for.
 

@@ -59,9 +59,17 @@ static bool find_survivors(struct verifier *verifier, struct arena *scratch, str
 }
 
 bool find_redirections(struct verifier *verifier, struct error *error) {
-  vector_each (patch, &verifier->map.patches)
-    if (patch->kind == PATCH_POINTER || patch->kind == PATCH_ADDRESS)
-      vector_push(&verifier->arena, &verifier->redirections, redirection_by(verifier, patch));
+  const uint64_t stretch = 2 << 20;
+  uint64_t limited_at = 0;
+  vector_each (patch, &verifier->map.patches) {
+    if (patch->kind != PATCH_POINTER && patch->kind != PATCH_ADDRESS)
+      continue;
+    vector_push(&verifier->arena, &verifier->redirections, redirection_by(verifier, patch));
+    if (patch->address - limited_at > stretch) {
+      verifier_limit_pages(verifier);
+      limited_at = patch->address;
+    }
+  }
   vector_sort(&verifier->redirections);
   struct arena scratch = {0};
   bool read = !verifier->redirections.count || find_survivors(verifier, &scratch, error);

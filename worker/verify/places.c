@@ -12,6 +12,8 @@ enum {
   NEARBY_RUNS = 3,
 };
 
+#define SCATTER 0x9e3779b97f4a7c15 // Multiplying by it hashes a number into the top bits.
+
 static void decode_in(const struct check *check, struct bytes code, uint64_t address,
                       struct decoded *decoded) {
   decoded->code = code.data;
@@ -82,12 +84,9 @@ struct step lift(const struct check *check, const struct decoded *decoded) {
 // Most instructions are short and recur, and finding their effects is slow.
 struct effects effects_of_decoded(const struct check *check, const struct decoded *decoded) {
   uint64_t size = decoded->is.size;
-  // How far a call or branch leads has no bearing on registers.
-  if (decoded->is.displacement && (decoded->is.kind == KIND_CALL || is_direct_branch(&decoded->is)))
-    size = decoded->is.displacement;
   uint64_t encoding = size < sizeof encoding ? load_le(decoded->code, size) << CHAR_BIT | size : 0;
   struct remembered_effects *slot =
-      &check->verifier->effects[encoding * 0x9e3779b97f4a7c15 >> (64 - REMEMBERED_EFFECTS_BITS)];
+      &check->verifier->effects[encoding * SCATTER >> (64 - REMEMBERED_EFFECTS_BITS)];
   if (!encoding || slot->encoding != encoding) {
     slot->encoding = encoding;
     check->target->effects(&check->verifier->disassembler, decoded->code, &decoded->is,
@@ -174,7 +173,8 @@ bool check_not_overwritten(struct check *check, uint64_t source, uint64_t destin
                 destination);
 }
 
-bool check_arrival(struct check *check, uint64_t source, uint64_t destination, uint64_t expected) {
+static bool judge_arrival(struct check *check, uint64_t source, uint64_t destination,
+                          uint64_t expected) {
   uint64_t meaning = destination;
   // The original itself may lead anywhere, as in a call to an absent weak function.
   if (destination < check->verifier->new_start || destination == expected) {
@@ -196,6 +196,23 @@ bool check_arrival(struct check *check, uint64_t source, uint64_t destination, u
   return (definition && same_place(check, meaning, definition)) ||
          reject(check, source, "control goes to what was %#" PRIx64 ", not to %#" PRIx64, meaning,
                 expected);
+}
+
+// Most calls go to a few functions, and whether that is right does not depend on the caller.
+bool check_arrival(struct check *check, uint64_t source, uint64_t destination, uint64_t expected) {
+  bool stays = expected - check->function->original <= check->function->original_size;
+  for (size_t i = 0; i < CODE_PIECES; i++)
+    stays |= destination - check->function->pieces[i].address <= check->function->pieces[i].size;
+  if (stays)
+    return judge_arrival(check, source, destination, expected);
+  struct arrival *proven =
+      &check->verifier->arrivals[destination * SCATTER >> (64 - REMEMBERED_ARRIVALS_BITS)];
+  if (destination && proven->destination == destination && proven->expected == expected)
+    return true;
+  if (!judge_arrival(check, source, destination, expected))
+    return false;
+  *proven = (struct arrival){destination, expected};
+  return true;
 }
 
 bool check_landing(struct check *check, uint64_t source, uint64_t destination, uint64_t expected) {
@@ -235,7 +252,10 @@ bool check_dead(struct check *check, uint64_t source, register_set registers, ui
     decode_old_into(check, path.address, &decoded);
     if (decoded.is.kind == KIND_INVALID || decoded.is.kind == KIND_TRAP)
       continue;
-    struct effects effects = effects_of_decoded(check, &decoded);
+    struct effects effects;
+    if (!check->target->quick_effects ||
+        !check->target->quick_effects(decoded.code, &decoded.is, &effects))
+      effects = effects_of_decoded(check, &decoded);
     // An instruction that the decoder does not know is said to read everything.
     if (effects.reads & path.registers && effects.reads != ALL_REGISTERS)
       return reject(check, source, "inserted code overwrites a register that %#" PRIx64 " reads",

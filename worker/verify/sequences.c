@@ -236,28 +236,35 @@ static bool finish(struct execution *execution) {
   return check_arrival(check, execution->at.is.address, execution->next, expected);
 }
 
-static bool execute(struct check *check, const struct run *run, const struct decoded *original,
-                    bool is_taken) {
-  struct execution execution;
-  // The arrays are large, and are set as they are used.
-  memset(&execution, 0, offsetof(struct execution, values));
-  execution.check = check;
-  execution.run = run;
-  execution.original = *original;
-  execution.is_taken = is_taken;
-  execution.next = run->address;
+// Clearing the whole state would take longer than most runs do. Its arrays are set as they are
+// used.
+static bool execute(struct execution *execution, bool is_taken) {
+  const struct run *run = execution->run;
+  execution->is_taken = is_taken;
+  execution->next = run->address;
+  execution->has_done_original = execution->has_left = false;
+  execution->written = execution->results = 0;
+  execution->comparison = (struct step){0};
+  execution->compared_with = (struct value){0};
+  execution->depth = 0;
+  execution->push_count = 0;
   do {
-    if (!execute_instruction(&execution))
+    if (!execute_instruction(execution))
       return false;
-  } while (!execution.has_left && execution.next > execution.at.is.address &&
-           execution.next < run->address + run->size);
-  return finish(&execution);
+  } while (!execution->has_left && execution->next > execution->at.is.address &&
+           execution->next < run->address + run->size);
+  return finish(execution);
 }
 
 bool check_sequence(struct check *check, const struct run *run) {
-  struct decoded original = {.is.kind = KIND_INVALID};
-  if (!is_inserted(run))
-    original = decode_old(check, run->original);
-  return execute(check, run, &original, original.is.kind == KIND_JUMP) &&
-         (original.is.kind != KIND_BRANCH || execute(check, run, &original, true));
+  struct execution execution;
+  execution.check = check;
+  execution.run = run;
+  if (is_inserted(run))
+    execution.original = (struct decoded){.is.kind = KIND_INVALID};
+  else
+    decode_old_into(check, run->original, &execution.original);
+  enum instruction_kind kind = execution.original.is.kind;
+  return execute(&execution, kind == KIND_JUMP) &&
+         (kind != KIND_BRANCH || execute(&execution, true));
 }

@@ -90,6 +90,13 @@ static bool load(struct verifier **verifier, const struct verify_request *reques
   return false;
 }
 
+void verifier_limit_pages(const struct verifier *verifier) {
+  if (!files_are_too_resident())
+    return;
+  file_forget_pages(&verifier->input.image.file);
+  file_forget_pages(&verifier->output.image.file);
+}
+
 void verifier_close(struct verifier **verifier) {
   if (!*verifier)
     return;
@@ -124,8 +131,7 @@ bool answer_verify(struct verifier **verifier, struct bytes request, struct aren
                   {check.failure.function, arena_text(arena, check.failure.message)});
     arena_release(&scratch);
   }
-  file_forget_pages(&(*verifier)->input.image.file);
-  file_forget_pages(&(*verifier)->output.image.file);
+  verifier_limit_pages(*verifier);
   record_pack(&verify_reply_type, &verdict, reply);
   return true;
 }

@@ -40,30 +40,30 @@ static struct x86_form form_of(const struct decoded *decoded) {
   return form;
 }
 
-// The opcode of a branch's short form. loop, jrcxz and xbegin have only one.
-static uint8_t condition_of(const struct x86_form *form) {
-  return form->map == MAP_0F ? SHORT_BRANCH | (form->opcode & CONDITION_BITS) : form->opcode;
+// The opcode of a branch's short form. loop, jrcxz and xbegin have only one. In every form, the
+// byte before the distance tells them apart.
+static uint8_t condition_of(const struct decoded *branch) {
+  uint8_t opcode = branch->code[branch->is.displacement - 1];
+  return branch->is.flags & IS_ONE_WAY ? opcode : SHORT_BRANCH | (opcode & CONDITION_BITS);
 }
 
 static enum branch_relation relate_branches(const struct decoded *original,
                                             const struct decoded *copy) {
-  struct x86_form old = form_of(original);
-  struct x86_form new = form_of(copy);
-  bool tests_flags = (condition_of(&old) & ~CONDITION_BITS) == SHORT_BRANCH;
-  if (condition_of(&old) == condition_of(&new) &&
-      (tests_flags || old.odd_addressing == new.odd_addressing))
+  uint8_t old = condition_of(original);
+  uint8_t new = condition_of(copy);
+  bool tests_flags = (old & ~CONDITION_BITS) == SHORT_BRANCH;
+  if (old == new &&
+      (tests_flags || form_of(original).odd_addressing == form_of(copy).odd_addressing))
     return BRANCHES_AGREE;
-  return tests_flags && (condition_of(&old) ^ 1) == condition_of(&new) ? BRANCHES_OPPOSE
-                                                                       : BRANCHES_DIFFER;
+  return tests_flags && (old ^ 1) == new ? BRANCHES_OPPOSE : BRANCHES_DIFFER;
 }
 
-static void lift_branch(const struct decoded *decoded, const struct x86_form *form,
-                        struct step *step) {
+static void lift_branch(const struct decoded *decoded, struct step *step) {
   step->kind = STEP_BRANCH;
   step->value = decoded->is.target;
-  if (condition_of(form) == (SHORT_BRANCH | CONDITION_NOT_BELOW))
+  if (condition_of(decoded) == (SHORT_BRANCH | CONDITION_NOT_BELOW))
     step->condition = WHEN_NOT_BELOW;
-  else if (condition_of(form) == (SHORT_BRANCH | CONDITION_NOT_EQUAL))
+  else if (condition_of(decoded) == (SHORT_BRANCH | CONDITION_NOT_EQUAL))
     step->condition = WHEN_NOT_EQUAL;
 }
 
@@ -144,11 +144,14 @@ static void lift_with_operand(const struct decoded *decoded, const struct x86_fo
 }
 
 static void lift(const struct decoded *decoded, struct step *step) {
-  struct x86_form form = form_of(decoded);
+  if (decoded->is.kind == KIND_BRANCH) {
+    lift_branch(decoded, step);
+    return;
+  }
+  struct x86_form form;
+  x86_form_of(decoded->code, &decoded->is, &form);
   if (decoded->is.flags & IS_LANDING_MARKER)
     step->kind = STEP_NOTHING;
-  else if (decoded->is.kind == KIND_BRANCH)
-    lift_branch(decoded, &form, step);
   else if (decoded->is.size == 1)
     lift_push_or_pop(form.opcode, step);
   else if (form.map == MAP_ONE_BYTE && form.has_modrm)
@@ -169,6 +172,7 @@ const struct verify_target x86_64_verify_target = {
     .red_zone = RED_ZONE,
     .decode = x86_decode,
     .effects = x86_effects,
+    .quick_effects = x86_quick_effects,
     .lift = lift,
     .same_but_distance = same_but_distance,
     .relate_branches = relate_branches,

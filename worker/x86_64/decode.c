@@ -66,6 +66,7 @@ enum {
   MB = MODRM | 1,
   MZ = MODRM | IMMEDIATE_WORD,
   GR = MODRM | IRREGULAR,
+  GM = MR | IRREGULAR | REGULAR_AT_ZERO,
   GB = MB | IRREGULAR | REGULAR_AT_ZERO,
   GZ = MZ | IRREGULAR | REGULAR_AT_ZERO,
   IR = IRREGULAR,
@@ -101,7 +102,7 @@ static const uint16_t shapes[2][256] = {
         MB, MB, RW, RT, ES, ES, GB, GZ, I3, NO, RW, RT, TR, IB, XX, RT, // c0
         MR, MR, MR, MR, XX, XX, XX, NO, MR, MR, MR, MR, MR, MR, MR, MR, // d0
         LP, LP, LP, LP, IB, IB, IB, IB, CL, J4, XX, J1, NO, NO, NO, NO, // e0
-        XX, TR, XX, XX, TR, NO, GB, GZ, NO, NO, NO, NO, NO, NO, GR, GR, // f0
+        XX, TR, XX, XX, TR, NO, GB, GZ, NO, NO, NO, NO, NO, NO, GM, GM, // f0
     },
     {
         MR, GR, MR, MR, XX, NO, NO, RT, NO, NO, XX, TR, XX, MR, NO, MB, // 00
@@ -395,11 +396,8 @@ static const uint8_t operand_shapes[256] = {
 // Nine instructions in ten have no prefix but REX and a regular shape. All that matters of them
 // lies in their first eight bytes, and most have no field that could hold an address.
 void x86_decode(struct bytes code, uint64_t address, struct instruction *instruction) {
-  if (code.size < LONGEST_INSTRUCTION) {
-    x86_decode_slowly(code, address, instruction);
-    return;
-  }
-  uint64_t word = load_le(code.data, sizeof word);
+  uint64_t word =
+      code.size < sizeof word ? load_le(code.data, code.size) : load_le(code.data, sizeof word);
   unsigned opcode = (word & 0xf0) == 0x40;
   word >>= 8 * opcode;
   unsigned map = (word & 0xff) == 0x0f;
@@ -410,13 +408,14 @@ void x86_decode(struct bytes code, uint64_t address, struct instruction *instruc
   unsigned width = shape & IMMEDIATE_MASK;
   unsigned immediate = opcode + 1 + (operand & OPERAND_LENGTH);
   bool lacks_base = (word & 0x07c700) == 0x050400;
+  bool is_short = immediate + width > code.size;
   *instruction = (struct instruction){.address = address};
-  if (!((shape & ~(unsigned)(MODRM | I3)) | (operand & LONG) | lacks_base)) {
+  if (!((shape & ~(unsigned)(MODRM | I3)) | (operand & LONG) | lacks_base | is_short)) {
     instruction->size = (uint8_t)(immediate + width);
     return;
   }
   instruction->kind = shape >> KIND_SHIFT & KIND_MASK;
-  if ((shape & (RELATIVE | ONE_WAY)) == RELATIVE) {
+  if ((shape & (RELATIVE | ONE_WAY)) == RELATIVE && !is_short) {
     int64_t distance = width == 1 ? (int8_t)(word >> 8) : (int32_t)(word >> 8);
     instruction->size = (uint8_t)(immediate + width);
     instruction->displacement = (uint8_t)immediate;
@@ -425,12 +424,13 @@ void x86_decode(struct bytes code, uint64_t address, struct instruction *instruc
   }
   bool is_regular =
       !(shape & (IRREGULAR | ONE_WAY)) || (shape & REGULAR_AT_ZERO && !(word & 0x3800));
-  if (!is_regular || instruction->kind == KIND_INVALID || lacks_base || width == IMMEDIATE_OFFSET) {
+  bool is_wide = (code.data[0] & 0xf8) == (0x40 | REX_W);
+  is_regular &= instruction->kind != KIND_INVALID && !lacks_base && width != IMMEDIATE_OFFSET;
+  width = width == IMMEDIATE_FULL && is_wide ? 8 : (unsigned)min_u64(width, 4);
+  if (!is_regular || immediate + width > code.size) {
     x86_decode_slowly(code, address, instruction);
     return;
   }
-  bool is_wide = (code.data[0] & 0xf8) == (0x40 | REX_W);
-  width = width == IMMEDIATE_FULL && is_wide ? 8 : (unsigned)min_u64(width, 4);
   instruction->size = (uint8_t)(immediate + width);
   instruction->immediate = (uint8_t)(width >= 4 ? immediate : 0);
   instruction->displacement = (uint8_t)(operand & LONG ? immediate - 4 : 0);

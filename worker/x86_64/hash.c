@@ -2,13 +2,18 @@
 
 #include "common/base/numbers.h"
 
+// Of a few bytes, the hash costs less than the call to it.
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #define LONGEST_INSTRUCTION 15
 #define FIELD_SIZE 4
 
 static bool is_prefix(uint8_t byte) {
-  static const uint8_t legacy[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
-                                   0x66, 0x67, 0xf0, 0xf2, 0xf3};
-  return (byte & 0xf0) == 0x40 || memchr(legacy, byte, sizeof legacy);
+  static const bool prefixes[256] = {
+      [0x26] = true,          [0x2e] = true,          [0x36] = true, [0x3e] = true,
+      [0x40 ... 0x4f] = true, [0x64 ... 0x67] = true, [0xf0] = true, [0xf2 ... 0xf3] = true};
+  return prefixes[byte];
 }
 
 // The opcode, without the bits that name a register or a condition.
@@ -45,8 +50,13 @@ struct instruction_hash x86_64_hash_instruction(const struct image *image, const
   if (instruction->kind == KIND_JUMP || instruction->kind == KIND_CALL)
     return (struct instruction_hash){0};
 
-  uint8_t bytes[LONGEST_INSTRUCTION + FIELD_SIZE] = {0};
   size_t size = min_u64(instruction->size, LONGEST_INSTRUCTION);
+  bool may_hold_address =
+      instruction->use != USE_NONE ||
+      (!image->position_independent && (instruction->displacement || instruction->immediate));
+  if (!may_hold_address)
+    return (struct instruction_hash){XXH3_64bits(code, size), operation_of(code, size)};
+  uint8_t bytes[LONGEST_INSTRUCTION + FIELD_SIZE] = {0};
   memcpy(bytes, code, size);
   if (instruction->displacement && instruction->use != USE_NONE)
     memset(bytes + instruction->displacement, 0, FIELD_SIZE);
@@ -54,5 +64,5 @@ struct instruction_hash x86_64_hash_instruction(const struct image *image, const
     clear_if_address(image, bytes + instruction->displacement);
   if (instruction->immediate && !image->position_independent)
     clear_if_address(image, bytes + instruction->immediate);
-  return (struct instruction_hash){hash_of(bytes, size, 0), operation_of(code, size)};
+  return (struct instruction_hash){XXH3_64bits(bytes, size), operation_of(code, size)};
 }

@@ -26,6 +26,7 @@ const struct target x86_64_target = {
     .signal_return = {signal_return, sizeof signal_return},
     .decode = x86_decode,
     .effects = x86_effects,
+    .quick_effects = x86_quick_effects,
     .hash_instruction = x86_64_hash_instruction,
     .find_references = x86_find_references,
     .guess_references = x86_guess_references,
