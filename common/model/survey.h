@@ -1,5 +1,5 @@
 // What the whole image says about each function: where it is, and who refers to it.
-// A survey lists the functions and the references from data; scans add the references from code.
+// A survey lists the functions and the references from tables; scans add those from code and data.
 #pragma once
 
 #include "common/base/numbers.h"
@@ -54,7 +54,8 @@ struct survey_reply {
   reference_vector references;
 };
 
-// Covers a run of the survey's regions and the code between them.
+// Covers a run of the survey's regions and the code between them. The first region brings the
+// image's plain data with it, which is thus searched while other workers scan code.
 struct scan_request {
   struct image_name image;
   uint32_t first;

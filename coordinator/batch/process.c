@@ -1,7 +1,9 @@
 #include "coordinator/batch/process.h"
 
 #include <unistd.h>
+#include <uv.h>
 
+#include "common/base/parallel.h"
 #include "common/profile/names.h"
 #include "coordinator/batch/key.h"
 #include "coordinator/batch/schedule.h"
@@ -17,6 +19,7 @@ enum {
   // What the coordinator holds for an image in flight, at worst.
   MEMORY_PER_IMAGE = 4 << 20,
   MEMORY_PER_BYTE = 6,
+  LEAST_SHARED_IMAGE = 2 << 20, // A smaller one is not worth starting threads for.
   MOST_SHOWN_WARNINGS = 20,
   FEW_IMAGES = 20, // In a larger batch, images without a profile get no line each.
 };
@@ -29,6 +32,7 @@ struct attempt {
   struct arena arena;
   struct image image;
   bool is_open;
+  struct image snapshot;
   struct stat version; // Of the input, before anything was read.
   struct image_job job;
   struct image_profile profile;
@@ -170,7 +174,7 @@ static bool create_files(struct attempt *attempt) {
 
 static struct cached_files files_of(const struct attempt *attempt) {
   return (struct cached_files){attempt->image.file.descriptor, attempt->job.output,
-                               attempt->job.debug_output};
+                               attempt->job.debug_output, attempt->job.threads};
 }
 
 // If the output folder has the image already, not even the cached bytes are needed.
@@ -192,17 +196,26 @@ static bool take_from_cache(struct attempt *attempt) {
 
 // The pipeline trusts what it has checked once, so it gets a copy that no one can write to.
 // Workers read the input itself, by its digest; one that trips over a change is only replaced.
-static bool open_snapshot(struct attempt *attempt, struct image *snapshot) {
+static bool open_snapshot(void *context, struct error *error) {
+  struct attempt *attempt = context;
   const char *path = NULL;
-  int copy = workspace_create(&attempt->batch->workspace, &attempt->arena, &path, &attempt->error);
+  int copy = workspace_create(&attempt->batch->workspace, &attempt->arena, &path, error);
   if (copy < 0)
-    return stop_on_error(attempt);
-  bool copied = file_copy(attempt->image.file.descriptor, copy, &attempt->error);
+    return false;
+  bool copied = file_copy(attempt->image.file.descriptor, copy, error);
   close(copy);
-  bool opened = copied && (input_unchanged(attempt) || fail(&attempt->error, CHANGED_REASON)) &&
-                image_open(path, snapshot, &attempt->error);
+  bool opened = copied && (input_unchanged(attempt) || fail(error, CHANGED_REASON)) &&
+                image_open(path, &attempt->snapshot, error);
   unlink(path);
-  return opened || stop_on_error(attempt);
+  return opened;
+}
+
+static bool alert_worker(void *context, struct error *error) {
+  (void)error;
+  const struct attempt *attempt = context;
+  if (attempt->job.threads > 1)
+    announce_image(attempt->batch->request.workers, &attempt->job.name);
+  return true;
 }
 
 static void remember(struct attempt *attempt) {
@@ -217,14 +230,20 @@ static void remember(struct attempt *attempt) {
 }
 
 static bool run_pipeline(struct attempt *attempt) {
-  struct image snapshot;
-  if (!create_files(attempt) || !open_snapshot(attempt, &snapshot))
+  static parallel_step *const first_steps[] = {open_snapshot, alert_worker, NULL};
+  // With a launcher, the jobs are mostly other machines'.
+  if (attempt->image.file.bytes.size >= LEAST_SHARED_IMAGE)
+    attempt->job.threads =
+        (unsigned)min_u64(attempt->batch->request.jobs, uv_available_parallelism());
+  if (!create_files(attempt))
     return false;
+  if (!parallel_steps(attempt->job.threads, first_steps, attempt, &attempt->error))
+    return stop_on_error(attempt);
   struct image_job job = attempt->job;
-  job.image = &snapshot;
+  job.image = &attempt->snapshot;
   attempt->result = (struct image_result){0};
   rewrite_image(attempt->batch->request.workers, &job, &attempt->arena, &attempt->result);
-  image_close(&snapshot);
+  image_close(&attempt->snapshot);
   attempt->batch->retries += attempt->result.retries;
   remember(attempt);
   return true;

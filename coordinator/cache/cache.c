@@ -6,7 +6,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#define XXH_STATIC_LINKING_ONLY
+#include <xxhash.h>
+
 #include "common/base/numbers.h"
+#include "common/base/parallel.h"
 #include "coordinator/cache/result.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
@@ -17,6 +21,7 @@
 enum {
   BLOCK_SIZE = 128 << 10,
   PACKED_BLOCK_SIZE = LZ4_COMPRESSBOUND(BLOCK_SIZE),
+  ACCELERATION = 12, // Code compresses slowly, and not much better without it.
   LARGEST_RESULT = 1 << 30,
   DRAFT_LIFE_SECONDS = 3600, // An older draft was left by a run that died.
   ENTRY_NAME_LENGTH = 2 * sizeof(struct digest),
@@ -96,27 +101,66 @@ static void apply_base(uint64_t *restrict block, const uint64_t *restrict base) 
     block[i] ^= base[i];
 }
 
-static bool store_file(struct stream *stream, int file, int input, struct error *error) {
-  for (uint64_t offset = 0;;) {
-    ssize_t size = pread(file, stream->block, BLOCK_SIZE, (off_t)offset);
-    if (size < 0)
-      return fail_errno(error, "cannot read");
-    if (!size)
-      break;
-    struct block_header header = {.is_difference =
-                                      read_base(stream, input, offset) && resembles_base(stream)};
-    if (header.is_difference)
-      apply_base(stream->block, stream->base);
-    header.packed_size = (uint32_t)LZ4_compress_default((const char *)stream->block, stream->packed,
-                                                        (int)size, PACKED_BLOCK_SIZE);
-    if (!put(stream, &header, sizeof header, error) ||
-        !put(stream, stream->packed, header.packed_size, error))
-      return false;
-    offset += (uint64_t)size;
-  }
+// Blocks are compressed side by side, each lane with the buffers of a stream of its own.
+struct storing {
+  struct stream *entry;
+  int file;
+  int input;
+  uint64_t size;
+  XXH3_state_t digest;
+  struct stream lanes[MOST_LANES];
+  struct block_header headers[MOST_LANES];
+};
+
+static size_t block_size(const struct storing *storing, size_t block) {
+  return min_u64(storing->size - block * BLOCK_SIZE, BLOCK_SIZE);
+}
+
+static bool pack_block(void *context, size_t block, unsigned lane, struct error *error) {
+  struct storing *storing = context;
+  struct stream *own = &storing->lanes[lane];
+  struct block_header *header = &storing->headers[lane];
+  if (!own->block)
+    make_block_buffers(own);
+  size_t size = block_size(storing, block);
+  ssize_t got = pread(storing->file, own->block, size, (off_t)(block * BLOCK_SIZE));
+  if (got != (ssize_t)size)
+    return got < 0 ? fail_errno(error, "cannot read") : fail(error, "the output became shorter");
+  header->is_difference = read_base(own, storing->input, block * BLOCK_SIZE) && resembles_base(own);
+  if (header->is_difference)
+    apply_base(own->base, own->block);
+  header->packed_size =
+      (uint32_t)LZ4_compress_fast((const char *)(header->is_difference ? own->base : own->block),
+                                  own->packed, (int)size, PACKED_BLOCK_SIZE, ACCELERATION);
+  return true;
+}
+
+static bool put_block(void *context, size_t block, unsigned lane, struct error *error) {
+  struct storing *storing = context;
+  const struct stream *own = &storing->lanes[lane];
+  const struct block_header *header = &storing->headers[lane];
+  XXH3_128bits_update(&storing->digest, own->block, block_size(storing, block));
+  return put(storing->entry, header, sizeof *header, error) &&
+         put(storing->entry, own->packed, header->packed_size, error);
+}
+
+static bool store_file(struct stream *stream, int file, int input, unsigned threads,
+                       struct error *error) {
+  struct stat status;
+  if (fstat(file, &status))
+    return fail_errno(error, "cannot read");
+  struct storing storing = {
+      .entry = stream, .file = file, .input = input, .size = (uint64_t)status.st_size};
+  XXH3_128bits_reset(&storing.digest);
+  const struct parallel_work work = {align_up(storing.size, BLOCK_SIZE) / BLOCK_SIZE, &storing,
+                                     pack_block, put_block};
+  bool stored = parallel_run(threads, &work, error);
+  for (size_t lane = 0; lane < MOST_LANES; lane++)
+    arena_release(&storing.lanes[lane].arena);
   struct block_header end = {0};
-  struct digest digest;
-  return file_digest(file, &digest, error) && put(stream, &end, sizeof end, error) &&
+  XXH128_hash_t hash = XXH3_128bits_digest(&storing.digest);
+  struct digest digest = {hash.low64, hash.high64};
+  return stored && put(stream, &end, sizeof end, error) &&
          put(stream, &digest, sizeof digest, error);
 }
 
@@ -202,9 +246,9 @@ static bool write_entry(struct stream *stream, struct digest key, const struct i
     return false;
   if (result->status != STATUS_REWRITTEN)
     return true;
-  make_block_buffers(stream);
-  return store_file(stream, files->output, files->input, error) &&
-         (!result->wrote_debug_output || store_file(stream, files->debug_output, -1, error));
+  return store_file(stream, files->output, files->input, files->threads, error) &&
+         (!result->wrote_debug_output ||
+          store_file(stream, files->debug_output, -1, files->threads, error));
 }
 
 // An entry holds a program's bytes, so it is no more readable than the program.

@@ -16,6 +16,7 @@ struct cached_files {
   int input;
   int output;
   int debug_output; // Used if the result says that it was written.
+  unsigned threads; // To compress them on. Zero means one.
 };
 
 // Gets the result alone, into `arena`. False if there is no sound entry.

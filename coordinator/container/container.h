@@ -57,7 +57,10 @@ void container_set_start(struct container *container, uint64_t address);
 
 struct address_map;
 
-// Writes all but the content of the new sections, which must be in `output` already: the input,
+// Copies the input's loaded bytes. Other threads may go on placing sections meanwhile.
+bool container_copy_input(const struct container *container, int output, struct error *error);
+
+// With those and the content of the new sections in `output` already, writes all the rest:
 // the patches, the headers, symbols for the copies in `map`, and last a build-id from the content.
 bool container_finish(struct container *container, const struct address_map *map, int output,
                       struct bytes *build_id, struct error *error);

@@ -128,9 +128,11 @@ static void replace_build_id(struct container *container, struct bytes build_id)
 
 static bool copy_moved(const struct container *container, const struct move *move, int output,
                        struct error *error) {
-  return copy_patched(&container->patches, container->image->file.descriptor,
-                      move->from - container->room.base, move->to.size, output, move->to.offset,
-                      error);
+  int input = container->image->file.descriptor;
+  uint64_t from = move->from - container->room.base;
+  return copy_between_files(input, from, move->to.size, output, move->to.offset, error) &&
+         patch_copy(&container->patches, input, from, move->to.size, output, move->to.offset,
+                    error);
 }
 
 // Clears the place of the headers, and writes the added note.
@@ -152,11 +154,16 @@ static bool write_loaded(struct container *container, struct bytes build_id, int
                          struct error *error) {
   const struct room *room = &container->room;
   vector_sort(&container->patches.list);
-  return copy_patched(&container->patches, container->image->file.descriptor, 0,
-                      container->copied_size, output, room->growth, error) &&
+  return patch_copy(&container->patches, container->image->file.descriptor, 0,
+                    container->copied_size, output, room->growth, error) &&
          write_start(container, build_id, output, error) &&
          copy_moved(container, &room->slid, output, error) &&
          copy_moved(container, &room->evicted, output, error);
+}
+
+bool container_copy_input(const struct container *container, int output, struct error *error) {
+  return copy_between_files(container->image->file.descriptor, 0, container->copied_size, output,
+                            container->room.growth, error);
 }
 
 bool container_finish(struct container *container, const struct address_map *map, int output,

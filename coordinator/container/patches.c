@@ -67,10 +67,8 @@ static size_t gather(const struct patch *first, size_t count, uint64_t *end) {
   return taken;
 }
 
-bool copy_patched(const struct patches *patches, int input, uint64_t from, uint64_t size,
-                  int output, uint64_t to, struct error *error) {
-  if (!copy_between_files(input, from, size, output, to, error))
-    return false;
+bool patch_copy(const struct patches *patches, int input, uint64_t from, uint64_t size, int output,
+                uint64_t to, struct error *error) {
   uint8_t window[WINDOW_SIZE];
   size_t last = vector_lower_bound(&patches->list, from + size);
   for (size_t next = vector_lower_bound(&patches->list, from); next < last;) {

@@ -3,6 +3,7 @@
 #include "coordinator/link/eh_frame.h"
 
 #include <assert.h>
+#include <dwarf.h>
 #include <inttypes.h>
 
 #include "common/unwind/operations.h"
@@ -81,6 +82,8 @@ static void write_old_fde(struct writer *writer, const struct fde *fde) {
   const struct cie *cie = &writer->original->cies.items[fde->cie];
   size_t program = write_fde(
       writer, &(struct new_fde){fde->address, fde->size, fde->lsda, fde->cie, fde->program});
+  if (!fde->program.size || !memchr(fde->program.data, DW_CFA_set_loc, fde->program.size))
+    return;
   struct cursor cursor = frames_program_cursor(writer->original, fde->program);
   size_t first = cursor.offset;
   while (cursor_left(&cursor)) {

@@ -1,5 +1,6 @@
 #include "coordinator/link/link.h"
 
+#include "common/base/parallel.h"
 #include "common/profile/counts_file.h"
 #include "coordinator/link/eh_frame.h"
 #include "coordinator/link/linker.h"
@@ -10,8 +11,26 @@ enum {
   DATA_ALIGNMENT = 8,
 };
 
+// What the steps that may run side by side make. Those that do not use the linker's arena have
+// one of their own.
+struct assembly {
+  struct linker *linker;
+  struct runtime_places runtime;
+  uint64_t runtime_bytes;
+  struct buffer address_map;
+
+  struct arena unwind_arena;
+  struct frames frames;
+  uint64_t eh_frame;
+  struct buffer records; // Empty if no copy has any.
+  fde_location_vector locations;
+
+  struct arena front_arena;
+  struct bytes front;
+};
+
 uint32_t copy_at(const struct linker *linker, uint64_t address) {
-  size_t after = vector_lower_bound(&linker->copies, address + 1);
+  size_t after = directory_lower_bound(&linker->copy_directory, &linker->copies, address + 1);
   const struct copy *copy = after ? &linker->copies.items[after - 1] : NULL;
   return copy && address - copy->original < copy->fragment->size ? (uint32_t)after - 1 : NO_INDEX;
 }
@@ -26,6 +45,7 @@ static void list_copies(struct linker *linker) {
     if (!fragment->skip)
       vector_push(linker->arena, &linker->copies,
                   {.original = fragment->address, .fragment = fragment});
+  linker->copy_directory = vector_directory(linker->arena, &linker->copies);
 }
 
 // Returns false, with the reason, if the image has to be refused.
@@ -54,26 +74,45 @@ static void place_counters(struct linker *linker, struct runtime_places *runtime
   container_end(linker->container, NEW_COUNTERS, runtime->counters_size);
 }
 
-static bool place_runtime(struct linker *linker, struct runtime_places *runtime,
-                          struct error *error) {
-  const struct link_job *job = linker->job;
-  counted_function_vector functions = {0};
-  vector_each (copy, &linker->copies)
-    vector_push(linker->arena, &functions,
-                {copy->fragment->description, copy->fragment->counter_count});
-  struct bytes front;
-  if (!counts_front_build(&(struct counts_origin){job->image, job->digest, job->path}, &functions,
-                          linker->arena, &front, error))
-    return false;
-  runtime->front = container_begin(linker->container, NEW_RUNTIME_DATA, DATA_ALIGNMENT);
-  place_bytes(linker, NEW_RUNTIME_DATA, runtime->front, front);
-  linker->sections[NEW_RUNTIME_TEXT].bytes =
-      runtime_code(job->image->header.e_machine, runtime, linker->arena);
-  container_set_start(linker->container, runtime->text);
+// In the order of the new sections.
+static bool place_fragments(void *context, struct error *error) {
+  (void)error;
+  struct assembly *assembly = context;
+  struct linker *linker = assembly->linker;
+  place_code(linker);
+  if (is_counting(linker))
+    place_counters(linker, &assembly->runtime, assembly->runtime_bytes);
+  place_data(linker);
   return true;
 }
 
-static new_fde_vector list_new_fdes(const struct linker *linker, const struct frames *frames) {
+static bool describe_counters(void *context, struct error *error) {
+  struct assembly *assembly = context;
+  const struct link_job *job = assembly->linker->job;
+  if (!is_counting(assembly->linker))
+    return true;
+  counted_function_vector functions = {0};
+  vector_each (fragment, job->fragments)
+    if (!fragment->skip)
+      vector_push(&assembly->front_arena, &functions,
+                  {fragment->description, fragment->counter_count});
+  return counts_front_build(&(struct counts_origin){job->image, job->digest, job->path}, &functions,
+                            &assembly->front_arena, &assembly->front, error);
+}
+
+static bool copy_input(void *context, struct error *error) {
+  const struct linker *linker = ((const struct assembly *)context)->linker;
+  return container_copy_input(linker->container, linker->job->output, error);
+}
+
+static bool read_unwind_records(void *context, struct error *error) {
+  struct assembly *assembly = context;
+  return frames_read(assembly->linker->job->image, &assembly->unwind_arena, &assembly->frames,
+                     error);
+}
+
+static new_fde_vector list_new_fdes(const struct linker *linker, const struct frames *frames,
+                                    struct arena *arena) {
   new_fde_vector added = {0};
   vector_each (copy, &linker->copies) {
     const struct fragment *fragment = copy->fragment;
@@ -84,7 +123,7 @@ static new_fde_vector list_new_fdes(const struct linker *linker, const struct fr
                           ? 0
                           : copy->addresses[PIECE_EXCEPTIONS] + unwind->exception_table;
       if (fragment->pieces[piece].size)
-        vector_push(linker->arena, &added,
+        vector_push(arena, &added,
                     {copy->addresses[piece], fragment->pieces[piece].size, lsda, original->cie,
                      unwind->program});
     }
@@ -92,30 +131,42 @@ static new_fde_vector list_new_fdes(const struct linker *linker, const struct fr
   return added;
 }
 
-static bool place_unwind_data(struct linker *linker, struct error *error) {
-  struct frames frames;
-  if (!frames_read(linker->job->image, linker->arena, &frames, error))
-    return false;
-  new_fde_vector added = list_new_fdes(linker, &frames);
+static bool make_unwind_records(void *context, struct error *error) {
+  struct assembly *assembly = context;
+  struct linker *linker = assembly->linker;
+  new_fde_vector added = list_new_fdes(linker, &assembly->frames, &assembly->unwind_arena);
   if (!added.count)
     return true;
-  struct buffer records = {.arena = linker->arena};
-  fde_location_vector locations = {0};
-  uint64_t eh_frame = container_begin(linker->container, NEW_EH_FRAME, DATA_ALIGNMENT);
-  if (!eh_frame_write(&frames, &added, eh_frame, &records, &locations, error))
-    return false;
-  place_bytes(linker, NEW_EH_FRAME, eh_frame, buffer_bytes(&records));
-  file_forget_pages(&linker->job->image->file);
+  assembly->records.arena = &assembly->unwind_arena;
+  assembly->eh_frame = container_begin(linker->container, NEW_EH_FRAME, DATA_ALIGNMENT);
+  return eh_frame_write(&assembly->frames, &added, assembly->eh_frame, &assembly->records,
+                        &assembly->locations, error);
+}
 
-  struct buffer index = {.arena = linker->arena};
+static bool place_unwind_data(struct assembly *assembly, struct error *error) {
+  struct linker *linker = assembly->linker;
+  if (!assembly->records.size)
+    return true;
+  place_bytes(linker, NEW_EH_FRAME, assembly->eh_frame, buffer_bytes(&assembly->records));
+  struct buffer index = {.arena = &assembly->unwind_arena};
   uint64_t address = container_begin(linker->container, NEW_EH_FRAME_HDR, sizeof(uint32_t));
-  if (!eh_frame_hdr_write(&locations, eh_frame, address, &index, error))
+  if (!eh_frame_hdr_write(&assembly->locations, assembly->eh_frame, address, &index, error))
     return false;
   place_bytes(linker, NEW_EH_FRAME_HDR, address, buffer_bytes(&index));
   return true;
 }
 
-static void place_address_map(struct linker *linker) {
+static void place_runtime(struct assembly *assembly) {
+  struct linker *linker = assembly->linker;
+  struct runtime_places *runtime = &assembly->runtime;
+  runtime->front = container_begin(linker->container, NEW_RUNTIME_DATA, DATA_ALIGNMENT);
+  place_bytes(linker, NEW_RUNTIME_DATA, runtime->front, assembly->front);
+  linker->sections[NEW_RUNTIME_TEXT].bytes =
+      runtime_code(linker->job->image->header.e_machine, runtime, linker->arena);
+  container_set_start(linker->container, runtime->text);
+}
+
+static void fill_address_map(struct linker *linker) {
   struct address_map *map = &linker->linked->map;
   map->mode = linker->job->options->mode;
   map->original_build_id = linker->job->image->build_id;
@@ -133,42 +184,55 @@ static void place_address_map(struct linker *linker) {
           copy->addresses[piece], (uint32_t)fragment->pieces[piece].size, fragment->runs[piece]};
     vector_push(linker->arena, &map->functions, function);
   }
-  struct buffer stored = {.arena = linker->arena};
-  address_map_write(map, &stored);
+}
+
+// The map lists the patches, so it follows them.
+static bool redirect_and_map(void *context, struct error *error) {
+  (void)error;
+  struct assembly *assembly = context;
+  struct linker *linker = assembly->linker;
+  index_entries(linker);
+  patch_input(linker);
+  fill_address_map(linker);
+  assembly->address_map.arena = linker->arena;
+  address_map_write(&linker->linked->map, &assembly->address_map);
+  return true;
+}
+
+static bool assemble(struct assembly *assembly, struct error *error) {
+  static parallel_step *const before_addresses[] = {place_fragments, describe_counters, copy_input,
+                                                    read_unwind_records, NULL};
+  static parallel_step *const with_addresses[] = {redirect_and_map, make_unwind_records, NULL};
+  struct linker *linker = assembly->linker;
+  const struct link_job *job = linker->job;
+  if (!parallel_steps(job->threads, before_addresses, assembly, error) ||
+      !parallel_steps(job->threads, with_addresses, assembly, error) ||
+      !place_unwind_data(assembly, error))
+    return false;
+  file_forget_pages(&job->image->file);
+  if (is_counting(linker))
+    place_runtime(assembly);
   place_bytes(linker, NEW_ADDRESS_MAP,
               container_begin(linker->container, NEW_ADDRESS_MAP, DATA_ALIGNMENT),
-              buffer_bytes(&stored));
+              buffer_bytes(&assembly->address_map));
+  return write_sections(linker, error);
 }
 
 bool link_image(const struct link_job *job, struct arena *arena, struct linked *linked,
                 struct error *error) {
   *linked = (struct linked){0};
   struct linker linker = {.job = job, .arena = arena, .linked = linked};
-  struct runtime_places runtime = {0};
-  uint64_t runtime_bytes = 0;
-  if (!prepare(&linker, &runtime, &runtime_bytes, error)) {
+  struct assembly assembly = {.linker = &linker};
+  if (!prepare(&linker, &assembly.runtime, &assembly.runtime_bytes, error)) {
     linked->refusal = arena_text(arena, error->text);
     return true;
   }
   linked->container = linker.container;
   list_copies(&linker);
-
-  // Addresses, in the order of the new sections.
-  place_code(&linker);
-  if (is_counting(&linker))
-    place_counters(&linker, &runtime, runtime_bytes);
-  place_data(&linker);
-  if (!place_unwind_data(&linker, error) ||
-      (is_counting(&linker) && !place_runtime(&linker, &runtime, error)))
-    return false;
-
-  // The map lists the patches, so it comes last.
-  index_entries(&linker);
-  patch_input(&linker);
-  file_forget_pages(&job->image->file);
-  place_address_map(&linker);
-
-  if (!write_sections(&linker, error))
+  bool assembled = assemble(&assembly, error);
+  arena_release(&assembly.unwind_arena);
+  arena_release(&assembly.front_arena);
+  if (!assembled)
     return false;
   vector_each (copy, &linker.copies)
     if (copy->is_out_of_reach)

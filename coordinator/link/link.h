@@ -12,6 +12,7 @@ struct link_job {
   const reference_vector *references; // By target.
   const reference_vector *old_calls;  // Those that may be aimed at copies.
   int output;                         // Empty.
+  unsigned threads;
 };
 
 // The output is complete only if there is no refusal and nothing is out of reach.

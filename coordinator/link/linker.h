@@ -1,6 +1,9 @@
 // What the steps of link_image() share.
 #pragma once
 
+#include <stdatomic.h>
+
+#include "common/base/directory.h"
 #include "coordinator/container/container.h"
 #include "coordinator/link/link.h"
 #include "coordinator/link/target.h"
@@ -9,8 +12,8 @@ struct copy {
   uint64_t original;
   const struct fragment *fragment;
   uint64_t addresses[PIECE_COUNT];
-  uint32_t patched_bytes; // At the start of the original.
-  bool is_out_of_reach;
+  uint32_t patched_bytes;      // At the start of the original.
+  atomic_bool is_out_of_reach; // Its pieces may be written by different threads.
 };
 
 // One piece of one copy, in the order of a section.
@@ -40,6 +43,7 @@ struct linker {
   struct linked *linked;
   struct container *container;
   VECTOR(struct copy) copies; // By original address.
+  struct directory copy_directory;
   struct placed_section sections[NEW_SECTION_COUNT];
   struct moved_entry *entries;
   size_t entry_mask;

@@ -1,8 +1,25 @@
 // Writes the new sections, a stretch at a time, so that none is ever in memory twice.
 #include "coordinator/link/linker.h"
 
+#include "common/base/parallel.h"
+
 enum {
   STRETCH_SIZE = 256 << 10,
+};
+
+// Consecutive slots of a section, or with none, all its bytes.
+struct stretch {
+  enum new_section section;
+  uint64_t start; // Its address: where the piece before it ends.
+  const struct slot *slots;
+  size_t count;
+};
+
+struct writer {
+  struct linker *linker;
+  VECTOR(struct stretch) stretches;
+  struct arena arenas[MOST_LANES];
+  struct buffer buffers[MOST_LANES];
 };
 
 static void add_piece(struct linker *linker, const struct slot *slot, uint64_t gap,
@@ -20,33 +37,52 @@ static void add_piece(struct linker *linker, const struct slot *slot, uint64_t g
       copy->is_out_of_reach = true;
 }
 
-static bool write_slots(struct linker *linker, enum new_section which, struct buffer *out,
-                        struct error *error) {
+static bool write_stretch(void *context, size_t item, unsigned lane, struct error *error) {
+  struct writer *writer = context;
+  struct linker *linker = writer->linker;
+  const struct stretch *stretch = &writer->stretches.items[item];
+  const struct placed_section *section = &linker->sections[stretch->section];
+  struct buffer out = writer->buffers[lane];
+  out.arena = &writer->arenas[lane];
+  out.size = 0;
+  for (const struct slot *slot = stretch->slots; slot && slot < stretch->slots + stretch->count;
+       slot++)
+    add_piece(linker, slot,
+              linker->copies.items[slot->copy].addresses[slot->piece] - stretch->start - out.size,
+              &out);
+  writer->buffers[lane] = out;
+  return file_write_at(linker->job->output,
+                       container_offset(linker->container, stretch->section) + stretch->start -
+                           section->address,
+                       stretch->count ? buffer_bytes(&out) : section->bytes, error);
+}
+
+static void cut_section(struct writer *writer, enum new_section which) {
+  struct linker *linker = writer->linker;
   const struct placed_section *section = &linker->sections[which];
-  uint64_t written = 0;
+  struct stretch stretch = {which, section->address, section->slots.items, 0};
+  if (section->bytes.size)
+    vector_push(linker->arena, &writer->stretches, stretch);
   vector_each (slot, &section->slots) {
-    uint64_t offset = linker->copies.items[slot->copy].addresses[slot->piece] - section->address;
-    add_piece(linker, slot, offset - written - out->size, out);
-    if (out->size < STRETCH_SIZE && slot != vector_last(&section->slots))
+    const struct copy *copy = &linker->copies.items[slot->copy];
+    stretch.count++;
+    if (copy->addresses[slot->piece] - stretch.start < STRETCH_SIZE &&
+        slot != vector_last(&section->slots))
       continue;
-    if (!file_write_at(linker->job->output, container_offset(linker->container, which) + written,
-                       buffer_bytes(out), error))
-      return false;
-    written += out->size;
-    out->size = 0;
+    vector_push(linker->arena, &writer->stretches, stretch);
+    stretch = (struct stretch){
+        which, copy->addresses[slot->piece] + copy->fragment->pieces[slot->piece].size, slot + 1,
+        0};
   }
-  return true;
 }
 
 bool write_sections(struct linker *linker, struct error *error) {
-  struct buffer stretch = {.arena = linker->arena};
-  for (enum new_section which = 0; which < NEW_SECTION_COUNT; which++) {
-    struct bytes whole = linker->sections[which].bytes;
-    if (whole.size && !file_write_at(linker->job->output,
-                                     container_offset(linker->container, which), whole, error))
-      return false;
-    if (!write_slots(linker, which, &stretch, error))
-      return false;
-  }
-  return true;
+  struct writer writer = {.linker = linker};
+  for (enum new_section which = 0; which < NEW_SECTION_COUNT; which++)
+    cut_section(&writer, which);
+  const struct parallel_work work = {writer.stretches.count, &writer, write_stretch, NULL};
+  bool written = parallel_run(linker->job->threads, &work, error);
+  for (size_t lane = 0; lane < MOST_LANES; lane++)
+    arena_release(&writer.arenas[lane]);
+  return written;
 }

@@ -80,7 +80,7 @@ static bool try_link(struct image_work *work, struct arena *scratch, struct aren
     return fail_errno(error, "cannot write the output");
   const struct link_job link = {job->image,       job->name.digest, job->path,
                                 &job->options,    &work->fragments, &work->references,
-                                &work->old_calls, job->output};
+                                &work->old_calls, job->output,      job->threads};
   struct linked linked;
   if (!link_image(&link, scratch, &linked, error))
     return false;
@@ -91,7 +91,7 @@ static bool try_link(struct image_work *work, struct arena *scratch, struct aren
   if (linked.out_of_reach.count)
     return true;
   const struct verify_job check = {job->image, job->name, job->output_path,
-                                   switch_on(&job->options, SWITCH_BIND_LOCALLY)};
+                                   switch_on(&job->options, SWITCH_BIND_LOCALLY), job->threads};
   verify_failure_vector failures;
   if (!verify_output(work->workers, &check, scratch, &failures, &work->retries, error))
     return false;

@@ -19,6 +19,7 @@ struct image_job {
   const char *root;
   const char *path;
   int debug_output;
+  unsigned threads; // How many the coordinator's own part may use. Zero means one.
 };
 
 enum image_status {
@@ -73,6 +74,9 @@ struct image_result {
   bool wrote_debug_output;
   uint64_t retries;
 };
+
+// Has a worker open the image, which its survey would otherwise wait for. Trouble shows then.
+void announce_image(struct pool_client *workers, const struct image_name *name);
 
 // The result lives in `arena`. Unless it is STATUS_REWRITTEN, the output files are to be discarded.
 void rewrite_image(struct pool_client *workers, const struct image_job *job, struct arena *arena,

@@ -5,6 +5,7 @@
 enum {
   // Scanning is this many times quicker than rewriting, and its shards are longer to match.
   SCAN_SPEED = 16,
+  DATA_SHARE = 8, // About so small a part of an image is data, which the first item includes.
   COST_OF_A_FUNCTION = 64, // In bytes of code.
 };
 
@@ -39,7 +40,8 @@ static bool accept_survey(void *context, size_t first, size_t count, struct byte
 
 static uint64_t weigh_scan(void *context, size_t item) {
   const struct scanning *scanning = context;
-  return 1 + scanning->work->regions.items[item].size / SCAN_SPEED;
+  uint64_t data = item ? 0 : scanning->work->job->image->file.bytes.size / DATA_SHARE;
+  return 1 + (scanning->work->regions.items[item].size + data) / SCAN_SPEED;
 }
 
 static void request_scan(void *context, size_t first, size_t count, struct buffer *request) {
@@ -79,8 +81,10 @@ static void normalize_references(reference_vector *references) {
            references->items[end].target == references->items[first].target)
       end++;
     reference_vector same = {references->items + first, end - first, 0};
-    vector_sort_by(&same, kind);
-    vector_sort_by(&same, source);
+    if (same.count > 1) {
+      vector_sort_by(&same, kind);
+      vector_sort_by(&same, source);
+    }
     vector_each (reference, &same)
       if (!kept || memcmp(reference, &references->items[kept - 1], sizeof *reference) != 0)
         references->items[kept++] = *reference;
@@ -97,6 +101,25 @@ static void restrict_options(struct image_work *work) {
       set_switch(&work->options, SWITCH_REDIRECT_LABELS, false);
     }
   }
+}
+
+static void request_nothing(void *context, size_t first, size_t count, struct buffer *request) {
+  (void)first;
+  (void)count;
+  record_pack(&scan_request_type, context, request);
+}
+
+static bool accept_nothing(void *context, size_t first, size_t count, struct bytes packed,
+                           struct error *error) {
+  (void)context, (void)first, (void)count, (void)packed, (void)error;
+  return true;
+}
+
+void announce_image(struct pool_client *workers, const struct image_name *name) {
+  struct scan_request empty = {.image = *name};
+  const struct work scan = {TASK_SCAN, 1, &empty, NULL, request_nothing, accept_nothing, NULL};
+  struct error ignored;
+  pool_run(workers, &scan, NULL, &ignored);
 }
 
 bool survey_in_workers(struct image_work *work, struct error *error) {

@@ -2,9 +2,14 @@
 
 #include <inttypes.h>
 
+#include "common/base/parallel.h"
 #include "coordinator/verify/comparison.h"
 
 struct verification {
+  const struct verify_job *job;
+  struct pool_client *workers;
+  uint64_t *retries;
+  struct image output;
   struct verify_request request;
   struct address_map map;
   struct arena *arena;
@@ -56,40 +61,48 @@ static bool check_patch_list(const struct address_map *map, struct error *error)
   return true;
 }
 
-static bool check_file(const struct verify_job *job, const struct image *output,
-                       const struct address_map *map, struct error *error) {
+static bool check_file(void *context, struct error *error) {
+  const struct verification *verification = context;
   struct arena scratch = {0};
-  struct comparison files = {job->image, output, map, &scratch, error};
-  bool sound = check_patch_list(map, error) && compare_loaded_bytes(&files) &&
+  struct comparison files = {verification->job->image, &verification->output, &verification->map,
+                             &scratch, error};
+  bool sound = check_patch_list(files.map, error) && compare_loaded_bytes(&files) &&
                compare_unwind_records(&files);
   arena_release(&scratch);
-  return sound;
+  file_forget_pages(&files.output->file);
+  file_forget_pages(&files.input->file);
+  return sound || fail_within(error, "the output failed verification");
+}
+
+static bool check_functions(void *context, struct error *error) {
+  struct verification *verification = context;
+  const struct work work = {
+      TASK_VERIFY, verification->map.functions.count, verification, weigh, request, accept,
+      give_up};
+  return pool_run(verification->workers, &work, verification->retries, error);
 }
 
 bool verify_output(struct pool_client *workers, const struct verify_job *job, struct arena *arena,
                    verify_failure_vector *failures, uint64_t *retries, struct error *error) {
-  struct verification verification = {.request = {.image = job->name,
+  static parallel_step *const checks[] = {check_file, check_functions, NULL};
+  struct verification verification = {.job = job,
+                                      .workers = workers,
+                                      .retries = retries,
+                                      .request = {.image = job->name,
                                                   .output.path = job->output_path,
                                                   .binds_locally = job->binds_locally},
                                       .arena = arena,
                                       .failures = failures};
-  struct image output;
+  struct image *output = &verification.output;
   *failures = (verify_failure_vector){0};
-  if (!image_open(job->output_path, &output, error))
+  if (!image_open(job->output_path, output, error))
     return fail_within(error, "the output failed verification");
-  bool sound = address_map_read(&output, &output.arena, &verification.map, error) &&
-               check_file(job, &output, &verification.map, error);
-  file_forget_pages(&output.file);
-  file_forget_pages(&job->image->file);
+  bool sound = address_map_read(output, &output->arena, &verification.map, error) ||
+               fail_within(error, "the output failed verification");
   if (sound)
-    verification.request.output.digest = address_map_digest(&output);
-  else
-    error_prefix(error, "the output failed verification");
-  struct work work = {
-      TASK_VERIFY, verification.map.functions.count, &verification, weigh, request, accept,
-      give_up};
-  sound = sound && pool_run(workers, &work, retries, error);
-  image_close(&output);
+    verification.request.output.digest = address_map_digest(output);
+  sound = sound && parallel_steps(job->threads, checks, &verification, error);
+  image_close(output);
   // Shards are answered in any order.
   vector_sort(failures);
   return sound;

@@ -11,6 +11,7 @@ struct verify_job {
   struct image_name name;
   const char *output_path; // Absolute.
   bool binds_locally;      // The option of that name.
+  unsigned threads;
 };
 
 // Lists in `failures`, by address, the functions that must be dropped. Fails if the check could not

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "worker/ir/target.h"
+#include "worker/survey/pointers.h"
 
 enum {
   RECENT_CALLS = 1 << 14,
@@ -185,6 +186,24 @@ static void scan_gap(struct scan *scan, uint64_t start, uint64_t end) {
   }
 }
 
+static bool holds_program_data(const struct section *section) {
+  const Elf64_Shdr *header = &section->header;
+  bool plain = header->sh_type == SHT_PROGBITS || header->sh_type == SHT_INIT_ARRAY ||
+               header->sh_type == SHT_FINI_ARRAY || header->sh_type == SHT_PREINIT_ARRAY;
+  return plain && header->sh_flags & SHF_ALLOC && !(header->sh_flags & SHF_EXECINSTR) &&
+         strncmp(section->name, ".eh_frame", strlen(".eh_frame")) != 0 &&
+         strcmp(section->name, ".gcc_except_table") != 0;
+}
+
+static void scan_data(struct scan *scan) {
+  vector_each (section, &scan->input->image.sections) {
+    if (!holds_program_data(section))
+      continue;
+    file_forget_pages(&scan->input->image.file);
+    find_bare_pointers(scan->input, section, scan->arena, scan->references);
+  }
+}
+
 bool scan_code(struct input *input, const struct scan_request *request, struct arena *arena,
                struct scan_reply *reply, struct error *error) {
   if (!input_find_regions(input, error))
@@ -204,8 +223,10 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
       list_calls(&scan, region, &request->callees);
       continue;
     }
-    if (i == 0)
+    if (i == 0) {
+      scan_data(&scan);
       scan_gap(&scan, 0, region->address);
+    }
     scan_region(&scan, region, request->blind);
     scan_gap(&scan, region->address + region->size,
              i + 1 < regions->count ? region[1].address : UINT64_MAX);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "worker/survey/loader.h"
-#include "worker/survey/pointers.h"
 #include "worker/survey/refusals.h"
 
 enum {
@@ -154,15 +153,6 @@ static void note_probes(struct survey *survey) {
       note(survey, REFERENCE_PROBE, 0, load_le(probe->content.data, sizeof(uint64_t)));
 }
 
-static bool holds_program_data(const struct section *section) {
-  const Elf64_Shdr *header = &section->header;
-  bool plain = header->sh_type == SHT_PROGBITS || header->sh_type == SHT_INIT_ARRAY ||
-               header->sh_type == SHT_FINI_ARRAY || header->sh_type == SHT_PREINIT_ARRAY;
-  return plain && header->sh_flags & SHF_ALLOC && !(header->sh_flags & SHF_EXECINSTR) &&
-         strncmp(section->name, ".eh_frame", strlen(".eh_frame")) != 0 &&
-         strcmp(section->name, ".gcc_except_table") != 0;
-}
-
 // A linker's symbol for where a section starts or ends passes for the function that lies there. If
 // the name allows __start_ and __stop_ symbols, pointers may also be tested against them.
 static void pin_section(struct survey *survey, const struct section *section) {
@@ -188,9 +178,6 @@ static void note_sections(struct survey *survey) {
       note_patch_sites(survey, section);
     if (section->header.sh_flags & SHF_EXECINSTR)
       pin_section(survey, section);
-    file_forget_pages(&survey->image->file);
-    if (holds_program_data(section))
-      find_bare_pointers(survey->input, section, survey->arena, &survey->reply->references);
   }
 }
 
