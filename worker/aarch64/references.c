@@ -1,6 +1,6 @@
 // Code forms an address in two steps: `adrp` gives its page, and `add` or a load the rest. The two
-// may be far apart, and one page may serve many additions. None of these is rewritten in old text,
-// so each keeps its target's address from being redirected.
+// may be far apart, and one page may serve many additions. A function's address can be redirected
+// only where they are a pair: in one run of straight code, with no other use of the page.
 #include "worker/aarch64/target.h"
 
 #define MOVK_ZERO_TO_TOP 0xf2e00000U // movk x0, #0, lsl #48
@@ -58,23 +58,72 @@ static bool follow_page(const struct scanned_region *region, size_t adrp) {
   return false;
 }
 
-uint64_t a64_complete_page(struct bytes code, const struct instruction *page) {
+// The offset in `code` of the addition that makes a pair with the adrp at its start, or zero.
+static size_t find_addition(struct bytes code) {
   unsigned number = a64_rd(a64_word(code.data));
-  uint64_t address = 0;
+  size_t addition = 0;
   for (size_t at = A64_SIZE; at + A64_SIZE <= min_u64(code.size, LONGEST_PAIR); at += A64_SIZE) {
     struct instruction instruction;
-    a64_decode((struct bytes){code.data + at, A64_SIZE}, page->address + at, &instruction);
+    a64_decode((struct bytes){code.data + at, A64_SIZE}, 0, &instruction);
     uint32_t word = a64_word(code.data + at);
     struct effects effects = a64_effects(word);
-    if (!address && a64_is_add_immediate(word) && a64_rn(word) == number)
-      address = page->target + a64_immediate_12(word);
-    else if (effects.reads & REGISTER_BIT(number) || ends_block(&instruction) ||
-             is_call(&instruction))
+    if (!addition && a64_is_add_immediate(word) && a64_rn(word) == number)
+      addition = at;
+    else if ((effects.reads | (addition ? 0 : effects.writes)) & REGISTER_BIT(number) ||
+             ends_block(&instruction) || is_call(&instruction))
       return 0;
     if (effects.kills & REGISTER_BIT(number))
-      return address;
+      return addition;
   }
   return 0;
+}
+
+uint64_t a64_complete_page(struct bytes code, const struct instruction *page) {
+  size_t addition = find_addition(code);
+  return addition ? page->target + a64_immediate_12(a64_word(code.data + addition)) : 0;
+}
+
+// The function whose address the adrp forms as half of a pair, or zero.
+static uint64_t function_formed(const struct input *input, struct bytes code,
+                                const struct instruction *page) {
+  uint64_t address = overlaps_code(input, page->target) ? a64_complete_page(code, page) : 0;
+  uint32_t region = address ? input_region_at(input, address) : NO_INDEX;
+  return region != NO_INDEX && input->regions.items[region].address == address ? address : 0;
+}
+
+static const struct instruction *page_before(const struct function *function,
+                                             const struct instruction *addition) {
+  unsigned number = a64_rn(a64_word(code_of(function, addition)));
+  for (const struct instruction *earlier = addition; earlier > function->instructions.items;) {
+    earlier--;
+    if (ends_block(earlier) || is_call(earlier) ||
+        addition->address - earlier->address >= LONGEST_PAIR)
+      break;
+    if (earlier->use == USE_PAGE && a64_rd(a64_word(code_of(function, earlier))) == number)
+      return earlier;
+  }
+  return NULL;
+}
+
+uint64_t a64_function_formed_by(const struct function *function, const struct instruction *half) {
+  const struct instruction *page = half->use == USE_PAGE ? half : page_before(function, half);
+  if (!page)
+    return 0;
+  struct bytes code = {code_of(function, page), function->end - page->address};
+  uint64_t address = function_formed(function->input, code, page);
+  return address && (page == half || page->address + find_addition(code) == half->address) ? address
+                                                                                           : 0;
+}
+
+static bool note_pair(const struct scanned_region *region, const struct instruction *page) {
+  struct bytes code = {region->code + (page->address - region->instructions->address),
+                       end_of(&region->instructions[region->count - 1]) - page->address};
+  uint64_t address = function_formed(region->input, code, page);
+  if (!address)
+    return false;
+  scan_note(region->scan, REFERENCE_ADDRESS, page->address, address);
+  scan_note(region->scan, REFERENCE_ADDRESS, page->address + find_addition(code), address);
+  return true;
 }
 
 // Any addition in the region might complete the page, and so might none at all. So might one in
@@ -116,7 +165,8 @@ void a64_find_references(const struct scanned_region *region) {
     if (!region->input->image.position_independent)
       note_wide_address(region->scan, instruction->address, word_of(region, i));
     if (instruction->use == USE_PAGE && overlaps_code(region->input, instruction->target) &&
-        !follow_page(region, i) && is_new_page(&open, instruction))
+        !note_pair(region, instruction) && !follow_page(region, i) &&
+        is_new_page(&open, instruction))
       guess_uses(region, instruction);
   }
 }

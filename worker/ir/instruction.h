@@ -45,6 +45,7 @@ struct instruction {
   // one a 32-bit displacement, and where an immediate of 32 bits or more does. Zero for none.
   uint8_t displacement;
   uint8_t immediate;
+  bool is_delicate; // Its copy may depend on its neighbours, so only the target may emit it.
 };
 
 // One bit for each general register, by its number in instructions, and one for the flags.

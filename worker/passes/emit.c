@@ -102,7 +102,8 @@ static bool bypass_stub(struct emitter *emitter, const struct block *block,
 }
 
 static bool is_position_independent(const struct instruction *instruction) {
-  return instruction->kind == KIND_PLAIN && instruction->use == USE_NONE;
+  return instruction->kind == KIND_PLAIN && instruction->use == USE_NONE &&
+         !instruction->is_delicate;
 }
 
 // Copies in one go the instructions from `first` on that need no fix-up and share its mark. Returns

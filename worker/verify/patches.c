@@ -1,7 +1,7 @@
 // The changes to the input's own bytes: each must do what the bytes under it did.
 #include "common/elf/symbols.h"
 #include "common/model/twins.h"
-#include "worker/verify/check.h"
+#include "worker/verify/pairs.h"
 
 enum {
   SMALLEST_PAGE = 4096,
@@ -58,13 +58,27 @@ static bool find_survivors(struct verifier *verifier, struct arena *scratch, str
   return true;
 }
 
+static void note_redirection(struct verifier *verifier, const struct mapped_patch *patch) {
+  const struct check outside = {verifier, verifier->target,
+                                .function = &(struct mapped_function){0}};
+  struct redirection redirection = redirection_by(verifier, patch);
+  if (patch->kind == PATCH_ADDRESS) {
+    struct decoded original = decode_old(&outside, patch->address);
+    struct address_pair pair;
+    if (find_pair(&outside, &original, &pair) &&
+        !redirection_by_pair(&outside, &pair, &redirection))
+      return;
+  }
+  vector_push(&verifier->arena, &verifier->redirections, redirection);
+}
+
 bool find_redirections(struct verifier *verifier, struct error *error) {
   const uint64_t stretch = 2 << 20;
   uint64_t limited_at = 0;
   vector_each (patch, &verifier->map.patches) {
     if (patch->kind != PATCH_POINTER && patch->kind != PATCH_ADDRESS)
       continue;
-    vector_push(&verifier->arena, &verifier->redirections, redirection_by(verifier, patch));
+    note_redirection(verifier, patch);
     if (patch->address - limited_at > stretch) {
       verifier_limit_pages(verifier);
       limited_at = patch->address;

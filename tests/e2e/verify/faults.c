@@ -54,6 +54,8 @@ static void spoil_copy(struct output *output, const struct instruction *is, cons
     flip(output, code + is->size - 1, 1);
   if (wants(output, "operand") && (is->use == USE_MEMORY || is->use == USE_PAGE))
     add(output, code + is->displacement, 32, 4);
+  if (wants(output, "low-half") && is->is_delicate)
+    add(output, code, 4 << 10, 4);
   if (wants(output, "callee") && is->kind == KIND_CALL)
     add(output, code + is->displacement, 8, 4);
 }
@@ -176,6 +178,8 @@ static void spoil_patch(struct output *output, const struct mapped_patch *patch)
   const uint8_t *bytes = at(output, patch->address);
   if (wants(output, "entry") && patch->kind == PATCH_ENTRY)
     add(output, bytes + patch->size - 4, 16, 4);
+  if (wants(output, "old-half") && patch->kind == PATCH_ADDRESS)
+    add(output, bytes, 4 << 10, 4);
   if (wants(output, "beside-patch") && patch->kind == PATCH_ENTRY && patch->size < 8)
     flip(output, bytes + patch->size, 1);
 }

@@ -36,7 +36,7 @@ for mode in shuffle instrument; do
 done
 
 dropped shuffle instruction 'instruction is not that'
-dropped shuffle operand 'operand is at'
+dropped shuffle operand 'operand is at|control goes|only some pointers'
 dropped shuffle callee 'control goes'
 dropped shuffle condition 'control goes'
 dropped shuffle missing-branch 'does not do what'
