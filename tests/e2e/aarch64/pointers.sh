@@ -70,7 +70,8 @@ expect_whole trapped
 same_behaviour in/program trapped/program
 
 # The verifier notices a wrong half, in a copy and in old code.
-compile small/library.so -shared -fPIC -nostartfiles <<'END'
+compile small/library.so -shared -fPIC -fno-toplevel-reorder -nostartfiles <<'END'
+int starts_the_section(void) { return 0; }
 static int hidden(void) { return 1; }
 void *give(void) { return hidden; }
 int enough, symbols, to_make, room_for, program, headers;
