@@ -178,6 +178,7 @@ static bool adapt(struct link_target *target, const struct image *image, enum mo
 const struct link_target aarch64_link_target = {
     .machine = EM_AARCH64,
     .instruction_alignment = A64_SIZE,
+    .longest_neutral_patch = A64_SIZE,
     .adapt = adapt,
     .apply_fixup = apply_fixup,
     .patch_entry = patch_entry,

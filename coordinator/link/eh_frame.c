@@ -51,6 +51,12 @@ static void write_cie(struct writer *writer, const struct cie *cie) {
   end_record(writer, start);
 }
 
+size_t eh_frame_program_offset(const struct cie *cie) {
+  size_t augmentation = cie->lsda_encoding != POINTER_OMITTED ? 1 + pointer_size(cie->lsda_encoding)
+                                                              : cie->has_augmentation_data;
+  return 2 * (sizeof(uint32_t) + pointer_size(cie->address_encoding)) + augmentation;
+}
+
 // Returns the offset of the FDE's program.
 static size_t write_fde(struct writer *writer, const struct new_fde *fde) {
   struct buffer *out = writer->out;

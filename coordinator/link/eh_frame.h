@@ -19,10 +19,13 @@ struct fde_location {
 };
 typedef VECTOR(struct fde_location) fde_location_vector;
 
-// Fills the empty `out` with the section for `address`, and lists its FDEs, in out's arena.
-// Fails if a pointer does not fit its encoding.
+// Fills the empty `out` with the section for `address`, and lists its FDEs, in out's arena:
+// first the input's, in their order. Fails if a pointer does not fit its encoding.
 bool eh_frame_write(const struct frames *original, const new_fde_vector *added, uint64_t address,
                     struct buffer *out, fde_location_vector *locations, struct error *error);
+
+// How far the program of an FDE that was written so lies from the start of its record.
+size_t eh_frame_program_offset(const struct cie *cie);
 
 bool eh_frame_hdr_write(fde_location_vector *locations, uint64_t eh_frame, uint64_t address,
                         struct buffer *out, struct error *error);

@@ -3,6 +3,7 @@
 #include "common/base/parallel.h"
 #include "common/profile/counts_file.h"
 #include "coordinator/link/eh_frame.h"
+#include "coordinator/link/entry_rows.h"
 #include "coordinator/link/linker.h"
 #include "coordinator/link/runtime.h"
 
@@ -143,10 +144,27 @@ static bool make_unwind_records(void *context, struct error *error) {
                         &assembly->locations, error);
 }
 
+static void mend_entry_rows(struct assembly *assembly) {
+  const struct linker *linker = assembly->linker;
+  const struct frames *frames = &assembly->frames;
+  vector_each (copy, &linker->copies) {
+    const struct fde *fde = copy->patched_bytes > linker->target->longest_neutral_patch
+                                ? frames_find(frames, copy->original)
+                                : NULL;
+    if (!fde || fde->address != copy->original)
+      continue;
+    uint64_t record = assembly->locations.items[fde - frames->fdes.items].record;
+    prolong_first_row(frames, fde, copy->patched_bytes,
+                      assembly->records.data + (record - assembly->eh_frame) +
+                          eh_frame_program_offset(&frames->cies.items[fde->cie]));
+  }
+}
+
 static bool place_unwind_data(struct assembly *assembly, struct error *error) {
   struct linker *linker = assembly->linker;
   if (!assembly->records.size)
     return true;
+  mend_entry_rows(assembly);
   place_bytes(linker, NEW_EH_FRAME, assembly->eh_frame, buffer_bytes(&assembly->records));
   struct buffer index = {.arena = &assembly->unwind_arena};
   uint64_t address = container_begin(linker->container, NEW_EH_FRAME_HDR, sizeof(uint32_t));

@@ -7,6 +7,8 @@
 struct link_target {
   uint16_t machine;
   uint32_t instruction_alignment;
+  // Up to this size, an entry's patch has no instruction where the original's frame has changed.
+  uint32_t longest_neutral_patch;
 
   // Fits a copy of this table to one image, or gives a reason for refusing it. May be NULL.
   bool (*adapt)(struct link_target *target, const struct image *image, enum mode mode,

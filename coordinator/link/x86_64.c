@@ -50,6 +50,7 @@ static void fill_with_traps(uint8_t *code, size_t size) {
 const struct link_target x86_64_link_target = {
     .machine = EM_X86_64,
     .instruction_alignment = 1,
+    .longest_neutral_patch = LONGEST_PATCH, // Only an endbr64 comes before the jump.
     .patch_entry = patch_entry,
     .patch_address = patch_address,
     .patch_call = patch_call,
