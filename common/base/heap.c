@@ -3,7 +3,7 @@
 #include <stdbool.h>
 
 static bool precedes(struct heap_item a, struct heap_item b) {
-  return a.key < b.key || (a.key == b.key && a.index < b.index);
+  return (a.key < b.key) | ((a.key == b.key) & (a.index < b.index));
 }
 
 void heap_push(struct arena *arena, struct heap *heap, struct heap_item item) {

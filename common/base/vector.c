@@ -79,15 +79,15 @@ SPECIALIZED void distribute(char *to, const char *from, size_t count, size_t siz
            from + i * size, size);
 }
 
-// A radix sort has a cost for each digit that only many items repay.
+// For items of up to three words. A radix sort has a cost for each digit that only many repay.
 SPECIALIZED void sort_items(char *items, size_t count, size_t size, size_t key_offset,
                             uint64_t varying_bits) {
-  bool merges = count <= MOST_MERGED_ITEMS && size <= LARGEST_HELD_ITEM;
+  bool merges = count <= MOST_MERGED_ITEMS;
   for (size_t first = 0; merges && first < count; first += INSERTED_ITEMS)
     insertion_sort(items + first * size, min_u64(INSERTED_ITEMS, count - first), size, key_offset);
   if (merges && count <= INSERTED_ITEMS)
     return;
-  char room[MOST_MERGED_ITEMS * LARGEST_HELD_ITEM];
+  char room[3 * sizeof(uint64_t) * MOST_MERGED_ITEMS];
   struct arena scratch = {0};
   char *from = items;
   char *to = merges ? room : arena_grow(&scratch, NULL, 0, count * size);
@@ -105,6 +105,33 @@ SPECIALIZED void sort_items(char *items, size_t count, size_t size, size_t key_o
   }
   if (from != items)
     memcpy(items, from, count * size);
+  arena_release(&scratch);
+}
+
+struct sort_key {
+  uint64_t key;
+  size_t index;
+};
+
+// Sorts the keys alone, and then moves each item once, along the cycles of the permutation.
+static void sort_large_items(char *items, size_t count, size_t size, size_t key_offset,
+                             uint64_t varying_bits) {
+  struct arena scratch = {0};
+  struct sort_key *keys = arena_grow(&scratch, NULL, 0, count * sizeof *keys);
+  char *held = arena_grow(&scratch, NULL, 0, size);
+  for (size_t i = 0; i < count; i++)
+    keys[i] = (struct sort_key){key_of(items + key_offset, i, size), i};
+  sort_items((char *)keys, count, sizeof *keys, 0, varying_bits);
+  for (size_t first = 0; first < count; first++) {
+    if (keys[first].index == first)
+      continue;
+    memcpy(held, items + first * size, size);
+    for (size_t place = first, from = keys[first].index; keys[place].index != place;
+         place = from, from = keys[from].index) {
+      memcpy(items + place * size, from == first ? held : items + from * size, size);
+      keys[place].index = place;
+    }
+  }
   arena_release(&scratch);
 }
 
@@ -126,6 +153,8 @@ void sort_by_key(void *items, size_t count, size_t size, size_t key_offset) {
     sort_items(items, count, 2 * word, key_offset, varying_bits);
   else if (size == 3 * word)
     sort_items(items, count, 3 * word, key_offset, varying_bits);
+  else if (size <= LARGEST_HELD_ITEM && count <= INSERTED_ITEMS)
+    insertion_sort(items, count, size, key_offset);
   else
-    sort_items(items, count, size, key_offset, varying_bits);
+    sort_large_items(items, count, size, key_offset, varying_bits);
 }

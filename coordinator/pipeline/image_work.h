@@ -1,6 +1,7 @@
 // What the stages of one image's pipeline share. It all lives in `arena`.
 #pragma once
 
+#include "common/base/directory.h"
 #include "coordinator/pipeline/pipeline.h"
 
 struct image_work {
@@ -9,6 +10,8 @@ struct image_work {
   const struct image_job *job;
   struct options options; // The job's, less what the survey shows to be unsafe.
   uint64_t retries;
+
+  struct directory count_directories[COUNT_VECTORS]; // Of the job's counts, after the survey.
 
   const char *refusal;
   region_vector regions;

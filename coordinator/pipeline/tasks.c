@@ -103,6 +103,12 @@ static void restrict_options(struct image_work *work) {
   }
 }
 
+static void index_counts(struct image_work *work) {
+  struct counts counts = work->job->counts ? *work->job->counts : (struct counts){0};
+  for (size_t i = 0; i < COUNT_VECTORS; i++)
+    work->count_directories[i] = vector_directory(work->arena, counts_vector(&counts, i));
+}
+
 static void request_nothing(void *context, size_t first, size_t count, struct buffer *request) {
   (void)first;
   (void)count;
@@ -138,6 +144,7 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
     return false;
   normalize_references(&work->references);
   restrict_options(work);
+  index_counts(work);
   return true;
 }
 
@@ -180,7 +187,17 @@ bool find_old_calls(struct image_work *work, struct error *error) {
 struct counts counts_of_region(const struct image_work *work, const struct region *region) {
   if (work->job->options.mode != MODE_OPTIMIZE || !work->job->counts)
     return (struct counts){0};
-  return counts_slice(work->job->counts, region->address, region->address + region->size);
+  struct counts counts = *work->job->counts;
+  for (size_t i = 0; i < COUNT_VECTORS; i++) {
+    count_vector *vector = counts_vector(&counts, i);
+    if (!vector->count)
+      continue;
+    size_t first = directory_lower_bound(&work->count_directories[i], vector, region->address);
+    size_t end =
+        directory_lower_bound(&work->count_directories[i], vector, region->address + region->size);
+    *vector = (count_vector){end > first ? vector->items + first : NULL, end - first, 0};
+  }
+  return counts;
 }
 
 struct function_task task_for(const struct image_work *work, uint32_t index) {

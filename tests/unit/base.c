@@ -40,6 +40,30 @@ static void sorting_is_stable_and_searchable(void **state) {
   }
 }
 
+struct large_item {
+  uint64_t filler[4];
+  struct item item;
+};
+
+static void large_items_are_sorted_alike(void **state) {
+  (void)state;
+  uint64_t seed = 3;
+  for (size_t count = 0; count < 1000; count += 1 + count / 2) {
+    struct arena arena = {0};
+    item_vector small = {0};
+    VECTOR(struct large_item) large = {0};
+    for (size_t i = 0; i < count; i++) {
+      vector_push(&arena, &small, {next_random(&seed) % 300, i});
+      vector_push(&arena, &large, {.item = small.items[i]});
+    }
+    vector_sort(&small);
+    vector_sort_by(&large, item.key);
+    for (size_t i = 0; i < count; i++)
+      assert_memory_equal(&large.items[i].item, &small.items[i], sizeof(struct item));
+    arena_release(&arena);
+  }
+}
+
 static void all_searches_agree(void **state) {
   (void)state;
   uint64_t seed = 2;
@@ -126,6 +150,7 @@ static void a_short_read_is_reported_where_it_began(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(sorting_is_stable_and_searchable),
+      cmocka_unit_test(large_items_are_sorted_alike),
       cmocka_unit_test(all_searches_agree),
       cmocka_unit_test(a_slice_is_copied_when_it_grows),
       cmocka_unit_test(the_heap_gives_the_least_first),
