@@ -9,6 +9,9 @@
 
 enum {
   LONGEST_CHAIN = 512, // In functions. It bounds the work.
+  // A call that makes less than a part in so many of its callee's has no say in where that goes.
+  // Else the thousands of calls to an allocator are weighed again at every merge.
+  LEAST_CALL_SHARE = 256,
   // The model of the cache.
   ENTRY_BYTES = 2048,
   ENTRY_COUNT_LOG2 = 4,
@@ -59,18 +62,21 @@ struct sorter {
   struct heap queue;
 };
 
-static void add_calls(const struct linker *linker, struct sorter *sorter, uint32_t caller) {
+static void add_calls(const struct linker *linker, struct sorter *sorter, uint32_t caller,
+                      const uint64_t *arrivals) {
   vector_each (call, &linker->copies.items[caller].fragment->calls) {
     uint32_t callee = copy_at(linker, call->target);
     if (callee == NO_INDEX || callee == caller)
+      continue;
+    // A callee that the profile missed is as hot as its calls.
+    if (!linker->copies.items[callee].fragment->figures.instructions)
+      sorter->chains[callee].heat += (double)call->count;
+    if (call->count < arrivals[callee] / LEAST_CALL_SHARE)
       continue;
     vector_push(sorter->arena, &sorter->chains[caller].calls, (uint32_t)sorter->calls.count);
     vector_push(sorter->arena, &sorter->chains[callee].calls, (uint32_t)sorter->calls.count);
     vector_push(sorter->arena, &sorter->calls,
                 {caller, callee, (uint32_t)call->offset, (double)call->count});
-    // A callee that the profile missed is as hot as its calls.
-    if (!linker->copies.items[callee].fragment->figures.instructions)
-      sorter->chains[callee].heat += (double)call->count;
   }
 }
 
@@ -85,8 +91,16 @@ static void start_chains(const struct linker *linker, struct sorter *sorter) {
                        .length = 1,
                        .last = i};
   }
+  uint64_t *arrivals = arena_new_array(sorter->arena, uint64_t, count);
+  vector_each (copy, &linker->copies) {
+    vector_each (call, &copy->fragment->calls) {
+      uint32_t callee = copy_at(linker, call->target);
+      if (callee != NO_INDEX)
+        arrivals[callee] = add_saturating(arrivals[callee], call->count);
+    }
+  }
   for (uint32_t i = 0; i < count; i++)
-    add_calls(linker, sorter, i);
+    add_calls(linker, sorter, i, arrivals);
   for (uint32_t i = 0; i < count; i++)
     sorter->total_heat += sorter->chains[i].heat;
 }
