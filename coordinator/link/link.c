@@ -138,6 +138,8 @@ static bool make_unwind_records(void *context, struct error *error) {
   new_fde_vector added = list_new_fdes(linker, &assembly->frames, &assembly->unwind_arena);
   if (!added.count)
     return true;
+  // In order, they spare every reader a sort.
+  vector_sort(&added);
   assembly->records.arena = &assembly->unwind_arena;
   assembly->eh_frame = container_begin(linker->container, NEW_EH_FRAME, DATA_ALIGNMENT);
   return eh_frame_write(&assembly->frames, &added, assembly->eh_frame, &assembly->records,
