@@ -5,14 +5,18 @@
 #include <stdint.h>
 
 #include <Zydis/Zydis.h>
-#include <cmocka.h>
 #include <link.h>
 
 #include "common/base/numbers.h"
 #include "worker/ir/disassembler.h"
 #include "worker/x86_64/decode.h"
+#include "worker/x86_64/skim.h"
+
+#undef fail
+#include <cmocka.h>
 
 #define ADDRESS 0x7000000000
+#define SKIMMED_SIZE 512
 #define FLAGS REGISTER_BIT(FLAGS_REGISTER)
 #define STATUS_FLAGS                                                                               \
   (ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF |  \
@@ -335,6 +339,53 @@ static void the_shortcut_changes_nothing(void **state) {
   }
 }
 
+// Returns whether the code was ordinary enough to be skimmed.
+static bool skims_as_it_decodes(struct bytes code) {
+  uint8_t marks[SKIMMED_SIZE];
+  if (!x86_skim(code, marks))
+    return false;
+  struct instruction is;
+  for (size_t offset = 0; offset < code.size; offset += is.size) {
+    x86_decode_slowly((struct bytes){code.data + offset, code.size - offset}, ADDRESS, &is);
+    assert_int_not_equal(is.kind, KIND_INVALID);
+    for (size_t i = 0; i + 1 < is.size; i++)
+      assert_true(marks[offset + i] >= SKIM_INSIDE);
+    bool is_notable = is.use || is.displacement || is.immediate || is.kind == KIND_INDIRECT_JUMP;
+    assert_int_equal(marks[offset + is.size - 1], is_notable ? SKIM_NOTABLE : SKIM_DULL);
+  }
+  return true;
+}
+
+// Random instructions, rich in prefixes, are tried alone, cut short, and joined into long code.
+static void skimming_agrees_with_decoding(void **state) {
+  (void)state;
+  static const uint8_t leads[] = {0x0f, 0x0f, 0x66, 0x48, 0x41, 0xf3, 0xf2, 0x64, 0x2e, 0x38, 0x3a};
+  uint64_t seed = 1;
+  uint8_t joined[SKIMMED_SIZE];
+  size_t size = 0;
+  size_t skimmed = 0;
+  for (size_t round = 0; round < 400000; round++) {
+    uint8_t code[32];
+    fill_randomly(code, sizeof code, &seed);
+    for (size_t i = 0, count = next_random(&seed) % (round % 64 ? 4 : 16); i < count; i++)
+      code[i] =
+          leads[round % 64 ? next_random(&seed) % COUNT_OF(leads) : 2 + next_random(&seed) % 7];
+    struct instruction is;
+    x86_decode_slowly((struct bytes){code, sizeof code}, ADDRESS, &is);
+    skims_as_it_decodes((struct bytes){code, 1 + round % 20});
+    if (!skims_as_it_decodes((struct bytes){code, is.size}))
+      continue;
+    skimmed++;
+    memcpy(joined + size, code, is.size);
+    size += is.size;
+    if (size + sizeof code > sizeof joined || round % 50 == 0) {
+      assert_true(skims_as_it_decodes((struct bytes){joined, size}));
+      size = 0;
+    }
+  }
+  assert_true(skimmed > 300000);
+}
+
 static int compare_library(struct dl_phdr_info *library, size_t size, void *oracle) {
   (void)size;
   if (!strstr(library->dlpi_name, "/libc.so") && !strstr(library->dlpi_name, "/ld-") &&
@@ -424,6 +475,7 @@ int main(void) {
       WITH_ORACLE(legacy_opcodes_agree),
       WITH_ORACLE(vector_opcodes_agree),
       WITH_ORACLE(random_bytes_agree),
+      cmocka_unit_test(skimming_agrees_with_decoding),
       cmocka_unit_test(the_shortcut_changes_nothing),
 #ifdef __x86_64__
       WITH_ORACLE(loaded_libraries_agree),

@@ -4,7 +4,15 @@
 
 #include "worker/ir/assembler.h"
 
-// One region being scanned for references. It has instructions, but no graph.
+// What skimming says of each byte: that it is the last of an instruction, or anything higher.
+enum {
+  SKIM_DULL,
+  SKIM_NOTABLE, // It has a target, a displacement or an immediate, or is an indirect jump.
+  SKIM_INSIDE,
+};
+
+// One region being scanned for references. It has instructions, but no graph. If it was skimmed,
+// branches within it and dull instructions are left out, but for the first and the last.
 struct scanned_region {
   const struct input *input;
   const struct instruction *instructions;
@@ -51,6 +59,8 @@ struct target {
   // Tried first, for effects that are quicker to work out than to look up. May be NULL.
   bool (*quick_effects)(const uint8_t *code, const struct instruction *instruction,
                         struct effects *effects);
+  // Fills in a mark for each byte. False unless all is valid, and ordinary enough. May be NULL.
+  bool (*skim)(struct bytes code, uint8_t *marks);
   // Notes the references that are not some instruction's `target` with USE_ADDRESS or USE_MEMORY:
   // absolute operands, addresses built in two steps, table entries that a patch could overwrite.
   void (*find_references)(const struct scanned_region *region);

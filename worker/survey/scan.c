@@ -1,5 +1,5 @@
-// References to code from code. Every region is swept once with the length decoder, which costs a
-// few nanoseconds a byte. Where a sweep may have gone astray, and between regions, every byte that
+// References to code from code. Every region is swept once for the instructions that can refer to
+// something. Where a sweep may have gone astray, and between regions, every byte that
 // could start a reference is taken for one.
 #include "worker/survey/survey.h"
 
@@ -18,7 +18,7 @@ struct scan {
   reference_vector *references;
   struct region region; // The one being scanned.
   VECTOR(struct instruction) instructions;
-  VECTOR(bool) starts;    // For each byte of the region.
+  VECTOR(uint8_t) marks;  // For each byte of the region, as skimming gives them.
   uint64_t *recent_calls; // Drops most repeats. The coordinator drops the rest.
 };
 
@@ -79,32 +79,73 @@ static void note_address(struct scan *scan, const struct instruction *instructio
     pin(scan, instruction);
 }
 
-static void sweep(struct scan *scan, const uint8_t *code) {
-  size_t size = scan->region.size;
-  scan->instructions.count = 0;
-  scan->starts.count = 0;
-  vector_reserve(scan->arena, &scan->starts, size);
-  if (size)
-    memset(scan->starts.items, 0, size);
-  for (size_t offset = 0; offset < size;) {
-    vector_reserve(scan->arena, &scan->instructions, 1);
-    struct instruction *instruction = &scan->instructions.items[scan->instructions.count++];
-    scan->input->target->decode((struct bytes){code + offset, size - offset},
-                                scan->region.address + offset, instruction);
-    scan->starts.items[offset] = true;
-    offset += instruction->size;
-  }
+static const struct instruction *list_instruction(struct scan *scan, const uint8_t *code,
+                                                  size_t offset) {
+  vector_reserve(scan->arena, &scan->instructions, 1);
+  struct instruction *instruction = &scan->instructions.items[scan->instructions.count++];
+  scan->input->target->decode((struct bytes){code + offset, scan->region.size - offset},
+                              scan->region.address + offset, instruction);
+  return instruction;
 }
 
-// Returns whether the sweep can be trusted to have seen every instruction that may run.
-static bool note_targets(struct scan *scan) {
+static bool stays_inside(const struct scan *scan, const struct instruction *instruction) {
+  return is_direct_branch(instruction) &&
+         instruction->target - scan->region.address < scan->region.size;
+}
+
+// The marks must be complete.
+static bool lands_well(const struct scan *scan, const struct instruction *branch) {
+  uint64_t offset = branch->target - scan->region.address;
+  return !offset || scan->marks.items[offset - 1] < SKIM_INSIDE;
+}
+
+static bool list_all(struct scan *scan, const uint8_t *code) {
+  uint8_t *marks = memset(scan->marks.items, SKIM_INSIDE, scan->region.size);
+  for (size_t offset = 0; offset < scan->region.size;) {
+    offset += list_instruction(scan, code, offset)->size;
+    marks[min_u64(offset, scan->region.size) - 1] = SKIM_NOTABLE;
+  }
+  vector_each (instruction, &scan->instructions)
+    if (instruction->kind == KIND_INVALID ||
+        (stays_inside(scan, instruction) && !lands_well(scan, instruction)))
+      return false;
+  return true;
+}
+
+static bool list_notable(struct scan *scan, const uint8_t *code) {
+  uint8_t *marks = scan->marks.items;
+  const uint8_t *end = marks + scan->region.size;
+  marks[scan->region.size - 1] = SKIM_NOTABLE;
   bool regular = true;
+  for (const uint8_t *mark = marks; mark; mark = memchr(mark, SKIM_NOTABLE, (size_t)(end - mark))) {
+    while (mark > marks && mark[-1] >= SKIM_INSIDE)
+      mark--;
+    const struct instruction *instruction = list_instruction(scan, code, (size_t)(mark - marks));
+    if (stays_inside(scan, instruction)) {
+      regular &= lands_well(scan, instruction);
+      scan->instructions.count -= mark > marks && mark + instruction->size < end;
+    }
+    regular &= instruction->kind != KIND_INVALID;
+    mark += instruction->size;
+  }
+  return regular;
+}
+
+// Returns whether it can be trusted to have seen every instruction that may run.
+static bool sweep(struct scan *scan, const uint8_t *code) {
+  const struct target *target = scan->input->target;
+  scan->instructions.count = 0;
+  vector_reserve(scan->arena, &scan->marks, scan->region.size);
+  return target->skim && target->skim((struct bytes){code, scan->region.size}, scan->marks.items)
+             ? list_notable(scan, code)
+             : list_all(scan, code);
+}
+
+static void note_targets(struct scan *scan) {
   vector_each (instruction, &scan->instructions) {
-    uint64_t offset = instruction->target - scan->region.address;
-    bool inside = offset < scan->region.size;
-    if (is_direct_branch(instruction) && inside)
-      regular &= scan->starts.items[offset];
-    else if (is_direct_branch(instruction))
+    if (stays_inside(scan, instruction))
+      continue;
+    if (is_direct_branch(instruction))
       note_jump(scan, instruction);
     else if (instruction->kind == KIND_CALL)
       note_call(scan, instruction->target);
@@ -112,9 +153,7 @@ static bool note_targets(struct scan *scan) {
       note_address(scan, instruction);
     else if (instruction->use == USE_MEMORY)
       scan_note(scan, REFERENCE_READ, instruction->address, instruction->target);
-    regular &= instruction->kind != KIND_INVALID;
   }
-  return regular;
 }
 
 // At a fixed load address, any four bytes may be an address too.
@@ -137,12 +176,12 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
   bool regular = !blind && region->skip != SKIP_OVERLAPS && region->skip != SKIP_TOO_LARGE &&
                  region->skip != SKIP_SIGNAL_FRAME;
   if (regular) {
-    sweep(scan, code.data);
-    regular = note_targets(scan);
+    regular = sweep(scan, code.data);
+    note_targets(scan);
     // What may not be an instruction at all must not be rewritten.
-    vector_each (instruction, &scan->instructions)
-      if (!regular && instruction->use == USE_ADDRESS)
-        pin(scan, instruction);
+    for (size_t i = 0; !regular && i < scan->instructions.count; i++)
+      if (scan->instructions.items[i].use == USE_ADDRESS)
+        pin(scan, &scan->instructions.items[i]);
     target->find_references(&(struct scanned_region){scan->input, scan->instructions.items,
                                                      scan->instructions.count, code.data, scan});
   }
@@ -153,18 +192,10 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
 // Calls are listed to be rewritten, so the region must surely be code, and free to change.
 static void list_calls(struct scan *scan, const struct region *region,
                        const address_vector *callees) {
-  size_t before = scan->references->count;
-  if (region->skip)
-    return;
   scan->region = *region;
-  sweep(scan, input_code_from(scan->input, region->address).data);
+  if (region->skip || !sweep(scan, input_code_from(scan->input, region->address).data))
+    return;
   vector_each (instruction, &scan->instructions) {
-    uint64_t offset = instruction->target - region->address;
-    if (instruction->kind == KIND_INVALID ||
-        (is_direct_branch(instruction) && offset < region->size && !scan->starts.items[offset])) {
-      scan->references->count = before;
-      return;
-    }
     size_t index = instruction->kind == KIND_CALL ? vector_lower_bound(callees, instruction->target)
                                                   : callees->count;
     if (index < callees->count && callees->items[index] == instruction->target)

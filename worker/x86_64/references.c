@@ -6,7 +6,7 @@ enum {
   MOST_STRANGERS =
       16, // Entries that lead to unrelated code, before a table is taken to have ended.
   MOST_PARTNERS = 64,
-  ANCHOR_REACH = 64, // In instructions.
+  ANCHOR_REACH = 64, // In instructions, of those that the scan lists.
   MODRM_RIP_MASK = 0xc7,
   MODRM_RIP = 0x05,
 };
@@ -57,13 +57,17 @@ static void read_table(const struct scanned_region *region, const struct instruc
   uint32_t last_stranger = NO_INDEX;
   for (unsigned i = 0, strangers = 0; i < LONGEST_TABLE && strangers < MOST_STRANGERS; i++) {
     uint64_t target = use->target + (uint64_t)(int32_t)cursor_u32(&table);
-    if (table.failed || (target != end && !input_code_at(region->input, target)))
+    const struct region *known = last_stranger == NO_INDEX ? NULL : &regions->items[last_stranger];
+    bool is_known = known && target - known->address < known->size;
+    if (table.failed || (!is_known && target != end && !input_code_at(region->input, target)))
       return;
     if (target == previous)
       continue;
     previous = target;
     bool own = target >= start && target <= end;
-    uint32_t other = own ? NO_INDEX : input_region_at(region->input, target);
+    uint32_t other = own        ? NO_INDEX
+                     : is_known ? last_stranger
+                                : input_region_at(region->input, target);
     if (other != NO_INDEX && regions->items[other].address == target)
       add_partner(partners, other);
     bool shared = is_partner(partners, other);

@@ -1,5 +1,6 @@
 // x86-64 under the System V ABI.
 #include "worker/x86_64/hash.h"
+#include "worker/x86_64/skim.h"
 #include "worker/x86_64/x86_64.h"
 
 #define ARGUMENT_REGISTERS                                                                         \
@@ -28,6 +29,7 @@ const struct target x86_64_target = {
     .effects = x86_effects,
     .quick_effects = x86_quick_effects,
     .hash_instruction = x86_64_hash_instruction,
+    .skim = x86_skim,
     .find_references = x86_find_references,
     .guess_references = x86_guess_references,
     .slot_of_stub = x86_slot_of_stub,
