@@ -132,3 +132,9 @@ bool arguments_parse(const struct command_syntax *syntax, int argc, char **argv,
                           operands->items[syntax->most_operands]);
   return !*status;
 }
+
+const char *arguments_parse_one(struct command_syntax syntax, int argc, char **argv, int *status) {
+  text_vector operands;
+  syntax.fewest_operands = syntax.most_operands = 1;
+  return arguments_parse(&syntax, argc, argv, &operands, status) ? operands.items[0] : NULL;
+}

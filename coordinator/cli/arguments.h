@@ -40,5 +40,9 @@ struct command_syntax {
 bool arguments_parse(const struct command_syntax *syntax, int argc, char **argv,
                      text_vector *operands, int *status);
 
+// The same for a command that takes exactly one operand, whatever `syntax` says of their number.
+// Returns that operand, or NULL if the command is to end.
+const char *arguments_parse_one(struct command_syntax syntax, int argc, char **argv, int *status);
+
 // Prints the message and where to find help. Returns EXIT_USAGE.
 int usage_error(const char *command, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -33,17 +33,15 @@ int merge_reports_main(int argc, char **argv) {
           "Exit status: 0 if no image failed; 1 if some did, or a part has no report.",
       .options = &option,
       .option_count = 1,
-      .fewest_operands = 1,
-      .most_operands = 1,
   };
-  text_vector operands;
   int status = EXIT_USAGE;
-  if (!arguments_parse(&syntax, argc, argv, &operands, &status))
+  const char *manifest = arguments_parse_one(syntax, argc, argv, &status);
+  if (!manifest)
     return status;
   if (!parts)
     return usage_error(syntax.name, "say with --parts how many parts there are");
   struct arena arena = {0};
-  status = merge(operands.items[0], parts, &arena);
+  status = merge(manifest, parts, &arena);
   arena_release(&arena);
   return status;
 }

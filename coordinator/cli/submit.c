@@ -112,13 +112,10 @@ static bool parse_submission(int argc, char **argv, struct submission *submissio
           "2 for a bad command line or manifest.",
       .options = options,
       .option_count = COUNT_OF(options),
-      .fewest_operands = 1,
-      .most_operands = 1,
   };
-  text_vector operands;
-  if (!arguments_parse(&syntax, argc, argv, &operands, status))
+  submission->manifest = arguments_parse_one(syntax, argc, argv, status);
+  if (!submission->manifest)
     return false;
-  submission->manifest = operands.items[0];
   if (part && !parse_part(part, &submission->part))
     *status = usage_error(syntax.name, "--part takes K/N with K from 1 to N, not \"%s\"", part);
   return !*status;

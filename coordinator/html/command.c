@@ -70,14 +70,11 @@ int report_main(int argc, char **argv) {
       .description = "Turns a batch's JSON report into one web page, which needs no other file.",
       .options = options,
       .option_count = COUNT_OF(options),
-      .fewest_operands = 1,
-      .most_operands = 1,
   };
-  text_vector operands;
   int status = EXIT_USAGE;
-  if (!arguments_parse(&syntax, argc, argv, &operands, &status))
+  request.report = arguments_parse_one(syntax, argc, argv, &status);
+  if (!request.report)
     return status;
-  request.report = operands.items[0];
   if (!request.html || !*request.html)
     return usage_error(syntax.name, "give the file to write with --html");
   if (is_same_file(request.html, request.report) || is_same_file(request.html, request.since))
