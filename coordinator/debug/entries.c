@@ -161,6 +161,17 @@ static range_vector copies_of(struct unit *unit, const range_vector *old) {
   return copies;
 }
 
+// gcc gives some sibling blocks the very same range, which llvm-dwarfdump allows. They must stay
+// the same, so the copies of different ranges are not joined.
+static range_vector separate_copies_of(struct unit *unit, const range_vector *old) {
+  range_vector copies = {0};
+  vector_each (range, old) {
+    translation_find(unit->translation, *range, unit->arena, &unit->stretches);
+    ranges_of_stretches(&unit->stretches, unit->arena, &copies);
+  }
+  return copies;
+}
+
 // Debuggers take the start of the first range for the entry, so that must be the copy's.
 static range_vector old_and_new_ranges(struct unit *unit, const range_vector *old,
                                        const range_vector *copies, uint64_t entry) {
@@ -189,9 +200,11 @@ static bool update_scope(struct unit *unit, struct scope *scope) {
     return false;
   if (!ranges_touch_copies(unit, &scope->ranges) && !(has_list && unit->loses_base))
     return true;
-  range_vector copies = copies_of(unit, &scope->ranges);
+  bool is_block = dwarf_tag(entry) == DW_TAG_lexical_block;
+  range_vector copies =
+      is_block ? separate_copies_of(unit, &scope->ranges) : copies_of(unit, &scope->ranges);
   uint64_t start = 0;
-  if (!is_root && scope->ranges.count)
+  if (!is_root && !is_block && scope->ranges.count)
     start = translation_entry(unit->translation, scope->ranges.items[0]);
   range_vector all = old_and_new_ranges(unit, &scope->ranges, &copies, start);
   uint64_t offset = range_list_write(unit, &all);

@@ -3,6 +3,8 @@
 //        compare locations OUTPUT OLD_DWARF NEW_DWARF
 //          Asks libdw where each variable is at those addresses, and prints how many answers agree
 //          and how many differ.
+//        compare callees DWARF
+//          Prints how many call sites name code, and the most ranges that such a callee has.
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <fcntl.h>
@@ -120,7 +122,41 @@ static bool compare_locations(pair_vector pairs, char **paths, struct error *err
   return true;
 }
 
+struct callees {
+  uint64_t sites;
+  uint64_t most_ranges;
+};
+
+static void count_callees(Dwarf_Die *entry, struct callees *callees) {
+  Dwarf_Attribute origin;
+  Dwarf_Die other;
+  if (dwarf_tag(entry) == DW_TAG_call_site && dwarf_attr(entry, DW_AT_call_origin, &origin) &&
+      dwarf_formref_die(&origin, &other)) {
+    uint64_t count = 0;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(&other, next, &base, &start, &end)) > 0;)
+      count++;
+    callees->sites += count > 0;
+    callees->most_ranges = max_u64(callees->most_ranges, count);
+  }
+  for (int status = dwarf_child(entry, &other); !status; status = dwarf_siblingof(&other, &other))
+    count_callees(&other, callees);
+}
+
+static int print_callees(const char *path) {
+  Dwarf *dwarf = dwarf_begin(open(path, O_RDONLY), DWARF_C_READ);
+  struct callees callees = {0};
+  Dwarf_Die root;
+  for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL);)
+    count_callees(&root, &callees);
+  printf("%" PRIu64 " %" PRIu64 "\n", callees.sites, callees.most_ranges);
+  dwarf_end(dwarf);
+  return !dwarf;
+}
+
 int main(int count, char **arguments) {
+  if (count == 3 && !strcmp(arguments[1], "callees"))
+    return print_callees(arguments[2]);
   struct image image;
   struct error error = {"bad usage"};
   pair_vector pairs = {0};

@@ -28,8 +28,8 @@ expect_same_locations() {
   ((agreeing > 0 && differing == 0)) || fail "$differing locations differ in $3, and $agreeing agree"
 }
 
-# verify_dwarf DWARF REPORT: prints how many different errors llvm-dwarfdump finds. It repeats one
-# for each entry of a location list that has an operation which it does not know.
+# verify_dwarf DWARF REPORT: prints each error that llvm-dwarfdump finds, with the entry that has it.
+# It takes gcc's operations for errors, once for each range of a location list. Those count once.
 verify_dwarf() {
   tool objcopy --decompress-debug-sections "$1" verified 2>/dev/null
   tool objcopy --dump-section .debug_abbrev=abbreviations verified 2>/dev/null
@@ -37,15 +37,29 @@ verify_dwarf() {
   tool objcopy --update-section .debug_abbrev=abbreviations verified 2>/dev/null
   "${DWARFDUMP:-llvm-dwarfdump}" --verify verified >"$2" 2>&1 || true
   grep -qE '^(No errors|Errors detected)' "$2" || fail "llvm-dwarfdump did not finish: $(tail "$2")"
-  awk '/^error/ { message = $0; getline; if (!NF) getline; seen[message $1] } END { print length(seen) }' "$2"
+  awk '/^error: Aggregated/ { exit }
+    /^error/ {
+      message = $0; getline; if (!NF) getline
+      if (message !~ /invalid DWARF expression/ || !seen[$1]++) print message, $1
+    }' "$2" | sort
 }
 
-# expect_no_new_errors OLD_DWARF NEW_DWARF
+# expect_no_new_errors OLD_DWARF NEW_DWARF: entries keep their offsets, so the lists can be compared.
 expect_no_new_errors() {
-  errors_before=$(verify_dwarf "$1" errors.before)
-  errors_after=$(verify_dwarf "$2" errors.after)
-  ((errors_after <= errors_before)) ||
-    fail "$2 has $errors_after errors, not $errors_before: $(diff errors.before errors.after | head -n 30)"
+  verify_dwarf "$1" verified.before >errors.before
+  verify_dwarf "$2" verified.after >errors.after
+  comm -13 errors.before errors.after >errors.new
+  [ ! -s errors.new ] || fail "$2 has new errors: $(head errors.new)"
+}
+
+# ask_gdb INPUT OUTPUT DEBUG_FOLDERS MOST_ADDRESSES MOST_LINES: see gdb-tables.py, whose numbers it
+# reads. The differences are left in the file of that name.
+ask_gdb() {
+  "$COMPARE" addresses "$2" >pairs
+  "$TESTS/e2e/debug/gdb-tables.py" pairs "$@" >differences 2>gdb.log || fail "$(tail gdb.log)"
+  # shellcheck disable=SC2034 # For the caller.
+  read -r addresses other_lines locations other_locations < <(tail -n 1 differences)
+  ((addresses > 0 && locations > 0)) || fail "gdb was asked nothing about $2"
 }
 
 # expect_sound_dwarf OUTPUT OLD_DWARF NEW_DWARF

@@ -30,3 +30,9 @@ for name in gcc clang; do
     cmp -s expected found || fail "gdb differs on $output/$name: $(diff expected found | head -n 20)"
   done
 done
+
+# Shuffling parts every line from its neighbours, on which gdb's reading of it depends.
+for name in gcc clang; do
+  ask_gdb "in/$name" "shuffled/$name" . 10000 100
+  ((other_lines + other_locations == 0)) || fail "$(cat differences)"
+done
