@@ -104,6 +104,9 @@ def visit_large(browser):
     browser.screenshot("dark")
     browser.resize(390, 800)
     assert browser.evaluate("document.documentElement.scrollWidth") <= 390, "a phone must scroll sideways"
+    assert browser.evaluate(
+        "[...document.querySelectorAll('summary > *')].every(part => part.scrollWidth <= part.clientWidth + 1)"
+    ), "a heading runs into its count"
     browser.screenshot("phone")
 
 
