@@ -17,6 +17,8 @@ struct machine {
   const char *code_symbol; // The mapping symbol that starts code, or NULL if the ABI has none.
   // The size of the PC-relative call that starts `code`, or zero if there is none.
   uint8_t (*call_size)(struct bytes code);
+  // The size of the instruction that starts `code`, if it is one of the commonest. Otherwise zero.
+  uint8_t (*plain_size)(struct bytes code);
 };
 
 // NULL if bfarm does not support the architecture.

@@ -13,7 +13,9 @@ bool abbreviation_derive(const struct unit *unit, Dwarf_Die *entry, struct bytes
     is_direct &= form != DW_FORM_indirect;
     if (name == dropped || name == dropped_too)
       continue;
-    buffer_uleb(body, name);
+    // Before DWARF 5 a callee is an abstract origin, which llvm-dwarfdump does not allow to be a
+    // label.
+    buffer_uleb(body, names_callee(entry, name) ? DW_AT_call_origin : name);
     buffer_uleb(body, widens_to_section(unit, entry, name, form) ? DW_FORM_ref_addr : form);
     if (form == DW_FORM_implicit_const)
       buffer_sleb(body, constant);

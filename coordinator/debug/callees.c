@@ -16,9 +16,12 @@ bool is_call_site(Dwarf_Die *entry) {
   return dwarf_tag(entry) == DW_TAG_call_site || dwarf_tag(entry) == DW_TAG_GNU_call_site;
 }
 
+bool names_callee(Dwarf_Die *entry, unsigned name) {
+  return (name == DW_AT_call_origin || name == DW_AT_abstract_origin) && is_call_site(entry);
+}
+
 bool widens_to_section(const struct unit *unit, Dwarf_Die *entry, unsigned name, unsigned form) {
-  return (name == DW_AT_call_origin || name == DW_AT_abstract_origin) && is_call_site(entry) &&
-         unit->version >= 3 &&
+  return names_callee(entry, name) && unit->version >= 3 &&
          form == (unit->offset_size == sizeof(uint64_t) ? DW_FORM_ref8 : DW_FORM_ref4);
 }
 

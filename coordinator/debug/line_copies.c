@@ -4,6 +4,7 @@
 // in each scope only the statement with the lowest address, which would be in the old code, or even
 // inside the jump that overwrote its entry. So no row of that line and scope stays a statement if
 // it lies below the copy of the row that gdb takes in the input.
+#include "common/elf/machine.h"
 #include "coordinator/debug/line_view.h"
 #include "coordinator/debug/unit.h"
 
@@ -14,11 +15,12 @@ enum {
 
 // What is known of one row of the input.
 struct row_facts {
-  uint64_t copy;  // The lowest address of its own copies, or zero.
-  uint64_t floor; // Below this address it is not a statement.
-  uint32_t scope; // The innermost, by index. Zero is the unit itself.
-  uint32_t shown; // The row that gdb shows at its address, or NO_INDEX.
-  bool is_leader; // It is where gdb puts the breakpoint for its line and scope.
+  uint64_t copy;       // The lowest address of its own copies, or zero.
+  uint64_t floor;      // Below this address it is not a statement.
+  uint32_t scope;      // The innermost, by index. Zero is the unit itself.
+  uint32_t shown;      // The row that gdb shows at its address, or NO_INDEX.
+  bool is_below_entry; // Of its function, as in gcc's cold parts.
+  bool is_leader;      // It is where gdb puts the breakpoint for its line and scope.
 };
 
 struct copied_row {
@@ -26,6 +28,7 @@ struct copied_row {
   uint32_t source; // The input's row.
   enum {
     ROLE_SAME,     // At the copy of the source's instruction.
+    ROLE_CHANGED,  // The same, if the copy has other bytes.
     ROLE_REPEATED, // On inserted code, or further on in code that is no longer in one piece.
     ROLE_ORPHAN,   // Where control goes on from an instruction that was removed.
     ROLE_END,
@@ -53,7 +56,7 @@ static void add_copy(struct line_copier *copier, uint64_t address, size_t source
   vector_push(copier->unit->arena, &copier->copies,
               (struct copied_row){address, (uint32_t)source, role});
   struct row_facts *facts = &copier->facts[source];
-  if ((role == ROLE_SAME || role == ROLE_ORPHAN) && !facts->copy)
+  if (role != ROLE_REPEATED && role != ROLE_END && !facts->copy)
     facts->copy = address;
 }
 
@@ -72,7 +75,8 @@ static void copy_rows(struct line_copier *copier, const struct stretch *stretch)
   uint64_t end = stretch->original + (stretch->is_copy ? stretch->size : 1);
   for (size_t i = first_row_from(copier, stretch->original);
        i < copier->end && rows[i].address < end; i++)
-    add_copy(copier, stretch->address + (rows[i].address - stretch->original), i, ROLE_SAME);
+    add_copy(copier, stretch->address + (rows[i].address - stretch->original), i,
+             stretch->is_copy ? ROLE_SAME : ROLE_CHANGED);
 }
 
 // Statements often sit on the nops before a loop, or on a jump that now falls through.
@@ -153,33 +157,42 @@ static keyed_row_vector statements_by_address(const struct line_copier *copier) 
 
 static void find_scopes(struct line_copier *copier, const keyed_row_vector *statements) {
   const scope_vector *scopes = &copier->unit->scopes;
-  for (uint32_t scope = 1; scope < scopes->count; scope++)
-    vector_each (range, &scopes->items[scope].ranges) {
+  for (uint32_t index = 1; index < scopes->count; index++) {
+    struct scope *scope = &scopes->items[index];
+    bool is_function = dwarf_tag(&scope->entry) == DW_TAG_subprogram;
+    vector_each (range, &scope->ranges) {
       keyed_row_vector inside;
       vector_slice(&inside, statements, range->start, range->end);
       vector_each (statement, &inside) {
-        copier->facts[statement->index].scope = scope;
+        struct row_facts *facts = &copier->facts[statement->index];
+        facts->scope = index;
+        facts->is_below_entry |= is_function && statement->key < scope->ranges.items[0].start;
       }
     }
+  }
 }
 
 static bool is_in_copied_code(const struct line_copier *copier, const struct line_row *row) {
   return translation_touches(copier->unit->translation, (struct range){row->address, row->address});
 }
 
-// `statements` are those of one line and scope, by address.
+// `statements` are those of one line and scope, by address. gdb cannot stop below a function's
+// entry, so a statement that is there in the input is the last choice.
 static void choose_leader(struct line_copier *copier, const struct keyed_row *statements,
                           size_t count) {
-  for (size_t i = 0; i < count; i++) {
+  struct row_facts *leader = NULL;
+  for (size_t i = 0; i < count && (!leader || leader->is_below_entry); i++) {
     const struct line_row *row = &copier->rows.items[statements[i].index];
-    struct row_facts *leader = &copier->facts[statements[i].index];
-    if (!row->is_stop || (!leader->copy && is_in_copied_code(copier, row)))
-      continue;
-    leader->is_leader = true;
-    for (size_t j = 0; j < count; j++)
-      copier->facts[statements[j].index].floor = leader->copy;
-    return;
+    struct row_facts *facts = &copier->facts[statements[i].index];
+    if (row->is_stop && (facts->copy || !is_in_copied_code(copier, row)) &&
+        (!leader || !facts->is_below_entry))
+      leader = facts;
   }
+  if (!leader)
+    return;
+  leader->is_leader = true;
+  for (size_t i = 0; i < count; i++)
+    copier->facts[statements[i].index].floor = leader->copy;
 }
 
 static void find_floors(struct line_copier *copier) {
@@ -232,6 +245,23 @@ static void keep_line_visible(const struct line_copier *copier, const struct cop
   }
 }
 
+// Where a breakpoint's statement hides the line to show, that line returns with the next
+// instruction, so that it is right for a call further on. A row inside an instruction could draw a
+// breakpoint there, so the size must be certain.
+static void resume_line(const struct line_copier *copier, const struct copied_row *copy,
+                        struct line_writer *writer, const struct line_row *shown) {
+  if (copy->role != ROLE_SAME || same_line(&writer->view.shown, shown))
+    return;
+  const struct image *image = copier->unit->translation->image;
+  struct bytes code = image_bytes_at(image, copier->rows.items[copy->source].address);
+  uint64_t next = copy->address + machine_for(image->header.e_machine)->plain_size(code);
+  if (next == copy->address || next >= copy[1].address)
+    return;
+  struct line_row row =
+      row_of_copy(copier, &(struct copied_row){next, copy->source, ROLE_REPEATED});
+  line_writer_add(writer, &(line_row_vector){&row, 1, 0}, shown);
+}
+
 static void append_copies(const struct line_copier *copier, line_row_vector *rows) {
   struct line_writer writer = {
       .arena = copier->unit->arena, .rows = rows, .last_file = copier->last_file};
@@ -248,6 +278,7 @@ static void append_copies(const struct line_copier *copier, line_row_vector *row
     struct line_row shown = index == NO_INDEX ? (struct line_row){0} : copier->rows.items[index];
     keep_line_visible(copier, copy + 1 - group.count, &group, &shown);
     line_writer_add(&writer, &group, &shown);
+    resume_line(copier, copy, &writer, &shown);
     group.count = 0;
   }
 }

@@ -123,6 +123,7 @@ bool entries_update(struct unit *unit);
 // callees.c
 
 bool is_call_site(Dwarf_Die *entry);
+bool names_callee(Dwarf_Die *entry, unsigned name);
 // Whether the attribute becomes a DW_FORM_ref_addr of the same size.
 bool widens_to_section(const struct unit *unit, Dwarf_Die *entry, unsigned name, unsigned form);
 bool callee_update(struct unit *unit, Dwarf_Die *site);

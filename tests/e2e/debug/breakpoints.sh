@@ -33,8 +33,9 @@ int main(int count, char **arguments) {
 }
 END
 mkdir in
-gcc -O2 -g program.c -o in/plain
-dwz in/plain -o in/dwz
+gcc -O2 -gdwarf-4 program.c -o in/plain
+gcc -O2 -gdwarf-5 program.c -o in/dwz
+dwz in/dwz
 rewrite in counting instrument
 for name in plain dwz; do
   BFARM_PROFILE_DIR=$PWD/counts "counting/$name" >/dev/null

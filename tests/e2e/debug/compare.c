@@ -130,8 +130,7 @@ struct callees {
 static void count_callees(Dwarf_Die *entry, struct callees *callees) {
   Dwarf_Attribute origin;
   Dwarf_Die other;
-  if (dwarf_tag(entry) == DW_TAG_call_site && dwarf_attr(entry, DW_AT_call_origin, &origin) &&
-      dwarf_formref_die(&origin, &other)) {
+  if (dwarf_attr(entry, DW_AT_call_origin, &origin) && dwarf_formref_die(&origin, &other)) {
     uint64_t count = 0;
     Dwarf_Addr base, start, end;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(&other, next, &base, &start, &end)) > 0;)

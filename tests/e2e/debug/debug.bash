@@ -32,9 +32,11 @@ expect_same_locations() {
 # It takes gcc's operations for errors, once for each range of a location list. Those count once.
 verify_dwarf() {
   tool objcopy --decompress-debug-sections "$1" verified 2>/dev/null
-  tool objcopy --dump-section .debug_abbrev=abbreviations verified 2>/dev/null
-  "$TESTS/e2e/debug/hide-call-sites.py" abbreviations
-  tool objcopy --update-section .debug_abbrev=abbreviations verified 2>/dev/null
+  if ! grep -qa 'clang version' verified; then
+    tool objcopy --dump-section .debug_abbrev=abbreviations verified 2>/dev/null
+    "$TESTS/e2e/debug/hide-call-sites.py" abbreviations
+    tool objcopy --update-section .debug_abbrev=abbreviations verified 2>/dev/null
+  fi
   "${DWARFDUMP:-llvm-dwarfdump}" --verify verified >"$2" 2>&1 || true
   grep -qE '^(No errors|Errors detected)' "$2" || fail "llvm-dwarfdump did not finish: $(tail "$2")"
   awk '/^error: Aggregated/ { exit }
