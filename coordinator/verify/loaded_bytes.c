@@ -82,13 +82,29 @@ static bool compare_symbols(const struct comparison *files, const struct section
   return true;
 }
 
-static bool names_table(int64_t tag) {
-  static const int64_t tags[] = {DT_HASH,   DT_GNU_HASH, DT_SYMTAB, DT_STRTAB, DT_VERSYM,
-                                 DT_VERDEF, DT_VERNEED,  DT_RELA,   DT_JMPREL, DT_RELR};
-  for (size_t i = 0; i < COUNT_OF(tags); i++)
-    if (tags[i] == tag)
-      return true;
-  return false;
+// Every tag whose value the gABI or glibc takes for an address, whether or not bfarm would move
+// what lies there. Above DT_ENCODING, the even ones are.
+static bool gives_address(int64_t tag) {
+  switch (tag) {
+  case DT_PLTGOT:
+  case DT_HASH:
+  case DT_STRTAB:
+  case DT_SYMTAB:
+  case DT_RELA:
+  case DT_INIT:
+  case DT_FINI:
+  case DT_REL:
+  case DT_JMPREL:
+  case DT_INIT_ARRAY:
+  case DT_FINI_ARRAY:
+  case DT_GNU_HASH:
+  case DT_VERSYM:
+  case DT_VERDEF:
+  case DT_VERNEED:
+    return true;
+  default:
+    return tag >= DT_ENCODING && tag < DT_LOOS && tag % 2 == 0;
+  }
 }
 
 static bool starts_counting(const struct comparison *files, uint64_t address) {
@@ -97,13 +113,19 @@ static bool starts_counting(const struct comparison *files, uint64_t address) {
          !strcmp(section->name, ".bfarm.text.runtime");
 }
 
+// Code and data may refer to any section but those that only the loader finds, by the headers.
+static bool may_move(const struct section *section) {
+  return section->header.sh_type != SHT_PROGBITS ? !(section->header.sh_flags & SHF_WRITE)
+                                                 : !strcmp(section->name, ".interp");
+}
+
 // An empty table has no bytes to go by, and is never read.
 static bool follows_table(const struct comparison *files, uint64_t before, uint64_t after) {
   if (after == twin_address(files->input, files->output, before))
     return true;
   vector_each (section, &files->input->sections)
     if (section->header.sh_addr == before && section->header.sh_flags & SHF_ALLOC &&
-        !section->header.sh_size)
+        !section->header.sh_size && may_move(section))
       return true;
   return false;
 }
@@ -119,8 +141,8 @@ static bool compare_dynamic(const struct comparison *files) {
     if (is_spare && after.d_tag == DT_INIT && starts_counting(files, after.d_un.d_ptr))
       continue;
     if (before.d_tag != after.d_tag ||
-        !(names_table(before.d_tag) ? follows_table(files, before.d_un.d_ptr, after.d_un.d_ptr)
-                                    : before.d_un.d_val == after.d_un.d_val))
+        !(gives_address(before.d_tag) ? follows_table(files, before.d_un.d_ptr, after.d_un.d_ptr)
+                                      : before.d_un.d_val == after.d_un.d_val))
       return fail(files->error, "entry %zu of the dynamic section is wrong", i);
   }
   return true;
@@ -141,12 +163,6 @@ static bool compare_build_id_notes(const struct comparison *files, const struct 
   return compare_range(files, section->header.sh_addr, twin->header.sh_addr, type) &&
          compare_range(files, section->header.sh_addr + end, twin->header.sh_addr + end,
                        section->bytes.size - end);
-}
-
-// Code and data may refer to any section but those that only the loader finds, by the headers.
-static bool may_move(const struct section *section) {
-  return section->header.sh_type != SHT_PROGBITS ? !(section->header.sh_flags & SHF_WRITE)
-                                                 : !strcmp(section->name, ".interp");
 }
 
 static bool is_twin(const struct section *section, const struct section *twin) {
