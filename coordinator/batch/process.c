@@ -16,9 +16,7 @@
 #include "coordinator/report/summary.h"
 
 enum {
-  // What the coordinator holds for an image in flight, at worst.
-  MEMORY_PER_IMAGE = 4 << 20,
-  MEMORY_PER_BYTE = 6,
+  MEMORY_PER_IMAGE = 4 << 20,   // What the coordinator holds for any image in flight.
   LEAST_SHARED_IMAGE = 2 << 20, // A smaller one is not worth starting threads for.
   MOST_SHOWN_WARNINGS = 20,
   FEW_IMAGES = 20, // In a larger batch, images without a profile get no line each.
@@ -404,10 +402,14 @@ struct pass_run {
   bool unstaged_only;
 };
 
+// The rates are measured on stripped C++ programs, and rounded up. An optimized image needs more
+// than its share if nearly all of its code ran.
 static uint64_t item_memory(void *context, size_t task) {
+  static const uint64_t per_byte[] = {
+      [MODE_OPTIMIZE] = 3, [MODE_INSTRUMENT] = 7, [MODE_SHUFFLE] = 6};
   const struct pass_run *run = context;
   return MEMORY_PER_IMAGE +
-         MEMORY_PER_BYTE * (uint64_t)run->batch->images.items[task].input.status.st_size;
+         per_byte[run->pass->mode] * (uint64_t)run->batch->images.items[task].input.status.st_size;
 }
 
 static const char *item_name(void *context, size_t task) {
