@@ -40,11 +40,25 @@ static uint64_t weigh_item(const struct work *work, size_t item) {
   return min_u64(work->weigh(work->context, item), MOST_SHARD_WEIGHT) + WEIGHT_PER_ITEM;
 }
 
-static uint64_t choose_shard_weight(const struct work *work, const struct pool *pool) {
+// With the lock held.
+static size_t count_runs(const struct pool *pool) {
+  size_t count = 0;
+  const struct pool_client *client = NULL;
+  const struct run *run = NULL;
+  TAILQ_FOREACH (client, &pool->clients, link)
+    TAILQ_FOREACH (run, &client->runs, link)
+      count++;
+  return count;
+}
+
+// Where each worker has work of another image, cutting this one finely only makes them all open it.
+static uint64_t choose_shard_weight(const struct work *work, const struct pool *pool, size_t runs) {
   uint64_t total = 0;
   for (size_t item = 0; work->weigh && item < work->count; item++)
     total += weigh_item(work, item);
-  uint64_t share = total / pool->settings.workers / SHARDS_PER_WORKER;
+  uint64_t share = runs > 1 && runs >= pool->settings.workers
+                       ? total
+                       : total / pool->settings.workers / SHARDS_PER_WORKER;
   return min_u64(max_u64(share, LEAST_SHARD_WEIGHT),
                  pool->launch_script ? MOST_SHARD_WEIGHT : MOST_LOCAL_SHARD_WEIGHT);
 }
@@ -224,10 +238,11 @@ bool pool_run(struct pool_client *client, const struct work *work, uint64_t *ret
   run.serial = ++pool->run_count;
   TAILQ_INSERT_TAIL(&client->runs, &run, link);
   bool cancelled = client->cancelled;
+  size_t runs = count_runs(pool);
   pthread_mutex_unlock(&pool->lock);
 
   struct progress progress = {.pool = pool, .run = &run, .work = work};
-  progress.shard_weight = choose_shard_weight(work, pool);
+  progress.shard_weight = choose_shard_weight(work, pool, runs);
   bool completed = cancelled ? fail(error, "cancelled") : complete(&progress, error);
 
   pthread_mutex_lock(&pool->lock);
