@@ -49,16 +49,22 @@ static uint64_t next_free_code(struct unit *unit) {
   return unit->last_added_code + 1;
 }
 
-size_t abbreviation_code_size(struct unit *unit) {
+static size_t size_of_code(uint64_t code) {
   size_t size = 0;
-  for (uint64_t code = next_free_code(unit); code; code >>= ULEB_BITS)
+  for (; code; code >>= ULEB_BITS)
     size++;
   return size;
 }
 
+size_t abbreviation_code_size(struct unit *unit) {
+  return size_of_code(next_free_code(unit));
+}
+
+// A shorter code cannot be padded to serve: LLVM looks for the attributes after its shortest form.
 uint64_t abbreviation_add(struct unit *unit, struct bytes body) {
+  size_t size = abbreviation_code_size(unit);
   vector_each (added, &unit->added_abbreviations) {
-    if (bytes_equal(added->body, body))
+    if (size_of_code(added->code) == size && bytes_equal(added->body, body))
       return added->code;
   }
   unit->last_added_code = next_free_code(unit);

@@ -94,7 +94,7 @@ void abbreviation_note_use(struct unit *unit, Dwarf_Die *entry);
 // and two attributes left out. False if it uses DW_FORM_indirect.
 bool abbreviation_derive(const struct unit *unit, Dwarf_Die *entry, struct bytes added,
                          unsigned dropped, unsigned dropped_too, struct buffer *body);
-// The size of the code that abbreviation_add() would give a new body, at most.
+// The size of the code that abbreviation_add() would give next.
 size_t abbreviation_code_size(struct unit *unit);
 uint64_t abbreviation_add(struct unit *unit, struct bytes body);
 void abbreviation_replace(struct unit *unit, uint64_t code, struct bytes body);

@@ -5,9 +5,9 @@ export DEBUGINFOD_URLS=
 
 # lines_at TOOL DWARF <ADDRESSES: the function, file and line of each address and of each call that
 # is inlined there. Where DWARF has no linkage name, addr2line gives either its plain name or a
-# symbol's, so suffixes and parameters are left out.
+# symbol's, so suffixes, parameters and the prefix of glibc's aliases are left out.
 lines_at() {
-  "$1" -f -i -p -e "$2" | sed -E 's/(\.+cold|\.+original)+ at / at /; s/.*(:\?|\?\?:0)$/unknown/' | c++filt -p
+  "$1" -f -i -p -e "$2" | sed -E 's/^__GI_//; s/(\.+cold|\.+original)+ at / at /; s/.*(:\?|\?\?:0)$/unknown/' | c++filt -p
 }
 
 # expect_same_lines OUTPUT OLD_DWARF NEW_DWARF [TOOL]: at every copied instruction, old and new.
