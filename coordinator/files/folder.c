@@ -109,11 +109,17 @@ bool file_read(struct arena *arena, const char *path, size_t limit, struct bytes
   return done;
 }
 
+bool file_sync(int descriptor, struct error *error) {
+  // A file system that cannot do this is no reason to refuse the work.
+  return !fsync(descriptor) || errno == EINVAL || errno == ENOSYS ||
+         fail_errno(error, "cannot write");
+}
+
 static bool write_new(const char *path, struct bytes content, struct error *error) {
   int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
   if (descriptor < 0)
     return fail_errno(error, "cannot create");
-  bool written = file_write_at(descriptor, 0, content, error);
+  bool written = file_write_at(descriptor, 0, content, error) && file_sync(descriptor, error);
   // Network file systems report a full disk only now.
   return close(descriptor) ? fail_errno(error, "cannot write") : written;
 }

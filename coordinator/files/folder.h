@@ -23,6 +23,10 @@ bool file_copy(int from, int to, struct error *error);
 bool file_read(struct arena *arena, const char *path, size_t limit, struct bytes *content,
                struct error *error);
 
+// Waits until the content is on the disk. Without this, a file that is renamed just before the
+// machine fails may come back empty under its new name.
+bool file_sync(int descriptor, struct error *error);
+
 // Gives `path` this content by renaming a finished file, so that no reader sees a part of it.
 bool file_replace(const char *path, struct bytes content, struct error *error);
 

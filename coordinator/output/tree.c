@@ -50,9 +50,9 @@ static bool copy_staged(struct change *change, int from, int to) {
   if (!file_copy(from, to, change->error) ||
       !copy_attributes(change->source, to, &change->arena, &warnings, change->error))
     return false;
-  return (!fstat(from, &status) &&
-          !futimens(to, (struct timespec[]){status.st_atim, status.st_mtim})) ||
-         fail_errno(change->error, "cannot set the time");
+  if (fstat(from, &status) || futimens(to, (struct timespec[]){status.st_atim, status.st_mtim}))
+    return fail_errno(change->error, "cannot set the time");
+  return file_sync(to, change->error);
 }
 
 static bool put_file(struct change *change, int folder, const char *name) {
@@ -179,8 +179,20 @@ static bool make_named_change(struct change change) {
   return make_change(change) || fail_within(change.error, "output %s", change.path);
 }
 
+static bool sync_staged(const char *staged, struct error *error) {
+  int descriptor = open(staged, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) // It has its input's mode, which may allow its owner nothing.
+    return errno == EACCES || fail_errno(error, "cannot read the finished file");
+  bool synced = file_sync(descriptor, error);
+  close(descriptor);
+  return synced;
+}
+
 bool tree_put_file(struct output_tree *tree, const char *path, const char *staged,
                    struct error *error) {
+  // Outside the tree's lock, so that the threads wait for the disk together.
+  if (!sync_staged(staged, error))
+    return fail_within(error, "output %s", path);
   return make_named_change(
       (struct change){tree, path, put_file, .creates = true, .source = staged, .error = error});
 }
