@@ -171,6 +171,12 @@ static bool read_segments(struct image *image, struct error *error) {
   if (!table)
     return fail_in_libelf(error, "program headers");
   vector_append(&image->arena, &image->segments, table, count);
+  // An unused entry's other fields mean nothing. UPX also leaves some for what it has packed away.
+  vector_each (segment, &image->segments) {
+    if (segment->p_type == PT_NULL ||
+        (segment->p_type == PT_GNU_EH_FRAME && !image->sections.count))
+      segment->p_offset = segment->p_filesz = 0;
+  }
   image->debug_only = is_debug_only(image);
   if (!image->debug_only)
     return check_segments(image, error);

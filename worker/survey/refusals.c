@@ -21,7 +21,7 @@
 #define CHECKS_ITSELF "it checks its own bytes when it starts"
 
 enum {
-  // UPX puts its mark just after the program headers.
+  // UPX puts its mark just after a program's headers, and near the end of any file.
   PACKER_MARK_REACH = 1024,
   // Compiled C and C++ have a byte of .eh_frame for every 4 to 15 of code.
   SCARCE_UNWIND_RATIO = 16,
@@ -73,8 +73,10 @@ static const char *refuse_container(const struct image *image, struct arena *are
   if (!machine_for(image->header.e_machine))
     return arena_format(arena, "it is for ELF machine %u; bfarm rewrites x86-64 and AArch64",
                         image->header.e_machine);
-  struct bytes start = {image->file.bytes.data, min_u64(image->file.bytes.size, PACKER_MARK_REACH)};
-  if (image->sections.count <= 1 && holds(start, "UPX!"))
+  struct bytes file = image->file.bytes;
+  struct bytes start = {file.data, min_u64(file.size, PACKER_MARK_REACH)};
+  struct bytes end = {file.data + file.size - start.size, start.size};
+  if (image->sections.count <= 1 && (holds(start, "UPX!") || holds(end, "UPX!")))
     return "it is packed with UPX; unpack it with `upx -d` first";
   if (image->sections.count <= 1)
     return "it has no section headers, as after sstrip or a packer; submit it from before that "

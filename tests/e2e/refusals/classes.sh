@@ -54,13 +54,19 @@ variant 32-bit '32-bit' && overwrite 32-bit 4 '\x01'
 variant debug 'debug' && tool objcopy --only-keep-debug plain in/debug
 variant sstripped 'no section headers'
 variant packed 'UPX' && overwrite packed 1000 'UPX!'
-for name in sstripped packed; do
+# In a library, UPX leaves unused program headers that lead out of the file.
+variant packed-library 'UPX' && printf 'UPX!' >>in/packed-library
+overwrite packed-library 64 '\0\0\0\0\0\0\0\0\xff\xff\xff'
+for name in sstripped packed packed-library; do
   overwrite $name 40 '\0\0\0\0\0\0\0\0' && overwrite $name 60 '\0\0\0\0'
 done
 mkdir first && cp plain first/ && rewrite first once shuffle
 variant output 'submit the original, whose build-id is 0123456789abcdef' && cp once/plain in/output
 
-rewrite in out shuffle
+compile in/module.ko -c <<<"$main"
+reasons[module.ko]='kernel module'
+
+rewrite in out shuffle 0 'images: [".", "module.ko"]'
 for name in "${!reasons[@]}"; do
   report out ".images[] | select(.path == \"$name\") | .status + \": \" + .reason" >"$name.verdict"
   if [ -n "${reasons[$name]}" ]; then
