@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
@@ -226,6 +227,12 @@ static bool serve(struct server *server, task_handler *handler, void *context, s
 int serve_tasks(task_handler *handler, void *context) {
   // Started as /proc/self/exe, it would be listed as "exe".
   prctl(PR_SET_NAME, "bfarm");
+  // A worker that is stopped would not notice the end of its input. A launcher's own threads may
+  // come and go, so this is only for those that the coordinator starts itself.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const char *file = (const char *)getauxval(AT_EXECFN);
+  if (file && !strcmp(file, "/proc/self/exe"))
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
   // What an interrupt from the terminal means is for the coordinator to decide.
   signal(SIGINT, SIG_IGN);
   signal(SIGPIPE, SIG_IGN);
