@@ -1,5 +1,5 @@
 # `make fuzz` runs libFuzzer on each parser, under ASan and UBSan; see docs/safety.md.
-FUZZ_TARGETS ?= unwind exceptions map image perf profile stored wire manifest
+FUZZ_TARGETS ?= unwind exceptions map image dwarf perf profile stored wire manifest
 FUZZ_SECONDS ?= 60
 FUZZ := $(BUILD)/fuzz
 # clang does not define the macro by which arenas learn of ASan.
@@ -16,16 +16,20 @@ fuzz: $(BUILD)/bfarm
 	@$(MAKE) --no-print-directory --keep-going $(FUZZ_TARGETS:%=fuzz-%)
 
 fuzz-%:
-	@$(FUZZ_START_$*) FUZZ_TARGET=$* $(FUZZ)/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=65536 \
+	@$(FUZZ_START_$*) FUZZ_TARGET=$* FUZZ_SEEDS=$(FUZZ)/corpus \
+	  $(FUZZ)/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=65536 \
 	  -artifact_prefix=$(FUZZ)/$*- $(FUZZ)/corpus/$* 2>$(FUZZ)/$*.log; status=$$?; \
 	echo "$*: $$(grep -aE '^(Done|SUMMARY)' $(FUZZ)/$*.log)"; exit $$status
 
-$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/targets.o $(BUILD)/libbfarm.a
-	@$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+FUZZ_OBJECTS := $(BUILD)/tests/fuzz/targets.o $(BUILD)/tests/fuzz/pipeline.o $(BUILD)/libbfarm.a
+FUZZ_WRAPS := -Wl,--wrap=pool_run,--wrap=serve_tasks
+
+$(BUILD)/fuzzer: $(FUZZ_OBJECTS)
+	@$(CC) $(ALL_CFLAGS) $(FUZZ_WRAPS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 
 TEST_PROGRAMS += $(BUILD)/tests/mutate
-$(BUILD)/tests/mutate: $(BUILD)/tests/fuzz/mutate.o $(BUILD)/tests/fuzz/targets.o $(BUILD)/libbfarm.a
-	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+$(BUILD)/tests/mutate: $(BUILD)/tests/fuzz/mutate.o $(FUZZ_OBJECTS)
+	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(FUZZ_WRAPS) -o $@ $^ $(LIBRARIES)
 
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)
 .PHONY: fuzz

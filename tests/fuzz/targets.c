@@ -7,19 +7,23 @@
 #include <zstd.h>
 
 #include "common/model/address_map.h"
+#include "common/model/survey.h"
 #include "common/model/verdict.h"
+#include "common/profile/outline.h"
+#include "common/unwind/exceptions.h"
+#include "common/unwind/states.h"
 #include "common/wire/frame.h"
+#include "coordinator/debug/update.h"
 #include "coordinator/link/eh_frame.h"
 #include "coordinator/manifest/manifest.h"
 #include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/load.h"
 #include "tests/fuzz/targets.h"
-#include "worker/passes/passes.h"
-#include "worker/survey/survey.h"
 
 enum {
   SECTION_ADDRESS = 0x100000,
   FUNCTION_SIZE = 0x10000,
+  SAMPLE_DISTANCE = 48,
 };
 
 struct trial {
@@ -106,37 +110,69 @@ static bool try_map(struct trial *trial) {
   return true;
 }
 
-static bool rewrite_functions(struct trial *trial, struct input *input) {
-  struct survey_reply survey;
-  struct scan_reply scan;
-  if (!survey_image(input, &trial->arena, &survey, &trial->error) || survey.refusal ||
-      !scan_code(input, &(struct scan_request){.count = (uint32_t)survey.regions.count},
-                 &trial->arena, &scan, &trial->error))
-    return false;
-  vector_append(&trial->arena, &scan.references, survey.references.items, survey.references.count);
-  vector_sort(&scan.references);
-  struct options options = default_options();
-  options.mode = trial->bytes.data[EI_PAD] % 2 ? MODE_INSTRUMENT : MODE_SHUFFLE;
-  vector_each (region, &survey.regions) {
-    struct function_task task = {.region = *region};
-    struct fragment fragment;
-    vector_slice(&task.references, &scan.references, region->address,
-                 region->address + region->size);
-    if (!region->skip)
-      rewrite_function(input, &options, &task, &trial->arena, &fragment);
-  }
-  return true;
+// Uneven samples all over the code.
+static struct counts invent_samples(struct trial *trial, const struct image *image) {
+  struct counts counts = {0};
+  uint64_t random = 0;
+  vector_each (section, &image->sections)
+    for (size_t offset = 0;
+         section->header.sh_flags & SHF_EXECINSTR && offset < section->bytes.size;
+         offset += 1 + next_random(&random) % SAMPLE_DISTANCE)
+      vector_push(&trial->arena, &counts.samples,
+                  {section->header.sh_addr + offset, 0, 1 + offset % SAMPLE_DISTANCE});
+  count_vector_normalize(&counts.samples);
+  return counts;
 }
 
-// All that a worker does with an image: the ELF view, refusals, the survey and every pass.
+// All that is done with an image, from the ELF view to the verifier. A spare byte gives the mode.
 static bool try_image(struct trial *trial) {
-  struct image_name name = {as_file(trial), digest_of(trial->bytes)};
-  struct input input;
-  if (!input_open(&name, &input, &trial->error))
+  static const enum mode modes[] = {MODE_SHUFFLE, MODE_INSTRUMENT, MODE_OPTIMIZE};
+  struct image image;
+  struct image_job job = {.image = &image,
+                          .name = {as_file(trial), digest_of(trial->bytes)},
+                          .options = default_options(),
+                          .root = "/dev/null", // Where no debug file is.
+                          .path = "image",
+                          .debug_output = -1};
+  if (!image_open(job.name.path, &image, &trial->error))
     return false;
-  bool accepted = rewrite_functions(trial, &input);
-  input_close(&input);
-  return accepted;
+  struct counts counts = invent_samples(trial, &image);
+  job.counts = &counts;
+  job.options.mode = modes[trial->bytes.data[EI_PAD] % COUNT_OF(modes)];
+  job.output = memfd_create("output", 0);
+  job.output_path = arena_format(&trial->arena, "/proc/self/fd/%d", job.output);
+  struct image_result result;
+  rewrite_in_process(&job, &trial->arena, &result);
+  close(job.output);
+  image_close(&image);
+  return result.status == STATUS_REWRITTEN;
+}
+
+static void open_subject(struct trial *trial, const char *name, struct image *image) {
+  const char *path = arena_format(&trial->arena, "%s/subject/%s", getenv("FUZZ_SEEDS"), name);
+  if (!image_open(path, image, &trial->error))
+    abort();
+}
+
+// The input is a separate debug file, for a sound program and its output in $FUZZ_SEEDS.
+static bool try_dwarf(struct trial *trial) {
+  struct image source, program, output;
+  if (!image_open(as_file(trial), &source, &trial->error))
+    return false;
+  open_subject(trial, "program", &program);
+  open_subject(trial, "output", &output);
+  struct address_map map;
+  struct translation translation;
+  struct section_table table = {.arena = &trial->arena};
+  bool updated = address_map_parse(image_section_named(&output, ADDRESS_MAP_SECTION)->bytes,
+                                   &trial->arena, &map, &trial->error) &&
+                 translation_build(&program, &map, &trial->arena, &translation, &trial->error) &&
+                 dwarf_update(&source, &translation, &trial->arena, &table, &(struct dwarf_gaps){0},
+                              &trial->error);
+  image_close(&source);
+  image_close(&program);
+  image_close(&output);
+  return updated && table.sections.count;
 }
 
 // perf.data, counts files and BOLT's texts are told apart by content.
@@ -200,7 +236,7 @@ bool fuzz_once(struct bytes bytes) {
       {"map", try_map},           {"image", try_image},
       {"perf", try_profile},      {"profile", try_profile},
       {"stored", try_stored},     {"wire", try_wire},
-      {"manifest", try_manifest},
+      {"manifest", try_manifest}, {"dwarf", try_dwarf},
   };
   const char *name = getenv("FUZZ_TARGET");
   for (size_t i = 0; name && i < COUNT_OF(targets); i++) {

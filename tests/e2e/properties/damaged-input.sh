@@ -7,7 +7,7 @@ need g++ zstd
 # msgpack-c asks for room for as many items as an array claims, and copes with a refusal.
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:allocator_may_return_null=1:max_allocation_size_mb=1025
 BFARM_SHARED=$SHARED "$TESTS/fuzz/seeds" "$BFARM" seeds
-for target in unwind:1000 exceptions:3000 map:2000 image:150 perf:150 profile:300 stored:500 wire:100 manifest:500; do
+for target in unwind:1000 exceptions:3000 map:2000 image:60 dwarf:200 perf:150 profile:300 stored:500 wire:100 manifest:500; do
   mutations=${target#*:}
   target=${target%:*}
   files=(seeds/"$target"/*)
@@ -15,7 +15,7 @@ for target in unwind:1000 exceptions:3000 map:2000 image:150 perf:150 profile:30
     echo "skipped: perf.data, for want of a recording"
     continue
   fi
-  FUZZ_TARGET=$target "$BUILD/tests/mutate" "$mutations" "${files[@]}" >accepted || fail "the $target parser crashed"
+  FUZZ_SEEDS=seeds FUZZ_TARGET=$target "$BUILD/tests/mutate" "$mutations" "${files[@]}" >accepted || fail "the $target parser crashed"
   read -r sound damaged <accepted
   ((sound > 0)) || fail "no sound input of $target is accepted"
   ((damaged < mutations * ${#files[@]})) || fail "every damaged input of $target is accepted"
