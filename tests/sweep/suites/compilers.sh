@@ -33,6 +33,8 @@ if [ -z "${EMULATED:-}" ]; then
   check 'link-time optimization' 'g++ -O2 -flto -frandom-seed=1 /sweep/inputs/containers.cc -pthread -o lto; ./lto; cat lto'
   check 'clang for AArch64' "echo 'int f(int *p, int n) { int s = 0; while (n--) s += p[n] * n; return s; }' |
     clang-14 --target=aarch64-linux-gnu -O3 -xc -S -o - -"
+  check Rust 'rustc -O --edition 2021 /sweep/inputs/words.rs -C linker=gcc -o words; ./words <containers.o; cat words
+    echo "fn main() { let x = String::new(); drop(x); drop(x); }" | { ! rustc - 2>&1; }'
   check Fortran 'gfortran -O2 /sweep/inputs/solver.f90 -l:liblapack.so.3 -o solver; ./solver; cat solver'
 fi
 

@@ -10,7 +10,8 @@ modules=(array binascii bisect bool call cmath codeccallbacks collections contex
   codecencodings_jp codecs compile complex coroutines deque descr epoll fcntl format fstring gc gzip
   hashlib hmac itertools lzma marshal memoryview ordered_dict patma pickle posix pyexpat random range
   set sort ssl syntax sys_settrace time tuple typing unicode unicodedata uuid zlib zoneinfo)
-[ -z "$SWEEP_FULL" ] || mapfile -t modules < <(python3 -m test --list-tests | sed 's/^test_//')
+online='smtpnet|urllib2net|urllibnet|xmlrpc_net|nntplib|timeout|socket|socketserver'
+[ -z "$SWEEP_FULL" ] || mapfile -t modules < <(python3 -m test --list-tests | sed 's/^test_//' | grep -vxE "$online")
 
 export PYTHONHASHSEED=1
 for module in "${modules[@]}"; do
