@@ -10,6 +10,12 @@ builds=(
   'aarch64 clang++ --target=aarch64-linux-gnu -O1' 'x86_64 g++ -O3 -fno-pie -static'
   'aarch64 aarch64-linux-gnu-g++ -Os -fno-pie -no-pie' 'x86_64 g++ -O1 -fnon-call-exceptions'
   'x86_64 clang++ -O0' 'aarch64 clang++ --target=aarch64-linux-gnu -O3 -mcmodel=tiny'
+  'aarch64 clang++ --target=aarch64-linux-gnu -Oz' 'x86_64 clang++ -O2 -mcmodel=medium -fPIC'
+  'aarch64 clang++ --target=aarch64-linux-gnu -O2 -mcmodel=large -fno-pic -no-pie'
+  'x86_64 g++ -O2 -mcmodel=large' 'x86_64 clang++ -O2 -mretpoline' 'x86_64 clang++ -Oz -fno-plt'
+  'x86_64 g++ -O2 -mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none'
+  'x86_64 clang++ -O2 -fbasic-block-sections=all' 'x86_64 g++ -O2 -fno-inline -Wl,-z,pack-relative-relocs'
+  'x86_64 g++ -Os -fno-inline -fno-pie -no-pie -fstack-protector-all -fstack-clash-protection'
 )
 for seed in ${SEEDS:-0 1 2 3 4 5}; do
   read -r arch command <<<"${builds[seed % ${#builds[@]}]}"
