@@ -45,7 +45,8 @@ struct solver {
   struct node *nodes;
   struct step *steps;
   VECTOR(struct waiting) heap;
-  index_vector settled;
+  index_vector settled; // Has room for every node.
+  struct waiting lack;  // The nearest that has been seen.
   uint32_t search;
   int64_t work_left;
 };
@@ -101,39 +102,56 @@ static struct waiting heap_pop(struct solver *solver) {
   return first;
 }
 
-static void reach(struct solver *solver, uint32_t index, int64_t distance, uint32_t step) {
+// Nothing is worth reaching that lies as far as a lack that has been seen.
+static void reach(struct solver *solver, uint32_t index, int64_t distance, uint32_t step,
+                  bool is_level) {
   struct node *node = &solver->nodes[index];
-  if (node->search == solver->search && node->distance <= distance)
+  if (distance >= solver->lack.distance ||
+      (node->search == solver->search && node->distance <= distance))
     return;
   node->search = solver->search;
   node->distance = distance;
   node->reached_by = step;
-  heap_push(solver, (struct waiting){distance, index});
+  if (node->surplus < 0)
+    solver->lack = (struct waiting){distance, index};
+  else if (is_level)
+    solver->settled.items[solver->settled.count++] = index;
+  else
+    heap_push(solver, (struct waiting){distance, index});
 }
 
-// Dijkstra's algorithm. NO_INDEX if no node with a lack can be reached.
+static void take_steps_from(struct solver *solver, const struct node *node) {
+  for (uint32_t i = node->first_step; i != NO_INDEX; i = solver->steps[i].next) {
+    const struct step *step = &solver->steps[i];
+    solver->work_left--;
+    if (!step->room)
+      continue;
+    int64_t length = step->cost + node->potential - solver->nodes[step->to].potential;
+    reach(solver, step->to, node->distance + length, i, !length);
+  }
+}
+
+// Dijkstra's algorithm. Potentials leave most steps with no length. What those reach is settled at
+// once, breadth first, and never enters the heap. NO_INDEX if no node with a lack can be reached.
 static uint32_t find_nearest_lack(struct solver *solver, uint32_t source) {
   solver->search++;
   solver->heap.count = 0;
   solver->settled.count = 0;
-  reach(solver, source, 0, NO_INDEX);
-  while (solver->heap.count) {
-    struct waiting next = heap_pop(solver);
-    const struct node *node = &solver->nodes[next.node];
-    if (next.distance > node->distance)
-      continue;
-    if (node->surplus < 0)
-      return next.node;
-    vector_push(solver->arena, &solver->settled, next.node);
-    for (uint32_t i = node->first_step; i != NO_INDEX; i = solver->steps[i].next) {
-      const struct step *step = &solver->steps[i];
-      int64_t length = step->cost + node->potential - solver->nodes[step->to].potential;
-      solver->work_left--;
-      if (step->room)
-        reach(solver, step->to, next.distance + length, i);
+  solver->lack = (struct waiting){INT64_MAX, NO_INDEX};
+  reach(solver, source, 0, NO_INDEX, true);
+  for (size_t done = 0;; done++) {
+    while (done == solver->settled.count && solver->heap.count &&
+           solver->heap.items->distance < solver->lack.distance) {
+      struct waiting next = heap_pop(solver);
+      if (next.distance == solver->nodes[next.node].distance)
+        solver->settled.items[solver->settled.count++] = next.node;
     }
+    const struct node *node =
+        done < solver->settled.count ? &solver->nodes[solver->settled.items[done]] : NULL;
+    if (!node || node->distance >= solver->lack.distance)
+      return solver->lack.node;
+    take_steps_from(solver, node);
   }
-  return NO_INDEX;
 }
 
 static uint32_t step_before(const struct solver *solver, uint32_t step) {
@@ -168,6 +186,7 @@ void find_circulation(arc_vector *arcs, uint32_t node_count, struct arena *arena
       .steps = arena_new_array(arena, struct step, 2 * arcs->count),
       .work_left = WORK_ALLOWANCE + WORK_PER_ARC * (int64_t)arcs->count,
   };
+  vector_reserve(arena, &solver.settled, node_count);
   for (uint32_t i = 0; i < node_count; i++)
     solver.nodes[i].first_step = NO_INDEX;
   for (uint32_t i = 0; i < arcs->count; i++) {
