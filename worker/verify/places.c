@@ -121,7 +121,8 @@ static bool same_place(const struct check *check, uint64_t actual, uint64_t expe
 
 // NULL if there is none. That of another function is put in `room`.
 static const struct run *find_run(const struct check *check, uint64_t address, struct run *room) {
-  const struct run *end = check->runs[check->piece].items + check->runs[check->piece].count;
+  const run_vector *own = &check->runs[check->piece];
+  const struct run *end = check->run ? own->items + own->count : NULL;
   for (const struct run *run = check->run;
        run && run < end && run < check->run + NEARBY_RUNS && run->address <= address; run++)
     if (address - run->address < run->size)
