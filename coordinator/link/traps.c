@@ -55,6 +55,5 @@ void trap_old_code(struct linker *linker) {
     linker->target->fill_with_traps(traps, size);
     patch_bytes(linker, copy, PATCH_TRAP, copy->original + copy->patched_bytes,
                 (struct bytes){traps, size});
-    copy->patched_bytes = copy->fragment->size;
   }
 }
