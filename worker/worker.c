@@ -14,6 +14,7 @@
 
 enum {
   OPEN_INPUTS = 4,
+  MOST_RESIDENT_BYTES = 56 << 20,
   KEPT_MEMORY = 4 << 20,
 };
 
@@ -153,17 +154,16 @@ static bool answer_task(struct worker *worker, enum task_kind kind, struct bytes
   }
 }
 
-// A shard reads a small part of a large image, and the next one reads another.
+// Rewriting glances at callees all over an image, so its pages are kept up to a limit. By the time
+// of verifying, which maps the files anew, the coordinator needs the memory most.
 static bool answer(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
                    struct buffer *reply, struct error *error) {
   struct worker *worker = context;
-  bool answered = answer_task(worker, kind, request, arena, reply, error);
-  if (kind == TASK_VERIFY || !files_are_too_resident())
-    return answered;
-  for (size_t i = 0; i < OPEN_INPUTS; i++)
+  bool forgets = kind == TASK_VERIFY || files_resident_bytes() > MOST_RESIDENT_BYTES;
+  for (size_t i = 0; forgets && i < OPEN_INPUTS; i++)
     if (worker->last_used[i])
       file_forget_pages(&worker->inputs[i].image.file);
-  return answered;
+  return answer_task(worker, kind, request, arena, reply, error);
 }
 
 int worker_main(void) {

@@ -13,7 +13,6 @@
 enum {
   READ_SIZE = 64 << 10,
   LARGE_FILE = 8 << 20, // Smaller ones are not worth faulting in twice.
-  MOST_RESIDENT = 32 << 20,
 };
 
 static bool map_descriptor(struct mapped_file *file, struct error *error) {
@@ -55,18 +54,18 @@ void file_forget_pages(const struct mapped_file *file) {
 }
 
 // The third number of statm counts the resident pages of files.
-bool files_are_too_resident(void) {
+uint64_t files_resident_bytes(void) {
   char text[128] = {0};
   int descriptor = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
-    return true;
+    return UINT64_MAX;
   bool is_known = read(descriptor, text, sizeof text - 1) > 0;
   close(descriptor);
   char *rest = text;
   uint64_t pages = 0;
   for (unsigned field = 0; field < 3; field++)
     pages = strtoull(rest, &rest, 10);
-  return !is_known || pages * (uint64_t)getpagesize() > MOST_RESIDENT;
+  return is_known ? pages * (uint64_t)getpagesize() : UINT64_MAX;
 }
 
 bool file_digest(int descriptor, struct digest *digest, struct error *error) {

@@ -15,8 +15,8 @@ bool file_map(const char *path, struct mapped_file *file, struct error *error);
 void file_unmap(struct mapped_file *file);
 // Takes the pages touched so far out of this process's memory. They come back when touched again.
 void file_forget_pages(const struct mapped_file *file);
-// Whether this process holds so many pages of files that forgetting is worth faulting them again.
-bool files_are_too_resident(void);
+// How much of all mapped files this process has in memory. The greatest number if that is unknown.
+uint64_t files_resident_bytes(void);
 
 // Equals digest_of() the content, but reads the file, so that it does not all become resident.
 bool file_digest(int descriptor, struct digest *digest, struct error *error);

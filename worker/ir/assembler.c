@@ -11,31 +11,8 @@ enum {
   MOST_ROUNDS = 32,
 };
 
-struct position current_position(const struct assembler *assembler) {
-  return (struct position){(uint32_t)assembler->stream.size, (uint32_t)assembler->stretches.count};
-}
-
 const struct mark *current_mark(const struct assembler *assembler) {
   return vector_last(&assembler->marks);
-}
-
-static bool continues_copy(const struct mark *last, const struct mark *mark) {
-  return mark->kind == RUN_COPY && last->kind == RUN_COPY && last->state == mark->state &&
-         last->call_site == mark->call_site && last->inlined_at == mark->inlined_at &&
-         last->position.stretches == mark->position.stretches &&
-         last->original + (mark->position.bytes - last->position.bytes) == mark->original;
-}
-
-void set_mark(struct assembler *assembler, struct mark mark) {
-  mark.position = current_position(assembler);
-  struct mark *last = assembler->marks.count ? vector_last(&assembler->marks) : NULL;
-  if (last && continues_copy(last, &mark))
-    return;
-  if (last && last->position.bytes == mark.position.bytes &&
-      last->position.stretches == mark.position.stretches)
-    *last = mark;
-  else
-    vector_push(assembler->function->arena, &assembler->marks, mark);
 }
 
 // The current mark as if it were set anew: one mark covers a whole run of copied instructions.
@@ -107,12 +84,6 @@ void note_stack_change(struct assembler *assembler, int64_t bytes) {
   mark.state = unwind_state_after_push(mark.state, number, bytes, assembler->function->arena);
   mark.continues = true;
   set_mark(assembler, mark);
-}
-
-uint32_t offset_of(const struct assembler *assembler, struct position position) {
-  return position.bytes + (position.stretches < assembler->stretches.count
-                               ? assembler->stretches.items[position.stretches].growth
-                               : assembler->growth);
 }
 
 static void place_stretches(struct assembler *assembler) {

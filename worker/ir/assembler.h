@@ -80,16 +80,43 @@ bool may_move_stack(const struct assembler *assembler);
 void note_stack_change(struct assembler *assembler, int64_t bytes);
 
 // For the emit pass.
-struct position current_position(const struct assembler *assembler);
 const struct mark *current_mark(const struct assembler *assembler);
-void set_mark(struct assembler *assembler, struct mark mark);
 void emit_alignment(struct assembler *assembler, uint32_t alignment, uint32_t most_padding);
 // Gives every stretch its size. `starts` holds each block's position in its own piece.
 bool assembler_relax(struct assembler *assembler, const struct position *starts);
-uint32_t offset_of(const struct assembler *assembler, struct position position);
 // Returns the code and appends its fix-ups. `offsets` holds each block's offset in its piece.
 struct bytes assembler_finish(struct assembler *assembler, const uint32_t *offsets,
                               fixup_vector *fixups);
 // Aims a fix-up at a destination.
 void aim_fixup(const struct function *function, const uint32_t *offsets,
                struct destination destination, struct fixup *fixup);
+
+static inline struct position current_position(const struct assembler *assembler) {
+  return (struct position){(uint32_t)assembler->stream.size, (uint32_t)assembler->stretches.count};
+}
+
+static inline uint32_t offset_of(const struct assembler *assembler, struct position position) {
+  return position.bytes + (position.stretches < assembler->stretches.count
+                               ? assembler->stretches.items[position.stretches].growth
+                               : assembler->growth);
+}
+
+static inline bool continues_copy(const struct mark *last, const struct mark *mark) {
+  return mark->kind == RUN_COPY && last->kind == RUN_COPY && last->state == mark->state &&
+         last->call_site == mark->call_site && last->inlined_at == mark->inlined_at &&
+         last->position.stretches == mark->position.stretches &&
+         last->original + (mark->position.bytes - last->position.bytes) == mark->original;
+}
+
+// Passing a mark in a call costs more than all that is done with it.
+static inline void set_mark(struct assembler *assembler, struct mark mark) {
+  mark.position = current_position(assembler);
+  struct mark *last = assembler->marks.count ? vector_last(&assembler->marks) : NULL;
+  if (last && continues_copy(last, &mark))
+    return;
+  if (last && last->position.bytes == mark.position.bytes &&
+      last->position.stretches == mark.position.stretches)
+    *last = mark;
+  else
+    vector_push(assembler->function->arena, &assembler->marks, mark);
+}

@@ -87,9 +87,10 @@ static void note_words(const struct search *search) {
 static void note_odd_pointers(const struct search *search) {
   for (size_t offset = 0; offset + HALF <= search->bytes.size; offset++) {
     uint64_t value = load_le(search->bytes.data + offset, HALF);
-    if (starts_function(search, value) &&
+    if (value - search->code_start < search->code_size &&
         ((search->address + offset) % WORD || offset + WORD > search->bytes.size ||
-         word_at(search, offset) != value))
+         word_at(search, offset) != value) &&
+        starts_function(search, value))
       vector_push(search->arena, search->references, {value, 0, REFERENCE_PINNED});
   }
 }

@@ -42,11 +42,9 @@ struct remembered_effects {
   struct effects effects;
 };
 
-#define REMEMBERED_ARRIVALS_BITS 14
-
-struct arrival {
-  uint64_t destination; // Zero in a free slot.
-  uint64_t expected;
+struct copy_start {
+  uint64_t original;
+  uint64_t copy;
 };
 
 struct verifier {
@@ -64,7 +62,8 @@ struct verifier {
   uint64_t new_start;                         // Everything that the input loads lies below.
   const struct section *counters;
   struct remembered_effects effects[1 << REMEMBERED_EFFECTS_BITS];
-  struct arrival arrivals[1 << REMEMBERED_ARRIVALS_BITS]; // Some that have passed.
+  VECTOR(struct copy_start) starts; // By original.
+  struct directory start_directory;
 };
 
 // The unwind data of the original, or of one piece of the copy.
@@ -89,6 +88,7 @@ struct check {
   struct unwind_view old_unwind;
   struct bytes new_code[CODE_PIECES];
   run_vector runs[CODE_PIECES];
+  struct directory run_directories[CODE_PIECES];
   clone_vector clones;
   enum piece piece;      // The one at hand.
   const struct run *run; // The one at hand, if any.
@@ -136,7 +136,9 @@ static inline bool is_inserted(const struct run *run) {
 }
 // Going from `source` to `destination`, in the output, is as good as going to `expected`.
 bool check_arrival(struct check *check, uint64_t source, uint64_t destination, uint64_t expected);
-// The same for an indirect branch, which may have to land on a marker.
+// The start of the copy is as good as that of the original, which all its callers rely on.
+bool check_start(struct check *check);
+// As check_arrival(), for an indirect branch, which may have to land on a marker.
 bool check_landing(struct check *check, uint64_t source, uint64_t destination, uint64_t expected);
 // `source` may form the address `value` where the original forms `expected`.
 bool check_pointer(struct check *check, uint64_t source, uint64_t value, uint64_t expected);

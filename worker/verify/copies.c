@@ -97,6 +97,7 @@ static bool read_piece(struct check *check, enum piece index) {
   struct error error;
   if (!runs_decode(check->function, index, check->arena, &check->runs[index], &error))
     return reject(check, piece->address, "%s", error.text);
+  check->run_directories[index] = vector_directory(check->arena, &check->runs[index]);
   return true;
 }
 
@@ -121,6 +122,6 @@ void check_function(struct check *check) {
   if (check->restored_registers & ~check->jump_registers)
     note_failure(check, check->function->pieces[PIECE_HOT].address,
                  "a register is restored that no dispatch changes");
-  else
+  else if (check_start(check))
     check_patches(check);
 }

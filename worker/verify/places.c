@@ -130,7 +130,7 @@ static const struct run *find_run(const struct check *check, uint64_t address, s
   for (size_t i = 0; i < CODE_PIECES; i++) {
     const run_vector *runs = &check->runs[i];
     if (address - check->function->pieces[i].address < check->function->pieces[i].size)
-      return &runs->items[vector_lower_bound(runs, address + 1) - 1];
+      return &runs->items[directory_lower_bound(&check->run_directories[i], runs, address + 1) - 1];
   }
   const struct mapped_function *function = NULL;
   return map_index_peek(check->verifier->index, address, &function, room) ? room : NULL;
@@ -199,21 +199,22 @@ static bool judge_arrival(struct check *check, uint64_t source, uint64_t destina
                 expected);
 }
 
-// Most calls go to a few functions, and whether that is right does not depend on the caller.
+bool check_start(struct check *check) {
+  const struct mapped_piece *hot = &check->function->pieces[PIECE_HOT];
+  return !hot->size || judge_arrival(check, hot->address, hot->address, check->function->original);
+}
+
+// No output is kept unless all its functions pass check_start(). So a call need not be followed
+// into its callee, whose pages would have to be read again.
 bool check_arrival(struct check *check, uint64_t source, uint64_t destination, uint64_t expected) {
-  bool stays = expected - check->function->original <= check->function->original_size;
-  for (size_t i = 0; i < CODE_PIECES; i++)
-    stays |= destination - check->function->pieces[i].address <= check->function->pieces[i].size;
-  if (stays)
-    return judge_arrival(check, source, destination, expected);
-  struct arrival *proven =
-      &check->verifier->arrivals[destination * SCATTER >> (64 - REMEMBERED_ARRIVALS_BITS)];
-  if (destination && proven->destination == destination && proven->expected == expected)
-    return true;
-  if (!judge_arrival(check, source, destination, expected))
-    return false;
-  *proven = (struct arrival){destination, expected};
-  return true;
+  const struct verifier *verifier = check->verifier;
+  if (expected - check->function->original >= check->function->original_size) {
+    size_t index = directory_lower_bound(&verifier->start_directory, &verifier->starts, expected);
+    if (index < verifier->starts.count && verifier->starts.items[index].original == expected &&
+        verifier->starts.items[index].copy == destination)
+      return true;
+  }
+  return judge_arrival(check, source, destination, expected);
 }
 
 bool check_landing(struct check *check, uint64_t source, uint64_t destination, uint64_t expected) {

@@ -6,6 +6,10 @@
 
 #include "worker/verify/check.h"
 
+enum {
+  MOST_RESIDENT_BYTES = 24 << 20,
+};
+
 void note_failure(struct check *check, uint64_t address, const char *format, ...) {
   if (check->failure.message)
     return;
@@ -50,6 +54,15 @@ static bool is_open(const struct file_view *view, const struct image_name *name)
          !stat(name->path, &named) && held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
+static void list_starts(struct verifier *verifier) {
+  vector_reserve(&verifier->arena, &verifier->starts, verifier->map.functions.count);
+  vector_each (function, &verifier->map.functions)
+    if (function->pieces[PIECE_HOT].size)
+      vector_push(&verifier->arena, &verifier->starts,
+                  {function->original, function->pieces[PIECE_HOT].address});
+  verifier->start_directory = vector_directory(&verifier->arena, &verifier->starts);
+}
+
 static bool open_files(const struct verify_request *request, struct verifier *verifier,
                        struct error *error) {
   struct arena *arena = &verifier->arena;
@@ -63,6 +76,7 @@ static bool open_files(const struct verify_request *request, struct verifier *ve
     return fail(error, "its architecture cannot be verified");
   verifier->disassembler = verifier->target->disassembler;
   verifier->index = map_index_build(&verifier->map, arena);
+  list_starts(verifier);
   verifier->patch_directory = vector_directory(arena, &verifier->map.patches);
   verifier->counters = image_section_named(&verifier->output.image, ".bfarm.counters");
   vector_append(arena, &verifier->patches, verifier->map.patches.items,
@@ -91,7 +105,7 @@ static bool load(struct verifier **verifier, const struct verify_request *reques
 }
 
 void verifier_limit_pages(const struct verifier *verifier) {
-  if (!files_are_too_resident())
+  if (files_resident_bytes() <= MOST_RESIDENT_BYTES)
     return;
   file_forget_pages(&verifier->input.image.file);
   file_forget_pages(&verifier->output.image.file);
