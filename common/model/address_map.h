@@ -21,6 +21,9 @@ enum run_kind {
   RUN_COUNTER,
   RUN_RESTORE, // Gives a dispatch's register the value that the original would leave in it.
   RUN_PADDING,
+  RUN_TALLY,   // Counts where the indirect call or jump at `original` goes.
+  RUN_GUESS,   // Tests whether the transfer at `original` goes where the code after it assumes.
+  RUN_PASS_ON, // Makes the call that inlining put off, to go on at `original`.
   RUN_KIND_COUNT,
 };
 

@@ -20,7 +20,8 @@ typedef VECTOR(struct count) count_vector;
 
 struct counts {
   // Exact, from instrumentation. From the last instruction of a block to the first of the next,
-  // taken or not, in this function or another. Calls and returns are not edges.
+  // taken or not, in this function or another. Returns are not edges, nor are calls, but for
+  // an indirect call or tail call to its usual target, counted by its lead over all others.
   count_vector edges;
   // Exact too. Arrivals at `from` from outside the function's own graph: calls, landing pads,
   // jumps from other functions. `to` is zero.

@@ -16,11 +16,15 @@ RECORD_TYPE(fragment, UNSIGNED_FIELD(fragment, address), UNSIGNED_FIELD(fragment
             RECORD_FIELD(fragment, unwind[PIECE_COLD], piece_unwind_type),
             BYTES_FIELD(fragment, runs[PIECE_HOT]), BYTES_FIELD(fragment, runs[PIECE_COLD]),
             BYTES_FIELD(fragment, clones), BYTES_FIELD(fragment, description),
-            PACKED_FIELD(fragment, calls), PLAIN_FIELD(fragment, figures));
+            BYTES_FIELD(fragment, tally_sites), PACKED_FIELD(fragment, calls),
+            PACKED_FIELD(fragment, inlined), PLAIN_FIELD(fragment, offer),
+            PLAIN_FIELD(fragment, figures));
 
 RECORD_TYPE(function_task, PLAIN_FIELD(function_task, region), UNSIGNED_FIELD(function_task, gap),
             PACKED_FIELD(function_task, references),
-            RECORD_FIELD(function_task, counts, counts_type));
+            RECORD_FIELD(function_task, counts, counts_type),
+            RECORDS_FIELD(function_task, callees, function_task_type),
+            UNSIGNED_FIELD(function_task, price));
 
 RECORD_TYPE(rewrite_request, RECORD_FIELD(rewrite_request, image, image_name_type),
             RECORD_FIELD(rewrite_request, options, options_type),
@@ -47,8 +51,10 @@ struct fragment fragment_copy(const struct fragment *fragment, struct arena *are
   }
   copy_bytes(arena, &copy.clones);
   copy_bytes(arena, &copy.description);
+  copy_bytes(arena, &copy.tally_sites);
   COPY_VECTOR(arena, &copy.fixups);
   COPY_VECTOR(arena, &copy.entries);
   COPY_VECTOR(arena, &copy.calls);
+  COPY_VECTOR(arena, &copy.inlined);
   return copy;
 }

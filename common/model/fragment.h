@@ -72,6 +72,19 @@ struct call_weight {
   uint64_t offset; // Of the call in the hot piece.
 };
 
+// What inlining a function would bring.
+struct inlining_offer {
+  uint32_t cost; // The bytes that it adds to its caller's working set.
+  uint32_t gain; // FULL_GAIN if it saves the whole call and return. Zero if it cannot be inlined.
+};
+#define FULL_GAIN 256
+
+// `price` is the calls that each byte must save.
+static inline bool is_worth_inlining(struct inlining_offer offer, uint64_t calls, uint64_t price) {
+  return calls && offer.gain &&
+         scale_saturating(calls, offer.gain, FULL_GAIN) / offer.cost >= price;
+}
+
 // Estimates from the profile, for the report. `before` and `after` are of the same run.
 struct fragment_figures {
   uint64_t entries;
@@ -98,7 +111,10 @@ struct fragment {
   struct bytes runs[CODE_PIECES]; // For the address map.
   struct bytes clones;            // Likewise.
   struct bytes description;       // Of the counters, for the counts file.
+  struct bytes tally_sites;       // Likewise.
   VECTOR(struct call_weight) calls;
+  VECTOR(struct call_weight) inlined; // The calls that it no longer makes.
+  struct inlining_offer offer;
   struct fragment_figures figures;
 };
 typedef VECTOR(struct fragment) fragment_vector;
@@ -111,6 +127,9 @@ struct function_task {
   uint32_t gap;                // Bytes from its end to the next region.
   reference_vector references; // Into the region and the gap, by target.
   struct counts counts;
+  VECTOR(struct function_task)
+  callees;        // That may be inlined, by address. They have none themselves.
+  uint64_t price; // The calls that each inlined byte must save.
 };
 
 struct rewrite_request {

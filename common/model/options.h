@@ -40,7 +40,13 @@ enum mode {
     "For testing: fill old code that cannot be reached with traps")                                \
   X(ATOMIC_COUNTERS, "atomic_counters", false, "Lose no counts to races, at a cost in speed")      \
   X(KEEP_BREAKPOINTS, "keep_breakpoints", true,                                                    \
-    "In images with DWARF, do without the passes that make debuggers miss lines")
+    "In images with DWARF, do without the passes that make debuggers miss lines")                  \
+  X(INLINE_CALLS, "inline_calls", true,                                                            \
+    "Put the hot code of small callees into their hot callers")                                    \
+  X(PROMOTE_CALLS, "promote_calls", true,                                                          \
+    "Test for the usual target of an indirect call, and call it directly")                         \
+  X(PROMOTE_CASES, "promote_cases", true, "Test for the usual case of a switch before its table")  \
+  X(EAGER, "eager", false, "For testing: inline and promote wherever code ran, whatever it costs")
 
 enum option_switch {
 #define X(constant, key, initial, description) SWITCH_##constant,

@@ -7,6 +7,7 @@
 
 // No LZ4 block grows by more than this factor.
 #define LZ4_GREATEST_RATIO 255
+#define FIRST_VERSION_WITH_TALLIES 2
 // Far more than a program can count to, and small enough that sums of counters do not overflow.
 #define LARGEST_COUNTER ((uint64_t)1 << 52)
 
@@ -22,6 +23,8 @@ static struct bytes describe_functions(const struct image *image,
     buffer_integer(&description, function_name_hash(&names, head.address), sizeof(uint32_t));
     buffer_uleb(&description, function->outline.size);
     buffer_append(&description, function->outline.data, function->outline.size);
+    buffer_uleb(&description, function->tally_sites.size);
+    buffer_append(&description, function->tally_sites.data, function->tally_sites.size);
     *counter_count += function->counter_count;
   }
   return buffer_bytes(&description);
@@ -139,8 +142,24 @@ static void record_edge(const struct outline *outline, const struct outline_edge
                 (struct count){outline->address + blocks[edge->from].last, to, count});
 }
 
-static bool read_function(struct outlined_function function, struct cursor counters,
-                          struct arena *scratch, struct arena *arena, struct counts_file *file) {
+// A target in another image lies at no fixed distance, and gives an address that means nothing.
+static void read_tallies(const struct outline *outline, struct cursor *sites,
+                         struct cursor *counters, struct arena *arena, struct counts *counts) {
+  uint64_t site = outline->address;
+  while (cursor_left(sites)) {
+    site += cursor_uleb(sites);
+    uint64_t distance = cursor_u64(counters);
+    uint64_t lead = cursor_u64(counters);
+    // In a race, the lead may have been caught below zero.
+    if (lead && lead <= LARGEST_COUNTER && fits_signed((int64_t)distance, 32) &&
+        (int64_t)(site - distance) > 0 && site - outline->address < outline->size)
+      vector_push(arena, &counts->edges, (struct count){site, site - distance, lead});
+  }
+}
+
+static bool read_function(struct outlined_function function, struct cursor sites,
+                          struct cursor counters, struct arena *scratch, struct arena *arena,
+                          struct counts_file *file) {
   struct outline outline;
   if (!outline_decode(function.outline, scratch, &outline))
     return false;
@@ -148,7 +167,8 @@ static bool read_function(struct outlined_function function, struct cursor count
   for (size_t i = 0; i < outline.edges.count; i++)
     if (outline.edges.items[i].counted)
       counts[i] = min_u64(cursor_u64(&counters), LARGEST_COUNTER);
-  if (counters.failed || cursor_left(&counters))
+  read_tallies(&outline, &sites, &counters, arena, &file->counts);
+  if (sites.failed || counters.failed || cursor_left(&counters))
     return false;
   derive_edges(&outline, counts, scratch);
   for (size_t i = 0; i < outline.edges.count; i++)
@@ -167,20 +187,22 @@ static bool all_zero(struct cursor counters) {
   return !any;
 }
 
-static bool read_functions(struct bytes description, struct cursor *counters, struct arena *arena,
-                           struct counts_file *file) {
+static bool read_functions(uint32_t version, struct bytes description, struct cursor *counters,
+                           struct arena *arena, struct counts_file *file) {
   struct cursor cursor = cursor_over(description, "description");
   while (cursor_left(&cursor)) {
     uint64_t counter_count = min_u64(cursor_uleb(&cursor), UINT32_MAX);
     struct outlined_function function = {.name = cursor_u32(&cursor)};
     function.outline = cursor_bytes(&cursor, cursor_uleb(&cursor));
+    struct cursor sites =
+        cursor_take(&cursor, version >= FIRST_VERSION_WITH_TALLIES ? cursor_uleb(&cursor) : 0);
     struct cursor own = cursor_take(counters, counter_count * sizeof(uint64_t));
     if (cursor.failed || counters->failed)
       return false;
     if (all_zero(own))
       continue;
     struct arena scratch = {0};
-    bool sound = read_function(function, own, &scratch, arena, file);
+    bool sound = read_function(function, sites, own, &scratch, arena, file);
     arena_release(&scratch);
     if (!sound)
       return false;
@@ -188,8 +210,10 @@ static bool read_functions(struct bytes description, struct cursor *counters, st
   return true;
 }
 
-static bool unpack_functions(struct bytes packed, uint32_t size, struct cursor *counters,
-                             struct arena *arena, struct counts_file *file) {
+static bool unpack_functions(struct bytes packed, const struct counts_header *header,
+                             struct cursor *counters, struct arena *arena,
+                             struct counts_file *file) {
+  uint32_t size = header->description_size;
   if (packed.size > LZ4_MAX_INPUT_SIZE || size > LZ4_MAX_INPUT_SIZE ||
       size > packed.size * LZ4_GREATEST_RATIO)
     return false;
@@ -198,7 +222,8 @@ static bool unpack_functions(struct bytes packed, uint32_t size, struct cursor *
   int unpacked =
       LZ4_decompress_safe((const char *)packed.data, description, (int)packed.size, (int)size);
   bool sound = unpacked == (int)size &&
-               read_functions((struct bytes){(uint8_t *)description, size}, counters, arena, file);
+               read_functions(header->version, (struct bytes){(uint8_t *)description, size},
+                              counters, arena, file);
   arena_release(&scratch);
   return sound;
 }
@@ -211,8 +236,8 @@ bool counts_file_read(struct bytes bytes, struct arena *arena, struct counts_fil
   if (!start.data)
     return fail(error, "the counts file is cut short");
   memcpy(&header, start.data, sizeof header);
-  if (header.version != COUNTS_VERSION)
-    return fail(error, "counts file version %u is not known to this bfarm, which reads %d",
+  if (!header.version || header.version > COUNTS_VERSION)
+    return fail(error, "counts file version %u is not known to this bfarm, which reads up to %d",
                 header.version, COUNTS_VERSION);
   struct bytes build_id = cursor_bytes(&cursor, header.build_id_size);
   struct bytes path = cursor_bytes(&cursor, header.path_size);
@@ -228,7 +253,7 @@ bool counts_file_read(struct bytes bytes, struct arena *arena, struct counts_fil
       .build_id = {arena_copy(arena, build_id.data, build_id.size), build_id.size},
       .digest = {header.original_digest[0], header.original_digest[1]},
   };
-  if (!unpack_functions(packed, header.description_size, &counters, arena, file))
+  if (!unpack_functions(packed, &header, &counters, arena, file))
     return fail(error, "the description of its counters is damaged");
   count_vector_normalize(&file->counts.edges);
   count_vector_normalize(&file->counts.entries);

@@ -7,9 +7,13 @@
 #include "common/profile/counts_header.h"
 #include "common/profile/outline.h"
 
+// A candidate for the most frequent target, and its lead over all others.
+#define COUNTERS_PER_TALLY 2
+
 struct counted_function {
   struct bytes outline; // From outline_encode().
   uint32_t counter_count;
+  struct bytes tally_sites; // The indirect calls whose targets are tallied, as ULEB128 steps.
 };
 // In the order of their counters, which follow one another with no gaps.
 typedef VECTOR(struct counted_function) counted_function_vector;

@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #define COUNTS_MAGIC "BFARMCNT"
-#define COUNTS_VERSION 1
+#define COUNTS_VERSION 2
 // The largest page of any supported machine, so that the counters can be mapped alone.
 #define COUNTERS_ALIGNMENT 65536
 

@@ -151,9 +151,14 @@ struct options debug_options(const struct image_job *job) {
       SWITCH_THREAD_JUMPS,    // A `break` or a tail call may be nothing but its jump.
   };
   struct options options = job->options;
-  if (switch_on(&options, SWITCH_KEEP_BREAKPOINTS) && is_described(job))
-    for (size_t i = 0; i < COUNT_OF(hindrances); i++)
-      set_switch(&options, hindrances[i], false);
+  if (!switch_on(&options, SWITCH_KEEP_BREAKPOINTS))
+    return options;
+  bool described = is_described(job);
+  for (size_t i = 0; described && i < COUNT_OF(hindrances); i++)
+    set_switch(&options, hindrances[i], false);
+  // A breakpoint on a function, or a profiler's line for it, would miss the inlined calls.
+  if (described || image_section_named(job->image, ".symtab"))
+    set_switch(&options, SWITCH_INLINE_CALLS, false);
   return options;
 }
 

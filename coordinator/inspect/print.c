@@ -96,6 +96,9 @@ const struct kind_words *run_kind_words(enum run_kind kind) {
       [RUN_COUNTER] = {"counter", "a counter"},
       [RUN_RESTORE] = {"restore", "an added reset of a register"},
       [RUN_PADDING] = {"padding", "padding"},
+      [RUN_TALLY] = {"tally", "a tally of an indirect call's targets"},
+      [RUN_GUESS] = {"guess", "a test for the usual target"},
+      [RUN_PASS_ON] = {"pass-on", "the call that inlining put off"},
   };
   return kind < RUN_KIND_COUNT && words[kind].key ? &words[kind] : &unknown_kind;
 }

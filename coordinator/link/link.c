@@ -96,7 +96,7 @@ static bool describe_counters(void *context, struct error *error) {
   vector_each (fragment, job->fragments)
     if (!fragment->skip)
       vector_push(&assembly->front_arena, &functions,
-                  {fragment->description, fragment->counter_count});
+                  {fragment->description, fragment->counter_count, fragment->tally_sites});
   return counts_front_build(&(struct counts_origin){job->image, job->digest, job->path}, &functions,
                             &assembly->front_arena, &assembly->front, error);
 }

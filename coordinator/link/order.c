@@ -80,6 +80,20 @@ static void add_calls(const struct linker *linker, struct sorter *sorter, uint32
   }
 }
 
+// Inlined calls take their share of the callee's heat with them.
+static void move_inlined_heat(const struct linker *linker, struct sorter *sorter, uint32_t caller) {
+  vector_each (call, &linker->copies.items[caller].fragment->inlined) {
+    uint32_t callee = copy_at(linker, call->target);
+    if (callee == NO_INDEX)
+      continue;
+    const struct fragment_figures *figures = &linker->copies.items[callee].fragment->figures;
+    double heat = (double)figures->instructions / INSTRUCTIONS_PER_LINE * (double)call->count /
+                  (double)max_u64(figures->entries, 1);
+    sorter->chains[caller].heat += heat;
+    sorter->chains[callee].heat = fmax(sorter->chains[callee].heat - heat, 1);
+  }
+}
+
 static void start_chains(const struct linker *linker, struct sorter *sorter) {
   uint32_t count = (uint32_t)linker->copies.count;
   for (uint32_t i = 0; i < count; i++) {
@@ -101,6 +115,8 @@ static void start_chains(const struct linker *linker, struct sorter *sorter) {
   }
   for (uint32_t i = 0; i < count; i++)
     add_calls(linker, sorter, i, arrivals);
+  for (uint32_t i = 0; i < count; i++)
+    move_inlined_heat(linker, sorter, i);
   for (uint32_t i = 0; i < count; i++)
     sorter->total_heat += sorter->chains[i].heat;
 }

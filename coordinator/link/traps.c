@@ -15,7 +15,8 @@ static void keep_what_copies_reach(struct linker *linker, bool *is_alive, index_
     if (fragment->needs_original)
       keep(linker, is_alive, alive, i);
     vector_each (fixup, &fragment->fixups)
-      if (fixup->base == BASE_CODE && !find_entry(linker, fixup->target))
+      if (fixup->base == BASE_ORIGINAL ||
+          (fixup->base == BASE_CODE && !find_entry(linker, fixup->target)))
         keep(linker, is_alive, alive, copy_at(linker, fixup->target));
   }
 }

@@ -22,6 +22,9 @@ struct image_work {
   bool *is_planned;          // For each region.
   index_vector planned;      // Regions whose fragments are yet to be made.
   fragment_vector fragments; // By address, skipped ones too.
+
+  address_vector *callees; // For each region, those that it may inline. NULL until they are chosen.
+  uint64_t price;          // As in a function's task.
 };
 
 // tasks.c: the stages that run in workers.
@@ -33,6 +36,9 @@ bool find_old_calls(struct image_work *work, struct error *error);
 // to be needed as well, and returns whether there are any.
 void plan_functions(struct image_work *work);
 bool plan_callees(struct image_work *work, unsigned round);
+
+// inlining.c: plans anew the functions that may inline others, and returns whether there are any.
+bool plan_inlining(struct image_work *work);
 
 // Whether the profile is so thin that much of the time will be spent in functions that stay.
 bool runs_much_old_code(const struct image_work *work);

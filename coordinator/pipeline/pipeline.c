@@ -29,7 +29,7 @@ static bool make_fragments(struct image_work *work, struct error *error) {
     if (!rewrite_in_workers(work, error))
       return false;
   } while (plan_callees(work, round++));
-  return find_old_calls(work, error);
+  return (!plan_inlining(work) || rewrite_in_workers(work, error)) && find_old_calls(work, error);
 }
 
 static bool any_copy(const struct image_work *work) {

@@ -211,6 +211,16 @@ struct function_task task_for(const struct image_work *work, uint32_t index) {
   return task;
 }
 
+static struct function_task task_with_callees(const struct image_work *work, uint32_t index,
+                                              struct arena *arena) {
+  struct function_task task = task_for(work, index);
+  task.price = work->price;
+  if (work->callees)
+    vector_each (callee, &work->callees[index])
+      vector_push(arena, &task.callees, task_for(work, region_at(&work->regions, *callee)));
+  return task;
+}
+
 static uint64_t weigh_rewrite(void *context, size_t item) {
   const struct image_work *work = context;
   return COST_OF_A_FUNCTION + work->regions.items[work->planned.items[item]].size;
@@ -221,7 +231,8 @@ static void request_rewrite(void *context, size_t first, size_t count, struct bu
   struct arena scratch = {0};
   struct rewrite_request request = {.image = work->job->name, .options = work->options};
   for (size_t i = first; i < first + count; i++)
-    vector_push(&scratch, &request.functions, task_for(work, work->planned.items[i]));
+    vector_push(&scratch, &request.functions,
+                task_with_callees(work, work->planned.items[i], &scratch));
   record_pack(&rewrite_request_type, &request, out);
   arena_release(&scratch);
 }

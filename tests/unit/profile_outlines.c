@@ -49,7 +49,8 @@ static uint64_t *walk_through(const struct outline *outline, uint64_t seed, stru
 
 static struct bytes counts_file_of(const struct outline *outline, const uint64_t *counts,
                                    struct arena *arena) {
-  struct counted_function function = {encode(outline, arena), (uint32_t)outline->blocks.count + 1};
+  struct counted_function function = {.outline = encode(outline, arena),
+                                      .counter_count = (uint32_t)outline->blocks.count + 1};
   static const struct image image;
   struct counts_origin origin = {.image = &image, .path = "bin/x"};
   struct bytes front;

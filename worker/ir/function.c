@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/elf/machine.h"
+#include "worker/ir/dataflow.h"
 #include "worker/ir/graph.h"
 #include "worker/ir/target.h"
 
@@ -230,6 +231,16 @@ static bool check_reachable_code(struct function *function) {
   return check_names(function);
 }
 
+static void note_unknown_jumps(struct function *function) {
+  vector_each (block, &function->blocks) {
+    if (last_instruction(function, block)->kind != KIND_INDIRECT_JUMP ||
+        block->dispatch != NO_INDEX)
+      continue;
+    function->has_unknown_jump = true;
+    function->has_computed_jump = function->has_computed_jump || !jumps_to_pointer(function, block);
+  }
+}
+
 bool function_build(struct function *function, struct input *input, const struct options *options,
                     const struct function_task *task, struct arena *arena) {
   struct bytes code = input_code_from(input, task->region.address);
@@ -242,6 +253,7 @@ bool function_build(struct function *function, struct input *input, const struct
                                 .address = task->region.address,
                                 .end = task->region.address + task->region.size,
                                 .code = code.data};
+  vector_push(arena, &function->bodies, {.source = function});
   if (function->skip)
     return false;
   if (!task->region.size || task->region.size > code.size)
@@ -252,6 +264,8 @@ bool function_build(struct function *function, struct input *input, const struct
   if (!read_frame(function))
     return false;
   find_entries(function);
-  return build_graph(function) && resolve_dispatches(function) && add_label_entries(function) &&
-         check_reachable_code(function);
+  if (!build_graph(function) || !resolve_dispatches(function) || !add_label_entries(function))
+    return false;
+  note_unknown_jumps(function);
+  return check_reachable_code(function);
 }

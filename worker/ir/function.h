@@ -16,6 +16,7 @@ enum edge_kind {
   EDGE_TAKEN, // A direct branch or jump.
   EDGE_TABLE, // One for each distinct target of a dispatch.
   EDGE_EXIT,  // A return, or an indirect jump to unknown places. Its address is zero.
+  EDGE_MISS,  // From a guess that is wrong, to the transfer itself. It comes second.
 };
 
 struct edge {
@@ -33,6 +34,10 @@ enum block_action {
   ACTION_NONE,
   ACTION_COUNT,   // Adds one to counter `operand`.
   ACTION_RESTORE, // Sets register `operand` to the block's address.
+  // These take the place of instruction `first`.
+  ACTION_GUESS,      // Goes on if the indirect call or jump would go to `guess`.
+  ACTION_GUESS_CASE, // Goes on if the dispatch would take entry `guess` of its table.
+  ACTION_PASS_ON,    // Leaves inlined code: calls `guess`, or without one where the jump goes.
 };
 
 struct block {
@@ -45,8 +50,12 @@ struct block {
   enum block_action action;
   uint32_t operand;
   register_set scratch; // For an action: registers and flags that it may overwrite.
+  uint64_t guess;
   uint64_t count;
   bool is_entry;
+  bool is_called;  // By the inlined instances of the blocks before it.
+  bool is_landing; // An action that a table leads to.
+  bool is_missed;  // Only a wrong guess leads to it.
   bool is_cold;    // The profile is sure enough that it does not run to split it off.
   bool is_dropped; // Nothing leads to it any more.
   uint8_t piece;
@@ -107,6 +116,14 @@ static inline bool needs_bound_guard(const struct dispatch *dispatch) {
   return !dispatch->limit || dispatch->limit > dispatch->targets.count;
 }
 
+// The code of one function in the graph: first its own, then each inlined instance of a callee.
+struct body {
+  struct function *source;
+  uint32_t depth;     // One for a callee, and one more for each tail call since.
+  uint32_t call;      // The instruction that it stands for.
+  struct edge onward; // Where that returns to.
+};
+
 // The state of find_definitions().
 struct walks {
   uint32_t count;
@@ -116,6 +133,7 @@ struct walks {
 };
 
 #define INSTRUCTION_GRAIN 4
+#define COUNTER_SIZE 8U
 
 struct function {
   struct arena *arena;
@@ -147,11 +165,21 @@ struct function {
   uint32_t *first_incoming;
   uint32_t *incoming;
   struct walks walks;
+  uint32_t checked_for_spare; // So many instructions are known not to name the spare register.
+  bool has_unknown_jump;      // An indirect one that is no dispatch...
+  bool has_computed_jump;     // ...and that may not go to a pointer just as it was loaded.
+
+  // Passes that cut blocks leave `block_of` behind, and inlining adds instructions that have
+  // neither a place in it nor effects. So all analysis comes before them.
+  VECTOR(struct body) bodies;
 
   index_vector order; // The blocks as they are to be emitted.
+  uint32_t *offsets;  // Of each block in its piece, once they are.
   uint32_t alignment; // Of the start of the copy; zero for the least.
   uint32_t counter_count;
+  uint32_t *tallies; // For each instruction, the first counter of its tally or zero. May be NULL.
   struct bytes description;
+  struct bytes tally_sites;
 };
 
 // Decodes the task's region and builds its graph, jump tables included. False, with `skip` set, if
@@ -183,9 +211,25 @@ uint32_t add_action_block(struct function *function, enum block_action action, u
 uint32_t add_action_on_edge(struct function *function, uint32_t edge, enum block_action action,
                             uint32_t operand);
 
+// split.c. Each returns the block that starts with the instruction. The second makes it end there
+// too.
+uint32_t split_block(struct function *function, uint32_t index, uint32_t first);
+uint32_t isolate_instruction(struct function *function, uint32_t index, uint32_t instruction);
+// Makes the block a guess, and moves its instructions to a new last block for the misses. Returns
+// the edge of the hits, which is still to be aimed.
+uint32_t add_guess(struct function *function, uint32_t index, enum block_action action,
+                   uint64_t guess, uint64_t hits);
+
+static inline const struct body *body_of(const struct function *function,
+                                         const struct instruction *instruction) {
+  return &function->bodies.items[instruction->body];
+}
+
 static inline const uint8_t *code_of(const struct function *function,
                                      const struct instruction *instruction) {
-  return function->code + (instruction->address - function->address);
+  const struct function *source =
+      instruction->body ? body_of(function, instruction)->source : function;
+  return source->code + (instruction->address - source->address);
 }
 
 static inline uint64_t end_of(const struct instruction *instruction) {
@@ -199,7 +243,10 @@ static inline const struct instruction *last_instruction(const struct function *
 }
 
 static inline uint64_t block_bytes(const struct function *function, const struct block *block) {
-  return block->size ? end_of(last_instruction(function, block)) - block->address : 0;
+  const uint64_t typical_action = 5;
+  return block->size ? end_of(last_instruction(function, block)) - block->address
+         : block->action > ACTION_RESTORE ? typical_action * block->edge_count
+                                          : 0;
 }
 
 // The block that is emitted right after the one at `place` in the order, or NO_INDEX.

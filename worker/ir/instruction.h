@@ -34,6 +34,9 @@ enum {
   IS_STACK_CHECK = 16,    // Reads the limit of a split stack.
 };
 
+#define BODY_BITS 12
+#define MOST_BODIES (1U << BODY_BITS)
+
 struct instruction {
   uint64_t address;
   uint64_t target;
@@ -45,7 +48,8 @@ struct instruction {
   // one a 32-bit displacement, and where an immediate of 32 bits or more does. Zero for none.
   uint8_t displacement;
   uint8_t immediate;
-  bool is_delicate; // Its copy may depend on its neighbours, so only the target may emit it.
+  bool is_delicate : 1; // Its copy may depend on its neighbours, so only the target may emit it.
+  uint16_t body : BODY_BITS; // Zero, unless it is inlined from another function.
 };
 
 // One bit for each general register, by its number in instructions, and one for the flags.

@@ -101,6 +101,8 @@ struct target {
   // What any indirect branch may land on.
   void (*emit_landing_marker)(struct assembler *assembler);
 
+  const struct call_hooks *calls; // NULL if it can neither guess nor inline.
+
   // Whether the copy may lie so far from the original that only veneers reach it. May be NULL.
   bool (*has_far_copy)(const struct function *function);
   // Whether a jump from here to an address of the input needs a longer form, which overwrites

@@ -21,7 +21,7 @@ void gather_landing_pads(struct function *function) {
 bool may_fall_through(const struct function *function, const struct edge *edge) {
   const struct block *from = &function->blocks.items[edge->from];
   if (edge->to == NO_INDEX || edge->to == edge->from || edge->kind == EDGE_TABLE ||
-      from->is_dropped)
+      edge->kind == EDGE_MISS || from->is_dropped)
     return false;
   return edge->kind == EDGE_FALL || !(last_instruction(function, from)->flags & IS_ONE_WAY);
 }

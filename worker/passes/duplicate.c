@@ -75,7 +75,7 @@ static uint32_t duplicate_block(struct function *function, uint32_t arrival) {
   function->blocks.items[original].count -= count;
   block.first_edge = (uint32_t)function->edges.count - block.edge_count;
   block.count = count;
-  block.is_entry = false;
+  block.is_entry = block.is_called = false;
   vector_push(function->arena, &function->blocks, block);
   function->edges.items[arrival].to = added;
   return added;

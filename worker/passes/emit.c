@@ -2,12 +2,9 @@
 // else is the architecture's to copy. Each stretch of code is marked with what it stands for.
 #include "worker/passes/passes.h"
 
+#include "worker/ir/calls.h"
 #include "worker/ir/target.h"
 #include "worker/passes/emission.h"
-
-enum {
-  COUNTER_SIZE = sizeof(uint64_t),
-};
 
 struct emitter {
   struct function *function;
@@ -51,42 +48,87 @@ static void find_context(struct emitter *emitter, uint64_t address) {
     narrow_context(emitter, address, sites->items[next].start);
 }
 
-// The frame is as it is at `context`.
-static void mark(struct emitter *emitter, enum run_kind kind, uint64_t original, uint64_t context) {
+// The frame is as it is at `context`, or in inlined code as it is during the call. An unwinder
+// looks a call up by its last byte, which differs from its first only for odd prefixes.
+static void mark(struct emitter *emitter, enum run_kind kind, uint32_t body, uint64_t original,
+                 uint64_t context) {
+  const struct function *function = emitter->function;
+  const struct instruction *call =
+      body ? &function->instructions.items[function->bodies.items[body].call] : NULL;
+  context = call ? end_of(call) - 1 : context;
   if (context < emitter->context_start || context >= emitter->context_end)
     find_context(emitter, context);
   set_mark(emitter->assembler, (struct mark){.original = original,
+                                             .inlined_at = call ? call->address : 0,
                                              .state = emitter->state,
                                              .call_site = emitter->call_site,
                                              .kind = kind});
 }
 
-// An unwinder looks a call up by its last byte. That differs from its first only for odd prefixes.
-static void mark_instruction(struct emitter *emitter, const struct instruction *instruction) {
-  mark(emitter, RUN_COPY, instruction->address,
+static void mark_instruction(struct emitter *emitter, enum run_kind kind,
+                             const struct instruction *instruction) {
+  mark(emitter, kind, instruction->body, instruction->address,
        is_call(instruction) ? end_of(instruction) - 1 : instruction->address);
 }
 
-// On an edge, the frame is as at its destination, if that lies in the function's own FDE.
-static uint64_t context_on(const struct function *function, const struct edge *edge,
-                           uint32_t source) {
-  const struct instruction *instruction = &function->instructions.items[source];
-  return edge->to != NO_INDEX || edge->address == end_of(instruction) ? edge->address
-                                                                      : instruction->address;
+// On an edge, the frame is as at its destination, if that lies in the function's own FDE. Inlined
+// code has no edge to the outside but that of its call.
+static void mark_edge(struct emitter *emitter, enum run_kind kind, const struct edge *edge,
+                      uint32_t source) {
+  const struct function *function = emitter->function;
+  const struct instruction *instructions = function->instructions.items;
+  if (edge->to != NO_INDEX) {
+    mark(emitter, kind, instructions[function->blocks.items[edge->to].first].body, edge->address,
+         edge->address);
+    return;
+  }
+  const struct instruction *from = &instructions[source];
+  mark(emitter, kind, 0, edge->address,
+       from->body || edge->address == end_of(from) ? edge->address : from->address);
 }
 
-static void emit_action(struct emitter *emitter, const struct block *block) {
+static void emit_guess(struct emitter *emitter, const struct block *block) {
   const struct function *function = emitter->function;
-  const struct edge *edge = edges_of(function, block);
-  mark(emitter, block->action == ACTION_COUNT ? RUN_COUNTER : RUN_RESTORE, block->address,
-       context_on(function, edge, block->first));
-  // The block takes the place of its destination, also as the target of an indirect branch.
+  const struct instruction *transfer = &function->instructions.items[block->first];
+  const struct edge *miss = &edges_of(function, block)[1];
+  mark_instruction(emitter, RUN_GUESS, transfer);
+  if (block->action == ACTION_GUESS_CASE)
+    function->target->calls->emit_case_guess(
+        emitter->assembler, &function->dispatches.items[function->blocks.items[miss->to].dispatch],
+        block->guess, destination_of(miss));
+  else
+    function->target->calls->emit_guess(emitter->assembler, transfer, block->guess,
+                                        destination_of(miss));
+}
+
+// The block takes the place of its destination, also as the target of an indirect branch.
+static void copy_landing_marker(struct emitter *emitter, const struct block *block) {
+  const struct function *function = emitter->function;
   struct bytes code = input_code_from(function->input, block->address);
   struct instruction destination = {0};
   if (code.size)
     function->target->decode(code, block->address, &destination);
   if (destination.flags & IS_LANDING_MARKER)
     function->target->emit_landing_marker(emitter->assembler);
+}
+
+static void emit_pass_on(struct emitter *emitter, const struct block *block) {
+  const struct function *function = emitter->function;
+  const struct instruction *jump = &function->instructions.items[block->first];
+  mark(emitter, RUN_PASS_ON, jump->body, block->address, 0);
+  if (block->is_landing)
+    copy_landing_marker(emitter, block);
+  if (block->guess)
+    function->target->calls->emit_call(emitter->assembler, block->guess);
+  else
+    function->target->calls->emit_call_for_jump(emitter->assembler, jump);
+}
+
+static void emit_action(struct emitter *emitter, const struct block *block) {
+  const struct function *function = emitter->function;
+  mark_edge(emitter, block->action == ACTION_COUNT ? RUN_COUNTER : RUN_RESTORE,
+            edges_of(function, block), block->first);
+  copy_landing_marker(emitter, block);
   if (block->action == ACTION_COUNT)
     function->target->emit_counter(emitter->assembler, block->operand * COUNTER_SIZE,
                                    block->scratch);
@@ -112,7 +154,7 @@ static uint32_t copy_plain_instructions(struct emitter *emitter, uint32_t first,
   const struct instruction *all = emitter->function->instructions.items;
   uint32_t last = first;
   while (last + 1 < end && is_position_independent(&all[last + 1]) &&
-         all[last + 1].address < emitter->context_end)
+         (all[first].body || all[last + 1].address < emitter->context_end))
     last++;
   emit_bytes(emitter->assembler, code_of(emitter->function, &all[first]),
              end_of(&all[last]) - all[first].address);
@@ -128,7 +170,12 @@ static void emit_instructions(struct emitter *emitter, const struct block *block
     if (is_direct_branch(instruction) ||
         (instruction->kind == KIND_NOP && is_dropped_nop(function, i)))
       continue;
-    mark_instruction(emitter, instruction);
+    if (function->tallies && function->tallies[i]) {
+      mark(emitter, RUN_TALLY, 0, instruction->address, instruction->address);
+      function->target->calls->emit_tally(emitter->assembler, instruction,
+                                          function->tallies[i] * COUNTER_SIZE);
+    }
+    mark_instruction(emitter, RUN_COPY, instruction);
     if (dispatch && i >= dispatch->load)
       function->target->emit_dispatch(emitter->assembler, dispatch, i);
     else if (is_position_independent(instruction))
@@ -152,7 +199,7 @@ static const struct edge *emit_condition(struct emitter *emitter, const struct b
   const struct edge *taken = fall + 1;
   bool invert = !(last->flags & IS_ONE_WAY) && !leads_to(fall, next) &&
                 (leads_to(taken, next) || fall->count > taken->count);
-  mark(emitter, RUN_BRANCH, last->address, last->address);
+  mark_instruction(emitter, RUN_BRANCH, last);
   emit_branch(emitter->assembler,
               (struct branch){.condition = code_of(function, last),
                               .condition_size = last->size,
@@ -173,11 +220,11 @@ static void emit_way_out(struct emitter *emitter, const struct block *block, uin
   if (leads_to(edge, next))
     return;
   if (block->size && last->kind == KIND_JUMP) {
-    mark(emitter, RUN_BRANCH, last->address, last->address);
+    mark_instruction(emitter, RUN_BRANCH, last);
     if (edge->to == NO_INDEX && bypass_stub(emitter, block, last))
       return;
   } else {
-    mark(emitter, RUN_JUMP, edge->address, context_on(function, edge, source));
+    mark_edge(emitter, RUN_JUMP, edge, source);
   }
   emit_branch(emitter->assembler, (struct branch){0}, destination_of(edge));
 }
@@ -190,12 +237,16 @@ static void emit_blocks(struct emission *emission) {
     uint32_t next = block_after(function, i);
     emitter.assembler = &emission->assemblers[block->piece];
     if (block->alignment) {
-      mark(&emitter, RUN_PADDING, block->address,
-           function->instructions.items[block->first].address);
+      const struct instruction *first = &function->instructions.items[block->first];
+      mark(&emitter, RUN_PADDING, first->body, block->address, first->address);
       emit_alignment(emitter.assembler, block->alignment, block->most_padding);
     }
     emission->starts[function->order.items[i]] = current_position(emitter.assembler);
-    if (block->action)
+    if (block->action == ACTION_PASS_ON)
+      emit_pass_on(&emitter, block);
+    else if (block->action >= ACTION_GUESS)
+      emit_guess(&emitter, block);
+    else if (block->action)
       emit_action(&emitter, block);
     else
       emit_instructions(&emitter, block);
@@ -245,6 +296,8 @@ bool emit_function(struct function *function, struct fragment *fragment) {
   export_entries(&emission);
   fragment->counter_count = function->counter_count;
   fragment->description = function->description;
+  fragment->tally_sites = function->tally_sites;
+  function->offsets = emission.offsets;
   if (function->options->mode == MODE_OPTIMIZE)
     measure_copy(function, emission.offsets, fragment);
   return write_annotations(&emission);

@@ -60,6 +60,10 @@ static bool is_measured(const struct function *function) {
 }
 
 static bool may_redirect(struct function *function) {
+  // Tallies name their targets by original address.
+  if (function->options->mode == MODE_INSTRUMENT &&
+      switch_on(function->options, SWITCH_PROMOTE_CALLS))
+    return false;
   return switch_on(function->options, SWITCH_REDIRECT_POINTERS) &&
          function->entries.items[0].ways & ENTERED_BY_CALL &&
          is_referenced(function, function->address, VALUES) &&

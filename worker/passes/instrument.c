@@ -5,8 +5,10 @@
 // wrong. Entries are always counted, so that whether a function ran is never in doubt.
 #include "worker/passes/passes.h"
 
+#include "common/profile/counts_file.h"
 #include "worker/ir/dataflow.h"
 #include "worker/ir/target.h"
+#include "worker/passes/pointer_calls.h"
 #include "worker/profile/fingerprint.h"
 
 // Rough cycles.
@@ -90,6 +92,28 @@ static void count_entry(struct function *function, struct function_entry *entry,
   entry->block = added;
 }
 
+// Lists the calls through pointers. Their counters follow those of the edges.
+static void tally_targets(struct function *function, struct buffer *sites) {
+  if (!function->target->calls || !switch_on(function->options, SWITCH_PROMOTE_CALLS))
+    return;
+  uint64_t previous = function->address;
+  vector_each (block, &function->blocks) {
+    for (uint32_t i = block->first; i < block->first + block->size; i++) {
+      if (!is_pointer_call(function, i))
+        continue;
+      if (!is_spare_register_free(function))
+        return;
+      if (!function->tallies)
+        function->tallies =
+            arena_new_array(function->arena, uint32_t, function->instructions.count);
+      function->tallies[i] = function->counter_count;
+      function->counter_count += COUNTERS_PER_TALLY;
+      buffer_uleb(sites, function->instructions.items[i].address - previous);
+      previous = function->instructions.items[i].address;
+    }
+  }
+}
+
 void instrument_edges(struct function *function) {
   const register_set *live = find_liveness(function, LIVE_STRICTLY);
   size_t edge_count = function->edges.count;
@@ -115,6 +139,9 @@ void instrument_edges(struct function *function) {
       function->blocks.items[added].scratch = scratch[i];
     }
   }
+  struct buffer sites = {.arena = function->arena};
+  tally_targets(function, &sites);
+  function->tally_sites = buffer_bytes(&sites);
   struct buffer description = {.arena = function->arena};
   outline_encode(&outline, &description);
   function->description = buffer_bytes(&description);

@@ -58,7 +58,7 @@ void leave_cold_code(struct function *function) {
   vector_each (edge, &function->edges) {
     const struct block *to = edge->to == NO_INDEX ? NULL : &function->blocks.items[edge->to];
     if (to && to->is_cold && !to->is_entry && !to->action && !edge->is_exclusive &&
-        tails[edge->to] <= MOST_HOT_BYTES)
+        edge->kind != EDGE_MISS && tails[edge->to] <= MOST_HOT_BYTES)
       edge->to = NO_INDEX;
   }
 }

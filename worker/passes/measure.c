@@ -1,6 +1,8 @@
 // What the profile says of a function before and after, for ordering functions and for the report.
 #include "worker/passes/passes.h"
 
+#include "worker/passes/pointer_calls.h"
+
 static void add(uint64_t *total, uint64_t amount) {
   *total = add_saturating(*total, amount);
 }
@@ -55,11 +57,21 @@ static void measure_block(const struct function *function, const struct block *b
   uint64_t count = block->count ? block->count : !block->is_cold;
   for (uint32_t i = block->first; i < block->first + block->size; i++) {
     const struct instruction *call = &function->instructions.items[i];
-    if (call->kind == KIND_CALL)
-      note_call(
-          function, fragment,
-          (struct call_weight){call->target, count, offset + (call->address - block->address)});
+    uint64_t place = offset + (call->address - block->address);
+    if (call->kind == KIND_CALL) {
+      note_call(function, fragment, (struct call_weight){call->target, count, place});
+    } else if ((call->kind == KIND_INDIRECT_CALL || call->kind == KIND_INDIRECT_JUMP) &&
+               !call->body && block->dispatch == NO_INDEX && !block->is_missed) {
+      struct guess guess = usual_target(function, call->address);
+      if (guess.target)
+        note_call(function, fragment,
+                  (struct call_weight){guess.target, min_u64(guess.hits, count), place});
+    }
   }
+  if (block->action == ACTION_PASS_ON && block->guess)
+    note_call(function, fragment, (struct call_weight){block->guess, block->count, offset});
+  // A callee's branches are in its own figures.
+  bool is_own = !function->instructions.items[block->first].body;
   for (uint32_t i = 0; i < block->edge_count; i++) {
     const struct edge *edge = &edges_of(function, block)[i];
     if (edge->kind == EDGE_EXIT || edge->is_unlikely)
@@ -68,7 +80,7 @@ static void measure_block(const struct function *function, const struct block *b
       note_call(function, fragment,
                 (struct call_weight){edge->address, block->edge_count == 1 ? count : edge->count,
                                      offset + block_bytes(function, block)});
-    if (edge->to == NO_INDEX || edge->to != next || edge->kind == EDGE_TABLE)
+    if (is_own && (edge->to == NO_INDEX || edge->to != next || edge->kind == EDGE_TABLE))
       add(&fragment->figures.taken_branches_after, edge->count);
   }
 }

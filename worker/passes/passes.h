@@ -23,6 +23,21 @@ void bind_calls(struct function *function);
 // Aims edges past blocks that only pad or jump.
 void thread_jumps(struct function *function);
 
+// Makes dispatches test for their usual case first.
+void promote_cases(struct function *function);
+
+// Counts, and the passes that suit a function whether or not it is then inlined. Measures the
+// original for `fragment`, which may be NULL.
+void prepare_function(struct function *function, struct fragment *fragment);
+
+// Adds the blocks of the task's callees to the graph, where that pays.
+void inline_calls(struct function *function, struct fragment *fragment);
+
+// Says what inlining the function itself would bring. Once it is emitted, the second lets inlined
+// instances call the blocks at which they have to go on in the copy.
+void offer_for_inlining(struct function *function, struct fragment *fragment);
+void export_called_blocks(const struct function *function, struct fragment *fragment);
+
 // Aims edges at the originals of cold blocks that are not worth copying.
 void leave_cold_code(struct function *function);
 

@@ -3,7 +3,6 @@
 // stays as it is, and other copies still call its copy.
 #include "worker/passes/passes.h"
 
-#include "worker/ir/dataflow.h"
 #include "worker/ir/target.h"
 
 // The end of the function and of the padding that follows it, as far as a patch could reach.
@@ -30,12 +29,7 @@ static bool computes_jumps(struct function *function) {
   vector_each (reference, &function->task->references)
     takes_label |= reference->kind == REFERENCE_ADDRESS && reference->source >= function->address &&
                    reference->source < function->end;
-  vector_each (block, &function->blocks)
-    if (takes_label && block->size &&
-        last_instruction(function, block)->kind == KIND_INDIRECT_JUMP &&
-        block->dispatch == NO_INDEX && !jumps_to_pointer(function, block))
-      return true;
-  return false;
+  return takes_label && function->has_computed_jump;
 }
 
 // A number that merely equals an address in the middle of an instruction is no reference to it.
@@ -99,14 +93,6 @@ static bool is_fallback(const struct function *function, uint64_t address) {
   return false;
 }
 
-static bool has_unknown_jump(struct function *function, bool has_labels) {
-  vector_each (block, &function->blocks)
-    if (block->size && last_instruction(function, block)->kind == KIND_INDIRECT_JUMP &&
-        block->dispatch == NO_INDEX && (has_labels || !jumps_to_pointer(function, block)))
-      return true;
-  return false;
-}
-
 // Whether anything but a jump from other old code may lead into the original, or read it.
 static bool needs_original(struct function *function, const struct fragment *fragment) {
   const unsigned jumps = REFERENCE_BIT(REFERENCE_JUMP) | REFERENCE_BIT(REFERENCE_TABLE);
@@ -127,8 +113,9 @@ static bool needs_original(struct function *function, const struct fragment *fra
       return true;
   return (function->entries.items[0].ways & ENTERED_BY_CALL &&
           !(fragment->entries.items[0].flags & ENTRY_PATCH)) ||
-         has_unknown_jump(function,
-                          has_labels || !(function->entries.items[0].ways & ENTERED_BY_CALL));
+         function->has_computed_jump ||
+         (function->has_unknown_jump &&
+          (has_labels || !(function->entries.items[0].ways & ENTERED_BY_CALL)));
 }
 
 void choose_patches(struct function *function, struct fragment *fragment) {

@@ -3,14 +3,22 @@
 
 #include "worker/profile/counts.h"
 
-static void optimize(struct function *function, struct fragment *fragment) {
+void prepare_function(struct function *function, struct fragment *fragment) {
   apply_counts(function);
-  measure_original(function, fragment);
+  if (fragment)
+    measure_original(function, fragment);
   bind_calls(function);
   restore_dispatch_registers(function);
   thread_jumps(function);
+  promote_cases(function);
+}
+
+static void optimize(struct function *function, struct fragment *fragment) {
+  prepare_function(function, fragment);
+  offer_for_inlining(function, fragment);
   leave_cold_code(function);
   drop_unreachable(function);
+  inline_calls(function, fragment);
   lay_out_blocks(function);
   duplicate_tails(function);
   align_code(function);
@@ -44,8 +52,10 @@ void rewrite_function(struct input *input, const struct options *options,
       instrument(&function);
     else
       shuffle(&function);
-    if (emit_function(&function, fragment))
+    if (emit_function(&function, fragment)) {
       choose_patches(&function, fragment);
+      export_called_blocks(&function, fragment);
+    }
   }
   if (function.skip) {
     *fragment = empty;

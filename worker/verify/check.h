@@ -14,7 +14,7 @@
 #include "common/model/verdict.h"
 #include "common/unwind/exceptions.h"
 #include "common/unwind/states.h"
-#include "worker/verify/steps.h"
+#include "worker/verify/calls.h"
 
 // An address that the output's pointers no longer hold, and what they hold instead.
 struct redirection {
@@ -90,8 +90,10 @@ struct check {
   run_vector runs[CODE_PIECES];
   struct directory run_directories[CODE_PIECES];
   clone_vector clones;
-  enum piece piece;      // The one at hand.
-  const struct run *run; // The one at hand, if any.
+  enum piece piece;            // The one at hand.
+  const struct run *run;       // The one at hand, if any.
+  uint64_t inlined_at;         // Of the places that are expected next.
+  struct decoded inlined_call; // That of the run at hand, if it is inlined.
   struct unwind_view new_unwind;
 
   // The latest pair of each that was found to agree.
@@ -132,14 +134,22 @@ static inline uint64_t after(const struct decoded *decoded) {
   return decoded->is.address + decoded->is.size;
 }
 static inline bool is_inserted(const struct run *run) {
-  return run->kind >= RUN_JUMP && run->kind <= RUN_PADDING;
+  return run->kind >= RUN_JUMP && run->kind <= RUN_TALLY;
 }
+// The run at `address`, or past the inserted code there. NULL if that is old code, or a circle.
+const struct run *first_run_that_acts(const struct check *check, uint64_t address,
+                                      struct run *room);
 // Going from `source` to `destination`, in the output, is as good as going to `expected`.
 bool check_arrival(struct check *check, uint64_t source, uint64_t destination, uint64_t expected);
 // The start of the copy is as good as that of the original, which all its callers rely on.
 bool check_start(struct check *check);
-// As check_arrival(), for an indirect branch, which may have to land on a marker.
-bool check_landing(struct check *check, uint64_t source, uint64_t destination, uint64_t expected);
+// As check_arrival(), where `expected` is part of the call inlined at that address, or with zero of
+// none.
+bool check_arrival_in(struct check *check, uint64_t inlined_at, uint64_t source,
+                      uint64_t destination, uint64_t expected);
+// The same for an indirect branch, which may have to land on a marker.
+bool check_landing(struct check *check, uint64_t inlined_at, uint64_t source, uint64_t destination,
+                   uint64_t expected);
 // `source` may form the address `value` where the original forms `expected`.
 bool check_pointer(struct check *check, uint64_t source, uint64_t value, uint64_t expected);
 // The patch that overwrote the input's byte at `address`, or NULL.
@@ -172,6 +182,18 @@ bool check_call_site(struct check *check, const struct decoded *copy,
 // sequences.c
 bool check_sequence(struct check *check, const struct run *run);
 
+// transfers.c: the runs from RUN_TALLY on.
+bool check_call_run(struct check *check, const struct run *run);
+
+// inlined.c
+struct place {
+  uint64_t inlined_at;
+  uint64_t address;
+};
+bool same_place_through_calls(struct check *check, struct place actual, struct place expected);
+// Makes it the run at hand, and holds it to the rules for inlined code. It may be NULL.
+bool enter_run(struct check *check, const struct run *run);
+
 // tables.c: every entry of the clone leads where the original table's does.
 struct table_access {
   const struct mapped_clone *clone;
@@ -182,6 +204,11 @@ struct table_access {
   bool spoils_flags; // Guards came before the load.
 };
 bool check_table(struct check *check, const struct table_access *access);
+// The first of the clones for the original load at `address`, or NULL.
+const struct mapped_clone *clone_for_load(const struct check *check, uint64_t address);
+// Where the dispatch goes if the comparison finds equality, if it does nothing else on the way.
+bool find_case(struct check *check, const struct mapped_clone *clone, const struct step *comparison,
+               uint64_t *target);
 
 // patches.c
 bool find_redirections(struct verifier *verifier, struct error *error);

@@ -67,14 +67,12 @@ static bool check_piece(struct check *check) {
   if (!read_new_unwind(check))
     return false;
   vector_each (run, &check->runs[check->piece]) {
-    check->run = run;
-    if (run->inlined_at)
-      return reject(check, run->address, "inlined code cannot be verified");
-    if (!(run->kind == RUN_COPY ? check_copied_run(check, run) : check_sequence(check, run)))
+    if (!enter_run(check, run) || !(run->kind == RUN_COPY   ? check_copied_run(check, run)
+                                    : run->kind < RUN_TALLY ? check_sequence(check, run)
+                                                            : check_call_run(check, run)))
       return false;
   }
-  check->run = NULL;
-  return true;
+  return enter_run(check, NULL);
 }
 
 static bool is_executable(const struct image *image, uint64_t address) {

@@ -2,12 +2,8 @@
 #include "worker/verify/execution.h"
 
 static const struct mapped_clone *clone_of(const struct execution *execution) {
-  const clone_vector *clones = &execution->check->clones;
-  size_t index = vector_lower_bound(clones, execution->run->original);
-  if (execution->run->kind != RUN_DISPATCH || index == clones->count ||
-      clones->items[index].load != execution->run->original)
-    return NULL;
-  return &clones->items[index];
+  const struct run *run = execution->run;
+  return run->kind == RUN_DISPATCH ? clone_for_load(execution->check, run->original) : NULL;
 }
 
 static bool is_right_guard(const struct execution *execution, const struct mapped_clone *clone,
@@ -31,7 +27,8 @@ static bool is_right_guard(const struct execution *execution, const struct mappe
 bool execute_guard(struct execution *execution, const struct step *step) {
   struct check *check = execution->check;
   const struct mapped_clone *clone = clone_of(execution);
-  if (!clone || execution->has_done_original || !is_right_guard(execution, clone, step->condition))
+  if (!clone || check->inlined_at || execution->has_done_original ||
+      !is_right_guard(execution, clone, step->condition))
     return reject_step(execution, "a guard does not test what the cloned table needs");
   uint64_t way_out = step->value;
   // A guard that cannot reach its way out passes over a jump to it instead.
@@ -65,8 +62,12 @@ bool execute_table_load(struct execution *execution, const struct step *step) {
   struct value base = register_value(execution, step->first);
   if (base.kind == VALUE_ON_ENTRY && base.number == old->first)
     base = (struct value){VALUE_CONSTANT, .number = access.clone->table - old->value};
-  if (base.kind != VALUE_CONSTANT ||
-      base.number + step->value != execution->check->function->tables + access.clone->offset)
+  // Each inlined instance of a dispatch has a clone of its own.
+  uint64_t offset = base.number + step->value - execution->check->function->tables;
+  while (access.clone->offset != offset && access.clone != vector_last(&execution->check->clones) &&
+         access.clone[1].load == access.clone->load && access.clone[1].table == access.clone->table)
+    access.clone++;
+  if (base.kind != VALUE_CONSTANT || access.clone->offset != offset)
     return reject_step(execution, "the load does not read the cloned table");
   execution->has_left = step->result == STEP_NO_REGISTER;
   return mark_original_done(execution, step->result) && check_table(execution->check, &access) &&

@@ -112,7 +112,7 @@ static bool check_entry(struct check *check, const struct mapped_patch *patch) {
     step.value += step.first == STEP_NO_REGISTER ? 0 : formed.value;
     if (step.kind == STEP_JUMP && !step.is_indirect && address <= end &&
         step.value >= check->verifier->new_start)
-      return check_landing(check, patch->address, patch->address, patch->address) &&
+      return check_landing(check, 0, patch->address, patch->address, patch->address) &&
              check_arrival(check, decoded.is.address, step.value, patch->address);
     if (step.kind == STEP_ADDRESS && check->target->linkage_scratch & REGISTER_BIT(step.result))
       formed = step;

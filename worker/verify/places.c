@@ -144,22 +144,32 @@ const struct mapped_patch *patch_over(const struct check *check, uint64_t addres
   return patch && address - patch->address < patch->size ? patch : NULL;
 }
 
-// A circle of inserted jumps would satisfy every claim, and never do the original's next step.
-static bool makes_progress(const struct check *check, const struct run *run, uint64_t expected) {
-  struct run room;
-  for (unsigned steps = 0; steps < LONGEST_INSERTED_PATH; steps++) {
-    if (!is_inserted(run))
-      return true;
+// Stops at old code with NULL, and in a circle with one of its runs.
+static const struct run *pass_inserted(const struct check *check, const struct run *run,
+                                       struct run *room) {
+  for (unsigned steps = 0; run && is_inserted(run) && steps < LONGEST_INSERTED_PATH; steps++) {
     struct decoded first;
     decode_new_into(check, run->address, &first);
     run = find_run(check, first.is.kind == KIND_JUMP ? first.is.target : run->address + run->size,
-                   &room);
-    if (!run)
-      return true;
+                   room);
   }
+  return run;
+}
+
+const struct run *first_run_that_acts(const struct check *check, uint64_t address,
+                                      struct run *room) {
+  const struct run *run = pass_inserted(check, find_run(check, address, room), room);
+  return run && is_inserted(run) ? NULL : run;
+}
+
+// A circle of inserted jumps would satisfy every claim, and never do the original's next step.
+static bool makes_progress(const struct check *check, const struct run *run, uint64_t expected) {
+  struct run room;
+  run = pass_inserted(check, run, &room);
+  if (!run || !is_inserted(run))
+    return true;
   // Unless the original idles for ever too.
-  uint64_t end = skip_idle_code(check, expected);
-  struct decoded last = decode_old(check, end);
+  struct decoded last = decode_old(check, skip_idle_code(check, expected));
   return last.is.kind == KIND_JUMP || last.is.kind == KIND_NOP;
 }
 
@@ -176,7 +186,7 @@ bool check_not_overwritten(struct check *check, uint64_t source, uint64_t destin
 
 static bool judge_arrival(struct check *check, uint64_t source, uint64_t destination,
                           uint64_t expected) {
-  uint64_t meaning = destination;
+  struct place actual = {.address = destination};
   // The original itself may lead anywhere, as in a call to an absent weak function.
   if (destination < check->verifier->new_start || destination == expected) {
     if (!check_not_overwritten(check, source, destination, true))
@@ -189,14 +199,18 @@ static bool judge_arrival(struct check *check, uint64_t source, uint64_t destina
                     destination);
     if (!makes_progress(check, run, expected))
       return reject(check, source, "control goes into a circle of inserted code");
-    meaning = run_original(run, destination);
+    actual = (struct place){run->inlined_at, run_original(run, destination)};
   }
-  if (meaning == expected || same_place(check, meaning, expected))
-    return true;
-  uint64_t definition = definition_behind_stub(check, expected);
-  return (definition && same_place(check, meaning, definition)) ||
-         reject(check, source, "control goes to what was %#" PRIx64 ", not to %#" PRIx64, meaning,
-                expected);
+  if (actual.inlined_at == check->inlined_at) {
+    if (actual.address == expected || same_place(check, actual.address, expected))
+      return true;
+    uint64_t definition = definition_behind_stub(check, expected);
+    if (definition && same_place(check, actual.address, definition))
+      return true;
+  }
+  return same_place_through_calls(check, actual, (struct place){check->inlined_at, expected}) ||
+         reject(check, source, "control goes to what was %#" PRIx64 ", not to %#" PRIx64,
+                actual.address, expected);
 }
 
 bool check_start(struct check *check) {
@@ -208,7 +222,8 @@ bool check_start(struct check *check) {
 // into its callee, whose pages would have to be read again.
 bool check_arrival(struct check *check, uint64_t source, uint64_t destination, uint64_t expected) {
   const struct verifier *verifier = check->verifier;
-  if (expected - check->function->original >= check->function->original_size) {
+  if (!check->inlined_at &&
+      expected - check->function->original >= check->function->original_size) {
     size_t index = directory_lower_bound(&verifier->start_directory, &verifier->starts, expected);
     if (index < verifier->starts.count && verifier->starts.items[index].original == expected &&
         verifier->starts.items[index].copy == destination)
@@ -217,12 +232,22 @@ bool check_arrival(struct check *check, uint64_t source, uint64_t destination, u
   return judge_arrival(check, source, destination, expected);
 }
 
-bool check_landing(struct check *check, uint64_t source, uint64_t destination, uint64_t expected) {
+bool check_arrival_in(struct check *check, uint64_t inlined_at, uint64_t source,
+                      uint64_t destination, uint64_t expected) {
+  uint64_t before = check->inlined_at;
+  check->inlined_at = inlined_at;
+  bool arrives = check_arrival(check, source, destination, expected);
+  check->inlined_at = before;
+  return arrives;
+}
+
+bool check_landing(struct check *check, uint64_t inlined_at, uint64_t source, uint64_t destination,
+                   uint64_t expected) {
   if (decode_old(check, expected).is.flags & IS_LANDING_MARKER &&
       !(decode_new(check, destination).is.flags & IS_LANDING_MARKER))
     return reject(check, source, "an indirect branch to %#" PRIx64 " finds no landing marker",
                   destination);
-  return check_arrival(check, source, destination, expected);
+  return check_arrival_in(check, inlined_at, source, destination, expected);
 }
 
 bool check_pointer(struct check *check, uint64_t source, uint64_t value, uint64_t expected) {
@@ -236,7 +261,7 @@ bool check_pointer(struct check *check, uint64_t source, uint64_t value, uint64_
       return reject(check, source, "only some pointers to %#" PRIx64 " are redirected", expected);
     }
   }
-  return value == expected || check_landing(check, source, value, expected);
+  return value == expected || check_landing(check, 0, source, value, expected);
 }
 
 // This looks a few instructions ahead, along the fall-through path and each branch's taken one.

@@ -108,6 +108,8 @@ static bool jump(struct execution *execution, const struct step *step) {
   struct value destination = destination_of(execution, step);
   execution->next = destination.number;
   execution->has_left = destination.kind != VALUE_CONSTANT;
+  if (execution->has_left && execution->run->inlined_at)
+    return reject_step(execution, "inlined code jumps to another function");
   return !execution->has_left || (check_stub(execution, destination, successor(execution)) &&
                                   check_resumable(execution, successor(execution), 0));
 }
@@ -226,12 +228,13 @@ static bool finish(struct execution *execution) {
     note_restored(execution);
   uint64_t expected = successor(execution);
   uint64_t offset = expected - check->function->original;
-  bool leaves = offset >= check->function->original_size;
+  bool leaves = offset >= check->function->original_size && !run->inlined_at;
   if (!check_resumable(execution, expected, leaves ? check->target->linkage_scratch : 0) ||
       (execution->is_taken && !check_not_overwritten(check, run->address, expected, false)))
     return false;
   // The surplus entries of a clone are never used, and may lead anywhere in other functions.
-  if (is_inserted(run) && execution->next == expected && offset > check->function->original_size)
+  if (is_inserted(run) && !run->inlined_at && execution->next == expected &&
+      offset > check->function->original_size)
     return true;
   return check_arrival(check, execution->at.is.address, execution->next, expected);
 }

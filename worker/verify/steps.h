@@ -64,6 +64,8 @@ enum branch_relation {
   BRANCHES_OPPOSE,
 };
 
+struct call_matchers;
+
 struct verify_target {
   uint16_t machine;
   struct disassembler disassembler; // Not yet started.
@@ -90,6 +92,7 @@ struct verify_target {
                                 uint8_t *result);
   // Whether a linker may have moved `moved` to a veneer, and left `jump` in its place. May be NULL.
   bool (*may_be_moved)(const struct decoded *jump, const struct decoded *moved);
+  const struct call_matchers *calls; // NULL if copies neither guess nor inline.
 };
 
 extern const struct verify_target x86_64_verify_target, aarch64_verify_target;

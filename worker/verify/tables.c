@@ -107,11 +107,41 @@ bool check_table(struct check *check, const struct table_access *access) {
         clone->offset + new_table.offset > check->function->tables_size)
       return reject(check, entry, "a table is shorter than the map says");
     // A clone may be longer than its table. What it then leaves unchanged need not be code.
-    if (actual != expected && !check_landing(check, entry, actual, expected))
+    if ((actual != expected || check->inlined_at) &&
+        !check_landing(check, check->inlined_at, entry, actual, expected))
       return false;
     if (expected - check->function->original < check->function->original_size &&
         !check_dead(check, entry, spoiled, expected))
       return false;
   }
   return true;
+}
+
+const struct mapped_clone *clone_for_load(const struct check *check, uint64_t address) {
+  size_t index = vector_lower_bound(&check->clones, address);
+  return index < check->clones.count && check->clones.items[index].load == address
+             ? &check->clones.items[index]
+             : NULL;
+}
+
+bool find_case(struct check *check, const struct mapped_clone *clone, const struct step *comparison,
+               uint64_t *target) {
+  struct decoded at = decode_old(check, clone->load);
+  struct step load = lift(check, &at);
+  struct route route;
+  if (load.kind != STEP_TABLE_LOAD || comparison->first != load.second ||
+      comparison->size < load.index_size || comparison->value >= clone->count ||
+      !find_route(check, decode_old, &load, after(&at), &route))
+    return false;
+  if (route.sum.kind == STEP_SUM &&
+      (at = decode_old(check, after(&at))).is.address != route.sum_address)
+    return false;
+  if (load.result != STEP_NO_REGISTER &&
+      decode_old(check, after(&at)).is.kind != KIND_INDIRECT_JUMP)
+    return false;
+  struct cursor table =
+      cursor_over(image_bytes_at(&check->verifier->input.image, clone->table), "");
+  cursor_seek(&table, comparison->value * load.size);
+  *target = next_target(&table, &route, clone->base);
+  return !table.failed;
 }

@@ -83,6 +83,8 @@ static inline const struct unwind_state *state_at(struct unwind_view *view, uint
 static bool has_state_of(struct check *check, uint64_t address, uint64_t original, int64_t pushed) {
   if (!check->old_unwind.fde)
     return true;
+  if (check->inlined_at)
+    original = after(&check->inlined_call) - 1;
   const struct unwind_state *new = state_at(&check->new_unwind, address);
   const struct unwind_state *old = state_at(&check->old_unwind, original);
   return (!pushed && old == check->agreed_states[0] && new == check->agreed_states[1]) ||
@@ -138,7 +140,8 @@ bool check_call_site(struct check *check, const struct decoded *copy,
                      const struct decoded *original) {
   if (!check->old_unwind.fde)
     return true;
-  const struct call_site *old = site_of(&check->old_unwind, original);
+  const struct call_site *old =
+      site_of(&check->old_unwind, check->inlined_at ? &check->inlined_call : original);
   const struct call_site *new = site_of(&check->new_unwind, copy);
   if (old == check->agreed_sites[0] && new == check->agreed_sites[1])
     return true;
@@ -149,5 +152,5 @@ bool check_call_site(struct check *check, const struct decoded *copy,
   check->agreed_sites[0] = old;
   check->agreed_sites[1] = new;
   return !old || !old->landing_pad ||
-         check_landing(check, copy->is.address, new->landing_pad, old->landing_pad);
+         check_landing(check, 0, copy->is.address, new->landing_pad, old->landing_pad);
 }

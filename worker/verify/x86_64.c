@@ -2,7 +2,7 @@
 #include <elf.h>
 
 #include "common/base/numbers.h"
-#include "worker/verify/steps.h"
+#include "worker/verify/calls.h"
 #include "worker/x86_64/decode.h"
 
 enum {
@@ -176,4 +176,5 @@ const struct verify_target x86_64_verify_target = {
     .lift = lift,
     .same_but_distance = same_but_distance,
     .relate_branches = relate_branches,
+    .calls = &x86_64_call_matchers,
 };

@@ -1,4 +1,4 @@
-// Copies instructions, and writes the sequences that bfarm inserts. These are all of them.
+// Copies instructions, and writes the sequences that bfarm inserts. calls.c has the others.
 // SAVE is `lea -128(%rsp), %rsp`, which steps over the red zone, and RESTORE undoes it.
 //
 // RUN_COUNTER, after an endbr64 if it stands before one:
@@ -12,37 +12,15 @@
 //                    (if %t is in use: SAVE; push %r; lea; cmp; pop %r; RESTORE; jne)
 //   unproven bound   cmp $length, %index; jae original_load
 //   always           the load, with a displacement that moves it from the table to the clone
-#include "worker/x86_64/x86_64.h"
+#include "worker/x86_64/encode.h"
 
 enum {
-  REX_W = 0x48,
-  REX_R = 0x04,
-  REX_B = 0x01,
-  MOD_DISP8 = 0x40,
-  MOD_DISP32 = 0x80,
-  MOD_REGISTER = 0xc0,
-  MOD_MASK = 0xc0,
-  RM_SIB = 4,
-  RM_RIP = 5,
   SIB_NO_INDEX = 0x20,
   RED_ZONE = 128,
-  SLOT = 8,
 };
 
-#define EMIT(assembler, ...)                                                                       \
-  emit_bytes((assembler), (uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__}))
-
-static uint8_t rex_for(unsigned reg, unsigned rm) {
-  return REX_W | (reg >= R8 ? REX_R : 0) | (rm >= R8 ? REX_B : 0);
-}
-
-static uint8_t modrm(unsigned mod, unsigned reg, unsigned rm) {
-  return (uint8_t)(mod | (reg & 7) << 3 | (rm & 7));
-}
-
-// A 64-bit operation on memory at a RIP-relative address.
-static void emit_relative(struct assembler *assembler, uint8_t opcode, unsigned reg, uint8_t base,
-                          uint64_t target) {
+void x86_emit_relative(struct assembler *assembler, uint8_t opcode, unsigned reg, uint8_t base,
+                       uint64_t target) {
   EMIT(assembler, rex_for(reg, 0), opcode, modrm(0, reg, RM_RIP));
   emit_fixup(assembler, (struct fixup){.kind = FIXUP_RELATIVE_32,
                                        .base = base,
@@ -59,6 +37,13 @@ static void emit_lea(struct assembler *assembler, unsigned number, int32_t amoun
   if ((number & 7) == RM_SIB)
     EMIT(assembler, SIB_NO_INDEX | RM_SIB);
   emit_integer(assembler, (uint64_t)amount, small ? 1 : sizeof amount);
+}
+
+void x86_emit_comparison(struct assembler *assembler, unsigned number, uint64_t value) {
+  bool small = value <= INT8_MAX;
+  EMIT(assembler, rex_for(0, number), small ? OP_GROUP1_IMM8 : OP_GROUP1_IMM32,
+       modrm(MOD_REGISTER, GROUP1_CMP, number));
+  emit_integer(assembler, value, small ? 1 : sizeof(uint32_t));
 }
 
 static void save(struct assembler *assembler, uint8_t push) {
@@ -88,7 +73,7 @@ void x86_emit_instruction(struct assembler *assembler, const struct instruction 
 }
 
 void x86_emit_address(struct assembler *assembler, unsigned number, uint64_t address) {
-  emit_relative(assembler, OP_LEA, number, BASE_ORIGINAL, address);
+  x86_emit_relative(assembler, OP_LEA, number, BASE_ORIGINAL, address);
 }
 
 void x86_emit_landing_marker(struct assembler *assembler) {
@@ -98,13 +83,13 @@ void x86_emit_landing_marker(struct assembler *assembler) {
 static void emit_increment(struct assembler *assembler, uint32_t offset, bool atomic) {
   if (atomic)
     EMIT(assembler, OP_LOCK);
-  emit_relative(assembler, OP_GROUP5, GROUP5_INC, PIECE_COUNTERS, offset);
+  x86_emit_relative(assembler, OP_GROUP5, GROUP5_INC, PIECE_COUNTERS, offset);
 }
 
 static void emit_increment_through(struct assembler *assembler, uint32_t offset, unsigned number) {
-  emit_relative(assembler, OP_MOV_TO_REG, number, PIECE_COUNTERS, offset);
+  x86_emit_relative(assembler, OP_MOV_TO_REG, number, PIECE_COUNTERS, offset);
   emit_lea(assembler, number, 1);
-  emit_relative(assembler, OP_MOV_TO_RM, number, PIECE_COUNTERS, offset);
+  x86_emit_relative(assembler, OP_MOV_TO_RM, number, PIECE_COUNTERS, offset);
 }
 
 void x86_emit_counter(struct assembler *assembler, uint32_t offset, register_set scratch) {
@@ -150,11 +135,7 @@ static void guard_table(struct assembler *assembler, const struct dispatch *disp
 static void guard_bound(struct assembler *assembler, const struct dispatch *dispatch,
                         uint64_t original) {
   static const uint8_t above_or_equal = OP_JCC_SHORT | IF_ABOVE_OR_EQUAL;
-  unsigned index = dispatch->registers[INDEX_REGISTER];
-  bool small = dispatch->targets.count <= INT8_MAX;
-  EMIT(assembler, rex_for(0, index), small ? OP_GROUP1_IMM8 : OP_GROUP1_IMM32,
-       modrm(MOD_REGISTER, GROUP1_CMP, index));
-  emit_integer(assembler, dispatch->targets.count, small ? 1 : sizeof(uint32_t));
+  x86_emit_comparison(assembler, dispatch->registers[INDEX_REGISTER], dispatch->targets.count);
   leave_if(assembler, &above_or_equal, original);
 }
 

@@ -42,6 +42,7 @@ const struct target x86_64_target = {
     .emit_counter = x86_emit_counter,
     .emit_address = x86_emit_address,
     .emit_landing_marker = x86_emit_landing_marker,
+    .calls = &x86_call_hooks,
     .branch_size = x86_branch_size,
     .write_branch = x86_write_branch,
     .write_nops = x86_write_nops,

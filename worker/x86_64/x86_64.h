@@ -9,6 +9,7 @@ enum x86_opcode {
   OP_ADD_TO_REG = 0x03,
   OP_ESCAPE = 0x0f,
   OP_AND_EAX = 0x25,
+  OP_SUB_FROM_REG = 0x2b,
   OP_CMP_RM_REG = 0x39,
   OP_CMP_AL = 0x3c,
   OP_CMP_EAX = 0x3d,
@@ -31,6 +32,7 @@ enum x86_opcode {
   OP_MOVZX_BYTE = 0xb6, // After OP_ESCAPE.
   OP_MOVZX_WORD = 0xb7,
   OP_MOV_IMMEDIATE = 0xb8,
+  OP_RETURN = 0xc3,
   OP_MOV_RM_IMMEDIATE = 0xc7, // And xbegin.
   OP_LOOPNE = 0xe0,
   OP_JRCXZ = 0xe3,
@@ -44,6 +46,7 @@ enum x86_opcode {
 // The reg field of group opcodes.
 enum {
   GROUP1_AND = 4,
+  GROUP1_SUB = 5,
   GROUP1_CMP = 7,
   GROUP5_INC = 0,
   GROUP5_CALL = 2,
@@ -95,6 +98,9 @@ void x86_emit_dispatch(struct assembler *assembler, const struct dispatch *dispa
 void x86_emit_counter(struct assembler *assembler, uint32_t offset, register_set scratch);
 void x86_emit_address(struct assembler *assembler, unsigned number, uint64_t address);
 void x86_emit_landing_marker(struct assembler *assembler);
+
+// calls.c
+extern const struct call_hooks x86_call_hooks;
 
 // linkage.c
 uint64_t x86_slot_of_stub(const struct function *function, uint64_t address);

@@ -13,7 +13,7 @@ for kept in counts stored; do
   expect_report out '.images[0] | .profile.stale and .profile.matched == 1 and .figures.taken_branches_before == 1874'
   run out/fixed
 
-  printf '\2' | dd of=$kept bs=1 seek=8 conv=notrunc status=none
+  printf '\77' | dd of=$kept bs=1 seek=8 conv=notrunc status=none
   expect_status 1 "$BFARM" profile show $kept
-  expect_text stderr "version 2 is not known"
+  expect_text stderr "version 63 is not known"
 done

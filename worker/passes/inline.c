@@ -1,0 +1,303 @@
+// Inlining. A call and its return are two taken branches, and in most programs they outnumber all
+// others. The frameless part of a callee (see frameless.h) joins its caller's graph instead.
+//
+// Its returns become edges to what follows the call. Every other way out becomes a call, to the
+// target of a tail call or into the middle of the callee. So the call is only put off until a frame
+// is needed: whatever is called sees the same stack as before, and unwinders take the inlined
+// instructions for the call. An indirect call is inlined behind a test for its usual target.
+#include "worker/passes/passes.h"
+
+#include "worker/ir/calls.h"
+#include "worker/ir/target.h"
+#include "worker/passes/frameless.h"
+#include "worker/passes/pointer_calls.h"
+
+enum {
+  LONGEST_TAIL_CHAIN = 4,
+  MOST_ADDED_BYTES = 64 << 10,
+  BYTES_OF_A_GUESS = 16,
+};
+
+struct callee {
+  struct function function;
+  struct frameless_part part; // Without blocks if it cannot be inlined.
+  bool is_analysed;
+};
+
+struct inliner {
+  struct function *function;
+  struct fragment *fragment;
+  struct callee *callees; // One for each of the task's.
+  uint64_t added_bytes;
+};
+
+static struct callee *callee_at(struct inliner *inliner, uint64_t address) {
+  const struct function *caller = inliner->function;
+  size_t index = vector_lower_bound(&caller->task->callees, address);
+  const struct function_task *task = &caller->task->callees.items[index];
+  if (index == caller->task->callees.count || task->region.address != address)
+    return NULL;
+  struct callee *callee = &inliner->callees[index];
+  if (!callee->is_analysed &&
+      function_build(&callee->function, caller->input, caller->options, task, caller->arena)) {
+    prepare_function(&callee->function, NULL);
+    if (!find_frameless_part(&callee->function, &callee->part))
+      callee->part.blocks.count = 0;
+  }
+  callee->is_analysed = true;
+  return callee->part.blocks.count ? callee : NULL;
+}
+
+static struct callee *choose(struct inliner *inliner, const struct body *caller, uint64_t address,
+                             uint64_t count, uint32_t extra_cost) {
+  const struct function *function = inliner->function;
+  if (!count || caller->depth == LONGEST_TAIL_CHAIN || function->bodies.count == MOST_BODIES)
+    return NULL;
+  struct callee *callee = callee_at(inliner, address);
+  if (!callee || inliner->added_bytes + callee->part.bytes > MOST_ADDED_BYTES)
+    return NULL;
+  struct inlining_offer offer = callee->part.offer;
+  offer.cost += extra_cost;
+  return is_worth_inlining(offer, count, function->task->price) ? callee : NULL;
+}
+
+static uint64_t share_of(uint64_t count, uint64_t part, uint64_t whole) {
+  return count ? max_u64(scale_saturating(count, min_u64(part, whole), whole), 1) : 0;
+}
+
+static uint32_t append_dispatch(struct function *function, const struct function *source,
+                                const struct block *from, const struct block *to) {
+  struct dispatch dispatch = source->dispatches.items[from->dispatch];
+  dispatch.load += to->first - from->first;
+  dispatch.jump += to->first - from->first;
+  dispatch.edges = (index_vector){0};
+  vector_each (edge, &source->dispatches.items[from->dispatch].edges)
+    vector_push(function->arena, &dispatch.edges, *edge - from->first_edge + to->first_edge);
+  vector_push(function->arena, &function->dispatches, dispatch);
+  return (uint32_t)function->dispatches.count - 1;
+}
+
+static void append_block(struct function *function, const struct block *from,
+                         const uint32_t *places, uint64_t calls) {
+  const struct function *source = vector_last(&function->bodies)->source;
+  uint64_t all_calls = source->entries.items[0].count;
+  struct block block = *from;
+  block.first = (uint32_t)function->instructions.count;
+  block.first_edge = (uint32_t)function->edges.count;
+  block.count = share_of(from->count, calls, all_calls);
+  block.is_entry = block.is_called = false;
+  for (uint32_t i = 0; i < max_u64(from->size, 1); i++) {
+    struct instruction instruction = source->instructions.items[from->first + i];
+    instruction.body = (function->bodies.count - 1) & (MOST_BODIES - 1);
+    vector_push(function->arena, &function->instructions, instruction);
+  }
+  for (uint32_t i = 0; i < from->edge_count; i++) {
+    struct edge edge = edges_of(source, from)[i];
+    edge.from = (uint32_t)function->blocks.count;
+    edge.to = edge.to == NO_INDEX ? NO_INDEX : places[edge.to];
+    edge.count = share_of(edge.count, calls, all_calls);
+    vector_push(function->arena, &function->edges, edge);
+  }
+  if (from->dispatch != NO_INDEX)
+    block.dispatch = append_dispatch(function, source, from, &block);
+  vector_push(function->arena, &function->blocks, block);
+}
+
+// Adds the callee's blocks with their share of its counts, and aims the edge at the first.
+static void append_body(struct inliner *inliner, struct callee *callee, struct body body,
+                        uint32_t edge) {
+  struct function *function = inliner->function;
+  struct function *source = body.source = &callee->function;
+  body.depth++;
+  vector_push(function->arena, &function->bodies, body);
+  uint32_t first = (uint32_t)function->blocks.count;
+  uint32_t *places = arena_new_array(function->arena, uint32_t, source->blocks.count);
+  memset(places, UINT8_MAX, source->blocks.count * sizeof *places);
+  for (uint32_t i = 0; i < callee->part.blocks.count; i++)
+    places[callee->part.blocks.items[i]] = first + i;
+  uint64_t calls = function->edges.items[edge].count;
+  function->edges.items[edge].to = first;
+  function->edges.items[edge].address = source->address;
+  function->edges.items[edge].is_unlikely = false;
+  vector_each (index, &callee->part.blocks)
+    append_block(function, &source->blocks.items[*index], places, calls);
+  inliner->added_bytes += callee->part.bytes;
+  vector_push(function->arena, &inliner->fragment->inlined,
+              {source->address, scale_saturating(calls, callee->part.offer.gain, FULL_GAIN), 0});
+}
+
+static const struct body *body_of_block(const struct function *function, uint32_t block) {
+  return body_of(function, &function->instructions.items[function->blocks.items[block].first]);
+}
+
+// The body for a call that ends the block.
+static struct body body_for_call(const struct function *function, uint32_t index) {
+  const struct block *block = &function->blocks.items[index];
+  return (struct body){.call = block->first + block->size - 1,
+                       .onward = *edges_of(function, block)};
+}
+
+static bool try_call(struct inliner *inliner, uint32_t index, uint32_t call) {
+  struct function *function = inliner->function;
+  const struct block block = function->blocks.items[index];
+  struct callee *callee = choose(inliner, function->bodies.items,
+                                 function->instructions.items[call].target, block.count, 0);
+  if (!callee)
+    return false;
+  if (call + 1 < block.first + block.size)
+    split_block(function, index, call + 1);
+  struct body body = body_for_call(function, index);
+  function->blocks.items[index].size--;
+  edges_of(function, &function->blocks.items[index])->count = block.count;
+  append_body(inliner, callee, body, function->blocks.items[index].first_edge);
+  return true;
+}
+
+static bool try_pointer_call(struct inliner *inliner, uint32_t index, uint32_t transfer) {
+  struct function *function = inliner->function;
+  const struct instruction instruction = function->instructions.items[transfer];
+  struct body body = *body_of(function, &instruction);
+  struct guess guess = usual_target(body.source, instruction.address);
+  uint64_t hits = share_of(function->blocks.items[index].count, guess.hits, guess.count);
+  struct callee *callee =
+      guess.target ? choose(inliner, &body, guess.target, hits, BYTES_OF_A_GUESS) : NULL;
+  if (!callee || !may_guess(body.source, instruction_at(body.source, instruction.address)))
+    return false;
+  index = isolate_instruction(function, index, transfer);
+  if (is_call(&instruction))
+    body = body_for_call(function, index);
+  uint32_t hit = add_guess(function, index, ACTION_GUESS, guess.target, hits);
+  struct block *miss = vector_last(&function->blocks);
+  miss->is_cold = !miss->count;
+  edges_of(function, miss)->count = miss->count;
+  miss->is_missed = true;
+  append_body(inliner, callee, body, hit);
+  return true;
+}
+
+static void try_tail_calls(struct inliner *inliner, uint32_t index) {
+  struct function *function = inliner->function;
+  const struct block block = function->blocks.items[index];
+  const struct body body = *body_of_block(function, index);
+  for (uint32_t i = block.first_edge; i < block.first_edge + block.edge_count; i++) {
+    const struct edge *edge = &function->edges.items[i];
+    struct callee *callee = edge->to == NO_INDEX && edge->kind == EDGE_TAKEN
+                                ? choose(inliner, &body, edge->address, edge->count, 0)
+                                : NULL;
+    if (callee)
+      append_body(inliner, callee, body, i);
+  }
+}
+
+// What follows an inlined call is a new block, whose turn comes later.
+static void inline_in_block(struct inliner *inliner, uint32_t index) {
+  struct function *function = inliner->function;
+  const struct block block = function->blocks.items[index];
+  if (block.is_dropped || block.is_cold || block.is_missed)
+    return;
+  bool is_inlined = body_of_block(function, index)->depth;
+  for (uint32_t i = block.first; i < block.first + block.size; i++) {
+    uint8_t kind = function->instructions.items[i].kind;
+    bool is_indirect = kind == KIND_INDIRECT_CALL ||
+                       (kind == KIND_INDIRECT_JUMP && is_inlined && block.dispatch == NO_INDEX);
+    if ((kind == KIND_CALL && try_call(inliner, index, i)) ||
+        (is_indirect && try_pointer_call(inliner, index, i)))
+      return;
+  }
+  if (is_inlined)
+    try_tail_calls(inliner, index);
+}
+
+static void lead_onward(struct function *function, uint32_t index) {
+  const struct block *block = &function->blocks.items[index];
+  struct edge *edge = edges_of(function, block);
+  *edge = body_of_block(function, index)->onward;
+  edge->from = index;
+  edge->count = block->count;
+}
+
+static void close_exits(struct function *function, uint32_t index) {
+  const struct block block = function->blocks.items[index];
+  if (edges_of(function, &block)->kind == EDGE_EXIT) {
+    uint32_t last = block.first + block.size - 1;
+    if (function->instructions.items[last].kind != KIND_RETURN) {
+      index = split_block(function, index, last);
+      function->blocks.items[index].action = ACTION_PASS_ON;
+    }
+    function->blocks.items[index].size--;
+    lead_onward(function, index);
+    return;
+  }
+  for (uint32_t i = block.first_edge; i < block.first_edge + block.edge_count; i++) {
+    if (function->edges.items[i].to != NO_INDEX)
+      continue;
+    uint32_t added = add_action_on_edge(function, i, ACTION_PASS_ON, 0);
+    function->blocks.items[added].guess = function->blocks.items[added].address;
+    function->blocks.items[added].is_landing = block.dispatch != NO_INDEX;
+    lead_onward(function, added);
+  }
+}
+
+static bool only_leads_on(const struct function *function, const struct block *block) {
+  return !block->action && edges_of(function, block)->to != NO_INDEX &&
+         (!block->size ||
+          (block->size == 1 && last_instruction(function, block)->kind == KIND_JUMP));
+}
+
+// Calls and returns leave empty blocks behind, and tail calls blocks that only jump.
+static void bypass_empty_blocks(struct function *function) {
+  vector_each (edge, &function->edges) {
+    for (unsigned step = 0; edge->to != NO_INDEX && step < 2 * LONGEST_TAIL_CHAIN; step++) {
+      struct block *block = &function->blocks.items[edge->to];
+      struct edge *onward = edges_of(function, block);
+      if (!only_leads_on(function, block) || onward == edge || edge->is_exclusive ||
+          function->blocks.items[edge->from].action == ACTION_RESTORE ||
+          (block->size && !body_of_block(function, edge->to)->depth))
+        break;
+      block->count -= min_u64(block->count, edge->count);
+      onward->count -= min_u64(onward->count, edge->count);
+      edge->to = onward->to;
+      edge->address = onward->address;
+    }
+  }
+  drop_unreachable(function);
+}
+
+// Mid-function calls could not reach a far copy without a veneer, which overwrites registers.
+void inline_calls(struct function *function, struct fragment *fragment) {
+  const struct target *target = function->target;
+  if (!function->task->callees.count || !target->calls ||
+      (target->has_far_copy && target->has_far_copy(function)))
+    return;
+  struct inliner inliner = {
+      function, fragment,
+      arena_new_array(function->arena, struct callee, function->task->callees.count), 0};
+  for (uint32_t i = 0; i < function->blocks.count; i++)
+    inline_in_block(&inliner, i);
+  for (uint32_t i = 0, count = (uint32_t)function->blocks.count; i < count; i++)
+    if (body_of_block(function, i)->depth)
+      close_exits(function, i);
+  bypass_empty_blocks(function);
+}
+
+void offer_for_inlining(struct function *function, struct fragment *fragment) {
+  struct frameless_part part;
+  if (!switch_on(function->options, SWITCH_INLINE_CALLS) || !find_frameless_part(function, &part))
+    return;
+  fragment->offer = part.offer;
+  vector_each (exit, &part.exits)
+    function->blocks.items[*exit].is_called = true;
+}
+
+void export_called_blocks(const struct function *function, struct fragment *fragment) {
+  size_t count = fragment->entries.count;
+  vector_each (index, &function->order) {
+    const struct block *block = &function->blocks.items[*index];
+    if (block->is_called && !block->is_entry)
+      vector_push(
+          function->arena, &fragment->entries,
+          {.address = block->address, .offset = function->offsets[*index], .piece = block->piece});
+  }
+  if (fragment->entries.count > count)
+    vector_sort(&fragment->entries);
+}

@@ -1,0 +1,83 @@
+#include "worker/passes/pointer_calls.h"
+
+#include "worker/ir/calls.h"
+#include "worker/ir/target.h"
+
+enum {
+  LEAST_HITS_PER_MISS = 3,
+};
+
+// Where anything names a place inside the function, an indirect jump may be a computed goto.
+static bool has_named_place(const struct function *function) {
+  vector_each (reference, &function->task->references)
+    if (reference->target > function->address && reference->target < function->end &&
+        reference->kind != REFERENCE_JUMP)
+      return true;
+  return false;
+}
+
+static bool is_tail_call(const struct function *function, const struct instruction *jump) {
+  if (!function->fde || function->has_computed_jump ||
+      !(function->entries.items[0].ways & ENTERED_BY_CALL) || has_named_place(function))
+    return false;
+  vector_each (dispatch, &function->dispatches)
+    if (&function->instructions.items[dispatch->jump] == jump)
+      return false;
+  const struct unwind_state *state = unwind_state_at(&function->unwind, jump->address);
+  return state->cfa_register == function->unwind.initial->cfa_register &&
+         state->cfa_offset == function->unwind.initial->cfa_offset;
+}
+
+bool is_pointer_call(const struct function *function, uint32_t instruction) {
+  const struct instruction *transfer = &function->instructions.items[instruction];
+  return (transfer->kind == KIND_INDIRECT_CALL ||
+          (transfer->kind == KIND_INDIRECT_JUMP && is_tail_call(function, transfer))) &&
+         function->target->calls->is_plain_transfer(function, transfer);
+}
+
+bool is_spare_register_free(struct function *function) {
+  for (uint32_t *next = &function->checked_for_spare; *next < function->instructions.count;
+       ++*next) {
+    if (function->instructions.items[*next].body)
+      break;
+    const struct effects *effects = effects_of(function, *next);
+    if ((effects->reads | effects->writes) & function->target->calls->spare_register)
+      return false;
+  }
+  return true;
+}
+
+bool may_guess(struct function *function, uint32_t instruction) {
+  return switch_on(function->options, SWITCH_PROMOTE_CALLS) &&
+         is_pointer_call(function, instruction) &&
+         (!function->target->calls->guess_needs_register(function) ||
+          is_spare_register_free(function));
+}
+
+static void weigh_targets(const count_vector *records, uint64_t address, uint64_t rate,
+                          struct guess *best) {
+  count_vector own;
+  vector_slice(&own, records, address, address + 1);
+  vector_each (record, &own) {
+    uint64_t hits = multiply_saturating(record->count, rate);
+    if (record->to && hits > best->hits) {
+      best->target = record->to;
+      best->hits = hits;
+    }
+  }
+}
+
+struct guess usual_target(const struct function *function, uint64_t address) {
+  const struct counts *counts = &function->task->counts;
+  uint32_t block = function->block_of[instruction_at(function, address)];
+  struct guess guess = {.count = max_u64(function->blocks.items[block].count, 1)};
+  weigh_targets(&counts->edges, address, 1, &guess);
+  // A vote gives the lead, in which each miss has also cancelled a hit.
+  guess.hits = guess.hits ? guess.hits / 2 + guess.count / 2 + (guess.count & 1) : 0;
+  weigh_targets(&counts->branches, address, EXECUTIONS_PER_BRANCH_RECORD, &guess);
+  guess.hits = min_u64(guess.hits, guess.count);
+  if (guess.hits / LEAST_HITS_PER_MISS < guess.count - guess.hits &&
+      !switch_on(function->options, SWITCH_EAGER))
+    guess.target = 0;
+  return guess;
+}

@@ -1,0 +1,22 @@
+// Calls through pointers. Instrumentation tallies their targets, and inlining guesses them.
+#pragma once
+
+#include "worker/ir/function.h"
+
+// Whether the instruction is an indirect call or tail call by the ABI, so that the flags are dead.
+bool is_pointer_call(const struct function *function, uint32_t instruction);
+
+// Whether no instruction names the target's spare register. Hand-written code may give it a
+// meaning.
+bool is_spare_register_free(struct function *function);
+
+// Whether the instruction is such a call, and a test can be put before it.
+bool may_guess(struct function *function, uint32_t instruction);
+
+struct guess {
+  uint64_t target; // Zero unless nearly all go there.
+  uint64_t hits;
+  uint64_t count;
+};
+// What the profile says of the indirect call or jump at `address`.
+struct guess usual_target(const struct function *function, uint64_t address);

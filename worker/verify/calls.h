@@ -1,0 +1,31 @@
+// What the verifier needs of an architecture that guesses and inlines. Each matcher reads a whole
+// sequence from the start of `code`, and moves `code` past it.
+#pragma once
+
+#include "worker/verify/steps.h"
+
+struct new_code {
+  struct bytes bytes;
+  uint64_t address;
+  register_set spoiled; // By the sequences that have been read.
+};
+
+// Control goes to `miss` unless what is tested equals `value`.
+struct guess_test {
+  uint64_t value;
+  uint64_t miss;
+};
+
+struct call_matchers {
+  register_set frame_registers; // What only a real call sets up.
+  // The tally of where `transfer` goes, which touches only the two counters at `*counters`.
+  bool (*match_tally)(struct new_code *code, const struct decoded *transfer, uint64_t *counters);
+  // A test of where `transfer` goes.
+  bool (*match_guess)(struct new_code *code, const struct decoded *transfer,
+                      struct guess_test *test);
+  bool (*is_plain_return)(const struct decoded *decoded);
+  // Whether the indirect call goes where the indirect jump does.
+  bool (*has_same_destination)(const struct decoded *jump, const struct decoded *call);
+};
+
+extern const struct call_matchers x86_64_call_matchers;

@@ -1,0 +1,120 @@
+// The runs that stand for a call or an indirect jump: tallies, guesses, and the calls that inlining
+// put off.
+#include "worker/verify/calls.h"
+#include "worker/verify/check.h"
+
+enum {
+  TALLY_SIZE = 2 * sizeof(uint64_t),
+};
+
+static struct new_code code_of_run(const struct check *check, const struct run *run) {
+  uint64_t offset = run->address - check->function->pieces[check->piece].address;
+  return (struct new_code){
+      {check->new_code[check->piece].data + offset, run->size}, run->address, 0};
+}
+
+// The frame is the original's throughout. A fault in reading the operand is that of the original.
+static bool check_surroundings(struct check *check, const struct run *run,
+                               const struct decoded *original) {
+  uint64_t context =
+      is_call(&original->is) && run->kind != RUN_TALLY ? after(original) - 1 : original->is.address;
+  for (uint64_t address = run->address; address < run->address + run->size;) {
+    struct decoded copy = decode_new(check, address);
+    if (!check_unwind_state(check, address, context, 0) ||
+        !check_unwind_state(check, after(&copy) - 1, context, 0) ||
+        (run->kind != RUN_TALLY && !check_call_site(check, &copy, original)))
+      return false;
+    address = after(&copy);
+  }
+  return true;
+}
+
+static bool check_tally(struct check *check, const struct run *run,
+                        const struct decoded *transfer) {
+  const struct section *counters = check->verifier->counters;
+  struct new_code code = code_of_run(check, run);
+  uint64_t address = 0;
+  if (!check->target->calls->match_tally(&code, transfer, &address) || code.bytes.size)
+    return reject(check, run->address, "the run is no tally of %#" PRIx64, run->original);
+  if (!counters || address < counters->header.sh_addr ||
+      address - counters->header.sh_addr + TALLY_SIZE > counters->header.sh_size)
+    return reject(check, run->address, "inserted code touches memory that is no counter");
+  return check_dead(check, run->address, code.spoiled, run->original) &&
+         check_arrival(check, run->address, code.address, run->original);
+}
+
+// A guess that is wrong must lead to the transfer itself, and not to another guess.
+static bool check_miss(struct check *check, const struct run *run, uint64_t miss,
+                       register_set spoiled) {
+  struct run room;
+  const struct run *reached = first_run_that_acts(check, miss, &room);
+  if (!reached || reached->kind == RUN_GUESS)
+    return reject(check, run->address, "a wrong guess does not lead to the original's transfer");
+  return check_dead(check, run->address, spoiled, run->original) &&
+         check_arrival(check, run->address, miss, run->original);
+}
+
+static bool check_guessed_transfer(struct check *check, const struct run *run,
+                                   const struct decoded *transfer) {
+  struct new_code code = code_of_run(check, run);
+  struct guess_test test;
+  if (!check->target->calls->match_guess(&code, transfer, &test) || code.bytes.size)
+    return reject(check, run->address, "the guess does not test where %#" PRIx64 " goes",
+                  run->original);
+  const struct mapped_function *copy = NULL;
+  struct run first;
+  uint64_t callee = map_index_peek(check->verifier->index, test.value, &copy, &first)
+                        ? copy->original
+                        : test.value;
+  if (!check_arrival_in(check, 0, run->address, test.value, callee) ||
+      !check_miss(check, run, test.miss, code.spoiled))
+    return false;
+  return check_dead(check, run->address, code.spoiled, callee) &&
+         check_arrival_in(check, is_call(&transfer->is) ? run->original : run->inlined_at,
+                          run->address, code.address, callee);
+}
+
+static bool check_guessed_case(struct check *check, const struct run *run,
+                               const struct mapped_clone *clone) {
+  struct decoded first = decode_new(check, run->address);
+  struct decoded second = decode_new(check, after(&first));
+  struct step compare = lift(check, &first);
+  struct step branch = lift(check, &second);
+  uint64_t target = 0;
+  if (compare.kind != STEP_COMPARE || compare.second != STEP_NO_REGISTER ||
+      branch.kind != STEP_BRANCH || branch.condition != WHEN_NOT_EQUAL ||
+      after(&second) != run->address + run->size || !find_case(check, clone, &compare, &target))
+    return reject(check, run->address, "the guess does not test the index of %#" PRIx64,
+                  run->original);
+  return check_miss(check, run, branch.value, REGISTER_BIT(FLAGS_REGISTER)) &&
+         check_dead(check, run->address, REGISTER_BIT(FLAGS_REGISTER), target) &&
+         check_arrival(check, run->address, after(&second), target);
+}
+
+static bool check_pass_on(struct check *check, const struct run *run) {
+  struct decoded call = decode_new(check, run->address);
+  if (call.is.flags & IS_LANDING_MARKER && lift(check, &call).kind == STEP_NOTHING)
+    call = decode_new(check, after(&call));
+  if (!run->inlined_at || !is_call(&call.is) || after(&call) != run->address + run->size)
+    return reject(check, run->address, "the run is no call out of inlined code");
+  struct decoded jump = decode_old(check, skip_idle_code(check, run->original));
+  if (call.is.kind == KIND_INDIRECT_CALL &&
+      !check->target->calls->has_same_destination(&jump, &call))
+    return reject(check, run->address, "the call does not go where %#" PRIx64 " does",
+                  run->original);
+  return (call.is.kind == KIND_INDIRECT_CALL ||
+          check_arrival_in(check, 0, call.is.address, call.is.target, run->original)) &&
+         check_arrival_in(check, 0, call.is.address, after(&call), after(&check->inlined_call));
+}
+
+bool check_call_run(struct check *check, const struct run *run) {
+  if (!check->target->calls)
+    return reject(check, run->address, "this architecture has no such run");
+  struct decoded original = decode_old(check, run->original);
+  const struct mapped_clone *clone = clone_for_load(check, run->original);
+  bool is_right = run->kind == RUN_TALLY     ? check_tally(check, run, &original)
+                  : run->kind == RUN_PASS_ON ? check_pass_on(check, run)
+                  : clone                    ? check_guessed_case(check, run, clone)
+                                             : check_guessed_transfer(check, run, &original);
+  return is_right && check_surroundings(check, run, &original);
+}

@@ -1,0 +1,155 @@
+// The x86-64 sequences for guessing and inlining, read back from their decoded instructions.
+#include "common/base/numbers.h"
+#include "worker/verify/calls.h"
+#include "worker/x86_64/decode.h"
+
+enum {
+  SUBTRACT_FROM_REGISTER = 0x2b,
+  COMPARE = 0x39,
+  WITH_IMMEDIATE = 0x81,
+  WITH_SHORT_IMMEDIATE = 0x83,
+  STORE = 0x89,
+  LOAD_ADDRESS = 0x8d,
+  RETURN = 0xc3,
+  UNARY = 0xff,
+  // The operations of WITH_IMMEDIATE and UNARY.
+  EXTENSION_INCREMENT = 0,
+  EXTENSION_CALL = 2,
+  EXTENSION_AND = 4,
+  EXTENSION_JUMP = 4,
+  EXTENSION_SUBTRACT = 5,
+  EXTENSION_COMPARE = 7,
+  LOW_REGISTER_BITS = 7,
+  CONDITION_BITS = 0xf,
+  CONDITION_NOT_BELOW = 3,
+  CONDITION_EQUAL = 4,
+  CONDITION_NOT_EQUAL = 5,
+  SHORT_BRANCH = 0x70,
+  SLOT = 8,
+};
+
+struct parsed {
+  struct instruction is;
+  struct x86_form form;
+};
+
+static struct parsed parse(const struct decoded *decoded) {
+  struct parsed parsed = {.is = decoded->is};
+  if (decoded->is.kind != KIND_INVALID)
+    x86_form_of(decoded->code, &decoded->is, &parsed.form);
+  return parsed;
+}
+
+static struct parsed next(struct new_code *code) {
+  struct decoded decoded = {{.kind = KIND_INVALID}, code->bytes.data};
+  if (code->bytes.size)
+    x86_decode(code->bytes, code->address, &decoded.is);
+  code->bytes =
+      (struct bytes){code->bytes.data + decoded.is.size, code->bytes.size - decoded.is.size};
+  code->address += decoded.is.size;
+  return parse(&decoded);
+}
+
+static bool is_wide(const struct parsed *parsed, unsigned opcode) {
+  return parsed->form.map == MAP_ONE_BYTE && parsed->form.opcode == opcode &&
+         !parsed->form.prefix_count && parsed->form.operand_size == SLOT;
+}
+
+static unsigned extension_of(const struct parsed *parsed) {
+  return parsed->form.reg & LOW_REGISTER_BITS;
+}
+
+static bool is_at(const struct parsed *parsed, uint64_t address) {
+  return parsed->is.use == USE_MEMORY && parsed->is.target == address;
+}
+
+static bool is_near_transfer(const struct parsed *parsed, unsigned extension) {
+  return parsed->form.map == MAP_ONE_BYTE && parsed->form.opcode == UNARY &&
+         extension_of(parsed) == extension && parsed->form.operand_size != sizeof(uint16_t);
+}
+
+static bool same_operand(const struct parsed *transfer, const struct parsed *other) {
+  const struct x86_form *a = &transfer->form;
+  const struct x86_form *b = &other->form;
+  if (!(is_near_transfer(transfer, EXTENSION_CALL) || is_near_transfer(transfer, EXTENSION_JUMP)) ||
+      a->odd_addressing || b->odd_addressing || a->is_memory != b->is_memory ||
+      a->base != b->base || a->base == RSP)
+    return false;
+  if (a->base == X86_RIP)
+    return transfer->is.target == other->is.target;
+  return !a->is_memory ||
+         (a->index == b->index && a->scale == b->scale && a->displacement == b->displacement);
+}
+
+static bool branches_if(const struct parsed *parsed, unsigned condition) {
+  bool tests_flags =
+      parsed->form.map == MAP_0F || (parsed->form.opcode & ~CONDITION_BITS) == SHORT_BRANCH;
+  return parsed->is.kind == KIND_BRANCH && tests_flags &&
+         (parsed->form.opcode & CONDITION_BITS) == condition;
+}
+
+static bool forms_address(struct new_code *code, const struct parsed *parsed) {
+  if (!is_wide(parsed, LOAD_ADDRESS) || parsed->is.use != USE_ADDRESS)
+    return false;
+  code->spoiled |= REGISTER_BIT(parsed->form.reg);
+  return true;
+}
+
+static bool match_tally(struct new_code *code, const struct decoded *decoded, uint64_t *counters) {
+  struct parsed transfer = parse(decoded);
+  struct parsed site = next(code), distance = next(code), compare = next(code), hit = next(code);
+  struct parsed lower = next(code), keep = next(code), store = next(code), clear = next(code);
+  struct parsed raise = next(code);
+  unsigned number = site.form.reg;
+  *counters = compare.is.target;
+  uint64_t lead = *counters + SLOT;
+  code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
+  return forms_address(code, &site) && site.is.target == transfer.is.address &&
+         is_wide(&distance, SUBTRACT_FROM_REGISTER) && distance.form.reg == number &&
+         same_operand(&transfer, &distance) && is_wide(&compare, COMPARE) &&
+         is_at(&compare, *counters) && branches_if(&hit, CONDITION_EQUAL) &&
+         hit.is.target == raise.is.address && is_wide(&lower, WITH_SHORT_IMMEDIATE) &&
+         extension_of(&lower) == EXTENSION_SUBTRACT && is_at(&lower, lead) &&
+         branches_if(&keep, CONDITION_NOT_BELOW) && keep.is.target == raise.is.address &&
+         is_wide(&store, STORE) && store.form.reg == number && is_at(&store, *counters) &&
+         is_wide(&clear, WITH_SHORT_IMMEDIATE) && extension_of(&clear) == EXTENSION_AND &&
+         is_at(&clear, lead) && is_wide(&raise, UNARY) &&
+         extension_of(&raise) == EXTENSION_INCREMENT && is_at(&raise, lead);
+}
+
+static bool match_guess(struct new_code *code, const struct decoded *decoded,
+                        struct guess_test *test) {
+  struct parsed transfer = parse(decoded);
+  struct parsed first = next(code);
+  bool in_register = forms_address(code, &first);
+  struct parsed compare = in_register ? next(code) : first;
+  struct parsed branch = next(code);
+  *test = (struct guess_test){in_register ? first.is.target : (uint64_t)compare.form.immediate,
+                              branch.is.target};
+  code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
+  bool compares = in_register ? is_wide(&compare, COMPARE) && compare.form.reg == first.form.reg
+                              : is_wide(&compare, WITH_IMMEDIATE) &&
+                                    extension_of(&compare) == EXTENSION_COMPARE;
+  return compares && same_operand(&transfer, &compare) && branches_if(&branch, CONDITION_NOT_EQUAL);
+}
+
+static bool is_plain_return(const struct decoded *decoded) {
+  struct parsed parsed = parse(decoded);
+  return parsed.form.map == MAP_ONE_BYTE && parsed.form.opcode == RETURN &&
+         parsed.form.operand_size != sizeof(uint16_t);
+}
+
+static bool has_same_destination(const struct decoded *jump, const struct decoded *call) {
+  struct parsed from = parse(jump);
+  struct parsed to = parse(call);
+  return is_near_transfer(&from, EXTENSION_JUMP) && is_near_transfer(&to, EXTENSION_CALL) &&
+         same_operand(&from, &to);
+}
+
+const struct call_matchers x86_64_call_matchers = {
+    .frame_registers = REGISTER_BIT(RSP),
+    .match_tally = match_tally,
+    .match_guess = match_guess,
+    .is_plain_return = is_plain_return,
+    .has_same_destination = has_same_destination,
+};

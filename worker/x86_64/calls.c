@@ -1,0 +1,147 @@
+// The sequences for guessing and inlining. OPERAND is that of the indirect call or jump.
+//
+// RUN_TALLY   lea transfer(%rip), %r11; sub OPERAND, %r11; cmp %r11, candidate(%rip); je 1f
+//             subq $2, lead(%rip); jae 1f; mov %r11, candidate(%rip); andq $0, lead(%rip)
+//          1: incq lead(%rip)
+// RUN_GUESS   lea guess(%rip), %r11; cmp %r11, OPERAND; jne miss
+//             at a fixed address: cmpq $guess, OPERAND; jne miss
+//             for a dispatch: cmp $entry, %index; jne miss
+// RUN_PASS_ON call target, or call *OPERAND
+#include "worker/ir/calls.h"
+#include "worker/x86_64/encode.h"
+
+enum {
+  TALLY_RESET_SIZE = 15,
+  TALLY_MISS_SIZE = TALLY_RESET_SIZE + 10,
+};
+
+static struct x86_form form_of(const struct function *function,
+                               const struct instruction *instruction) {
+  struct x86_form form;
+  x86_form_of(code_of(function, instruction), instruction, &form);
+  return form;
+}
+
+// `call *(%rax)` may go through a TLS descriptor, whose function keeps all other registers.
+static bool is_plain_transfer(const struct function *function, const struct instruction *transfer) {
+  struct x86_form form = form_of(function, transfer);
+  unsigned operation = form.reg & 7;
+  bool descriptor = transfer->kind == KIND_INDIRECT_CALL && transfer->size == 2 && form.is_memory &&
+                    form.base == RAX && function->input->image.position_independent;
+  return x86_is(&form, OP_GROUP5) && (operation == GROUP5_CALL || operation == GROUP5_JMP) &&
+         !form.prefix_count && form.base != RSP && !descriptor;
+}
+
+static bool guess_needs_register(const struct function *function) {
+  const struct input *input = function->input;
+  // The copies follow the image, and must lie within an immediate's reach too.
+  return input->image.position_independent || function->address > INT32_MAX / 2;
+}
+
+static bool may_guess_case(const struct function *function, const struct dispatch *dispatch) {
+  (void)function;
+  uint32_t steps = dispatch->format != CLONE_ABSOLUTE ? 2 : 1;
+  return dispatch->jump - dispatch->load <= steps;
+}
+
+static bool is_plain_return(const struct function *function,
+                            const struct instruction *instruction) {
+  struct x86_form form = form_of(function, instruction);
+  return x86_is(&form, OP_RETURN) && form.operand_size != sizeof(uint16_t);
+}
+
+// The operation with the transfer's operand, and `trailing` more bytes to follow.
+static void emit_on_operand(struct assembler *assembler, const struct instruction *transfer,
+                            uint8_t rex, uint8_t opcode, unsigned reg, unsigned trailing) {
+  struct x86_form form = form_of(assembler->function, transfer);
+  const uint8_t *code = code_of(assembler->function, transfer);
+  size_t at = form.has_rex + 1U;
+  rex |= (uint8_t)((form.has_rex ? code[0] & (REX_X | REX_B) : 0) | (reg >= R8 ? REX_R : 0));
+  if (rex)
+    EMIT(assembler, rex | REX);
+  EMIT(assembler, opcode, modrm(code[at] & MOD_MASK, reg, code[at]));
+  if (transfer->use == USE_MEMORY)
+    emit_fixup(assembler, (struct fixup){.kind = FIXUP_RELATIVE_32,
+                                         .base = BASE_ORIGINAL,
+                                         .target = transfer->target,
+                                         .addend = -(int64_t)(sizeof(uint32_t) + trailing)});
+  emit_bytes(assembler, code + at + 1, transfer->size - at - 1);
+}
+
+static void emit_on_counter(struct assembler *assembler, unsigned operation, uint32_t offset,
+                            uint8_t immediate) {
+  x86_emit_relative(assembler, OP_GROUP1_IMM8, operation, PIECE_COUNTERS, offset - 1ULL);
+  EMIT(assembler, immediate);
+}
+
+static void emit_tally(struct assembler *assembler, const struct instruction *transfer,
+                       uint32_t offset) {
+  uint32_t lead = offset + SLOT;
+  x86_emit_address(assembler, R11, transfer->address);
+  emit_on_operand(assembler, transfer, REX_W, OP_SUB_FROM_REG, R11, 0);
+  x86_emit_relative(assembler, OP_CMP_RM_REG, R11, PIECE_COUNTERS, offset);
+  EMIT(assembler, OP_JCC_SHORT | IF_EQUAL, TALLY_MISS_SIZE);
+  emit_on_counter(assembler, GROUP1_SUB, lead, 2);
+  EMIT(assembler, OP_JCC_SHORT | IF_ABOVE_OR_EQUAL, TALLY_RESET_SIZE);
+  x86_emit_relative(assembler, OP_MOV_TO_RM, R11, PIECE_COUNTERS, offset);
+  emit_on_counter(assembler, GROUP1_AND, lead, 0);
+  x86_emit_relative(assembler, OP_GROUP5, GROUP5_INC, PIECE_COUNTERS, lead);
+}
+
+static void emit_miss(struct assembler *assembler, struct destination miss) {
+  static const uint8_t not_equal = OP_JCC_SHORT | IF_NOT_EQUAL;
+  emit_branch(assembler, (struct branch){.condition = &not_equal, .condition_size = 1}, miss);
+}
+
+static void emit_guess(struct assembler *assembler, const struct instruction *transfer,
+                       uint64_t guess, struct destination miss) {
+  if (guess_needs_register(assembler->function)) {
+    x86_emit_relative(assembler, OP_LEA, R11, BASE_POINTER, guess);
+    emit_on_operand(assembler, transfer, REX_W, OP_CMP_RM_REG, R11, 0);
+  } else {
+    emit_on_operand(assembler, transfer, REX_W, OP_GROUP1_IMM32, GROUP1_CMP, sizeof(uint32_t));
+    emit_fixup(assembler,
+               (struct fixup){.kind = FIXUP_SIGNED_32, .base = BASE_POINTER, .target = guess});
+    emit_integer(assembler, 0, sizeof(uint32_t));
+  }
+  emit_miss(assembler, miss);
+}
+
+static void emit_case_guess(struct assembler *assembler, const struct dispatch *dispatch,
+                            uint64_t guess, struct destination miss) {
+  x86_emit_comparison(assembler, dispatch->registers[INDEX_REGISTER], guess);
+  emit_miss(assembler, miss);
+}
+
+static void emit_call(struct assembler *assembler, uint64_t callee) {
+  uint64_t slot = switch_on(assembler->function->options, SWITCH_BYPASS_PLT)
+                      ? x86_slot_of_stub(assembler->function, callee)
+                      : 0;
+  if (slot)
+    EMIT(assembler, OP_GROUP5, modrm(0, GROUP5_CALL, RM_RIP));
+  else
+    EMIT(assembler, OP_CALL);
+  emit_fixup(assembler, (struct fixup){.kind = FIXUP_RELATIVE_32,
+                                       .base = slot ? BASE_ORIGINAL : BASE_CODE,
+                                       .target = slot ? slot : callee,
+                                       .addend = -(int64_t)sizeof(uint32_t)});
+  emit_integer(assembler, 0, sizeof(uint32_t));
+}
+
+static void emit_call_for_jump(struct assembler *assembler, const struct instruction *jump) {
+  emit_on_operand(assembler, jump, 0, OP_GROUP5, GROUP5_CALL, 0);
+}
+
+const struct call_hooks x86_call_hooks = {
+    .spare_register = REGISTER_BIT(R11),
+    .frame_registers = REGISTER_BIT(RSP),
+    .is_plain_transfer = is_plain_transfer,
+    .guess_needs_register = guess_needs_register,
+    .may_guess_case = may_guess_case,
+    .is_plain_return = is_plain_return,
+    .emit_tally = emit_tally,
+    .emit_guess = emit_guess,
+    .emit_case_guess = emit_case_guess,
+    .emit_call = emit_call,
+    .emit_call_for_jump = emit_call_for_jump,
+};
