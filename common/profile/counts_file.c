@@ -1,10 +1,14 @@
 #include "common/profile/counts_file.h"
 
 #include <lz4.h>
+#include <stdalign.h>
 
 #include "common/base/cursor.h"
+#include "common/base/parallel.h"
 #include "common/profile/names.h"
 
+#define BATCH_SIZE 256 // In functions.
+#define CACHE_LINE 64
 // No LZ4 block grows by more than this factor.
 #define LZ4_GREATEST_RATIO 255
 #define FIRST_VERSION_WITH_TALLIES 2
@@ -157,26 +161,85 @@ static void read_tallies(const struct outline *outline, struct cursor *sites,
   }
 }
 
-static bool read_function(struct outlined_function function, struct cursor sites,
-                          struct cursor counters, struct arena *scratch, struct arena *arena,
-                          struct counts_file *file) {
+// A function that ran. Its counters are a copy: only the calling thread may be prepared for a file
+// that shrinks while it is mapped.
+struct run_function {
+  struct outlined_function outlined;
+  struct cursor sites;
+  struct cursor counters;
+};
+
+// Functions are read in batches, each into the counts of its lane.
+struct reading {
+  VECTOR(struct run_function) functions;
+  struct arena *arena;
+  struct counts_file *file;
+  struct lane {
+    alignas(CACHE_LINE) struct arena arena;
+    struct counts counts;
+  } lanes[MOST_LANES];
+};
+
+static bool read_function(struct run_function *function, struct arena *scratch, struct lane *lane) {
+  struct cursor sites = function->sites;
+  struct cursor counters = function->counters;
+  size_t first_edge = lane->counts.edges.count;
   struct outline outline;
-  if (!outline_decode(function.outline, scratch, &outline))
+  if (!outline_decode(function->outlined.outline, scratch, &outline))
     return false;
   uint64_t *counts = arena_new_array(scratch, uint64_t, outline.edges.count);
   for (size_t i = 0; i < outline.edges.count; i++)
     if (outline.edges.items[i].counted)
       counts[i] = min_u64(cursor_u64(&counters), LARGEST_COUNTER);
-  read_tallies(&outline, &sites, &counters, arena, &file->counts);
+  read_tallies(&outline, &sites, &counters, &lane->arena, &lane->counts);
   if (sites.failed || counters.failed || cursor_left(&counters))
     return false;
   derive_edges(&outline, counts, scratch);
   for (size_t i = 0; i < outline.edges.count; i++)
-    record_edge(&outline, &outline.edges.items[i], counts[i], arena, &file->counts);
-  function.address = outline.address;
-  function.size = outline.size;
-  function.outline.data = arena_copy(arena, function.outline.data, function.outline.size);
-  vector_push(arena, &file->functions, function);
+    record_edge(&outline, &outline.edges.items[i], counts[i], &lane->arena, &lane->counts);
+  // Sorted a function at a time, the whole is sorted too.
+  if (lane->counts.edges.count > first_edge) {
+    count_vector own = {lane->counts.edges.items + first_edge,
+                        lane->counts.edges.count - first_edge, 0};
+    count_vector_normalize(&own);
+    lane->counts.edges.count = first_edge + own.count;
+  }
+  function->outlined.address = outline.address;
+  function->outlined.size = outline.size;
+  return true;
+}
+
+static size_t end_of_batch(const struct reading *reading, size_t batch) {
+  return min_u64((batch + 1) * BATCH_SIZE, reading->functions.count);
+}
+
+static bool read_batch(void *context, size_t batch, unsigned index, struct error *error) {
+  struct reading *reading = context;
+  struct lane *lane = &reading->lanes[index];
+  lane->counts.edges.count = lane->counts.entries.count = 0;
+  bool sound = true;
+  for (size_t i = batch * BATCH_SIZE; sound && i < end_of_batch(reading, batch); i++) {
+    struct arena scratch = {0};
+    sound = read_function(&reading->functions.items[i], &scratch, lane);
+    arena_release(&scratch);
+  }
+  return sound || fail(error, "a function is damaged");
+}
+
+static bool keep_batch(void *context, size_t batch, unsigned index, struct error *error) {
+  (void)error;
+  struct reading *reading = context;
+  struct counts_file *file = reading->file;
+  const struct counts *counts = &reading->lanes[index].counts;
+  vector_append(reading->arena, &file->counts.edges, counts->edges.items, counts->edges.count);
+  vector_append(reading->arena, &file->counts.entries, counts->entries.items,
+                counts->entries.count);
+  for (size_t i = batch * BATCH_SIZE; i < end_of_batch(reading, batch); i++) {
+    struct outlined_function function = reading->functions.items[i].outlined;
+    function.outline.data =
+        arena_copy(reading->arena, function.outline.data, function.outline.size);
+    vector_push(reading->arena, &file->functions, function);
+  }
   return true;
 }
 
@@ -187,8 +250,8 @@ static bool all_zero(struct cursor counters) {
   return !any;
 }
 
-static bool read_functions(uint32_t version, struct bytes description, struct cursor *counters,
-                           struct arena *arena, struct counts_file *file) {
+static bool list_functions(uint32_t version, struct bytes description, struct cursor *counters,
+                           struct arena *scratch, struct reading *reading) {
   struct cursor cursor = cursor_over(description, "description");
   while (cursor_left(&cursor)) {
     uint64_t counter_count = min_u64(cursor_uleb(&cursor), UINT32_MAX);
@@ -201,18 +264,15 @@ static bool read_functions(uint32_t version, struct bytes description, struct cu
       return false;
     if (all_zero(own))
       continue;
-    struct arena scratch = {0};
-    bool sound = read_function(function, sites, own, &scratch, arena, file);
-    arena_release(&scratch);
-    if (!sound)
-      return false;
+    struct bytes copy = cursor_bytes(&own, cursor_left(&own));
+    copy.data = arena_copy(scratch, copy.data, copy.size);
+    vector_push(scratch, &reading->functions, {function, sites, cursor_over(copy, "counters")});
   }
   return true;
 }
 
 static bool unpack_functions(struct bytes packed, const struct counts_header *header,
-                             struct cursor *counters, struct arena *arena,
-                             struct counts_file *file) {
+                             struct cursor *counters, unsigned threads, struct reading *reading) {
   uint32_t size = header->description_size;
   if (packed.size > LZ4_MAX_INPUT_SIZE || size > LZ4_MAX_INPUT_SIZE ||
       size > packed.size * LZ4_GREATEST_RATIO)
@@ -222,14 +282,20 @@ static bool unpack_functions(struct bytes packed, const struct counts_header *he
   int unpacked =
       LZ4_decompress_safe((const char *)packed.data, description, (int)packed.size, (int)size);
   bool sound = unpacked == (int)size &&
-               read_functions(header->version, (struct bytes){(uint8_t *)description, size},
-                              counters, arena, file);
+               list_functions(header->version, (struct bytes){(uint8_t *)description, size},
+                              counters, &scratch, reading);
+  const struct parallel_work work = {align_up(reading->functions.count, BATCH_SIZE) / BATCH_SIZE,
+                                     reading, read_batch, keep_batch};
+  struct error ignored;
+  sound = sound && parallel_run(threads, &work, &ignored);
+  for (size_t lane = 0; lane < MOST_LANES; lane++)
+    arena_release(&reading->lanes[lane].arena);
   arena_release(&scratch);
   return sound;
 }
 
-bool counts_file_read(struct bytes bytes, struct arena *arena, struct counts_file *file,
-                      struct error *error) {
+bool counts_file_read(struct bytes bytes, unsigned threads, struct arena *arena,
+                      struct counts_file *file, struct error *error) {
   struct cursor cursor = cursor_over(bytes, "the counts file");
   struct counts_header header;
   struct bytes start = cursor_bytes(&cursor, sizeof header);
@@ -253,7 +319,8 @@ bool counts_file_read(struct bytes bytes, struct arena *arena, struct counts_fil
       .build_id = {arena_copy(arena, build_id.data, build_id.size), build_id.size},
       .digest = {header.original_digest[0], header.original_digest[1]},
   };
-  if (!unpack_functions(packed, &header, &counters, arena, file))
+  if (!unpack_functions(packed, &header, &counters, threads,
+                        &(struct reading){.arena = arena, .file = file}))
     return fail(error, "the description of its counters is damaged");
   count_vector_normalize(&file->counts.edges);
   count_vector_normalize(&file->counts.entries);

@@ -38,5 +38,5 @@ struct counts_file {
 };
 
 // Everything is copied into `arena`. Programs may go on counting into `bytes` meanwhile.
-bool counts_file_read(struct bytes bytes, struct arena *arena, struct counts_file *file,
-                      struct error *error);
+bool counts_file_read(struct bytes bytes, unsigned threads, struct arena *arena,
+                      struct counts_file *file, struct error *error);

@@ -21,6 +21,7 @@ struct loader {
   size_t first_failed;
   struct profile *profile;
   struct error *error;
+  unsigned threads; // For each file.
 };
 
 static bool starts_with(struct bytes bytes, const char *magic) {
@@ -39,10 +40,11 @@ static bool is_wide_text(struct bytes start) {
   return starts_with(start, "\xff\xfe") || starts_with(start, "\xfe\xff");
 }
 
-static bool read_counts_file(struct bytes bytes, struct profile *profile, struct error *error) {
+static bool read_counts_file(struct bytes bytes, unsigned threads, struct profile *profile,
+                             struct error *error) {
   struct recording *recording = recording_new(NULL, (struct bytes){0}, SPACE_ADDRESSES);
   struct counts_file file;
-  if (!counts_file_read(bytes, &recording->arena, &file, error)) {
+  if (!counts_file_read(bytes, threads, &recording->arena, &file, error)) {
     recording_free(recording);
     return false;
   }
@@ -67,8 +69,8 @@ static const struct format {
   bool (*recognize)(struct bytes start);
   bool (*read)(struct bytes bytes, struct profile *profile, struct error *error);
 } formats[] = {
-    {"perf", is_perf_data, NULL}, // Streamed, and never mapped whole.
-    {"counts", is_counts_file, read_counts_file},
+    {"perf", is_perf_data, NULL},     // Streamed, and never mapped whole.
+    {"counts", is_counts_file, NULL}, // Read on several threads.
     {"bfarm", is_stored_profile, stored_read},
     {"fdata", is_fdata, fdata_read},
     {"pre-aggregated", is_preaggregated, preaggregated_read},
@@ -101,13 +103,15 @@ static bool pass_over(struct profile_file *file, struct bytes start, struct prof
 }
 
 static bool read_mapped(struct profile_file *file, const struct mapped_file *mapped,
-                        struct profile *profile, struct error *error) {
+                        unsigned threads, struct profile *profile, struct error *error) {
   struct bytes start = {mapped->bytes.data, min_u64(mapped->bytes.size, FIRST_LINES_SIZE)};
   for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++) {
     if (!format->recognize(start))
       continue;
     file->is_profile = true;
     file->format = format->name;
+    if (format->recognize == is_counts_file)
+      return read_counts_file(mapped->bytes, threads, profile, error);
     return format->read ? format->read(mapped->bytes, profile, error)
                         : perf_data_read(file->path, mapped->descriptor, profile, error);
   }
@@ -126,12 +130,13 @@ static void label(struct profile *profile, const struct profile_file *file, uint
   }
 }
 
-static bool read_file(struct profile_file *file, struct profile *profile, struct error *error) {
+static bool read_file(struct profile_file *file, unsigned threads, struct profile *profile,
+                      struct error *error) {
   struct mapped_file mapped;
   if (!file_map(file->path, &mapped, error))
     return false;
   mapping_guard_begin();
-  bool done = read_mapped(file, &mapped, profile, error);
+  bool done = read_mapped(file, &mapped, threads, profile, error);
   mapping_guard_end();
   file_unmap(&mapped);
   return done;
@@ -146,7 +151,7 @@ static void *load_files(void *context) {
     struct profile_file *file = &loader->files->items[index];
     struct profile own = {0};
     struct error error;
-    bool done = read_file(file, &own, &error);
+    bool done = read_file(file, loader->threads, &own, &error);
     label(&own, file, (uint32_t)index);
 
     pthread_mutex_lock(&loader->lock);
@@ -162,7 +167,13 @@ static void *load_files(void *context) {
 
 bool load_profiles(profile_file_vector *files, unsigned threads, struct profile *profile,
                    struct error *error) {
-  struct loader loader = {PTHREAD_MUTEX_INITIALIZER, files, 0, files->count, profile, error};
+  struct loader loader = {PTHREAD_MUTEX_INITIALIZER,
+                          files,
+                          0,
+                          files->count,
+                          profile,
+                          error,
+                          (unsigned)(threads / max_u64(files->count, 1))};
   pthread_t helpers[MOST_THREADS];
   size_t wanted = min_u64(min_u64(threads, files->count), MOST_THREADS);
   size_t started = 0;

@@ -84,13 +84,13 @@ static void uncounted_edges_are_derived(void **state) {
     struct bytes bytes = counts_file_of(&outline, counts, &arena);
     struct counts_file file;
     struct error error;
-    assert_true(counts_file_read(bytes, &arena, &file, &error));
+    assert_true(counts_file_read(bytes, 1, &arena, &file, &error));
     assert_int_equal(file.counts.entries.items[0].count, 20);
     vector_each (edge, &outline.edges)
       if (edge->from != OUTSIDE && edge->to != OUTSIDE)
         assert_int_equal(count_of(&file, &outline, edge), counts[edge - outline.edges.items]);
     bytes.size--;
-    assert_false(counts_file_read(bytes, &arena, &file, &error));
+    assert_false(counts_file_read(bytes, 1, &arena, &file, &error));
     arena_release(&arena);
   }
 }
@@ -104,7 +104,7 @@ static void lost_counts_give_no_negative_edge(void **state) {
   counts[1] = 9; // More leaves the first block than entered it.
   struct counts_file file;
   struct error error;
-  assert_true(counts_file_read(counts_file_of(&outline, counts, &arena), &arena, &file, &error));
+  assert_true(counts_file_read(counts_file_of(&outline, counts, &arena), 1, &arena, &file, &error));
   assert_int_equal(count_of(&file, &outline, &outline.edges.items[0]), 0);
   vector_each (count, &file.counts.edges)
     assert_in_range(count->count, 1, 9);
