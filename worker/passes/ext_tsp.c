@@ -22,6 +22,10 @@ struct jump {
   uint32_t to;
   double count;
   double fall_score; // Zero if it cannot fall through.
+  // While it lies within a group that may be cut: its score, and the offsets of its two blocks.
+  double score;
+  uint32_t lower;
+  uint32_t upper;
 };
 
 // The orders in which a chain X, cut into X1 and X2, can be merged with a chain Y.
@@ -110,14 +114,43 @@ static uint32_t shifted(const struct node *node, const struct shifts *shifts) {
   return node->offset + (node->offset < shifts->cut_offset ? shifts->x1 : shifts->x2);
 }
 
+static double score_shifted(const struct solver *solver, const struct jump *jump,
+                            const struct shifts *shifts) {
+  const struct node *from = &solver->nodes[jump->from];
+  return score_of(jump, shifted(from, shifts) + from->size,
+                  shifted(&solver->nodes[jump->to], shifts));
+}
+
 static double score_jumps(const struct solver *solver, const index_vector *jumps,
                           const struct shifts *shifts) {
   double score = 0;
-  vector_each (index, jumps) {
+  vector_each (index, jumps)
+    score += score_shifted(solver, &solver->jumps.items[*index], shifts);
+  return score;
+}
+
+static void score_group(struct solver *solver, uint32_t index) {
+  struct group *group = &solver->groups[index];
+  group->score = 0;
+  vector_each (listed, &group->jumps) {
+    struct jump *jump = &solver->jumps.items[*listed];
+    jump->score = score_shifted(solver, jump, &(struct shifts){.y_group = index});
+    jump->lower =
+        (uint32_t)min_u64(solver->nodes[jump->from].offset, solver->nodes[jump->to].offset);
+    jump->upper =
+        (uint32_t)max_u64(solver->nodes[jump->from].offset, solver->nodes[jump->to].offset);
+    group->score += jump->score;
+  }
+}
+
+// Only the jumps that cross the cut change.
+static double score_when_cut(const struct solver *solver, const struct group *group,
+                             const struct shifts *shifts) {
+  double score = 0;
+  vector_each (index, &group->jumps) {
     const struct jump *jump = &solver->jumps.items[*index];
-    const struct node *from = &solver->nodes[jump->from];
-    score += score_of(jump, shifted(from, shifts) + from->size,
-                      shifted(&solver->nodes[jump->to], shifts));
+    bool crosses = shifts->cut_offset - jump->lower - 1 < jump->upper - jump->lower;
+    score += crosses ? score_shifted(solver, jump, shifts) : jump->score;
   }
   return score;
 }
@@ -130,8 +163,9 @@ static void consider(const struct solver *solver, struct link *link, struct merg
     return;
   struct shifts shifts = shifts_of(solver, &merge);
   merge.gain = score_jumps(solver, &link->jumps, &shifts);
-  if (merge.cut != NO_INDEX)
-    merge.gain += score_jumps(solver, &x->jumps, &shifts) - x->score;
+  // Putting Y in between can only lengthen the jumps within X.
+  if (merge.cut != NO_INDEX && (merge.shape != X1_Y_X2 || merge.gain > link->best.gain))
+    merge.gain += score_when_cut(solver, x, &shifts) - x->score;
   if (merge.gain > link->best.gain)
     link->best = merge;
 }
@@ -233,7 +267,7 @@ static void tidy_links(struct solver *solver, uint32_t index) {
     solver->link_to[link->ends[link->ends[0] == index]] = 0;
   }
   if (group->jumps.count <= MOST_JUMPS_TO_CUT)
-    group->score = score_jumps(solver, &group->jumps, &(struct shifts){.y_group = index});
+    score_group(solver, index);
 }
 
 static void merge_groups(struct solver *solver, struct merge merge) {
@@ -262,7 +296,7 @@ static void add_jump(struct solver *solver, const struct edge *edge) {
   uint32_t jump = (uint32_t)solver->jumps.count;
   vector_push(solver->arena, &solver->jumps,
               {edge->from, edge->to, (double)edge->count,
-               may_fall_through(function, edge) ? weight * (double)edge->count : 0});
+               .fall_score = may_fall_through(function, edge) ? weight * (double)edge->count : 0});
   struct link link = {.ends = {solver->nodes[edge->from].group, solver->nodes[edge->to].group}};
   vector_push(solver->arena, &link.jumps, jump);
   for (unsigned side = 0; side < 2; side++)
