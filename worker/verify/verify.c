@@ -7,7 +7,7 @@
 #include "worker/verify/check.h"
 
 enum {
-  MOST_RESIDENT_BYTES = 24 << 20,
+  MOST_RESIDENT_BYTES = 40 << 20,
 };
 
 void note_failure(struct check *check, uint64_t address, const char *format, ...) {
