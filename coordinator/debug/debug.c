@@ -130,35 +130,50 @@ bool debug_update(const struct image_job *job, struct container *container,
   return written;
 }
 
-static bool is_described(const struct image_job *job) {
-  if (has_dwarf(job->image))
-    return true;
+enum detail {
+  DETAIL_NONE,
+  DETAIL_FUNCTIONS,
+  DETAIL_LINES,
+};
+
+static enum detail detail_in(const struct image *image) {
+  if (has_dwarf(image))
+    return DETAIL_LINES;
+  return image_section_of_type(image, SHT_SYMTAB) ? DETAIL_FUNCTIONS : DETAIL_NONE;
+}
+
+// What a debugger can set breakpoints on.
+static enum detail detail_of(const struct image_job *job) {
+  enum detail detail = detail_in(job->image);
   struct arena arena = {0};
   struct image separate;
   const char *objection;
-  bool found = debug_file_open(job, &arena, &separate, &objection);
-  bool described = found && has_dwarf(&separate);
-  if (found)
+  if (detail < DETAIL_LINES && debug_file_open(job, &arena, &separate, &objection)) {
+    detail = (enum detail)max_u64(detail, detail_in(&separate));
     image_close(&separate);
+  }
   arena_release(&arena);
-  return described;
+  return detail;
 }
 
 struct options debug_options(const struct image_job *job) {
-  static const enum option_switch hindrances[] = {
-      SWITCH_LEAVE_COLD_CODE, // gdb moves a breakpoint that is below its function's entry up to it.
-      SWITCH_DUPLICATE_TAILS, // It sets one breakpoint for a line in a scope, so in one duplicate.
-      SWITCH_THREAD_JUMPS,    // A `break` or a tail call may be nothing but its jump.
+  // docs/debugging.md says what each would cost.
+  static const struct {
+    enum option_switch pass;
+    enum detail hinders;
+  } hindrances[] = {
+      {SWITCH_INLINE_CALLS, DETAIL_FUNCTIONS},
+      {SWITCH_LEAVE_COLD_CODE, DETAIL_LINES},
+      {SWITCH_DUPLICATE_TAILS, DETAIL_LINES},
+      {SWITCH_THREAD_JUMPS, DETAIL_LINES},
   };
   struct options options = job->options;
   if (!switch_on(&options, SWITCH_KEEP_BREAKPOINTS))
     return options;
-  bool described = is_described(job);
-  for (size_t i = 0; described && i < COUNT_OF(hindrances); i++)
-    set_switch(&options, hindrances[i], false);
-  // A breakpoint on a function, or a profiler's line for it, would miss the inlined calls.
-  if (described || image_section_named(job->image, ".symtab"))
-    set_switch(&options, SWITCH_INLINE_CALLS, false);
+  enum detail detail = detail_of(job);
+  for (size_t i = 0; i < COUNT_OF(hindrances); i++)
+    if (detail >= hindrances[i].hinders)
+      set_switch(&options, hindrances[i].pass, false);
   return options;
 }
 

@@ -15,6 +15,8 @@ struct place {
   bool is_copy;
   enum piece piece; // In a copy, like `kind`.
   enum run_kind kind;
+  uint64_t inlined_at;              // The original call that this code replaces, or zero.
+  const char *caller;               // Where that is, in words.
   const struct mapped_patch *patch; // In old code.
 };
 
@@ -36,6 +38,7 @@ static void locate_in_map(const struct subject *file, struct place *place) {
   const struct mapped_piece *hot = &place->function->pieces[PIECE_HOT];
   place->piece = place->address - hot->address < hot->size ? PIECE_HOT : PIECE_COLD;
   place->kind = run.kind;
+  place->inlined_at = run.inlined_at;
   place->original = run_original(&run, place->address);
 }
 
@@ -44,6 +47,12 @@ static bool is_added(const struct place *place) {
   static const char prefix[] = ".bfarm.";
   return !place->is_copy && place->section && !strncmp(place->section, prefix, strlen(prefix)) &&
          !strstr(place->section, ".old.");
+}
+
+static const char *in_words(uint64_t address, const char *symbol, const char *line,
+                            struct arena *arena) {
+  return arena_format(arena, "%#" PRIx64 "%s%s%s%s", address, symbol ? " in " : "",
+                      symbol ? symbol : "", line ? " at " : "", line ? line : "");
 }
 
 static bool locate(struct inspection *inspection, const char *text, uint64_t base,
@@ -68,19 +77,24 @@ static bool locate(struct inspection *inspection, const char *text, uint64_t bas
     place->symbol = subject_symbol_at(naming_subject(inspection), place->original, arena);
     place->line = subject_line_at(naming_subject(inspection), place->original, arena);
   }
+  if (place->inlined_at)
+    place->caller = in_words(
+        place->inlined_at, subject_symbol_at(naming_subject(inspection), place->inlined_at, arena),
+        subject_line_at(naming_subject(inspection), place->inlined_at, arena), arena);
   return true;
 }
 
 static json_t *place_to_json(const struct place *place) {
   const char *where = place->is_copy ? piece_name(place->piece) : "original";
-  return json_pack("{s:o, s:s, s:o*, s:o*, s:o*, s:o*, s:o*, s:s*, s:s*}", "address",
+  return json_pack("{s:o, s:s, s:o*, s:o*, s:o*, s:o*, s:o*, s:s*, s:s*, s:o*}", "address",
                    hex_to_json(place->address), "where", is_added(place) ? "added" : where,
                    "section", text_to_json(place->section), "original",
                    is_added(place) ? NULL : hex_to_json(place->original), "function",
                    place->function ? hex_to_json(place->function->original) : NULL, "symbol",
                    text_to_json(place->symbol), "line", text_to_json(place->line), "kind",
                    place->is_copy ? run_kind_words(place->kind)->key : NULL, "patch",
-                   place->patch ? patch_kind_words(place->patch->kind)->key : NULL);
+                   place->patch ? patch_kind_words(place->patch->kind)->key : NULL, "inlined_at",
+                   place->inlined_at ? hex_to_json(place->inlined_at) : NULL);
 }
 
 static const char *describe_place(const struct subject *file, const struct place *place,
@@ -105,9 +119,10 @@ static void print_place(struct inspection *inspection, const struct place *place
     print_line(inspection, TINT_NONE, "  in %s, which bfarm added", place->section);
     return;
   }
-  print_line(inspection, TINT_HEADING, "%#" PRIx64 " -> %#" PRIx64 "%s%s", place->address,
-             place->original, place->symbol ? arena_format(arena, " in %s", place->symbol) : "",
-             place->line ? arena_format(arena, " at %s", place->line) : "");
+  print_line(inspection, TINT_HEADING, "%#" PRIx64 " -> %s", place->address,
+             in_words(place->original, place->symbol, place->line, arena));
+  if (place->caller)
+    print_line(inspection, TINT_NONE, "  inlined for the call at %s", place->caller);
   print_line(inspection, TINT_NONE, "  %s", describe_place(inspection->file, place, arena));
 }
 

@@ -97,7 +97,7 @@ static bool list_rows(struct inspection *inspection, const struct function_view 
                   (struct exchange){arena, &list_request_type, &request, &list_reply_type, &reply}))
     return false;
   vector_each (instruction, &reply.instructions) {
-    struct row row = {*instruction, instruction->address, RUN_COPY,
+    struct row row = {*instruction, instruction->address, .kind = RUN_COPY,
                       .target_name = name_target(inspection, view, subject, instruction)};
     const struct mapped_function *function = NULL;
     struct run run;
@@ -105,10 +105,12 @@ static bool list_rows(struct inspection *inspection, const struct function_view 
         map_index_find(subject->index, instruction->address, &function, &run)) {
       row.original = run_original(&run, instruction->address);
       row.kind = run.kind;
+      row.inlined_at = run.inlined_at;
     } else if (inspection->output) {
       row.patch = subject_patch_in(inspection->output, row.original, instruction->bytes.size);
     }
-    row.block = graph_block_at(&view->graph, row.original);
+    // A callee's blocks and counts are not the function's, even if it calls itself.
+    row.block = row.inlined_at ? NO_INDEX : graph_block_at(&view->graph, row.original);
     vector_push(arena, rows, row);
   }
   return true;
@@ -230,7 +232,12 @@ bool inspect_function(struct inspection *inspection, const char *place) {
        !subject_find(inspection->original, place, &inspection->arena, &address,
                      &inspection->error)))
     return false;
-  address = subject_original(inspection->file, address);
+  // Inlined code belongs to the copy that holds it.
+  const struct mapped_function *holder = NULL;
+  struct run run;
+  if (inspection->file->is_output &&
+      map_index_find(inspection->file->index, address, &holder, &run))
+    address = holder->original;
 
   struct function_view view;
   if (inspection->original ? !analyze_original(inspection, address, &view)

@@ -7,6 +7,7 @@
 struct row {
   struct listed_instruction instruction;
   uint64_t original;                // The address in the original that it stands for.
+  uint64_t inlined_at;              // The original call that it replaces, or zero.
   enum run_kind kind;               // RUN_COPY in the original itself.
   uint32_t block;                   // The original's block that it is from, or NO_INDEX.
   const char *target_name;          // Or NULL.

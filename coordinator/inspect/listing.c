@@ -52,6 +52,13 @@ static const char *describe_branch(const struct listing *listing, const struct g
   return total ? arena_format(arena, "taken %s", share_of(arena, taken, total)) : NULL;
 }
 
+static const char *describe_inlining(const struct listing *listing, const struct row *row) {
+  struct arena *arena = &listing->inspection->arena;
+  const char *name = subject_symbol_at(naming_subject(listing->inspection), row->original, arena);
+  return arena_format(arena, "%s%sinlined for the call at %" PRIx64, name ? name : "",
+                      name ? " " : "", row->inlined_at);
+}
+
 static const char *notes_for(const struct listing *listing, const struct row *row, bool is_copy) {
   const struct graph_block *block = counted_block(listing->view, row);
   bool is_unreached = !is_copy && row->block == NO_INDEX && listing->view->graph.blocks.count;
@@ -60,6 +67,7 @@ static const char *notes_for(const struct listing *listing, const struct row *ro
       !is_copy && block && row->instruction.flow == FLOW_BRANCH ? describe_branch(listing, block)
                                                                 : NULL,
       row->kind != RUN_COPY && row->kind != RUN_BRANCH ? run_kind_words(row->kind)->note : NULL,
+      row->inlined_at && !is_inserted(row) ? describe_inlining(listing, row) : NULL,
       row->patch ? patch_kind_words(row->patch->kind)->note : NULL,
       is_unreached ? "no known way here" : NULL,
   };
@@ -156,17 +164,18 @@ static json_t *rows_to_json(const struct function_view *view, const row_vector *
   vector_each (row, rows) {
     const struct listed_instruction *instruction = &row->instruction;
     const struct graph_block *block = counted_block(view, row);
-    json_array_append_new(list,
-                          json_pack("{s:o, s:s, s:o*, s:o*, s:o*, s:o*, s:o*, s:s*, s:s*}",
-                                    "address", hex_to_json(instruction->address), "bytes",
-                                    bytes_to_hex(arena, instruction->bytes), "text",
-                                    text_to_json(instruction->text), "target",
-                                    instruction->target ? hex_to_json(instruction->target) : NULL,
-                                    "target_name", text_to_json(row->target_name), "count",
-                                    block ? count_to_json(block->count) : NULL, "original",
-                                    is_copy ? hex_to_json(row->original) : NULL, "kind",
-                                    is_copy ? run_kind_words(row->kind)->key : NULL, "patch",
-                                    row->patch ? patch_kind_words(row->patch->kind)->key : NULL));
+    json_array_append_new(
+        list,
+        json_pack("{s:o, s:s, s:o*, s:o*, s:o*, s:o*, s:o*, s:s*, s:s*, s:o*}", "address",
+                  hex_to_json(instruction->address), "bytes",
+                  bytes_to_hex(arena, instruction->bytes), "text", text_to_json(instruction->text),
+                  "target", instruction->target ? hex_to_json(instruction->target) : NULL,
+                  "target_name", text_to_json(row->target_name), "count",
+                  block ? count_to_json(block->count) : NULL, "original",
+                  is_copy ? hex_to_json(row->original) : NULL, "kind",
+                  is_copy ? run_kind_words(row->kind)->key : NULL, "patch",
+                  row->patch ? patch_kind_words(row->patch->kind)->key : NULL, "inlined_at",
+                  row->inlined_at ? hex_to_json(row->inlined_at) : NULL));
   }
   return list;
 }
