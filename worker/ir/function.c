@@ -188,8 +188,19 @@ static bool is_followed_by_padding(const struct function *function) {
   return next.kind == KIND_NOP || next.kind == KIND_TRAP;
 }
 
+static bool is_end_named_from_outside(const struct function *function, unsigned kinds) {
+  reference_vector references;
+  vector_slice(&references, &function->task->references, function->end, function->end + 1);
+  vector_each (reference, &references)
+    if (kinds & REFERENCE_BIT(reference->kind) &&
+        reference->source - function->address >= function->end - function->address)
+      return true;
+  return false;
+}
+
 // Code that is known by both its ends is a template, which the program copies. But the end may also
-// be the start of something else, or the label of a case that cannot happen.
+// be the start of something else, such as the function's constants, or the label of a case that
+// cannot happen.
 static bool is_template(const struct function *function) {
   const unsigned formed = REFERENCE_BIT(REFERENCE_ADDRESS);
   const unsigned named = formed | REFERENCE_BIT(REFERENCE_POINTER) |
@@ -199,7 +210,8 @@ static bool is_template(const struct function *function) {
   if (is_referenced(function, function->end, formed) &&
       is_referenced(function, function->address, formed))
     return true;
-  return is_referenced(function, function->address, named) && is_followed_by_padding(function) &&
+  return is_referenced(function, function->address, named) &&
+         is_end_named_from_outside(function, named) && is_followed_by_padding(function) &&
          !jumps_indirectly(function);
 }
 
