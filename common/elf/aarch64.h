@@ -14,6 +14,7 @@
 #define A64_BL 0x94000000U
 #define A64_BR 0xd61f0000U
 #define A64_BLR 0xd63f0000U
+#define A64_RET 0xd65f03c0U
 #define A64_BRK 0xd4200000U
 #define A64_ADR 0x10000000U
 #define A64_ADRP 0x90000000U

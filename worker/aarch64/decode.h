@@ -38,6 +38,7 @@ static inline bool a64_may_be_in_veneer(uint32_t word) {
 }
 
 enum a64_condition {
+  CONDITION_EQ = 0,
   CONDITION_NE = 1,
   CONDITION_HS = 2,
   CONDITION_LO = 3,

@@ -16,7 +16,6 @@
 #define PAST_PUSH (2U << 10)         // Adds 16 to that offset.
 #define EXTENSION_MASK 0xe000U
 #define ADD_REGISTER 0x8b000000U
-#define COMPARE_REGISTER 0xeb00001fU
 #define COMPARE_IMMEDIATE 0x7100001fU
 
 enum {
@@ -178,17 +177,13 @@ bool a64_accept_dispatch(struct function *function, struct dispatch *dispatch, b
 
 static void emit_guard(struct assembler *assembler, const struct dispatch *dispatch,
                        enum a64_condition failure) {
-  static const uint8_t conditions[][A64_SIZE] = {
-      [CONDITION_NE] = {CONDITION_NE, 0, 0, 0x54}, [CONDITION_HS] = {CONDITION_HS, 0, 0, 0x54}};
   uint64_t load = assembler->function->instructions.items[dispatch->load].address;
-  emit_branch(assembler,
-              (struct branch){.condition = conditions[failure], .condition_size = A64_SIZE},
-              (struct destination){NO_INDEX, BASE_ORIGINAL, load});
+  a64_emit_branch(assembler, failure, (struct destination){NO_INDEX, BASE_ORIGINAL, load});
 }
 
-static unsigned borrow_one(struct assembler *assembler, const struct dispatch *dispatch,
+static unsigned borrow_one(struct assembler *assembler, register_set available,
                            register_set reserved, struct loan *loan) {
-  if (!a64_borrow(assembler, 1, overwritten(assembler->function, dispatch), reserved, loan))
+  if (!a64_borrow(assembler, 1, available, reserved, loan))
     skip_function(assembler->function, SKIP_UNWIND_DATA);
   return loan->numbers[0];
 }
@@ -209,12 +204,16 @@ static void emit_base_guard(struct assembler *assembler, const struct dispatch *
     a64_emit(assembler, word - a64_rd(word) + base + (has_moved ? PAST_PUSH : 0));
   }
   a64_emit_address(assembler, loan.numbers[0], dispatch->base);
-  a64_emit(assembler, COMPARE_REGISTER | a64_registers(0, base, loan.numbers[0]));
+  a64_emit(assembler, A64_COMPARE | a64_registers(0, base, loan.numbers[0]));
   a64_give_back(assembler, &loan);
   emit_guard(assembler, dispatch, CONDITION_NE);
 }
 
-static void emit_load(struct assembler *assembler, const struct dispatch *dispatch, uint32_t load) {
+// Inlined dispatches have no guards.
+static void emit_load(struct assembler *assembler, struct function *home,
+                      const struct dispatch *dispatch) {
+  uint32_t load = a64_word_at(home, dispatch->load);
+  register_set available = overwritten(home, dispatch);
   unsigned table = a64_rn(load);
   unsigned index = a64_rm(load);
   struct loan loan;
@@ -227,13 +226,13 @@ static void emit_load(struct assembler *assembler, const struct dispatch *dispat
     emit_base_guard(assembler, dispatch, REGISTER_BIT(table) | REGISTER_BIT(index));
   if (dispatch->registers[GUARDS_TABLE]) {
     unsigned known =
-        borrow_one(assembler, dispatch, REGISTER_BIT(table) | REGISTER_BIT(index), &loan);
+        borrow_one(assembler, available, REGISTER_BIT(table) | REGISTER_BIT(index), &loan);
     a64_emit_address(assembler, known, dispatch->table);
-    a64_emit(assembler, COMPARE_REGISTER | a64_registers(0, table, known));
+    a64_emit(assembler, A64_COMPARE | a64_registers(0, table, known));
     a64_give_back(assembler, &loan);
     emit_guard(assembler, dispatch, CONDITION_NE);
   }
-  unsigned clone = borrow_one(assembler, dispatch, REGISTER_BIT(index), &loan);
+  unsigned clone = borrow_one(assembler, available, REGISTER_BIT(index), &loan);
   a64_emit_pair(assembler, clone, PIECE_TABLES, dispatch->clone_offset);
   a64_emit(assembler, (dispatch->format == CLONE_ABSOLUTE ? LOAD_POINTER : LOAD_SIGNED_WORD) |
                           (load & EXTENSION_MASK) | a64_registers(a64_rd(load), clone, index));
@@ -242,21 +241,26 @@ static void emit_load(struct assembler *assembler, const struct dispatch *dispat
 
 void a64_emit_dispatch(struct assembler *assembler, const struct dispatch *dispatch,
                        uint32_t instruction) {
-  struct function *function = assembler->function;
-  if (instruction == dispatch->load) {
+  const struct instruction *emitted = &assembler->function->instructions.items[instruction];
+  // Only its own function knows the blocks and effects of an inlined dispatch.
+  struct function *home = NULL;
+  const struct instruction *original = a64_at_home(assembler->function, emitted, &home);
+  uint32_t index = (uint32_t)(original - home->instructions.items);
+  struct dispatch at_home = *dispatch;
+  at_home.load += index - instruction;
+  at_home.jump += index - instruction;
+  if (index == at_home.load) {
     set_run_kind(assembler, RUN_DISPATCH);
-    emit_load(assembler, dispatch, a64_word_at(function, instruction));
-  } else if (instruction == dispatch->jump) {
+    emit_load(assembler, home, &at_home);
+  } else if (index == at_home.jump) {
     set_run_kind(assembler, RUN_DISPATCH);
-    a64_emit(assembler, a64_word_at(function, instruction));
-  } else if (effects_of(function, instruction)->writes & REGISTER_BIT(dispatch->target_register) &&
-             instruction ==
-                 definition_in_block(function, dispatch->jump, dispatch->target_register)) {
+    a64_emit(assembler, a64_word_at(home, index));
+  } else if (index == definition_in_block(home, at_home.jump, dispatch->target_register)) {
     set_run_kind(assembler, RUN_DISPATCH);
     a64_emit(assembler,
              ADD_REGISTER | a64_registers(dispatch->target_register, dispatch->registers[SUM_BASE],
                                           dispatch->registers[SUM_ENTRY]));
   } else {
-    a64_emit_instruction(assembler, &function->instructions.items[instruction]);
+    a64_emit_instruction(assembler, emitted);
   }
 }

@@ -55,6 +55,10 @@ static struct effects immediate_effects(uint32_t word) {
   }
 }
 
+static bool is_division_or_shift(uint32_t word) {
+  return !a64_bit(word, 29) && (a64_field(word, 15, 11) == 1 || a64_field(word, 15, 12) == 2);
+}
+
 static struct effects register_effects(uint32_t word) {
   register_set rd = general(a64_rd(word));
   register_set rn = general(a64_rn(word));
@@ -77,7 +81,9 @@ static struct effects register_effects(uint32_t word) {
   case 6:
     if (a64_bit(word, 30)) // One source, or else pointer authentication.
       return a64_rm(word) ? unknown : computes(rd, rn);
-    // Two sources. Those that handle tags may name the stack pointer.
+    if (is_division_or_shift(word))
+      return computes(rd, sources);
+    // Of the others with two sources, those that handle tags may name the stack pointer.
     return computes(or_stack(a64_rd(word)) | flags, sources | STACK);
   case 8 ... 15: // madd and its kin
     return computes(rd, sources | general(a64_field(word, 14, 10)));

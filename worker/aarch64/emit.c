@@ -6,12 +6,9 @@
 #define POP 0xf84107e0U             // ldr xT, [sp], #16
 #define PUSH_PAIR 0xa9bf03e0U       // stp xT, xU, [sp, #-16]!
 #define POP_PAIR 0xa8c103e0U        // ldp xT, xU, [sp], #16
-#define LOAD 0xf9400000U            // ldr xT, [xN]
-#define STORE 0xf9000000U           // str xT, [xN]
 #define LOAD_EXCLUSIVE 0xc85f7c00U  // ldxr xT, [xN]
 #define STORE_EXCLUSIVE 0xc8007c00U // stxr wM, xT, [xN]
 #define RETRY 0x35ffffa0U           // cbnz wT, three instructions back
-#define INCREMENT (A64_ADD_IMMEDIATE | 1 << 10)
 
 enum {
   STACK_SLOT = 16,
@@ -26,6 +23,15 @@ void a64_emit_aimed(struct assembler *assembler, uint32_t word, uint8_t kind, st
   fixup.kind = kind;
   emit_fixup(assembler, fixup);
   a64_emit(assembler, word);
+}
+
+void a64_emit_branch(struct assembler *assembler, enum a64_condition condition,
+                     struct destination destination) {
+  static const uint8_t branches[][A64_SIZE] = {
+      [CONDITION_NE] = {CONDITION_NE, 0, 0, 0x54}, [CONDITION_HS] = {CONDITION_HS, 0, 0, 0x54}};
+  emit_branch(assembler,
+              (struct branch){.condition = branches[condition], .condition_size = A64_SIZE},
+              destination);
 }
 
 void a64_emit_pair(struct assembler *assembler, unsigned number, uint8_t base, uint64_t target) {
@@ -99,21 +105,23 @@ void a64_emit_counter(struct assembler *assembler, uint32_t offset, register_set
   unsigned value = loan.numbers[1];
   unsigned status = loan.numbers[2];
   a64_emit_pair(assembler, address, PIECE_COUNTERS, offset);
-  a64_emit(assembler, (is_atomic ? LOAD_EXCLUSIVE : LOAD) | a64_registers(value, address, 0));
-  a64_emit(assembler, INCREMENT | a64_registers(value, value, 0));
+  a64_emit(assembler, (is_atomic ? LOAD_EXCLUSIVE : A64_LOAD) | a64_registers(value, address, 0));
+  a64_emit(assembler, A64_INCREMENT | a64_registers(value, value, 0));
   if (is_atomic) {
     a64_emit(assembler, STORE_EXCLUSIVE | a64_registers(value, address, status));
     a64_emit(assembler, RETRY | status);
   } else {
-    a64_emit(assembler, STORE | a64_registers(value, address, 0));
+    a64_emit(assembler, A64_STORE | a64_registers(value, address, 0));
   }
   a64_give_back(assembler, &loan);
 }
 
 static bool follows_exclusive_load(const struct function *function,
                                    const struct instruction *instruction) {
+  struct function *home = NULL;
+  instruction = a64_at_home(function, instruction, &home);
   for (unsigned step = 0;
-       step < LONGEST_EXCLUSIVE_SEQUENCE && instruction > function->instructions.items; step++) {
+       step < LONGEST_EXCLUSIVE_SEQUENCE && instruction > home->instructions.items; step++) {
     instruction--;
     if (instruction->flags & (IS_EXCLUSIVE_LOAD | IS_EXCLUSIVE_STORE))
       return instruction->flags & IS_EXCLUSIVE_LOAD;
@@ -124,7 +132,7 @@ static bool follows_exclusive_load(const struct function *function,
 static void emit_literal_load(struct assembler *assembler, const struct instruction *instruction,
                               uint32_t word) {
   // The same loads from [xN], by whether they fill a vector register, and by their size field.
-  static const uint32_t loads[2][4] = {{0xb9400000, LOAD, 0xb9800000, 0xf9800000},
+  static const uint32_t loads[2][4] = {{0xb9400000, A64_LOAD, 0xb9800000, 0xf9800000},
                                        {0xbd400000, 0xfd400000, 0x3dc00000, 0}};
   bool is_vector = a64_bit(word, 26);
   unsigned size = a64_field(word, 31, 30);

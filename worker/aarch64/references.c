@@ -106,10 +106,12 @@ static const struct instruction *page_before(const struct function *function,
 }
 
 uint64_t a64_function_formed_by(const struct function *function, const struct instruction *half) {
-  const struct instruction *page = half->use == USE_PAGE ? half : page_before(function, half);
+  struct function *home = NULL;
+  half = a64_at_home(function, half, &home);
+  const struct instruction *page = half->use == USE_PAGE ? half : page_before(home, half);
   if (!page)
     return 0;
-  struct bytes code = {code_of(function, page), function->end - page->address};
+  struct bytes code = {code_of(home, page), home->end - page->address};
   uint64_t address = function_formed(function->input, code, page);
   return address && (page == half || page->address + find_addition(code) == half->address) ? address
                                                                                            : 0;

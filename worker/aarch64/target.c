@@ -41,6 +41,7 @@ const struct target aarch64_target = {
     .emit_counter = a64_emit_counter,
     .emit_address = a64_emit_address,
     .emit_landing_marker = a64_emit_landing_marker,
+    .calls = &a64_call_hooks,
     .has_far_copy = a64_has_far_copy,
     .needs_veneer = a64_needs_veneer,
     .bypass_stub = a64_bypass_stub,

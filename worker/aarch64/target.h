@@ -6,6 +6,15 @@
 #include "worker/ir/target.h"
 
 extern const struct target aarch64_target;
+extern const struct call_hooks a64_call_hooks;
+
+// The instruction as its own function has it, with its neighbours, even if this one has inlined it.
+static inline const struct instruction *a64_at_home(const struct function *function,
+                                                    const struct instruction *instruction,
+                                                    struct function **home) {
+  *home = body_of(function, instruction)->source;
+  return &(*home)->instructions.items[instruction_at(*home, instruction->address)];
+}
 
 static inline uint32_t a64_word_at(const struct function *function, uint32_t instruction) {
   return a64_word(code_of(function, &function->instructions.items[instruction]));

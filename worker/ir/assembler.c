@@ -121,6 +121,18 @@ static bool grow_branches(struct assembler *assembler, const struct position *st
   return grew;
 }
 
+// A branch may lead into inlined code, or out of it. Without a block, it leads to old code.
+static void cross_into_body(const struct function *function, const struct block *block,
+                            struct mark *mark) {
+  const struct instruction *instructions = function->instructions.items;
+  const struct body *body = block ? body_of(function, &instructions[block->first]) : NULL;
+  const struct instruction *call = body && body->depth ? &instructions[body->call] : NULL;
+  uint64_t inlined_at = call ? call->address : 0;
+  if (inlined_at != mark->inlined_at && function->fde)
+    mark->state = unwind_state_at(&function->unwind, call ? end_of(call) - 1 : mark->original);
+  mark->inlined_at = inlined_at;
+}
+
 // Hopping over a longer jump would make the likely path a taken branch. So the jump goes to the end
 // of the piece instead, where branches to the same block share it.
 static void add_detours(struct assembler *assembler) {
@@ -144,6 +156,7 @@ static void add_detours(struct assembler *assembler) {
     mark.kind = RUN_JUMP;
     mark.original =
         inside ? function->blocks.items[destination.block].address : destination.address;
+    cross_into_body(function, inside ? &function->blocks.items[destination.block] : NULL, &mark);
     set_mark(assembler, mark);
     emit_branch(assembler, (struct branch){0}, destination);
   }

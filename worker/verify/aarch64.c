@@ -2,7 +2,7 @@
 #include <elf.h>
 
 #include "worker/aarch64/decode.h"
-#include "worker/verify/steps.h"
+#include "worker/verify/calls.h"
 
 enum {
   WORD = 4,
@@ -169,4 +169,5 @@ const struct verify_target aarch64_verify_target = {
     .relate_branches = relate_branches,
     .match_literal_load = match_literal_load,
     .may_be_moved = may_be_moved,
+    .calls = &aarch64_call_matchers,
 };

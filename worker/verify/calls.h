@@ -28,4 +28,4 @@ struct call_matchers {
   bool (*has_same_destination)(const struct decoded *jump, const struct decoded *call);
 };
 
-extern const struct call_matchers x86_64_call_matchers;
+extern const struct call_matchers x86_64_call_matchers, aarch64_call_matchers;
