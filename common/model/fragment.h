@@ -93,6 +93,7 @@ struct fragment_figures {
   uint64_t taken_branches_after;
   uint64_t indirect_jumps; // Executions of jumps that may stay in the function.
   uint64_t cloned_jumps;   // Those of them that arrive in the copy.
+  uint64_t inlined_calls;
   uint64_t executed_bytes;
 };
 

@@ -22,6 +22,7 @@ static void add_flow(struct fragment_figures *total, const struct fragment_figur
       add_saturating(total->taken_branches_after, part->taken_branches_after);
   total->indirect_jumps = add_saturating(total->indirect_jumps, part->indirect_jumps);
   total->cloned_jumps = add_saturating(total->cloned_jumps, part->cloned_jumps);
+  total->inlined_calls = add_saturating(total->inlined_calls, part->inlined_calls);
   total->executed_bytes += part->executed_bytes;
 }
 

@@ -69,6 +69,7 @@ static json_t *figures_to_json(const struct image_figures *figures) {
   ADD_COUNT(object, &figures->flow, taken_branches_after);
   ADD_COUNT(object, &figures->flow, indirect_jumps);
   ADD_COUNT(object, &figures->flow, cloned_jumps);
+  ADD_COUNT(object, &figures->flow, inlined_calls);
   ADD_COUNT(object, &figures->flow, executed_bytes);
   json_object_set_new(object, "heat_before", heat_to_json(&figures->heat_before));
   json_object_set_new(object, "heat_after", heat_to_json(&figures->heat_after));

@@ -9,6 +9,7 @@ struct call_hooks {
   register_set frame_registers;
   // By the ABI, it is no argument of a call through a pointer, and does not survive one.
   register_set spare_register;
+  bool guesses_stubs; // emit_guess() also takes a direct call or jump to the PLT.
 
   // Whether the return does nothing but go back to the caller.
   bool (*is_plain_return)(const struct function *function, const struct instruction *instruction);

@@ -36,6 +36,7 @@ struct known_liveness {
 struct binding {
   uint64_t slot;
   uint64_t definition;
+  bool is_firm; // It is not meant to be interposed.
 };
 
 struct input {

@@ -14,8 +14,11 @@ static bool may_bind(const struct symbol *symbol) {
       return false;
   bool new_or_delete =
       !strncmp(symbol->name, "_Zn", strlen("_Zn")) || !strncmp(symbol->name, "_Zd", strlen("_Zd"));
-  return symbol->type == STT_FUNC && symbol->binding == STB_GLOBAL &&
-         symbol->section != SHN_UNDEF && symbol->section != SHN_ABS && !new_or_delete;
+  return symbol->binding == STB_GLOBAL && !new_or_delete;
+}
+
+static bool is_defined_function(const struct symbol *symbol) {
+  return symbol->type == STT_FUNC && symbol->section != SHN_UNDEF && symbol->section != SHN_ABS;
 }
 
 // The survey has read the same tables, so reading them cannot fail here.
@@ -29,26 +32,41 @@ static void find_bindings(struct input *input) {
     vector_each (relocation, &relocations)
       if ((relocation->kind == RELOCATION_PLT_SLOT || relocation->kind == RELOCATION_SYMBOL) &&
           !relocation->value && relocation->symbol < symbols.count &&
-          may_bind(&symbols.items[relocation->symbol]))
+          is_defined_function(&symbols.items[relocation->symbol]))
         vector_push(&input->arena, &input->bindings,
-                    {relocation->slot, symbols.items[relocation->symbol].address});
+                    {relocation->slot, symbols.items[relocation->symbol].address,
+                     may_bind(&symbols.items[relocation->symbol])});
   input->has_bindings = true;
   arena_release(&scratch);
 }
 
-static uint64_t bound_target(const struct function *function, uint64_t target) {
-  const struct input *input = function->input;
-  uint64_t slot = function->target->slot_of_stub(function, target);
+static const struct binding *binding_behind(const struct function *function, uint64_t address) {
+  struct input *input = function->input;
+  uint64_t slot =
+      function->target->slot_of_stub ? function->target->slot_of_stub(function, address) : 0;
+  if (!slot)
+    return NULL;
+  if (!input->has_bindings)
+    find_bindings(input);
   size_t index = vector_lower_bound(&input->bindings, slot);
-  bool found = index < input->bindings.count && input->bindings.items[index].slot == slot;
-  return slot && found ? input->bindings.items[index].definition : target;
+  return index < input->bindings.count && input->bindings.items[index].slot == slot
+             ? &input->bindings.items[index]
+             : NULL;
+}
+
+uint64_t own_function_behind(const struct function *function, uint64_t address) {
+  const struct binding *binding = binding_behind(function, address);
+  return binding ? binding->definition : 0;
+}
+
+static uint64_t bound_target(const struct function *function, uint64_t target) {
+  const struct binding *binding = binding_behind(function, target);
+  return binding && binding->is_firm ? binding->definition : target;
 }
 
 void bind_calls(struct function *function) {
-  if (!switch_on(function->options, SWITCH_BIND_LOCALLY) || !function->target->slot_of_stub)
+  if (!switch_on(function->options, SWITCH_BIND_LOCALLY))
     return;
-  if (!function->input->has_bindings)
-    find_bindings(function->input);
   vector_each (instruction, &function->instructions)
     if (instruction->kind == KIND_CALL || instruction->kind == KIND_JUMP)
       instruction->target = bound_target(function, instruction->target);

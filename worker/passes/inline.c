@@ -4,7 +4,8 @@
 // Its returns become edges to what follows the call. Every other way out becomes a call, to the
 // target of a tail call or into the middle of the callee. So the call is only put off until a frame
 // is needed: whatever is called sees the same stack as before, and unwinders take the inlined
-// instructions for the call. An indirect call is inlined behind a test for its usual target.
+// instructions for the call. A call through a pointer or the PLT is inlined behind a test for its
+// usual target, so interposition keeps working.
 #include "worker/passes/passes.h"
 
 #include "worker/ir/calls.h"
@@ -121,6 +122,8 @@ static void append_body(struct inliner *inliner, struct callee *callee, struct b
   function->edges.items[edge].is_unlikely = false;
   vector_each (index, &callee->part.blocks)
     append_block(function, &source->blocks.items[*index], places, calls);
+  struct fragment_figures *figures = &inliner->fragment->figures;
+  figures->inlined_calls = add_saturating(figures->inlined_calls, body.depth == 1 ? calls : 0);
   inliner->added_bytes += callee->part.bytes;
   vector_push(function->arena, &inliner->fragment->inlined,
               {source->address, scale_saturating(calls, callee->part.offer.gain, FULL_GAIN), 0});
@@ -198,10 +201,11 @@ static void inline_in_block(struct inliner *inliner, uint32_t index) {
   bool is_inlined = body_of_block(function, index)->depth;
   for (uint32_t i = block.first; i < block.first + block.size; i++) {
     uint8_t kind = function->instructions.items[i].kind;
-    bool is_indirect = kind == KIND_INDIRECT_CALL ||
-                       (kind == KIND_INDIRECT_JUMP && is_inlined && block.dispatch == NO_INDEX);
+    bool leaves = (kind == KIND_JUMP || kind == KIND_INDIRECT_JUMP) && is_inlined &&
+                  block.dispatch == NO_INDEX && edges_of(function, &block)->to == NO_INDEX;
     if ((kind == KIND_CALL && try_call(inliner, index, i)) ||
-        (is_indirect && try_pointer_call(inliner, index, i)))
+        ((kind == KIND_CALL || kind == KIND_INDIRECT_CALL || leaves) &&
+         try_pointer_call(inliner, index, i)))
       return;
   }
   if (is_inlined)

@@ -47,6 +47,8 @@ void measure_original(const struct function *function, struct fragment *fragment
 
 static void note_call(const struct function *function, struct fragment *fragment,
                       struct call_weight call) {
+  uint64_t definition = call.count ? own_function_behind(function, call.target) : 0;
+  call.target = definition ? definition : call.target;
   if (call.count && call.target != function->address)
     vector_push(function->arena, &fragment->calls, call);
 }

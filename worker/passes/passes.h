@@ -20,6 +20,9 @@ void restore_dispatch_registers(struct function *function);
 // Aims calls to the PLT at the image's own definitions, if the user allows it.
 void bind_calls(struct function *function);
 
+// The definition that the PLT stub at `address` leads to unless it is interposed, or zero.
+uint64_t own_function_behind(const struct function *function, uint64_t address);
+
 // Aims edges past blocks that only pad or jump.
 void thread_jumps(struct function *function);
 

@@ -2,6 +2,7 @@
 
 #include "worker/ir/calls.h"
 #include "worker/ir/target.h"
+#include "worker/passes/passes.h"
 
 enum {
   LEAST_HITS_PER_MISS = 3,
@@ -48,8 +49,12 @@ bool is_spare_register_free(struct function *function) {
 }
 
 bool may_guess(struct function *function, uint32_t instruction) {
-  return switch_on(function->options, SWITCH_PROMOTE_CALLS) &&
-         is_pointer_call(function, instruction) &&
+  uint8_t kind = function->instructions.items[instruction].kind;
+  if (!switch_on(function->options, SWITCH_PROMOTE_CALLS))
+    return false;
+  if (kind == KIND_CALL || kind == KIND_JUMP)
+    return function->target->calls->guesses_stubs && is_spare_register_free(function);
+  return is_pointer_call(function, instruction) &&
          (!function->target->calls->guess_needs_register(function) ||
           is_spare_register_free(function));
 }
@@ -69,8 +74,13 @@ static void weigh_targets(const count_vector *records, uint64_t address, uint64_
 
 struct guess usual_target(const struct function *function, uint64_t address) {
   const struct counts *counts = &function->task->counts;
-  uint32_t block = function->block_of[instruction_at(function, address)];
-  struct guess guess = {.count = max_u64(function->blocks.items[block].count, 1)};
+  uint32_t index = instruction_at(function, address);
+  const struct instruction *transfer = &function->instructions.items[index];
+  struct guess guess = {.count =
+                            max_u64(function->blocks.items[function->block_of[index]].count, 1)};
+  if (transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP)
+    return (struct guess){own_function_behind(function, transfer->target), guess.count,
+                          guess.count};
   weigh_targets(&counts->edges, address, 1, &guess);
   // A vote gives the lead, in which each miss has also cancelled a hit.
   guess.hits = guess.hits ? guess.hits / 2 + guess.count / 2 + (guess.count & 1) : 0;

@@ -10,7 +10,7 @@ bool is_pointer_call(const struct function *function, uint32_t instruction);
 // meaning.
 bool is_spare_register_free(struct function *function);
 
-// Whether the instruction is such a call, and a test can be put before it.
+// Whether a test can be put before such a call, or before a direct call or jump to the PLT.
 bool may_guess(struct function *function, uint32_t instruction);
 
 struct guess {
@@ -18,5 +18,6 @@ struct guess {
   uint64_t hits;
   uint64_t count;
 };
-// What the profile says of the indirect call or jump at `address`.
+// What the profile says of the indirect call or jump at `address`. A direct one to the PLT is taken
+// to go to the image's own function, if it has one.
 struct guess usual_target(const struct function *function, uint64_t address);

@@ -58,7 +58,13 @@ static bool check_guessed_transfer(struct check *check, const struct run *run,
                                    const struct decoded *transfer) {
   struct new_code code = code_of_run(check, run);
   struct guess_test test;
-  if (!check->target->calls->match_guess(&code, transfer, &test) || code.bytes.size)
+  // A direct transfer to the PLT goes where the stub's jump does.
+  struct decoded indirect = transfer->is.kind == KIND_CALL || transfer->is.kind == KIND_JUMP
+                                ? decode_old(check, skip_idle_code(check, transfer->is.target))
+                                : *transfer;
+  if ((indirect.is.address != transfer->is.address &&
+       (indirect.is.kind != KIND_INDIRECT_JUMP || indirect.is.use != USE_MEMORY)) ||
+      !check->target->calls->match_guess(&code, &indirect, &test) || code.bytes.size)
     return reject(check, run->address, "the guess does not test where %#" PRIx64 " goes",
                   run->original);
   const struct mapped_function *copy = NULL;

@@ -1,4 +1,5 @@
-// The sequences for guessing and inlining. OPERAND is that of the indirect call or jump.
+// The sequences for guessing and inlining. OPERAND is that of the indirect call or jump, or for
+// a direct one its slot of the GOT.
 //
 // RUN_TALLY   lea transfer(%rip), %r11; sub OPERAND, %r11; cmp %r11, candidate(%rip); je 1f
 //             subq $2, lead(%rip); jae 1f; mov %r11, candidate(%rip); andq $0, lead(%rip)
@@ -95,7 +96,11 @@ static void emit_miss(struct assembler *assembler, struct destination miss) {
 
 static void emit_guess(struct assembler *assembler, const struct instruction *transfer,
                        uint64_t guess, struct destination miss) {
-  if (guess_needs_register(assembler->function)) {
+  if (transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP) {
+    x86_emit_relative(assembler, OP_LEA, R11, BASE_POINTER, guess);
+    x86_emit_relative(assembler, OP_CMP_RM_REG, R11, BASE_ORIGINAL,
+                      x86_slot_of_stub(assembler->function, transfer->target));
+  } else if (guess_needs_register(assembler->function)) {
     x86_emit_relative(assembler, OP_LEA, R11, BASE_POINTER, guess);
     emit_on_operand(assembler, transfer, REX_W, OP_CMP_RM_REG, R11, 0);
   } else {
@@ -135,6 +140,7 @@ static void emit_call_for_jump(struct assembler *assembler, const struct instruc
 const struct call_hooks x86_call_hooks = {
     .spare_register = REGISTER_BIT(R11),
     .frame_registers = REGISTER_BIT(RSP),
+    .guesses_stubs = true,
     .is_plain_transfer = is_plain_transfer,
     .guess_needs_register = guess_needs_register,
     .may_guess_case = may_guess_case,

@@ -26,3 +26,10 @@ expect_equal "$(LD_PRELOAD=$PWD/other.so out/program)" 300 "the interposed resul
 rewrite in bound shuffle 0 'options: {bind_locally: true}'
 expect_report bound '[.images[].functions.skipped] == [0, 0]'
 expect_equal "$(LD_PRELOAD=$PWD/other.so bound/program)" 5 "the result with bind_locally"
+
+# An inlined function of the library is still interposed, since a test of its slot comes first.
+tool strip in/libwork.so
+optimize in inlined 'eager: true'
+expect_report inlined '.images[0] | .path == "libwork.so" and .figures.inlined_calls == 1'
+expect_equal "$(LD_BIND_NOW='' inlined/program)" 5
+expect_equal "$(LD_PRELOAD=$PWD/other.so inlined/program)" 300 "the interposed result after inlining"

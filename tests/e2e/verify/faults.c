@@ -111,14 +111,43 @@ static void spoil_counter(struct output *output, const struct instruction *is,
   }
 }
 
+static void spoil_tally(struct output *output, const struct instruction *is, const uint8_t *code) {
+  if (wants(output, "tally-address") && is->use == USE_MEMORY)
+    add(output, code + is->displacement, 1 << 20, 4);
+}
+
+static void spoil_guess(struct output *output, const struct instruction *is, const uint8_t *code) {
+  if (wants(output, "guessed-function") && is->use == USE_ADDRESS)
+    add(output, code + is->displacement, 32, 4);
+  if (wants(output, "missing-guess") && is->kind == KIND_BRANCH)
+    replace_with_nops(output, code, is->size);
+  // cmp $entry, %index
+  if (wants(output, "guessed-case") && output->is_x86 && is->size == 4 && code[1] == 0x83)
+    flip(output, code + 3, 1);
+}
+
+static void spoil_pass_on(struct output *output, const struct instruction *is,
+                          const uint8_t *code) {
+  if (wants(output, "jump-for-call") && is->kind == KIND_CALL)
+    flip(output, code + (output->is_x86 ? 0 : 3), output->is_x86 ? 1 : 0x80);
+  if (wants(output, "passed-on-callee") && is->kind == KIND_CALL)
+    add(output, code + is->displacement, 64, 4);
+}
+
 static void spoil_run(struct output *output, const struct run *run) {
   static void (*const spoilers[RUN_KIND_COUNT])(struct output *, const struct instruction *,
                                                 const uint8_t *) = {
       [RUN_COPY] = spoil_copy,         [RUN_BRANCH] = spoil_branch,   [RUN_JUMP] = spoil_jump,
-      [RUN_DISPATCH] = spoil_dispatch, [RUN_COUNTER] = spoil_counter,
+      [RUN_DISPATCH] = spoil_dispatch, [RUN_COUNTER] = spoil_counter, [RUN_TALLY] = spoil_tally,
+      [RUN_GUESS] = spoil_guess,       [RUN_PASS_ON] = spoil_pass_on,
   };
   struct instruction is;
   output->run = run;
+  // The original's return, where there is no return address.
+  if (wants(output, "inlined-return") && run->inlined_at && run->kind == RUN_COPY)
+    overwrite(output, image_bytes_at(&output->image, run->address).data, &(uint8_t){0xc3}, 1);
+  if (wants(output, "inlined-way-out") && run->inlined_at && run->kind == RUN_BRANCH)
+    add(output, image_bytes_at(&output->image, run->address).data + 1 + (run->size == 6), 1, 1);
   for (uint64_t address = run->address; address < run->address + run->size; address += is.size) {
     struct bytes code = image_bytes_at(&output->image, address);
     output->target->decode(code, address, &is);
