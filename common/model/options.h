@@ -20,7 +20,7 @@ enum mode {
     "Repeat a few instructions instead of a hot jump to them")                                     \
   X(SPLIT_FUNCTIONS, "split_functions", true, "Move blocks that did not run out of the way")       \
   X(LEAVE_COLD_CODE, "leave_cold_code", true,                                                      \
-    "Copy no cold blocks that little hot code can follow")                                         \
+    "With exact counts, copy no cold blocks that little hot code can follow")                      \
   X(CLONE_TABLES, "clone_jump_tables", true, "Give copies their own jump tables")                  \
   X(REDIRECT_LABELS, "redirect_labels", true, "Aim relocated label tables at the copies")          \
   X(REMOVE_NOPS, "remove_nops", true, "Leave the compiler's padding out of copies")                \
@@ -40,11 +40,11 @@ enum mode {
     "For testing: fill old code that cannot be reached with traps")                                \
   X(ATOMIC_COUNTERS, "atomic_counters", false, "Lose no counts to races, at a cost in speed")      \
   X(KEEP_BREAKPOINTS, "keep_breakpoints", true,                                                    \
-    "In images with DWARF, do without the passes that make debuggers miss lines")                  \
+    "In images with symbols or DWARF, do without the passes that make debuggers miss stops")       \
   X(INLINE_CALLS, "inline_calls", true,                                                            \
-    "Put the hot code of small callees into their hot callers")                                    \
+    "Put the frameless code of small callees into their hot callers")                              \
   X(PROMOTE_CALLS, "promote_calls", true,                                                          \
-    "Test for the usual target of an indirect call, and call it directly")                         \
+    "Also inline calls through pointers and the PLT, behind a test for the usual target")          \
   X(PROMOTE_CASES, "promote_cases", true, "Test for the usual case of a switch before its table")  \
   X(EAGER, "eager", false, "For testing: inline and promote wherever code ran, whatever it costs")
 

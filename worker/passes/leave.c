@@ -48,9 +48,16 @@ static uint32_t *find_hot_tails(struct function *function) {
   return tails;
 }
 
+// A block without samples may well run, and would then strand the rest of the call in old text.
+static bool has_exact_counts(const struct function *function) {
+  const struct counts *counts = &function->task->counts;
+  return counts->edges.count || counts->entries.count || counts->carried.count;
+}
+
 void leave_cold_code(struct function *function) {
   if (!switch_on(function->options, SWITCH_LEAVE_COLD_CODE) ||
-      !switch_on(function->options, SWITCH_SPLIT_FUNCTIONS) || !has_hot_block(function))
+      !switch_on(function->options, SWITCH_SPLIT_FUNCTIONS) || !has_exact_counts(function) ||
+      !has_hot_block(function))
     return;
   if (function->target->has_far_copy && function->target->has_far_copy(function))
     return;
