@@ -3,6 +3,7 @@
 // could start a reference is taken for one.
 #include "worker/survey/survey.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "worker/ir/target.h"
@@ -136,6 +137,7 @@ static bool sweep(struct scan *scan, const uint8_t *code) {
   const struct target *target = scan->input->target;
   scan->instructions.count = 0;
   vector_reserve(scan->arena, &scan->marks, scan->region.size);
+  assert(scan->marks.items); // No region is empty.
   return target->skim && target->skim((struct bytes){code, scan->region.size}, scan->marks.items)
              ? list_notable(scan, code)
              : list_all(scan, code);
