@@ -85,6 +85,10 @@ static void emit_tally(struct assembler *assembler, const struct instruction *tr
 static void emit_guess(struct assembler *assembler, const struct instruction *transfer,
                        uint64_t guess, struct destination miss) {
   unsigned target = a64_rn(word_of(assembler->function, transfer));
+  if (transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP) {
+    target = A64_IP0;
+    a64_emit_slot_load(assembler, target, a64_slot_of_stub(assembler->function, transfer->target));
+  }
   a64_emit_pair(assembler, A64_IP1, BASE_POINTER, guess);
   a64_emit(assembler, A64_COMPARE | a64_registers(0, target, A64_IP1));
   a64_emit_branch(assembler, CONDITION_NE, miss);
@@ -102,6 +106,7 @@ static void emit_call_for_jump(struct assembler *assembler, const struct instruc
 const struct call_hooks a64_call_hooks = {
     .frame_registers = REGISTER_BIT(A64_SP) | REGISTER_BIT(A64_LR),
     .spare_register = SPARE_REGISTERS,
+    .guesses_stubs = true,
     .is_plain_return = is_plain_return,
     .is_plain_transfer = is_plain_transfer,
     .guess_needs_register = guess_needs_register,

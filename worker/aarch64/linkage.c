@@ -69,16 +69,21 @@ uint64_t a64_slot_of_stub(const struct function *function, uint64_t address) {
   return is_usual ? page.target + offset : 0;
 }
 
+void a64_emit_slot_load(struct assembler *assembler, unsigned number, uint64_t slot) {
+  struct fixup fixup = {.base = BASE_ORIGINAL, .target = slot};
+  a64_emit_aimed(assembler, A64_ADRP | A64_IP0, FIXUP_A64_PAGE, fixup);
+  fixup.flags = SLOT_SHIFT;
+  a64_emit_aimed(assembler, A64_LOAD | a64_registers(number, A64_IP0, 0), FIXUP_A64_LOW_12, fixup);
+}
+
 // The stub's own instructions, in line. Lazy binding finds the slot's address in x16 as before.
 bool a64_bypass_stub(struct assembler *assembler, const struct instruction *transfer) {
   uint64_t slot = a64_slot_of_stub(assembler->function, transfer->target);
   if (!slot)
     return false;
   struct fixup address = {.base = BASE_ORIGINAL, .target = slot};
-  struct fixup access = {.base = BASE_ORIGINAL, .target = slot, .flags = SLOT_SHIFT};
   set_run_kind(assembler, RUN_REPLACED);
-  a64_emit_aimed(assembler, A64_ADRP | A64_IP0, FIXUP_A64_PAGE, address);
-  a64_emit_aimed(assembler, LOAD_SLOT, FIXUP_A64_LOW_12, access);
+  a64_emit_slot_load(assembler, A64_IP1, slot);
   a64_emit_aimed(assembler, A64_ADD_IMMEDIATE | a64_registers(A64_IP0, A64_IP0, 0),
                  FIXUP_A64_LOW_12, address);
   a64_emit(assembler,

@@ -53,6 +53,8 @@ void a64_protect_accumulation(struct assembler *assembler, const struct instruct
 
 // linkage.c
 uint64_t a64_slot_of_stub(const struct function *function, uint64_t address);
+// Loads a slot of the GOT into a register, by way of x16.
+void a64_emit_slot_load(struct assembler *assembler, unsigned number, uint64_t slot);
 void a64_emit_call(struct assembler *assembler, const struct instruction *call);
 bool a64_needs_veneer(const struct assembler *assembler, uint64_t destination);
 bool a64_bypass_stub(struct assembler *assembler, const struct instruction *transfer);

@@ -7,6 +7,8 @@
 #define COMPARE_WITH_X17 0xeb11001fU  // cmp xN, x17
 #define BRANCH_IF_NOT_EQUAL 0x54000001U
 #define HOP_IF_EQUAL 0x54000040U // b.eq, over one instruction
+#define LOAD_X16 0xf9400210U     // ldr x16, [x16]
+#define OFFSET_MASK 0x003ffc00U
 #define CONDITION_MASK 0xff00001fU
 
 struct word {
@@ -80,13 +82,26 @@ static bool match_miss(struct new_code *code, uint64_t *miss) {
   return hops ? a64_is_jump(branch.bits) : (branch.bits & CONDITION_MASK) == BRANCH_IF_NOT_EQUAL;
 }
 
+static bool tests_register(struct new_code *code, unsigned number, struct guess_test *test) {
+  code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
+  return forms_address(code, A64_IP1, &test->value) &&
+         next(code).bits == (COMPARE_WITH_X17 | a64_registers(0, number, 0)) &&
+         match_miss(code, &test->miss);
+}
+
 static bool match_guess(struct new_code *code, const struct decoded *transfer,
                         struct guess_test *test) {
-  code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
   return (is_transfer(transfer, A64_BLR) || is_transfer(transfer, A64_BR)) &&
-         forms_address(code, A64_IP1, &test->value) &&
-         next(code).bits == (COMPARE_WITH_X17 | a64_registers(0, operand_of(transfer), 0)) &&
-         match_miss(code, &test->miss);
+         tests_register(code, operand_of(transfer), test);
+}
+
+static bool match_slot_guess(struct new_code *code, uint64_t *slot, struct guess_test *test) {
+  struct word page = next(code);
+  struct word load = next(code);
+  *slot = page.is.target + a64_immediate_12(load.bits) * sizeof(uint64_t);
+  code->spoiled |= REGISTER_BIT(A64_IP0);
+  return page.is.use == USE_PAGE && a64_rd(page.bits) == A64_IP0 &&
+         (load.bits & ~OFFSET_MASK) == LOAD_X16 && tests_register(code, A64_IP0, test);
 }
 
 static bool is_plain_return(const struct decoded *decoded) {
@@ -102,6 +117,7 @@ const struct call_matchers aarch64_call_matchers = {
     .frame_registers = REGISTER_BIT(A64_SP) | REGISTER_BIT(A64_LR),
     .match_tally = match_tally,
     .match_guess = match_guess,
+    .match_slot_guess = match_slot_guess,
     .is_plain_return = is_plain_return,
     .has_same_destination = has_same_destination,
 };

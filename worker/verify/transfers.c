@@ -1,7 +1,7 @@
 // The runs that stand for a call or an indirect jump: tallies, guesses, and the calls that inlining
 // put off.
 #include "worker/verify/calls.h"
-#include "worker/verify/check.h"
+#include "worker/verify/execution.h"
 
 enum {
   TALLY_SIZE = 2 * sizeof(uint64_t),
@@ -54,17 +54,35 @@ static bool check_miss(struct check *check, const struct run *run, uint64_t miss
          check_arrival(check, run->address, miss, run->original);
 }
 
+// The stub must do nothing but jump through that slot, with registers that the test spoils too.
+static bool match_slot_test(struct check *check, struct new_code *code, uint64_t stub_address,
+                            struct guess_test *test) {
+  struct execution stub = {.check = check};
+  struct value destination = execute_stub(&stub, stub_address);
+  uint64_t slot = 0;
+  return check->target->calls->match_slot_guess(code, &slot, test) &&
+         destination.kind == VALUE_LOADED && destination.number == slot && !destination.added &&
+         !(stub.written & ~code->spoiled);
+}
+
+// A direct transfer to the PLT goes where the stub's jump does.
+static bool match_test(struct check *check, struct new_code *code, const struct decoded *transfer,
+                       struct guess_test *test) {
+  const struct call_matchers *matchers = check->target->calls;
+  if (transfer->is.kind != KIND_CALL && transfer->is.kind != KIND_JUMP)
+    return matchers->match_guess(code, transfer, test);
+  if (matchers->match_slot_guess)
+    return match_slot_test(check, code, transfer->is.target, test);
+  struct decoded jump = decode_old(check, skip_idle_code(check, transfer->is.target));
+  return jump.is.kind == KIND_INDIRECT_JUMP && jump.is.use == USE_MEMORY &&
+         matchers->match_guess(code, &jump, test);
+}
+
 static bool check_guessed_transfer(struct check *check, const struct run *run,
                                    const struct decoded *transfer) {
   struct new_code code = code_of_run(check, run);
   struct guess_test test;
-  // A direct transfer to the PLT goes where the stub's jump does.
-  struct decoded indirect = transfer->is.kind == KIND_CALL || transfer->is.kind == KIND_JUMP
-                                ? decode_old(check, skip_idle_code(check, transfer->is.target))
-                                : *transfer;
-  if ((indirect.is.address != transfer->is.address &&
-       (indirect.is.kind != KIND_INDIRECT_JUMP || indirect.is.use != USE_MEMORY)) ||
-      !check->target->calls->match_guess(&code, &indirect, &test) || code.bytes.size)
+  if (!match_test(check, &code, transfer, &test) || code.bytes.size)
     return reject(check, run->address, "the guess does not test where %#" PRIx64 " goes",
                   run->original);
   const struct mapped_function *copy = NULL;

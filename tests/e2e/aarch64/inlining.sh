@@ -1,6 +1,7 @@
 #!/bin/bash
-# Frameless code is inlined, also behind a guess of a pointer. On other input than the training's,
-# the guesses miss and the rare paths make their calls after all. BTI is enforced throughout.
+# Frameless code is inlined, also behind a guess of a pointer or a slot of the GOT.
+# On other input than the training's, the guesses miss and the rare paths make their calls after
+# all. BTI is enforced throughout.
 # shellcheck source=tests/e2e/aarch64/common.bash
 . "$(dirname "$0")/common.bash"
 
@@ -28,13 +29,14 @@ CALLEE switches(long x) {
   default: return x < 0 ? thrower(x) + 1 : 5;
   }
 }
+extern "C" __attribute__((noipa)) long exported(long x) { return x + 3; }
 extern "C" long work(long first) {
   volatile long sum = 0;
   usual = first ? shifted : twice;
   for (long x = first; x < first + 1000; x++)
     try {
       sum = sum + usual(x) + tail_calls(x) + jumps(x) + compares(x) + accumulates(sum & 0xff);
-      sum = sum + (x & 1 ? switches(x) : rarely_throws(x) + switches(x));
+      sum = sum + exported(x) + (x & 1 ? switches(x) : rarely_throws(x) + switches(x));
     } catch (long thrown) {
       sum = sum - thrown;
     }
@@ -62,8 +64,25 @@ executed() {
   echo $total
 }
 saved() { echo $(($(executed in "$@") - $(executed optimized "$@"))); }
-# Of the six and a half returns in a turn, `jumps` keeps its one for want of a tally.
+# Of the seven and a half returns in a turn, `jumps` keeps its one for want of a tally.
 returns=$(saved 0xffffffff 0xd65f03c0)
-((returns > 4900)) || fail "only $returns returns were saved"
-expect_equal "$(copies optimized/libwork.so | grep -cE 'cmp\s+x[0-9]+, x17')" 1 'the number of guesses'
+((returns > 5900)) || fail "only $returns returns were saved"
+expect_equal "$(copies optimized/libwork.so | grep -cE 'cmp\s+x[0-9]+, x17')" 2 'the number of guesses'
 expect_trace optimized/program '.dispatches == 875 and .through_clones == 875' libwork.so
+
+compile other.so -shared -fPIC <<<'long exported(long x) { return -x; }'
+interposed() { qemu-aarch64 -L /usr/aarch64-linux-gnu -E "LD_PRELOAD=$PWD/other.so" "$1/program"; }
+[ "$(interposed in)" != "$(run in/program)" ] || fail 'nothing was interposed'
+expect_equal "$(interposed optimized)" "$(interposed in)" 'the interposed result'
+
+# caught MANIFEST FAULT MESSAGE: the verifier notices the fault in the library.
+caught() {
+  jq '.images = ["libwork.so"] | .output = "out"' "$1.json" >planted.json
+  rm -rf out out.state
+  FAULT=$2 SITE=0 "$BUILD/tests/mislinking-bfarm" submit planted.json -j1 >log 2>&1
+  expect_report out "any(.images[0].warnings[]; test(\"$3\"))"
+}
+caught instrumented tally-address 'no tally'
+caught optimized guessed-function 'control goes|guess does not test'
+caught optimized missing-guess 'guess does not test'
+caught optimized jump-for-call 'no call out of inlined code'

@@ -112,12 +112,12 @@ static void spoil_counter(struct output *output, const struct instruction *is,
 }
 
 static void spoil_tally(struct output *output, const struct instruction *is, const uint8_t *code) {
-  if (wants(output, "tally-address") && is->use == USE_MEMORY)
+  if (wants(output, "tally-address") && (is->use == USE_MEMORY || is->use == USE_PAGE))
     add(output, code + is->displacement, 1 << 20, 4);
 }
 
 static void spoil_guess(struct output *output, const struct instruction *is, const uint8_t *code) {
-  if (wants(output, "guessed-function") && is->use == USE_ADDRESS)
+  if (wants(output, "guessed-function") && (is->use == USE_ADDRESS || is->use == USE_PAGE))
     add(output, code + is->displacement, 32, 4);
   if (wants(output, "missing-guess") && is->kind == KIND_BRANCH)
     replace_with_nops(output, code, is->size);
