@@ -9,7 +9,8 @@
 
 enum {
   MAGIC_SIZE = sizeof MAGIC - 1,
-  VERSION = 1,
+  VERSION = 2,
+  FIRST_VERSION_WITH_OVERWRITTEN = 2,
   // A run's first byte holds its kind, and above that its size, or zero if the size follows.
   KIND_BITS = 4,
   KIND_MASK = (1 << KIND_BITS) - 1,
@@ -200,17 +201,20 @@ void address_map_write(const struct address_map *map, struct buffer *out) {
   buffer_integer(out, map->original_digest.high, sizeof(uint64_t));
   write_functions(map, out);
   write_patches(map, out);
+  write_sized(out, map->overwritten);
 }
 
-static bool read_header(struct cursor *cursor, struct address_map *map, struct error *error) {
+static bool read_header(struct cursor *cursor, struct address_map *map, uint32_t *version,
+                        struct error *error) {
   *map = (struct address_map){0};
   if (!bytes_equal(cursor_bytes(cursor, MAGIC_SIZE),
                    (struct bytes){(const uint8_t *)MAGIC, MAGIC_SIZE}))
     return fail(error, ADDRESS_MAP_SECTION " does not hold an address map");
-  uint32_t version = cursor_u32(cursor);
-  if (version != VERSION && !cursor->failed)
-    return fail(error, ADDRESS_MAP_SECTION " has version %" PRIu32 ", and this bfarm reads only %d",
-                version, VERSION);
+  *version = cursor_u32(cursor);
+  if ((!*version || *version > VERSION) && !cursor->failed)
+    return fail(error,
+                ADDRESS_MAP_SECTION " has version %" PRIu32 ", and this bfarm reads up to %d",
+                *version, VERSION);
   map->mode = read_below(cursor, MODE_SHUFFLE + 1);
   map->original_build_id = cursor_bytes(cursor, cursor_uleb(cursor));
   map->original_digest.low = cursor_u64(cursor);
@@ -220,16 +224,20 @@ static bool read_header(struct cursor *cursor, struct address_map *map, struct e
 
 bool address_map_parse_header(struct bytes bytes, struct address_map *map, struct error *error) {
   struct cursor cursor = cursor_over(bytes, ADDRESS_MAP_SECTION);
-  return read_header(&cursor, map, error);
+  uint32_t version = 0;
+  return read_header(&cursor, map, &version, error);
 }
 
 bool address_map_parse(struct bytes bytes, struct arena *arena, struct address_map *map,
                        struct error *error) {
   struct cursor cursor = cursor_over(bytes, ADDRESS_MAP_SECTION);
-  if (!read_header(&cursor, map, error))
+  uint32_t version = 0;
+  if (!read_header(&cursor, map, &version, error))
     return false;
   read_functions(&cursor, arena, map);
   read_patches(&cursor, arena, map);
+  if (version >= FIRST_VERSION_WITH_OVERWRITTEN)
+    map->overwritten = cursor_bytes(&cursor, cursor_uleb(&cursor));
   return cursor_check(&cursor, error);
 }
 

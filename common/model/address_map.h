@@ -85,6 +85,8 @@ struct address_map {
   struct digest original_digest;
   VECTOR(struct mapped_function) functions; // By original address.
   VECTOR(struct mapped_patch) patches;      // By address.
+  // The input's bytes under each PATCH_ENTRY in turn. Empty in a map of version 1.
+  struct bytes overwritten;
 };
 
 // The compact form of the runs of one piece of the function at `original`.

@@ -3,7 +3,7 @@
 #include "common/base/cursor.h"
 
 RECORD_TYPE(outline_request, RECORD_FIELD(outline_request, image, image_name_type),
-            PACKED_FIELD(outline_request, functions));
+            PACKED_FIELD(outline_request, functions), BYTES_FIELD(outline_request, code));
 RECORD_TYPE(outline_reply, BYTES_FIELD(outline_reply, outlines));
 
 // An edge starts with one number: how far `from` has moved, its form, and whether it is counted.

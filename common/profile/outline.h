@@ -59,7 +59,6 @@ struct outlined_function {
   uint32_t size;
   uint32_t name; // The hash of its symbol's name, or zero.
   struct bytes outline;
-  uint64_t original; // For a copy in an output of bfarm, where its linker had put it. Else zero.
 };
 // By address.
 typedef VECTOR(struct outlined_function) outlined_function_vector;
@@ -77,6 +76,8 @@ struct outline_range {
 struct outline_request {
   struct image_name image;
   VECTOR(struct outline_range) functions;
+  // If the image is an output: the original's code for each function in turn. Otherwise empty.
+  struct bytes code;
 };
 
 struct outline_reply {

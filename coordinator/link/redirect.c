@@ -17,7 +17,8 @@ static uint64_t address_of(const struct copy *copy, const struct entry *entry) {
   return copy->addresses[entry->piece] + entry->offset;
 }
 
-static void patch_entry(struct linker *linker, struct copy *copy, const struct entry *entry) {
+static void patch_entry(struct linker *linker, struct copy *copy, const struct entry *entry,
+                        struct buffer *overwritten) {
   struct bytes original = image_bytes_at(linker->job->image, entry->address);
   uint8_t jump[LONGEST_PATCH];
   size_t size = linker->target->patch_entry(original.data, entry->address,
@@ -25,6 +26,7 @@ static void patch_entry(struct linker *linker, struct copy *copy, const struct e
                                             address_of(copy, entry), jump);
   if (size)
     patch_bytes(linker, copy, PATCH_ENTRY, entry->address, (struct bytes){jump, size});
+  buffer_append(overwritten, original.data, size);
   if (entry->address == copy->original)
     copy->patched_bytes = (uint32_t)size;
 }
@@ -62,17 +64,20 @@ static void redirect_pointers(struct linker *linker, struct copy *copy, const st
   }
 }
 
+// Copies and their entries go by address, as the patches will.
 static void patch_entries(struct linker *linker) {
+  struct buffer overwritten = {.arena = linker->arena};
   uint64_t forgotten_up_to = 0;
   vector_each (copy, &linker->copies) {
     vector_each (entry, &copy->fragment->entries)
       if (entry->flags & ENTRY_PATCH)
-        patch_entry(linker, copy, entry);
+        patch_entry(linker, copy, entry, &overwritten);
     if (copy->original - forgotten_up_to > MOST_RESIDENT_TEXT) {
       file_forget_pages(&linker->job->image->file);
       forgotten_up_to = copy->original;
     }
   }
+  linker->linked->map.overwritten = buffer_bytes(&overwritten);
 }
 
 static void retarget_calls(struct linker *linker) {

@@ -163,11 +163,8 @@ static void resolve_output(struct profile *profile, struct recording *recording,
     return;
   }
   locate(original, search);
-  recording->is_fallback = true;
-  if (original->build_path)
-    recording_free(recording);
-  else
-    profile_add(profile, recording);
+  original->output_path = arena_text(&original->arena, recording->build_path);
+  recording_free(recording);
   profile_add(profile, original);
 }
 
@@ -183,7 +180,7 @@ void resolve_builds(struct profile *profile, const struct build_search *search, 
       profile_add(profile, recording);
       continue;
     }
-    if (!recording->is_fallback && image_section_named(&image, ADDRESS_MAP_SECTION)) {
+    if (image_section_named(&image, ADDRESS_MAP_SECTION)) {
       resolve_output(profile, recording, &image, search);
     } else {
       if (identified || adopt)

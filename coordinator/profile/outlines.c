@@ -1,20 +1,15 @@
 #include "coordinator/profile/outlines.h"
 
 #include "common/base/cursor.h"
-#include "common/model/address_map.h"
 #include "common/profile/names.h"
-
-struct copy {
-  uint64_t address;
-  uint64_t original;
-};
+#include "coordinator/profile/old_code.h"
 
 struct outliner {
   const struct outline_job *job;
   struct arena scratch;
   struct arena *arena;
   VECTOR(struct outline_range) ranges;
-  VECTOR(struct copy) copies; // By address, if the image is an output.
+  struct old_code old; // Without an `output`, unless the image is one.
   function_name_vector names;
   outlined_function_vector *functions;
 };
@@ -25,8 +20,9 @@ static void consider(struct outliner *outliner, uint64_t address, uint64_t size)
     if (counts_empty(&own))
       return;
   }
-  if (size)
-    vector_push(&outliner->scratch, &outliner->ranges, (struct outline_range){address, size});
+  struct outline_range range = {address, size};
+  if (size && (!outliner->old.output || old_code_is_whole(&outliner->old, range)))
+    vector_push(&outliner->scratch, &outliner->ranges, range);
 }
 
 static void request_survey(void *context, size_t first, size_t count, struct buffer *request) {
@@ -49,7 +45,7 @@ static bool accept_survey(void *context, size_t first, size_t count, struct byte
   return true;
 }
 
-// Workers refuse to survey an output, but its own map lists the copies.
+// Workers refuse to survey an output.
 static bool list_functions(struct outliner *outliner, struct error *error) {
   const struct outline_job *job = outliner->job;
   if (!image_section_named(job->image, ADDRESS_MAP_SECTION)) {
@@ -57,29 +53,20 @@ static bool list_functions(struct outliner *outliner, struct error *error) {
     uint64_t retries = 0;
     return pool_run(job->workers, &work, &retries, error);
   }
-  struct address_map map;
-  if (!address_map_read(job->image, &outliner->scratch, &map, error))
+  if (!old_code_read(job->image, &outliner->scratch, &outliner->old, error))
     return false;
-  vector_each (function, &map.functions) {
-    const struct mapped_piece *hot = &function->pieces[PIECE_HOT];
-    consider(outliner, hot->address, hot->size);
-    vector_push(&outliner->scratch, &outliner->copies,
-                (struct copy){hot->address, function->original});
-  }
-  vector_sort(&outliner->copies);
+  vector_each (function, &outliner->old.functions)
+    consider(outliner, function->address, function->size);
   return true;
 }
 
 static struct outlined_function describe(const struct outliner *outliner,
                                          const struct outline *head, struct bytes encoded) {
-  struct outlined_function function = {
-      head->address, head->size, function_name_hash(&outliner->names, head->address), encoded, 0};
-  size_t index = vector_lower_bound(&outliner->copies, head->address);
-  if (index < outliner->copies.count)
-    function.original = outliner->copies.items[index].original;
-  if (function.original && !function.name)
-    function.name = function_name_hash(&outliner->names, function.original);
-  return function;
+  uint32_t name =
+      function_name_hash(&outliner->names, old_code_named_at(&outliner->old, head->address));
+  return (struct outlined_function){
+      head->address, head->size, name ? name : function_name_hash(&outliner->names, head->address),
+      encoded};
 }
 
 static uint64_t weigh(void *context, size_t item) {
@@ -89,9 +76,14 @@ static uint64_t weigh(void *context, size_t item) {
 
 static void request_outlines(void *context, size_t first, size_t count, struct buffer *out) {
   const struct outliner *outliner = context;
-  struct outline_request request = {outliner->job->name,
-                                    {outliner->ranges.items + first, count, 0}};
+  struct arena scratch = {0};
+  struct buffer code = {.arena = &scratch};
+  for (size_t i = first; outliner->old.output && i < first + count; i++)
+    old_code_append(&outliner->old, outliner->ranges.items[i], &code);
+  struct outline_request request = {
+      outliner->job->name, {outliner->ranges.items + first, count, 0}, buffer_bytes(&code)};
   record_pack(&outline_request_type, &request, out);
+  arena_release(&scratch);
 }
 
 static bool accept_outlines(void *context, size_t first, size_t count, struct bytes packed,
@@ -135,9 +127,16 @@ static uint64_t address_if_not_outlined(const void *context, uint64_t address) {
   return outlined_function_around(functions, address) ? 0 : address;
 }
 
-static bool is_still_the_build(const struct recording *recording, const struct outline_job *job) {
-  return recording->build_id.size ? same_build_id(recording->build_id, job->image->build_id)
-                                  : digest_equal(recording->digest, job->name.digest);
+// The file may have been replaced since it was found.
+static bool holds_the_build(const struct recording *recording, const struct outline_job *job) {
+  struct address_map map = {.original_build_id = job->image->build_id,
+                            .original_digest = job->name.digest};
+  const struct section *section = image_section_named(job->image, ADDRESS_MAP_SECTION);
+  struct error ignored;
+  if (section && !address_map_parse_header(section->bytes, &map, &ignored))
+    return false;
+  return recording->build_id.size ? same_build_id(recording->build_id, map.original_build_id)
+                                  : digest_equal(recording->digest, map.original_digest);
 }
 
 bool outline_recording(const struct recording *recording, struct pool_client *workers,
@@ -147,16 +146,17 @@ bool outline_recording(const struct recording *recording, struct pool_client *wo
       (outlined_function_vector){recording->functions.items, recording->functions.count, 0};
   struct image image;
   struct error ignored;
-  if (!workers || recording->space != SPACE_ADDRESSES || !recording->build_path ||
-      !image_open(recording->build_path, &image, &ignored))
+  const char *path = recording->build_path ? recording->build_path : recording->output_path;
+  if (!workers || recording->space != SPACE_ADDRESSES || !path ||
+      !image_open(path, &image, &ignored))
     return true;
   struct counts rest = counts_remap(recording->counts, address_if_not_outlined, functions, arena);
-  struct outline_job job = {workers, &image, {.path = recording->build_path}, &rest};
+  struct outline_job job = {workers, &image, {.path = path}, &rest};
   bool done = file_digest(image.file.descriptor, &job.name.digest, error);
-  if (done && !counts_empty(&rest) && is_still_the_build(recording, &job))
+  if (done && !counts_empty(&rest) && holds_the_build(recording, &job))
     done = outline_image(&job, arena, functions, error);
   image_close(&image);
-  return done || fail_within(error, "%s", recording->build_path);
+  return done || fail_within(error, "%s", path);
 }
 
 void add_fall_throughs(const struct outline *outline, const count_vector *ranges,

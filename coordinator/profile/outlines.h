@@ -12,12 +12,12 @@ struct outline_job {
   const struct counts *counts; // Only the functions that have some of these, or all if NULL.
 };
 
-// An image that workers refuse has none.
+// An output gives those of its original. Any other image that workers refuse has none.
 bool outline_image(const struct outline_job *job, struct arena *arena,
                    outlined_function_vector *functions, struct error *error);
 
 // The outlines of the functions that ran: the recording's own, and for counts outside those, ones
-// taken from its build, if that was found. The recording is not changed.
+// taken from its build or an output of it, if one was found. The recording is not changed.
 bool outline_recording(const struct recording *recording, struct pool_client *workers,
                        struct arena *arena, outlined_function_vector *functions,
                        struct error *error);

@@ -131,6 +131,11 @@ static void absorb_functions(struct recording *to, const struct recording *from)
     settle_functions(&to->functions);
 }
 
+static void absorb_path(struct arena *arena, const char **to, const char *from) {
+  if (from && (!*to || strcmp(from, *to) < 0))
+    *to = arena_text(arena, from);
+}
+
 static void absorb(struct recording *to, struct recording *from) {
   vector_each (path, &from->paths)
     vector_push(&to->arena, &to->paths, arena_text(&to->arena, *path));
@@ -146,8 +151,8 @@ static void absorb(struct recording *to, struct recording *from) {
   // Stripping changes a file's digest but not its build-id. The choice must not depend on order.
   if (from->digest.low > to->digest.low)
     to->digest = from->digest;
-  if (from->build_path && (!to->build_path || strcmp(from->build_path, to->build_path) < 0))
-    to->build_path = arena_text(&to->arena, from->build_path);
+  absorb_path(&to->arena, &to->build_path, from->build_path);
+  absorb_path(&to->arena, &to->output_path, from->output_path);
   // Memory follows the distinct addresses, however many files there are.
   if (record_count(to) > 2 * to->settled_size)
     recording_settle(to);
@@ -166,8 +171,7 @@ static struct bytes identity_of(const struct recording *recording) {
 
 static int compare_builds(const struct recording *a, const struct recording *b) {
   int order = compare_bytes(identity_of(a), identity_of(b));
-  order = order ? order : compare_numbers(a->space, b->space);
-  return order ? order : compare_numbers(a->is_fallback, b->is_fallback);
+  return order ? order : compare_numbers(a->space, b->space);
 }
 
 static uint32_t *find_slot(const struct profile *profile, const struct recording *recording) {

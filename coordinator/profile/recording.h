@@ -33,14 +33,12 @@ struct recording {
   uint64_t branches;
 
   bool translated; // Some of it was taken on an output of bfarm, and led back to this original.
-  // It is of an output whose original was not at hand. Its translation is the better profile, but
-  // only this one can get fingerprints.
-  bool is_fallback;
   bool is_current; // Its build is one of the batch's images, so it is stale for none.
 
-  const char *build_path; // Where this very build was found, or NULL.
-  index_vector files;     // The profile files that it comes from.
-  size_t settled_size;    // How many records it had when they were last in order.
+  const char *build_path;  // Where this very build was found, or NULL.
+  const char *output_path; // Where an output of it was, which holds its code too, or NULL.
+  index_vector files;      // The profile files that it comes from.
+  size_t settled_size;     // How many records it had when they were last in order.
 };
 typedef VECTOR(struct recording *) recording_vector;
 

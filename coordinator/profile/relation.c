@@ -31,8 +31,7 @@ enum relation relation_of(const struct recording *recording,
   if (same_build_id(recording->build_id, build_id) ||
       (recording_has_digest(recording) && digest_equal(recording->digest, subject->name.digest)))
     return RELATION_SAME;
-  bool differs = (recording->build_id.size && build_id.size) || recording_has_digest(recording) ||
-                 recording->is_fallback;
+  bool differs = (recording->build_id.size && build_id.size) || recording_has_digest(recording);
   // An output's own profile has been led back to its original. It still counts as the output's, so
   // that the output is refused with the advice to submit that original.
   if (recording->translated && image_section_named(subject->image, ADDRESS_MAP_SECTION))

@@ -38,7 +38,7 @@ static void take(struct selection *selection, struct recording *recording, struc
   counts_append(selection->arena, &result->counts, counts);
   result->samples = add_saturating(result->samples, recording->samples);
   result->branches = add_saturating(result->branches, recording->branches);
-  result->translated |= recording->translated || recording->is_fallback;
+  result->translated |= recording->translated;
   selection->placed_weight = add_saturating(selection->placed_weight, placed);
   selection->recorded_weight =
       add_saturating(selection->recorded_weight, counts_weight(&recording->counts));
@@ -113,11 +113,10 @@ static bool take_stale(struct selection *selection, struct recording *recording,
 }
 
 static bool take_related(struct selection *selection, const recording_vector *recordings,
-                         enum relation relation, bool fallbacks, struct error *error) {
+                         enum relation relation, struct error *error) {
   vector_each (each, recordings) {
     struct recording *recording = *each;
-    if (recording->is_fallback != fallbacks ||
-        relation_of(recording, selection->subject) != relation)
+    if (relation_of(recording, selection->subject) != relation)
       continue;
     if (relation == RELATION_SAME)
       take_same(selection, recording);
@@ -129,28 +128,14 @@ static bool take_related(struct selection *selection, const recording_vector *re
   return true;
 }
 
-static bool take_stale_ones(struct selection *selection, const recording_vector *recordings,
-                            enum relation relation, struct error *error) {
-  if (!take_related(selection, recordings, relation, false, error))
-    return false;
-  if (selection->result->translated)
-    return true;
-  // What the translations lack, their fallbacks have.
-  const char *complaint = selection->complaint;
-  bool done = take_related(selection, recordings, relation, true, error);
-  if (selection->result->translated && selection->complaint == complaint)
-    selection->complaint = NULL;
-  return done;
-}
-
 static bool gather(struct selection *selection, const recording_vector *recordings,
                    struct error *error) {
-  if (!take_related(selection, recordings, RELATION_SAME, false, error) ||
-      !take_related(selection, recordings, RELATION_UNNAMED, false, error) ||
-      !take_stale_ones(selection, recordings, RELATION_EARLIER, error))
+  if (!take_related(selection, recordings, RELATION_SAME, error) ||
+      !take_related(selection, recordings, RELATION_UNNAMED, error) ||
+      !take_related(selection, recordings, RELATION_EARLIER, error))
     return false;
   // A namesake may be another program altogether, so it is the last resort.
-  return selection->used->count || take_stale_ones(selection, recordings, RELATION_NAMESAKE, error);
+  return selection->used->count || take_related(selection, recordings, RELATION_NAMESAKE, error);
 }
 
 static struct digest digest_of_counts(struct counts *counts) {

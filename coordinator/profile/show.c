@@ -179,8 +179,6 @@ void show_profile(const struct profile *profile, const struct show_settings *set
   uint64_t total = 0;
   vector_each (each, &profile->recordings) {
     const struct recording *recording = *each;
-    if (recording->is_fallback)
-      continue;
     uint64_t weight = counts_weight(&recording->counts);
     const char *path = recording->paths.count ? recording->paths.items[0] : NULL;
     vector_push(&arena, &images, (struct ranked){~weight, weight, 0, path, recording});

@@ -26,10 +26,27 @@ static const uint8_t version_1[] = {
     5, 1, 2, 3, 0, 2,                               //   One clone, of two entries.
     1, 0, 5, 0x80, 0x20, 0x80, 0x20,                // One patch, of the entry.
 };
+static const uint8_t version_2[] = {
+    'B', 'F', 'A', 'R', 'M', 'M', 'A', 'P', 2, 0, 0, 0,
+    0, 0,                                           // Optimize, and no build-id.
+    1, 0, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, // Digest.
+    1, 0x80, 0x20, 40,                              // One function: 40 bytes at 0x1000.
+    33, 0x80, 0xc0, 0, 18,                          // Hot: 33 bytes at 0x2000.
+    0x40, 0,                                        //   A copy of 4 bytes,
+    0xc9, 0,                                        //   a guess for the call after them,
+    0x0f, 0x84, 0x20, 0x60, 0x3c,                   //   inlined there, 6 bytes from 0x1040
+    0x5a, 0,                                        //   and a call to what follows them,
+    0x0f, 0xfc, 0x5f, 0x38, 0x40,                   //   then in the caller a tally at 0x1006
+    0x30, 0,                                        //   and its call.
+    0, 0,                                           // No cold piece, no tables.
+    1, 0, 5, 0x80, 0x20, 0x80, 0x20,                // One patch, of the entry,
+    5, 0x53, 0x48, 0x89, 0xfb, 0xff,                // and the bytes under it.
+};
 // clang-format on
 static const struct bytes stored = {version_1, sizeof version_1};
+static const struct bytes current = {version_2, sizeof version_2};
 
-static void reads_and_writes_version_1(void **state) {
+static void reads_version_1(void **state) {
   (void)state;
   struct arena arena = {0};
   struct error error;
@@ -63,9 +80,29 @@ static void reads_and_writes_version_1(void **state) {
   for (size_t i = 0; i < COUNT_OF(outside); i++)
     assert_false(map_index_find(index, outside[i], &function, &run));
 
+  assert_int_equal(map.overwritten.size, 0);
+  arena_release(&arena);
+}
+
+static void reads_and_writes_version_2(void **state) {
+  (void)state;
+  struct arena arena = {0};
+  struct error error;
+  struct address_map map;
+  assert_true(address_map_parse(current, &arena, &map, &error));
+  assert_string_equal(bytes_to_hex(&arena, map.overwritten), "534889fbff");
+  const struct run expected[] = {
+      {0x2000, 0x1000, 0, 4, RUN_COPY},      {0x2004, 0x1004, 0, 12, RUN_GUESS},
+      {0x2010, 0x1040, 0x1004, 6, RUN_COPY}, {0x2016, 0x1046, 0x1004, 5, RUN_PASS_ON},
+      {0x201b, 0x1006, 0, 3, RUN_TALLY},     {0x201e, 0x1006, 0, 3, RUN_COPY}};
+  run_vector runs = {0};
+  assert_true(runs_decode(map.functions.items, PIECE_HOT, &arena, &runs, &error));
+  assert_int_equal(runs.count, COUNT_OF(expected));
+  assert_memory_equal(runs.items, expected, sizeof expected);
+
   struct buffer written = {.arena = &arena};
   address_map_write(&map, &written);
-  assert_true(bytes_equal(buffer_bytes(&written), stored));
+  assert_true(bytes_equal(buffer_bytes(&written), current));
   arena_release(&arena);
 }
 
@@ -74,8 +111,8 @@ static void refuses_short_and_future_maps(void **state) {
   struct arena arena = {0};
   struct error error;
   struct address_map map;
-  for (size_t size = 0; size < stored.size; size++)
-    assert_false(address_map_parse((struct bytes){version_1, size}, &arena, &map, &error));
+  for (size_t size = 0; size < current.size; size++)
+    assert_false(address_map_parse((struct bytes){version_2, size}, &arena, &map, &error));
   uint8_t *future = arena_copy(&arena, version_1, sizeof version_1);
   future[8] = 200;
   assert_false(address_map_parse((struct bytes){future, stored.size}, &arena, &map, &error));
@@ -114,7 +151,8 @@ static void random_runs_come_back(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(reads_and_writes_version_1),
+      cmocka_unit_test(reads_version_1),
+      cmocka_unit_test(reads_and_writes_version_2),
       cmocka_unit_test(refuses_short_and_future_maps),
       cmocka_unit_test(random_runs_come_back),
   };

@@ -152,7 +152,7 @@ static void add_function(outlined_function_vector *functions, uint64_t seed, boo
   struct outline outline = random_outline(address, seed, arena);
   outline.fingerprint.exact += changed;
   outline.blocks.items[0].hash += changed;
-  vector_push(arena, functions, {address, outline.size, 0, encode(&outline, arena), 0});
+  vector_push(arena, functions, {address, outline.size, 0, encode(&outline, arena)});
 }
 
 // Every third function is the same as many others, and every fifth has changed.

@@ -255,7 +255,13 @@ static void note_unknown_jumps(struct function *function) {
 
 bool function_build(struct function *function, struct input *input, const struct options *options,
                     const struct function_task *task, struct arena *arena) {
-  struct bytes code = input_code_from(input, task->region.address);
+  return function_build_from(function, input_code_from(input, task->region.address), input, options,
+                             task, arena);
+}
+
+bool function_build_from(struct function *function, struct bytes code, struct input *input,
+                         const struct options *options, const struct function_task *task,
+                         struct arena *arena) {
   *function = (struct function){.arena = arena,
                                 .input = input,
                                 .target = input->target,

@@ -186,6 +186,10 @@ struct function {
 // it must be left alone. The input's regions must have been found.
 bool function_build(struct function *function, struct input *input, const struct options *options,
                     const struct function_task *task, struct arena *arena);
+// The same, with `code` in place of what the input holds from the region's start on.
+bool function_build_from(struct function *function, struct bytes code, struct input *input,
+                         const struct options *options, const struct function_task *task,
+                         struct arena *arena);
 
 // Returns false, for `return skip_function(...)`.
 bool skip_function(struct function *function, enum skip_reason reason);

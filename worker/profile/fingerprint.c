@@ -1,5 +1,6 @@
 #include "worker/profile/fingerprint.h"
 
+#include "common/base/cursor.h"
 #include "worker/ir/target.h"
 
 #define LONGEST_TEXT 64
@@ -132,27 +133,33 @@ static void enter_unreached_code(const struct function *function, struct functio
   }
 }
 
-static void outline_range(struct input *input, const struct outline_range *range,
+static void outline_range(struct input *input, const struct outline_range *range, struct bytes code,
                           struct arena *scratch, struct buffer *out) {
   struct options options = default_options();
   const struct function_task task = {.region = {range->address, (uint32_t)range->size, SKIP_NONE}};
   struct function reached;
-  if (!function_build(&reached, input, &options, &task, scratch))
+  if (!function_build_from(&reached, code, input, &options, &task, scratch))
     return;
   struct function_task wider = task;
   enter_unreached_code(&reached, &wider);
   struct function whole;
   bool is_wider =
-      wider.references.count && function_build(&whole, input, &options, &wider, scratch);
+      wider.references.count && function_build_from(&whole, code, input, &options, &wider, scratch);
   append_outline(is_wider ? &whole : &reached, out);
 }
 
 void outline_functions(struct input *input, const struct outline_request *request,
                        struct arena *arena, struct outline_reply *reply) {
   struct buffer out = {.arena = arena};
+  struct cursor given = cursor_over(request->code, "code");
   vector_each (range, &request->functions) {
+    struct bytes code = request->code.size ? cursor_bytes(&given, range->size)
+                                           : input_code_from(input, range->address);
+    const struct code_range *section = input_code_at(input, range->address);
+    if (!section || section->is_plt || range->size > section->end - range->address)
+      continue;
     struct arena scratch = {0};
-    outline_range(input, range, &scratch, &out);
+    outline_range(input, range, code, &scratch, &out);
     arena_release(&scratch);
   }
   reply->outlines = buffer_bytes(&out);

@@ -4,7 +4,7 @@
 
 #include "common/base/cursor.h"
 
-#define STORED_VERSION 1
+#define STORED_VERSION 2
 #define COMPRESSION_LEVEL 9
 #define LARGEST_BODY ((uint64_t)2 << 30)
 // No real profile shrinks by more. The limit keeps a small damaged file from taking all memory.
@@ -16,7 +16,7 @@
 enum {
   FLAG_FILE_OFFSETS = 1,
   FLAG_TRANSLATED = 2,
-  FLAG_FALLBACK = 4,
+  FLAG_OF_OUTPUT = 4, // Only in version 1, beside the same counts led back to the original.
 };
 
 static void write_bytes(struct buffer *out, struct bytes bytes) {
@@ -56,8 +56,7 @@ static void read_counts(struct cursor *cursor, struct arena *arena, count_vector
 
 static void write_recording(struct buffer *out, struct recording *recording) {
   buffer_uleb(out, (recording->space == SPACE_FILE_OFFSETS ? FLAG_FILE_OFFSETS : 0U) |
-                       (recording->translated ? FLAG_TRANSLATED : 0U) |
-                       (recording->is_fallback ? FLAG_FALLBACK : 0U));
+                       (recording->translated ? FLAG_TRANSLATED : 0U));
   write_bytes(out, recording->build_id);
   buffer_integer(out, recording->digest.low, sizeof(uint64_t));
   buffer_integer(out, recording->digest.high, sizeof(uint64_t));
@@ -72,31 +71,30 @@ static void write_recording(struct buffer *out, struct recording *recording) {
   buffer_uleb(out, recording->functions.count);
   vector_each (function, &recording->functions) {
     buffer_integer(out, function->name, sizeof function->name);
-    buffer_uleb(out, function->original);
     write_bytes(out, function->outline);
   }
 }
 
-static void read_functions(struct cursor *cursor, struct recording *recording) {
+static void read_functions(struct cursor *cursor, uint32_t version, struct recording *recording) {
   for (uint64_t left = cursor_uleb(cursor); left && !cursor->failed; left--) {
     uint32_t name = cursor_u32(cursor);
-    uint64_t original = cursor_uleb(cursor);
+    if (version == 1)
+      cursor_uleb(cursor);
     struct bytes outline = read_bytes(cursor);
     struct outline head;
     cursor->failed |= !outline_peek(outline, &head);
     outline.data = arena_copy(&recording->arena, outline.data, outline.size);
     vector_push(&recording->arena, &recording->functions,
-                (struct outlined_function){head.address, head.size, name, outline, original});
+                (struct outlined_function){head.address, head.size, name, outline});
   }
 }
 
-static struct recording *read_recording(struct cursor *cursor) {
+static void read_recording(struct cursor *cursor, uint32_t version, struct profile *profile) {
   uint64_t flags = cursor_uleb(cursor);
   struct recording *recording = recording_new(
       NULL, read_bytes(cursor), flags & FLAG_FILE_OFFSETS ? SPACE_FILE_OFFSETS : SPACE_ADDRESSES);
   struct arena *arena = &recording->arena;
   recording->translated = flags & FLAG_TRANSLATED;
-  recording->is_fallback = flags & FLAG_FALLBACK;
   recording->digest.low = cursor_u64(cursor);
   recording->digest.high = cursor_u64(cursor);
   for (uint64_t left = cursor_uleb(cursor); left && !cursor->failed; left--)
@@ -106,9 +104,12 @@ static struct recording *read_recording(struct cursor *cursor) {
   recording->branches = cursor_uleb(cursor);
   for (size_t i = 0; i < STORED_VECTORS; i++)
     read_counts(cursor, arena, counts_vector(&recording->counts, i));
-  read_functions(cursor, recording);
+  read_functions(cursor, version, recording);
   recording_settle(recording);
-  return recording;
+  if (flags & FLAG_OF_OUTPUT)
+    recording_free(recording);
+  else
+    profile_add(profile, recording);
 }
 
 static bool append_compressed(struct buffer *out, struct bytes body, struct error *error) {
@@ -143,12 +144,12 @@ bool stored_write(const struct profile *profile, struct buffer *out, struct erro
   return written;
 }
 
-static bool read_body(struct bytes body, struct profile *profile) {
+static bool read_body(struct bytes body, uint32_t version, struct profile *profile) {
   struct cursor cursor = cursor_over(body, "the profile");
   profile->samples = cursor_uleb(&cursor);
   profile->branches = cursor_uleb(&cursor);
   for (uint64_t left = cursor_uleb(&cursor); left && !cursor.failed; left--)
-    profile_add(profile, read_recording(&cursor));
+    read_recording(&cursor, version, profile);
   return !cursor.failed && !cursor_left(&cursor);
 }
 
@@ -156,9 +157,9 @@ bool stored_read(struct bytes bytes, struct profile *profile, struct error *erro
   struct cursor cursor = cursor_over(bytes, "the profile");
   cursor_bytes(&cursor, strlen(STORED_MAGIC));
   uint32_t version = cursor_u32(&cursor);
-  if (!cursor.failed && version != STORED_VERSION)
-    return fail(error, "profile version %u is not known to this bfarm, which reads %d", version,
-                STORED_VERSION);
+  if (!cursor.failed && (!version || version > STORED_VERSION))
+    return fail(error, "profile version %u is not known to this bfarm, which reads up to %d",
+                version, STORED_VERSION);
   struct bytes packed = cursor_bytes(&cursor, cursor_left(&cursor));
   uint64_t size = ZSTD_getFrameContentSize(packed.data, packed.size);
   bool sound = size <= min_u64(LARGEST_BODY, SMALL_BODY + packed.size * GREATEST_RATIO);
@@ -166,7 +167,7 @@ bool stored_read(struct bytes bytes, struct profile *profile, struct error *erro
     struct arena scratch = {0};
     uint8_t *body = arena_array(&scratch, size, 1);
     sound = ZSTD_decompress(body, size, packed.data, packed.size) == size &&
-            read_body((struct bytes){body, size}, profile);
+            read_body((struct bytes){body, size}, version, profile);
     arena_release(&scratch);
   }
   return sound || fail(error, "the stored profile is damaged or cut short");

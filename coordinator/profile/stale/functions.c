@@ -83,17 +83,13 @@ static void pair_unique(struct matcher *matcher, const keyed_vector *old, const 
   }
 }
 
-static uint64_t linked_address(const struct outlined_function *function) {
-  return function->original ? function->original : function->address;
-}
-
 static void set_anchors(struct matcher *matcher) {
   matcher->anchors.count = 0;
   for (size_t i = 0; i < matcher->old.functions->count; i++) {
     uint32_t partner = matcher->old.partners[i];
     if (partner != NO_INDEX)
       vector_push(matcher->arena, &matcher->anchors,
-                  (struct keyed){linked_address(&matcher->old.functions->items[i]),
+                  (struct keyed){matcher->old.functions->items[i].address,
                                  matcher->new.functions->items[partner].address});
   }
   vector_sort(&matcher->anchors);
@@ -132,7 +128,7 @@ static void propose_identical(struct matcher *matcher, size_t old) {
   const struct outlined_function *function = &matcher->old.functions->items[old];
   keyed_vector twins = with_key(&matcher->new.hashes, exact_key(function));
   for (size_t which = 0; twins.count && which < EXPECTATIONS; which++) {
-    uint64_t expected = expected_address(matcher, linked_address(function), which);
+    uint64_t expected = expected_address(matcher, function->address, which);
     uint64_t place = vector_lower_bound(matcher->new.functions, expected);
     // The twins are in the order of their indices, so a search over `value` finds that place.
     size_t after = lower_bound(&twins.items->value, twins.count, sizeof *twins.items, place);
@@ -233,7 +229,7 @@ static void propose_similar(struct matcher *matcher, size_t old) {
   for (size_t i = 0; i < min_u64(ranking.count, VOTED_TRIED); i++)
     propose_if_similar(matcher, old, &blocks, ranking.items[i].value, 0);
   for (size_t which = 0; which < EXPECTATIONS; which++) {
-    uint64_t expected = expected_address(matcher, linked_address(function), which);
+    uint64_t expected = expected_address(matcher, function->address, which);
     size_t place = vector_lower_bound(matcher->new.functions, expected);
     size_t end = min_u64(place + NEIGHBOURS_TRIED, matcher->new.functions->count);
     for (size_t new = place - min_u64(place, NEIGHBOURS_TRIED); new < end; new ++) {
