@@ -23,13 +23,12 @@ static const struct count *find_pair(const count_vector *counts, uint64_t to) {
   return NULL;
 }
 
-// Takes the records that leave one block as targets of its edges.
-static void measure_block(struct network *network, const struct block *block,
-                          const count_vector *records) {
+// Takes the records that leave one instruction as targets of its block's edges.
+static void measure_from(struct network *network, const struct block *block,
+                         const struct instruction *source, const count_vector *records) {
   const struct function *function = network->function;
-  const struct instruction *last = last_instruction(function, block);
   count_vector own;
-  vector_slice(&own, records, last->address, end_of(last));
+  vector_slice(&own, records, source->address, end_of(source));
   for (uint32_t i = block->first_edge; i < block->first_edge + block->edge_count; i++) {
     const struct edge *edge = &function->edges.items[i];
     const struct count *record = edge->address ? find_pair(&own, edge->address) : NULL;
@@ -40,6 +39,21 @@ static void measure_block(struct network *network, const struct block *block,
       network->edges[i].weight = MEASURED_WEIGHT;
     }
   }
+}
+
+static void measure_block(struct network *network, const struct block *block,
+                          const count_vector *records) {
+  measure_from(network, block, last_instruction(network->function, block), records);
+}
+
+// In a profile of an output, the case that was guessed is reached from the load.
+static void measure_dispatch(struct network *network, const struct block *block,
+                             const count_vector *records) {
+  const struct function *function = network->function;
+  const struct dispatch *dispatch = &function->dispatches.items[block->dispatch];
+  measure_block(network, block, records);
+  if (dispatch->load != dispatch->jump)
+    measure_from(network, block, &function->instructions.items[dispatch->load], records);
 }
 
 // The first instruction that does any work once control is at `address`. A profile of an output
@@ -72,6 +86,25 @@ static void measure_loosely(struct network *network, const struct block *block,
         network->edges[i].target = add_saturating(network->edges[i].target, record->count);
         break;
       }
+    }
+  }
+}
+
+// Where a return was inlined, a profile of the output tells only that a branch led to one.
+static void measure_ways_to_return(struct network *network, const struct block *block,
+                                   const count_vector *records) {
+  const struct function *function = network->function;
+  const struct instruction *last = last_instruction(function, block);
+  count_vector own;
+  vector_slice(&own, records, last->address, end_of(last));
+  if (is_call(last) || !own.count || own.items->to)
+    return;
+  for (uint32_t i = block->first_edge; i < block->first_edge + block->edge_count; i++) {
+    uint32_t next =
+        instruction_at(function, past_padding(function, function->edges.items[i].address));
+    if (next != NO_INDEX && function->instructions.items[next].kind == KIND_RETURN) {
+      network->edges[i].target = add_saturating(network->edges[i].target, own.items->count);
+      return;
     }
   }
 }
@@ -158,7 +191,8 @@ void measure_branches(struct network *network, const struct counts *counts) {
     if (block->dispatch == NO_INDEX)
       measure_loosely(network, block, &counts->branches);
     else
-      measure_block(network, block, &counts->branches);
+      measure_dispatch(network, block, &counts->branches);
+    measure_ways_to_return(network, block, &counts->branches);
     // Where nothing was recorded, only a choice between edges is known not to have been made.
     for (uint32_t j = block->first_edge; j < block->first_edge + block->edge_count; j++) {
       bool known = network->edges[j].target || block->edge_count > 1;
