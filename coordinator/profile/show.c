@@ -7,6 +7,7 @@
 #include "common/unwind/frames.h"
 #include "coordinator/manifest/json.h"
 #include "coordinator/profile/quality.h"
+#include "coordinator/profile/tallies.h"
 
 #define SHARE_DIGITS 4
 // The text form lists no functions for images with less of the profile than this.
@@ -178,7 +179,9 @@ void show_profile(const struct profile *profile, const struct show_settings *set
   ranked_vector images = {0};
   uint64_t total = 0;
   vector_each (each, &profile->recordings) {
-    const struct recording *recording = *each;
+    // A view without the tallies, which count calls that the edges and entries already do.
+    struct recording *recording = arena_copy(&arena, *each, sizeof **each);
+    recording->counts.edges = separate_tallies(*each, &arena, NULL);
     uint64_t weight = counts_weight(&recording->counts);
     const char *path = recording->paths.count ? recording->paths.items[0] : NULL;
     vector_push(&arena, &images, (struct ranked){~weight, weight, 0, path, recording});

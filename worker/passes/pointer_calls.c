@@ -59,17 +59,23 @@ bool may_guess(struct function *function, uint32_t instruction) {
           is_spare_register_free(function));
 }
 
-static void weigh_targets(const count_vector *records, uint64_t address, uint64_t rate,
-                          struct guess *best) {
+// Returns the weight of all targets. A call that ends its block also has a record for going on.
+static uint64_t weigh_targets(const count_vector *records, const struct instruction *transfer,
+                              uint64_t rate, struct guess *best) {
   count_vector own;
-  vector_slice(&own, records, address, address + 1);
+  vector_slice(&own, records, transfer->address, transfer->address + 1);
+  uint64_t total = 0;
   vector_each (record, &own) {
+    if (!record->to || (is_call(transfer) && record->to == end_of(transfer)))
+      continue;
     uint64_t hits = multiply_saturating(record->count, rate);
-    if (record->to && hits > best->hits) {
+    total = add_saturating(total, hits);
+    if (hits > best->hits) {
       best->target = record->to;
       best->hits = hits;
     }
   }
+  return total;
 }
 
 struct guess usual_target(const struct function *function, uint64_t address) {
@@ -81,10 +87,12 @@ struct guess usual_target(const struct function *function, uint64_t address) {
   if (transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP)
     return (struct guess){own_function_behind(function, transfer->target), guess.count,
                           guess.count};
-  weigh_targets(&counts->edges, address, 1, &guess);
+  uint64_t leads = weigh_targets(&counts->edges, transfer, 1, &guess);
+  // Merged profiles may have voted for different targets.
+  guess.hits -= min_u64(guess.hits, leads - guess.hits);
   // A vote gives the lead, in which each miss has also cancelled a hit.
   guess.hits = guess.hits ? guess.hits / 2 + guess.count / 2 + (guess.count & 1) : 0;
-  weigh_targets(&counts->branches, address, EXECUTIONS_PER_BRANCH_RECORD, &guess);
+  weigh_targets(&counts->branches, transfer, EXECUTIONS_PER_BRANCH_RECORD, &guess);
   guess.hits = min_u64(guess.hits, guess.count);
   if (guess.hits / LEAST_HITS_PER_MISS < guess.count - guess.hits &&
       !switch_on(function->options, SWITCH_EAGER))

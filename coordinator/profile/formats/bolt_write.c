@@ -5,6 +5,7 @@
 #include "coordinator/profile/formats/bolt.h"
 #include "coordinator/profile/formats/bolt_names.h"
 #include "coordinator/profile/outlines.h"
+#include "coordinator/profile/tallies.h"
 
 // For numbers and fixed words only.
 __attribute__((format(printf, 2, 3))) static void print(struct buffer *out, const char *format,
@@ -31,12 +32,37 @@ static void append_recorded(const struct counts *counts, const count_vector *sou
                 (struct count){count->from, count->to, multiply_saturating(count->count, rate)});
 }
 
-// Entries become branches from nowhere.
-static count_vector all_edges(const struct counts *counts, struct arena *arena) {
-  count_vector edges = {0};
-  vector_append(arena, &edges, counts->edges.items, counts->edges.count);
-  vector_each (entry, &counts->entries)
-    vector_push(arena, &edges, (struct count){0, entry->from, entry->count});
+// Takes an arrival out of the entries that include it, and returns how many of them did.
+static uint64_t claim_entries(count_vector *entries, const struct count *arrival) {
+  count_vector own;
+  vector_slice(&own, entries, arrival->to, arrival->to + 1);
+  uint64_t claimed = own.count ? min_u64(own.items->count, arrival->count) : 0;
+  if (claimed)
+    own.items->count -= claimed;
+  return claimed;
+}
+
+// BOLT adds up all that arrives at a function. So only the entries that no jump or tallied call
+// accounts for become branches from nowhere.
+static count_vector all_edges(const struct recording *recording, struct arena *arena) {
+  const struct counts *counts = &recording->counts;
+  count_vector calls;
+  count_vector edges = separate_tallies(recording, arena, &calls);
+  count_vector entries = {0};
+  vector_append(arena, &entries, counts->entries.items, counts->entries.count);
+  vector_each (edge, &edges)
+    if (outlined_function_around(&recording->functions, edge->from) !=
+        outlined_function_around(&recording->functions, edge->to))
+      claim_entries(&entries, edge);
+  // A target that was never entered lies in another image.
+  vector_each (call, &calls) {
+    call->count = claim_entries(&entries, call);
+    if (call->count)
+      vector_push(arena, &edges, *call);
+  }
+  vector_each (entry, &entries)
+    if (entry->count)
+      vector_push(arena, &edges, (struct count){0, entry->from, entry->count});
   append_recorded(counts, &counts->branches, arena, &edges);
   return edges;
 }
@@ -63,7 +89,7 @@ static count_vector fdata_edges(const struct recording *recording, struct arena 
     if (recording->counts.ranges.count && outline_decode(function->outline, arena, &outline))
       add_fall_throughs(&outline, &recording->counts.ranges, arena, &falls);
   }
-  count_vector edges = all_edges(&recording->counts, arena);
+  count_vector edges = all_edges(recording, arena);
   append_recorded(&recording->counts, &falls, arena, &edges);
   count_vector_normalize(&edges);
   return edges;
@@ -122,6 +148,21 @@ static count_vector fall_through_edges(const struct recording *recording, struct
   return falls;
 }
 
+// A function of one block has no edges. Only a range can say that it ran.
+static void add_lone_blocks(const struct recording *recording, struct arena *arena,
+                            count_vector *ranges) {
+  vector_each (function, &recording->functions) {
+    count_vector entries;
+    vector_slice(&entries, &recording->counts.entries, function->address, function->address + 1);
+    struct outline outline;
+    if (entries.count && outline_decode(function->outline, arena, &outline) &&
+        outline.blocks.count == 1)
+      vector_push(arena, ranges,
+                  {function->address, function->address + outline.blocks.items->last,
+                   entries.items->count});
+  }
+}
+
 void preaggregated_write(const struct recording *recording, struct buffer *out) {
   const struct counts *counts = &recording->counts;
   if (!has_edges(counts)) {
@@ -132,10 +173,11 @@ void preaggregated_write(const struct recording *recording, struct buffer *out) 
   }
   struct arena scratch = {0};
   count_vector falls = fall_through_edges(recording, &scratch);
-  count_vector edges = all_edges(counts, &scratch);
+  count_vector edges = all_edges(recording, &scratch);
   count_vector_normalize(&edges);
   count_vector ranges = {0};
   append_recorded(counts, &counts->ranges, &scratch, &ranges);
+  add_lone_blocks(recording, &scratch, &ranges);
   vector_each (edge, &edges) {
     size_t index = vector_lower_bound(&falls, edge->from);
     if (index < falls.count && falls.items[index].from == edge->from &&

@@ -3,13 +3,22 @@
 #include "coordinator/profile/outlines.h"
 #include "coordinator/profile/stale/blocks.h"
 #include "coordinator/profile/stale/functions.h"
+#include "coordinator/profile/tallies.h"
+
+struct builds {
+  const outlined_function_vector *old;
+  const outlined_function_vector *new;
+  const uint32_t *partners; // For each old function.
+};
 
 // One function in both builds.
 struct pairing {
+  const struct builds *builds;
   struct arena scratch;
   struct outline old;
   struct outline new;
   struct counts counts;   // Of the old.
+  count_vector leaving;   // Of the old.
   uint32_t *partners;     // For each old block.
   uint64_t *exit_targets; // For each new block.
   struct arena *arena;
@@ -30,18 +39,38 @@ static uint64_t exit_target(const struct pairing *pairing, uint32_t new_block) {
   return new_block == NO_INDEX ? 0 : pairing->exit_targets[new_block];
 }
 
+// Zero unless a function that has a partner starts at `address`.
+static uint64_t partner_function(const struct builds *builds, uint64_t address) {
+  const struct outlined_function *function = outlined_function_around(builds->old, address);
+  uint32_t partner = function && function->address == address
+                         ? builds->partners[function - builds->old->items]
+                         : NO_INDEX;
+  return partner == NO_INDEX ? 0 : builds->new->items[partner].address;
+}
+
+// Where a record of an unchanged function leads now. Zero if that is not known.
+static uint64_t moved_target(const struct pairing *pairing, const struct count *count) {
+  uint64_t shift = pairing->new.address - pairing->old.address;
+  if (!count->to || is_in_old(pairing, count->to))
+    return count->to ? count->to + shift : 0;
+  uint64_t from = count->from + shift;
+  uint32_t block = outline_block_around(&pairing->new, from);
+  bool exits = exit_target(pairing, block) &&
+               from == pairing->new.address + pairing->new.blocks.items[block].last;
+  return exits ? exit_target(pairing, block) : partner_function(pairing->builds, count->to);
+}
+
 static uint64_t carry_unchanged(struct pairing *pairing) {
   uint64_t shift = pairing->new.address - pairing->old.address;
   for (size_t i = 0; i < COUNT_VECTORS; i++) {
     const count_vector *source = counts_vector(&pairing->counts, i);
     vector_each (count, source) {
-      uint64_t from = count->from + shift;
-      uint64_t to = is_in_old(pairing, count->to) ? count->to + shift : 0;
-      uint32_t block = count->to && !to ? outline_block_around(&pairing->new, from) : NO_INDEX;
-      if (block != NO_INDEX && pairing->new.address + pairing->new.blocks.items[block].last == from)
-        to = exit_target(pairing, block);
-      if (to || source != &pairing->counts.ranges)
-        add(pairing, counts_vector(pairing->result, i), from, to, count->count);
+      bool tallies =
+          source == &pairing->counts.edges && is_tally(&pairing->old, &pairing->leaving, count);
+      uint64_t to =
+          tallies ? partner_function(pairing->builds, count->to) : moved_target(pairing, count);
+      if (source == &pairing->counts.ranges ? is_in_old(pairing, count->to) : to || !tallies)
+        add(pairing, counts_vector(pairing->result, i), count->from + shift, to, count->count);
     }
   }
   return counts_weight(&pairing->counts);
@@ -66,20 +95,28 @@ static void add_carried(struct pairing *pairing, uint32_t new_block, uint64_t to
         pairing->new.address + pairing->new.blocks.items[new_block].last, to, count);
 }
 
+// Calls do not, but the guess of a case in an output does, before the block's last instruction.
+static bool leaves_its_block(const struct outline *outline, const struct count *branch) {
+  uint32_t from = outline_block_around(outline, branch->from);
+  uint32_t to = outline_block_around(outline, branch->to);
+  return from != NO_INDEX && (branch->from >= outline->address + outline->blocks.items[from].last ||
+                              (to && to != NO_INDEX &&
+                               branch->to == outline->address + outline->blocks.items[to].offset));
+}
+
 // Exact edges and branch records as one list of edges, in executions.
 static count_vector edges_of_old(struct pairing *pairing) {
   const struct outline *old = &pairing->old;
   count_vector edges = {0};
   add_fall_throughs(old, &pairing->counts.ranges, &pairing->scratch, &edges);
-  vector_each (branch, &pairing->counts.branches) {
-    uint32_t block = outline_block_around(old, branch->from);
-    if (block != NO_INDEX && branch->from >= old->address + old->blocks.items[block].last)
+  vector_each (branch, &pairing->counts.branches)
+    if (leaves_its_block(old, branch))
       vector_push(&pairing->scratch, &edges, *branch);
-  }
   vector_each (edge, &edges)
     edge->count = multiply_saturating(edge->count, EXECUTIONS_PER_BRANCH_RECORD);
-  vector_append(&pairing->scratch, &edges, pairing->counts.edges.items,
-                pairing->counts.edges.count);
+  vector_each (edge, &pairing->counts.edges)
+    if (!is_tally(old, &pairing->leaving, edge))
+      vector_push(&pairing->scratch, &edges, *edge);
   vector_each (entry, &pairing->counts.entries)
     vector_push(&pairing->scratch, &edges, (struct count){0, entry->from, entry->count});
   return edges;
@@ -140,6 +177,7 @@ static uint64_t carry_function(struct pairing *pairing, struct bytes old, struct
   if (!outline_decode(old, &pairing->scratch, &pairing->old) ||
       !outline_decode(new, &pairing->scratch, &pairing->new))
     return 0;
+  pairing->leaving = edges_leaving(&pairing->old, &pairing->scratch);
   pairing->exit_targets = arena_new_array(&pairing->scratch, uint64_t, pairing->new.blocks.count);
   vector_each (edge, &pairing->new.edges)
     if (edge->target && edge->from != OUTSIDE)
@@ -160,6 +198,7 @@ uint64_t carry_counts(const struct counts *counts, const outlined_function_vecto
     if (partners[i] == NO_INDEX)
       continue;
     struct pairing pairing = {
+        .builds = &(struct builds){old, new, partners},
         .counts = counts_slice(counts, function->address, function->address + function->size),
         .arena = arena,
         .result = result,

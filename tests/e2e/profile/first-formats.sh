@@ -1,7 +1,9 @@
 #!/bin/bash
-# A counts file and a stored profile of version 1 are still read, and their fingerprints still fit.
+# Counts files and stored profiles of each version are still read, and their fingerprints still fit.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
+# shellcheck source=tests/e2e/profile/calls.bash
+. "$HERE/calls.bash"
 
 mkdir root
 tool gcc -s -Wa,--defsym,SHIFT=4096 -o root/fixed "$HERE/fixed.s"
@@ -16,4 +18,15 @@ for kept in counts stored; do
   printf '\77' | dd of=$kept bs=1 seek=8 conv=notrunc status=none
   expect_status 1 "$BFARM" profile show $kept
   expect_text stderr "version 63 is not known"
+done
+
+# These are of calls.s, unshifted, and hold a tally.
+rm root/fixed
+calls root/program 4096
+for kept in counts stored; do
+  base64 -d "$HERE/version-2.$kept.gz.base64" | gzip -d >$kept
+  "$BFARM" profile show --json $kept >shown.json
+  expect_equal "$(jq -c '.images[] | [.path, .build_id, .edges]' shown.json)" '["/program","0123456789abcdef",2928]'
+  inline out $kept 'eager: true'
+  expect_equal "$(guessed out/program)" usual "the guess from $kept"
 done
