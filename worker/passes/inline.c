@@ -184,7 +184,7 @@ static void try_tail_calls(struct inliner *inliner, uint32_t index) {
   const struct body body = *body_of_block(function, index);
   for (uint32_t i = block.first_edge; i < block.first_edge + block.edge_count; i++) {
     const struct edge *edge = &function->edges.items[i];
-    struct callee *callee = edge->to == NO_INDEX && edge->kind == EDGE_TAKEN
+    struct callee *callee = edge->to == NO_INDEX && edge->kind <= EDGE_TAKEN
                                 ? choose(inliner, &body, edge->address, edge->count, 0)
                                 : NULL;
     if (callee)
