@@ -4,6 +4,11 @@
 
 #include "worker/passes/ext_tsp.h"
 
+enum {
+  // The little that scoring adds is not worth its time in a function whose blocks run less often.
+  LEAST_COUNT_TO_SCORE = 32,
+};
+
 struct ranked {
   uint64_t rank; // Lower comes first.
   uint32_t index;
@@ -76,13 +81,20 @@ static void sort_by_density(const struct chains *chains, index_vector *firsts) {
     firsts->items[i + 1] = ranked.items[i].index;
 }
 
+static bool runs_often(const struct function *function) {
+  vector_each (block, &function->blocks)
+    if (block->count >= LEAST_COUNT_TO_SCORE)
+      return true;
+  return false;
+}
+
 void lay_out_blocks(struct function *function) {
   choose_pieces(function);
   struct chains chains = chains_start(function);
   bool reorder = switch_on(function->options, SWITCH_REORDER_BLOCKS);
   // Estimated counts, as when instrumenting, are not worth the dearer method.
   bool score = function->options->mode == MODE_OPTIMIZE &&
-               switch_on(function->options, SWITCH_SCORE_LAYOUTS);
+               switch_on(function->options, SWITCH_SCORE_LAYOUTS) && runs_often(function);
   if (reorder && !(score && join_by_score(&chains)))
     join_by_weight(&chains);
   join_as_before(&chains, reorder);

@@ -1,11 +1,10 @@
-// Promotion. An indirect transfer that mostly goes to one place first compares, and goes there
-// directly. The direct call can then be inlined, and the case laid out as a fall-through.
+// A dispatch that mostly takes one case first compares its index with that case's. The case can
+// then be laid out as a fall-through, and the table is read only for the others.
 #include "worker/passes/passes.h"
 
 #include "worker/ir/calls.h"
 #include "worker/ir/dataflow.h"
 #include "worker/ir/target.h"
-#include "worker/passes/pointer_calls.h"
 
 enum {
   LEAST_GUESSES = 5000,
@@ -13,9 +12,9 @@ enum {
 };
 
 struct promotion {
-  uint32_t instruction; // The transfer, or a dispatch's load.
+  uint32_t instruction; // The dispatch's load.
   uint32_t block;
-  uint32_t edge; // Of a dispatch, the one guessed.
+  uint32_t edge; // The one guessed.
   uint64_t guess;
   uint64_t hits;
 };
