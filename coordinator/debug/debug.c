@@ -88,6 +88,11 @@ static bool write_separate(struct debug_job *debug, const struct image *source) 
     return true;
   update_probes(debug, &table);
   debug->result->wrote_debug_output = true;
+  // valgrind reads the debug file's symbols only if the image has no table, however small.
+  if (image_section_of_type(source, SHT_SYMTAB) && !image_section_of_type(job->image, SHT_SYMTAB)) {
+    section_table_drop(debug->output, ".symtab");
+    section_table_drop(debug->output, ".strtab");
+  }
   return section_table_write(&table, job->debug_output, debug->error) &&
          (!image_section_named(job->image, DEBUG_LINK_SECTION) ||
           debug_link_add(debug->output, debug->result->build_id, job->debug_output, debug->error));

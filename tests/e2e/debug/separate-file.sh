@@ -41,3 +41,12 @@ expect_text out.log 'linked.debug is not used: it belongs to another build'
 expect_equal "$(find out.debug -type f | wc -l)" 2 "the number of debug files"
 readelf -SW out/bin/stale >sections
 ! grep -q debuglink sections || fail "the stale link is kept"
+
+# A table of exports would hide the debug file's symbols from valgrind, so it is added only without one.
+compile library.so -g -shared -fPIC <<<'int triple(int x) { return x > 9 ? 3 * x : x / 7; }'
+mkdir exports
+objcopy --only-keep-debug library.so exports/library.debug
+strip library.so -o exports/alone.so
+objcopy --add-gnu-debuglink=exports/library.debug exports/alone.so exports/described.so
+rewrite exports kept shuffle 0 'images: ["*.so"], options: {redirect_pointers: false}'
+expect_equal "$(readelf -SW kept/alone.so | grep -c symtab) $(readelf -SW kept/described.so | grep -c symtab || true)" "1 0"
