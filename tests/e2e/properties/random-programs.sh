@@ -14,7 +14,7 @@ builds=(
   'aarch64 clang++ --target=aarch64-linux-gnu -O2 -mcmodel=large -fno-pic -no-pie'
   'x86_64 g++ -O2 -mcmodel=large' 'x86_64 clang++ -O2 -mretpoline' 'x86_64 clang++ -Oz -fno-plt'
   'x86_64 g++ -O2 -mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none'
-  'x86_64 clang++ -O2 -fbasic-block-sections=all' 'x86_64 g++ -O2 -fno-inline -Wl,-z,pack-relative-relocs'
+  'x86_64 clang++ -O2 -fno-inline -fcf-protection' 'x86_64 g++ -O2 -fno-inline -Wl,-z,pack-relative-relocs'
   'x86_64 g++ -Os -fno-inline -fno-pie -no-pie -fstack-protector-all -fstack-clash-protection'
 )
 for seed in ${SEEDS:-0 1 2 3 4 5}; do
@@ -36,3 +36,4 @@ check shuffled shuffle
 check trapped shuffle 1 'options: {trap_old_code: true}'
 check instrumented instrument
 check optimized optimize 0 'profiles: ["counts"]'
+check eager optimize 0 'profiles: ["counts"], options: {eager: true, trap_old_code: true}'
