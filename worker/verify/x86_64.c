@@ -165,13 +165,24 @@ static bool same_but_distance(const struct decoded *original, const uint8_t *cop
          !memcmp(original->code + end, copy + end, original->is.size - end);
 }
 
+// A system call reads the flags only to hand them back as they were.
+static void effects_that_matter(struct disassembler *disassembler, const uint8_t *code,
+                                const struct instruction *instruction, struct effects *effects) {
+  static const uint8_t system_call[] = {0x0f, 0x05};
+  x86_effects(disassembler, code, instruction, effects);
+  if (instruction->size == sizeof system_call && !memcmp(code, system_call, sizeof system_call)) {
+    effects->reads &= ~REGISTER_BIT(FLAGS_REGISTER);
+    effects->writes &= ~REGISTER_BIT(FLAGS_REGISTER);
+  }
+}
+
 const struct verify_target x86_64_verify_target = {
     .machine = EM_X86_64,
     .disassembler = {.architecture = CS_ARCH_X86, .mode = CS_MODE_64},
     .stack_register = RSP,
     .red_zone = RED_ZONE,
     .decode = x86_decode,
-    .effects = x86_effects,
+    .effects = effects_that_matter,
     .quick_effects = x86_quick_effects,
     .lift = lift,
     .same_but_distance = same_but_distance,
