@@ -7,7 +7,7 @@ export DEBUGINFOD_URLS=
 # is inlined there. Where DWARF has no linkage name, addr2line gives either its plain name or a
 # symbol's, so suffixes, parameters and the prefix of glibc's aliases are left out.
 lines_at() {
-  "$1" -f -i -p -e "$2" | sed -E 's/^__GI_//; s/(\.+cold|\.+original)+ at / at /; s/.*(:\?|\?\?:0)$/unknown/' | c++filt -p
+  "$1" -f -i -p -e "$2" | sed -E 's/^__GI_//; s/(\.+cold|\.+original|\.lto_priv\.[0-9]+)+ at / at /; s/.*(:\?|\?\?:0)$/unknown/' | c++filt -p
 }
 
 # expect_same_lines OUTPUT OLD_DWARF NEW_DWARF [TOOL]: at every copied instruction, old and new.
