@@ -169,7 +169,7 @@ struct options debug_options(const struct image_job *job) {
   } hindrances[] = {
       {SWITCH_INLINE_CALLS, DETAIL_FUNCTIONS}, {SWITCH_LEAVE_COLD_CODE, DETAIL_LINES},
       {SWITCH_DUPLICATE_TAILS, DETAIL_LINES},  {SWITCH_THREAD_JUMPS, DETAIL_LINES},
-      {SWITCH_PROMOTE_CASES, DETAIL_LINES},
+      {SWITCH_PROMOTE_CASES, DETAIL_LINES},    {SWITCH_REMOVE_NOPS, DETAIL_LINES},
   };
   struct options options = job->options;
   if (!switch_on(&options, SWITCH_KEEP_BREAKPOINTS))
