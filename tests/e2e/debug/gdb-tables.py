@@ -6,7 +6,8 @@ usage: gdb-tables.py PAIRS INPUT OUTPUT DEBUG_FOLDERS MOST_ADDRESSES MOST_LINES
 PAIRS is from `compare addresses`. At copied addresses, gdb is asked for the line and the inlined
 frames. For lines of copied code, it is asked where a breakpoint goes. Each difference is printed,
 and last come the numbers: addresses, those that differ, breakpoint locations, those that differ.
-The lines are left in the file `breakpoint-lines`.
+A line that is only a jump which now falls through is printed, but not counted. The other lines are
+left in the file `breakpoint-lines`.
 
 The file runs twice more, inside gdb, to put the questions.
 """
@@ -83,6 +84,11 @@ def ask(image, folders, **questions):
     return answers
 
 
+def is_removed_jump(address, copied):
+    """It has no copy, but the instruction before it has. Of a branch, only the first byte is listed."""
+    return address not in copied and any(address - back in copied for back in (1, 2, 4, 6))
+
+
 def compare(pairs_path, before, after, folders, most_addresses, most_lines):
     with open(pairs_path) as file:
         pairs = [[int(word, 16) for word in line.split()] for line in file]
@@ -91,8 +97,8 @@ def compare(pairs_path, before, after, folders, most_addresses, most_lines):
     old_places, old_points = ask(before, folders, addresses=[old for _, old in sample],
                                  copied=list(original_of.values()), most=int(most_lines))
     new_places, new_points = ask(after, folders, addresses=[new for new, _ in sample], lines=list(old_points))
-    with open('breakpoint-lines', 'w') as file:
-        file.writelines(f'{line}\n' for line, locations in old_points.items() if locations)
+    copied = set(original_of.values())
+    comparable = []
     wrong_places = wrong_locations = 0
     for (new, old), expected, found in zip(sample, old_places, new_places):
         if found != expected:
@@ -101,9 +107,16 @@ def compare(pairs_path, before, after, folders, most_addresses, most_lines):
     for line, expected in old_points.items():
         found = {original_of.get(address, address) for address in new_points[line]}
         lost, gained = set(expected) - found, found - set(expected)
+        if lost and len(gained) <= len(lost) and all(is_removed_jump(address, copied) for address in lost):
+            print(f'break {line}: its jump is gone at', *map(hex, sorted(lost)))
+            continue
+        if expected:
+            comparable.append(line)
         wrong_locations += max(len(lost), len(gained))
         if lost or gained:
             print(f'break {line}: not at', *map(hex, sorted(lost)), 'but at', *map(hex, sorted(gained)))
+    with open('breakpoint-lines', 'w') as file:
+        file.writelines(f'{line}\n' for line in comparable)
     print(len(sample), wrong_places, sum(map(len, old_points.values())), wrong_locations)
 
 
