@@ -42,7 +42,7 @@ bool probes_rewrite(struct bytes notes, const struct translation *translation, s
                     struct bytes *rewritten, struct error *error) {
   struct buffer out = {.arena = arena};
   struct cursor cursor = cursor_over(notes, PROBE_SECTION);
-  while (cursor_left(&cursor)) {
+  while (notes.data && cursor_left(&cursor)) {
     size_t start = cursor.offset;
     uint32_t owner_size = cursor_u32(&cursor);
     uint32_t content_size = cursor_u32(&cursor);
