@@ -188,7 +188,7 @@ static bool try_profile(struct trial *trial) {
 static bool try_stored(struct trial *trial) {
   struct buffer file = {.arena = &trial->arena};
   buffer_append(&file, STORED_MAGIC, strlen(STORED_MAGIC));
-  buffer_integer(&file, 1, sizeof(uint32_t));
+  buffer_integer(&file, STORED_VERSION, sizeof(uint32_t));
   size_t room = ZSTD_compressBound(trial->bytes.size);
   uint8_t *packed = buffer_extend(&file, room);
   size_t size = ZSTD_compress(packed, room, trial->bytes.data, trial->bytes.size, 1);

@@ -4,7 +4,6 @@
 
 #include "common/base/cursor.h"
 
-#define STORED_VERSION 2
 #define COMPRESSION_LEVEL 9
 #define LARGEST_BODY ((uint64_t)2 << 30)
 // No real profile shrinks by more. The limit keeps a small damaged file from taking all memory.

@@ -6,6 +6,7 @@
 #include "coordinator/profile/recording.h"
 
 #define STORED_MAGIC "BFARMPRF"
+#define STORED_VERSION 2
 
 // The profile is settled, and has no recording by symbols.
 bool stored_write(const struct profile *profile, struct buffer *out, struct error *error);
