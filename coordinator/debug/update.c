@@ -135,6 +135,8 @@ static void extend_address_set(struct updater *updater, struct cursor *cursor, s
   struct bytes header = cursor_bytes(&set, pairs - set.offset);
   struct bytes rest = cursor_bytes(&set, cursor_left(&set));
   cursor->failed |= set.failed || fields.failed;
+  if (!header.data)
+    return;
 
   size_t table = begin_table(out, offset_size);
   buffer_append(out, header.data, header.size);

@@ -70,6 +70,7 @@ static void all_searches_agree(void **state) {
   for (size_t count = 0; count < 1000; count += 1 + count / 5) {
     struct arena arena = {0};
     address_vector keys = {0};
+    vector_reserve(&arena, &keys, 1);
     // Keys are dense, sparse or in clusters, and reach both ends of their range.
     for (size_t i = 0; i < count; i++)
       vector_push(&arena, &keys,

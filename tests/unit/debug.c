@@ -18,7 +18,7 @@ static void codes_have_the_size_that_was_promised(void **state) {
   struct arena arena = {0};
   struct unit unit = {.arena = &arena};
   uint8_t bodies[ULEB_MORE];
-  for (uint8_t i = 1; i < ULEB_MORE; i++) {
+  for (uint8_t i = 1; i < (uint8_t)ULEB_MORE; i++) {
     bodies[i] = i;
     assert_int_equal(abbreviation_add(&unit, (struct bytes){&bodies[1], 1}), 1);
     assert_int_equal(abbreviation_add(&unit, (struct bytes){&bodies[i], 1}), i);
