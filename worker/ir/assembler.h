@@ -111,10 +111,11 @@ static inline bool continues_copy(const struct mark *last, const struct mark *ma
 // Passing a mark in a call costs more than all that is done with it.
 static inline void set_mark(struct assembler *assembler, struct mark mark) {
   mark.position = current_position(assembler);
-  struct mark *last = assembler->marks.count ? vector_last(&assembler->marks) : NULL;
-  if (last && continues_copy(last, &mark))
+  bool any = assembler->marks.count;
+  struct mark *last = any ? vector_last(&assembler->marks) : NULL;
+  if (any && continues_copy(last, &mark))
     return;
-  if (last && last->position.bytes == mark.position.bytes &&
+  if (any && last->position.bytes == mark.position.bytes &&
       last->position.stretches == mark.position.stretches)
     *last = mark;
   else
