@@ -21,7 +21,7 @@ limited() {
 for limit in ${DESCRIPTORS:-16 20 24}; do limited -n "$limit" 'too many open files'; done
 ((failures)) || fail "descriptors never ran out"
 
-! ldd "$BFARM" | grep -q libasan || exit 0 # It needs terabytes of address space.
+[[ $(ldd "$BFARM") != *libasan* ]] || exit 0 # It needs terabytes of address space.
 failures=0
 for limit in ${KILOBYTES:-4000 12000 28000}; do limited -d "$limit" 'memory|temporarily unavailable'; done
 ((failures)) || fail "memory never ran out"
