@@ -99,7 +99,6 @@ static bool read_rela(const struct relocation_reader *reader, struct table table
     struct relocation relocation = {.slot = cursor_u64(&cursor)};
     uint32_t type = cursor_u32(&cursor);
     relocation.symbol = cursor_u32(&cursor);
-    relocation.value_address = table.address + cursor.offset;
     relocation.value = cursor_u64(&cursor);
     relocation.kind = classify(reader->machine, type);
     if (relocation.symbol && relocation.symbol >= reader->symbol_count)
@@ -120,7 +119,6 @@ static bool add_packed(const struct relocation_reader *reader, uint64_t slot) {
   vector_push(reader->arena, reader->relocations,
               (struct relocation){.slot = slot,
                                   .value = load_le(bytes.data, WORD_SIZE),
-                                  .value_address = slot,
                                   .kind = RELOCATION_RELATIVE});
   return true;
 }

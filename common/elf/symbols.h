@@ -29,8 +29,6 @@ enum relocation_kind {
 struct relocation {
   uint64_t slot;
   uint64_t value;
-  // The address of the 8 bytes that hold `value`: an r_addend, or for RELR the slot itself.
-  uint64_t value_address;
   uint32_t symbol;
   uint32_t kind;
 };

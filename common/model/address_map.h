@@ -63,9 +63,10 @@ struct mapped_function {
 };
 
 enum patch_kind {
-  PATCH_ENTRY,   // A jump from old code to its copy.
+  PATCH_ENTRY, // A jump from old code to its copy.
+  // Earlier releases made these two, and their outputs can still be inspected.
   PATCH_POINTER, // The stored value of a relocation or a dynamic symbol.
-  PATCH_ADDRESS, // An instruction of old code that forms a redirected address.
+  PATCH_ADDRESS, // An instruction of old code that forms a copy's address.
   PATCH_CALL,    // A direct call or jump of old code.
   PATCH_TRAP,    // Old code that can no longer be reached.
   PATCH_EXTENT,  // The instruction by which glibc's loader learns where it ends.

@@ -19,8 +19,7 @@ enum piece {
 // What a fix-up's target counts from. Below PIECE_COUNT, it is that piece of the same fragment.
 enum {
   BASE_ORIGINAL = PIECE_COUNT, // An address of the input, which keeps its meaning.
-  BASE_CODE,    // A jump target in the input: the copy's entry for it if there is one, else itself.
-  BASE_POINTER, // A code address as a value: the copy's only if all its references are redirected.
+  BASE_CODE, // A jump target in the input: the copy's entry for it if there is one, else itself.
 };
 
 // How the final value V (target plus addend) is stored in the field at address P.
@@ -42,11 +41,6 @@ struct fixup {
 };
 typedef VECTOR(struct fixup) fixup_vector;
 
-enum {
-  ENTRY_PATCH = 1,    // The original is to be overwritten here with a jump to the copy.
-  ENTRY_REDIRECT = 2, // Every pointer to this address is known, and is to be aimed at the copy.
-};
-
 // Longer than any architecture's patch of one entry or instruction.
 #define LONGEST_PATCH 32
 
@@ -54,9 +48,8 @@ enum {
 struct entry {
   uint64_t address;
   uint32_t offset;
-  uint8_t piece;
-  uint8_t flags;
-  uint16_t room; // With ENTRY_PATCH: how many bytes of the original may be overwritten.
+  uint16_t piece;
+  uint16_t room; // How many bytes of the original a jump to the copy may overwrite, if any.
 };
 
 // The FDE of a code piece. It shares the CIE of the original.

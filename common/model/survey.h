@@ -23,15 +23,13 @@ enum reference_kind {
   REFERENCE_TAIL_CALL, // An unconditional jump to the start of a region. Likewise.
   REFERENCE_JUMP,      // A direct jump or branch to anywhere else.
   REFERENCE_TABLE,     // What looks like an entry of another region's jump table.
-  REFERENCE_ADDRESS,   // An instruction forms the address in a field that can be rewritten.
-  REFERENCE_POINTER,   // A relocation or a sure pointer; `source` is where its value is stored.
-  REFERENCE_EXPORT,    // A dynamic symbol; `source` is where its value is stored.
-  REFERENCE_SYMBOL,    // A static symbol of a function.
-  REFERENCE_FIXED,     // A use of the address that cannot be rewritten, such as e_entry.
+  REFERENCE_ADDRESS,   // An instruction forms the address from its own.
+  REFERENCE_POINTER,   // A relocation; `source` is the slot that it fills.
+  REFERENCE_EXPORT,    // A dynamic symbol of a function.
+  REFERENCE_SYMBOL,    // A static one.
+  REFERENCE_FIXED,     // Any other use of the address, or a number that equals it.
   REFERENCE_READ,      // An instruction reads or writes these bytes.
   REFERENCE_GUESS,     // Undecoded bytes that would refer here if they were an instruction.
-  REFERENCE_PINNED,    // Data that may stand for a function's address in some unusual way.
-  REFERENCE_ANCHOR,    // Code here forms or tests addresses in ways that no scan can follow.
   REFERENCE_PROBE,     // A tracer may patch the nop here.
   REFERENCE_EXTENT,    // glibc's loader takes this address, or page, for the end of its own image.
 };

@@ -93,14 +93,11 @@ static size_t patch_far_entry(const uint8_t *original, uint64_t address, size_t 
   return aim_veneer(patch, address, copy) ? A64_VENEER_SIZE : 0;
 }
 
-// Each half of a pair, `adrp` and `add`, is a reference of its own.
+// Only the page of an address, which is all that an `adrp` forms.
 static size_t patch_address(const uint8_t *original, uint64_t address, uint64_t target,
                             uint8_t *patch) {
   memcpy(patch, original, A64_SIZE);
-  uint32_t word = a64_word(original);
-  bool is_aimed = a64_is_adrp(word) ? aim_page(patch, address, target)
-                                    : a64_is_add_immediate(word) && aim_low_12(patch, target, 0);
-  return is_aimed ? A64_SIZE : 0;
+  return a64_is_adrp(a64_word(original)) && aim_page(patch, address, target) ? A64_SIZE : 0;
 }
 
 static size_t patch_call(const uint8_t *original, uint64_t address, uint64_t target,

@@ -33,7 +33,6 @@ struct placed_section {
 struct moved_entry {
   uint64_t original; // Zero in a free slot of the hash table.
   uint64_t address;
-  bool is_redirected;
 };
 
 struct linker {

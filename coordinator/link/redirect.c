@@ -1,4 +1,5 @@
-// Leads the input's own code and data to the copies. Every change is listed in the address map.
+// Leads the input's own code to the copies. Every change is listed in the address map. Only jumps
+// and calls change, so that no address which the program can see does.
 #include "coordinator/link/linker.h"
 
 enum {
@@ -31,46 +32,13 @@ static void patch_entry(struct linker *linker, struct copy *copy, const struct e
     copy->patched_bytes = (uint32_t)size;
 }
 
-// An instruction that starts within one of the first `count` patches can never run.
-static bool is_overwritten(const struct linker *linker, size_t count, uint64_t address) {
-  const struct mapped_patch *patches = linker->linked->map.patches.items;
-  size_t after = lower_bound(patches, count, sizeof *patches, address + 1);
-  return after && address - patches[after - 1].address < patches[after - 1].size;
-}
-
-static void redirect_instruction(struct linker *linker, struct copy *copy, uint64_t address,
-                                 uint64_t moved) {
-  uint8_t instruction[LONGEST_PATCH];
-  size_t size = linker->target->patch_address(image_bytes_at(linker->job->image, address).data,
-                                              address, moved, instruction);
-  if (size)
-    patch_bytes(linker, copy, PATCH_ADDRESS, address, (struct bytes){instruction, size});
-  else
-    copy->is_out_of_reach = true;
-}
-
-static void redirect_pointers(struct linker *linker, struct copy *copy, const struct entry *entry,
-                              size_t code_patches) {
-  uint64_t moved = address_of(copy, entry);
-  reference_vector references;
-  vector_slice(&references, linker->job->references, entry->address, entry->address + 1);
-  vector_each (reference, &references) {
-    if (reference->kind == REFERENCE_POINTER || reference->kind == REFERENCE_EXPORT)
-      patch_bytes(linker, copy, PATCH_POINTER, reference->source,
-                  (struct bytes){(uint8_t *)&moved, sizeof moved});
-    else if (reference->kind == REFERENCE_ADDRESS &&
-             !is_overwritten(linker, code_patches, reference->source))
-      redirect_instruction(linker, copy, reference->source, moved);
-  }
-}
-
 // Copies and their entries go by address, as the patches will.
 static void patch_entries(struct linker *linker) {
   struct buffer overwritten = {.arena = linker->arena};
   uint64_t forgotten_up_to = 0;
   vector_each (copy, &linker->copies) {
     vector_each (entry, &copy->fragment->entries)
-      if (entry->flags & ENTRY_PATCH)
+      if (entry->room)
         patch_entry(linker, copy, entry, &overwritten);
     if (copy->original - forgotten_up_to > MOST_RESIDENT_TEXT) {
       file_forget_pages(&linker->job->image->file);
@@ -114,13 +82,6 @@ void patch_input(struct linker *linker) {
   patch_entries(linker);
   if (switch_on(linker->job->options, SWITCH_TRAP_OLD_CODE))
     trap_old_code(linker);
-  vector_sort(&linker->linked->map.patches);
-
-  size_t code_patches = linker->linked->map.patches.count;
-  vector_each (copy, &linker->copies)
-    vector_each (entry, &copy->fragment->entries)
-      if (entry->flags & ENTRY_REDIRECT)
-        redirect_pointers(linker, copy, entry, code_patches);
   if (linker->target->patch_call)
     retarget_calls(linker);
   vector_each (reference, linker->job->references)

@@ -23,8 +23,7 @@ void index_entries(struct linker *linker) {
   vector_each (copy, &linker->copies)
     vector_each (entry, &copy->fragment->entries)
       *slot_for(linker, entry->address) =
-          (struct moved_entry){entry->address, copy->addresses[entry->piece] + entry->offset,
-                               entry->flags & ENTRY_REDIRECT};
+          (struct moved_entry){entry->address, copy->addresses[entry->piece] + entry->offset};
 }
 
 const struct moved_entry *find_entry(const struct linker *linker, uint64_t original) {
@@ -38,8 +37,7 @@ static uint64_t resolve(const struct linker *linker, const struct copy *copy,
     return copy->addresses[fixup->base] + fixup->target;
   const struct moved_entry *entry =
       fixup->base == BASE_ORIGINAL ? NULL : find_entry(linker, fixup->target);
-  return entry && (fixup->base == BASE_CODE || entry->is_redirected) ? entry->address
-                                                                     : fixup->target;
+  return entry ? entry->address : fixup->target;
 }
 
 static bool store_signed_32(uint8_t *field, uint64_t value) {

@@ -8,7 +8,6 @@ struct image_work {
   struct arena *arena;
   struct pool_client *workers;
   const struct image_job *job;
-  struct options options; // The job's, less what the survey shows to be unsafe.
   uint64_t retries;
 
   struct directory count_directories[COUNT_VECTORS]; // Of the job's counts, after the survey.

@@ -92,17 +92,6 @@ static void normalize_references(reference_vector *references) {
   references->count = kept;
 }
 
-// Where code forms addresses in ways that no scan can follow, no pointer may change.
-static void restrict_options(struct image_work *work) {
-  work->options = work->job->options;
-  vector_each (reference, &work->references) {
-    if (reference->kind == REFERENCE_ANCHOR) {
-      set_switch(&work->options, SWITCH_REDIRECT_POINTERS, false);
-      set_switch(&work->options, SWITCH_REDIRECT_LABELS, false);
-    }
-  }
-}
-
 static void index_counts(struct image_work *work) {
   struct counts counts = work->job->counts ? *work->job->counts : (struct counts){0};
   for (size_t i = 0; i < COUNT_VECTORS; i++)
@@ -143,7 +132,6 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
   if (!pool_run(work->workers, &rescan, &work->retries, error))
     return false;
   normalize_references(&work->references);
-  restrict_options(work);
   index_counts(work);
   return true;
 }
@@ -163,7 +151,7 @@ static bool may_change(const struct image_work *work, const struct reference *ca
 }
 
 bool find_old_calls(struct image_work *work, struct error *error) {
-  if (!switch_on(&work->options, SWITCH_RETARGET_CALLS) || !runs_much_old_code(work))
+  if (!switch_on(&work->job->options, SWITCH_RETARGET_CALLS) || !runs_much_old_code(work))
     return true;
   struct scanning scanning = {.work = work, .found = &work->old_calls};
   vector_each (fragment, &work->fragments)
@@ -229,7 +217,7 @@ static uint64_t weigh_rewrite(void *context, size_t item) {
 static void request_rewrite(void *context, size_t first, size_t count, struct buffer *out) {
   const struct image_work *work = context;
   struct arena scratch = {0};
-  struct rewrite_request request = {.image = work->job->name, .options = work->options};
+  struct rewrite_request request = {.image = work->job->name, .options = work->job->options};
   for (size_t i = first; i < first + count; i++)
     vector_push(&scratch, &request.functions,
                 task_with_callees(work, work->planned.items[i], &scratch));

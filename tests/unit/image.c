@@ -54,8 +54,6 @@ static void relocations_match_what_the_loader_did(void **state) {
     if (relocation->kind != RELOCATION_RELATIVE || !image_is_constant(image, relocation->slot, 8))
       continue;
     assert_int_equal(load_le(base + relocation->slot, 8), (uintptr_t)base + relocation->value);
-    assert_int_equal(load_le(image_bytes_at(image, relocation->value_address).data, 8),
-                     relocation->value);
     checked++;
   }
   assert_true(checked > 0);

@@ -89,7 +89,7 @@ static void emit_guess(struct assembler *assembler, const struct instruction *tr
     target = A64_IP0;
     a64_emit_slot_load(assembler, target, a64_slot_of_stub(assembler->function, transfer->target));
   }
-  a64_emit_pair(assembler, A64_IP1, BASE_POINTER, guess);
+  a64_emit_pair(assembler, A64_IP1, BASE_ORIGINAL, guess);
   a64_emit(assembler, A64_COMPARE | a64_registers(0, target, A64_IP1));
   a64_emit_branch(assembler, CONDITION_NE, miss);
 }

@@ -52,7 +52,6 @@ static enum instruction_kind decode_control(uint32_t word, struct instruction *i
 }
 
 static enum instruction_kind decode_immediate(uint32_t word, struct instruction *instruction) {
-  instruction->is_delicate = a64_is_add_immediate(word) && a64_rn(word) != A64_SP; // After an adrp.
   if ((word & 0x1f000000) != A64_ADR)
     return (word & 0xff800000) == 0xf3800000 ? KIND_INVALID : KIND_PLAIN; // autiasppc
   uint64_t distance =

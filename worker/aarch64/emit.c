@@ -153,17 +153,10 @@ static void emit_literal_load(struct assembler *assembler, const struct instruct
 void a64_emit_instruction(struct assembler *assembler, const struct instruction *instruction) {
   uint32_t word = a64_word(code_of(assembler->function, instruction));
   struct fixup fixup = {.base = BASE_ORIGINAL, .target = instruction->target};
-  uint64_t formed = instruction->use == USE_PAGE || a64_is_add_immediate(word)
-                        ? a64_function_formed_by(assembler->function, instruction)
-                        : 0;
-  if (formed)
-    fixup = (struct fixup){.base = BASE_POINTER, .target = formed};
   if (instruction->kind == KIND_CALL) {
     a64_emit_call(assembler, instruction);
   } else if (instruction->use == USE_PAGE) {
     a64_emit_aimed(assembler, A64_ADRP | a64_rd(word), FIXUP_A64_PAGE, fixup);
-  } else if (formed) {
-    a64_emit_aimed(assembler, word, FIXUP_A64_LOW_12, fixup);
   } else if (instruction->use == USE_MEMORY) {
     set_run_kind(assembler, RUN_REPLACED);
     emit_literal_load(assembler, instruction, word);

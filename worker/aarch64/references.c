@@ -1,9 +1,7 @@
 // Code forms an address in two steps: `adrp` gives its page, and `add` or a load the rest. The two
-// may be far apart, and one page may serve many additions. A function's address can be redirected
-// only where they are a pair: in one run of straight code, with no other use of the page.
+// may be far apart, and one page may serve many additions. They are a pair if they
+// lie in one run of straight code, and the page has no other use.
 #include "worker/aarch64/target.h"
-
-#define MOVK_ZERO_TO_TOP 0xf2e00000U // movk x0, #0, lsl #48
 
 enum {
   MOST_OPEN_PAGES = 64,
@@ -91,32 +89,6 @@ static uint64_t function_formed(const struct input *input, struct bytes code,
   return region != NO_INDEX && input->regions.items[region].address == address ? address : 0;
 }
 
-static const struct instruction *page_before(const struct function *function,
-                                             const struct instruction *addition) {
-  unsigned number = a64_rn(a64_word(code_of(function, addition)));
-  for (const struct instruction *earlier = addition; earlier > function->instructions.items;) {
-    earlier--;
-    if (ends_block(earlier) || is_call(earlier) ||
-        addition->address - earlier->address >= LONGEST_PAIR)
-      break;
-    if (earlier->use == USE_PAGE && a64_rd(a64_word(code_of(function, earlier))) == number)
-      return earlier;
-  }
-  return NULL;
-}
-
-uint64_t a64_function_formed_by(const struct function *function, const struct instruction *half) {
-  struct function *home = NULL;
-  half = a64_at_home(function, half, &home);
-  const struct instruction *page = half->use == USE_PAGE ? half : page_before(home, half);
-  if (!page)
-    return 0;
-  struct bytes code = {code_of(home, page), home->end - page->address};
-  uint64_t address = function_formed(function->input, code, page);
-  return address && (page == half || page->address + find_addition(code) == half->address) ? address
-                                                                                           : 0;
-}
-
 static bool note_pair(const struct scanned_region *region, const struct instruction *page) {
   struct bytes code = {region->code + (page->address - region->instructions->address),
                        end_of(&region->instructions[region->count - 1]) - page->address};
@@ -124,7 +96,6 @@ static bool note_pair(const struct scanned_region *region, const struct instruct
   if (!address)
     return false;
   scan_note(region->scan, REFERENCE_ADDRESS, page->address, address);
-  scan_note(region->scan, REFERENCE_ADDRESS, page->address + find_addition(code), address);
   return true;
 }
 
@@ -133,7 +104,6 @@ static bool note_pair(const struct scanned_region *region, const struct instruct
 static void guess_uses(const struct scanned_region *region, const struct instruction *page) {
   bool seen[WORDS_IN_PAGE] = {true};
   scan_note(region->scan, REFERENCE_GUESS, page->address, page->target);
-  scan_pin(region->scan, page->target, page->target + A64_PAGE);
   for (size_t i = 0; i < region->count; i++) {
     uint32_t word = word_of(region, i);
     uint32_t offset = a64_immediate_12(word);
@@ -153,19 +123,10 @@ static bool is_new_page(struct open_pages *open, const struct instruction *page)
   return true;
 }
 
-// clang's large code model forms addresses from four 16-bit immediates. Only such an address, which
-// the linker fills in, gives a reason to move zero into the top of a register.
-static void note_wide_address(struct scan *scan, uint64_t address, uint32_t word) {
-  if (word - a64_rd(word) == MOVK_ZERO_TO_TOP)
-    scan_note(scan, REFERENCE_ANCHOR, address, address);
-}
-
 void a64_find_references(const struct scanned_region *region) {
   struct open_pages open = {.count = 0};
   for (size_t i = 0; i < region->count; i++) {
     const struct instruction *instruction = &region->instructions[i];
-    if (!region->input->image.position_independent)
-      note_wide_address(region->scan, instruction->address, word_of(region, i));
     if (instruction->use == USE_PAGE && overlaps_code(region->input, instruction->target) &&
         !note_pair(region, instruction) && !follow_page(region, i) &&
         is_new_page(&open, instruction))
@@ -179,12 +140,10 @@ void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan
   for (size_t at = -address % A64_SIZE; at + A64_SIZE <= code.size; at += A64_SIZE) {
     struct instruction instruction;
     uint32_t word = a64_word(code.data + at);
-    note_wide_address(scan, address + at, word);
     a64_decode((struct bytes){code.data + at, A64_SIZE}, address + at, &instruction);
     if (instruction.use == USE_PAGE) {
       pages[a64_rd(word)] = instruction.target;
       has_page |= 1U << a64_rd(word);
-      scan_pin(scan, instruction.target, instruction.target + A64_PAGE);
     } else if (instruction.target) {
       scan_note(scan, REFERENCE_GUESS, instruction.address, instruction.target);
     } else if (a64_is_add_immediate(word) && a64_bit(has_page, a64_rn(word))) {

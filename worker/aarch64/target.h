@@ -27,8 +27,6 @@ static inline bool a64_has_far_copy(const struct function *function) {
 // references.c
 void a64_find_references(const struct scanned_region *region);
 uint64_t a64_complete_page(struct bytes code, const struct instruction *page);
-// The function whose address an adrp or an addition forms as half of a pair, or zero.
-uint64_t a64_function_formed_by(const struct function *function, const struct instruction *half);
 void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan);
 
 // dispatch.c

@@ -103,7 +103,7 @@ static bool only_jumps_to_pointers(struct function *function) {
 // well lead to data among the code.
 static bool is_in_table(const address_vector *sources, uint64_t source) {
   size_t index = vector_lower_bound(sources, source);
-  const uint64_t neighbourhood = sizeof(Elf64_Rela);
+  const uint64_t neighbourhood = sizeof(uint64_t);
   return (index > 0 && source - sources->items[index - 1] <= neighbourhood) ||
          (index + 1 < sources->count && sources->items[index + 1] - source <= neighbourhood);
 }

@@ -11,7 +11,6 @@ struct code_range {
   uint64_t start;
   uint64_t end;
   const uint8_t *bytes;
-  uint64_t alignment; // The most that any of its functions can have asked for.
   bool is_plt;
 };
 

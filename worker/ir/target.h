@@ -23,8 +23,6 @@ struct scanned_region {
 
 // Records a reference. Those that do not land in code are dropped.
 void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target);
-// Records that any function which starts in the range may have its address formed.
-void scan_pin(struct scan *scan, uint64_t start, uint64_t end);
 
 // For fingerprints. Neither part depends on where the instruction or its target lies.
 struct instruction_hash {

@@ -62,11 +62,8 @@ void align_code(struct function *function);
 // Gives the fragment its code, tables, unwind data and entries.
 bool emit_function(struct function *function, struct fragment *fragment);
 
-// Decides which entries of the original are to be patched or redirected.
+// Decides which entries of the original are to be patched.
 void choose_patches(struct function *function, struct fragment *fragment);
-
-// Decides whether every pointer to the function's start is to be aimed at the copy.
-void choose_redirection(struct function *function, struct fragment *fragment);
 
 // The profile's figures for the original layout, and for the new one with the calls that it makes.
 void measure_original(const struct function *function, struct fragment *fragment);

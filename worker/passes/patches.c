@@ -103,7 +103,7 @@ static bool needs_original(struct function *function, const struct fragment *fra
     if (reference->target == function->address || reference->target >= function->end ||
         kind & jumps)
       continue;
-    if (!(kind & labels) || !function->dispatches.count)
+    if (!(kind & labels) || !function->dispatches.count || function->has_unknown_jump)
       return true;
     has_labels = true;
   }
@@ -111,8 +111,7 @@ static bool needs_original(struct function *function, const struct fragment *fra
     if (fixup->base == BASE_ORIGINAL && fixup->target >= function->address &&
         fixup->target < function->end)
       return true;
-  return (function->entries.items[0].ways & ENTERED_BY_CALL &&
-          !(fragment->entries.items[0].flags & ENTRY_PATCH)) ||
+  return (function->entries.items[0].ways & ENTERED_BY_CALL && !fragment->entries.items[0].room) ||
          function->has_computed_jump ||
          (function->has_unknown_jump &&
           (has_labels || !(function->entries.items[0].ways & ENTERED_BY_CALL)));
@@ -125,12 +124,9 @@ void choose_patches(struct function *function, struct fragment *fragment) {
     struct entry *entry = &fragment->entries.items[i];
     if (ways & ENTERED_BY_CALL && !is_fallback(function, entry->address))
       entry->room = room_at(function, entry->address, &used);
-    if (entry->room >= function->target->patch_size)
-      entry->flags |= ENTRY_PATCH;
-    if (ways & ENTERED_BY_LABEL)
-      entry->flags |= ENTRY_REDIRECT;
+    if (entry->room < function->target->patch_size)
+      entry->room = 0;
   }
-  choose_redirection(function, fragment);
   fragment->needs_original =
       switch_on(function->options, SWITCH_TRAP_OLD_CODE) && needs_original(function, fragment);
 }

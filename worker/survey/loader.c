@@ -84,9 +84,7 @@ void restrict_glibc_loader(const struct input *input, const symbol_vector *expor
                            struct arena *arena, struct survey_reply *reply) {
   if (!is_glibc_loader(exported) || note_extent(input, arena, reply))
     return;
-  vector_each (region, &reply->regions) {
+  vector_each (region, &reply->regions)
     if (!region->skip && habits_of(input, region).makes_calls)
       region->skip = SKIP_LOADER_FRAME;
-    vector_push(arena, &reply->references, {region->address, 0, REFERENCE_PINNED});
-  }
 }

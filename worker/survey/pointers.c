@@ -1,16 +1,10 @@
-// At a fixed load address a pointer needs no relocation, so any word of data may be one, and any
-// word that equals a function's address may be a mere number. Only in a table of functions, such as
-// a vtable, is chance ruled out: several different functions' addresses in a row.
-//
-// Anywhere, a 32-bit distance from itself may stand for a pointer too.
+// Pointers that no relocation shows. At a fixed load address any word of data may be one, and
+// anywhere, a 32-bit distance from itself may stand for one.
 #include "worker/survey/pointers.h"
 
 enum {
   WORD = sizeof(uint64_t),
   HALF = sizeof(uint32_t),
-  FUNCTIONS_IN_A_TABLE = 3,
-  // Numbers that people choose tend to be round, and so are no evidence.
-  ROUND = 256,
 };
 
 struct search {
@@ -38,49 +32,10 @@ static uint64_t word_at(const struct search *search, size_t offset) {
   return load_le(search->bytes.data + offset, WORD);
 }
 
-// Whether the words from `first` to `end`, which all lead into code, are surely pointers.
-static bool is_function_table(const struct search *search, size_t first, size_t end) {
-  uint64_t seen[FUNCTIONS_IN_A_TABLE] = {0};
-  size_t distinct = 0;
-  for (size_t offset = first; offset < end; offset += WORD) {
-    uint64_t word = word_at(search, offset);
-    bool fresh = word % ROUND != 0;
-    for (size_t i = 0; i < distinct; i++)
-      fresh &= seen[i] != word;
-    if (!starts_function(search, word))
-      distinct = 0;
-    else if (fresh)
-      seen[distinct++] = word;
-    if (distinct == FUNCTIONS_IN_A_TABLE)
-      return true;
-  }
-  return false;
-}
-
-// In a long table of numbers, a few in a row may be functions' addresses by chance.
-static bool is_mostly_functions(const struct search *search, size_t first, size_t end) {
-  size_t functions = 0;
-  for (size_t offset = first; offset < end; offset += WORD) {
-    uint64_t word = word_at(search, offset);
-    functions += starts_function(search, word) || input_code_at(search->input, word)->is_plt;
-  }
-  return 2 * functions > (end - first) / WORD;
-}
-
 static void note_words(const struct search *search) {
-  size_t end = -search->address % WORD;
-  for (size_t first = end; first + WORD <= search->bytes.size; first = end + WORD) {
-    for (end = first; end + WORD <= search->bytes.size && is_code(search, word_at(search, end));)
-      end += WORD;
-    bool table = is_function_table(search, first, end) && is_mostly_functions(search, first, end);
-    for (size_t offset = first; offset < end; offset += WORD) {
-      uint64_t word = word_at(search, offset);
-      bool sure = table && starts_function(search, word);
-      vector_push(
-          search->arena, search->references,
-          {word, sure ? search->address + offset : 0, sure ? REFERENCE_POINTER : REFERENCE_FIXED});
-    }
-  }
+  for (size_t offset = -search->address % WORD; offset + WORD <= search->bytes.size; offset += WORD)
+    if (is_code(search, word_at(search, offset)))
+      vector_push(search->arena, search->references, {word_at(search, offset), 0, REFERENCE_FIXED});
 }
 
 // Pointers in packed structures, and those cut to 32 bits.
@@ -91,7 +46,7 @@ static void note_odd_pointers(const struct search *search) {
         ((search->address + offset) % WORD || offset + WORD > search->bytes.size ||
          word_at(search, offset) != value) &&
         starts_function(search, value))
-      vector_push(search->arena, search->references, {value, 0, REFERENCE_PINNED});
+      vector_push(search->arena, search->references, {value, 0, REFERENCE_GUESS});
   }
 }
 
@@ -101,7 +56,7 @@ static void note_distances(const struct search *search) {
     uint64_t target =
         search->address + offset + (uint64_t)(int32_t)load_le(search->bytes.data + offset, HALF);
     if (starts_function(search, target))
-      vector_push(search->arena, search->references, {target, 0, REFERENCE_PINNED});
+      vector_push(search->arena, search->references, {target, 0, REFERENCE_GUESS});
   }
 }
 

@@ -23,16 +23,7 @@ struct scan {
   uint64_t *recent_calls; // Drops most repeats. The coordinator drops the rest.
 };
 
-// A program that knows where its code ends, by `etext`, may test pointers against that.
-static void note_end_of_code(struct scan *scan, uint64_t source, uint64_t target) {
-  const struct input *input = scan->input;
-  if (target == vector_last(&input->code)->end && !image_section_at(&input->image, target))
-    vector_push(scan->arena, scan->references, {target, source, REFERENCE_ANCHOR});
-}
-
 void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target) {
-  if (kind == REFERENCE_FIXED)
-    note_end_of_code(scan, source, target);
   bool deep_inside = target - scan->region.address < scan->region.size &&
                      target - scan->region.address >= LONGEST_PATCH;
   if ((kind == REFERENCE_GUESS && deep_inside) || !input_code_at(scan->input, target))
@@ -57,27 +48,13 @@ static void note_jump(struct scan *scan, const struct instruction *jump) {
     scan_note(scan, REFERENCE_TAIL_CALL, 0, jump->target);
 }
 
-void scan_pin(struct scan *scan, uint64_t start, uint64_t end) {
-  region_vector regions;
-  vector_slice(&regions, &scan->input->regions, start, end);
-  vector_each (region, &regions)
-    scan_note(scan, REFERENCE_PINNED, 0, region->address);
-}
-
-static void pin(struct scan *scan, const struct instruction *instruction) {
-  scan_pin(scan, instruction->target, instruction->target + 1);
-}
-
 static void note_address(struct scan *scan, const struct instruction *instruction) {
   // The end of a section's last function counts too.
   if (!input_code_at(scan->input, instruction->target) &&
       !input_code_at(scan->input, instruction->target - 1))
     return;
-  note_end_of_code(scan, instruction->address, instruction->target);
   vector_push(scan->arena, scan->references,
               {instruction->target, instruction->address, REFERENCE_ADDRESS});
-  if (instruction->size != scan->input->target->patchable_address_size)
-    pin(scan, instruction);
 }
 
 static const struct instruction *list_instruction(struct scan *scan, const uint8_t *code,
@@ -180,10 +157,6 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
   if (regular) {
     regular = sweep(scan, code.data);
     note_targets(scan);
-    // What may not be an instruction at all must not be rewritten.
-    for (size_t i = 0; !regular && i < scan->instructions.count; i++)
-      if (scan->instructions.items[i].use == USE_ADDRESS)
-        pin(scan, &scan->instructions.items[i]);
     target->find_references(&(struct scanned_region){scan->input, scan->instructions.items,
                                                      scan->instructions.count, code.data, scan});
   }

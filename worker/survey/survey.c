@@ -53,21 +53,15 @@ static bool is_debugger_hook(const char *name) {
 }
 
 static void note_symbols(struct survey *survey, const symbol_vector *symbols, bool exported) {
-  uint64_t table = 0;
-  image_dynamic_value(survey->image, DT_SYMTAB, &table);
   vector_each (symbol, symbols) {
     if (symbol->section == SHN_UNDEF || symbol->section == SHN_ABS || symbol->type == STT_TLS)
       continue;
-    uint64_t value = table + symbol->index * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_value);
     if (is_debugger_hook(symbol->name))
       skip_range(survey, symbol->address, 1, SKIP_DEBUGGER_HOOK);
-    // Across libraries, clang's control-flow integrity allows no target below this function.
-    if (exported && !strcmp(symbol->name, "__cfi_check"))
-      note(survey, REFERENCE_PINNED, 0, symbol->address);
     if (symbol->type == STT_OBJECT)
       note(survey, REFERENCE_READ, 0, symbol->address);
     else if (symbol->type == STT_FUNC && exported)
-      note(survey, REFERENCE_EXPORT, value, symbol->address);
+      note(survey, REFERENCE_EXPORT, 0, symbol->address);
     else if (symbol->type == STT_FUNC && !strstr(symbol->name, ".cold"))
       note(survey, REFERENCE_SYMBOL, 0, symbol->address);
     else if (exported)
@@ -80,7 +74,7 @@ static void note_relocations(struct survey *survey) {
     if (input_code_at(survey->input, relocation->slot))
       skip_range(survey, relocation->slot, sizeof(uint64_t), SKIP_TEXT_RELOCATION);
     if (relocation->kind == RELOCATION_RELATIVE)
-      note(survey, REFERENCE_POINTER, relocation->value_address, relocation->value);
+      note(survey, REFERENCE_POINTER, relocation->slot, relocation->value);
     else if (relocation->kind == RELOCATION_RESOLVER)
       note(survey, REFERENCE_FIXED, 0, relocation->value);
     if (relocation->kind == RELOCATION_SYMBOL && relocation->value &&
@@ -153,20 +147,6 @@ static void note_probes(struct survey *survey) {
       note(survey, REFERENCE_PROBE, 0, load_le(probe->content.data, sizeof(uint64_t)));
 }
 
-// A linker's symbol for where a section starts or ends passes for the function that lies there. If
-// the name allows __start_ and __stop_ symbols, pointers may also be tested against them.
-static void pin_section(struct survey *survey, const struct section *section) {
-  uint64_t start = section->header.sh_addr;
-  uint64_t end = start + section->bytes.size;
-  note(survey, REFERENCE_PINNED, 0, start);
-  note(survey, REFERENCE_PINNED, 0, end);
-  region_vector inside = {0};
-  if (!strchr(section->name, '.'))
-    vector_slice(&inside, &survey->input->regions, start, end);
-  vector_each (region, &inside)
-    note(survey, REFERENCE_PINNED, 0, region->address);
-}
-
 static void note_sections(struct survey *survey) {
   vector_each (section, &survey->image->sections) {
     if (!strcmp(section->name, "__rseq_cs") || !strcmp(section->name, "__rseq_table"))
@@ -176,8 +156,6 @@ static void note_sections(struct survey *survey) {
     else if (!strcmp(section->name, "__patchable_function_entries") ||
              !strcmp(section->name, "__mcount_loc"))
       note_patch_sites(survey, section);
-    if (section->header.sh_flags & SHF_EXECINSTR)
-      pin_section(survey, section);
   }
 }
 

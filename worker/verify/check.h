@@ -16,14 +16,6 @@
 #include "common/unwind/states.h"
 #include "worker/verify/calls.h"
 
-// An address that the output's pointers no longer hold, and what they hold instead.
-struct redirection {
-  uint64_t original;
-  uint64_t copy;
-  uint64_t function;
-  bool is_partial; // Some relocation or dynamic symbol still gives the original.
-};
-
 struct slot_definition {
   uint64_t slot;
   uint64_t address;
@@ -55,9 +47,8 @@ struct verifier {
   struct disassembler disassembler;
   struct address_map map;
   struct map_index *index;
-  struct directory patch_directory;    // Of the map's.
-  VECTOR(struct mapped_patch) patches; // By function.
-  VECTOR(struct redirection) redirections;
+  struct directory patch_directory;           // Of the map's.
+  VECTOR(struct mapped_patch) patches;        // By function.
   VECTOR(struct slot_definition) definitions; // By slot. None unless calls may be bound.
   uint64_t new_start;                         // Everything that the input loads lies below.
   const struct section *counters;
@@ -150,8 +141,6 @@ bool check_arrival_in(struct check *check, uint64_t inlined_at, uint64_t source,
 // The same for an indirect branch, which may have to land on a marker.
 bool check_landing(struct check *check, uint64_t inlined_at, uint64_t source, uint64_t destination,
                    uint64_t expected);
-// `source` may form the address `value` where the original forms `expected`.
-bool check_pointer(struct check *check, uint64_t source, uint64_t value, uint64_t expected);
 // The patch that overwrote the input's byte at `address`, or NULL.
 const struct mapped_patch *patch_over(const struct check *check, uint64_t address);
 // No patch spoils the old code at `destination`. Traps matter only if it `is_reached` for sure.
@@ -211,7 +200,6 @@ bool find_case(struct check *check, const struct mapped_clone *clone, const stru
                uint64_t *target);
 
 // patches.c
-bool find_redirections(struct verifier *verifier, struct error *error);
 bool check_patches(struct check *check);
 
 // bindings.c. The second gives zero if `address` is no stub of a function that may be bound.

@@ -1,5 +1,5 @@
 // Walks a function's runs. Most instructions are copies of the same length, and are checked here.
-#include "worker/verify/pairs.h"
+#include "worker/verify/check.h"
 
 static bool has_target(const struct instruction *instruction) {
   return instruction->use != USE_NONE || instruction->kind == KIND_CALL ||
@@ -8,9 +8,6 @@ static bool has_target(const struct instruction *instruction) {
 
 bool check_same_instruction(struct check *check, const struct decoded *original, uint64_t copy) {
   struct decoded twin = decode_new(check, copy);
-  struct address_pair pair;
-  if (may_be_redirected_half(check, original, &twin) && find_pair(check, original, &pair))
-    return check_half(check, &pair, original, &twin);
   if (original->is.kind == KIND_INVALID || twin.is.size != original->is.size ||
       !(has_target(&original->is) ? check->target->same_but_distance(original, twin.code)
                                   : !memcmp(original->code, twin.code, twin.is.size)))
@@ -20,8 +17,6 @@ bool check_same_instruction(struct check *check, const struct decoded *original,
   uint64_t expected = original->is.target;
   if (original->is.use == USE_NONE)
     return check_arrival(check, copy, twin.is.target, expected);
-  if (original->is.use == USE_ADDRESS)
-    return check_pointer(check, copy, twin.is.target, expected);
   if (twin.is.target != expected)
     return reject(check, copy, "the operand is at %#" PRIx64 ", not at %#" PRIx64, twin.is.target,
                   expected);

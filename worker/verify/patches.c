@@ -1,95 +1,9 @@
 // The changes to the input's own bytes: each must do what the bytes under it did.
-#include "common/elf/symbols.h"
-#include "common/model/twins.h"
-#include "worker/verify/pairs.h"
+#include "worker/verify/check.h"
 
 enum {
   SMALLEST_PAGE = 4096,
 };
-
-static uint64_t pointer_at(const struct image *image, uint64_t address) {
-  struct cursor cursor = cursor_over(image_bytes_at(image, address), "a pointer");
-  return cursor_u64(&cursor);
-}
-
-static uint64_t target_at(const struct verifier *verifier, const struct image *image,
-                          uint64_t address) {
-  struct bytes code = image_bytes_at(image, address);
-  struct instruction instruction = {0};
-  if (code.size)
-    verifier->target->decode(code, address, &instruction);
-  return instruction.target;
-}
-
-static struct redirection redirection_by(const struct verifier *verifier,
-                                         const struct mapped_patch *patch) {
-  const struct image *input = &verifier->input.image;
-  const struct image *output = &verifier->output.image;
-  if (patch->kind == PATCH_ADDRESS)
-    return (struct redirection){target_at(verifier, input, patch->address),
-                                target_at(verifier, output, patch->address), patch->function,
-                                false};
-  return (struct redirection){pointer_at(input, patch->address),
-                              pointer_at(output, twin_address(input, output, patch->address)),
-                              patch->function, false};
-}
-
-static void note_survivor(struct verifier *verifier, uint64_t address) {
-  size_t index = vector_lower_bound(&verifier->redirections, address);
-  if (index < verifier->redirections.count &&
-      verifier->redirections.items[index].original == address)
-    verifier->redirections.items[index].is_partial = true;
-}
-
-// Programs compare pointers, so the loader must not go on handing out a redirected address.
-static bool find_survivors(struct verifier *verifier, struct arena *scratch, struct error *error) {
-  relocation_vector relocations = {0};
-  symbol_vector symbols = {0};
-  if (!image_relocations(&verifier->output.image, scratch, &relocations, error) ||
-      !image_symbols(&verifier->output.image, SHT_DYNSYM, scratch, &symbols, error))
-    return false;
-  vector_each (relocation, &relocations)
-    if (relocation->kind == RELOCATION_RELATIVE)
-      note_survivor(verifier, relocation->value);
-  vector_each (symbol, &symbols)
-    if (symbol->section != SHN_UNDEF && symbol->section < SHN_LORESERVE &&
-        (symbol->type == STT_FUNC || symbol->type == STT_NOTYPE))
-      note_survivor(verifier, symbol->address);
-  return true;
-}
-
-static void note_redirection(struct verifier *verifier, const struct mapped_patch *patch) {
-  const struct check outside = {verifier, verifier->target,
-                                .function = &(struct mapped_function){0}};
-  struct redirection redirection = redirection_by(verifier, patch);
-  if (patch->kind == PATCH_ADDRESS) {
-    struct decoded original = decode_old(&outside, patch->address);
-    struct address_pair pair;
-    if (find_pair(&outside, &original, &pair) &&
-        !redirection_by_pair(&outside, &pair, &redirection))
-      return;
-  }
-  vector_push(&verifier->arena, &verifier->redirections, redirection);
-}
-
-bool find_redirections(struct verifier *verifier, struct error *error) {
-  const uint64_t stretch = 2 << 20;
-  uint64_t limited_at = 0;
-  vector_each (patch, &verifier->map.patches) {
-    if (patch->kind != PATCH_POINTER && patch->kind != PATCH_ADDRESS)
-      continue;
-    note_redirection(verifier, patch);
-    if (patch->address - limited_at > stretch) {
-      verifier_limit_pages(verifier);
-      limited_at = patch->address;
-    }
-  }
-  vector_sort(&verifier->redirections);
-  struct arena scratch = {0};
-  bool read = !verifier->redirections.count || find_survivors(verifier, &scratch, error);
-  arena_release(&scratch);
-  return read;
-}
 
 static bool check_entry(struct check *check, const struct mapped_patch *patch) {
   const struct frames *frames = &check->verifier->input.frames;
@@ -162,13 +76,9 @@ static bool check_patch(struct check *check, const struct mapped_patch *patch) {
     return check_extent(check, patch);
   if (patch->kind == PATCH_TRAP)
     return check_traps(check, patch);
-  if (patch->kind == PATCH_POINTER && patch->size == sizeof(uint64_t)) {
-    struct redirection change = redirection_by(check->verifier, patch);
-    return check_pointer(check, patch->address, change.copy, change.original);
-  }
   struct decoded original = decode_old(check, patch->address);
-  if (patch->kind == PATCH_POINTER || original.is.size != patch->size)
-    return reject(check, patch->address, "the patch is not one pointer or one instruction");
+  if (patch->kind != PATCH_CALL || original.is.kind != KIND_CALL || original.is.size != patch->size)
+    return reject(check, patch->address, "the patch changes what the program can see");
   return check_same_instruction(check, &original, patch->address);
 }
 

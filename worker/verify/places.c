@@ -250,20 +250,6 @@ bool check_landing(struct check *check, uint64_t inlined_at, uint64_t source, ui
   return check_arrival_in(check, inlined_at, source, destination, expected);
 }
 
-bool check_pointer(struct check *check, uint64_t source, uint64_t value, uint64_t expected) {
-  const struct verifier *verifier = check->verifier;
-  size_t index = vector_lower_bound(&verifier->redirections, expected);
-  if (index < verifier->redirections.count &&
-      verifier->redirections.items[index].original == expected) {
-    const struct redirection *redirection = &verifier->redirections.items[index];
-    if (value != redirection->copy || redirection->is_partial) {
-      check->failure.function = redirection->function;
-      return reject(check, source, "only some pointers to %#" PRIx64 " are redirected", expected);
-    }
-  }
-  return value == expected || check_landing(check, 0, source, value, expected);
-}
-
 // This looks a few instructions ahead, along the fall-through path and each branch's taken one.
 // It can show that a register is live, never that it is dead.
 bool check_dead(struct check *check, uint64_t source, register_set registers, uint64_t address) {

@@ -199,11 +199,10 @@ static bool form_address(struct execution *execution) {
   struct step original = lift(execution->check, &execution->original);
   struct value value = register_value(execution, original.result);
   if (original.kind != STEP_ADDRESS || original.first != STEP_NO_REGISTER ||
-      value.kind != VALUE_CONSTANT)
+      value.kind != VALUE_CONSTANT || value.number != original.value)
     return reject_step(execution, "the run does not do what %#" PRIx64 " does",
                        execution->run->original);
-  return check_pointer(execution->check, execution->run->address, value.number, original.value) &&
-         mark_original_done(execution, original.result);
+  return mark_original_done(execution, original.result);
 }
 
 // The register of a dispatch gets the original's target back, which is where the run leads.

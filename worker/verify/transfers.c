@@ -85,13 +85,10 @@ static bool check_guessed_transfer(struct check *check, const struct run *run,
   if (!match_test(check, &code, transfer, &test) || code.bytes.size)
     return reject(check, run->address, "the guess does not test where %#" PRIx64 " goes",
                   run->original);
-  const struct mapped_function *copy = NULL;
-  struct run first;
-  uint64_t callee = map_index_peek(check->verifier->index, test.value, &copy, &first)
-                        ? copy->original
-                        : test.value;
-  if (!check_arrival_in(check, 0, run->address, test.value, callee) ||
-      !check_miss(check, run, test.miss, code.spoiled))
+  uint64_t callee = test.value;
+  if (callee >= check->verifier->new_start)
+    return reject(check, run->address, "the guess is no address of the input");
+  if (!check_miss(check, run, test.miss, code.spoiled))
     return false;
   return check_dead(check, run->address, code.spoiled, callee) &&
          check_arrival_in(check, is_call(&transfer->is) ? run->original : run->inlined_at,

@@ -85,8 +85,7 @@ static bool open_files(const struct verify_request *request, struct verifier *ve
   vector_each (segment, &verifier->input.image.segments)
     if (segment->p_type == PT_LOAD)
       verifier->new_start = max_u64(verifier->new_start, segment->p_vaddr + segment->p_memsz);
-  return find_redirections(verifier, error) &&
-         (!request->binds_locally || find_definitions_of_slots(verifier, error));
+  return !request->binds_locally || find_definitions_of_slots(verifier, error);
 }
 
 static bool load(struct verifier **verifier, const struct verify_request *request,

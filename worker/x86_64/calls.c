@@ -97,16 +97,16 @@ static void emit_miss(struct assembler *assembler, struct destination miss) {
 static void emit_guess(struct assembler *assembler, const struct instruction *transfer,
                        uint64_t guess, struct destination miss) {
   if (transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP) {
-    x86_emit_relative(assembler, OP_LEA, R11, BASE_POINTER, guess);
+    x86_emit_relative(assembler, OP_LEA, R11, BASE_ORIGINAL, guess);
     x86_emit_relative(assembler, OP_CMP_RM_REG, R11, BASE_ORIGINAL,
                       x86_slot_of_stub(assembler->function, transfer->target));
   } else if (guess_needs_register(assembler->function)) {
-    x86_emit_relative(assembler, OP_LEA, R11, BASE_POINTER, guess);
+    x86_emit_relative(assembler, OP_LEA, R11, BASE_ORIGINAL, guess);
     emit_on_operand(assembler, transfer, REX_W, OP_CMP_RM_REG, R11, 0);
   } else {
     emit_on_operand(assembler, transfer, REX_W, OP_GROUP1_IMM32, GROUP1_CMP, sizeof(uint32_t));
     emit_fixup(assembler,
-               (struct fixup){.kind = FIXUP_SIGNED_32, .base = BASE_POINTER, .target = guess});
+               (struct fixup){.kind = FIXUP_SIGNED_32, .base = BASE_ORIGINAL, .target = guess});
     emit_integer(assembler, 0, sizeof(uint32_t));
   }
   emit_miss(assembler, miss);

@@ -62,9 +62,9 @@ static void restore(struct assembler *assembler, uint8_t pop) {
 
 void x86_emit_instruction(struct assembler *assembler, const struct instruction *instruction) {
   if (instruction->kind == KIND_CALL || instruction->use != USE_NONE) {
-    uint8_t base = instruction->use == USE_ADDRESS ? BASE_POINTER : BASE_ORIGINAL;
+    uint8_t base = instruction->kind == KIND_CALL ? BASE_CODE : BASE_ORIGINAL;
     emit_fixup(assembler, (struct fixup){.kind = FIXUP_RELATIVE_32,
-                                         .base = instruction->kind == KIND_CALL ? BASE_CODE : base,
+                                         .base = base,
                                          .target = instruction->target,
                                          .offset = instruction->displacement,
                                          .addend = instruction->displacement - instruction->size});

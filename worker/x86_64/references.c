@@ -6,7 +6,6 @@ enum {
   MOST_STRANGERS =
       16, // Entries that lead to unrelated code, before a table is taken to have ended.
   MOST_PARTNERS = 64,
-  ANCHOR_REACH = 64, // In instructions, of those that the scan lists.
   MODRM_RIP_MASK = 0xc7,
   MODRM_RIP = 0x05,
 };
@@ -101,68 +100,17 @@ static void note_absolute_operands(const struct scanned_region *region,
               load_le(code + instruction->displacement, sizeof(uint32_t)));
 }
 
-// The immediate of a movabs, or zero.
-static uint64_t wide_immediate(const struct scanned_region *region, size_t index) {
-  const struct instruction *move = &region->instructions[index];
-  if (!move->immediate || move->size - move->immediate != sizeof(uint64_t))
-    return 0;
-  return load_le(region->code + (move->address - region->instructions[0].address) + move->immediate,
-                 sizeof(uint64_t));
-}
-
-// The large code model reaches everything from the GOT's address, which each function computes as
-// `lea label(%rip), %r; movabs $GOT - label, %s; add %s, %r`.
-static void note_anchor(const struct scanned_region *region, size_t index) {
-  const struct instruction *lea = &region->instructions[index];
-  uint64_t start = region->instructions[0].address;
-  if (lea->target < start || lea->target > end_of(lea))
-    return;
-  for (size_t i = index - min_u64(index, ANCHOR_REACH);
-       i < min_u64(region->count, index + ANCHOR_REACH); i++) {
-    uint64_t sum = lea->target + wide_immediate(region, i);
-    if (sum == lea->target)
-      continue;
-    const struct section *section = image_section_at(&region->input->image, sum);
-    if (!section)
-      section = image_section_at(&region->input->image, sum - 1);
-    if (section && section->header.sh_flags & SHF_WRITE)
-      scan_note(region->scan, REFERENCE_ANCHOR, lea->address, lea->target);
-  }
-}
-
-// clang's medium code model forms a label's address as `lea $GOT, %r; movabs $label - GOT, %s`.
-static void note_offsets_from_got(const struct scanned_region *region) {
-  uint64_t got = 0;
-  for (size_t i = 0; i < region->count && !got; i++) {
-    const struct instruction *lea = &region->instructions[i];
-    const struct section *section =
-        lea->use == USE_ADDRESS ? image_section_at(&region->input->image, lea->target) : NULL;
-    if (section && !strncmp(section->name, ".got", strlen(".got")))
-      got = lea->target;
-  }
-  for (size_t i = 0; i < region->count && got; i++)
-    if (wide_immediate(region, i))
-      scan_note(region->scan, REFERENCE_PINNED, 0, got + wide_immediate(region, i));
-}
-
 void x86_find_references(const struct scanned_region *region) {
   bool absolute = !region->input->image.position_independent;
   bool jumps_by_register = false;
-  bool has_offsets = false;
   for (size_t i = 0; i < region->count; i++) {
     const struct instruction *instruction = &region->instructions[i];
     jumps_by_register |= instruction->kind == KIND_INDIRECT_JUMP && !instruction->displacement;
-    // A compiler has shorter forms for such a constant, unless the linker is to fill it in.
-    has_offsets |= wide_immediate(region, i) >= (uint64_t)INT32_MIN;
     if (absolute)
       note_absolute_operands(region, instruction);
-    if (instruction->use == USE_ADDRESS)
-      note_anchor(region, i);
   }
   if (jumps_by_register)
     note_tables(region);
-  if (has_offsets)
-    note_offsets_from_got(region);
 }
 
 static bool starts_short_branch(uint8_t byte) {

@@ -48,11 +48,8 @@ for key in a b; do
   # shellcheck disable=SC2016 # $ORIGIN is the loader's.
   compile_cxx "in/$key" -Lin "-lkey$key" -Wl,-rpath,'$ORIGIN' <main.cc
 done
-# Old entries are only landed on if pointers keep leading to them.
-OPTIONS='options: {redirect_pointers: false}' all_modes a b
+all_modes a b
 expect_trace optimized/a '.dispatches > 20 and .through_clones == .dispatches' libkeya.so
-rewrite in redirected shuffle 2
-same_behaviour in/b redirected/b
 
 # The check is real: a call that misses its landing is an illegal instruction.
 [ "$(uname -m)" = aarch64 ] || expect_status 132 run optimized/a stray

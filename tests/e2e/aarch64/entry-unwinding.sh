@@ -42,7 +42,7 @@ END
 # `bti c; b` stands for paciasp and the next instruction, and a far image's veneer for three.
 compile in/signed -DSIZE=1 -DWORDS=2 -mbranch-protection=pac-ret <stepper.c
 compile in/far -DSIZE='200 << 20' -DWORDS=3 <stepper.c
-rewrite in out shuffle 1 'options: {redirect_pointers: false}'
+rewrite in out shuffle 1
 expect_whole out
 for program in signed far; do
   same_behaviour in/$program out/$program

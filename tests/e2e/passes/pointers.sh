@@ -1,5 +1,5 @@
 #!/bin/bash
-# Pointers to a function move to its copy all together, or not at all.
+# Pointers to a function keep their value, however they are stored.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/passes/passes.bash
@@ -33,11 +33,8 @@ int main(void) {
 C
 compile pie/program "${CPPFLAGS[@]}" <source.c
 rewrite pie pie-out shuffle
-expect_equal "$(pie-out/program)" "1 1 1 1, 18, 1 0 0 1 1" "the PIE's output"
-rewrite pie pie-off shuffle 0 'options: {redirect_pointers: false}'
-expect_equal "$(pie-off/program)" "1 1 1 1, 18, 0 0 0 0 0" "the same without redirection"
+expect_equal "$(pie-out/program)" "1 1 1 1, 18, 0 0 0 0 0" "the PIE's output"
 
-# At a fixed address, only a word in a table of functions is surely a pointer.
 compile fixed/program "${CPPFLAGS[@]}" -no-pie -fno-pie <source.c
 rewrite fixed fixed-out shuffle
-expect_equal "$(fixed-out/program)" "1 1 1 1, 18, 0 0 0 1 0" "the fixed program's output"
+expect_equal "$(fixed-out/program)" "1 1 1 1, 18, 0 0 0 0 0" "the fixed program's output"

@@ -54,8 +54,8 @@ static void spoil_copy(struct output *output, const struct instruction *is, cons
     flip(output, code + is->size - 1, 1);
   if (wants(output, "operand") && (is->use == USE_MEMORY || is->use == USE_PAGE))
     add(output, code + is->displacement, 32, 4);
-  if (wants(output, "low-half") && is->is_delicate)
-    add(output, code, 4 << 10, 4);
+  if (wants(output, "formed-address") && is->use == USE_ADDRESS)
+    add(output, code + is->displacement, is->address - is->target, 4);
   if (wants(output, "callee") && is->kind == KIND_CALL)
     add(output, code + is->displacement, 8, 4);
 }
@@ -207,8 +207,6 @@ static void spoil_patch(struct output *output, const struct mapped_patch *patch)
   const uint8_t *bytes = at(output, patch->address);
   if (wants(output, "entry") && patch->kind == PATCH_ENTRY)
     add(output, bytes + patch->size - 4, 16, 4);
-  if (wants(output, "old-half") && patch->kind == PATCH_ADDRESS)
-    add(output, bytes, 4 << 10, 4);
   if (wants(output, "beside-patch") && patch->kind == PATCH_ENTRY && patch->size < 8)
     flip(output, bytes + patch->size, 1);
 }
@@ -226,9 +224,9 @@ static void spoil_sections(struct output *output) {
   const struct section *table = image_section_named(&output->image, ".rela.dyn");
   for (size_t i = 0; wants(output, "pointer") && i < table->bytes.size; i += sizeof(Elf64_Rela)) {
     const uint8_t *addend = table->bytes.data + i + offsetof(Elf64_Rela, r_addend);
-    if (load_le(addend, 8) >=
-        image_section_named(&output->image, ".bfarm.text.hot")->header.sh_addr)
-      add(output, addend, 1, 8);
+    vector_each (function, &output->map->functions)
+      if (load_le(addend, 8) == function->original)
+        overwrite(output, addend, &function->pieces[PIECE_HOT].address, 8);
   }
 }
 

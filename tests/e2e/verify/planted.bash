@@ -12,7 +12,7 @@ for mode in shuffle instrument; do
 done
 
 dropped shuffle instruction 'instruction is not that'
-dropped shuffle operand 'operand is at|control goes|only some pointers'
+dropped shuffle operand 'operand is at|control goes'
 dropped shuffle callee 'control goes'
 dropped shuffle condition 'control goes'
 dropped shuffle missing-branch 'does not do what'
@@ -26,11 +26,11 @@ dropped shuffle landing-pad 'control goes'
 dropped shuffle action 'not handled as'
 dropped shuffle type 'other actions or types'
 dropped shuffle entry 'control goes'
-dropped shuffle pointer 'control goes'
 dropped instrument counter-address 'no counter'
 dropped instrument missing-pop 'unwind state|stack pointer'
 
 failed beside-patch 'no patch lists it'
+failed pointer 'no patch lists it'
 failed .rodata 'no patch lists it'
 failed .data 'no patch lists it'
 failed .dynsym 'dynamic symbol'

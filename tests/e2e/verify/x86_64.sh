@@ -5,4 +5,5 @@
 ARCH=x86_64
 # shellcheck source=tests/e2e/verify/planted.bash
 . "$HERE/planted.bash"
+dropped shuffle formed-address 'operand is at'
 dropped instrument live-flags 'overwrites a register'
