@@ -175,10 +175,41 @@ static void erratum_forbids_two_places_in_a_page(void **state) {
     assert_int_equal(aarch64_link_target.may_place(code, 0x10000 + offset), offset < 0xff8);
 }
 
+// A register is free before an instruction that kills it and does not read it.
+static void partial_writes_free_nothing(void **state) {
+  (void)state;
+  static const uint32_t words[] = {
+      0xf2a00020, // movk x0, #1, lsl #16
+      0xb3780c20, // bfi x0, x1, #8, #4
+      0x33001c20, // bfxil w0, w1, #0, #8
+      0x3a00082d, // setf8 w1
+      0xba000422, // rmif x1, #0, #2
+      0xd500401f, // cfinv
+      0xd500405f, // axflag
+      0xfa420020, // ccmp x1, x2, #0, eq
+      0x1e620420, // fccmp d1, d2, #0, eq
+      0xc8a07c41, // cas x0, x1, [x2]
+      0x48207c82, // casp x0, x1, x2, x3, [x4]
+      0xdac10020, // pacia x0, x1
+      0xdac143e0, // xpaci x0
+      0xd503211f, // pacia1716
+      0xd9600020, // ldg x0, [x1]
+      0x25e22020, // ctermeq x1, x2
+      0x05f0a020, // clasta x0, p0, x0, z1.d
+      0x04f0e3e0, // incd x0
+  };
+  for (size_t i = 0; i < COUNT_OF(words); i++) {
+    struct effects effects = a64_effects(words[i]);
+    if (!effects.writes || effects.kills & ~effects.reads)
+      fail_msg("%08x", words[i]);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(targets_agree_with_capstone),
       cmocka_unit_test(knows_what_capstone_does_not),
+      cmocka_unit_test(partial_writes_free_nothing),
       cmocka_unit_test(conditions_hop_only_beyond_their_reach),
       cmocka_unit_test(fixups_fail_beyond_their_reach),
       cmocka_unit_test(veneers_become_branches_where_those_reach),

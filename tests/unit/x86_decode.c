@@ -186,6 +186,7 @@ static struct effects expected_effects(const struct oracle *oracle) {
   uint32_t set = (flags->modified | flags->set_0 | flags->set_1 | flags->undefined) & STATUS_FLAGS;
   effects.reads |= flags->tested & STATUS_FLAGS ? FLAGS : 0;
   effects.writes |= set ? FLAGS : 0;
+  may_keep_flags |= flags->undefined & (ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_ZF);
   effects.kills |= set == STATUS_FLAGS && !may_keep_flags ? FLAGS : 0;
   return effects;
 }
@@ -468,6 +469,84 @@ static void common_effects_are_exact(void **state) {
   }
 }
 
+static struct effects effects_of_code(struct oracle *oracle, struct bytes code) {
+  struct instruction instruction;
+  struct effects effects;
+  x86_decode(code, ADDRESS, &instruction);
+  assert_int_not_equal(instruction.kind, KIND_INVALID);
+  assert_int_equal(instruction.size, code.size);
+  if (!x86_quick_effects(code.data, &instruction, &effects))
+    x86_effects(&oracle->disassembler, code.data, &instruction, &effects);
+  return effects;
+}
+
+// Zydis calls some of these writes unconditional, and knows nothing of APX.
+static void what_may_survive_is_not_killed(void **state) {
+  const struct {
+    struct bytes code;
+    register_set survivors;
+  } cases[] = {
+      {CODE("\x48\xc1\xe0\x40"), FLAGS},                // shl $64, %rax
+      {CODE("\x48\xd3\xe8"), FLAGS},                    // shr %cl, %rax
+      {CODE("\x0f\xa5\xd0"), FLAGS | BIT(RAX)},         // shld %cl, %edx, %eax
+      {CODE("\xd1\xc0"), FLAGS},                        // rol %eax
+      {CODE("\x48\xff\xc8"), FLAGS},                    // dec %rax
+      {CODE("\x0f\xa3\xc8"), FLAGS},                    // bt %ecx, %eax
+      {CODE("\x9e"), FLAGS},                            // sahf
+      {CODE("\x66\x0f\x38\xf6\xc1"), FLAGS},            // adcx %ecx, %eax
+      {CODE("\x0f\xaf\xc1"), FLAGS},                    // imul %ecx, %eax
+      {CODE("\xf7\xf1"), FLAGS},                        // div %ecx
+      {CODE("\x0f\xbc\xc1"), FLAGS | BIT(RAX)},         // bsf %ecx, %eax
+      {CODE("\xf3\x0f\xbd\xc1"), FLAGS | BIT(RAX)},     // lzcnt %ecx, %eax
+      {CODE("\xf3\xa6"), ALL_REGISTERS},                // repe cmpsb
+      {CODE("\xf3\x48\xad"), ALL_REGISTERS},            // rep lodsq
+      {CODE("\x0f\xb1\xca"), BIT(RAX) | BIT(RDX)},      // cmpxchg %ecx, %edx
+      {CODE("\x66\x31\xc0"), BIT(RAX)},                 // xor %ax, %ax
+      {CODE("\x66\x99"), BIT(RDX)},                     // cwd
+      {CODE("\x0f\x94\xc0"), BIT(RAX)},                 // sete %al
+      {CODE("\xf3\x48\x0f\x1e\xc8"), BIT(RAX)},         // rdsspq %rax
+      {CODE("\x62\xf2\xf4\x0c\xf2\xc2"), FLAGS},        // {nf} andn %rdx, %rcx, %rax
+      {CODE("\x62\xf2\xfc\x0c\xf3\xca"), FLAGS},        // {nf} blsr %rdx, %rax
+      {CODE("\x62\xf2\xf4\x0c\xf5\xc2"), FLAGS},        // {nf} bzhi %rcx, %rdx, %rax
+      {CODE("\x62\xe2\xf4\x08\xf2\xc2"), BIT(RAX)},     // andn %rdx, %rcx, %r16
+      {CODE("\x62\xf2\xfc\x00\xf3\xca"), BIT(RAX)},     // blsr %rdx, %r16
+      {CODE("\x62\xe2\xf5\x08\xf7\xc2"), BIT(RAX)},     // shlx %rcx, %rdx, %r16
+      {CODE("\x62\xe3\xff\x08\xf0\xc2\x01"), BIT(RAX)}, // rorx $1, %rdx, %r16
+      {CODE("\x62\x61\xff\x08\x2d\xd8"), BIT(R11)},     // vcvtsd2si %xmm0, %r27
+      {CODE("\x62\xe1\x7d\x08\xc5\xc0\x01"), BIT(RAX)}, // vpextrw $1, %xmm0, %r16d
+      {CODE("\x62\xe1\x7c\x08\x93\xc1"), BIT(RAX)},     // kmovw %k1, %r16d
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++)
+    if (effects_of_code(*state, cases[i].code).kills & cases[i].survivors)
+      fail_msg("case %zu", i);
+}
+
+static void encodings_of_apx_are_not_decoded(void **state) {
+  (void)state;
+  const struct bytes cases[] = {
+      CODE("\xd5\x18\x89\xc0"),             // mov %rax, %r16
+      CODE("\x66\xd5\x10\x89\xc0"),         // mov %ax, %r16w
+      CODE("\xd5\x08\x50"),                 // pushp %rax
+      CODE("\xd5\x00\xa1\0\0\0\0\0\0\0\0"), // jmpabs
+      CODE("\x62\xf4\xfc\x0c\x01\xc8"),     // {nf} add %rcx, %rax
+      CODE("\x62\xf4\xec\x18\x01\xc8"),     // add %rcx, %rax, %rdx
+      CODE("\x62\xf4\x84\x04\x39\xc8"),     // ccmpe %rcx, %rax
+      CODE("\x62\xf4\x84\x04\x85\xc8"),     // cteste %rcx, %rax
+      CODE("\x62\xf4\x7c\x18\xff\xf1"),     // push2 %rcx, %rax
+      CODE("\x62\xf4\x7c\x18\x8f\xc1"),     // pop2 %rcx, %rax
+      CODE("\x62\xf9\xfd\x08\x7e\xc0"),     // vmovq %xmm0, %r16
+      CODE("\x62\xf9\x7c\x08\x10\x00"),     // vmovups (%r16), %xmm0
+      CODE("\x62\xf1\x78\x08\x10\x04\x20"), // vmovups (%rax,%r20), %xmm0
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    struct instruction instruction;
+    uint8_t marks[SKIMMED_SIZE];
+    x86_decode(cases[i], ADDRESS, &instruction);
+    assert_int_equal(instruction.kind, KIND_INVALID);
+    assert_false(x86_skim(cases[i], marks));
+  }
+}
+
 #define WITH_ORACLE(test) cmocka_unit_test_setup_teardown(test, start, finish)
 
 int main(void) {
@@ -482,6 +561,8 @@ int main(void) {
 #endif
       cmocka_unit_test(marks_what_passes_rely_on),
       WITH_ORACLE(common_effects_are_exact),
+      WITH_ORACLE(what_may_survive_is_not_killed),
+      cmocka_unit_test(encodings_of_apx_are_not_decoded),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,11 @@
 // an immediate. A table for each opcode map says which of these follow, which gives the length
 // without knowing what the instruction does. A few undefined encodings within defined opcodes pass
 // as plain instructions: their copies fault just as the originals do.
+//
+// APX's own encodings are invalid here, so functions that use them stay where they are: the REX2
+// prefix (D5, also that of jmpabs), EVEX's map 4 (legacy instructions with a new destination or no
+// flags, ccmp, ctest, push2 and pop2), and EVEX with r16 to r31 as a base, an index or the r/m
+// register. What APX adds within the older EVEX layout is decoded, and effects.c allows for it.
 #include "worker/x86_64/decode.h"
 
 #include "common/base/numbers.h"
@@ -17,6 +22,7 @@ enum {
   REX_X = 2,
   REX_R = 4,
   REX_W = 8,
+  EVEX_REG_IS_LOW = 0x10, // R', inverted.
 };
 
 enum prefix {
@@ -179,7 +185,7 @@ static unsigned parse_vector_prefix(const uint8_t *code, struct parts *parts) {
     parts->opcode += 2;
   } else {
     bool is_evex = prefix[0] == 0x62;
-    // APX gives these bits a meaning, and brings registers that nothing here knows.
+    // APX's fifth bit of the index. That of the base is taken for part of the map.
     if (is_evex && !(prefix[2] & 4))
       return XX;
     parts->rex = (inverted_rxb & (REX_R | REX_X | REX_B)) | (prefix[2] & 0x80 ? REX_W : 0);
@@ -493,6 +499,8 @@ void x86_form_of(const uint8_t *code, const struct instruction *instruction,
   }
   struct parts parts = parse(code);
   bool is_vector = parts.map == MAP_VECTOR;
+  const uint8_t *escape = code + parts.prefix_count;
+  bool is_evex = is_vector && escape[0] == 0x62;
   *form = (struct x86_form){
       .map = parts.map,
       .opcode = code[parts.opcode],
@@ -508,6 +516,8 @@ void x86_form_of(const uint8_t *code, const struct instruction *instruction,
       .selector = selector_of(&parts),
       .vector_map = (uint8_t)parts.vector_map,
       .third_register = is_vector ? ~parts.vector_fields >> 3 & 15 : X86_NO_REGISTER,
+      .is_evex = is_evex,
+      .is_reg_high = is_evex && !(escape[1] & EVEX_REG_IS_LOW),
   };
   form->prefix_count = (uint8_t)(parts.prefix_count - form->has_rex);
   if (form->has_modrm)

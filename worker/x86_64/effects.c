@@ -14,7 +14,8 @@ enum {
   WRITES_THIRD = 1 << 5,
   READS_FLAGS = 1 << 6,
   WRITES_FLAGS = 1 << 7,
-  SETS_FLAGS = 1 << 8, // All six.
+  // All six. Not where the manuals leave SF or ZF undefined: processors do keep those.
+  SETS_FLAGS = 1 << 8,
   BYTE_REG = 1 << 9,
   BYTE_RM = 1 << 10,
   MAY_KEEP = 1 << 11,      // The destination may keep its value.
@@ -42,6 +43,11 @@ enum {
   DI = 1 << RDI,
   SYSTEM_CALL_INPUTS = A | DI | SI | D | 1 << R10 | 1 << R8 | 1 << R9 | SP,
   SYSTEM_CALL_OUTPUTS = A | C | 1 << R11,
+};
+
+// In the maps 0F38 and 0F3A: cmpccxadd, the bit manipulations and rorx.
+enum {
+  FIRST_PROMOTED = 0xe0
 };
 
 struct role {
@@ -121,9 +127,9 @@ static struct role unary_role(const struct x86_form *form) {
   case 3: // neg
     return named(operands | WRITES_RM | SETS_FLAGS);
   case 4 ... 5: // mul
-    return unnamed(operands | SETS_FLAGS | KILLS_UNNAMED, A, pair);
+    return unnamed(operands | WRITES_FLAGS | KILLS_UNNAMED, A, pair);
   default: // div
-    return unnamed(operands | SETS_FLAGS | KILLS_UNNAMED, pair, pair);
+    return unnamed(operands | WRITES_FLAGS | KILLS_UNNAMED, pair, pair);
   }
 }
 
@@ -172,7 +178,7 @@ static struct role one_byte_role(const struct x86_form *form) {
     return unnamed(0, SP, SP);
   case 0x69: // imul
   case 0x6b:
-    return named(LOADS | SETS_FLAGS);
+    return named(LOADS | WRITES_FLAGS);
   case 0x70 ... 0x7f:
     return named(READS_FLAGS);
   case 0x80 ... 0x83:
@@ -295,7 +301,7 @@ static struct role two_byte_role(const struct x86_form *form) {
   case 0xbb:
     return named(READS_REG | UPDATES_RM | MAY_KEEP | WRITES_FLAGS);
   case 0xaf: // imul
-    return named(UPDATES_REG | READS_RM | SETS_FLAGS);
+    return named(UPDATES_REG | READS_RM | WRITES_FLAGS);
   case 0xb0 ... 0xb1: // cmpxchg
     return unnamed(READS_REG | UPDATES_RM | MAY_KEEP | SETS_FLAGS | width_of(form), A, A);
   case 0xb6 ... 0xb7: // movzx, movsx
@@ -306,7 +312,7 @@ static struct role two_byte_role(const struct x86_form *form) {
   case 0xba: // bt and its kin
     return named(((form->reg & 7) == 4 ? READS_RM : UPDATES_RM) | WRITES_FLAGS);
   case 0xbc ... 0xbd: // bsf and bsr, which is also how older processors read tzcnt and lzcnt
-    return named(UPDATES_REG | READS_RM | MAY_KEEP | SETS_FLAGS);
+    return named(UPDATES_REG | READS_RM | MAY_KEEP | WRITES_FLAGS);
   case 0xc0 ... 0xc1: // xadd
     return named(EXCHANGES | SETS_FLAGS | width_of(form));
   case 0xc8 ... 0xcf: // bswap
@@ -336,8 +342,9 @@ static struct role map_0f38_role(const struct x86_form *form) {
   case 0xf3: // blsr and its kin
     return named(is_vector ? READS_RM | WRITES_THIRD | SETS_FLAGS : UNKNOWN);
   case 0xf5: // bzhi, pext, pdep
-  case 0xf7: // bextr, and shifts that spare the flags
     return named(is_vector ? LOADS | READS_THIRD | (form->selector ? 0 : SETS_FLAGS) : UNKNOWN);
+  case 0xf7: // bextr, and shifts that spare the flags
+    return named(is_vector ? LOADS | READS_THIRD | (form->selector ? 0 : WRITES_FLAGS) : UNKNOWN);
   default:
     return named(UNKNOWN);
   }
@@ -362,7 +369,7 @@ static struct role map_0f3a_role(const struct x86_form *form) {
   }
 }
 
-static struct role role_of(const struct x86_form *form) {
+static struct role role_by_opcode(const struct x86_form *form) {
   switch (form->map == MAP_VECTOR ? form->vector_map : form->map) {
   case MAP_ONE_BYTE:
     return one_byte_role(form);
@@ -375,6 +382,15 @@ static struct role role_of(const struct x86_form *form) {
   default:
     return named(UNKNOWN);
   }
+}
+
+// APX gives EVEX forms to the VEX instructions on general registers. They may name r16 to r31, and
+// with the NF bit they keep the flags. Vector instructions may have such a register as `reg`.
+static struct role role_of(const struct x86_form *form) {
+  struct role role = role_by_opcode(form);
+  bool is_promoted = form->is_evex && form->vector_map != MAP_0F && form->opcode >= FIRST_PROMOTED;
+  bool names_high_register = form->is_reg_high && role.operands & UPDATES_REG;
+  return is_promoted || names_high_register ? named(ANYTHING) : role;
 }
 
 // Without REX, byte registers 4 to 7 are the second bytes of the first four.
@@ -424,7 +440,7 @@ static register_set capstone_register_bit(unsigned name) {
 
 // Capstone confuses reads with writes at times, omits unnamed registers, and takes some new
 // instructions for old ones. So its operands are joined by every register that an instruction may
-// use without naming it, and by the r/m register.
+// use without naming it, and by every field that may name one.
 static register_set ask_capstone(struct disassembler *disassembler, struct bytes code,
                                  const struct x86_form *form) {
   const cs_insn *decoded = disassemble(disassembler, code, 0);
@@ -435,7 +451,8 @@ static register_set ask_capstone(struct disassembler *disassembler, struct bytes
   for (size_t i = 0; i < detail->op_count; i++)
     if (detail->operands[i].type == X86_OP_REG)
       used |= capstone_register_bit(detail->operands[i].reg);
-  return used | register_bit(form, form->base, false);
+  return used | register_bit(form, form->base, false) | register_bit(form, form->reg, false) |
+         register_bit(form, form->third_register, false);
 }
 
 void x86_effects(struct disassembler *disassembler, const uint8_t *code,
