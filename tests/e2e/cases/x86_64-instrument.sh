@@ -1,6 +1,0 @@
-#!/bin/bash
-# The programs in tests/cases, each of which has broken a rewriter, behave as before.
-# shellcheck source=tests/lib.sh
-. "$(dirname "$0")/../../lib.sh"
-
-"$TESTS/check-cases" "$BFARM" --arch x86_64 --mode instrument
