@@ -51,6 +51,13 @@ static struct bytes make_stamp(struct batch *batch, const char *profile) {
   return (struct bytes){(const uint8_t *)stamp, strlen(stamp)};
 }
 
+static bool any_is_instrumented(const struct batch *batch) {
+  vector_each (item, &batch->images)
+    if (item->outcome.status == STATUS_REWRITTEN)
+      return true;
+  return false;
+}
+
 static bool keep_counts(struct stage *stage, const char **profile, struct error *error) {
   struct batch *batch = stage->batch;
   struct profile_sources sources = {.threads = batch->request.jobs};
@@ -66,7 +73,8 @@ static bool keep_counts(struct stage *stage, const char **profile, struct error 
     *profile = NULL;
   bool kept = !*profile || profiles_store(profiles, batch->request.workers, *profile, error);
   profiles_free(profiles);
-  if (*profile || batch->request.part.count > 1)
+  // If all were refused, the commands are not to blame, and the report gives the reasons.
+  if (*profile || batch->request.part.count > 1 || !any_is_instrumented(batch))
     return kept;
   return fail(error, "\"train\" ran none of the images; its commands must run them by their paths "
                      "under \"root\", which $BFARM_ROOT names, and pass $BFARM_PROFILE_DIR on");

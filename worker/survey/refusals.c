@@ -18,6 +18,8 @@
 #define OCAML OWN_TABLES("native OCaml code")
 #define V8 OWN_TABLES("the V8 JavaScript engine")
 #define VALGRIND_PRELOAD "valgrind preloads it, and takes the names of its symbols for commands"
+#define GPROF                                                                                      \
+  "it is built for gprof, which would not count calls or time in copies; build it without -pg"
 #define CHECKS_ITSELF "it checks its own bytes when it starts"
 
 enum {
@@ -119,10 +121,25 @@ static bool has_message(const struct image *image, const char *message) {
   return section && holds(section->bytes, message);
 }
 
+// glibc counts only what happens between the bounds of a program's text, as its linker set them.
+// The C library defines these, and what gcc's -pg makes calls them.
+static bool imports_profiler(const struct symbol *symbol) {
+  static const char *const names[] = {"mcount", "_mcount", "__fentry__", "monstartup",
+                                      "__monstartup"};
+  if (symbol->section != SHN_UNDEF || symbol->binding == STB_WEAK || symbol->type == STT_OBJECT)
+    return false;
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    if (!strcmp(symbol->name, names[i]))
+      return true;
+  return false;
+}
+
 static const char *reason_for_symbol(const struct image *image, const struct symbol *symbol) {
   // Every dynamically linked Haskell module calls the collector.
   if (!strcmp(symbol->name, "stg_gc_noregs") || !strcmp(symbol->name, "stg_upd_frame_info"))
     return HASKELL;
+  if (imports_profiler(symbol))
+    return GPROF;
   if (symbol->section == SHN_UNDEF)
     return NULL;
   if (!strcmp(symbol->name, "OSSL_provider_init") && has_message(image, "module-mac"))
@@ -150,6 +167,12 @@ static const char *refuse_by_symbol(const struct image *image, struct arena *are
   return reason;
 }
 
+static bool is_static_program(const struct image *image) {
+  uint64_t unused;
+  return !image_dynamic_value(image, DT_NEEDED, &unused) &&
+         !image_dynamic_value(image, DT_SONAME, &unused);
+}
+
 // A runtime that is linked in and stripped is known only by its own fatal messages. Each search
 // is made only in files of that runtime's build, which keeps it away from large libraries.
 static const char *refuse_by_message(const struct image *image, struct arena *arena) {
@@ -164,6 +187,9 @@ static const char *refuse_by_message(const struct image *image, struct arena *ar
       has_message(image, "caml_shutdown has no corresponding call") &&
       !has_message(image, "unknown C primitive"))
     return OCAML;
+  // A static program gets this part of the C library only if it calls it.
+  if (is_static_program(image) && has_message(image, "_mcleanup: gmon.out: "))
+    return GPROF;
   if (!image->position_independent && image_bytes_at(image, VALGRIND_ADDRESS).size &&
       has_message(image, "VALGRIND_LAUNCHER"))
     return "it is a valgrind tool, which lets its client run one page of its code and no other";
