@@ -14,11 +14,12 @@ RECORD_TYPE(fragment, UNSIGNED_FIELD(fragment, address), UNSIGNED_FIELD(fragment
             UNSIGNED_FIELD(fragment, has_unwind),
             RECORD_FIELD(fragment, unwind[PIECE_HOT], piece_unwind_type),
             RECORD_FIELD(fragment, unwind[PIECE_COLD], piece_unwind_type),
-            BYTES_FIELD(fragment, runs[PIECE_HOT]), BYTES_FIELD(fragment, runs[PIECE_COLD]),
-            BYTES_FIELD(fragment, clones), BYTES_FIELD(fragment, description),
-            BYTES_FIELD(fragment, tally_sites), PACKED_FIELD(fragment, calls),
-            PACKED_FIELD(fragment, inlined), PLAIN_FIELD(fragment, offer),
-            PLAIN_FIELD(fragment, figures));
+            BYTES_FIELD(fragment, frame_notes[PIECE_HOT]),
+            BYTES_FIELD(fragment, frame_notes[PIECE_COLD]), BYTES_FIELD(fragment, runs[PIECE_HOT]),
+            BYTES_FIELD(fragment, runs[PIECE_COLD]), BYTES_FIELD(fragment, clones),
+            BYTES_FIELD(fragment, description), BYTES_FIELD(fragment, tally_sites),
+            PACKED_FIELD(fragment, calls), PACKED_FIELD(fragment, inlined),
+            PLAIN_FIELD(fragment, offer), PLAIN_FIELD(fragment, figures));
 
 RECORD_TYPE(function_task, PLAIN_FIELD(function_task, region), UNSIGNED_FIELD(function_task, gap),
             PACKED_FIELD(function_task, references),
@@ -47,6 +48,7 @@ struct fragment fragment_copy(const struct fragment *fragment, struct arena *are
     copy_bytes(arena, &copy.pieces[piece]);
   for (size_t piece = 0; piece < CODE_PIECES; piece++) {
     copy_bytes(arena, &copy.unwind[piece].program);
+    copy_bytes(arena, &copy.frame_notes[piece]);
     copy_bytes(arena, &copy.runs[piece]);
   }
   copy_bytes(arena, &copy.clones);

@@ -102,10 +102,11 @@ struct fragment {
   bool needs_original; // For all that the function alone shows, its old code may still run.
   bool has_unwind;
   struct piece_unwind unwind[CODE_PIECES];
-  struct bytes runs[CODE_PIECES]; // For the address map.
-  struct bytes clones;            // Likewise.
-  struct bytes description;       // Of the counters, for the counts file.
-  struct bytes tally_sites;       // Likewise.
+  struct bytes frame_notes[CODE_PIECES]; // Empty if .eh_frame is all that describes the function.
+  struct bytes runs[CODE_PIECES];        // For the address map.
+  struct bytes clones;                   // Likewise.
+  struct bytes description;              // Of the counters, for the counts file.
+  struct bytes tally_sites;              // Likewise.
   VECTOR(struct call_weight) calls;
   VECTOR(struct call_weight) inlined; // The calls that it no longer makes.
   struct inlining_offer offer;

@@ -5,6 +5,8 @@
 #include "common/base/directory.h"
 #include "common/elf/image.h"
 
+#define DEBUG_FRAME_SECTION ".debug_frame"
+
 struct cie {
   uint64_t offset; // In the section.
   uint64_t code_alignment;

@@ -15,6 +15,7 @@ enum new_section {
   NEW_EXCEPTIONS,
   NEW_EH_FRAME,     // Takes over the name; the old section is renamed.
   NEW_EH_FRAME_HDR, // The same, and PT_GNU_EH_FRAME is aimed at it or added.
+  NEW_SFRAME,       // Takes over the name and the type, and any PT_GNU_SFRAME.
   NEW_RUNTIME_DATA,
   NEW_ADDRESS_MAP,
   NEW_SECTION_COUNT,

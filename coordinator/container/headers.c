@@ -1,6 +1,7 @@
 // The program headers and section headers of the output. Tools that rewrite ELF files keep only
 // the bytes that sections hold, so every byte that matters gets one.
 #include "common/model/address_map.h"
+#include "common/unwind/sframe.h"
 #include "coordinator/container/layout.h"
 
 #define OLD_PREFIX ".bfarm.old"
@@ -17,6 +18,7 @@ static const struct {
     [NEW_EXCEPTIONS] = {".bfarm.exceptions", PF_R},
     [NEW_EH_FRAME] = {".eh_frame", PF_R},
     [NEW_EH_FRAME_HDR] = {".eh_frame_hdr", PF_R},
+    [NEW_SFRAME] = {SFRAME_SECTION, PF_R},
     [NEW_RUNTIME_DATA] = {".bfarm.counts", PF_R},
     [NEW_ADDRESS_MAP] = {ADDRESS_MAP_SECTION, PF_R},
 };
@@ -62,6 +64,8 @@ static Elf64_Phdr carry_segment(const struct container *container, const Elf64_P
     return carry_load(container, old);
   if (old->p_type == PT_GNU_EH_FRAME && container->placed[NEW_EH_FRAME_HDR].size)
     return segment_over(PT_GNU_EH_FRAME, container->placed[NEW_EH_FRAME_HDR]);
+  if (old->p_type == SFRAME_SEGMENT_TYPE && container->placed[NEW_SFRAME].size)
+    return segment_over(SFRAME_SEGMENT_TYPE, container->placed[NEW_SFRAME]);
   Elf64_Phdr segment = *old;
   const struct move *move = old->p_filesz ? room_move_of(&container->room, old->p_vaddr) : NULL;
   if (move) {
@@ -128,7 +132,7 @@ static struct output_section carry_loaded(const struct container *container,
   if (is_superseded(container, old->name)) {
     section.name = arena_format(container->arena, OLD_PREFIX "%s", old->name);
     // Some tools know unwind tables by their type.
-    if (header->sh_type >= SHT_LOPROC)
+    if (header->sh_type >= SHT_LOOS)
       header->sh_type = SHT_PROGBITS;
   }
   return section;
@@ -149,6 +153,12 @@ static void add_loaded(struct container *container, const char *name, uint32_t t
                 (struct output_section){.name = name, .header = header});
 }
 
+static uint32_t type_of_new(const struct container *container, enum new_section section) {
+  if (section == NEW_SFRAME && container->placed[section].size)
+    return image_section_named(container->image, SFRAME_SECTION)->header.sh_type;
+  return section != NEW_COUNTERS || container->is_interpreter ? SHT_PROGBITS : SHT_NOBITS;
+}
+
 static void add_new_sections(struct container *container) {
   const struct room *room = &container->room;
   const Elf64_Phdr *last = container->last_load;
@@ -159,11 +169,9 @@ static void add_new_sections(struct container *container) {
     add_loaded(container, ".bfarm.zeros", SHT_PROGBITS, last->p_flags,
                (struct extent){last->p_vaddr + last->p_memsz, last->p_offset + last->p_memsz,
                                last->p_filesz + container->stored_zeros - last->p_memsz, 1});
-  for (size_t i = 0; i < NEW_SECTION_COUNT; i++) {
-    bool stored = i != NEW_COUNTERS || container->is_interpreter;
-    add_loaded(container, new_sections[i].name, stored ? SHT_PROGBITS : SHT_NOBITS,
-               new_sections[i].access, container->placed[i]);
-  }
+  for (enum new_section i = 0; i < NEW_SECTION_COUNT; i++)
+    add_loaded(container, new_sections[i].name, type_of_new(container, i), new_sections[i].access,
+               container->placed[i]);
   add_loaded(container, ".bfarm.padding", SHT_PROGBITS, PF_R, container->padding);
 }
 

@@ -229,6 +229,7 @@ static bool assemble(struct assembly *assembly, struct error *error) {
       !parallel_steps(job->threads, with_addresses, assembly, error) ||
       !place_unwind_data(assembly, error))
     return false;
+  place_sframe(linker);
   file_forget_pages(&job->image->file);
   if (is_counting(linker))
     place_runtime(assembly);

@@ -18,6 +18,7 @@ struct link_job {
 // The output is complete only if there is no refusal and nothing is out of reach.
 struct linked {
   const char *refusal;
+  const char *warning;
   address_vector
       out_of_reach; // Functions whose copies cannot be made to work where they would lie.
   struct address_map map;

@@ -74,5 +74,8 @@ void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind
 // traps.c, once the entries are patched.
 void trap_old_code(struct linker *linker);
 
+// sframe.c, likewise. A table that cannot be extended stays, with a warning.
+void place_sframe(struct linker *linker);
+
 // write.c
 bool write_sections(struct linker *linker, struct error *error);

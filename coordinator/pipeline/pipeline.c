@@ -49,6 +49,8 @@ static bool describe_output(struct image_work *work, const struct linked *linked
                             struct arena *arena, struct image_result *result, struct error *error) {
   result->build_id = (struct bytes){arena_copy(arena, linked->build_id.data, linked->build_id.size),
                                     linked->build_id.size};
+  if (linked->warning)
+    vector_push(arena, &result->warnings, arena_text(arena, linked->warning));
   if (!debug_update(work->job, linked->container, &linked->map, arena, result, error))
     return false;
   struct stat status;

@@ -16,3 +16,6 @@ bool compare_loaded_bytes(const struct comparison *files);
 
 // The old unwind records are all there, and .eh_frame_hdr leads to every record, old and new.
 bool compare_unwind_records(const struct comparison *files);
+
+// A new .sframe has the old one's functions and rows, and otherwise only whole pieces of copies.
+bool compare_sframes(const struct comparison *files);

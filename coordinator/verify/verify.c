@@ -67,7 +67,7 @@ static bool check_file(void *context, struct error *error) {
   struct comparison files = {verification->job->image, &verification->output, &verification->map,
                              &scratch, error};
   bool sound = check_patch_list(files.map, error) && compare_loaded_bytes(&files) &&
-               compare_unwind_records(&files);
+               compare_unwind_records(&files) && compare_sframes(&files);
   arena_release(&scratch);
   file_forget_pages(&files.output->file);
   file_forget_pages(&files.input->file);

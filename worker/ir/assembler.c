@@ -18,8 +18,10 @@ const struct mark *current_mark(const struct assembler *assembler) {
 // The current mark as if it were set anew: one mark covers a whole run of copied instructions.
 static struct mark mark_here(const struct assembler *assembler) {
   struct mark mark = *current_mark(assembler);
-  if (mark.kind == RUN_COPY)
-    mark.original += assembler->stream.size - mark.position.bytes;
+  uint64_t copied = mark.kind == RUN_COPY ? assembler->stream.size - mark.position.bytes : 0;
+  mark.original += copied;
+  if (copied && !mark.inlined_at)
+    mark.context = mark.original;
   return mark;
 }
 
@@ -78,10 +80,10 @@ bool may_move_stack(const struct assembler *assembler) {
 void note_stack_change(struct assembler *assembler, int64_t bytes) {
   struct mark mark = mark_here(assembler);
   unsigned number = stack_pointer(assembler);
-  if (!mark.state ||
-      (mark.state->cfa_register != number && !unwind_expressions_read(mark.state, number)))
-    return;
-  mark.state = unwind_state_after_push(mark.state, number, bytes, assembler->function->arena);
+  if (mark.state &&
+      (mark.state->cfa_register == number || unwind_expressions_read(mark.state, number)))
+    mark.state = unwind_state_after_push(mark.state, number, bytes, assembler->function->arena);
+  mark.pushed += (int32_t)bytes;
   mark.continues = true;
   set_mark(assembler, mark);
 }
@@ -128,9 +130,12 @@ static void cross_into_body(const struct function *function, const struct block 
   const struct body *body = block ? body_of(function, &instructions[block->first]) : NULL;
   const struct instruction *call = body && body->depth ? &instructions[body->call] : NULL;
   uint64_t inlined_at = call ? call->address : 0;
-  if (inlined_at != mark->inlined_at && function->fde)
-    mark->state = unwind_state_at(&function->unwind, call ? end_of(call) - 1 : mark->original);
+  if (inlined_at == mark->inlined_at)
+    return;
   mark->inlined_at = inlined_at;
+  mark->context = call ? end_of(call) - 1 : mark->original;
+  if (function->fde)
+    mark->state = unwind_state_at(&function->unwind, mark->context);
 }
 
 // Hopping over a longer jump would make the likely path a taken branch. So the jump goes to the end

@@ -46,6 +46,8 @@ struct mark {
   uint64_t original;
   uint64_t inlined_at;
   const struct unwind_state *state;
+  uint64_t context; // The original address whose frame it has, but for `pushed` bytes.
+  int32_t pushed;
   uint32_t call_site;
   enum run_kind kind;
   bool continues; // The same run goes on, with another unwind state.

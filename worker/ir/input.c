@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/unwind/sframe.h"
 #include "worker/ir/target.h"
 
 enum {
@@ -57,6 +58,8 @@ bool input_open(const struct image_name *name, struct input *input, struct error
         .architecture = input->target->capstone_architecture, .mode = input->target->capstone_mode};
   input->known_effects = arena_new_array(&input->arena, struct known_effects, KNOWN_EFFECTS);
   input->known_liveness = arena_new_array(&input->arena, struct known_liveness, 1 << MEMO_BITS);
+  input->has_other_frames = image_section_named(&input->image, SFRAME_SECTION) ||
+                            image_section_named(&input->image, DEBUG_FRAME_SECTION);
   list_code(input);
   return true;
 }

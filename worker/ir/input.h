@@ -48,6 +48,7 @@ struct input {
   uint64_t code_start;
   uint64_t code_span; // From there to the end of all code.
   struct frames frames;
+  bool has_other_frames; // Tables beside .eh_frame describe its frames too.
   region_vector regions;
   struct directory region_directory;
   bool has_regions;

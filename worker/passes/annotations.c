@@ -3,6 +3,8 @@
 // exception pass through a function that must stop it.
 #include "worker/passes/emission.h"
 
+#include "common/model/frame_notes.h"
+
 enum {
   EXCEPTION_TABLE_ALIGNMENT = 4,
   // A landing pad at offset zero would mean "none", so the base lies before the piece.
@@ -67,6 +69,20 @@ static bool write_unwind_program(struct emission *emission, enum piece piece,
     return skip_function(function, SKIP_UNWIND_DATA);
   emission->fragment->unwind[piece] = (struct piece_unwind){buffer_bytes(&program), NO_INDEX};
   return true;
+}
+
+static void write_frame_notes(struct emission *emission, enum piece piece,
+                              const span_vector *spans) {
+  const struct function *function = emission->function;
+  struct buffer notes = {.arena = function->arena};
+  vector_each (span, spans) {
+    const struct mark *mark = span->mark;
+    bool is_copy = mark->kind == RUN_COPY && !mark->inlined_at;
+    struct frame_note note = {is_copy ? mark->original : mark->context, span->end - span->start,
+                              mark->pushed, is_copy};
+    frame_note_write(&note, function->address, &notes);
+  }
+  emission->fragment->frame_notes[piece] = buffer_bytes(&notes);
 }
 
 // Landing pads are offsets into `*pad_piece`, plus PAD_BASE_DISTANCE.
@@ -142,6 +158,9 @@ bool write_annotations(struct emission *emission) {
     if (!spans.count)
       continue;
     write_runs(emission, piece, &spans);
+    // A separate debug file may describe what .eh_frame does not.
+    if (!fde || emission->function->input->has_other_frames)
+      write_frame_notes(emission, piece, &spans);
     if (fde && !write_unwind_program(emission, piece, &spans))
       return false;
     if (fde && fde->lsda)

@@ -61,6 +61,7 @@ static void mark(struct emitter *emitter, enum run_kind kind, uint32_t body, uin
   set_mark(emitter->assembler, (struct mark){.original = original,
                                              .inlined_at = call ? call->address : 0,
                                              .state = emitter->state,
+                                             .context = context,
                                              .call_site = emitter->call_site,
                                              .kind = kind});
 }
