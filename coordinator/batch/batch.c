@@ -192,7 +192,7 @@ static bool check_profiles_matched(struct run *run) {
   text_vector unmatched = profiles_unmatched(run->pass.profiles, &batch->arena);
   const char *folder = batch->manifest->folder;
   // A damaged image may be the one that they were meant for, and is the thing to report.
-  if (unmatched.count == profiles_file_count(run->pass.profiles) &&
+  if (unmatched.count && unmatched.count == profiles_file_count(run->pass.profiles) &&
       !count_status(batch, STATUS_FAILED)) {
     error_set(&run->error,
               "the profiles match none of the images; `bfarm profile show %s` lists "
