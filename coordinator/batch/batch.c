@@ -187,7 +187,8 @@ static size_t count_status(const struct batch *batch, enum image_status status) 
 // One part of a divided batch cannot tell: the profile may be for another part's image.
 static bool check_profiles_matched(struct run *run) {
   struct batch *batch = &run->batch;
-  if (!run->pass.profiles || batch->request.part.count > 1)
+  if (!run->pass.profiles || !profiles_file_count(run->pass.profiles) ||
+      batch->request.part.count > 1)
     return true;
   text_vector unmatched = profiles_unmatched(run->pass.profiles, &batch->arena);
   const char *folder = batch->manifest->folder;
