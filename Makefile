@@ -1,7 +1,8 @@
 # `make` builds build/bfarm and installs nothing. Other targets come from the included files.
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES := libelf libdw capstone libuv msgpack liblz4 libzstd libxxhash jansson sqlite3 libarchive libmd
+PACKAGES := libelf libdw capstone libuv msgpack liblz4 libzstd libxxhash jansson sqlite3 libarchive libmd \
+  liblzma
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
   -Wformat=2 -Wundef -Wvla -Wwrite-strings
 

@@ -8,13 +8,10 @@ enum {
 };
 
 static bool read_augmentation(struct cursor *record, uint64_t origin, struct cie *cie) {
-  if (!cie->augmentation.size)
-    return true;
-  if (cie->augmentation.data[0] != 'z')
-    return false;
-  cie->has_augmentation_data = true;
-  struct cursor data = cursor_take(record, cursor_uleb(record));
-  for (size_t i = 1; i < cie->augmentation.size; i++) {
+  // In .debug_frame, assemblers write the letters that have no data without a 'z'.
+  cie->has_augmentation_data = cie->augmentation.size && cie->augmentation.data[0] == 'z';
+  struct cursor data = cursor_take(record, cie->has_augmentation_data ? cursor_uleb(record) : 0);
+  for (size_t i = cie->has_augmentation_data; i < cie->augmentation.size; i++) {
     switch (cie->augmentation.data[i]) {
     case 'R':
       cie->address_encoding = cursor_u8(&data);
@@ -54,12 +51,13 @@ static bool read_cie(struct cursor *record, size_t offset, struct arena *arena,
   if (version == 4)
     cursor_bytes(record, 2); // The sizes of an address and of a segment selector.
   else if (version != 1 && version != 3)
-    return fail(error, ".eh_frame has a CIE of unknown version %u at offset %#zx", version, offset);
+    return fail(error, "%s has a CIE of unknown version %u at offset %#zx", frames->name, version,
+                offset);
   cie.code_alignment = cursor_uleb(record);
   cie.data_alignment = cursor_sleb(record);
   cie.return_register = version == 1 ? cursor_u8(record) : cursor_uleb(record);
   if (!read_augmentation(record, frames->address, &cie))
-    return fail(error, ".eh_frame has a CIE of unknown augmentation at offset %#zx", offset);
+    return fail(error, "%s has a CIE of unknown augmentation at offset %#zx", frames->name, offset);
   cie.program = cursor_bytes(record, cursor_left(record));
   vector_push(arena, &frames->cies, cie);
   return cursor_check(record, error);
@@ -74,7 +72,7 @@ static bool read_fde(struct cursor *record, size_t offset, uint64_t cie_offset, 
                      struct frames *frames, struct error *error) {
   size_t index = vector_lower_bound(&frames->cies, cie_offset);
   if (index == frames->cies.count || frames->cies.items[index].offset != cie_offset)
-    return fail(error, ".eh_frame has an FDE without a CIE at offset %#zx", offset);
+    return fail(error, "%s has an FDE without a CIE at offset %#zx", frames->name, offset);
   const struct cie *cie = &frames->cies.items[index];
   struct fde fde = {.offset = (uint32_t)offset, .cie = (uint32_t)index};
   fde.address = pointer_read(record, cie->address_encoding, frames->address);
@@ -93,7 +91,7 @@ static bool read_fde(struct cursor *record, size_t offset, uint64_t cie_offset, 
 
 bool frames_parse(struct bytes bytes, uint64_t address, struct arena *arena, struct frames *frames,
                   struct error *error) {
-  *frames = (struct frames){.address = address, .bytes = bytes};
+  *frames = (struct frames){.name = ".eh_frame", .address = address, .bytes = bytes};
   if (bytes.size > INT32_MAX)
     return fail(error, ".eh_frame is larger than 2 GiB");
   vector_reserve(arena, &frames->fdes, bytes.size / SHORT_FDE_SIZE);
@@ -113,6 +111,42 @@ bool frames_parse(struct bytes bytes, uint64_t address, struct arena *arena, str
              : read_cie(&record, offset, arena, frames, error)))
       return false;
   }
+  vector_sort(&frames->fdes);
+  frames->directory = vector_directory(arena, &frames->fdes);
+  return true;
+}
+
+// Unlike .eh_frame, it may have 64-bit lengths, marks a CIE with all ones, and names an FDE's CIE
+// by its offset in the section, which may be a later one.
+static bool read_debug_records(bool wants_cies, struct arena *arena, struct frames *frames,
+                               struct error *error) {
+  struct cursor section = cursor_over(frames->bytes, frames->name);
+  while (cursor_left(&section) >= sizeof(uint32_t)) {
+    size_t offset = section.offset;
+    uint32_t length = cursor_u32(&section);
+    if (!length)
+      continue;
+    bool is_long = length == UINT32_MAX;
+    struct cursor record = cursor_take(&section, is_long ? cursor_u64(&section) : length);
+    uint64_t id = is_long ? cursor_u64(&record) : cursor_u32(&record);
+    bool is_cie = id == (is_long ? UINT64_MAX : UINT32_MAX);
+    if (!cursor_check(&record, error))
+      return false;
+    if (is_cie == wants_cies && !(is_cie ? read_cie(&record, offset, arena, frames, error)
+                                         : read_fde(&record, offset, id, arena, frames, error)))
+      return false;
+  }
+  return true;
+}
+
+bool debug_frames_parse(struct bytes bytes, struct arena *arena, struct frames *frames,
+                        struct error *error) {
+  *frames = (struct frames){.name = DEBUG_FRAME_SECTION, .bytes = bytes};
+  if (bytes.size > INT32_MAX)
+    return fail(error, "%s is larger than 2 GiB", frames->name);
+  if (!read_debug_records(true, arena, frames, error) ||
+      !read_debug_records(false, arena, frames, error))
+    return false;
   vector_sort(&frames->fdes);
   frames->directory = vector_directory(arena, &frames->fdes);
   return true;

@@ -1,4 +1,5 @@
-// The records of .eh_frame: CIEs, which hold what functions share, and FDEs, one per code range.
+// The records of .eh_frame and .debug_frame: CIEs, which hold what functions share, and FDEs, one
+// per code range.
 #pragma once
 
 #include "common/base/cursor.h"
@@ -34,6 +35,7 @@ struct fde {
 };
 
 struct frames {
+  const char *name; // Of the section.
   uint64_t address;
   struct bytes bytes; // The whole section.
   VECTOR(struct cie) cies;
@@ -48,6 +50,10 @@ bool frames_read(const struct image *image, struct arena *arena, struct frames *
 // The same for a section's bytes, which `frames` goes on pointing into.
 bool frames_parse(struct bytes bytes, uint64_t address, struct arena *arena, struct frames *frames,
                   struct error *error);
+
+// The same for the plain bytes of a .debug_frame.
+bool debug_frames_parse(struct bytes bytes, struct arena *arena, struct frames *frames,
+                        struct error *error);
 
 // The FDE that covers `address`, or NULL.
 const struct fde *frames_find(const struct frames *frames, uint64_t address);

@@ -5,7 +5,7 @@
 #include "common/unwind/pointers.h"
 
 struct cursor frames_program_cursor(const struct frames *frames, struct bytes program) {
-  struct cursor section = cursor_over(frames->bytes, "the unwind program in .eh_frame");
+  struct cursor section = cursor_over(frames->bytes, "an unwind program");
   if (program.size)
     cursor_seek(&section, (uint64_t)(program.data - frames->bytes.data));
   return cursor_take(&section, program.size);

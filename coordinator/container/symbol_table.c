@@ -12,9 +12,6 @@
 enum {
   // An entry's patch may start after a landing pad (endbr64, bti).
   LANDING_PAD_SIZE = 4,
-  // Of a table for a stripped file. It must repeat every export, since gdb, libdw and binutils pass
-  // over .dynsym once there is a .symtab.
-  LARGEST_ADDED_TABLE = 1 << 20,
 };
 
 typedef VECTOR(Elf64_Sym) entry_vector;

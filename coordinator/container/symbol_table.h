@@ -4,6 +4,10 @@
 #include "common/model/address_map.h"
 #include "coordinator/container/section_table.h"
 
+// Of a table for a stripped file. It must repeat every export, since gdb, libdw and binutils pass
+// over .dynsym once there is a .symtab.
+#define LARGEST_ADDED_TABLE (1 << 20)
+
 // Puts into `table` the symbols of `image`, which is the input or its debug file, and those of the
 // copies. A stripped image gets a table only if it is small, and names an exported function's copy
 // that .dynsym does not.

@@ -1,9 +1,12 @@
 #include "coordinator/debug/debug.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "common/unwind/frames.h"
 #include "coordinator/container/symbol_table.h"
+#include "coordinator/debug/frames.h"
+#include "coordinator/debug/mini.h"
 #include "coordinator/debug/probes.h"
 #include "coordinator/debug/sections.h"
 #include "coordinator/debug/separate.h"
@@ -11,6 +14,7 @@
 
 struct debug_job {
   const struct image_job *job;
+  const fragment_vector *fragments;
   struct section_table *output;
   struct translation translation;
   struct arena scratch;
@@ -36,22 +40,13 @@ static void update_probes(struct debug_job *debug, struct section_table *table) 
          old->header.sh_flags & SHF_ALLOC ? "their notes are loaded, and cannot grow" : error.text);
 }
 
-// Copies get unwind records only from .eh_frame.
-static void check_frames(struct debug_job *debug, const struct image *source) {
-  struct frames frames;
-  struct error ignored;
-  if (!image_section_named(source, ".debug_frame") ||
-      !frames_read(debug->job->image, &debug->scratch, &frames, &ignored))
-    return;
-  uint64_t count = 0;
-  vector_each (function, &debug->translation.map->functions) {
-    count += !frames_find(&frames, function->original);
-  }
-  if (count)
-    warn(debug,
-         "backtraces may stop in %" PRIu64 " copied functions that only .debug_frame describes; "
-         "compile them with -fasynchronous-unwind-tables",
-         count);
+static void update_frames(struct debug_job *debug, const struct image *source,
+                          struct section_table *table) {
+  struct error error;
+  if (!debug_frames_update(source, &debug->translation, debug->fragments, &debug->scratch, table,
+                           &error))
+    warn(debug, "backtraces may stop in copies, since %s cannot be extended to all: %s",
+         DEBUG_FRAME_SECTION, error.text);
 }
 
 static bool update_dwarf(struct debug_job *debug, const struct image *source,
@@ -70,15 +65,71 @@ static bool update_dwarf(struct debug_job *debug, const struct image *source,
   if (gaps.entries)
     warn(debug, "%" PRIu64 " DWARF entries have no room for the ranges of their copies",
          gaps.entries);
-  check_frames(debug, source);
   return true;
+}
+
+static void drop_symbols(struct section_table *table) {
+  section_table_drop(table, ".symtab");
+  section_table_drop(table, ".strtab");
+}
+
+// A .symtab that a stripped file was given hides its MiniDebugInfo from libdw, so it has to repeat
+// that. It stays because it also hides .dynsym, with which gdb would stop at old entries as well.
+static bool complete_added_symbols(struct debug_job *debug, const struct image *mini,
+                                   struct error *error) {
+  struct section_table *output = debug->output;
+  if (image_section_of_type(debug->job->image, SHT_SYMTAB) ||
+      !section_table_find(output, ".symtab"))
+    return true;
+  if (!mini_symbols_put(output, debug->job->image, mini, debug->translation.map, ALL_EXPORTS,
+                        error))
+    return false;
+  if (section_table_find(output, ".symtab")->bytes.size +
+          section_table_find(output, ".strtab")->bytes.size >
+      LARGEST_ADDED_TABLE)
+    drop_symbols(output);
+  return true;
+}
+
+static bool write_mini(struct debug_job *debug, const struct image *mini, int file,
+                       struct error *error) {
+  struct section_table table;
+  if (!debug_file_begin(debug->output, debug->job, mini, file, &debug->scratch, &table, error) ||
+      !mini_symbols_put(&table, debug->job->image, mini, debug->translation.map, COPIED_EXPORTS,
+                        error))
+    return false;
+  if (has_dwarf(mini) && !update_dwarf(debug, mini, &table))
+    return fail(error, "its DWARF cannot be updated");
+  update_frames(debug, mini, &table);
+  update_probes(debug, &table);
+  return section_table_write(&table, file, error) && mini_store(file, debug->output, error) &&
+         complete_added_symbols(debug, mini, error);
+}
+
+// The input's must not stay: debuggers would put breakpoints in code that no longer runs.
+static void update_mini(struct debug_job *debug) {
+  struct image mini;
+  struct error error;
+  bool updated = mini_open(debug->job->image, &mini, &error);
+  if (updated) {
+    int file = mini_file_create(&error);
+    updated = file >= 0 && write_mini(debug, &mini, file, &error);
+    if (file >= 0)
+      close(file);
+    image_close(&mini);
+  }
+  if (updated)
+    return;
+  section_table_drop(debug->output, MINI_SECTION);
+  warn(debug, "its %s cannot be updated, and is dropped: %s", MINI_SECTION, error.text);
 }
 
 static bool write_separate(struct debug_job *debug, const struct image *source) {
   const struct image_job *job = debug->job;
   struct section_table table;
   struct error error;
-  if (!debug_file_begin(debug->output, job, source, &debug->scratch, &table, debug->error))
+  if (!debug_file_begin(debug->output, job, source, job->debug_output, &debug->scratch, &table,
+                        debug->error))
     return false;
   if (!symbol_table_rewrite(&table, source, debug->translation.map, &error)) {
     warn(debug, "its debug file is not used: %s", error.text);
@@ -86,13 +137,12 @@ static bool write_separate(struct debug_job *debug, const struct image *source) 
   }
   if (has_dwarf(source) && !update_dwarf(debug, source, &table))
     return true;
+  update_frames(debug, source, &table);
   update_probes(debug, &table);
   debug->result->wrote_debug_output = true;
   // valgrind reads the debug file's symbols only if the image has no table, however small.
-  if (image_section_of_type(source, SHT_SYMTAB) && !image_section_of_type(job->image, SHT_SYMTAB)) {
-    section_table_drop(debug->output, ".symtab");
-    section_table_drop(debug->output, ".strtab");
-  }
+  if (image_section_of_type(source, SHT_SYMTAB) && !image_section_of_type(job->image, SHT_SYMTAB))
+    drop_symbols(debug->output);
   return section_table_write(&table, job->debug_output, debug->error) &&
          (!image_section_named(job->image, DEBUG_LINK_SECTION) ||
           debug_link_add(debug->output, debug->result->build_id, job->debug_output, debug->error));
@@ -106,14 +156,18 @@ static bool update_all(struct debug_job *debug, const struct address_map *map,
   update_probes(debug, debug->output);
   if (has_dwarf(image))
     update_dwarf(debug, image, debug->output);
+  update_frames(debug, image, debug->output);
+  if (has_mini(image))
+    update_mini(debug);
   return (!separate || write_separate(debug, separate)) &&
          section_table_write(debug->output, debug->job->output, debug->error);
 }
 
 bool debug_update(const struct image_job *job, struct container *container,
-                  const struct address_map *map, struct arena *arena, struct image_result *result,
-                  struct error *error) {
+                  const struct address_map *map, const fragment_vector *fragments,
+                  struct arena *arena, struct image_result *result, struct error *error) {
   struct debug_job debug = {.job = job,
+                            .fragments = fragments,
                             .output = container_sections(container),
                             .arena = arena,
                             .result = result,
@@ -127,7 +181,9 @@ bool debug_update(const struct image_job *job, struct container *container,
     warn(&debug, "%s", objection);
   if (image_section_named(image, ".stab"))
     warn(&debug, "its stabs describe the old code only");
-  bool has_work = has_separate || has_dwarf(image) || image_section_named(image, PROBE_SECTION);
+  bool has_work = has_separate || has_dwarf(image) || has_mini(image) ||
+                  dwarf_section_named(image, DEBUG_FRAME_SECTION) ||
+                  image_section_named(image, PROBE_SECTION);
   bool written = !has_work || update_all(&debug, map, has_separate ? &separate : NULL);
   if (has_separate)
     image_close(&separate);
@@ -156,6 +212,12 @@ static enum detail detail_of(const struct image_job *job) {
   if (detail < DETAIL_LINES && debug_file_open(job, &arena, &separate, &objection)) {
     detail = (enum detail)max_u64(detail, detail_in(&separate));
     image_close(&separate);
+  }
+  struct image mini;
+  struct error ignored;
+  if (detail < DETAIL_LINES && has_mini(job->image) && mini_open(job->image, &mini, &ignored)) {
+    detail = (enum detail)max_u64(detail, detail_in(&mini));
+    image_close(&mini);
   }
   arena_release(&arena);
   return detail;

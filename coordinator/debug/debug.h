@@ -13,8 +13,8 @@ struct options debug_options(const struct image_job *job);
 // be updated adds to result->warnings, in `arena`. Fails only if a file cannot be written.
 // The container is spent afterwards.
 bool debug_update(const struct image_job *job, struct container *container,
-                  const struct address_map *map, struct arena *arena, struct image_result *result,
-                  struct error *error);
+                  const struct address_map *map, const fragment_vector *fragments,
+                  struct arena *arena, struct image_result *result, struct error *error);
 
 // Of the separate debug file that debug_update() would read, or zero. For the cache's key.
 struct digest debug_file_digest(const struct image_job *job);

@@ -36,13 +36,17 @@ static const char *dwarf_suffix(const struct section *section) {
              : section->name + strlen(GNU_PREFIX);
 }
 
-bool has_dwarf(const struct image *image) {
+const struct section *dwarf_section_named(const struct image *image, const char *name) {
   vector_each (section, &image->sections) {
     const char *suffix = dwarf_suffix(section);
-    if (suffix && !strcmp(suffix, "info"))
-      return true;
+    if (suffix && !strcmp(suffix, name + strlen(PLAIN_PREFIX)))
+      return section;
   }
-  return false;
+  return NULL;
+}
+
+bool has_dwarf(const struct image *image) {
+  return dwarf_section_named(image, names[DWARF_INFO]);
 }
 
 // libelf knows zstd only from 0.189 on, so it is handed the section as if it were plain.
@@ -145,21 +149,45 @@ static struct bytes compressed(struct bytes plain, uint32_t type, struct arena *
   return (struct bytes){out, size ? sizeof header + size : 0};
 }
 
+bool lone_section_read(const struct image *image, const char *name, struct arena *arena,
+                       struct lone_section *section, struct error *error) {
+  *section = (struct lone_section){.name = name};
+  const struct section *stored = dwarf_section_named(image, name);
+  if (!stored)
+    return true;
+  Elf *elf = elf_begin(image->file.descriptor, ELF_C_READ, NULL);
+  Elf_Scn *handle = elf_getscn(elf, (size_t)(stored - image->sections.items));
+  const Elf_Data *data = handle && expand(handle, stored, arena, &section->compression)
+                             ? elf_getdata(handle, NULL)
+                             : NULL;
+  if (data)
+    section->bytes = (struct bytes){arena_copy(arena, data->d_buf, data->d_size), data->d_size};
+  elf_end(elf);
+  return section->bytes.size || fail(error, "%s cannot be decompressed", stored->name);
+}
+
+void lone_section_store(const struct lone_section *section, struct arena *arena,
+                        struct section_table *table) {
+  struct bytes packed = {0};
+  if (section->compression)
+    packed = compressed(section->bytes, section->compression, arena);
+  section_table_drop(table, arena_format(arena, ".z%s", section->name + 1));
+  Elf64_Shdr *header =
+      &section_table_put(table, section->name, SHT_PROGBITS, packed.size ? packed : section->bytes)
+           ->header;
+  if (packed.size) {
+    header->sh_flags |= SHF_COMPRESSED;
+    header->sh_addralign = _Alignof(Elf64_Chdr);
+  }
+}
+
 void dwarf_sections_store(const struct dwarf_sections *sections, struct arena *arena,
                           struct section_table *table) {
   for (size_t i = 0; i < DWARF_SECTION_COUNT; i++) {
-    struct bytes plain = buffer_bytes(&sections->new[i]), packed = {0};
-    if (bytes_equal(plain, sections->old[i]))
-      continue;
-    if (sections->compression)
-      packed = compressed(plain, sections->compression, arena);
-    section_table_drop(table, arena_format(arena, ".z%s", names[i] + 1));
-    Elf64_Shdr *header =
-        &section_table_put(table, names[i], SHT_PROGBITS, packed.size ? packed : plain)->header;
-    if (packed.size) {
-      header->sh_flags |= SHF_COMPRESSED;
-      header->sh_addralign = _Alignof(Elf64_Chdr);
-    }
+    struct lone_section section = {names[i], buffer_bytes(&sections->new[i]),
+                                   sections->compression};
+    if (!bytes_equal(section.bytes, sections->old[i]))
+      lone_section_store(&section, arena, table);
   }
 }
 

@@ -43,6 +43,20 @@ struct cursor dwarf_cursor(const struct dwarf_sections *sections, enum dwarf_sec
 void dwarf_sections_store(const struct dwarf_sections *sections, struct arena *arena,
                           struct section_table *table);
 
+// A section that is handled on its own, without libdw.
+struct lone_section {
+  const char *name;
+  struct bytes bytes; // Decompressed.
+  uint32_t compression;
+};
+
+// The DWARF section of that plain name, however it is compressed, or NULL.
+const struct section *dwarf_section_named(const struct image *image, const char *name);
+bool lone_section_read(const struct image *image, const char *name, struct arena *arena,
+                       struct lone_section *section, struct error *error);
+void lone_section_store(const struct lone_section *section, struct arena *arena,
+                        struct section_table *table);
+
 // Most DWARF tables start with their length, whose form says how wide their offsets are.
 // Returns a cursor for the rest of the table, which `cursor` passes over.
 struct cursor take_table(struct cursor *cursor, uint8_t *offset_size);

@@ -131,8 +131,8 @@ static void empty_segment(Elf64_Phdr *segment, uint64_t kept) {
 }
 
 bool debug_file_begin(const struct section_table *output, const struct image_job *job,
-                      const struct image *debug, struct arena *arena, struct section_table *table,
-                      struct error *error) {
+                      const struct image *debug, int file, struct arena *arena,
+                      struct section_table *table, struct error *error) {
   *table = (struct section_table){.arena = arena,
                                   .source = debug,
                                   .header = output->header,
@@ -148,7 +148,7 @@ bool debug_file_begin(const struct section_table *output, const struct image_job
       return false;
   }
   section_table_add_unloaded(table, debug);
-  return copy_between_files(job->output, 0, table->unloaded_offset, job->debug_output, 0, error);
+  return copy_between_files(job->output, 0, table->unloaded_offset, file, 0, error);
 }
 
 bool debug_link_add(struct section_table *output, struct bytes build_id, int debug_file,

@@ -10,11 +10,11 @@
 bool debug_file_open(const struct image_job *job, struct arena *arena, struct image *debug,
                      const char **objection);
 
-// Starts job->debug_output for the finished `output`. The table has the output's loaded sections,
-// emptied but for the notes, and the unloaded ones of `debug`.
+// Starts the empty `file` as a debug file for the finished `output`. The table has the output's
+// loaded sections, emptied but for the notes, and the unloaded ones of `debug`.
 bool debug_file_begin(const struct section_table *output, const struct image_job *job,
-                      const struct image *debug, struct arena *arena, struct section_table *table,
-                      struct error *error);
+                      const struct image *debug, int file, struct arena *arena,
+                      struct section_table *table, struct error *error);
 
 // Adds to the output a link to the finished `debug_file`, by the name that its build-id gives it.
 bool debug_link_add(struct section_table *output, struct bytes build_id, int debug_file,
