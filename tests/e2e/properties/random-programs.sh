@@ -1,39 +1,57 @@
 #!/bin/bash
-# Random programs behave alike in every mode. SEEDS="$(seq 200)" tries more of them.
+# Random programs behave alike in every mode, also on paths that their training never took.
+# SEEDS='7 8' picks others, and `make test-random` tries many.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 
-need g++ clang++ aarch64-linux-gnu-g++ qemu-aarch64
-builds=(
-  'x86_64 g++ -O2 -fcf-protection' 'x86_64 clang++ -O3' 'x86_64 g++ -O0 -fno-pie -no-pie'
-  'aarch64 aarch64-linux-gnu-g++ -O2 -mbranch-protection=standard' 'x86_64 clang++ -Os -fno-pie -no-pie'
-  'aarch64 clang++ --target=aarch64-linux-gnu -O1' 'x86_64 g++ -O3 -fno-pie -static'
-  'aarch64 aarch64-linux-gnu-g++ -Os -fno-pie -no-pie' 'x86_64 g++ -O1 -fnon-call-exceptions'
-  'x86_64 clang++ -O0' 'aarch64 clang++ --target=aarch64-linux-gnu -O3 -mcmodel=tiny'
-  'aarch64 clang++ --target=aarch64-linux-gnu -Oz' 'x86_64 clang++ -O2 -mcmodel=medium -fPIC'
-  'aarch64 clang++ --target=aarch64-linux-gnu -O2 -mcmodel=large -fno-pic -no-pie'
-  'x86_64 g++ -O2 -mcmodel=large' 'x86_64 clang++ -O2 -mretpoline' 'x86_64 clang++ -Oz -fno-plt'
-  'x86_64 g++ -O2 -mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none'
-  'x86_64 clang++ -O2 -fno-inline -fcf-protection' 'x86_64 g++ -O2 -fno-inline -Wl,-z,pack-relative-relocs'
-  'x86_64 g++ -Os -fno-inline -fno-pie -no-pie -fstack-protector-all -fstack-clash-protection'
-)
-for seed in ${SEEDS:-0 1 2 3 4 5}; do
-  read -r arch command <<<"${builds[seed % ${#builds[@]}]}"
-  mkdir -p "in/$arch"
-  # shellcheck disable=SC2086 # A compiler and its flags.
-  python3 "$HERE/generate.py" "$seed" | $command -w -s -x c++ - -o "in/$arch/$seed"
-done
+need g++ clang-14 clang-19 ld.lld aarch64-linux-gnu-g++ qemu-aarch64
+ulimit -c 0
+export QEMU_CPU=max,pauth-impdef=on JOBS=1
 
-mkdir counts
+# behaviour FOLDER: of the whole run, and of one with an interposer that no training has seen.
+behaviour() {
+  run "$1/program" || echo "exit $?"
+  if [ ! -e interposer.so ]; then
+    return
+  elif [ "$ARCH" = "$(uname -m)" ]; then
+    LD_PRELOAD=$PWD/interposer.so run "$1/program" || echo "exit $?"
+  else
+    QEMU_SET_ENV=LD_PRELOAD=$PWD/interposer.so run "$1/program" || echo "exit $?"
+  fi
+}
+
+# check OUTPUT MODE [MEMBERS]
 check() {
-  rewrite in "$@"
-  expect_report "$1" 'all(.images[]; .status == "rewritten" and all(.skips[]?; .reason != "not-verified"))'
-  for program in in/*/*; do
-    ARCH=$(basename "$(dirname "$program")") BFARM_PROFILE_DIR=$PWD/counts same_behaviour "$program" "$1/${program#in/}"
+  rewrite in "$1" "$2" "$seed" "cache_megabytes: 0, ${3:-}"
+  expect_report "$1" 'all(.images[]; .status != "failed" and .status != "refused" and
+    all(.skips[]?; .reason != "not-verified" and .reason != "worker-crash"))'
+  expect_report "$1" 'any(.images[]; .status == "rewritten")'
+  cp -n in/* "$1"
+  BFARM_PROFILE_DIR=$PWD/broad behaviour "$1" >got
+  cmp -s got expected || fail "$1 prints something else: $({ diff expected got || true; } | sed -n '2p;$p')"
+}
+
+# All but bind_locally, which is meant to change what interposers do.
+random_switches() {
+  local key
+  RANDOM=$seed
+  for key in $(report shuffled '.options | keys[] | select(. != "bind_locally")'); do
+    ((RANDOM % 2)) && printf '%s: true, ' "$key" || printf '%s: false, ' "$key"
   done
 }
-check shuffled shuffle
-check trapped shuffle 1 'options: {trap_old_code: true}'
-check instrumented instrument
-check optimized optimize 0 'profiles: ["counts"]'
-check eager optimize 0 'profiles: ["counts"], options: {eager: true, trap_old_code: true}'
+
+for seed in ${SEEDS:-$(seq 0 25)}; do
+  mkdir -p "$SCRATCH/$seed"/{broad,narrow}
+  cd "$SCRATCH/$seed"
+  ARCH=$(python3 "$HERE/generate.py" "$seed" 2>build.log) || fail "seed $seed does not build: $(cat build.log)"
+  echo "seed $seed: $(tail -n 1 build.sh)"
+  behaviour in >expected
+  ! grep '^exit' expected || fail "the original fails"
+
+  check shuffled shuffle "options: {trap_old_code: $( ((seed % 3)) && echo true || echo false)}"
+  check instrumented instrument
+  expect_equal "$(BFARM_PROFILE_DIR=$PWD/narrow run instrumented/program train)" "$(run in/program train)"
+  check optimized optimize 'profiles: ["narrow"]'
+  check eager optimize 'profiles: ["narrow"], options: {eager: true, trap_old_code: true}'
+  check mixed optimize "profiles: [\"broad\"], options: {$(random_switches)}"
+done
