@@ -137,7 +137,9 @@ bool sframe_parse(struct bytes bytes, uint64_t address, struct arena *arena, str
   parser.rows = cursor_bytes(&section, rows_size);
   if (!cursor_check(&section, error))
     return false;
-  if (has_second_table(&section, table->version))
+  // Theirs are unsorted too, and unless the flag says so, readers misplace the functions.
+  if (has_second_table(&section, table->version) ||
+      !(table->flags & (IS_SORTED | COUNTS_FROM_FIELD)))
     return fail(error, "its linker has not merged the tables of the object files");
   while (cursor_left(&parser.index))
     if (!read_function(&parser, error))

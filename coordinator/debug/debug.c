@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "common/elf/symbols.h"
 #include "common/unwind/frames.h"
 #include "coordinator/container/symbol_table.h"
 #include "coordinator/debug/frames.h"
@@ -14,9 +15,10 @@
 
 struct debug_job {
   const struct image_job *job;
+  const struct address_map *map;
   const fragment_vector *fragments;
   struct section_table *output;
-  struct translation translation;
+  struct translation translation; // Built on demand: only DWARF and probes need it.
   struct arena scratch;
   struct arena *arena; // The result's.
   struct image_result *result;
@@ -26,13 +28,21 @@ struct debug_job {
 #define warn(debug, ...)                                                                           \
   vector_push((debug)->arena, &(debug)->result->warnings, arena_format((debug)->arena, __VA_ARGS__))
 
+static bool translate(struct debug_job *debug, struct error *error) {
+  if (debug->translation.map ||
+      translation_build(debug->job->image, debug->map, &debug->scratch, &debug->translation, error))
+    return true;
+  debug->translation.map = NULL;
+  return false;
+}
+
 static void update_probes(struct debug_job *debug, struct section_table *table) {
   const struct section *old = image_section_named(debug->job->image, PROBE_SECTION);
   struct bytes notes;
   struct error error;
   if (!old || !section_table_find(table, PROBE_SECTION))
     return;
-  if (!(old->header.sh_flags & SHF_ALLOC) &&
+  if (!(old->header.sh_flags & SHF_ALLOC) && translate(debug, &error) &&
       probes_rewrite(old->bytes, &debug->translation, &debug->scratch, &notes, &error))
     section_table_put(table, PROBE_SECTION, SHT_NOTE, notes);
   else if (table == debug->output)
@@ -43,8 +53,8 @@ static void update_probes(struct debug_job *debug, struct section_table *table) 
 static void update_frames(struct debug_job *debug, const struct image *source,
                           struct section_table *table) {
   struct error error;
-  if (!debug_frames_update(source, &debug->translation, debug->fragments, &debug->scratch, table,
-                           &error))
+  if (!debug_frames_update(source, debug->job->image, debug->map, debug->fragments, &debug->scratch,
+                           table, &error))
     warn(debug, "backtraces may stop in copies, since %s cannot be extended to all: %s",
          DEBUG_FRAME_SECTION, error.text);
 }
@@ -53,7 +63,8 @@ static bool update_dwarf(struct debug_job *debug, const struct image *source,
                          struct section_table *table) {
   struct dwarf_gaps gaps = {0};
   struct error error;
-  if (!dwarf_update(source, &debug->translation, &debug->scratch, table, &gaps, &error)) {
+  if (!translate(debug, &error) ||
+      !dwarf_update(source, &debug->translation, &debug->scratch, table, &gaps, &error)) {
     warn(debug, "its debug information cannot be updated, so the copies have none: %s", error.text);
     return false;
   }
@@ -81,8 +92,7 @@ static bool complete_added_symbols(struct debug_job *debug, const struct image *
   if (image_section_of_type(debug->job->image, SHT_SYMTAB) ||
       !section_table_find(output, ".symtab"))
     return true;
-  if (!mini_symbols_put(output, debug->job->image, mini, debug->translation.map, ALL_EXPORTS,
-                        error))
+  if (!mini_symbols_put(output, debug->job->image, mini, debug->map, ALL_EXPORTS, error))
     return false;
   if (section_table_find(output, ".symtab")->bytes.size +
           section_table_find(output, ".strtab")->bytes.size >
@@ -91,19 +101,26 @@ static bool complete_added_symbols(struct debug_job *debug, const struct image *
   return true;
 }
 
-static bool write_mini(struct debug_job *debug, const struct image *mini, int file,
-                       struct error *error) {
+static bool fill_mini(struct debug_job *debug, const struct image *mini, int file,
+                      struct error *error) {
   struct section_table table;
   if (!debug_file_begin(debug->output, debug->job, mini, file, &debug->scratch, &table, error) ||
-      !mini_symbols_put(&table, debug->job->image, mini, debug->translation.map, COPIED_EXPORTS,
-                        error))
+      !mini_symbols_put(&table, debug->job->image, mini, debug->map, COPIED_EXPORTS, error))
     return false;
   if (has_dwarf(mini) && !update_dwarf(debug, mini, &table))
     return fail(error, "its DWARF cannot be updated");
   update_frames(debug, mini, &table);
   update_probes(debug, &table);
-  return section_table_write(&table, file, error) && mini_store(file, debug->output, error) &&
-         complete_added_symbols(debug, mini, error);
+  return section_table_write(&table, file, error);
+}
+
+static bool write_mini(struct debug_job *debug, const struct image *mini, struct error *error) {
+  int file = mini_file_create(error);
+  if (file < 0)
+    return false;
+  bool written = fill_mini(debug, mini, file, error) && mini_store(file, debug->output, error);
+  close(file);
+  return written;
 }
 
 // The input's must not stay: debuggers would put breakpoints in code that no longer runs.
@@ -112,16 +129,30 @@ static void update_mini(struct debug_job *debug) {
   struct error error;
   bool updated = mini_open(debug->job->image, &mini, &error);
   if (updated) {
-    int file = mini_file_create(&error);
-    updated = file >= 0 && write_mini(debug, &mini, file, &error);
-    if (file >= 0)
-      close(file);
+    updated = write_mini(debug, &mini, &error) && complete_added_symbols(debug, &mini, &error);
     image_close(&mini);
   }
   if (updated)
     return;
   section_table_drop(debug->output, MINI_SECTION);
   warn(debug, "its %s cannot be updated, and is dropped: %s", MINI_SECTION, error.text);
+}
+
+// Copies call each other directly, so a breakpoint on an export needs the name of its copy. A file
+// with too many exports to repeat in a .symtab gets MiniDebugInfo, which leaves .dynsym in force.
+static bool lacks_names(const struct debug_job *debug) {
+  if (section_table_find(debug->output, ".symtab"))
+    return false;
+  struct arena scratch = {0};
+  symbol_vector exports;
+  struct error ignored;
+  bool lacks = false;
+  if (image_symbols(debug->job->image, SHT_DYNSYM, &scratch, &exports, &ignored))
+    for (size_t i = 0; i < exports.count && !lacks; i++)
+      lacks = exports.items[i].section != SHN_UNDEF &&
+              function_starting_at(debug->map, exports.items[i].address);
+  arena_release(&scratch);
+  return lacks;
 }
 
 static bool write_separate(struct debug_job *debug, const struct image *source) {
@@ -131,7 +162,7 @@ static bool write_separate(struct debug_job *debug, const struct image *source) 
   if (!debug_file_begin(debug->output, job, source, job->debug_output, &debug->scratch, &table,
                         debug->error))
     return false;
-  if (!symbol_table_rewrite(&table, source, debug->translation.map, &error)) {
+  if (!symbol_table_rewrite(&table, source, debug->map, &error)) {
     warn(debug, "its debug file is not used: %s", error.text);
     return true;
   }
@@ -148,17 +179,16 @@ static bool write_separate(struct debug_job *debug, const struct image *source) 
           debug_link_add(debug->output, debug->result->build_id, job->debug_output, debug->error));
 }
 
-static bool update_all(struct debug_job *debug, const struct address_map *map,
-                       const struct image *separate) {
+static bool update_all(struct debug_job *debug, const struct image *separate) {
   const struct image *image = debug->job->image;
-  if (!translation_build(image, map, &debug->scratch, &debug->translation, debug->error))
-    return false;
   update_probes(debug, debug->output);
   if (has_dwarf(image))
     update_dwarf(debug, image, debug->output);
   update_frames(debug, image, debug->output);
   if (has_mini(image))
     update_mini(debug);
+  else if (!separate && lacks_names(debug) && !write_mini(debug, &(struct image){0}, debug->error))
+    return false;
   return (!separate || write_separate(debug, separate)) &&
          section_table_write(debug->output, debug->job->output, debug->error);
 }
@@ -167,6 +197,7 @@ bool debug_update(const struct image_job *job, struct container *container,
                   const struct address_map *map, const fragment_vector *fragments,
                   struct arena *arena, struct image_result *result, struct error *error) {
   struct debug_job debug = {.job = job,
+                            .map = map,
                             .fragments = fragments,
                             .output = container_sections(container),
                             .arena = arena,
@@ -183,8 +214,8 @@ bool debug_update(const struct image_job *job, struct container *container,
     warn(&debug, "its stabs describe the old code only");
   bool has_work = has_separate || has_dwarf(image) || has_mini(image) ||
                   dwarf_section_named(image, DEBUG_FRAME_SECTION) ||
-                  image_section_named(image, PROBE_SECTION);
-  bool written = !has_work || update_all(&debug, map, has_separate ? &separate : NULL);
+                  image_section_named(image, PROBE_SECTION) || lacks_names(&debug);
+  bool written = !has_work || update_all(&debug, has_separate ? &separate : NULL);
   if (has_separate)
     image_close(&separate);
   arena_release(&debug.scratch);

@@ -9,7 +9,8 @@
 #include "coordinator/link/entry_rows.h"
 
 struct extender {
-  const struct translation *translation;
+  const struct image *image;
+  const struct address_map *map;
   struct frames frames;
   struct buffer out;
   struct error *error;
@@ -27,8 +28,7 @@ struct description {
 static bool add_rows(struct extender *extender, const struct fde *fde,
                      struct description *description) {
   const struct cie *cie = &extender->frames.cies.items[fde->cie];
-  unsigned program_counter =
-      machine_for(extender->translation->image->header.e_machine)->program_counter;
+  unsigned program_counter = machine_for(extender->image->header.e_machine)->program_counter;
   struct unwind_table table;
   if (cie->has_augmentation_data || (description->cie && !cies_equal(description->cie, cie)))
     return fail(extender->error, "its CIE is of an unusual kind");
@@ -47,6 +47,12 @@ static bool add_rows(struct extender *extender, const struct fde *fde,
   return true;
 }
 
+// Linkers leave the FDEs of discarded functions behind, with small numbers for addresses.
+static bool is_code(const struct image *image, uint64_t address) {
+  const struct section *section = image_section_at(image, address);
+  return section && section->header.sh_flags & SHF_EXECINSTR;
+}
+
 static bool describe(struct extender *extender, const struct mapped_function *function,
                      struct description *description) {
   const struct frames *frames = &extender->frames;
@@ -57,7 +63,7 @@ static bool describe(struct extender *extender, const struct mapped_function *fu
     const struct fde *fde = &frames->fdes.items[index];
     if (fde->address >= function->original + function->original_size)
       break;
-    if (fde->address >= extender->translation->first_code && !add_rows(extender, fde, description))
+    if (is_code(extender->image, fde->address) && !add_rows(extender, fde, description))
       return false;
   }
   return true;
@@ -80,8 +86,7 @@ static void write_fde(struct buffer *out, const struct cie *cie, const struct ma
 
 static bool add_piece(struct extender *extender, const struct description *description,
                       const struct mapped_piece *piece, const carried_row_vector *carried) {
-  unsigned stack_pointer =
-      machine_for(extender->translation->image->header.e_machine)->stack_pointer;
+  unsigned stack_pointer = machine_for(extender->image->header.e_machine)->stack_pointer;
   unwind_row_vector rows = {0};
   vector_each (row, carried) {
     const struct unwind_state *state = description->states.items[row->index];
@@ -99,7 +104,7 @@ static bool add_piece(struct extender *extender, const struct description *descr
 }
 
 static void mend_entry_rows(struct extender *extender, const struct mapped_function *function) {
-  const struct address_map *map = extender->translation->map;
+  const struct address_map *map = extender->map;
   const struct frames *frames = &extender->frames;
   const struct fde *fde = frames_find(frames, function->original);
   size_t index = vector_lower_bound(&map->patches, function->original);
@@ -127,10 +132,10 @@ static bool add_function(struct extender *extender, const struct mapped_function
   return true;
 }
 
-bool debug_frames_update(const struct image *source, const struct translation *translation,
-                         const fragment_vector *fragments, struct arena *arena,
-                         struct section_table *table, struct error *error) {
-  struct extender extender = {.translation = translation, .out.arena = arena, .error = error};
+bool debug_frames_update(const struct image *source, const struct image *image,
+                         const struct address_map *map, const fragment_vector *fragments,
+                         struct arena *arena, struct section_table *table, struct error *error) {
+  struct extender extender = {.image = image, .map = map, .out.arena = arena, .error = error};
   struct lone_section section;
   if (!lone_section_read(source, DEBUG_FRAME_SECTION, arena, &section, error) ||
       !debug_frames_parse(section.bytes, arena, &extender.frames, error))
@@ -139,7 +144,7 @@ bool debug_frames_update(const struct image *source, const struct translation *t
     return true;
   buffer_append(&extender.out, section.bytes.data, section.bytes.size);
   bool complete = true;
-  vector_each (function, &translation->map->functions) {
+  vector_each (function, &map->functions) {
     const struct fragment *fragment =
         &fragments->items[vector_lower_bound(fragments, function->original)];
     struct arena scratch = {0};

@@ -30,6 +30,6 @@ continue
 end
 run
 END
-rewrite in out shuffle 0 'options: {redirect_pointers: false}'
+rewrite in out shuffle
 expect_equal "$(readelf -n out/program | grep -c 'Name: odd')" 2 "the number of notes for the probe"
 expect_equal "$(session out/program -x commands | cut -d' ' -f3 | xargs)" '1 10 2 3 30' "what the probes gave"

@@ -48,5 +48,5 @@ mkdir exports
 objcopy --only-keep-debug library.so exports/library.debug
 strip library.so -o exports/alone.so
 objcopy --add-gnu-debuglink=exports/library.debug exports/alone.so exports/described.so
-rewrite exports kept shuffle 0 'images: ["*.so"], options: {redirect_pointers: false}'
+rewrite exports kept shuffle 0 'images: ["*.so"]'
 expect_equal "$(readelf -SW kept/alone.so | grep -c symtab) $(readelf -SW kept/described.so | grep -c symtab || true)" "1 0"

@@ -35,16 +35,16 @@ expect_text listing "pc = 0x$(nm shuffle/plain-x86_64 | awk '$3 == "choose" { su
 
 mkdir odd
 offset=$((16#$(readelf -SW in/plain-x86_64 | sed -n 's/.* \.sframe .* [0-9a-f]\{16\} \([0-9a-f]*\) .*/\1/p')))
-for change in 'version 2 \x09' 'flags 3 \x81' 'count 8 \xff\xff\xff\xff'; do
+for change in 'version 2 \x09' 'flags 3 \x81' 'unmerged 3 \x00' 'count 8 \xff\xff\xff\xff'; do
   read -r name place bytes <<<"$change"
   cp in/plain-x86_64 "odd/$name"
   printf '%b' "$bytes" | dd of="odd/$name" bs=1 seek=$((offset + place)) conv=notrunc status=none
 done
 rewrite odd kept shuffle
-for reason in 'it has the unknown version 9' 'it has the unknown flags 0x81' '.sframe is cut short'; do
+for reason in 'it has the unknown version 9' 'it has the unknown flags 0x81' 'its linker has not merged' '.sframe is cut short'; do
   expect_text kept.log "its .sframe describes the old code only: $reason"
 done
-for name in version flags count; do
+for name in version flags unmerged count; do
   same_behaviour "odd/$name" "kept/$name"
   expect_equal "$(readelf -x .sframe "kept/$name")" "$(readelf -x .sframe "odd/$name")" "the table of $name"
 done
