@@ -54,6 +54,18 @@ static uint8_t x86_64_plain_size(struct bytes code) {
   return cursor.failed ? 0 : (uint8_t)cursor.offset;
 }
 
+static uint8_t x86_64_barrier_size(struct bytes code) {
+  const uint8_t int3 = 0xcc;
+  return code.size && code.data[0] == int3;
+}
+
+static uint8_t aarch64_barrier_size(struct bytes code) {
+  const uint64_t sb = 0xd50330ff, dsb_sy_and_isb = 0xd5033fdfd5033f9f;
+  if (code.size >= 8 && load_le(code.data, 8) == dsb_sy_and_isb)
+    return 8;
+  return code.size >= 4 && load_le(code.data, 4) == sb ? 4 : 0;
+}
+
 static uint8_t aarch64_plain_size(struct bytes code) {
   return code.size >= 4 ? 4 : 0;
 }
@@ -77,6 +89,7 @@ static const struct machine machines[] = {
         .program_counter = 16,
         .call_size = x86_64_call_size,
         .plain_size = x86_64_plain_size,
+        .barrier_size = x86_64_barrier_size,
     },
     {
         .id = EM_AARCH64,
@@ -91,6 +104,7 @@ static const struct machine machines[] = {
         .program_counter = 32,
         .call_size = aarch64_call_size,
         .plain_size = aarch64_plain_size,
+        .barrier_size = aarch64_barrier_size,
         .code_symbol = "$x",
     },
 };

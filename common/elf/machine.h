@@ -19,6 +19,8 @@ struct machine {
   uint8_t (*call_size)(struct bytes code);
   // The size of the instruction that starts `code`, if it is one of the commonest. Otherwise zero.
   uint8_t (*plain_size)(struct bytes code);
+  // The size of the barrier against straight-line speculation that starts `code`, or zero.
+  uint8_t (*barrier_size)(struct bytes code);
 };
 
 // NULL if bfarm does not support the architecture.

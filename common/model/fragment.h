@@ -123,8 +123,9 @@ struct function_task {
   reference_vector references; // Into the region and the gap, by target.
   struct counts counts;
   VECTOR(struct function_task)
-  callees;        // That may be inlined, by address. They have none themselves.
-  uint64_t price; // The calls that each inlined byte must save.
+  callees;           // That may be inlined, by address. They have none themselves.
+  uint64_t price;    // The calls that each inlined byte must save.
+  bool passes_flags; // Somewhere in the image, they are an argument or a result.
 };
 
 struct rewrite_request {

@@ -31,7 +31,8 @@ enum reference_kind {
   REFERENCE_READ,      // An instruction reads or writes these bytes.
   REFERENCE_GUESS,     // Undecoded bytes that would refer here if they were an instruction.
   REFERENCE_PROBE,     // A tracer may patch the nop here.
-  REFERENCE_EXTENT,    // glibc's loader takes this address, or page, for the end of its own image.
+  REFERENCE_FLAGS,  // The region reads flags that the call at `source` left, or else that it got.
+  REFERENCE_EXTENT, // glibc's loader takes this address, or page, for the end of its own image.
 };
 
 // A reference into code, except a branch within one region.

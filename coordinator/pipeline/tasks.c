@@ -92,6 +92,26 @@ static void normalize_references(reference_vector *references) {
   references->count = kept;
 }
 
+// A split-off part may start by reading the flags too, but it is only ever jumped to.
+static bool may_be_called(const reference_vector *references, uint64_t address) {
+  reference_vector own;
+  vector_slice(&own, references, address, address + 1);
+  vector_each (reference, &own)
+    if (reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_ADDRESS ||
+        reference->kind == REFERENCE_POINTER || reference->kind == REFERENCE_EXPORT ||
+        reference->kind == REFERENCE_FIXED)
+      return true;
+  return false;
+}
+
+static bool passes_flags(const reference_vector *references) {
+  vector_each (reference, references)
+    if (reference->kind == REFERENCE_FLAGS &&
+        (reference->source || may_be_called(references, reference->target)))
+      return true;
+  return false;
+}
+
 static void index_counts(struct image_work *work) {
   struct counts counts = work->job->counts ? *work->job->counts : (struct counts){0};
   for (size_t i = 0; i < COUNT_VECTORS; i++)
@@ -132,6 +152,7 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
   if (!pool_run(work->workers, &rescan, &work->retries, error))
     return false;
   normalize_references(&work->references);
+  work->passes_flags = passes_flags(&work->references);
   index_counts(work);
   return true;
 }
@@ -194,7 +215,8 @@ struct function_task task_for(const struct image_work *work, uint32_t index) {
   uint64_t gap = index + 1 < work->regions.count ? region[1].address - end : LONGEST_PATCH;
   struct function_task task = {.region = *region,
                                .gap = (uint32_t)min_u64(gap, LONGEST_PATCH),
-                               .counts = counts_of_region(work, region)};
+                               .counts = counts_of_region(work, region),
+                               .passes_flags = work->passes_flags};
   vector_slice(&task.references, &work->references, region->address, end + task.gap);
   return task;
 }

@@ -4,11 +4,10 @@
 
 #define SUBTRACT_REGISTER 0xcb000000U
 #define SUBTRACT_TWO 0xf1000800U // subs xD, xN, #2
-#define MOVE_ZERO 0xd2800000U
-#define NEXT_COUNTER (1U << 10) // As the offset of a load or store.
+#define NEXT_COUNTER (1U << 10)  // As the offset of a load or store.
 #define BRANCH_ON_FLAGS 0x54000000U
 #define IMMEDIATE_MASK 0x003ffc00U
-#define SPARE_REGISTERS (REGISTER_BIT(A64_IP0) | REGISTER_BIT(A64_IP1))
+#define LINKAGE_REGISTERS (REGISTER_BIT(A64_IP0) | REGISTER_BIT(A64_IP1))
 
 static uint32_t word_of(const struct function *function, const struct instruction *instruction) {
   return a64_word(code_of(function, instruction));
@@ -32,8 +31,8 @@ static bool calls_tls_descriptor(const struct function *function, const struct i
 // serve BTI make tail calls through x16 or x17.
 static bool may_become_call(const struct function *function, unsigned number) {
   vector_each (instruction, &function->instructions)
-    if (instruction->flags & IS_LANDING_MARKER &&
-        (word_of(function, instruction) == A64_BTI_J || !(REGISTER_BIT(number) & SPARE_REGISTERS)))
+    if (instruction->flags & IS_LANDING_MARKER && (word_of(function, instruction) == A64_BTI_J ||
+                                                   !(REGISTER_BIT(number) & LINKAGE_REGISTERS)))
       return false;
   return true;
 }
@@ -48,11 +47,6 @@ static bool is_plain_transfer(const struct function *function, const struct inst
                               : operation == A64_BR && may_become_call(function, number);
 }
 
-static bool guess_needs_register(const struct function *function) {
-  (void)function;
-  return true;
-}
-
 static void emit_skip(struct assembler *assembler, enum a64_condition condition, uint32_t count) {
   a64_emit(assembler, BRANCH_ON_FLAGS | (count + 1) << 5 | condition);
 }
@@ -64,9 +58,11 @@ static void emit_tally(struct assembler *assembler, const struct instruction *tr
   const unsigned distance = A64_IP0;
   const unsigned counters = A64_IP1;
   const unsigned value = A64_LR;
-  if (!is_call(transfer))
-    return;
   unsigned target = a64_rn(word_of(assembler->function, transfer));
+  struct loan loan;
+  if (!is_call(transfer) || REGISTER_BIT(target) & LINKAGE_REGISTERS ||
+      !a64_borrow(assembler, 2, 0, ~LINKAGE_REGISTERS, &loan))
+    return;
   a64_emit_address(assembler, distance, transfer->address);
   a64_emit(assembler, SUBTRACT_REGISTER | a64_registers(distance, distance, target));
   a64_emit_pair(assembler, counters, PIECE_COUNTERS, offset);
@@ -77,20 +73,25 @@ static void emit_tally(struct assembler *assembler, const struct instruction *tr
   a64_emit(assembler, SUBTRACT_TWO | a64_registers(value, value, 0));
   emit_skip(assembler, CONDITION_HS, 2);
   a64_emit(assembler, A64_STORE | a64_registers(distance, counters, 0));
-  a64_emit(assembler, MOVE_ZERO | value);
+  a64_emit_number(assembler, value, 0);
   a64_emit(assembler, A64_INCREMENT | a64_registers(value, value, 0));
   a64_emit(assembler, A64_STORE | NEXT_COUNTER | a64_registers(value, counters, 0));
+  a64_give_back(assembler, &loan);
 }
 
+// It uses only registers that the original overwrites: x30 in a call, and x16 and x17 in a PLT
+// stub.
 static void emit_guess(struct assembler *assembler, const struct instruction *transfer,
                        uint64_t guess, struct destination miss) {
   unsigned target = a64_rn(word_of(assembler->function, transfer));
+  unsigned known = A64_LR;
   if (transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP) {
     target = A64_IP0;
+    known = A64_IP1;
     a64_emit_slot_load(assembler, target, a64_slot_of_stub(assembler->function, transfer->target));
   }
-  a64_emit_pair(assembler, A64_IP1, BASE_ORIGINAL, guess);
-  a64_emit(assembler, A64_COMPARE | a64_registers(0, target, A64_IP1));
+  a64_emit_address(assembler, known, guess);
+  a64_emit(assembler, A64_COMPARE | a64_registers(0, target, known));
   a64_emit_branch(assembler, CONDITION_NE, miss);
 }
 
@@ -105,11 +106,8 @@ static void emit_call_for_jump(struct assembler *assembler, const struct instruc
 
 const struct call_hooks a64_call_hooks = {
     .frame_registers = REGISTER_BIT(A64_SP) | REGISTER_BIT(A64_LR),
-    .spare_register = SPARE_REGISTERS,
-    .guesses_stubs = true,
     .is_plain_return = is_plain_return,
     .is_plain_transfer = is_plain_transfer,
-    .guess_needs_register = guess_needs_register,
     .emit_tally = emit_tally,
     .emit_guess = emit_guess,
     .emit_call = emit_call,

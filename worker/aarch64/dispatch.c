@@ -76,6 +76,13 @@ static bool match_extension(uint32_t load, uint32_t sum, struct dispatch *dispat
          (!loads_sign || (used_size <= loaded_size && (extends_sign || used_size == 8)));
 }
 
+// The bits of its register that a load may set.
+static uint64_t loaded_bits(uint32_t load) {
+  if (!a64_bit(load, 23))
+    return UINT64_MAX >> (64 - 8 * entry_size_of(load));
+  return a64_bit(load, 22) ? UINT32_MAX : UINT64_MAX;
+}
+
 // The instruction that gives the base its value after the load, or NO_INDEX if it has it before.
 static uint32_t late_base(struct function *function, const struct dispatch *dispatch) {
   uint32_t sum = definition_in_block(function, dispatch->jump, dispatch->target_register);
@@ -107,13 +114,11 @@ static bool match_sum(struct function *function, uint32_t sum, unsigned entry, u
   if (!is_indexed_load(word) || dispatch->entry_size == 8 ||
       !match_extension(word, a64_word_at(function, sum), dispatch) || dispatch->shift > 2)
     return false;
-  dispatch->spoiled = REGISTER_BIT(entry) & ~REGISTER_BIT(dispatch->target_register);
-  if (dispatch->spoiled && is_read_between(function, sum, dispatch->jump, entry))
+  dispatch->spoiled_bits = loaded_bits(word);
+  if (entry != dispatch->target_register && !spoil_from(function, sum + 1, entry, dispatch))
     return false;
   dispatch->load = load;
   dispatch->format = CLONE_FROM_BASE;
-  // C has no way to write the scaled distances of a switch, but it can subtract labels.
-  dispatch->holds_labels = !dispatch->shift;
   dispatch->registers[SUM_ENTRY] = (uint8_t)entry;
   dispatch->registers[SUM_BASE] = (uint8_t)base;
   enum certainty certainty = a64_address_in(function, sum, base, &dispatch->base);
@@ -136,7 +141,6 @@ static bool match_load(struct function *function, struct dispatch *dispatch) {
   dispatch->load = definition;
   dispatch->entry_size = 8;
   dispatch->format = CLONE_ABSOLUTE;
-  dispatch->holds_labels = true;
   return is_indexed_load(word) && entry_size_of(word) == 8 &&
          !function->input->image.position_independent;
 }
@@ -167,11 +171,11 @@ static register_set overwritten(struct function *function, const struct dispatch
   return (dead & A64_TEMPORARIES) | REGISTER_BIT(a64_rd(a64_word_at(function, dispatch->load)));
 }
 
-bool a64_accept_dispatch(struct function *function, struct dispatch *dispatch, bool flags_live) {
+bool a64_accept_dispatch(struct function *function, struct dispatch *dispatch) {
   if (dispatch->is_table_proven && !needs_bound_guard(dispatch))
     return true;
   // A guard leaves for the middle of the original, where no register is free for a veneer.
-  return !flags_live && !a64_has_far_copy(function) &&
+  return !a64_has_far_copy(function) &&
          (!needs_bound_guard(dispatch) || dispatch->targets.count <= LARGEST_IMMEDIATE);
 }
 

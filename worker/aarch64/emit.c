@@ -8,6 +8,8 @@
 #define POP_PAIR 0xa8c103e0U        // ldp xT, xU, [sp], #16
 #define LOAD_EXCLUSIVE 0xc85f7c00U  // ldxr xT, [xN]
 #define STORE_EXCLUSIVE 0xc8007c00U // stxr wM, xT, [xN]
+#define MOVE_ZEROED 0xd2800000U     // movz xD, #0
+#define MOVE_INVERTED 0x92800000U   // movn xD, #0
 #define RETRY 0x35ffffa0U           // cbnz wT, three instructions back
 
 enum {
@@ -43,6 +45,11 @@ void a64_emit_pair(struct assembler *assembler, unsigned number, uint8_t base, u
 
 void a64_emit_address(struct assembler *assembler, unsigned number, uint64_t address) {
   a64_emit_pair(assembler, number, BASE_ORIGINAL, address);
+}
+
+void a64_emit_number(struct assembler *assembler, unsigned number, int32_t value) {
+  uint32_t bits = (uint32_t)value;
+  a64_emit(assembler, (value < 0 ? MOVE_INVERTED | ~bits << 5 : MOVE_ZEROED | bits << 5) | number);
 }
 
 void a64_emit_landing_marker(struct assembler *assembler) {

@@ -20,11 +20,7 @@ const struct target aarch64_target = {
     .patch_size = A64_SIZE,
     .needs_detours = true,
     .call_clobbered = REGISTERS_BELOW(19) | REGISTER_BIT(A64_LR) | REGISTER_BIT(FLAGS_REGISTER),
-    // With x8, for a result in memory, and x18, for a nested function's frame.
-    .argument_registers = REGISTERS_BELOW(9) | REGISTER_BIT(18),
-    .result_registers = REGISTERS_BELOW(2),
-    // A TLS descriptor is called through a pointer, and preserves even x16 and x17.
-    .linkage_scratch = REGISTER_BIT(FLAGS_REGISTER),
+    .number_bits = 17,
     .undo_veneers = a64_undo_veneers,
     .decode = a64_decode,
     .effects = effects,
@@ -40,6 +36,7 @@ const struct target aarch64_target = {
     .emit_dispatch = a64_emit_dispatch,
     .emit_counter = a64_emit_counter,
     .emit_address = a64_emit_address,
+    .emit_number = a64_emit_number,
     .emit_landing_marker = a64_emit_landing_marker,
     .calls = &a64_call_hooks,
     .has_far_copy = a64_has_far_copy,

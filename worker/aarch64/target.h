@@ -31,7 +31,7 @@ void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan
 
 // dispatch.c
 bool a64_match_dispatch(struct function *function, uint32_t jump, struct dispatch *dispatch);
-bool a64_accept_dispatch(struct function *function, struct dispatch *dispatch, bool flags_live);
+bool a64_accept_dispatch(struct function *function, struct dispatch *dispatch);
 void a64_emit_dispatch(struct assembler *assembler, const struct dispatch *dispatch,
                        uint32_t instruction);
 
@@ -42,6 +42,7 @@ bool a64_jumps_to_pointer(struct function *function, uint32_t jump);
 void a64_emit_instruction(struct assembler *assembler, const struct instruction *instruction);
 void a64_emit_counter(struct assembler *assembler, uint32_t offset, register_set scratch);
 void a64_emit_address(struct assembler *assembler, unsigned number, uint64_t address);
+void a64_emit_number(struct assembler *assembler, unsigned number, int32_t value);
 void a64_emit_landing_marker(struct assembler *assembler);
 
 // errata.c

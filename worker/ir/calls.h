@@ -7,25 +7,22 @@ struct call_hooks {
   // What only a real call sets up: the stack pointer, and any link register. An instruction that
   // uses one of them is not inlined.
   register_set frame_registers;
-  // By the ABI, it is no argument of a call through a pointer, and does not survive one.
-  register_set spare_register;
-  bool guesses_stubs; // emit_guess() also takes a direct call or jump to the PLT.
 
   // Whether the return does nothing but go back to the caller.
   bool (*is_plain_return)(const struct function *function, const struct instruction *instruction);
-  // Whether an indirect call or jump is of a form that keeps to the ABI, and can be guessed.
+  // Whether an indirect call or jump is of a form that can be guessed.
   bool (*is_plain_transfer)(const struct function *function, const struct instruction *transfer);
-  // Whether emit_guess() overwrites the spare register in this image.
-  bool (*guess_needs_register)(const struct function *function);
   // Whether a comparison of its index can stand in for the whole dispatch. May be NULL.
   bool (*may_guess_case)(const struct function *function, const struct dispatch *dispatch);
 
   // Keeps a majority vote among the targets of `transfer`, in the two counters at `offset`: the
-  // candidate, as the transfer's address less the target, and its lead. It overwrites the flags and
-  // the spare register.
+  // candidate, as the transfer's address less the target, and its lead. It overwrites the flags,
+  // and may move the stack pointer meanwhile.
   void (*emit_tally)(struct assembler *assembler, const struct instruction *transfer,
                      uint32_t offset);
-  // Goes to `miss` unless `transfer` would go to the function at `guess`. It overwrites the flags.
+  // Goes to `miss` unless `transfer` would go to the function at `guess`, or for a direct one,
+  // unless its PLT stub would. It overwrites the flags, and what the call would: a jump must be
+  // inlined.
   void (*emit_guess)(struct assembler *assembler, const struct instruction *transfer,
                      uint64_t guess, struct destination miss);
   // Likewise, unless the dispatch would take entry `guess` of its table.

@@ -7,10 +7,8 @@ enum liveness_rules {
   // Assumes nothing: compilers keep values in any register across calls to functions that they
   // have seen, and hand-written code passes flags. A dead register may be overwritten.
   LIVE_STRICTLY,
-  // Asks only whether a pointer in the register can be observed, with calls keeping to the ABI.
-  LIVE_AS_VALUE,
-  // The same for a value that the source cannot name, so that it is no argument or result.
-  LIVE_AS_TEMPORARY,
+  // For the flags alone, in an image that never passes them to or from a function.
+  LIVE_WITHIN_CALLS,
 };
 
 // The live registers at the start of each block.
@@ -20,9 +18,15 @@ register_set *find_liveness(struct function *function, enum liveness_rules rules
 register_set live_across(struct function *function, enum liveness_rules rules,
                          const register_set *live, const struct edge *edge);
 
-// The live registers just before an instruction, from what find_liveness() gave for `rules`.
-register_set live_before(struct function *function, enum liveness_rules rules,
-                         const register_set *live, uint32_t instruction);
+// Whether a test before the instruction would overwrite flags that matter. `*live` is NULL at
+// first, and saves work until the graph changes.
+bool are_flags_live(struct function *function, uint32_t instruction, const register_set **live);
+
+// Whether every path from `address` is seen to overwrite the register before anything reads it.
+bool is_overwritten_from(const struct function *function, uint64_t address, unsigned number);
+
+// Whether the code from `address` to the next call or return may read flags that it did not set.
+bool may_read_flags_at(struct function *function, uint64_t address);
 
 // Appends the instructions whose write of a register may reach `instruction`. A call counts as
 // one unless the register is callee-saved. False if a value from outside may reach it too.
@@ -35,6 +39,11 @@ bool has_given_up_walking(const struct function *function);
 // The registers that may change in the instructions from `first` up to, but without, `last`.
 register_set written_between(struct function *function, uint32_t first, uint32_t last);
 register_set read_between(struct function *function, uint32_t first, uint32_t last);
+
+// Notes that the register differs from the original's from instruction `first` of a dispatch on.
+// False if something may read it before the jump.
+bool spoil_from(struct function *function, uint32_t first, unsigned number,
+                struct dispatch *dispatch);
 
 // The instruction that surely ran just before `instruction`, or NO_INDEX where paths join.
 // `*edge` becomes the edge between them, or NULL within a block.

@@ -31,6 +31,18 @@ register_set read_between(struct function *function, uint32_t first, uint32_t la
   return read;
 }
 
+bool spoil_from(struct function *function, uint32_t first, unsigned number,
+                struct dispatch *dispatch) {
+  for (uint32_t i = first; i < dispatch->jump; i++) {
+    if (read_between(function, i, i + 1) & REGISTER_BIT(number))
+      return false;
+    if (written_by(function, i) & REGISTER_BIT(number))
+      return effects_of(function, i)->kills & REGISTER_BIT(number);
+  }
+  dispatch->spoiled_register = (uint8_t)number;
+  return true;
+}
+
 static uint32_t last_write(struct function *function, uint32_t first, uint32_t end,
                            unsigned number) {
   while (end-- > first)

@@ -29,7 +29,9 @@ static bool read_target(const struct function *function, const struct dispatch *
   size_t size = dispatch->entry_size;
   if (table.size / size <= index)
     return false;
-  uint64_t entry = load_le(table.data + index * size, size);
+  uint64_t entry = dispatch->format == CLONE_FROM_TABLE
+                       ? input_code_pointer_at(function->input, dispatch->table + index * size)
+                       : load_le(table.data + index * size, size);
   if (dispatch->is_signed)
     entry = (uint64_t)sign_extend(entry, (unsigned)size * 8);
   *target = dispatch->base + (entry << dispatch->shift);
@@ -96,8 +98,8 @@ static bool add_dispatch(struct search *search, struct dispatch *dispatch) {
 }
 
 static bool same_table(const struct dispatch *a, const struct dispatch *b) {
-  return a->table == b->table && a->base == b->base && a->entry_size == b->entry_size &&
-         a->shift == b->shift && a->is_signed == b->is_signed;
+  return a->table == b->table && a->format == b->format && a->base == b->base &&
+         a->entry_size == b->entry_size && a->shift == b->shift && a->is_signed == b->is_signed;
 }
 
 // Returns whether `dispatch` is to be kept. A jump that was matched once and then no longer is,
@@ -109,7 +111,8 @@ static bool match(struct search *search, const struct block *block, bool may_add
   bool known = block->dispatch != NO_INDEX;
   if (search->given_up[jump] || (!known && !may_add))
     return false;
-  *dispatch = (struct dispatch){.jump = jump, .target_register = NO_REGISTER};
+  *dispatch = (struct dispatch){
+      .jump = jump, .target_register = NO_REGISTER, .spoiled_register = NO_REGISTER};
   bool matched = function->target->match_dispatch(function, jump, dispatch);
   if (known) {
     const struct dispatch *before = &function->dispatches.items[block->dispatch];
@@ -141,13 +144,24 @@ static bool match_all(struct search *search, bool may_add) {
   return changed;
 }
 
-static bool is_spoiling_seen(struct function *function, const struct dispatch *dispatch,
-                             enum liveness_rules rules, const register_set *live) {
+// Where the spoiled register lives on, one instruction on the edge must be able to restore it.
+static bool can_restore(struct function *function, const struct dispatch *dispatch) {
+  if (dispatch->spoiled_register == NO_REGISTER)
+    return true;
   const struct block *block = &function->blocks.items[function->block_of[dispatch->jump]];
-  for (uint32_t i = 0; dispatch->spoiled && i < block->edge_count; i++)
-    if (live_across(function, rules, live, &edges_of(function, block)[i]) & dispatch->spoiled)
-      return true;
-  return false;
+  uint32_t *latest =
+      arena_new_array(function->arena, uint32_t, block->edge_count); // Entry, plus 1.
+  for (uint32_t entry = 0; entry < dispatch->edges.count; entry++) {
+    uint32_t *before = &latest[dispatch->edges.items[entry] - block->first_edge];
+    int64_t value = spoiled_value(dispatch, entry);
+    bool is_one_number = fits_signed(value, function->target->number_bits) &&
+                         (!*before || value == spoiled_value(dispatch, *before - 1));
+    if (!is_one_number &&
+        !is_overwritten_from(function, dispatch->targets.items[entry], dispatch->spoiled_register))
+      return false;
+    *before = entry + 1;
+  }
+  return true;
 }
 
 // Gives up the dispatches that cannot be emitted, and returns whether there were any.
@@ -155,19 +169,12 @@ static bool reject_unsafe(struct search *search) {
   struct function *function = search->function;
   if (!function->dispatches.count)
     return false;
-  const register_set *live = find_liveness(function, LIVE_AS_TEMPORARY);
-  const register_set *values = NULL;
+  const register_set *live = NULL;
   bool rejected = false;
   vector_each (dispatch, &function->dispatches) {
-    // The source of a computed goto can name the offset, and so pass it on.
-    if (dispatch->spoiled && dispatch->holds_labels && !values)
-      values = find_liveness(function, LIVE_AS_VALUE);
-    bool observed = dispatch->holds_labels
-                        ? is_spoiling_seen(function, dispatch, LIVE_AS_VALUE, values)
-                        : is_spoiling_seen(function, dispatch, LIVE_AS_TEMPORARY, live);
-    register_set before = live_before(function, LIVE_AS_TEMPORARY, live, dispatch->load);
-    if (observed || !function->target->accept_dispatch(function, dispatch,
-                                                       before & REGISTER_BIT(FLAGS_REGISTER)))
+    bool has_guard = !dispatch->is_table_proven || needs_bound_guard(dispatch);
+    if ((has_guard && are_flags_live(function, dispatch->load, &live)) ||
+        !can_restore(function, dispatch) || !function->target->accept_dispatch(function, dispatch))
       rejected = search->given_up[dispatch->jump] = true;
   }
   return rejected;

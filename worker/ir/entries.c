@@ -2,11 +2,6 @@
 // so other parts jump into its middle. A place that is missed here keeps leading to the original.
 #include "worker/ir/graph.h"
 
-#include "worker/ir/dataflow.h"
-#include "worker/ir/target.h"
-
-#define ANY_REFERENCE (~0U)
-
 // Such uses of an FDE's first address show that it is a function. A split-off part that passes for
 // one is safe to patch too: its function refers to it, so the scan has read that one's tables.
 #define CALL_EVIDENCE                                                                              \
@@ -21,7 +16,7 @@ static void add_entry(struct function *function, uint64_t address, uint32_t way)
     vector_push(function->arena, &function->entries, {.address = address, .ways = way});
 }
 
-static void merge_entries(struct function *function) {
+void merge_entries(struct function *function) {
   vector_sort(&function->entries);
   size_t kept = 0;
   vector_each (entry, &function->entries) {
@@ -82,71 +77,4 @@ void find_entries(struct function *function) {
       vector_push(function->arena, &function->entries,
                   {.address = site->landing_pad, .ways = ENTERED_BY_UNWINDER});
   merge_entries(function);
-}
-
-// Labels may be redirected only if they are used as they are: with arithmetic on one, the program
-// could compute an address that has no counterpart in the copy.
-static bool only_jumps_to_pointers(struct function *function) {
-  bool any = false;
-  vector_each (block, &function->blocks) {
-    if (last_instruction(function, block)->kind != KIND_INDIRECT_JUMP ||
-        block->dispatch != NO_INDEX)
-      continue;
-    if (!jumps_to_pointer(function, block))
-      return false;
-    any = true;
-  }
-  return any;
-}
-
-// Whether another pointer into the function is stored right beside this one. A lone pointer may
-// well lead to data among the code.
-static bool is_in_table(const address_vector *sources, uint64_t source) {
-  size_t index = vector_lower_bound(sources, source);
-  const uint64_t neighbourhood = sizeof(uint64_t);
-  return (index > 0 && source - sources->items[index - 1] <= neighbourhood) ||
-         (index + 1 < sources->count && sources->items[index + 1] - source <= neighbourhood);
-}
-
-static bool is_interior_pointer(const struct function *function,
-                                const struct reference *reference) {
-  return reference->kind == REFERENCE_POINTER && reference->target != function->address &&
-         reference->target < function->end;
-}
-
-static bool add_labels(struct function *function) {
-  address_vector sources = {0};
-  vector_each (reference, &function->task->references)
-    if (is_interior_pointer(function, reference))
-      vector_push(function->arena, &sources, reference->source);
-  if (sources.count < 2 || !only_jumps_to_pointers(function))
-    return false;
-  vector_sort(&sources);
-  const unsigned harmless = REFERENCE_BIT(REFERENCE_POINTER) | REFERENCE_BIT(REFERENCE_JUMP);
-  size_t before = function->entries.count;
-  uint64_t decided = 0;
-  vector_each (reference, &function->task->references) {
-    if (reference->target == decided || !is_interior_pointer(function, reference) ||
-        !is_in_table(&sources, reference->source))
-      continue;
-    decided = reference->target;
-    if (!is_referenced(function, decided, ANY_REFERENCE & ~harmless))
-      add_entry(function, decided, ENTERED_BY_LABEL);
-  }
-  bool added = function->entries.count > before;
-  merge_entries(function);
-  return added;
-}
-
-bool add_label_entries(struct function *function) {
-  if (!switch_on(function->options, SWITCH_REDIRECT_LABELS) || !add_labels(function))
-    return true;
-  if (!build_graph(function) || !resolve_dispatches(function))
-    return false;
-  // The labels' own code has only now been seen. If it computes a jump, they are mere entries.
-  if (!only_jumps_to_pointers(function))
-    vector_each (entry, &function->entries)
-      if (entry->ways & ENTERED_BY_LABEL)
-        entry->ways = (entry->ways & ~(uint32_t)ENTERED_BY_LABEL) | ENTERED_BY_JUMP;
-  return true;
 }

@@ -62,6 +62,22 @@ bool is_referenced(const struct function *function, uint64_t address, unsigned k
   return false;
 }
 
+bool has_named_place(const struct function *function) {
+  vector_each (reference, &function->task->references)
+    if (reference->target > function->address && reference->target < function->end &&
+        reference->kind != REFERENCE_JUMP)
+      return true;
+  return false;
+}
+
+struct bytes barrier_after(const struct function *function, const struct instruction *instruction) {
+  if (instruction->kind != KIND_RETURN && instruction->kind != KIND_INDIRECT_JUMP)
+    return (struct bytes){0};
+  struct bytes rest = {code_of(function, instruction) + instruction->size,
+                       body_of(function, instruction)->source->end - end_of(instruction)};
+  return (struct bytes){rest.data, machine_for(function->target->machine)->barrier_size(rest)};
+}
+
 bool may_move_stack_at(const struct function *function, uint64_t address) {
   return !function->fde ||
          !unwind_expressions_read(unwind_state_at(&function->unwind, address),
@@ -243,8 +259,9 @@ static bool check_reachable_code(struct function *function) {
   return check_names(function);
 }
 
-static void note_unknown_jumps(struct function *function) {
+static void note_ways_out(struct function *function) {
   vector_each (block, &function->blocks) {
+    function->has_barriers |= barrier_after(function, last_instruction(function, block)).size > 0;
     if (last_instruction(function, block)->kind != KIND_INDIRECT_JUMP ||
         block->dispatch != NO_INDEX)
       continue;
@@ -284,6 +301,6 @@ bool function_build_from(struct function *function, struct bytes code, struct in
   find_entries(function);
   if (!build_graph(function) || !resolve_dispatches(function) || !add_label_entries(function))
     return false;
-  note_unknown_jumps(function);
+  note_ways_out(function);
   return check_reachable_code(function);
 }

@@ -33,11 +33,20 @@ struct edge {
 enum block_action {
   ACTION_NONE,
   ACTION_COUNT,   // Adds one to counter `operand`.
-  ACTION_RESTORE, // Sets register `operand` to the block's address.
+  ACTION_RESTORE, // Carries out `restoration`.
   // These take the place of instruction `first`.
   ACTION_GUESS,      // Goes on if the indirect call or jump would go to `guess`.
   ACTION_GUESS_CASE, // Goes on if the dispatch would take entry `guess` of its table.
   ACTION_PASS_ON,    // Leaves inlined code: calls `guess`, or without one where the jump goes.
+};
+
+#define NO_REGISTER UINT8_MAX
+
+// What the original of a dispatch leaves in two registers, either of which may be NO_REGISTER.
+struct restoration {
+  uint8_t address_register; // It gets the block's address.
+  uint8_t number_register;
+  int32_t number;
 };
 
 struct block {
@@ -50,7 +59,10 @@ struct block {
   enum block_action action;
   uint32_t operand;
   register_set scratch; // For an action: registers and flags that it may overwrite.
-  uint64_t guess;
+  union {
+    uint64_t guess;
+    struct restoration restoration;
+  };
   uint64_t count;
   bool is_entry;
   bool is_called;  // By the inlined instances of the blocks before it.
@@ -67,7 +79,7 @@ enum {
   ENTERED_BY_CALL = 1, // Proven to be called, or to have its address taken as a function's.
   ENTERED_BY_JUMP = 2,
   ENTERED_BY_UNWINDER = 4,
-  ENTERED_BY_LABEL = 8, // Through a relocated table of labels.
+  ENTERED_BY_LABEL = 8, // From old code that a computed goto has led to.
 };
 
 struct function_entry {
@@ -80,7 +92,8 @@ struct function_entry {
 // How the entries of a cloned table give the target.
 enum clone_format {
   CLONE_FROM_BASE,  // 32 bits, added to the dispatch's original `base`.
-  CLONE_FROM_TABLE, // 32 bits, added to the address of the clone.
+  CLONE_FROM_TABLE, // 32 bits, added to the address of the original, which holds relocated
+                    // pointers.
   CLONE_ABSOLUTE,   // 64 bits. Only in images that are not position-independent.
 };
 
@@ -97,9 +110,11 @@ struct dispatch {
   uint8_t shift;
   bool is_signed;
   bool is_table_proven;
-  bool holds_labels;       // The program may have other uses for the target's address.
   uint8_t target_register; // It ends up holding the new target, not the old. NO_REGISTER if none.
-  register_set spoiled;    // Others that end up differing from the original's.
+  // Another that ends up differing from the original's, or NO_REGISTER. With CLONE_FROM_TABLE it
+  // held the index, and otherwise these bits of the entry.
+  uint8_t spoiled_register;
+  uint64_t spoiled_bits;
   enum clone_format format;
   uint32_t limit;       // The index is proven to be less. Zero if nothing is proven.
   uint32_t expected;    // The length that a comparison suggests, or zero.
@@ -110,7 +125,13 @@ struct dispatch {
   uint32_t clone_offset;  // In PIECE_TABLES.
 };
 
-#define NO_REGISTER UINT8_MAX
+// What the original leaves in the spoiled register when it takes this entry.
+static inline int64_t spoiled_value(const struct dispatch *dispatch, uint32_t entry) {
+  if (dispatch->format == CLONE_FROM_TABLE)
+    return entry;
+  int64_t offset = (int64_t)(dispatch->targets.items[entry] - dispatch->base);
+  return (int64_t)((uint64_t)(offset / (1 << dispatch->shift)) & dispatch->spoiled_bits);
+}
 
 static inline bool needs_bound_guard(const struct dispatch *dispatch) {
   return !dispatch->limit || dispatch->limit > dispatch->targets.count;
@@ -165,9 +186,11 @@ struct function {
   uint32_t *first_incoming;
   uint32_t *incoming;
   struct walks walks;
-  uint32_t checked_for_spare; // So many instructions are known not to name the spare register.
-  bool has_unknown_jump;      // An indirect one that is no dispatch...
-  bool has_computed_jump;     // ...and that may not go to a pointer just as it was loaded.
+  register_set live_at_labels; // Once it is worked out.
+  bool has_live_at_labels;
+  bool has_barriers;      // Against speculation past returns and indirect jumps.
+  bool has_unknown_jump;  // An indirect one that is no dispatch...
+  bool has_computed_jump; // ...and that may not go to a pointer just as it was loaded.
 
   // Passes that cut blocks leave `block_of` behind, and inlining adds instructions that have
   // neither a place in it nor effects. So all analysis comes before them.
@@ -202,6 +225,12 @@ const struct effects *effects_of(struct function *function, uint32_t instruction
 // Whether the task has a reference to `address` of a kind in `kinds`, a set of REFERENCE_BIT()s.
 bool is_referenced(const struct function *function, uint64_t address, unsigned kinds);
 #define REFERENCE_BIT(kind) (1U << (kind))
+
+// Whether anything names a place inside the function, so that an indirect jump may be a goto.
+bool has_named_place(const struct function *function);
+
+// The bytes after a return or an indirect jump that keep the processor from running on past it.
+struct bytes barrier_after(const struct function *function, const struct instruction *instruction);
 
 // Whether the unwind rules at `address` can be made to describe a lowered stack pointer.
 bool may_move_stack_at(const struct function *function, uint64_t address);

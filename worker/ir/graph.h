@@ -5,6 +5,8 @@
 
 // Lists the places where control may arrive from outside.
 void find_entries(struct function *function);
+// Sorts them, and joins those at the same place.
+void merge_entries(struct function *function);
 
 // Makes blocks and edges, anew, of all that the entries reach through branches and `dispatches`.
 bool build_graph(struct function *function);
@@ -12,5 +14,5 @@ bool build_graph(struct function *function);
 // Finds the jump tables that can be cloned, growing the graph until it holds their targets.
 bool resolve_dispatches(struct function *function);
 
-// Adds the labels of computed gotos as entries, if their pointers may be aimed at the copy.
+// Adds the entries by which control gets from the labels of computed gotos to the copy.
 bool add_label_entries(struct function *function);

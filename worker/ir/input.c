@@ -78,6 +78,28 @@ struct bytes input_code_from(const struct input *input, uint64_t address) {
   return (struct bytes){range->bytes + (address - range->start), range->end - address};
 }
 
+// The survey has read the same tables, so reading them cannot fail here.
+static void find_code_pointers(struct input *input) {
+  struct arena scratch = {0};
+  struct error ignored;
+  relocation_vector relocations = {0};
+  if (image_relocations(&input->image, &scratch, &relocations, &ignored))
+    vector_each (relocation, &relocations)
+      if (relocation->kind == RELOCATION_RELATIVE && input_code_at(input, relocation->value))
+        vector_push(&input->arena, &input->code_pointers, {relocation->slot, relocation->value});
+  input->has_code_pointers = true;
+  arena_release(&scratch);
+}
+
+uint64_t input_code_pointer_at(struct input *input, uint64_t slot) {
+  if (!input->has_code_pointers)
+    find_code_pointers(input);
+  size_t index = vector_lower_bound(&input->code_pointers, slot);
+  return index < input->code_pointers.count && input->code_pointers.items[index].slot == slot
+             ? input->code_pointers.items[index].target
+             : 0;
+}
+
 // The bytes that decide an instruction's effects, and their number. Zero if they are too many.
 static uint64_t encoding_of(struct bytes code, const struct instruction *instruction) {
   bool ends_in_distance = instruction->displacement &&

@@ -38,6 +38,11 @@ struct binding {
   bool is_firm; // It is not meant to be interposed.
 };
 
+struct code_pointer {
+  uint64_t slot;
+  uint64_t target;
+};
+
 struct input {
   struct arena arena;
   struct image_name name;
@@ -54,6 +59,8 @@ struct input {
   bool has_regions;
   VECTOR(struct binding) bindings; // By slot.
   bool has_bindings;
+  VECTOR(struct code_pointer) code_pointers; // By slot.
+  bool has_code_pointers;
   struct known_effects *known_effects;
   struct known_liveness *known_liveness;
 };
@@ -82,6 +89,9 @@ static inline const struct code_range *input_code_at(const struct input *input, 
 }
 // From `address` to the end of its executable section.
 struct bytes input_code_from(const struct input *input, uint64_t address);
+
+// The address in the image's own code that the loader always puts in `slot`, or zero.
+uint64_t input_code_pointer_at(struct input *input, uint64_t slot);
 
 // The effects of the instruction that starts `code`.
 struct effects input_effects(struct input *input, struct bytes code,

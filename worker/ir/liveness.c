@@ -6,7 +6,6 @@
 
 enum {
   LONGEST_GLANCE = 16, // In instructions.
-  LONGEST_LOOK = 64,
   MOST_SEARCH_STEPS = 512,
   MOST_SEARCH_PATHS = 64,
 };
@@ -27,56 +26,17 @@ static void extend(struct transfer *first, struct transfer then) {
 }
 
 // The instruction's own part, and that of code behind it which is not looked at.
-static struct transfer blind_transfer(const struct target *target, enum liveness_rules rules,
+static struct transfer blind_transfer(enum liveness_rules rules,
                                       const struct instruction *instruction,
                                       const struct effects *effects) {
   struct transfer transfer = {effects->reads, effects->kills};
-  if (rules == LIVE_STRICTLY) {
-    if (instruction->kind == KIND_INDIRECT_CALL)
-      transfer.reads |= ~target->linkage_scratch;
-    else if (instruction->kind == KIND_CALL || instruction->kind == KIND_TRAP)
-      transfer.reads = ALL_REGISTERS;
-    return transfer;
-  }
-  // A pointer does not survive a write to any part of it, but the flags are written one by one.
-  transfer.kills |= effects->writes & ~REGISTER_BIT(FLAGS_REGISTER);
-  if (is_call(instruction)) {
-    transfer.reads |= rules == LIVE_AS_VALUE ? target->argument_registers : 0;
-    transfer.kills |= target->call_clobbered;
-  }
-  if (instruction->kind == KIND_TRAP)
-    transfer.kills = ALL_REGISTERS;
+  if (is_call(instruction) || instruction->kind == KIND_TRAP)
+    *(rules == LIVE_STRICTLY ? &transfer.reads : &transfer.kills) = ALL_REGISTERS;
   return transfer;
 }
 
-static register_set live_at_exit(const struct target *target, enum liveness_rules rules,
-                                 const struct instruction *exit) {
-  if (rules == LIVE_AS_TEMPORARY)
-    return 0;
-  if (rules == LIVE_AS_VALUE && exit->kind == KIND_RETURN)
-    return target->result_registers;
-  return ALL_REGISTERS;
-}
-
-// What a callee is seen to overwrite. A compiler that knows the callee may keep values in the rest.
-static register_set surely_clobbered(struct input *input, uint64_t address) {
-  const struct target *target = input->target;
-  register_set clobbered = REGISTER_BIT(FLAGS_REGISTER);
-  for (unsigned step = 0; step < LONGEST_LOOK; step++) {
-    struct bytes code = input_code_from(input, address);
-    if (!code.size)
-      break;
-    struct instruction instruction;
-    target->decode(code, address, &instruction);
-    if (input_code_at(input, address)->is_plt || instruction.kind == KIND_INDIRECT_CALL)
-      return target->call_clobbered;
-    clobbered |= input_effects(input, code, &instruction).kills;
-    bool follows = instruction.kind == KIND_JUMP || instruction.kind == KIND_CALL;
-    if (!follows && instruction.kind > KIND_BRANCH)
-      break;
-    address = follows ? instruction.target : end_of(&instruction);
-  }
-  return clobbered & target->call_clobbered;
+static register_set live_in_unknown_code(enum liveness_rules rules) {
+  return rules == LIVE_STRICTLY ? ALL_REGISTERS : 0;
 }
 
 // A way through other code, and the registers that have been neither read nor overwritten on it.
@@ -108,36 +68,14 @@ static void add_path(struct glance *glance, uint64_t address, struct path path) 
 // The flags are what matters most: guards need them dead, and counters are cheapest there. Since
 // counters are many and can do without, a strict glance stays short and passes no branch.
 static bool is_worth_following(const struct glance *glance, const struct path *path) {
-  bool has_open_flags = path->open & ~glance->live & REGISTER_BIT(FLAGS_REGISTER);
-  if (glance->rules == LIVE_STRICTLY)
-    return has_open_flags && path->length < LONGEST_GLANCE;
-  return path->length < LONGEST_GLANCE || (has_open_flags && glance->steps < MOST_SEARCH_STEPS);
-}
-
-static register_set live_at_stub(const struct target *target, enum liveness_rules rules) {
-  if (rules == LIVE_STRICTLY)
-    return ~target->linkage_scratch;
-  return rules == LIVE_AS_VALUE ? target->argument_registers : 0;
-}
-
-static struct transfer foreign_transfer(const struct glance *glance, struct bytes code,
-                                        const struct instruction *instruction) {
-  const struct target *target = glance->input->target;
-  struct effects effects = input_effects(glance->input, code, instruction);
-  struct transfer transfer = blind_transfer(target, glance->rules, instruction, &effects);
-  if (glance->rules == LIVE_AS_VALUE && is_call(instruction))
-    transfer.reads |= ~target->call_clobbered; // For a landing pad.
-  if (glance->rules == LIVE_AS_VALUE && instruction->kind == KIND_CALL)
-    transfer.kills = surely_clobbered(glance->input, instruction->target);
-  return transfer;
+  return path->open & ~glance->live & REGISTER_BIT(FLAGS_REGISTER) &&
+         (glance->rules == LIVE_STRICTLY ? path->length < LONGEST_GLANCE
+                                         : glance->steps < MOST_SEARCH_STEPS);
 }
 
 // Follows a path to the end of its block. Returns those of its open registers that count as live.
 static register_set follow(struct glance *glance, struct path path) {
   const struct target *target = glance->input->target;
-  const struct code_range *range = input_code_at(glance->input, path.address);
-  if (range && range->is_plt)
-    return path.open & live_at_stub(target, glance->rules);
   while (path.open && is_worth_following(glance, &path)) {
     struct bytes code = input_code_from(glance->input, path.address);
     struct instruction instruction = {.kind = KIND_INVALID};
@@ -145,13 +83,14 @@ static register_set follow(struct glance *glance, struct path path) {
       target->decode(code, path.address, &instruction);
     if (instruction.kind == KIND_INVALID)
       break;
-    struct transfer transfer = foreign_transfer(glance, code, &instruction);
+    struct effects effects = input_effects(glance->input, code, &instruction);
+    struct transfer transfer = blind_transfer(glance->rules, &instruction, &effects);
     glance->live |= path.open & transfer.reads;
     glance->steps++;
     path = (struct path){end_of(&instruction), path.open & ~transfer.reads & ~transfer.kills,
                          path.length + 1};
     if (instruction.kind == KIND_RETURN || instruction.kind == KIND_INDIRECT_JUMP)
-      return path.open & live_at_exit(target, glance->rules, &instruction);
+      return path.open & live_in_unknown_code(glance->rules);
     if (instruction.kind == KIND_BRANCH && glance->rules != LIVE_STRICTLY)
       add_path(glance, path.address, path);
     else if (instruction.kind != KIND_JUMP && ends_block(&instruction))
@@ -192,15 +131,7 @@ static struct transfer transfer_of(struct function *function, enum liveness_rule
   if (instruction->kind == KIND_CALL && rules == LIVE_STRICTLY)
     return (struct transfer){effects->reads | live_elsewhere(function, rules, instruction->target),
                              ALL_REGISTERS};
-  struct transfer transfer = blind_transfer(function->target, rules, instruction, effects);
-  if (instruction->kind == KIND_INDIRECT_CALL && rules == LIVE_STRICTLY)
-    transfer.kills = ALL_REGISTERS;
-  if (instruction->kind == KIND_CALL && rules == LIVE_AS_VALUE)
-    transfer.kills = surely_clobbered(function->input, instruction->target);
-  // The graph has no edges to landing pads, which get the callee-saved registers.
-  if (is_call(instruction) && rules == LIVE_AS_VALUE && function->exceptions.sites.count)
-    transfer.reads |= ~function->target->call_clobbered;
-  return transfer;
+  return blind_transfer(rules, instruction, effects);
 }
 
 static struct transfer transfer_from(struct function *function, enum liveness_rules rules,
@@ -212,15 +143,31 @@ static struct transfer transfer_from(struct function *function, enum liveness_ru
   return transfer;
 }
 
+// A computed goto may lead to any of them. An interpreter asks for each of its jumps.
+static register_set live_at_named_places(struct function *function) {
+  uint64_t examined = function->address;
+  if (!function->has_live_at_labels)
+    vector_each (reference, &function->task->references) {
+      if (reference->target != examined && reference->kind != REFERENCE_JUMP &&
+          instruction_at(function, reference->target) != NO_INDEX) {
+        examined = reference->target;
+        function->live_at_labels |= glance_at(function->input, LIVE_WITHIN_CALLS, examined);
+      }
+    }
+  function->has_live_at_labels = true;
+  return function->live_at_labels;
+}
+
 register_set live_across(struct function *function, enum liveness_rules rules,
                          const register_set *live, const struct edge *edge) {
   if (edge->to != NO_INDEX)
     return live[edge->to];
-  if (edge->kind == EDGE_EXIT)
-    return live_at_exit(function->target, rules,
-                        last_instruction(function, &function->blocks.items[edge->from]));
-  if (edge->is_unlikely || (edge->kind == EDGE_TABLE && edge->address == function->end))
-    return rules == LIVE_STRICTLY ? ALL_REGISTERS : 0;
+  if (edge->kind == EDGE_EXIT && rules != LIVE_STRICTLY &&
+      last_instruction(function, &function->blocks.items[edge->from])->kind != KIND_RETURN)
+    return live_at_named_places(function);
+  if (edge->kind == EDGE_EXIT || edge->is_unlikely ||
+      (edge->kind == EDGE_TABLE && edge->address == function->end))
+    return live_in_unknown_code(rules);
   return live_elsewhere(function, rules, edge->address);
 }
 
@@ -271,12 +218,19 @@ register_set *find_liveness(struct function *function, enum liveness_rules rules
   return live;
 }
 
-register_set live_before(struct function *function, enum liveness_rules rules,
-                         const register_set *live, uint32_t instruction) {
+bool are_flags_live(struct function *function, uint32_t instruction, const register_set **live) {
+  enum liveness_rules rules = function->task->passes_flags ? LIVE_STRICTLY : LIVE_WITHIN_CALLS;
+  if (!*live)
+    *live = find_liveness(function, rules);
   const struct block *block = &function->blocks.items[function->block_of[instruction]];
-  register_set after = live_outside(function, rules, live, block);
+  register_set after = live_outside(function, rules, *live, block);
   for (uint32_t i = 0; i < block->edge_count; i++)
     if (edges_of(function, block)[i].to != NO_INDEX)
-      after |= live[edges_of(function, block)[i].to];
-  return apply(transfer_from(function, rules, block, instruction), after);
+      after |= (*live)[edges_of(function, block)[i].to];
+  return apply(transfer_from(function, rules, block, instruction), after) &
+         REGISTER_BIT(FLAGS_REGISTER);
+}
+
+bool may_read_flags_at(struct function *function, uint64_t address) {
+  return glance_at(function->input, LIVE_WITHIN_CALLS, address) & REGISTER_BIT(FLAGS_REGISTER);
 }

@@ -41,10 +41,8 @@ struct target {
   uint8_t
       patchable_address_size;  // Of the USE_ADDRESS instructions that linking can re-aim, if any.
   register_set call_clobbered; // By the ABI, flags included.
-  register_set argument_registers;
-  register_set result_registers;
-  register_set linkage_scratch; // What a call through the PLT or a pointer may destroy on the way.
-  struct bytes signal_return;   // The code by which unwinders know a trampoline that has no CFI.
+  uint8_t number_bits;         // Of the signed numbers that emit_number() takes.
+  struct bytes signal_return;  // The code by which unwinders know a trampoline that has no CFI.
 
   // The function's code, with the instructions that its linker moved to veneers back in their
   // places. May be NULL.
@@ -78,8 +76,8 @@ struct target {
   // and its last answer counts.
   bool (*match_dispatch)(struct function *function, uint32_t jump, struct dispatch *dispatch);
   // Once `targets` is known: whether the dispatch can be emitted with the guards that it needs.
-  // `flags_live` is as before `load`.
-  bool (*accept_dispatch)(struct function *function, struct dispatch *dispatch, bool flags_live);
+  // If it needs any, the flags are dead.
+  bool (*accept_dispatch)(struct function *function, struct dispatch *dispatch);
   // Whether an indirect jump goes to a pointer just as it was loaded, with no arithmetic.
   bool (*jumps_to_pointer)(struct function *function, uint32_t jump);
 
@@ -96,6 +94,8 @@ struct target {
   void (*emit_counter)(struct assembler *assembler, uint32_t offset, register_set scratch);
   // Puts an address of the input in a register, leaving the flags alone.
   void (*emit_address)(struct assembler *assembler, unsigned number, uint64_t address);
+  // Likewise for a plain number.
+  void (*emit_number)(struct assembler *assembler, unsigned number, int32_t value);
   // What any indirect branch may land on.
   void (*emit_landing_marker)(struct assembler *assembler);
 

@@ -56,8 +56,8 @@ static struct fixup entry_fixup(const struct dispatch *dispatch, size_t entry) {
     fixup.addend = -(int64_t)dispatch->base;
     break;
   case CLONE_FROM_TABLE:
-    fixup.kind = FIXUP_RELATIVE_32;
-    fixup.addend = (int64_t)offset;
+    fixup.kind = FIXUP_SIGNED_32;
+    fixup.addend = -(int64_t)dispatch->table;
     break;
   case CLONE_ABSOLUTE:
     fixup.kind = FIXUP_ABSOLUTE_64;

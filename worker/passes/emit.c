@@ -125,6 +125,15 @@ static void emit_pass_on(struct emitter *emitter, const struct block *block) {
     function->target->calls->emit_call_for_jump(emitter->assembler, jump);
 }
 
+static void emit_restoration(struct emitter *emitter, const struct block *block) {
+  const struct target *target = emitter->function->target;
+  const struct restoration *wanted = &block->restoration;
+  if (wanted->address_register != NO_REGISTER)
+    target->emit_address(emitter->assembler, wanted->address_register, block->address);
+  if (wanted->number_register != NO_REGISTER)
+    target->emit_number(emitter->assembler, wanted->number_register, wanted->number);
+}
+
 static void emit_action(struct emitter *emitter, const struct block *block) {
   const struct function *function = emitter->function;
   mark_edge(emitter, block->action == ACTION_COUNT ? RUN_COUNTER : RUN_RESTORE,
@@ -134,14 +143,16 @@ static void emit_action(struct emitter *emitter, const struct block *block) {
     function->target->emit_counter(emitter->assembler, block->operand * COUNTER_SIZE,
                                    block->scratch);
   else
-    function->target->emit_address(emitter->assembler, block->operand, block->address);
+    emit_restoration(emitter, block);
 }
 
+// In a function with barriers, no indirect jump or call is added that would lack one.
 static bool bypass_stub(struct emitter *emitter, const struct block *block,
                         const struct instruction *transfer) {
   const struct function *function = emitter->function;
   return function->target->bypass_stub && switch_on(function->options, SWITCH_BYPASS_PLT) &&
-         !block->is_cold && function->target->bypass_stub(emitter->assembler, transfer);
+         !block->is_cold && !function->has_barriers &&
+         function->target->bypass_stub(emitter->assembler, transfer);
 }
 
 static bool is_position_independent(const struct instruction *instruction) {
@@ -209,11 +220,21 @@ static const struct edge *emit_condition(struct emitter *emitter, const struct b
   return invert ? taken : fall;
 }
 
+static void emit_barrier(struct emitter *emitter, const struct instruction *last) {
+  struct bytes barrier = barrier_after(emitter->function, last);
+  if (!barrier.size)
+    return;
+  mark(emitter, RUN_PADDING, last->body, end_of(last), last->address);
+  emit_bytes(emitter->assembler, barrier.data, barrier.size);
+}
+
 static void emit_way_out(struct emitter *emitter, const struct block *block, uint32_t next) {
   const struct function *function = emitter->function;
   const struct edge *edge = edges_of(function, block);
-  if (edge->kind == EDGE_TABLE || edge->kind == EDGE_EXIT)
+  if (edge->kind == EDGE_TABLE || edge->kind == EDGE_EXIT) {
+    emit_barrier(emitter, last_instruction(function, block));
     return;
+  }
   uint32_t source = block->size ? block->first + block->size - 1 : block->first;
   const struct instruction *last = &function->instructions.items[source];
   if (block->size && last->kind == KIND_BRANCH)

@@ -40,7 +40,8 @@ static bool is_frameless(struct function *function, uint32_t index) {
   return !((effects->reads | effects->writes) & hooks->frame_registers);
 }
 
-// A guard that fails leaves for the original, which takes a return address.
+// A guard that fails leaves for the original, which takes a return address. An indirect jump
+// becomes a call, after which no barrier can stand.
 static bool may_inline(struct function *function, const struct block *block) {
   for (uint32_t i = block->first; i < block->first + block->size; i++)
     if (!is_frameless(function, i))
@@ -51,7 +52,7 @@ static bool may_inline(struct function *function, const struct block *block) {
   }
   const struct instruction *last = block->size ? last_instruction(function, block) : NULL;
   return !last || last->kind != KIND_INDIRECT_JUMP ||
-         (!function->has_computed_jump &&
+         (!function->has_computed_jump && !function->has_barriers &&
           function->target->calls->is_plain_transfer(function, last));
 }
 

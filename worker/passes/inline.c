@@ -164,7 +164,8 @@ static bool try_pointer_call(struct inliner *inliner, uint32_t index, uint32_t t
   uint64_t hits = share_of(function->blocks.items[index].count, guess.hits, guess.count);
   struct callee *callee =
       guess.target ? choose(inliner, &body, guess.target, hits, BYTES_OF_A_GUESS) : NULL;
-  if (!callee || !may_guess(body.source, instruction_at(body.source, instruction.address)))
+  if (!callee || !switch_on(function->options, SWITCH_PROMOTE_CALLS) ||
+      !may_guess(body.source, instruction_at(body.source, instruction.address)))
     return false;
   index = isolate_instruction(function, index, transfer);
   if (is_call(&instruction))

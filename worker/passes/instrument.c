@@ -99,10 +99,9 @@ static void tally_targets(struct function *function, struct buffer *sites) {
   uint64_t previous = function->address;
   vector_each (block, &function->blocks) {
     for (uint32_t i = block->first; i < block->first + block->size; i++) {
-      if (!is_pointer_call(function, i))
+      if (!is_pointer_call(function, i) ||
+          !may_move_stack_at(function, function->instructions.items[i].address))
         continue;
-      if (!is_spare_register_free(function))
-        return;
       if (!function->tallies)
         function->tallies =
             arena_new_array(function->arena, uint32_t, function->instructions.count);

@@ -5,6 +5,8 @@
 
 #include "worker/ir/target.h"
 
+#define PATCHED_WAYS (ENTERED_BY_CALL | ENTERED_BY_LABEL)
+
 // The end of the function and of the padding that follows it, as far as a patch could reach.
 static uint64_t end_of_padding(const struct function *function) {
   uint64_t limit = function->end + min_u64(function->task->gap, LONGEST_PATCH);
@@ -48,10 +50,10 @@ static address_vector list_used_addresses(struct function *function,
       vector_push(arena, &used, reference->target);
   vector_each (entry, &function->entries)
     vector_push(arena, &used, entry->address);
-  // Patches lie at the last call entry or before.
+  // Patches lie at the last such entry or before.
   uint64_t horizon = function->address;
   vector_each (entry, &function->entries)
-    if (entry->ways & ENTERED_BY_CALL)
+    if (entry->ways & PATCHED_WAYS)
       horizon = entry->address + LONGEST_PATCH;
   vector_each (instruction, &function->instructions)
     if (is_direct_branch(instruction) &&
@@ -69,7 +71,9 @@ static address_vector list_used_addresses(struct function *function,
   return used;
 }
 
-static uint16_t room_at(struct function *function, uint64_t address, const address_vector *used) {
+static uint16_t room_at(struct function *function, const struct function_entry *entry,
+                        const address_vector *used) {
+  uint64_t address = entry->address;
   if (is_referenced(function, address,
                     REFERENCE_BIT(REFERENCE_READ) | REFERENCE_BIT(REFERENCE_PROBE)))
     return 0;
@@ -80,7 +84,7 @@ static uint16_t room_at(struct function *function, uint64_t address, const addre
   if (end > function->end)
     end = min_u64(end, end_of_padding(function));
   // A computed jump can lead to any instruction.
-  if (computes_jumps(function))
+  if (!(entry->ways & ENTERED_BY_CALL) || computes_jumps(function))
     end = min_u64(end, end_of(&function->instructions.items[instruction_at(function, address)]));
   return (uint16_t)(end - address);
 }
@@ -120,10 +124,10 @@ static bool needs_original(struct function *function, const struct fragment *fra
 void choose_patches(struct function *function, struct fragment *fragment) {
   address_vector used = list_used_addresses(function, fragment);
   for (size_t i = 0; i < function->entries.count; i++) {
-    uint32_t ways = function->entries.items[i].ways;
+    const struct function_entry *way_in = &function->entries.items[i];
     struct entry *entry = &fragment->entries.items[i];
-    if (ways & ENTERED_BY_CALL && !is_fallback(function, entry->address))
-      entry->room = room_at(function, entry->address, &used);
+    if (way_in->ways & PATCHED_WAYS && !is_fallback(function, entry->address))
+      entry->room = room_at(function, way_in, &used);
     if (entry->room < function->target->patch_size)
       entry->room = 0;
   }

@@ -1,21 +1,14 @@
 #include "worker/passes/pointer_calls.h"
 
 #include "worker/ir/calls.h"
+#include "worker/ir/dataflow.h"
 #include "worker/ir/target.h"
 #include "worker/passes/passes.h"
 
 enum {
   LEAST_HITS_PER_MISS = 3,
+  LONGEST_PREPARATION = 16, // In instructions.
 };
-
-// Where anything names a place inside the function, an indirect jump may be a computed goto.
-static bool has_named_place(const struct function *function) {
-  vector_each (reference, &function->task->references)
-    if (reference->target > function->address && reference->target < function->end &&
-        reference->kind != REFERENCE_JUMP)
-      return true;
-  return false;
-}
 
 static bool is_tail_call(const struct function *function, const struct instruction *jump) {
   if (!function->fde || function->has_computed_jump ||
@@ -29,34 +22,39 @@ static bool is_tail_call(const struct function *function, const struct instructi
          state->cfa_offset == function->unwind.initial->cfa_offset;
 }
 
-bool is_pointer_call(const struct function *function, uint32_t instruction) {
+// Whether the code before the transfer sets the flags and no register, and does not use them
+// itself.
+static bool prepares_flags(struct function *function, uint32_t transfer) {
+  const register_set flags = REGISTER_BIT(FLAGS_REGISTER);
+  for (uint32_t i = transfer; i-- > 0 && transfer - i <= LONGEST_PREPARATION;) {
+    if (function->instructions.items[i].kind > KIND_NOP)
+      break;
+    const struct effects *effects = effects_of(function, i);
+    if ((effects->reads | effects->writes) & flags)
+      return effects->writes == flags;
+  }
+  return false;
+}
+
+// Nothing is known of what a wrong guess calls, so the image and the caller must vouch for it.
+static bool may_overwrite_flags(struct function *function, uint32_t instruction) {
+  const struct instruction *transfer = &function->instructions.items[instruction];
+  return !function->task->passes_flags && !prepares_flags(function, instruction) &&
+         !(is_call(transfer) && may_read_flags_at(function, end_of(transfer)));
+}
+
+bool is_pointer_call(struct function *function, uint32_t instruction) {
   const struct instruction *transfer = &function->instructions.items[instruction];
   return (transfer->kind == KIND_INDIRECT_CALL ||
           (transfer->kind == KIND_INDIRECT_JUMP && is_tail_call(function, transfer))) &&
-         function->target->calls->is_plain_transfer(function, transfer);
-}
-
-bool is_spare_register_free(struct function *function) {
-  for (uint32_t *next = &function->checked_for_spare; *next < function->instructions.count;
-       ++*next) {
-    if (function->instructions.items[*next].body)
-      break;
-    const struct effects *effects = effects_of(function, *next);
-    if ((effects->reads | effects->writes) & function->target->calls->spare_register)
-      return false;
-  }
-  return true;
+         function->target->calls->is_plain_transfer(function, transfer) &&
+         may_overwrite_flags(function, instruction);
 }
 
 bool may_guess(struct function *function, uint32_t instruction) {
   uint8_t kind = function->instructions.items[instruction].kind;
-  if (!switch_on(function->options, SWITCH_PROMOTE_CALLS))
-    return false;
-  if (kind == KIND_CALL || kind == KIND_JUMP)
-    return function->target->calls->guesses_stubs && is_spare_register_free(function);
-  return is_pointer_call(function, instruction) &&
-         (!function->target->calls->guess_needs_register(function) ||
-          is_spare_register_free(function));
+  return kind == KIND_CALL || kind == KIND_JUMP ? may_overwrite_flags(function, instruction)
+                                                : is_pointer_call(function, instruction);
 }
 
 // Returns the weight of all targets. A call that ends its block also has a record for going on.

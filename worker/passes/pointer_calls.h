@@ -3,12 +3,8 @@
 
 #include "worker/ir/function.h"
 
-// Whether the instruction is an indirect call or tail call by the ABI, so that the flags are dead.
-bool is_pointer_call(const struct function *function, uint32_t instruction);
-
-// Whether no instruction names the target's spare register. Hand-written code may give it a
-// meaning.
-bool is_spare_register_free(struct function *function);
+// Whether the instruction is an indirect call or tail call that does without the flags.
+bool is_pointer_call(struct function *function, uint32_t instruction);
 
 // Whether a test can be put before such a call, or before a direct call or jump to the PLT.
 bool may_guess(struct function *function, uint32_t instruction);

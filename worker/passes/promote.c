@@ -53,10 +53,7 @@ static void find_case(struct function *function, uint32_t index, const register_
       !is_worth_guessing(function, promotion.hits, max_u64(block->count, promotion.hits)) ||
       !hooks->may_guess_case(function, dispatch))
     return;
-  if (!*live)
-    *live = find_liveness(function, LIVE_AS_TEMPORARY);
-  if (!(live_before(function, LIVE_AS_TEMPORARY, *live, dispatch->load) &
-        REGISTER_BIT(FLAGS_REGISTER)))
+  if (!are_flags_live(function, dispatch->load, live))
     vector_push(function->arena, found, promotion);
 }
 

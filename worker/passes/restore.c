@@ -1,49 +1,75 @@
-// A jump through a cloned table leaves the new target in a register where the original left the
-// old one. A switch never looks at it again, but a computed goto may compare or store its label,
-// and hand-written code may compute from it. There the old value is put back on the way.
+// A jump through a cloned table leaves the copy's address in a register where the original left its
+// own, and perhaps the clone's entry in another. The program must see neither. So unless the target
+// overwrites them, they get the original's values back on the way.
 #include "worker/passes/passes.h"
 
 #include "worker/ir/dataflow.h"
 
-static void restore_on_edge(struct function *function, uint32_t index, unsigned number,
-                            uint32_t *restorers) {
-  struct edge *edge = &function->edges.items[index];
-  uint32_t to = edge->to;
-  // Interpreters have hundreds of dispatches. Sharing these blocks lets them share one clone.
-  if (to != NO_INDEX && restorers[to] && function->blocks.items[restorers[to]].operand == number) {
-    struct block *shared = &function->blocks.items[restorers[to]];
-    edge->to = restorers[to];
+// What is known of the way into one block. Interpreters have hundreds of dispatches with the same
+// targets, and sharing the blocks that restore lets them share one clone.
+struct arrival {
+  register_set examined;
+  register_set live;
+  uint32_t restorer; // The latest, or zero.
+};
+
+static uint8_t if_live(const struct function *function, struct arrival *arrival, uint64_t address,
+                       uint8_t number) {
+  if (number == NO_REGISTER)
+    return NO_REGISTER;
+  if (!(arrival->examined & REGISTER_BIT(number)) &&
+      !is_overwritten_from(function, address, number))
+    arrival->live |= REGISTER_BIT(number);
+  arrival->examined |= REGISTER_BIT(number);
+  return arrival->live & REGISTER_BIT(number) ? number : NO_REGISTER;
+}
+
+static bool is_same(const struct restoration *a, const struct restoration *b) {
+  return a->address_register == b->address_register && a->number_register == b->number_register &&
+         a->number == b->number;
+}
+
+static void restore_on_edge(struct function *function, uint32_t index,
+                            const struct restoration *wanted, struct arrival *arrival) {
+  struct block *shared = &function->blocks.items[arrival->restorer];
+  if (arrival->restorer && is_same(&shared->restoration, wanted)) {
+    struct edge *edge = &function->edges.items[index];
+    edge->to = arrival->restorer;
     shared->count += edge->count;
     edges_of(function, shared)->count += edge->count;
     return;
   }
-  uint32_t added = add_action_on_edge(function, index, ACTION_RESTORE, number);
-  if (to != NO_INDEX)
-    restorers[to] = added;
+  arrival->restorer = add_action_on_edge(function, index, ACTION_RESTORE, 0);
+  function->blocks.items[arrival->restorer].restoration = *wanted;
 }
 
-static void restore_for(struct function *function, bool labels, uint32_t *restorers) {
-  enum liveness_rules rules = labels ? LIVE_AS_VALUE : LIVE_AS_TEMPORARY;
-  const register_set *live = NULL;
-  vector_each (dispatch, &function->dispatches) {
-    if (dispatch->holds_labels != labels || dispatch->target_register == NO_REGISTER)
+static void restore_for(struct function *function, const struct dispatch *dispatch,
+                        struct arrival *arrivals) {
+  const struct block block = function->blocks.items[function->block_of[dispatch->jump]];
+  bool *is_done = arena_new_array(function->arena, bool, block.edge_count);
+  for (uint32_t entry = 0; entry < dispatch->edges.count; entry++) {
+    uint32_t index = dispatch->edges.items[entry];
+    if (is_done[index - block.first_edge])
       continue;
-    if (!live) {
-      index_incoming_edges(function);
-      live = find_liveness(function, rules);
-    }
-    const struct block block = function->blocks.items[function->block_of[dispatch->jump]];
-    for (uint32_t i = block.first_edge; i < block.first_edge + block.edge_count; i++)
-      if (live_across(function, rules, live, &function->edges.items[i]) &
-          REGISTER_BIT(dispatch->target_register))
-        restore_on_edge(function, i, dispatch->target_register, restorers);
+    is_done[index - block.first_edge] = true;
+    const struct edge *edge = &function->edges.items[index];
+    struct arrival elsewhere = {0};
+    struct arrival *arrival = edge->to == NO_INDEX ? &elsewhere : &arrivals[edge->to];
+    struct restoration wanted = {
+        .address_register = if_live(function, arrival, edge->address, dispatch->target_register),
+        .number_register = if_live(function, arrival, edge->address, dispatch->spoiled_register)};
+    if (wanted.number_register != NO_REGISTER)
+      wanted.number = (int32_t)spoiled_value(dispatch, entry);
+    if (wanted.address_register != NO_REGISTER || wanted.number_register != NO_REGISTER)
+      restore_on_edge(function, index, &wanted, arrival);
   }
 }
 
 void restore_dispatch_registers(struct function *function) {
   if (!function->dispatches.count)
     return;
-  uint32_t *restorers = arena_new_array(function->arena, uint32_t, function->blocks.count);
-  restore_for(function, false, restorers);
-  restore_for(function, true, restorers);
+  struct arrival *arrivals =
+      arena_new_array(function->arena, struct arrival, function->blocks.count);
+  vector_each (dispatch, &function->dispatches)
+    restore_for(function, dispatch, arrivals);
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "worker/ir/target.h"
+#include "worker/survey/flags.h"
 #include "worker/survey/pointers.h"
 
 enum {
@@ -157,8 +158,10 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
   if (regular) {
     regular = sweep(scan, code.data);
     note_targets(scan);
-    target->find_references(&(struct scanned_region){scan->input, scan->instructions.items,
-                                                     scan->instructions.count, code.data, scan});
+    const struct scanned_region scanned = {scan->input, scan->instructions.items,
+                                           scan->instructions.count, code.data, scan};
+    target->find_references(&scanned);
+    note_passed_flags(scan->input, region, &scanned);
   }
   if (!regular)
     guess(scan, code, region->address);

@@ -112,6 +112,11 @@ static void lift_arithmetic(uint32_t word, struct step *step) {
   if (a64_is_add_immediate(word)) {
     step->kind = STEP_ADDRESS;
     step->value = a64_immediate_12(word);
+  } else if ((word & 0xbfe00000) == 0x92800000) { // movn or movz, unshifted
+    uint64_t immediate = a64_field(word, 20, 5);
+    step->kind = STEP_NUMBER;
+    step->first = STEP_NO_REGISTER;
+    step->value = a64_bit(word, 30) ? immediate : ~immediate;
   } else if (compares_immediate || (word & 0x7fe0fc1f) == 0x6b00001f) {
     step->kind = STEP_COMPARE;
     step->size = a64_bit(word, 31) ? DOUBLE_WORD : WORD;

@@ -4,7 +4,9 @@
 
 #define RETURN 0xd65f03c0U
 #define SUBTRACT_FROM_X16 0xcb000210U // sub x16, x16, xM
-#define COMPARE_WITH_X17 0xeb11001fU  // cmp xN, x17
+#define COMPARE 0xeb00001fU           // cmp xN, xM
+#define SAVE 0xa9bf43f1U              // stp x17, x16, [sp, #-16]!
+#define RESTORE 0xa8c143f1U           // ldp x17, x16, [sp], #16
 #define BRANCH_IF_NOT_EQUAL 0x54000001U
 #define HOP_IF_EQUAL 0x54000040U // b.eq, over one instruction
 #define LOAD_X16 0xf9400210U     // ldr x16, [x16]
@@ -59,16 +61,18 @@ static bool match_tally(struct new_code *code, const struct decoded *transfer, u
       0xd280001e, // mov x30, #0
       0x910007de, // 1: add x30, x30, #1
       0xf900063e, // str x30, [x17, #8]
+      RESTORE,
   };
   uint64_t site = 0;
   bool matches =
-      is_transfer(transfer, A64_BLR) && forms_address(code, A64_IP0, &site) &&
+      is_transfer(transfer, A64_BLR) && operand_of(transfer) != A64_IP0 &&
+      next(code).bits == SAVE && forms_address(code, A64_IP0, &site) &&
       site == transfer->is.address &&
       next(code).bits == (SUBTRACT_FROM_X16 | a64_registers(0, 0, operand_of(transfer))) &&
       forms_address(code, A64_IP1, counters);
   for (size_t i = 0; matches && i < COUNT_OF(vote); i++)
     matches = next(code).bits == vote[i];
-  code->spoiled |= REGISTER_BIT(A64_LR) | REGISTER_BIT(FLAGS_REGISTER);
+  code->spoiled = REGISTER_BIT(A64_LR) | REGISTER_BIT(FLAGS_REGISTER);
   return matches;
 }
 
@@ -82,17 +86,18 @@ static bool match_miss(struct new_code *code, uint64_t *miss) {
   return hops ? a64_is_jump(branch.bits) : (branch.bits & CONDITION_MASK) == BRANCH_IF_NOT_EQUAL;
 }
 
-static bool tests_register(struct new_code *code, unsigned number, struct guess_test *test) {
+static bool tests_register(struct new_code *code, unsigned number, unsigned scratch,
+                           struct guess_test *test) {
   code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
-  return forms_address(code, A64_IP1, &test->value) &&
-         next(code).bits == (COMPARE_WITH_X17 | a64_registers(0, number, 0)) &&
+  return forms_address(code, scratch, &test->value) &&
+         next(code).bits == (COMPARE | a64_registers(0, number, scratch)) &&
          match_miss(code, &test->miss);
 }
 
 static bool match_guess(struct new_code *code, const struct decoded *transfer,
                         struct guess_test *test) {
   return (is_transfer(transfer, A64_BLR) || is_transfer(transfer, A64_BR)) &&
-         tests_register(code, operand_of(transfer), test);
+         tests_register(code, operand_of(transfer), A64_LR, test);
 }
 
 static bool match_slot_guess(struct new_code *code, uint64_t *slot, struct guess_test *test) {
@@ -101,7 +106,7 @@ static bool match_slot_guess(struct new_code *code, uint64_t *slot, struct guess
   *slot = page.is.target + a64_immediate_12(load.bits) * sizeof(uint64_t);
   code->spoiled |= REGISTER_BIT(A64_IP0);
   return page.is.use == USE_PAGE && a64_rd(page.bits) == A64_IP0 &&
-         (load.bits & ~OFFSET_MASK) == LOAD_X16 && tests_register(code, A64_IP0, test);
+         (load.bits & ~OFFSET_MASK) == LOAD_X16 && tests_register(code, A64_IP0, A64_IP1, test);
 }
 
 static bool is_plain_return(const struct decoded *decoded) {

@@ -1,5 +1,5 @@
-// With bind_locally, a call to a PLT stub may go straight to the function that the loader would put
-// in the stub's slot if nothing interposed it.
+// What the loader puts in the input's slots. With bind_locally, a call to a PLT stub may go
+// straight to the function that the stub's slot would get if nothing interposed it.
 #include "common/elf/symbols.h"
 #include "worker/verify/execution.h"
 
@@ -31,4 +31,22 @@ uint64_t definition_behind_stub(struct check *check, uint64_t address) {
                index < verifier->definitions.count &&
                verifier->definitions.items[index].slot == destination.number;
   return found ? verifier->definitions.items[index].address : 0;
+}
+
+// Relocations that cannot be read give no pointers, and so pass no table.
+uint64_t relocated_pointer(struct verifier *verifier, uint64_t slot) {
+  struct arena scratch = {0};
+  struct error ignored;
+  relocation_vector relocations = {0};
+  if (!verifier->has_pointers &&
+      image_relocations(&verifier->input.image, &scratch, &relocations, &ignored))
+    vector_each (relocation, &relocations)
+      if (relocation->kind == RELOCATION_RELATIVE)
+        vector_push(&verifier->arena, &verifier->pointers, {relocation->slot, relocation->value});
+  verifier->has_pointers = true;
+  arena_release(&scratch);
+  size_t index = vector_lower_bound(&verifier->pointers, slot);
+  return index < verifier->pointers.count && verifier->pointers.items[index].slot == slot
+             ? verifier->pointers.items[index].address
+             : 0;
 }

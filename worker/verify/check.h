@@ -50,7 +50,9 @@ struct verifier {
   struct directory patch_directory;           // Of the map's.
   VECTOR(struct mapped_patch) patches;        // By function.
   VECTOR(struct slot_definition) definitions; // By slot. None unless calls may be bound.
-  uint64_t new_start;                         // Everything that the input loads lies below.
+  VECTOR(struct slot_definition) pointers;    // Likewise, of relative relocations, once needed.
+  bool has_pointers;
+  uint64_t new_start; // Everything that the input loads lies below.
   const struct section *counters;
   struct remembered_effects effects[1 << REMEMBERED_EFFECTS_BITS];
   VECTOR(struct copy_start) starts; // By original.
@@ -127,6 +129,13 @@ static inline uint64_t after(const struct decoded *decoded) {
 static inline bool is_inserted(const struct run *run) {
   return run->kind >= RUN_JUMP && run->kind <= RUN_TALLY;
 }
+// NULL if there is none. That of another function is put in `room`.
+const struct run *run_at(const struct check *check, uint64_t address, struct run *room);
+// The one that an inserted run leads to.
+const struct run *run_after_inserted(const struct check *check, const struct run *run,
+                                     struct run *room);
+// Whether the run is a barrier against speculation, which control must never reach.
+bool is_barrier(const struct check *check, const struct run *run);
 // The run at `address`, or past the inserted code there. NULL if that is old code, or a circle.
 const struct run *first_run_that_acts(const struct check *check, uint64_t address,
                                       struct run *room);
@@ -151,8 +160,15 @@ uint64_t skip_idle_code(const struct check *check, uint64_t address);
 // Rejects if the original is seen to read one of `registers`, from `address` on, before writing it.
 bool check_dead(struct check *check, uint64_t source, register_set registers, uint64_t address);
 
+// registers.c: on the way from `source` to `destination`, which stands for `expected`, a register
+// gets the value that the step `original` would give it, or `expected` is proven not to need it.
+bool check_restored(struct check *check, uint64_t source, uint64_t destination, uint64_t expected,
+                    const struct step *original);
+
 // copies.c
 void check_function(struct check *check);
+// If a barrier follows the return or indirect jump, it is at `address` too.
+bool check_barrier(struct check *check, const struct decoded *original, uint64_t address);
 // `copy` is `original` at another address, with the same target.
 bool check_same_instruction(struct check *check, const struct decoded *original, uint64_t copy);
 
@@ -195,9 +211,9 @@ struct table_access {
 bool check_table(struct check *check, const struct table_access *access);
 // The first of the clones for the original load at `address`, or NULL.
 const struct mapped_clone *clone_for_load(const struct check *check, uint64_t address);
-// Where the dispatch goes if the comparison finds equality, if it does nothing else on the way.
-bool find_case(struct check *check, const struct mapped_clone *clone, const struct step *comparison,
-               uint64_t *target);
+// With equality, the dispatch does nothing but go to what `destination` stands for.
+bool check_case(struct check *check, const struct mapped_clone *clone,
+                const struct step *comparison, uint64_t destination);
 
 // patches.c
 bool check_patches(struct check *check);
@@ -205,3 +221,5 @@ bool check_patches(struct check *check);
 // bindings.c. The second gives zero if `address` is no stub of a function that may be bound.
 bool find_definitions_of_slots(struct verifier *verifier, struct error *error);
 uint64_t definition_behind_stub(struct check *check, uint64_t address);
+// The address in the input that a relative relocation puts in `slot`, or zero.
+uint64_t relocated_pointer(struct verifier *verifier, uint64_t slot);

@@ -1,4 +1,5 @@
 // Walks a function's runs. Most instructions are copies of the same length, and are checked here.
+#include "common/elf/machine.h"
 #include "worker/verify/check.h"
 
 static bool has_target(const struct instruction *instruction) {
@@ -28,6 +29,18 @@ static bool falls_through(const struct instruction *instruction) {
          instruction->kind != KIND_RETURN;
 }
 
+bool check_barrier(struct check *check, const struct decoded *original, uint64_t address) {
+  uint64_t offset = after(original) - check->function->original;
+  if (original->is.kind == KIND_JUMP || offset >= check->function->original_size)
+    return true;
+  struct bytes barrier = {check->old_code.data + offset, check->function->original_size - offset};
+  barrier.size = machine_for(check->target->machine)->barrier_size(barrier);
+  struct bytes found = image_bytes_at(&check->verifier->output.image, address);
+  found.size = min_u64(found.size, barrier.size);
+  return bytes_equal(found, barrier) ||
+         reject(check, address, "the barrier after %#" PRIx64 " is missing", original->is.address);
+}
+
 static bool check_copied_run(struct check *check, const struct run *run) {
   const uint8_t *code = check->new_code[check->piece].data +
                         (run->address - check->function->pieces[check->piece].address);
@@ -50,7 +63,8 @@ static bool check_copied_run(struct check *check, const struct run *run) {
     uint64_t last = is_call(&original.is) ? original.is.size - 1U : 0;
     if ((!is_plain_copy && !check_same_instruction(check, &original, copy.is.address)) ||
         !check_unwind_state(check, copy.is.address + last, original.is.address + last, 0) ||
-        !check_call_site(check, &copy, &original))
+        !check_call_site(check, &copy, &original) ||
+        (!falls_through(&original.is) && !check_barrier(check, &original, after(&copy))))
       return false;
   }
   uint64_t end = run->address + run->size;
@@ -62,6 +76,8 @@ static bool check_piece(struct check *check) {
   if (!read_new_unwind(check))
     return false;
   vector_each (run, &check->runs[check->piece]) {
+    if (is_barrier(check, run))
+      continue;
     if (!enter_run(check, run) || !(run->kind == RUN_COPY   ? check_copied_run(check, run)
                                     : run->kind < RUN_TALLY ? check_sequence(check, run)
                                                             : check_call_run(check, run)))

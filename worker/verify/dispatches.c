@@ -46,6 +46,27 @@ bool execute_guard(struct execution *execution, const struct step *step) {
   return check_resumable(execution, clone->load, 0);
 }
 
+// All that may follow in the run is the addition, and the jump if the original load was one.
+// check_table() holds them to the original's.
+static bool pass_addition(struct execution *execution, const struct step *old,
+                          const struct step *load) {
+  struct check *check = execution->check;
+  const struct run *run = execution->run;
+  bool is_right = load->first == old->first && load->result != load->first &&
+                  (load->result == old->result || load->result == old->second);
+  for (unsigned i = 0; is_right && i < 1U + execution->has_left; i++) {
+    struct decoded next = decode_new(check, execution->next);
+    struct step step = lift(check, &next);
+    uint8_t result = execution->has_left ? load->result : old->result;
+    is_right = (i ? step.kind == STEP_JUMP : step.kind == STEP_SUM && step.result == result) &&
+               !(effects_of_decoded(check, &next).writes & REGISTER_BIT(FLAGS_REGISTER)) &&
+               check_unwind_state(check, next.is.address, run->original, 0);
+    execution->next = after(&next);
+  }
+  return (is_right && execution->next == run->address + run->size) ||
+         reject_step(execution, "the load is not that of the original dispatch");
+}
+
 bool execute_table_load(struct execution *execution, const struct step *step) {
   struct table_access access = {clone_of(execution),
                                 lift(execution->check, &execution->original),
@@ -54,7 +75,10 @@ bool execute_table_load(struct execution *execution, const struct step *step) {
                                 execution->run->address + execution->run->size,
                                 !register_is_intact(execution, STEP_FLAGS)};
   const struct step *old = &access.old_load;
-  if (!access.clone || old->kind != STEP_TABLE_LOAD || old->result != step->result ||
+  // A clone of distances stands for pointers, so the run goes on to add the table's address.
+  bool adds = old->size == sizeof(uint64_t) && step->size != old->size;
+  access.new_next = adds ? execution->next : access.new_next;
+  if (!access.clone || old->kind != STEP_TABLE_LOAD || (old->result != step->result && !adds) ||
       old->second != step->second || !register_is_intact(execution, step->second) ||
       old->index_size != step->index_size || old->is_index_signed != step->is_index_signed ||
       (old->first == STEP_NO_REGISTER && old->value != access.clone->table))
@@ -69,8 +93,9 @@ bool execute_table_load(struct execution *execution, const struct step *step) {
     access.clone++;
   if (base.kind != VALUE_CONSTANT || access.clone->offset != offset)
     return reject_step(execution, "the load does not read the cloned table");
-  execution->has_left = step->result == STEP_NO_REGISTER;
-  return mark_original_done(execution, step->result) && check_table(execution->check, &access) &&
+  execution->has_left = old->result == STEP_NO_REGISTER;
+  return (!adds || pass_addition(execution, old, step)) &&
+         mark_original_done(execution, old->result) && check_table(execution->check, &access) &&
          (!execution->has_left ||
           check_resumable(execution, after(&execution->original), ALL_REGISTERS));
 }

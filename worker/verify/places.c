@@ -3,6 +3,7 @@
 // those.
 #include <limits.h>
 
+#include "common/elf/machine.h"
 #include "worker/verify/check.h"
 
 enum {
@@ -119,8 +120,7 @@ static bool same_place(const struct check *check, uint64_t actual, uint64_t expe
   return reached == actual || idle_towards(check, actual, reached) == reached;
 }
 
-// NULL if there is none. That of another function is put in `room`.
-static const struct run *find_run(const struct check *check, uint64_t address, struct run *room) {
+const struct run *run_at(const struct check *check, uint64_t address, struct run *room) {
   const run_vector *own = &check->runs[check->piece];
   const struct run *end = check->run ? own->items + own->count : NULL;
   for (const struct run *run = check->run;
@@ -144,21 +144,25 @@ const struct mapped_patch *patch_over(const struct check *check, uint64_t addres
   return patch && address - patch->address < patch->size ? patch : NULL;
 }
 
+const struct run *run_after_inserted(const struct check *check, const struct run *run,
+                                     struct run *room) {
+  struct decoded first;
+  decode_new_into(check, run->address, &first);
+  return run_at(check, first.is.kind == KIND_JUMP ? first.is.target : run->address + run->size,
+                room);
+}
+
 // Stops at old code with NULL, and in a circle with one of its runs.
 static const struct run *pass_inserted(const struct check *check, const struct run *run,
                                        struct run *room) {
-  for (unsigned steps = 0; run && is_inserted(run) && steps < LONGEST_INSERTED_PATH; steps++) {
-    struct decoded first;
-    decode_new_into(check, run->address, &first);
-    run = find_run(check, first.is.kind == KIND_JUMP ? first.is.target : run->address + run->size,
-                   room);
-  }
+  for (unsigned steps = 0; run && is_inserted(run) && steps < LONGEST_INSERTED_PATH; steps++)
+    run = run_after_inserted(check, run, room);
   return run;
 }
 
 const struct run *first_run_that_acts(const struct check *check, uint64_t address,
                                       struct run *room) {
-  const struct run *run = pass_inserted(check, find_run(check, address, room), room);
+  const struct run *run = pass_inserted(check, run_at(check, address, room), room);
   return run && is_inserted(run) ? NULL : run;
 }
 
@@ -184,6 +188,13 @@ bool check_not_overwritten(struct check *check, uint64_t source, uint64_t destin
                 destination);
 }
 
+bool is_barrier(const struct check *check, const struct run *run) {
+  return run->kind == RUN_PADDING &&
+         machine_for(check->target->machine)
+                 ->barrier_size(image_bytes_at(&check->verifier->output.image, run->address)) ==
+             run->size;
+}
+
 static bool judge_arrival(struct check *check, uint64_t source, uint64_t destination,
                           uint64_t expected) {
   struct place actual = {.address = destination};
@@ -193,8 +204,8 @@ static bool judge_arrival(struct check *check, uint64_t source, uint64_t destina
       return false;
   } else {
     struct run room;
-    const struct run *run = find_run(check, destination, &room);
-    if (!run || (run->kind != RUN_COPY && destination != run->address))
+    const struct run *run = run_at(check, destination, &room);
+    if (!run || (run->kind != RUN_COPY && destination != run->address) || is_barrier(check, run))
       return reject(check, source, "control goes to %#" PRIx64 ", which stands for nothing",
                     destination);
     if (!makes_progress(check, run, expected))

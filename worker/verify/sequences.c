@@ -124,6 +124,11 @@ static bool execute_step(struct execution *execution, const struct step *step) {
       return move_stack(execution, step);
     assign_register(execution, step->result, step_address(execution, step));
     return true;
+  case STEP_NUMBER: // check_restored() holds it to the original's.
+    if (execution->run->kind != RUN_RESTORE)
+      break;
+    execution->results |= REGISTER_BIT(step->result);
+    return true;
   case STEP_PUSH:
   case STEP_POP:
     return move_stack(execution, step);
@@ -222,7 +227,8 @@ static bool finish(struct execution *execution) {
   if (needs_original && !execution->has_done_original && !form_address(execution))
     return false;
   if (execution->has_left)
-    return true;
+    return execution->original.is.kind != KIND_INDIRECT_JUMP ||
+           check_barrier(check, &execution->original, run->address + run->size);
   if (run->kind == RUN_RESTORE)
     note_restored(execution);
   uint64_t expected = successor(execution);

@@ -15,6 +15,7 @@ enum step_kind {
   STEP_UNKNOWN,
   STEP_NOTHING,   // A nop, or a landing marker that has no other effect.
   STEP_ADDRESS,   // result = address
+  STEP_NUMBER,    // result = value, wherever the image is loaded.
   STEP_LOAD,      // result = the 64 bits at the address
   STEP_STORE,     // The 64 bits at the address = second; `result` gets a status.
   STEP_INCREMENT, // Of the 64 bits at the address. It changes the flags.

@@ -13,17 +13,27 @@ static struct new_code code_of_run(const struct check *check, const struct run *
       {check->new_code[check->piece].data + offset, run->size}, run->address, 0};
 }
 
+static int64_t stack_change(const struct check *check, const struct decoded *decoded) {
+  struct step step = lift(check, decoded);
+  if (step.kind == STEP_PUSH)
+    return (int64_t)step.value;
+  bool adds = step.kind == STEP_ADDRESS && step.result == check->target->stack_register;
+  return adds || step.kind == STEP_POP ? -(int64_t)step.value : 0;
+}
+
 // The frame is the original's throughout. A fault in reading the operand is that of the original.
 static bool check_surroundings(struct check *check, const struct run *run,
                                const struct decoded *original) {
   uint64_t context =
       is_call(&original->is) && run->kind != RUN_TALLY ? after(original) - 1 : original->is.address;
+  int64_t depth = 0;
   for (uint64_t address = run->address; address < run->address + run->size;) {
     struct decoded copy = decode_new(check, address);
-    if (!check_unwind_state(check, address, context, 0) ||
-        !check_unwind_state(check, after(&copy) - 1, context, 0) ||
+    if (!check_unwind_state(check, address, context, depth) ||
+        !check_unwind_state(check, after(&copy) - 1, context, depth) ||
         (run->kind != RUN_TALLY && !check_call_site(check, &copy, original)))
       return false;
+    depth += stack_change(check, &copy);
     address = after(&copy);
   }
   return true;
@@ -85,6 +95,10 @@ static bool check_guessed_transfer(struct check *check, const struct run *run,
   if (!match_test(check, &code, transfer, &test) || code.bytes.size)
     return reject(check, run->address, "the guess does not test where %#" PRIx64 " goes",
                   run->original);
+  // A guess may use the place of the return address, which only a call is sure to overwrite.
+  if (!is_call(&transfer->is) && !run->inlined_at)
+    return reject(check, run->address, "a jump is guessed outside inlined code");
+  code.spoiled &= ~check->target->link_register;
   uint64_t callee = test.value;
   if (callee >= check->verifier->new_start)
     return reject(check, run->address, "the guess is no address of the input");
@@ -101,15 +115,13 @@ static bool check_guessed_case(struct check *check, const struct run *run,
   struct decoded second = decode_new(check, after(&first));
   struct step compare = lift(check, &first);
   struct step branch = lift(check, &second);
-  uint64_t target = 0;
   if (compare.kind != STEP_COMPARE || compare.second != STEP_NO_REGISTER ||
       branch.kind != STEP_BRANCH || branch.condition != WHEN_NOT_EQUAL ||
-      after(&second) != run->address + run->size || !find_case(check, clone, &compare, &target))
+      after(&second) != run->address + run->size)
     return reject(check, run->address, "the guess does not test the index of %#" PRIx64,
                   run->original);
   return check_miss(check, run, branch.value, REGISTER_BIT(FLAGS_REGISTER)) &&
-         check_dead(check, run->address, REGISTER_BIT(FLAGS_REGISTER), target) &&
-         check_arrival(check, run->address, after(&second), target);
+         check_case(check, clone, &compare, after(&second));
 }
 
 static bool check_pass_on(struct check *check, const struct run *run) {

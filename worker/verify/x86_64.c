@@ -20,6 +20,7 @@ enum {
   LOAD_ADDRESS = 0x8d,
   PUSH_FLAGS = 0x9c,
   POP_FLAGS = 0x9d,
+  LOAD_IMMEDIATE = 0xc7,
   UNARY = 0xff,
   // The operations of WITH_IMMEDIATE and UNARY.
   EXTENSION_INCREMENT = 0,
@@ -86,6 +87,9 @@ static void lift_with_registers(const struct x86_form *form, struct step *step) 
   step->size = form->operand_size;
   if (form->opcode == ADD_TO_OPERAND || form->opcode == ADD_TO_REGISTER) {
     make_sum(form->opcode == ADD_TO_OPERAND ? form->base : form->reg, form->base, form->reg, step);
+  } else if (form->opcode == LOAD_IMMEDIATE && !(form->reg & LOW_REGISTER_BITS)) {
+    *step = (struct step){STEP_NUMBER, .value = (uint64_t)form->immediate, .result = form->base,
+                          .first = STEP_NO_REGISTER, .second = STEP_NO_REGISTER};
   } else if (form->opcode == COMPARE) {
     step->kind = STEP_COMPARE;
     step->second = form->reg;

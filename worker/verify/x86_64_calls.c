@@ -6,9 +6,12 @@
 enum {
   SUBTRACT_FROM_REGISTER = 0x2b,
   COMPARE = 0x39,
+  PUSH = 0x50,
+  POP = 0x58,
   WITH_IMMEDIATE = 0x81,
   WITH_SHORT_IMMEDIATE = 0x83,
   STORE = 0x89,
+  LOAD = 0x8b,
   LOAD_ADDRESS = 0x8d,
   RETURN = 0xc3,
   UNARY = 0xff,
@@ -26,6 +29,7 @@ enum {
   CONDITION_NOT_EQUAL = 5,
   SHORT_BRANCH = 0x70,
   SLOT = 8,
+  RED_ZONE = 128,
 };
 
 struct parsed {
@@ -88,25 +92,38 @@ static bool branches_if(const struct parsed *parsed, unsigned condition) {
          (parsed->form.opcode & CONDITION_BITS) == condition;
 }
 
-static bool forms_address(struct new_code *code, const struct parsed *parsed) {
-  if (!is_wide(parsed, LOAD_ADDRESS) || parsed->is.use != USE_ADDRESS)
-    return false;
-  code->spoiled |= REGISTER_BIT(parsed->form.reg);
-  return true;
+static bool forms_address(const struct parsed *parsed, unsigned number) {
+  return is_wide(parsed, LOAD_ADDRESS) && parsed->is.use == USE_ADDRESS &&
+         parsed->form.reg == number;
 }
 
-static bool match_tally(struct new_code *code, const struct decoded *decoded, uint64_t *counters) {
-  struct parsed transfer = parse(decoded);
+static bool is_on_stack(const struct parsed *parsed, unsigned opcode, unsigned number,
+                        int32_t offset) {
+  const struct x86_form *form = &parsed->form;
+  return is_wide(parsed, opcode) && form->reg == number && form->is_memory && form->base == RSP &&
+         form->index == X86_NO_REGISTER && form->displacement == offset;
+}
+
+static bool is_one_byte(const struct parsed *parsed, unsigned opcode) {
+  return parsed->is.size == 1 && parsed->is.kind == KIND_PLAIN && parsed->form.opcode == opcode;
+}
+
+// Whether a sequence can use the register without changing the transfer's operand.
+static bool is_apart(const struct parsed *transfer, unsigned number) {
+  return number != RSP && number != transfer->form.base && number != transfer->form.index;
+}
+
+static bool match_vote(struct new_code *code, const struct parsed *transfer, unsigned number,
+                       uint64_t *counters) {
   struct parsed site = next(code), distance = next(code), compare = next(code), hit = next(code);
   struct parsed lower = next(code), keep = next(code), store = next(code), clear = next(code);
   struct parsed raise = next(code);
-  unsigned number = site.form.reg;
   *counters = compare.is.target;
   uint64_t lead = *counters + SLOT;
   code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
-  return forms_address(code, &site) && site.is.target == transfer.is.address &&
+  return forms_address(&site, number) && site.is.target == transfer->is.address &&
          is_wide(&distance, SUBTRACT_FROM_REGISTER) && distance.form.reg == number &&
-         same_operand(&transfer, &distance) && is_wide(&compare, COMPARE) &&
+         same_operand(transfer, &distance) && is_wide(&compare, COMPARE) &&
          is_at(&compare, *counters) && branches_if(&hit, CONDITION_EQUAL) &&
          hit.is.target == raise.is.address && is_wide(&lower, WITH_SHORT_IMMEDIATE) &&
          extension_of(&lower) == EXTENSION_SUBTRACT && is_at(&lower, lead) &&
@@ -117,20 +134,41 @@ static bool match_tally(struct new_code *code, const struct decoded *decoded, ui
          extension_of(&raise) == EXTENSION_INCREMENT && is_at(&raise, lead);
 }
 
+static bool match_tally(struct new_code *code, const struct decoded *decoded, uint64_t *counters) {
+  struct parsed transfer = parse(decoded);
+  struct parsed lower = next(code), push = next(code);
+  unsigned number = push.form.opcode & LOW_REGISTER_BITS;
+  bool votes = match_vote(code, &transfer, number, counters);
+  struct parsed pop = next(code), raise = next(code);
+  return is_on_stack(&lower, LOAD_ADDRESS, RSP, -RED_ZONE) && is_one_byte(&push, PUSH | number) &&
+         is_apart(&transfer, number) && votes && is_one_byte(&pop, POP | number) &&
+         is_on_stack(&raise, LOAD_ADDRESS, RSP, RED_ZONE);
+}
+
+// The register is kept where the call is about to put its return address.
+static bool match_comparison_in_register(struct new_code *code, const struct parsed *transfer,
+                                         const struct parsed *save, uint64_t *value) {
+  unsigned number = save->form.reg;
+  struct parsed address = next(code), compare = next(code), restore = next(code);
+  *value = address.is.target;
+  return is_on_stack(save, STORE, number, -SLOT) && is_apart(transfer, number) &&
+         forms_address(&address, number) && is_wide(&compare, COMPARE) &&
+         compare.form.reg == number && same_operand(transfer, &compare) &&
+         is_on_stack(&restore, LOAD, number, -SLOT);
+}
+
 static bool match_guess(struct new_code *code, const struct decoded *decoded,
                         struct guess_test *test) {
   struct parsed transfer = parse(decoded);
   struct parsed first = next(code);
-  bool in_register = forms_address(code, &first);
-  struct parsed compare = in_register ? next(code) : first;
+  test->value = (uint64_t)first.form.immediate;
+  bool compares = is_wide(&first, WITH_IMMEDIATE)
+                      ? extension_of(&first) == EXTENSION_COMPARE && same_operand(&transfer, &first)
+                      : match_comparison_in_register(code, &transfer, &first, &test->value);
   struct parsed branch = next(code);
-  *test = (struct guess_test){in_register ? first.is.target : (uint64_t)compare.form.immediate,
-                              branch.is.target};
+  test->miss = branch.is.target;
   code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
-  bool compares = in_register ? is_wide(&compare, COMPARE) && compare.form.reg == first.form.reg
-                              : is_wide(&compare, WITH_IMMEDIATE) &&
-                                    extension_of(&compare) == EXTENSION_COMPARE;
-  return compares && same_operand(&transfer, &compare) && branches_if(&branch, CONDITION_NOT_EQUAL);
+  return compares && branches_if(&branch, CONDITION_NOT_EQUAL);
 }
 
 static bool is_plain_return(const struct decoded *decoded) {

@@ -1,13 +1,17 @@
 // The sequences for guessing and inlining. OPERAND is that of the indirect call or jump, or for
 // a direct one its slot of the GOT.
 //
-// RUN_TALLY   lea transfer(%rip), %r11; sub OPERAND, %r11; cmp %r11, candidate(%rip); je 1f
-//             subq $2, lead(%rip); jae 1f; mov %r11, candidate(%rip); andq $0, lead(%rip)
-//          1: incq lead(%rip)
-// RUN_GUESS   lea guess(%rip), %r11; cmp %r11, OPERAND; jne miss
+// RUN_TALLY   SAVE; push %r; lea transfer(%rip), %r; sub OPERAND, %r; cmp %r, candidate(%rip); je
+// 1f
+//             subq $2, lead(%rip); jae 1f; mov %r, candidate(%rip); andq $0, lead(%rip)
+//          1: incq lead(%rip); pop %r; RESTORE
+// RUN_GUESS   mov %r11, -8(%rsp); lea guess(%rip), %r11; cmp %r11, OPERAND; mov -8(%rsp), %r11
+//             jne miss
 //             at a fixed address: cmpq $guess, OPERAND; jne miss
 //             for a dispatch: cmp $entry, %index; jne miss
 // RUN_PASS_ON call target, or call *OPERAND
+//
+// Any register may hold an argument. The one free place is where the call puts its return address.
 #include "worker/ir/calls.h"
 #include "worker/x86_64/encode.h"
 
@@ -23,25 +27,19 @@ static struct x86_form form_of(const struct function *function,
   return form;
 }
 
-// `call *(%rax)` may go through a TLS descriptor, whose function keeps all other registers.
+// An operand below its base register may lie where a guess keeps r11.
 static bool is_plain_transfer(const struct function *function, const struct instruction *transfer) {
   struct x86_form form = form_of(function, transfer);
   unsigned operation = form.reg & 7;
-  bool descriptor = transfer->kind == KIND_INDIRECT_CALL && transfer->size == 2 && form.is_memory &&
-                    form.base == RAX && function->input->image.position_independent;
+  bool may_be_in_red_zone = form.is_memory && form.base < X86_RIP && form.displacement < 0;
   return x86_is(&form, OP_GROUP5) && (operation == GROUP5_CALL || operation == GROUP5_JMP) &&
-         !form.prefix_count && form.base != RSP && !descriptor;
-}
-
-static bool guess_needs_register(const struct function *function) {
-  const struct input *input = function->input;
-  // The copies follow the image, and must lie within an immediate's reach too.
-  return input->image.position_independent || function->address > INT32_MAX / 2;
+         !form.prefix_count && form.base != RSP && form.base != R11 && form.index != R11 &&
+         !may_be_in_red_zone;
 }
 
 static bool may_guess_case(const struct function *function, const struct dispatch *dispatch) {
   (void)function;
-  uint32_t steps = dispatch->format != CLONE_ABSOLUTE ? 2 : 1;
+  uint32_t steps = dispatch->format == CLONE_FROM_BASE ? 2 : 1;
   return dispatch->jump - dispatch->load <= steps;
 }
 
@@ -78,15 +76,21 @@ static void emit_on_counter(struct assembler *assembler, unsigned operation, uin
 static void emit_tally(struct assembler *assembler, const struct instruction *transfer,
                        uint32_t offset) {
   uint32_t lead = offset + SLOT;
-  x86_emit_address(assembler, R11, transfer->address);
-  emit_on_operand(assembler, transfer, REX_W, OP_SUB_FROM_REG, R11, 0);
-  x86_emit_relative(assembler, OP_CMP_RM_REG, R11, PIECE_COUNTERS, offset);
+  struct x86_form form = form_of(assembler->function, transfer);
+  uint8_t scratch = RAX;
+  while (scratch == form.base || scratch == form.index)
+    scratch++;
+  x86_save(assembler, OP_PUSH | scratch);
+  x86_emit_address(assembler, scratch, transfer->address);
+  emit_on_operand(assembler, transfer, REX_W, OP_SUB_FROM_REG, scratch, 0);
+  x86_emit_relative(assembler, OP_CMP_RM_REG, scratch, PIECE_COUNTERS, offset);
   EMIT(assembler, OP_JCC_SHORT | IF_EQUAL, TALLY_MISS_SIZE);
   emit_on_counter(assembler, GROUP1_SUB, lead, 2);
   EMIT(assembler, OP_JCC_SHORT | IF_ABOVE_OR_EQUAL, TALLY_RESET_SIZE);
-  x86_emit_relative(assembler, OP_MOV_TO_RM, R11, PIECE_COUNTERS, offset);
+  x86_emit_relative(assembler, OP_MOV_TO_RM, scratch, PIECE_COUNTERS, offset);
   emit_on_counter(assembler, GROUP1_AND, lead, 0);
   x86_emit_relative(assembler, OP_GROUP5, GROUP5_INC, PIECE_COUNTERS, lead);
+  x86_restore(assembler, OP_POP | scratch);
 }
 
 static void emit_miss(struct assembler *assembler, struct destination miss) {
@@ -94,20 +98,26 @@ static void emit_miss(struct assembler *assembler, struct destination miss) {
   emit_branch(assembler, (struct branch){.condition = &not_equal, .condition_size = 1}, miss);
 }
 
+static void emit_on_return_slot(struct assembler *assembler, uint8_t opcode) {
+  EMIT(assembler, rex_for(R11, RSP), opcode, modrm(MOD_DISP8, R11, RM_SIB), SIB_NO_INDEX | RSP,
+       (uint8_t)-SLOT);
+}
+
 static void emit_guess(struct assembler *assembler, const struct instruction *transfer,
                        uint64_t guess, struct destination miss) {
-  if (transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP) {
-    x86_emit_relative(assembler, OP_LEA, R11, BASE_ORIGINAL, guess);
-    x86_emit_relative(assembler, OP_CMP_RM_REG, R11, BASE_ORIGINAL,
-                      x86_slot_of_stub(assembler->function, transfer->target));
-  } else if (guess_needs_register(assembler->function)) {
-    x86_emit_relative(assembler, OP_LEA, R11, BASE_ORIGINAL, guess);
-    emit_on_operand(assembler, transfer, REX_W, OP_CMP_RM_REG, R11, 0);
-  } else {
+  bool is_direct = transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP;
+  if (!is_direct && !assembler->function->input->image.position_independent && guess <= INT32_MAX) {
     emit_on_operand(assembler, transfer, REX_W, OP_GROUP1_IMM32, GROUP1_CMP, sizeof(uint32_t));
-    emit_fixup(assembler,
-               (struct fixup){.kind = FIXUP_SIGNED_32, .base = BASE_ORIGINAL, .target = guess});
-    emit_integer(assembler, 0, sizeof(uint32_t));
+    emit_integer(assembler, guess, sizeof(uint32_t));
+  } else {
+    emit_on_return_slot(assembler, OP_MOV_TO_RM);
+    x86_emit_address(assembler, R11, guess);
+    if (is_direct)
+      x86_emit_relative(assembler, OP_CMP_RM_REG, R11, BASE_ORIGINAL,
+                        x86_slot_of_stub(assembler->function, transfer->target));
+    else
+      emit_on_operand(assembler, transfer, REX_W, OP_CMP_RM_REG, R11, 0);
+    emit_on_return_slot(assembler, OP_MOV_TO_REG);
   }
   emit_miss(assembler, miss);
 }
@@ -138,11 +148,8 @@ static void emit_call_for_jump(struct assembler *assembler, const struct instruc
 }
 
 const struct call_hooks x86_call_hooks = {
-    .spare_register = REGISTER_BIT(R11),
     .frame_registers = REGISTER_BIT(RSP),
-    .guesses_stubs = true,
     .is_plain_transfer = is_plain_transfer,
-    .guess_needs_register = guess_needs_register,
     .may_guess_case = may_guess_case,
     .is_plain_return = is_plain_return,
     .emit_tally = emit_tally,

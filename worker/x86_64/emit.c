@@ -6,16 +6,17 @@
 //   a register dead  mov counter(%rip), %r; lea 1(%r), %r; mov %r, counter(%rip)
 //   neither          SAVE; push %rax; the same with %rax; pop %rax; RESTORE
 //   atomic           SAVE; pushf; lock incq counter(%rip); popf; RESTORE
-// RUN_RESTORE, likewise: lea original(%rip), %r
+// RUN_RESTORE, likewise: lea original(%rip), %r, or mov $number, %r, or both
 // RUN_DISPATCH stands for the load from a jump table. All that follows the load is copied.
 //   unproven table   lea value(%rip), %t; cmp %t, %table; jne original_load
 //                    (if %t is in use: SAVE; push %r; lea; cmp; pop %r; RESTORE; jne)
 //   unproven bound   cmp $length, %index; jae original_load
 //   always           the load, with a displacement that moves it from the table to the clone
+//   or if relocated  movslq clone-table(%table,%index,4), %s; lea (%table,%s), %t; [jmp *%t]
 #include "worker/x86_64/encode.h"
 
 enum {
-  SIB_NO_INDEX = 0x20,
+  SIB_SCALE_POSITION = 6,
   RED_ZONE = 128,
 };
 
@@ -46,14 +47,14 @@ void x86_emit_comparison(struct assembler *assembler, unsigned number, uint64_t 
   emit_integer(assembler, value, small ? 1 : sizeof(uint32_t));
 }
 
-static void save(struct assembler *assembler, uint8_t push) {
+void x86_save(struct assembler *assembler, uint8_t push) {
   emit_lea(assembler, RSP, -RED_ZONE);
   note_stack_change(assembler, RED_ZONE);
   EMIT(assembler, push);
   note_stack_change(assembler, SLOT);
 }
 
-static void restore(struct assembler *assembler, uint8_t pop) {
+void x86_restore(struct assembler *assembler, uint8_t pop) {
   EMIT(assembler, pop);
   note_stack_change(assembler, -SLOT);
   emit_lea(assembler, RSP, RED_ZONE);
@@ -74,6 +75,11 @@ void x86_emit_instruction(struct assembler *assembler, const struct instruction 
 
 void x86_emit_address(struct assembler *assembler, unsigned number, uint64_t address) {
   x86_emit_relative(assembler, OP_LEA, number, BASE_ORIGINAL, address);
+}
+
+void x86_emit_number(struct assembler *assembler, unsigned number, int32_t value) {
+  EMIT(assembler, rex_for(0, number), OP_MOV_RM_IMMEDIATE, modrm(MOD_REGISTER, 0, number));
+  emit_integer(assembler, (uint64_t)value, sizeof value);
 }
 
 void x86_emit_landing_marker(struct assembler *assembler) {
@@ -99,12 +105,12 @@ void x86_emit_counter(struct assembler *assembler, uint32_t offset, register_set
   } else if (scratch && !atomic) {
     emit_increment_through(assembler, offset, (unsigned)__builtin_ctzll(scratch));
   } else if (may_move_stack(assembler)) {
-    save(assembler, atomic ? OP_PUSHF : OP_PUSH | RAX);
+    x86_save(assembler, atomic ? OP_PUSHF : OP_PUSH | RAX);
     if (atomic)
       emit_increment(assembler, offset, true);
     else
       emit_increment_through(assembler, offset, RAX);
-    restore(assembler, atomic ? OP_POPF : OP_POP | RAX);
+    x86_restore(assembler, atomic ? OP_POPF : OP_POP | RAX);
   }
 }
 
@@ -123,12 +129,12 @@ static void guard_table(struct assembler *assembler, const struct dispatch *disp
   if (borrow) {
     for (scratch = RAX; scratch == table || scratch == index;)
       scratch++;
-    save(assembler, (uint8_t)(OP_PUSH | scratch));
+    x86_save(assembler, (uint8_t)(OP_PUSH | scratch));
   }
   x86_emit_address(assembler, scratch, expected);
   EMIT(assembler, rex_for(scratch, table), OP_CMP_RM_REG, modrm(MOD_REGISTER, scratch, table));
   if (borrow)
-    restore(assembler, (uint8_t)(OP_POP | scratch));
+    x86_restore(assembler, (uint8_t)(OP_POP | scratch));
   leave_if(assembler, &not_equal, original);
 }
 
@@ -137,6 +143,15 @@ static void guard_bound(struct assembler *assembler, const struct dispatch *disp
   static const uint8_t above_or_equal = OP_JCC_SHORT | IF_ABOVE_OR_EQUAL;
   x86_emit_comparison(assembler, dispatch->registers[INDEX_REGISTER], dispatch->targets.count);
   leave_if(assembler, &above_or_equal, original);
+}
+
+static void emit_distance_to_clone(struct assembler *assembler, const struct dispatch *dispatch,
+                                   uint64_t from) {
+  emit_fixup(assembler, (struct fixup){.kind = FIXUP_SIGNED_32,
+                                       .base = PIECE_TABLES,
+                                       .target = dispatch->clone_offset,
+                                       .addend = -(int64_t)from});
+  emit_integer(assembler, 0, sizeof(uint32_t));
 }
 
 // The load has prefixes, a one-byte opcode, ModRM, SIB, and perhaps a displacement.
@@ -149,11 +164,33 @@ static void emit_load(struct assembler *assembler, const struct dispatch *dispat
   emit_bytes(assembler, code, before_modrm);
   EMIT(assembler, (uint8_t)((code[before_modrm] & ~(unsigned)MOD_MASK) | mod),
        code[before_modrm + 1]);
-  emit_fixup(assembler, (struct fixup){.kind = FIXUP_SIGNED_32,
-                                       .base = PIECE_TABLES,
-                                       .target = dispatch->clone_offset,
-                                       .addend = -(int64_t)table_register_value});
-  emit_integer(assembler, 0, sizeof(uint32_t));
+  emit_distance_to_clone(assembler, dispatch, table_register_value);
+}
+
+// An operation on `base` plus `index` times two to the `shift`, up to its displacement.
+static void emit_indexed(struct assembler *assembler, uint8_t opcode, unsigned reg, unsigned mod,
+                         unsigned base, unsigned index, unsigned shift) {
+  EMIT(assembler, rex_for(reg, base) | (index >= R8 ? REX_X : 0), opcode, modrm(mod, reg, RM_SIB),
+       modrm(shift << SIB_SCALE_POSITION, index, base));
+}
+
+static void emit_relocated_load(struct assembler *assembler, const struct dispatch *dispatch,
+                                const struct x86_form *form) {
+  bool jumps = dispatch->load == dispatch->jump;
+  unsigned target = jumps ? form->index : form->reg;
+  unsigned distance = target == form->base ? form->index : target;
+  emit_indexed(assembler, OP_MOVSXD, distance, MOD_DISP32, form->base, form->index, 2);
+  emit_distance_to_clone(assembler, dispatch, dispatch->table);
+  emit_indexed(assembler, OP_LEA, target, MOD_DISP8, form->base, distance, 0);
+  EMIT(assembler, 0);
+  if (!jumps)
+    return;
+  const struct function *function = assembler->function;
+  emit_bytes(assembler, code_of(function, &function->instructions.items[dispatch->jump]),
+             form->prefix_count);
+  if (target >= R8)
+    EMIT(assembler, REX | REX_B);
+  EMIT(assembler, OP_GROUP5, modrm(MOD_REGISTER, GROUP5_JMP, target));
 }
 
 void x86_emit_dispatch(struct assembler *assembler, const struct dispatch *dispatch,
@@ -170,5 +207,8 @@ void x86_emit_dispatch(struct assembler *assembler, const struct dispatch *dispa
     guard_table(assembler, dispatch, table_register_value, original->address);
   if (needs_bound_guard(dispatch))
     guard_bound(assembler, dispatch, original->address);
-  emit_load(assembler, dispatch, &form, table_register_value);
+  if (dispatch->format == CLONE_FROM_TABLE)
+    emit_relocated_load(assembler, dispatch, &form);
+  else
+    emit_load(assembler, dispatch, &form, table_register_value);
 }

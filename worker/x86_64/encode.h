@@ -15,6 +15,7 @@ enum {
   MOD_MASK = 0xc0,
   RM_SIB = 4,
   RM_RIP = 5,
+  SIB_NO_INDEX = 0x20,
   SLOT = 8,
 };
 
@@ -32,5 +33,8 @@ static inline uint8_t modrm(unsigned mod, unsigned reg, unsigned rm) {
 // A 64-bit operation on memory at a RIP-relative address.
 void x86_emit_relative(struct assembler *assembler, uint8_t opcode, unsigned reg, uint8_t base,
                        uint64_t target);
+// Steps over the red zone and does the one-byte push, or undoes that.
+void x86_save(struct assembler *assembler, uint8_t push);
+void x86_restore(struct assembler *assembler, uint8_t pop);
 // Of all 64 bits of a register with a value below 2^31.
 void x86_emit_comparison(struct assembler *assembler, unsigned number, uint64_t value);

@@ -6,7 +6,8 @@
 //     jmp    *%t                      mov table(,%index,8), %t
 //                                     jmp *%t
 //
-// The base is the table itself, or a label in a computed goto by differences.
+// The base is the table itself, or a label in a computed goto by differences. The forms on the
+// right may have the table in a register, and so also read relocated tables of labels and handlers.
 #include "worker/ir/dataflow.h"
 #include "worker/x86_64/x86_64.h"
 
@@ -109,12 +110,21 @@ static bool match_load(struct function *function, uint32_t load, uint8_t entry_s
   return true;
 }
 
-// In position-independent code such a table is relocated, and is redirected in place instead.
+// A clone of a relocated table would need relocations too, so it holds distances instead. They are
+// loaded into the index register unless the original loads into one that does not hold the table.
+static bool match_relocated(struct function *function, struct dispatch *dispatch) {
+  uint8_t index = dispatch->registers[INDEX_REGISTER];
+  dispatch->format = CLONE_FROM_TABLE;
+  bool loads_elsewhere = dispatch->load != dispatch->jump &&
+                         dispatch->target_register != dispatch->registers[TABLE_REGISTER];
+  return !x86_form_at(function, dispatch->load).displacement &&
+         (loads_elsewhere || spoil_from(function, dispatch->load + 1, index, dispatch));
+}
+
 static bool match_absolute(struct function *function, uint32_t load, struct dispatch *dispatch) {
   dispatch->format = CLONE_ABSOLUTE;
-  dispatch->holds_labels = true;
-  return !function->input->image.position_independent &&
-         match_load(function, load, ABSOLUTE_ENTRY, dispatch);
+  return match_load(function, load, ABSOLUTE_ENTRY, dispatch) &&
+         (!function->input->image.position_independent || match_relocated(function, dispatch));
 }
 
 static bool match_base(struct function *function, uint32_t sum, unsigned base,
@@ -126,7 +136,6 @@ static bool match_base(struct function *function, uint32_t sum, unsigned base,
   }
   struct constant constant = constant_in(function, sum, base, LONGEST_COPY_CHAIN);
   dispatch->base = constant.value;
-  dispatch->holds_labels = constant.value != dispatch->table;
   return constant.value && constant.is_proven;
 }
 
@@ -142,9 +151,9 @@ static bool match_relative(struct function *function, uint32_t sum, unsigned off
   dispatch->format = CLONE_FROM_BASE;
   dispatch->is_signed = true;
   if (offset != dispatch->target_register) {
-    if (read_between(function, sum + 1, dispatch->jump) & REGISTER_BIT(offset))
+    if (!spoil_from(function, sum + 1, offset, dispatch))
       return false;
-    dispatch->spoiled = REGISTER_BIT(offset);
+    dispatch->spoiled_bits = UINT64_MAX;
   }
   return match_base(function, sum, base, dispatch);
 }
@@ -178,9 +187,7 @@ bool x86_match_dispatch(struct function *function, uint32_t jump, struct dispatc
           match_relative(function, definition, summands[1], summands[0], dispatch));
 }
 
-bool x86_accept_dispatch(struct function *function, struct dispatch *dispatch, bool flags_live) {
-  if (flags_live && (needs_bound_guard(dispatch) || !dispatch->is_table_proven))
-    return false;
+bool x86_accept_dispatch(struct function *function, struct dispatch *dispatch) {
   // The guard of the table's address may have to borrow a register.
   uint64_t load = function->instructions.items[dispatch->load].address;
   return dispatch->is_table_proven || may_move_stack_at(function, load);

@@ -3,10 +3,6 @@
 #include "worker/x86_64/skim.h"
 #include "worker/x86_64/x86_64.h"
 
-#define ARGUMENT_REGISTERS                                                                         \
-  (REGISTER_BIT(RDI) | REGISTER_BIT(RSI) | REGISTER_BIT(RDX) | REGISTER_BIT(RCX) |                 \
-   REGISTER_BIT(R8) | REGISTER_BIT(R9))
-
 // mov $SYS_rt_sigreturn, %rax; syscall
 static const uint8_t signal_return[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
 
@@ -18,12 +14,10 @@ const struct target x86_64_target = {
     .function_alignment = 16,
     .patch_size = 5,
     .patchable_address_size = 7,
-    .call_clobbered = ARGUMENT_REGISTERS | REGISTER_BIT(RAX) | REGISTER_BIT(R10) |
-                      REGISTER_BIT(R11) | REGISTER_BIT(FLAGS_REGISTER),
-    .argument_registers = ARGUMENT_REGISTERS,
-    .result_registers = REGISTER_BIT(RAX) | REGISTER_BIT(RDX),
-    // Not r11: a call through a TLS descriptor keeps every register but rax.
-    .linkage_scratch = REGISTER_BIT(FLAGS_REGISTER),
+    .call_clobbered = REGISTER_BIT(RAX) | REGISTER_BIT(RCX) | REGISTER_BIT(RDX) |
+                      REGISTER_BIT(RSI) | REGISTER_BIT(RDI) | REGISTER_BIT(R8) | REGISTER_BIT(R9) |
+                      REGISTER_BIT(R10) | REGISTER_BIT(R11) | REGISTER_BIT(FLAGS_REGISTER),
+    .number_bits = 32,
     .signal_return = {signal_return, sizeof signal_return},
     .decode = x86_decode,
     .effects = x86_effects,
@@ -41,6 +35,7 @@ const struct target x86_64_target = {
     .emit_dispatch = x86_emit_dispatch,
     .emit_counter = x86_emit_counter,
     .emit_address = x86_emit_address,
+    .emit_number = x86_emit_number,
     .emit_landing_marker = x86_emit_landing_marker,
     .calls = &x86_call_hooks,
     .branch_size = x86_branch_size,

@@ -86,7 +86,7 @@ void x86_guess_references(struct bytes code, uint64_t address, struct scan *scan
 
 // tables.c and bounds.c
 bool x86_match_dispatch(struct function *function, uint32_t jump, struct dispatch *dispatch);
-bool x86_accept_dispatch(struct function *function, struct dispatch *dispatch, bool flags_live);
+bool x86_accept_dispatch(struct function *function, struct dispatch *dispatch);
 bool x86_jumps_to_pointer(struct function *function, uint32_t jump);
 // Sets `limit` and `expected` from what precedes the dispatch's load.
 void x86_find_bound(struct function *function, struct dispatch *dispatch);
@@ -97,6 +97,7 @@ void x86_emit_dispatch(struct assembler *assembler, const struct dispatch *dispa
                        uint32_t instruction);
 void x86_emit_counter(struct assembler *assembler, uint32_t offset, register_set scratch);
 void x86_emit_address(struct assembler *assembler, unsigned number, uint64_t address);
+void x86_emit_number(struct assembler *assembler, unsigned number, int32_t value);
 void x86_emit_landing_marker(struct assembler *assembler);
 
 // calls.c

@@ -225,7 +225,7 @@ static void spoil_sections(struct output *output) {
   for (size_t i = 0; wants(output, "pointer") && i < table->bytes.size; i += sizeof(Elf64_Rela)) {
     const uint8_t *addend = table->bytes.data + i + offsetof(Elf64_Rela, r_addend);
     vector_each (function, &output->map->functions)
-      if (load_le(addend, 8) == function->original)
+      if (load_le(addend, 8) - function->original < function->original_size)
         overwrite(output, addend, &function->pieces[PIECE_HOT].address, 8);
   }
 }
