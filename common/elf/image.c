@@ -7,11 +7,6 @@
 // Above what either architecture can map, and low enough that sums of addresses cannot wrap.
 #define ADDRESS_LIMIT (UINT64_C(1) << 57)
 
-enum {
-  // Look-ups by address walk the segments. Real files have about a dozen.
-  MOST_SEGMENTS = 1024,
-};
-
 enum image_kind image_kind_of(struct bytes start) {
   struct cursor cursor = cursor_over(start, "ELF header");
   struct bytes ident = cursor_bytes(&cursor, EI_NIDENT);
@@ -162,7 +157,7 @@ static bool check_segments(const struct image *image, struct error *error) {
 static bool read_segments(struct image *image, struct error *error) {
   const Elf64_Ehdr *header = &image->header;
   size_t count = header->e_phnum;
-  if (!count || count > MOST_SEGMENTS || header->e_phentsize != sizeof(Elf64_Phdr))
+  if (!count || count == PN_XNUM || header->e_phentsize != sizeof(Elf64_Phdr))
     return fail(error, "damaged ELF header: %zu program headers of %u bytes", count,
                 header->e_phentsize);
   if (!in_file(image, header->e_phoff, count * sizeof(Elf64_Phdr)))

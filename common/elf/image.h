@@ -8,6 +8,11 @@
 #include "common/base/file.h"
 #include "common/base/vector.h"
 
+// Older kernels read no more than 4 KiB of them.
+enum {
+  MOST_PROGRAM_HEADERS = 4096 / sizeof(Elf64_Phdr)
+};
+
 struct section {
   const char *name;
   Elf64_Shdr header;

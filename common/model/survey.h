@@ -32,10 +32,11 @@ enum reference_kind {
   REFERENCE_GUESS,     // Undecoded bytes that would refer here if they were an instruction.
   REFERENCE_PROBE,     // A tracer may patch the nop here.
   REFERENCE_FLAGS,  // The region reads flags that the call at `source` left, or else that it got.
-  REFERENCE_EXTENT, // glibc's loader takes this address, or page, for the end of its own image.
+  REFERENCE_EXTENT, // glibc's loader takes this address, or page, for the end of its image or code.
+  REFERENCE_FRONT,  // A use of the note, loader's table or .dynamic that starts here.
 };
 
-// A reference into code, except a branch within one region.
+// A reference into code, except a branch within one region, or else a REFERENCE_FRONT.
 struct reference {
   uint64_t target;
   uint64_t source;

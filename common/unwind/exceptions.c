@@ -144,6 +144,8 @@ bool exception_table_parse(struct bytes bytes, const struct fde *fde, bool absol
       read_actions(&reader, site->action - 1);
   }
   read_types(&reader);
+  table->size =
+      max_u64(reader.actions + table->actions.size, reader.type_base + table->specifications.size);
   if (!cursor_check(cursor, error))
     return false;
   if (!absolute_is_final && (pointer_is_absolute(base_encoding) ||

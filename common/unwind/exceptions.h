@@ -18,6 +18,7 @@ struct exception_table {
   uint8_t type_encoding;
   address_vector types; // types[0] is filter 1. Zero catches all. Indirection is not followed.
   struct bytes specifications; // The lists that negative filters name.
+  uint64_t size;               // From the LSDA to the end of the last of these.
 };
 
 // Fails also for a table that cannot be moved, such as one with absolute pointers in PIC.

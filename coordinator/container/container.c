@@ -11,6 +11,8 @@ enum {
   // Of the gap before the new segments: a share of any input, and more in one with symbols.
   GAP_DIVISOR = 16,
   GAP_FOR_SYMBOLS = 1 << 20,
+  // A gap that any file can afford before each new segment.
+  SMALL_GAP = 4 * SMALLEST_PAGE,
 };
 
 static bool check_input(const struct image *image, struct error *error) {
@@ -32,6 +34,8 @@ static void measure_input(struct container *container) {
           max_u64(container->copied_size, segment->p_offset + segment->p_filesz);
     if (segment->p_type == PT_LOAD)
       container->last_load = segment;
+    if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && !container->old_code)
+      container->old_code = segment;
   }
   const struct room *room = &container->room;
   const Elf64_Phdr *last = container->last_load;
@@ -64,8 +68,17 @@ static void avoid_offsets_of_zeros(struct container *container) {
         max_u64(container->end_offset, last->p_offset + last->p_memsz + container->room.growth);
 }
 
-struct container *container_plan(const struct image *image, bool counting, struct arena *arena,
-                                 struct error *error) {
+// .eh_frame_hdr has 32 bits for the distance to any code, as most jumps do.
+static bool check_reach(const struct container *container, struct error *error) {
+  if (!container->old_code)
+    return fail(error, "none of its segments is executable");
+  return container->end_address - container->old_code->p_vaddr <= INT32_MAX ||
+         fail(error, "it takes more than 2 GiB of memory, so copies and unwind tables placed after "
+                     "it could not reach its code");
+}
+
+struct container *container_plan(const struct image *image, const reference_vector *references,
+                                 bool counting, struct arena *arena, struct error *error) {
   if (!check_input(image, error))
     return NULL;
   struct container *container = arena_new(arena, struct container);
@@ -73,16 +86,18 @@ struct container *container_plan(const struct image *image, bool counting, struc
       .image = image,
       .machine = machine_for(image->header.e_machine),
       .arena = arena,
+      .references = references,
       .is_interpreter = is_interpreter(image, arena),
       .patches.contents.arena = arena,
       .entry = image->header.e_entry,
   };
   // One segment for code and one for constants.
   size_t extra = 2 + (size_t)counting + !image_segment_of_type(image, PT_GNU_EH_FRAME);
-  if (!room_plan(image, container->machine->largest_page, extra, arena, &container->room, error))
+  if (!room_plan(container, extra, error))
     return NULL;
   measure_input(container);
-  if (container->is_interpreter && !store_interpreter_zeros(container, error))
+  if (!check_reach(container, error) ||
+      (container->is_interpreter && !store_interpreter_zeros(container, error)))
     return NULL;
   avoid_offsets_of_zeros(container);
   return container;
@@ -92,7 +107,23 @@ static bool continues_segment(const struct container *container, uint32_t access
   return container->new_segments.count && vector_last(&container->new_segments)->p_flags == access;
 }
 
-// A new segment starts on a page of its own in memory, but shares one in the file.
+// Some unwinders that work from outside a process take the distance between addresses and file
+// offsets to be the same for all code and its unwind tables. False if that would cost too much.
+static bool keep_distance(const struct container *container, uint32_t access, uint64_t page,
+                          struct extent *extent) {
+  const Elf64_Phdr *code = container->old_code;
+  uint64_t distance = code->p_vaddr - code->p_offset - container->room.growth;
+  if (distance % page || distance > container->end_address)
+    return false;
+  extent->address =
+      align_up(max_u64(container->end_address, container->end_offset + distance), page);
+  extent->offset = extent->address - distance;
+  uint64_t share = access & PF_X ? container->image->file.bytes.size / GAP_DIVISOR : 0;
+  return extent->offset - container->end_offset <= SMALL_GAP + share;
+}
+
+// A new segment starts on a page of its own in memory. Code does so in the file too, since
+// libunwind finds its segment by the offset at which a mapping starts.
 struct extent next_extent(const struct container *container, uint32_t access, uint64_t alignment) {
   struct extent extent = {.alignment = alignment};
   if (continues_segment(container, access)) {
@@ -101,7 +132,10 @@ struct extent next_extent(const struct container *container, uint32_t access, ui
     return extent;
   }
   uint64_t page = max_u64(container->machine->largest_page, alignment);
-  extent.offset = align_up(container->end_offset, alignment);
+  if (keep_distance(container, access, page, &extent))
+    return extent;
+  extent.offset =
+      align_up(container->end_offset, max_u64(alignment, access & PF_X ? SMALLEST_PAGE : 1));
   extent.address = align_up(container->end_address, page) + extent.offset % page;
   return extent;
 }
@@ -121,13 +155,7 @@ void claim_extent(struct container *container, uint32_t access, struct extent ex
                 });
   Elf64_Phdr *segment = vector_last(&container->new_segments);
   container->end_address = extent.address + extent.size;
-  segment->p_memsz = container->end_address - segment->p_vaddr;
-  if (access & PF_W && !container->is_interpreter) {
-    // Nothing is read, but llvm-strip wants an offset inside the file. Zero suits any page.
-    segment->p_offset = 0;
-    return;
-  }
-  segment->p_filesz = segment->p_memsz;
+  segment->p_filesz = segment->p_memsz = container->end_address - segment->p_vaddr;
   container->end_offset = extent.offset + extent.size;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/elf/image.h"
+#include "common/model/survey.h"
 
 // In address order. Each kind of access gets one new segment.
 enum new_section {
@@ -23,10 +24,10 @@ enum new_section {
 
 struct container;
 
-// `counting` says whether NEW_COUNTERS will be placed. Fails, with a reason for refusing the
-// image, if no room can be made for more program headers.
-struct container *container_plan(const struct image *image, bool counting, struct arena *arena,
-                                 struct error *error);
+// `counting` says whether NEW_COUNTERS will be placed. The survey's `references` say what must not
+// move. Fails, with a reason for refusing the image, if there is no room for what is to be added.
+struct container *container_plan(const struct image *image, const reference_vector *references,
+                                 bool counting, struct arena *arena, struct error *error);
 
 // Sections are placed in the order of the enum, so one's size may depend on its own address and
 // on those before it: begin gives the address, and end takes the size. Any may be left out.
@@ -36,7 +37,7 @@ void container_end(struct container *container, enum new_section section, uint64
 // Where the bytes of a placed section are to be written in the output.
 uint64_t container_offset(const struct container *container, enum new_section section);
 
-// Replaces bytes of the input, by their address there, even if their table is moved.
+// Replaces bytes of the input's code.
 void container_patch(struct container *container, uint64_t address, struct bytes bytes);
 
 // How a routine gets to run before the image's own code.

@@ -20,12 +20,17 @@ static void patch_integer(struct container *container, uint64_t offset, uint64_t
 }
 
 static void place_last_sections(struct container *container) {
-  struct move *evicted = &container->room.evicted;
-  struct extent extent = next_extent(container, PF_R, evicted->to.alignment);
-  uint64_t phase = evicted->from % extent.alignment;
-  evicted->to.address = extent.address + phase;
-  evicted->to.offset = extent.offset + phase;
-  claim_extent(container, PF_R, evicted->to);
+  // In their old order and at their old distances, since a tag or a header may span several.
+  vector_sort(&container->room.evicted);
+  vector_each (move, &container->room.evicted) {
+    struct extent extent = next_extent(container, PF_R, 1);
+    uint64_t gap = (move->from - extent.address) % move->to.alignment;
+    move->to.address = extent.address + gap;
+    move->to.offset = extent.offset + gap;
+    claim_extent(container, PF_R,
+                 (struct extent){move->to.address, move->to.offset, move->to.size + move->extension,
+                                 move->to.alignment});
+  }
   // Older kernels write zeros after an interpreter's last byte, and fail if that page is read-only.
   if (container->is_interpreter) {
     struct extent *padding = &container->padding;
@@ -46,9 +51,8 @@ static void follow_moved_tables(struct container *container) {
   }
 }
 
-// Dropping static relocations renumbers the sections among which GNU ld puts them. And dladdr()
-// names an address only within a symbol's size, which must be the copy's if its value is.
-static void update_dynamic_symbols(struct container *container, const struct address_map *map) {
+// Dropping static relocations renumbers the sections among which GNU ld puts them.
+static void renumber_dynamic_symbols(struct container *container) {
   const struct section *table = image_section_of_type(container->image, SHT_DYNSYM);
   if (!table)
     return;
@@ -58,12 +62,6 @@ static void update_dynamic_symbols(struct container *container, const struct add
     memcpy(&old, table->bytes.data + i * sizeof old, sizeof old);
     uint64_t offset = table->header.sh_offset + i * sizeof old;
     uint32_t section = old.st_shndx < numbers.count ? numbers.items[old.st_shndx] : 0;
-    const struct mapped_piece *copy = redirected_export(map, table, i, old.st_value);
-    if (copy) {
-      section = code_section_at(&container->sections, copy->address);
-      patch_integer(container, offset + offsetof(Elf64_Sym, st_size), copy->size,
-                    sizeof old.st_size);
-    }
     if (section && section != old.st_shndx)
       patch_integer(container, offset + offsetof(Elf64_Sym, st_shndx), section,
                     sizeof old.st_shndx);
@@ -129,7 +127,9 @@ static void replace_build_id(struct container *container, struct bytes build_id)
 static bool copy_moved(const struct container *container, const struct move *move, int output,
                        struct error *error) {
   int input = container->image->file.descriptor;
-  uint64_t from = move->from - container->room.base;
+  if (!move->to.size)
+    return true;
+  uint64_t from = offset_in_input(container, image_bytes_at(container->image, move->from).data);
   return copy_between_files(input, from, move->to.size, output, move->to.offset, error) &&
          patch_copy(&container->patches, input, from, move->to.size, output, move->to.offset,
                     error);
@@ -139,26 +139,31 @@ static bool copy_moved(const struct container *container, const struct move *mov
 static bool write_start(const struct container *container, struct bytes build_id, int output,
                         struct error *error) {
   const struct room *room = &container->room;
-  uint8_t *start = arena_array(container->arena, room->end, 1);
+  size_t size = room->end - room->table;
+  uint8_t *start = arena_array(container->arena, size, 1);
   if (room->note.size) {
-    uint8_t *note = start + room->note.offset;
+    uint8_t *note = start + (room->note.offset - room->table);
     Elf64_Nhdr head = {sizeof ELF_NOTE_GNU, NEW_BUILD_ID_SIZE, NT_GNU_BUILD_ID};
     memcpy(note, &head, sizeof head);
     memcpy(note + sizeof head, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU);
     memcpy(note + BUILD_ID_NOTE_HEAD, build_id.data, NEW_BUILD_ID_SIZE);
   }
-  return file_write_at(output, 0, (struct bytes){start, room->end}, error);
+  return file_write_at(output, room->table, (struct bytes){start, size}, error);
 }
 
 static bool write_loaded(struct container *container, struct bytes build_id, int output,
                          struct error *error) {
   const struct room *room = &container->room;
   vector_sort(&container->patches.list);
-  return patch_copy(&container->patches, container->image->file.descriptor, 0,
-                    container->copied_size, output, room->growth, error) &&
-         write_start(container, build_id, output, error) &&
-         copy_moved(container, &room->slid, output, error) &&
-         copy_moved(container, &room->evicted, output, error);
+  if (!patch_copy(&container->patches, container->image->file.descriptor, 0, container->copied_size,
+                  output, room->growth, error) ||
+      !write_start(container, build_id, output, error) ||
+      !copy_moved(container, &room->slid, output, error))
+    return false;
+  vector_each (move, &room->evicted)
+    if (!copy_moved(container, move, output, error))
+      return false;
+  return names_write(container, output, error);
 }
 
 bool container_copy_input(const struct container *container, int output, struct error *error) {
@@ -170,16 +175,19 @@ bool container_finish(struct container *container, const struct address_map *map
                       struct bytes *build_id, struct error *error) {
   const struct image *image = container->image;
   struct section_table *table = &container->sections;
+  if (!names_plan(container, map, error))
+    return false;
   place_last_sections(container);
   *table = (struct section_table){.arena = container->arena,
                                   .source = image,
                                   .header = image->header,
                                   .unloaded_offset = container->end_offset};
   table->header.e_entry = container->entry;
+  table->header.e_phoff = container->room.table;
   describe_segments(container);
   describe_sections(container);
   follow_moved_tables(container);
-  update_dynamic_symbols(container, map);
+  renumber_dynamic_symbols(container);
   if (container->room.growth)
     aim_old_header(container);
   if (ftruncate(output, (off_t)container->end_offset))

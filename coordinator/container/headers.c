@@ -77,12 +77,27 @@ static Elf64_Phdr carry_segment(const struct container *container, const Elf64_P
   return segment;
 }
 
+// Ends the last segment so far at `offset`, and adds one for the rest of it.
+static void split_segment(struct section_table *table, uint64_t offset) {
+  Elf64_Phdr *first = vector_last(&table->segments);
+  Elf64_Phdr rest = *first;
+  first->p_filesz = first->p_memsz = offset;
+  rest.p_offset += offset;
+  rest.p_vaddr += offset;
+  rest.p_paddr += offset;
+  rest.p_filesz -= offset;
+  rest.p_memsz -= offset;
+  vector_push(table->arena, &table->segments, rest);
+}
+
 void describe_segments(struct container *container) {
   const struct room *room = &container->room;
   struct section_table *table = &container->sections;
   struct arena *arena = container->arena;
   vector_each (old, &container->image->segments) {
     vector_push(arena, &table->segments, carry_segment(container, old));
+    if (room_is_split(room) && old == image_segment_of_type(container->image, PT_LOAD))
+      split_segment(table, room->table);
     if (old == container->last_load)
       vector_append(arena, &table->segments, container->new_segments.items,
                     container->new_segments.count);
@@ -92,7 +107,7 @@ void describe_segments(struct container *container) {
     vector_push(arena, &table->segments, segment_over(PT_GNU_EH_FRAME, search_table));
   if (room->note.size)
     vector_push(arena, &table->segments, segment_over(PT_NOTE, room->note));
-  struct extent headers = {room->base - room->growth + sizeof(Elf64_Ehdr), sizeof(Elf64_Ehdr),
+  struct extent headers = {room->base - room->growth + room->table, room->table,
                            table->segments.count * sizeof(Elf64_Phdr), sizeof(uint64_t)};
   vector_each (segment, &table->segments) {
     if (segment->p_type == PT_PHDR)
@@ -126,6 +141,8 @@ static struct output_section carry_loaded(const struct container *container,
   if (move) {
     header->sh_offset = move->to.offset + (old->header.sh_addr - move->from);
     header->sh_addr = move->to.address + (old->header.sh_addr - move->from);
+    if (old == container->names.gnu_hash || old == container->names.hash)
+      header->sh_size += move->extension;
   }
   if (container->stored_zeros)
     store_zeros(container, header);
@@ -156,15 +173,26 @@ static void add_loaded(struct container *container, const char *name, uint32_t t
 static uint32_t type_of_new(const struct container *container, enum new_section section) {
   if (section == NEW_SFRAME && container->placed[section].size)
     return image_section_named(container->image, SFRAME_SECTION)->header.sh_type;
-  return section != NEW_COUNTERS || container->is_interpreter ? SHT_PROGBITS : SHT_NOBITS;
+  return SHT_PROGBITS;
+}
+
+// Linkers go by the size of the table's own section, and so see nothing of what follows it.
+static void add_extension(struct container *container, const char *name,
+                          const struct section *table) {
+  const struct move *move = table ? room_move_of(&container->room, table->header.sh_addr) : NULL;
+  if (move)
+    add_loaded(container, name, SHT_PROGBITS, PF_R,
+               (struct extent){move->to.address + move->to.size, move->to.offset + move->to.size,
+                               move->extension, 1});
 }
 
 static void add_new_sections(struct container *container) {
   const struct room *room = &container->room;
   const Elf64_Phdr *last = container->last_load;
   add_loaded(container, ".note.gnu.build-id", SHT_NOTE, PF_R, room->note);
-  add_loaded(container, OLD_PREFIX ".headers", SHT_PROGBITS, PF_R,
-             (struct extent){room->base, room->growth, room->old_headers, sizeof(uint64_t)});
+  add_loaded(container, OLD_PREFIX ".headers", SHT_PROGBITS, PF_R, room->old_headers);
+  add_loaded(container, ".bfarm.before.headers", SHT_PROGBITS, PF_R, room->before);
+  add_loaded(container, ".bfarm.after.headers", SHT_PROGBITS, PF_R, room->after);
   if (container->stored_zeros)
     add_loaded(container, ".bfarm.zeros", SHT_PROGBITS, last->p_flags,
                (struct extent){last->p_vaddr + last->p_memsz, last->p_offset + last->p_memsz,
@@ -172,6 +200,8 @@ static void add_new_sections(struct container *container) {
   for (enum new_section i = 0; i < NEW_SECTION_COUNT; i++)
     add_loaded(container, new_sections[i].name, type_of_new(container, i), new_sections[i].access,
                container->placed[i]);
+  add_extension(container, ".bfarm.names", container->names.symbols);
+  add_extension(container, ".bfarm.names.versions", container->names.versions);
   add_loaded(container, ".bfarm.padding", SHT_PROGBITS, PF_R, container->padding);
 }
 

@@ -8,6 +8,7 @@
 #include "coordinator/container/section_table.h"
 
 enum {
+  SMALLEST_PAGE = 4 << 10,
   NEW_BUILD_ID_SIZE = 20,
   BUILD_ID_NOTE_HEAD = sizeof(Elf64_Nhdr) + sizeof ELF_NOTE_GNU,
   BUILD_ID_NOTE_SIZE = BUILD_ID_NOTE_HEAD + NEW_BUILD_ID_SIZE,
@@ -21,32 +22,55 @@ struct extent {
   uint64_t alignment;
 };
 
-// Whole sections from the start of the input that change places together.
+// A range of the input that changes places.
 struct move {
   uint64_t from; // An address.
   struct extent to;
+  uint64_t extension; // Bytes that are added after it.
+};
+typedef VECTOR(struct move) move_vector;
+
+// How the file comes to hold a longer table of program headers.
+struct room {
+  uint64_t base;             // The address of the input's ELF header.
+  uint64_t growth;           // Bytes put before the input, which shift all its file offsets.
+  uint64_t table;            // The output's offset of the program headers.
+  uint64_t end;              // And of the end of what goes with them: `after`, `note` and `slid`.
+  struct extent old_headers; // If they stay.
+  struct extent before;      // Padding that keeps strip and patchelf from misplacing things.
+  struct extent after;
+  struct extent note;  // A build-id note, if the input has none that will do.
+  struct move slid;    // .interp and the notes, if they stay just after the headers.
+  move_vector evicted; // One for each section that goes to the new segment.
 };
 
-// How the start of the file comes to hold a longer table of program headers.
-struct room {
-  uint64_t base;        // The address of the input's ELF header.
-  uint64_t growth;      // Bytes put before the input, which shift all its file offsets.
-  uint64_t old_headers; // With growth: how many bytes at `base` are kept in a section.
-  struct extent note;   // A build-id note, if the input has none that will do.
-  struct move slid;     // .interp and the notes, which stay just after the headers.
-  struct move evicted;  // The loader's tables that were in their way.
-  uint64_t end;         // The output's offset of the end of headers, note and `slid`.
+// Whether the table of program headers starts a segment of its own.
+static inline bool room_is_split(const struct room *room) {
+  return room->table != sizeof(Elf64_Ehdr);
+}
+
+// Entries beyond the end of .dynsym, by which dladdr() names the copies.
+struct copy_names {
+  VECTOR(Elf64_Sym) entries;
+  // The tables that are extended for them. The last three may be NULL.
+  const struct section *symbols;
+  const struct section *versions;
+  const struct section *gnu_hash;
+  const struct section *hash;
 };
 
 struct container {
   const struct image *image;
   const struct machine *machine;
   struct arena *arena;
+  const reference_vector *references;
   struct room room;
+  struct copy_names names;
   bool is_interpreter;
   const Elf64_Phdr *last_load;
-  uint64_t copied_size;  // The input's bytes up to here are copied as one piece.
-  uint64_t stored_zeros; // Bytes by which an interpreter's last segment grows in the file.
+  const Elf64_Phdr *old_code; // The first executable segment.
+  uint64_t copied_size;       // The input's bytes up to here are copied as one piece.
+  uint64_t stored_zeros;      // Bytes by which an interpreter's last segment grows in the file.
 
   struct extent placed[NEW_SECTION_COUNT];
   struct extent padding; // Ends an interpreter on a page boundary.
@@ -59,11 +83,15 @@ struct container {
   struct section_table sections;
 };
 
-// Plans for `extra` more program headers, and one for a build-id note if need be.
-bool room_plan(const struct image *image, uint64_t page, size_t extra, struct arena *arena,
-               struct room *room, struct error *error);
+// Whether the image's code or data uses the section that starts at `address`.
+bool is_pinned(const reference_vector *references, uint64_t address);
+
+// Fills `room`, for `extra` more program headers and those that the room itself takes.
+bool room_plan(struct container *container, size_t extra, struct error *error);
 // The move that takes the input's byte at `address` elsewhere, or NULL.
 const struct move *room_move_of(const struct room *room, uint64_t address);
+// Sends the section to the new segment, if it is not going there already.
+struct move *room_evict(struct room *room, const struct section *section, struct arena *arena);
 // Whether the tag's value is the address of a table that may be moved.
 bool names_movable_table(int64_t tag);
 
@@ -75,6 +103,11 @@ void claim_extent(struct container *container, uint32_t access, struct extent ex
 void container_set_dynamic(struct container *container, size_t index, int64_t tag, uint64_t value);
 // Whether the image is a dynamic loader, which the kernel maps by rules of its own.
 bool is_interpreter(const struct image *image, struct arena *arena);
+bool is_linked_with_glibc(const struct image *image);
+
+// Fills `names` and evicts their tables. Then, once those are copied, extends them.
+bool names_plan(struct container *container, const struct address_map *map, struct error *error);
+bool names_write(struct container *container, int output, struct error *error);
 
 // Fill `sections`: the ELF header, the program headers and the section headers of the output.
 void describe_segments(struct container *container);

@@ -1,7 +1,11 @@
-// strip rebuilds a file with its program headers right after the ELF header, wherever they were,
-// and does not move what is loaded. So a longer table must go there too, or stripping the output
-// breaks it. What follows the table in a dynamic file is found through headers and tags alone, and
-// can make way. In a static program it cannot, but there is free address space below.
+// strip puts program headers at the start of the segment that holds them, and does not move what is
+// loaded. So a longer table must start a segment too, or stripping the output breaks it. There are
+// three ways, tried in this order:
+//
+// 1. What follows the table makes way, if it is found through headers and tags alone.
+// 2. A program at a fixed address grows down into free address space.
+// 3. The table goes further into the first segment, which is split there.
+#include "common/elf/front.h"
 #include "coordinator/container/layout.h"
 
 enum {
@@ -9,7 +13,7 @@ enum {
   SHORTEST_BUILD_ID = 8,
   // The usual vm.mmap_min_addr.
   LOWEST_ADDRESS = 64 << 10,
-  LARGEST_ALIGNMENT = 4 << 10,
+  WORD = sizeof(uint64_t),
 };
 
 struct front_section {
@@ -21,7 +25,10 @@ struct front_section {
 // The input's first segment.
 struct front {
   const struct image *image;
+  const reference_vector *references;
+  struct arena *arena;
   const Elf64_Phdr *segment;
+  size_t header_count;                   // Of the output, but for those that the room itself takes.
   VECTOR(struct front_section) sections; // By address.
   size_t leading;                        // How many of them are .interp and notes.
   uint64_t limit;                        // The address up to which the segment could grow.
@@ -36,17 +43,16 @@ bool names_movable_table(int64_t tag) {
   return false;
 }
 
-static bool is_loader_table(const struct section *section) {
-  static const uint32_t types[] = {SHT_HASH,        SHT_GNU_HASH,   SHT_DYNSYM,
-                                   SHT_STRTAB,      SHT_GNU_versym, SHT_GNU_verdef,
-                                   SHT_GNU_verneed, SHT_RELA,       SHT_RELR};
-  for (size_t i = 0; i < COUNT_OF(types); i++)
-    if (types[i] == section->header.sh_type)
+bool is_pinned(const reference_vector *references, uint64_t address) {
+  reference_vector uses;
+  vector_slice(&uses, references, address, address + 1);
+  vector_each (use, &uses)
+    if (use->kind == REFERENCE_FRONT)
       return true;
   return false;
 }
 
-// Other notes, such as HWASan's and Crashpad's, hold distances from themselves to data.
+// Other notes may, like HWASan's and Crashpad's, hold distances from themselves to data.
 static bool is_plain_description(const struct section *section) {
   static const char *const prefixes[] = {
       ".interp",   ".note.gnu.",          ".note.ABI-tag", ".note.package", ".note.dlopen",
@@ -60,7 +66,7 @@ static bool is_plain_description(const struct section *section) {
 static uint64_t find_limit(const struct image *image, const Elf64_Phdr *first) {
   if (first->p_memsz != first->p_filesz)
     return first->p_vaddr + first->p_filesz;
-  uint64_t size = align_up(first->p_filesz, LARGEST_ALIGNMENT);
+  uint64_t size = align_up(first->p_filesz, SMALLEST_PAGE);
   vector_each (segment, &image->segments) {
     if (segment->p_type == PT_LOAD && segment != first)
       size = min_u64(size, min_u64(segment->p_offset, segment->p_vaddr - first->p_vaddr));
@@ -68,8 +74,14 @@ static uint64_t find_limit(const struct image *image, const Elf64_Phdr *first) {
   return first->p_vaddr + max_u64(size, first->p_filesz);
 }
 
-static struct front survey_front(const struct image *image, struct arena *arena) {
-  struct front front = {.image = image, .segment = image_segment_of_type(image, PT_LOAD)};
+static struct front survey_front(const struct container *container, size_t extra) {
+  const struct image *image = container->image;
+  struct arena *arena = container->arena;
+  struct front front = {.image = image,
+                        .references = container->references,
+                        .arena = arena,
+                        .segment = image_segment_of_type(image, PT_LOAD),
+                        .header_count = image->segments.count + extra};
   front.limit = find_limit(image, front.segment);
   vector_each (section, &image->sections) {
     const Elf64_Shdr *header = &section->header;
@@ -86,16 +98,21 @@ static struct front survey_front(const struct image *image, struct arena *arena)
   return front;
 }
 
+static uint64_t alignment_of(const struct section *section) {
+  uint64_t alignment = WORD;
+  while (alignment < min_u64(section->header.sh_addralign, SMALLEST_PAGE))
+    alignment *= 2;
+  return alignment;
+}
+
 // The move of the sections from `first` up to `end`, with no destination yet.
 static struct move move_of_sections(const struct front *front, size_t first, size_t end) {
-  struct move move = {.to.alignment = sizeof(uint64_t)};
+  struct move move = {.to.alignment = WORD};
   for (size_t i = first; i < end; i++) {
     const struct front_section *next = &front->sections.items[i];
-    uint64_t alignment = next->section->header.sh_addralign;
     move.from = front->sections.items[first].address;
     move.to.size = max_u64(move.to.size, next->end - move.from);
-    while (move.to.alignment < min_u64(alignment, LARGEST_ALIGNMENT))
-      move.to.alignment *= 2;
+    move.to.alignment = max_u64(move.to.alignment, alignment_of(next->section));
   }
   return move;
 }
@@ -123,75 +140,191 @@ static bool splits_something(const struct front *front, const struct move *move)
   return move->to.size && move->from + move->to.size > front->limit;
 }
 
-// Lays out the headers, the added note and the leading sections, from the output's first byte.
-static void lay_out_start(const struct front *front, size_t header_count, struct room *room) {
-  uint64_t base = room->base - room->growth;
-  room->end = sizeof(Elf64_Ehdr) + header_count * sizeof(Elf64_Phdr);
-  if (room->growth || front->image->build_id.size < SHORTEST_BUILD_ID) {
-    bool id_slides = false;
-    for (size_t i = 0; i < front->leading; i++)
-      id_slides |= !strcmp(front->sections.items[i].section->name, ".note.gnu.build-id");
-    if (!id_slides || front->image->build_id.size < SHORTEST_BUILD_ID) {
-      room->end += sizeof(Elf64_Phdr);
-      room->note = (struct extent){base + room->end, room->end, BUILD_ID_NOTE_SIZE, 4};
-      room->end += BUILD_ID_NOTE_SIZE;
-    }
-  }
-  room->slid = move_of_sections(front, 0, front->leading);
-  struct extent *to = &room->slid.to;
-  to->offset = room->end + (room->slid.from - room->end) % to->alignment;
-  to->address = base + to->offset;
-  room->end = to->offset + to->size;
+static bool may_move(const struct front *front, size_t index) {
+  const struct section *section = front->sections.items[index].section;
+  return (is_loader_table(section) || is_plain_description(section)) &&
+         !is_pinned(front->references, section->header.sh_addr);
 }
 
-static bool make_way(const struct front *front, size_t header_count, struct room *room) {
-  lay_out_start(front, header_count, room);
+// Some readers count the symbols by the distance to the strings that follow them.
+static bool goes_with_previous(const struct front *front, size_t first, size_t index) {
+  const struct front_section *next = &front->sections.items[index];
+  return index > first && next->section->header.sh_type == SHT_STRTAB &&
+         next[-1].section->header.sh_type == SHT_DYNSYM && may_move(front, index);
+}
+
+// Evicts the sections from `first` on that start below the offset `room->end`.
+static bool evict(const struct front *front, size_t first, struct room *room) {
   uint64_t needed = room->base + room->end;
   if (needed > front->limit)
     return false;
-  for (size_t end = front->leading;; end++) {
-    room->evicted = move_of_sections(front, front->leading, end);
+  for (size_t end = first;; end++) {
+    struct move all = move_of_sections(front, first, end);
     bool is_last = end == front->sections.count;
-    if ((is_last || front->sections.items[end].address >= needed) &&
-        !splits_something(front, &room->evicted))
+    if ((is_last || (front->sections.items[end].address >= needed &&
+                     !goes_with_previous(front, first, end))) &&
+        !splits_something(front, &all))
       return true;
-    const struct section *next = is_last ? NULL : front->sections.items[end].section;
-    if (!next || !(is_loader_table(next) || is_plain_description(next)))
+    if (is_last || !may_move(front, end))
       return false;
+    room_evict(room, front->sections.items[end].section, front->arena);
   }
 }
 
-// Code may read the old ELF header through __ehdr_start, so it stays where it is.
-static bool grow_down(const struct front *front, uint64_t page, size_t header_count,
-                      struct room *room) {
-  *room = (struct room){.base = room->base, .growth = page, .evicted.to.alignment = 1};
-  lay_out_start(front, header_count, room);
-  room->old_headers = front->leading < front->sections.count
-                          ? front->sections.items[front->leading].address - room->base
-                          : front->segment->p_filesz;
-  return room->base >= LOWEST_ADDRESS + page && room->end <= page &&
-         room->old_headers >= sizeof(Elf64_Ehdr);
+// Core dumps hold only a file's first page, so that is where a program that grows down needs an id.
+static bool needs_new_id(const struct front *front, const struct room *room) {
+  const struct image *image = front->image;
+  bool slides = false;
+  for (size_t i = 0; i < front->sections.count; i++) {
+    const struct section *section = front->sections.items[i].section;
+    if (!image->build_id.size ||
+        (uintptr_t)image->build_id.data - (uintptr_t)section->bytes.data >= section->bytes.size)
+      continue;
+    if (is_pinned(front->references, section->header.sh_addr))
+      return false;
+    slides = i < front->leading;
+  }
+  return image->build_id.size < SHORTEST_BUILD_ID || (room->growth && !slides);
 }
 
-bool room_plan(const struct image *image, uint64_t page, size_t extra, struct arena *arena,
-               struct room *room, struct error *error) {
-  struct front front = survey_front(image, arena);
+static struct extent append(struct room *room, uint64_t size, uint64_t alignment) {
+  room->end += size;
+  return (struct extent){room->base - room->growth + room->end - size, room->end - size, size,
+                         alignment};
+}
+
+static size_t count_headers(const struct front *front, const struct room *room) {
+  return front->header_count + room_is_split(room) + needs_new_id(front, room);
+}
+
+// Lays out the headers, `spare` free bytes, and the added note.
+static void lay_out_table(const struct front *front, uint64_t spare, struct room *room) {
+  room->end = room->table + count_headers(front, room) * sizeof(Elf64_Phdr) + spare;
+  // Without a section here, strip would take the place of the table from the next one.
+  if (room_is_split(room))
+    room->after = append(room, WORD, WORD);
+  if (needs_new_id(front, room))
+    room->note = append(room, BUILD_ID_NOTE_SIZE, sizeof(Elf64_Word));
+}
+
+static void slide_leading(const struct front *front, struct room *room) {
+  room->slid = move_of_sections(front, 0, front->leading);
+  struct extent *to = &room->slid.to;
+  room->end += (room->slid.from - room->end) % to->alignment;
+  *to = append(room, to->size, to->alignment);
+  // In such a program patchelf puts .dynamic before the first section of plain bytes, and makes
+  // that place writable only if it has to enlarge it.
+  if (!front->image->position_independent && front->image->dynamic.count)
+    room->after = append(room, 1, 1);
+}
+
+static struct room empty_room(const struct front *front, uint64_t table) {
+  return (struct room){.base = front->segment->p_vaddr, .table = table};
+}
+
+// patchelf adds a header, and perhaps one for each note. In a position-independent file it looks
+// for what is in their way in the order of the section headers, which is not that of the output.
+static uint64_t space_for_patchelf(const struct image *image) {
+  if (!image->position_independent)
+    return 0;
+  size_t count = 2;
+  vector_each (section, &image->sections)
+    count += section->header.sh_type == SHT_NOTE;
+  return count * sizeof(Elf64_Phdr) + WORD;
+}
+
+static bool make_way(const struct front *front, uint64_t spare, struct room *room) {
+  for (size_t i = 0; i < front->leading; i++)
+    if (!may_move(front, i))
+      return false;
+  *room = empty_room(front, sizeof(Elf64_Ehdr));
+  lay_out_table(front, spare, room);
+  slide_leading(front, room);
+  return (!spare || room->end <= SMALLEST_PAGE) && evict(front, front->leading, room);
+}
+
+// The offset at which the section at `index` starts, or else the segment ends.
+static uint64_t start_of(const struct front *front, size_t index) {
+  return index < front->sections.count
+             ? front->sections.items[index].address - front->segment->p_vaddr
+             : front->segment->p_filesz;
+}
+
+// Code may read the old ELF header through __ehdr_start and notes by their labels, so all those
+// bytes stay where they are too.
+static bool grow_down(const struct front *front, uint64_t page, struct room *room) {
+  *room = empty_room(front, sizeof(Elf64_Ehdr));
+  room->growth = page;
+  lay_out_table(front, 0, room);
+  slide_leading(front, room);
+  room->old_headers = (struct extent){room->base, page, start_of(front, front->leading), WORD};
+  return room->base >= LOWEST_ADDRESS + page && room->end <= page &&
+         room->old_headers.size >= sizeof(Elf64_Ehdr);
+}
+
+// strip goes on from the end of the last section before the table, so one must end exactly there.
+static bool split_after(const struct front *front, size_t index, uint64_t alignment,
+                        struct room *room) {
+  uint64_t base = front->segment->p_vaddr;
+  uint64_t table = align_up(front->sections.items[index].end - base, alignment);
+  while (index + 1 < front->sections.count && front->sections.items[index + 1].end <= base + table)
+    index++;
+  uint64_t kept = front->sections.items[index].end - base;
+  *room = empty_room(front, table);
+  room->old_headers = (struct extent){base + sizeof(Elf64_Ehdr), sizeof(Elf64_Ehdr),
+                                      start_of(front, 0) - sizeof(Elf64_Ehdr), WORD};
+  room->before = (struct extent){base + kept, kept, table - kept, 1};
+  lay_out_table(front, 0, room);
+  return evict(front, index + 1, room);
+}
+
+// Best at a page boundary: Linux 4.17 to 5.3 start no program whose segments share a page.
+static bool split(const struct front *front, struct room *room) {
+  static const uint64_t alignments[] = {SMALLEST_PAGE, WORD};
+  for (size_t i = 0; i < COUNT_OF(alignments) && start_of(front, 0) >= sizeof(Elf64_Ehdr); i++)
+    for (size_t index = 0; index < front->sections.count; index++)
+      if (split_after(front, index, alignments[i], room))
+        return true;
+  return false;
+}
+
+static bool find_room(const struct front *front, uint64_t page, struct room *room) {
+  const struct image *image = front->image;
+  return (image->dynamic.count &&
+          (make_way(front, space_for_patchelf(image), room) || make_way(front, 0, room))) ||
+         (!image->position_independent && grow_down(front, page, room)) || split(front, room);
+}
+
+bool room_plan(struct container *container, size_t extra, struct error *error) {
+  struct front front = survey_front(container, extra);
   if (front.segment->p_offset || front.segment->p_filesz < sizeof(Elf64_Ehdr))
     return fail(error, "its ELF header is not loaded, so program headers cannot be added");
   struct move leading = move_of_sections(&front, 0, front.leading);
   if (splits_something(&front, &leading))
     front.leading = 0;
-  *room = (struct room){.base = front.segment->p_vaddr};
-  size_t header_count = image->segments.count + extra;
-  if (image->dynamic.count && make_way(&front, header_count, room))
-    return true;
-  if (!image->position_independent && grow_down(&front, page, header_count, room))
-    return true;
-  return fail(error, "no room for more program headers: what follows them cannot be moved");
+  if (!find_room(&front, container->machine->largest_page, &container->room))
+    return fail(error, "no room for more program headers: what follows them cannot be moved");
+  size_t count = count_headers(&front, &container->room);
+  return count <= MOST_PROGRAM_HEADERS ||
+         fail(error, "it would have %zu program headers, and older kernels load only %d", count,
+              MOST_PROGRAM_HEADERS);
 }
 
 const struct move *room_move_of(const struct room *room, uint64_t address) {
   if (address - room->slid.from < room->slid.to.size)
     return &room->slid;
-  return address - room->evicted.from < room->evicted.to.size ? &room->evicted : NULL;
+  vector_each (move, &room->evicted)
+    if (address - move->from < move->to.size)
+      return move;
+  return NULL;
+}
+
+struct move *room_evict(struct room *room, const struct section *section, struct arena *arena) {
+  vector_each (move, &room->evicted)
+    if (move->from == section->header.sh_addr)
+      return move;
+  vector_push(arena, &room->evicted,
+              {.from = section->header.sh_addr,
+               .to = {.size = section->bytes.size, .alignment = alignment_of(section)}});
+  return vector_last(&room->evicted);
 }

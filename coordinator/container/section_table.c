@@ -146,7 +146,6 @@ bool section_table_write(const struct section_table *table, int output, struct e
   if (!write_sections(&writer, error))
     return false;
   Elf64_Ehdr header = table->header;
-  header.e_phoff = sizeof header;
   header.e_phnum = (uint16_t)table->segments.count;
   header.e_shoff = align_up(writer.offset, sizeof(uint64_t));
   header.e_shnum = (uint16_t)writer.headers.count;

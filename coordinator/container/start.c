@@ -31,7 +31,7 @@ bool is_interpreter(const struct image *image, struct arena *arena) {
   return false;
 }
 
-static bool is_linked_with_glibc(const struct image *image) {
+bool is_linked_with_glibc(const struct image *image) {
   uint64_t names;
   if (!image_dynamic_value(image, DT_STRTAB, &names))
     return false;

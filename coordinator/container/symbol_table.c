@@ -49,18 +49,6 @@ static const struct mapped_patch *entry_patch_of(const struct address_map *map,
   return is_at_entry && patch->kind == PATCH_ENTRY ? patch : NULL;
 }
 
-const struct mapped_piece *redirected_export(const struct address_map *map,
-                                             const struct section *table, size_t index,
-                                             uint64_t address) {
-  uint64_t field =
-      table->header.sh_addr + index * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_value);
-  size_t patch = vector_lower_bound(&map->patches, field);
-  if (patch == map->patches.count || map->patches.items[patch].address != field)
-    return NULL;
-  const struct mapped_function *function = function_starting_at(map, address);
-  return function ? &function->pieces[PIECE_HOT] : NULL;
-}
-
 uint16_t code_section_at(const struct section_table *table, uint64_t address) {
   // The new sections are the last loaded ones.
   for (size_t i = table->sections.count - 1; i; i--) {
@@ -116,8 +104,7 @@ static void name_copy(struct symbol_writer *writer, const struct symbol *symbol,
   const struct mapped_piece *hot = &function->pieces[PIECE_HOT];
   if (!hot->size)
     return;
-  writer->adds_a_name |=
-      !redirected_export(writer->map, writer->source, symbol->index, symbol->address);
+  writer->adds_a_name = true;
   if (!entry_patch_of(writer->map, function)) {
     add_local(writer, entry->st_name, STT_FUNC, hot->address, hot->size);
     return;

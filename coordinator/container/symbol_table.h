@@ -9,15 +9,9 @@
 #define LARGEST_ADDED_TABLE (1 << 20)
 
 // Puts into `table` the symbols of `image`, which is the input or its debug file, and those of the
-// copies. A stripped image gets a table only if it is small, and names an exported function's copy
-// that .dynsym does not.
+// copies. A stripped image gets a table only if it is small, and names an exported function's copy.
 bool symbol_table_rewrite(struct section_table *table, const struct image *image,
                           const struct address_map *map, struct error *error);
-
-// The copy at which a patch aims entry `index` of .dynsym, whose old value is `address`, or NULL.
-const struct mapped_piece *redirected_export(const struct address_map *map,
-                                             const struct section *table, size_t index,
-                                             uint64_t address);
 
 // The copied function that starts at `original`, or NULL.
 const struct mapped_function *function_starting_at(const struct address_map *map,

@@ -95,7 +95,7 @@ bool debug_file_open(const struct image_job *job, struct arena *arena, struct im
 
 // The end of the headers and of the notes that follow them.
 static uint64_t size_of_start(const struct section_table *output) {
-  uint64_t size = sizeof(Elf64_Ehdr) + output->segments.count * sizeof(Elf64_Phdr);
+  uint64_t size = output->header.e_phoff + output->segments.count * sizeof(Elf64_Phdr);
   vector_each (section, &output->sections) {
     const Elf64_Shdr *header = &section->header;
     uint64_t end = header->sh_offset + header->sh_size;

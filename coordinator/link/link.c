@@ -25,6 +25,7 @@ struct assembly {
   uint64_t eh_frame;
   struct buffer records; // Empty if no copy has any.
   fde_location_vector locations;
+  bool is_too_large; // For the pointers of its unwind tables.
 
   struct arena front_arena;
   struct bytes front;
@@ -56,7 +57,8 @@ static bool prepare(struct linker *linker, struct runtime_places *runtime, uint6
   linker->target = link_target_for(image, linker->job->options->mode, linker->arena, reason);
   if (!linker->target)
     return false;
-  linker->container = container_plan(image, is_counting(linker), linker->arena, reason);
+  linker->container =
+      container_plan(image, linker->job->references, is_counting(linker), linker->arena, reason);
   if (!linker->container)
     return false;
   return !is_counting(linker) || (runtime_size(image->header.e_machine, runtime_bytes, reason) &&
@@ -142,8 +144,9 @@ static bool make_unwind_records(void *context, struct error *error) {
   vector_sort(&added);
   assembly->records.arena = &assembly->unwind_arena;
   assembly->eh_frame = container_begin(linker->container, NEW_EH_FRAME, DATA_ALIGNMENT);
-  return eh_frame_write(&assembly->frames, &added, assembly->eh_frame, &assembly->records,
-                        &assembly->locations, error);
+  assembly->is_too_large = !eh_frame_write(&assembly->frames, &added, assembly->eh_frame,
+                                           &assembly->records, &assembly->locations, error);
+  return !assembly->is_too_large;
 }
 
 static void mend_entry_rows(struct assembly *assembly) {
@@ -170,7 +173,9 @@ static bool place_unwind_data(struct assembly *assembly, struct error *error) {
   place_bytes(linker, NEW_EH_FRAME, assembly->eh_frame, buffer_bytes(&assembly->records));
   struct buffer index = {.arena = &assembly->unwind_arena};
   uint64_t address = container_begin(linker->container, NEW_EH_FRAME_HDR, sizeof(uint32_t));
-  if (!eh_frame_hdr_write(&assembly->locations, assembly->eh_frame, address, &index, error))
+  assembly->is_too_large =
+      !eh_frame_hdr_write(&assembly->locations, assembly->eh_frame, address, &index, error);
+  if (assembly->is_too_large)
     return false;
   place_bytes(linker, NEW_EH_FRAME_HDR, address, buffer_bytes(&index));
   return true;
@@ -253,8 +258,10 @@ bool link_image(const struct link_job *job, struct arena *arena, struct linked *
   bool assembled = assemble(&assembly, error);
   arena_release(&assembly.unwind_arena);
   arena_release(&assembly.front_arena);
+  if (assembly.is_too_large)
+    linked->refusal = arena_text(arena, error->text);
   if (!assembled)
-    return false;
+    return assembly.is_too_large;
   vector_each (copy, &linker.copies)
     if (copy->is_out_of_reach)
       vector_push(arena, &linked->out_of_reach, copy->original);

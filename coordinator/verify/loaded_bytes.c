@@ -60,28 +60,6 @@ static bool compare_range(const struct comparison *files, uint64_t address, uint
   return true;
 }
 
-static bool compare_symbols(const struct comparison *files, const struct section *section,
-                            const struct section *twin) {
-  for (size_t at = 0; at + sizeof(Elf64_Sym) <= section->bytes.size; at += sizeof(Elf64_Sym)) {
-    Elf64_Sym before;
-    Elf64_Sym after;
-    memcpy(&before, section->bytes.data + at, sizeof before);
-    memcpy(&after, twin->bytes.data + at, sizeof after);
-    // To the loader, a section's number says only whether the symbol is defined, or absolute.
-    if (before.st_shndx && before.st_shndx < SHN_LORESERVE && after.st_shndx &&
-        after.st_shndx < SHN_LORESERVE)
-      after.st_shndx = before.st_shndx;
-    // A function whose address is patched takes its copy's size.
-    if (after.st_value != before.st_value && ELF64_ST_TYPE(before.st_info) != STT_OBJECT)
-      after.st_size = before.st_size;
-    undo_patches(files, section->header.sh_addr + at, (const uint8_t *)&before, (uint8_t *)&after,
-                 sizeof after);
-    if (memcmp(&before, &after, sizeof before) != 0)
-      return fail(files->error, "dynamic symbol %zu changed", at / sizeof before);
-  }
-  return true;
-}
-
 // Every tag whose value the gABI or glibc takes for an address, whether or not bfarm would move
 // what lies there. Above DT_ENCODING, the even ones are.
 static bool gives_address(int64_t tag) {
@@ -165,13 +143,18 @@ static bool compare_build_id_notes(const struct comparison *files, const struct 
                        section->bytes.size - end);
 }
 
+static bool is_hash_table(const struct section *section) {
+  return section->header.sh_type == SHT_GNU_HASH || section->header.sh_type == SHT_HASH;
+}
+
 static bool is_twin(const struct section *section, const struct section *twin) {
   if (!twin)
     return false;
   bool renamed = !strncmp(twin->name, OLD_PREFIX, strlen(OLD_PREFIX));
   return (renamed || !strcmp(twin->name, section->name)) &&
          twin->header.sh_flags == section->header.sh_flags &&
-         twin->header.sh_size == section->header.sh_size &&
+         (twin->header.sh_size == section->header.sh_size ||
+          (is_hash_table(section) && twin->header.sh_addr != section->header.sh_addr)) &&
          twin->bytes.size >= section->bytes.size &&
          (twin->header.sh_addr == section->header.sh_addr || !section->header.sh_size ||
           may_move(section));
@@ -193,30 +176,39 @@ static bool compare_section(const struct comparison *files, const struct section
     return fail(files->error, "section %s is not loaded at its address", section->name);
   if (type == SHT_DYNSYM)
     return compare_symbols(files, section, twin);
+  if (twin->bytes.size > section->bytes.size)
+    return compare_extended_hash(files, section, twin);
   if (has_id)
     return compare_build_id_notes(files, section, twin);
   return type == SHT_DYNAMIC ||
          compare_range(files, address, twin->header.sh_addr, section->bytes.size);
 }
 
-// The headers grow into whatever lies before the first section that stays.
-static uint64_t end_of_headers(const struct comparison *files) {
-  uint64_t end = UINT64_MAX;
+// The program headers grow into whatever lies before the next section that stays.
+static struct exemption place_of_headers(const struct comparison *files) {
+  const Elf64_Phdr *first = image_segment_of_type(files->output, PT_LOAD);
+  struct exemption place = {first->p_vaddr + files->output->header.e_phoff, UINT64_MAX};
   vector_each (section, &files->input->sections) {
     uint64_t address = section->header.sh_addr;
     if (section->header.sh_flags & SHF_ALLOC && section->bytes.size &&
+        address + section->bytes.size > place.start &&
         twin_address(files->input, files->output, address) == address)
-      end = min_u64(end, address);
+      place.end = min_u64(place.end, address);
   }
-  return end;
+  return place;
 }
 
+// By one segment, or by several in a row.
 static bool is_covered(const struct image *output, const Elf64_Phdr *segment) {
-  vector_each (other, &output->segments)
-    if (other->p_type == segment->p_type && other->p_flags == segment->p_flags &&
-        other->p_vaddr <= segment->p_vaddr &&
-        other->p_vaddr + other->p_memsz >= segment->p_vaddr + segment->p_memsz)
+  uint64_t next = segment->p_vaddr;
+  vector_each (other, &output->segments) {
+    if (other->p_type != segment->p_type || other->p_flags != segment->p_flags ||
+        other->p_vaddr > next)
+      continue;
+    if (other->p_vaddr + other->p_memsz >= segment->p_vaddr + segment->p_memsz)
       return true;
+    next = max_u64(next, other->p_vaddr + other->p_memsz);
+  }
   return false;
 }
 
@@ -243,6 +235,8 @@ static bool compare_segment(const struct comparison *files, const Elf64_Phdr *se
 }
 
 static bool check_new_segments(const struct comparison *files) {
+  if (files->output->segments.count > MOST_PROGRAM_HEADERS)
+    return fail(files->error, "older kernels would not load so many program headers");
   uint64_t old_end = 0;
   vector_each (segment, &files->input->segments)
     if (segment->p_type == PT_LOAD)
@@ -262,7 +256,9 @@ bool compare_loaded_bytes(const struct comparison *files) {
       (before->e_entry != after->e_entry && !starts_counting(files, after->e_entry)))
     return fail(files->error, "the ELF header changed");
   exemption_vector exempt = {0};
-  vector_push(files->arena, &exempt, {0, end_of_headers(files)});
+  uint64_t base = image_segment_of_type(files->input, PT_LOAD)->p_vaddr;
+  vector_push(files->arena, &exempt, {base, base + sizeof *before});
+  vector_push(files->arena, &exempt, place_of_headers(files));
   vector_each (section, &files->input->sections)
     if (section->header.sh_flags & SHF_ALLOC && !compare_section(files, section, &exempt))
       return false;

@@ -79,17 +79,15 @@ static bool check_search_table(const struct comparison *files, const struct fram
   return cursor_check(&table, files->error);
 }
 
-bool compare_unwind_records(const struct comparison *files) {
-  struct frames before;
+bool compare_unwind_records(const struct comparison *files, const struct frames *before) {
   struct frames after;
-  if (!frames_read(files->input, files->arena, &before, files->error) ||
-      !frames_read(files->output, files->arena, &after, files->error))
+  if (!frames_read(files->output, files->arena, &after, files->error))
     return false;
   // New code lies above the old, so its records sort last.
-  for (size_t i = 0; i < before.fdes.count; i++)
+  for (size_t i = 0; i < before->fdes.count; i++)
     if (i >= after.fdes.count ||
-        !same_record(files->map, &before, &before.fdes.items[i], &after, &after.fdes.items[i]))
+        !same_record(files->map, before, &before->fdes.items[i], &after, &after.fdes.items[i]))
       return fail(files->error, "the unwind record of the old code at %#" PRIx64 " changed",
-                  before.fdes.items[i].address);
+                  before->fdes.items[i].address);
   return !after.fdes.count || check_search_table(files, &after);
 }

@@ -48,7 +48,8 @@ static void give_up(void *context, size_t item) {
 }
 
 // A patch excuses a change only because a worker checks it, along with its function.
-static bool check_patch_list(const struct address_map *map, struct error *error) {
+static bool check_patch_list(const struct image *input, const struct address_map *map,
+                             struct error *error) {
   uint64_t end = 0;
   vector_each (patch, &map->patches) {
     size_t owner = vector_lower_bound(&map->functions, patch->function);
@@ -57,6 +58,10 @@ static bool check_patch_list(const struct address_map *map, struct error *error)
     if (patch->address < end)
       return fail(error, "the patch at %#" PRIx64 " overlaps another", patch->address);
     end = patch->address + patch->size;
+    const struct section *section = image_section_at(input, patch->address);
+    if (!section || !(section->header.sh_flags & SHF_EXECINSTR) ||
+        end > section->header.sh_addr + section->bytes.size)
+      return fail(error, "the patch at %#" PRIx64 " lies outside code", patch->address);
   }
   return true;
 }
@@ -66,8 +71,11 @@ static bool check_file(void *context, struct error *error) {
   struct arena scratch = {0};
   struct comparison files = {verification->job->image, &verification->output, &verification->map,
                              &scratch, error};
-  bool sound = check_patch_list(files.map, error) && compare_loaded_bytes(&files) &&
-               compare_unwind_records(&files) && compare_sframes(&files);
+  struct frames frames;
+  bool sound = check_patch_list(files.input, files.map, error) && compare_loaded_bytes(&files) &&
+               frames_read(files.input, &scratch, &frames, error) &&
+               check_relocations(&files, &frames) && compare_unwind_records(&files, &frames) &&
+               compare_sframes(&files);
   arena_release(&scratch);
   file_forget_pages(&files.output->file);
   file_forget_pages(&files.input->file);

@@ -123,7 +123,37 @@ static bool is_new_page(struct open_pages *open, const struct instruction *page)
   return true;
 }
 
+// A linker's fix for erratum 843419 turns an adrp into an adr of the page.
+static bool forms_page_of_front(const struct input *input, const struct instruction *instruction) {
+  uint64_t page = instruction->target;
+  return (instruction->use == USE_PAGE || instruction->use == USE_ADDRESS) && !(page % A64_PAGE) &&
+         (page == input->front_start - input->front_start % A64_PAGE ||
+          page == input->dynamic_address - input->dynamic_address % A64_PAGE ||
+          input_is_near_front(input, page));
+}
+
+// A page lasts until an instruction at a higher address sets its register, across any branches.
+static void note_uses_of_front(const struct scanned_region *region) {
+  uint64_t pages[A64_SP + 1] = {0};
+  register_set has_page = 0;
+  for (size_t i = 0; i < region->count; i++) {
+    uint32_t word = word_of(region, i);
+    bool is_addition = a64_is_add_immediate(word);
+    if (has_page & REGISTER_BIT(a64_rn(word)) && (is_addition || a64_has_unsigned_offset(word)))
+      scan_note(region->scan, REFERENCE_FRONT, 0,
+                pages[a64_rn(word)] +
+                    ((uint64_t)a64_immediate_12(word) << (is_addition ? 0 : access_shift(word))));
+    if (has_page)
+      has_page &= ~a64_effects(word).kills;
+    if (forms_page_of_front(region->input, &region->instructions[i])) {
+      pages[a64_rd(word)] = region->instructions[i].target;
+      has_page |= REGISTER_BIT(a64_rd(word));
+    }
+  }
+}
+
 void a64_find_references(const struct scanned_region *region) {
+  note_uses_of_front(region);
   struct open_pages open = {.count = 0};
   for (size_t i = 0; i < region->count; i++) {
     const struct instruction *instruction = &region->instructions[i];

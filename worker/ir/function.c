@@ -149,7 +149,8 @@ static bool read_unwind_rules(struct function *function) {
 static bool read_exception_table(struct function *function) {
   struct error ignored;
   if (!exception_table_read(&function->input->image, function->fde, function->arena,
-                            &function->exceptions, &ignored))
+                            &function->exceptions, &ignored) ||
+      input_is_relocated(function->input, function->fde->lsda, function->exceptions.size))
     return skip_function(function, SKIP_EXCEPTION_TABLE);
   vector_each (site, &function->exceptions.sites)
     if (site->landing_pad && instruction_at(function, site->landing_pad) == NO_INDEX)

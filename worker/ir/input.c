@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/elf/front.h"
 #include "common/unwind/sframe.h"
 #include "worker/ir/target.h"
 
@@ -34,6 +35,20 @@ static void list_code(struct input *input) {
       input->code_span = max_u64(input->code_span, range->end - input->code_start);
 }
 
+static void measure_front(struct input *input) {
+  uint64_t start = UINT64_MAX, end = 0;
+  vector_each (section, &input->image.sections) {
+    if (!is_description(section) && !is_loader_table(section))
+      continue;
+    start = min_u64(start, section->header.sh_addr);
+    end = max_u64(end, section->header.sh_addr + section->header.sh_size);
+  }
+  input->front_start = min_u64(start, end);
+  input->front_span = end - input->front_start;
+  const Elf64_Phdr *dynamic = image_segment_of_type(&input->image, PT_DYNAMIC);
+  input->dynamic_address = dynamic ? dynamic->p_vaddr : 0;
+}
+
 static bool check_digest(const struct input *input, struct error *error) {
   struct digest digest;
   if (!file_digest(input->image.file.descriptor, &digest, error))
@@ -61,6 +76,7 @@ bool input_open(const struct image_name *name, struct input *input, struct error
   input->has_other_frames = image_section_named(&input->image, SFRAME_SECTION) ||
                             image_section_named(&input->image, DEBUG_FRAME_SECTION);
   list_code(input);
+  measure_front(input);
   return true;
 }
 

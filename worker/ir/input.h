@@ -1,6 +1,7 @@
 // An image as a worker holds it between tasks. Views that not every task needs are made on demand.
 #pragma once
 
+#include "common/elf/relocated.h"
 #include "common/elf/symbols.h"
 #include "common/model/survey.h"
 #include "common/unwind/frames.h"
@@ -52,6 +53,10 @@ struct input {
   VECTOR(struct code_range) code; // The executable sections, by address.
   uint64_t code_start;
   uint64_t code_span; // From there to the end of all code.
+  uint64_t front_start;
+  uint64_t front_span; // From there to the end of the last note or loader's table.
+  uint64_t dynamic_address;
+  struct relocated relocated;
   struct frames frames;
   bool has_other_frames; // Tables beside .eh_frame describe its frames too.
   region_vector regions;
@@ -92,6 +97,15 @@ struct bytes input_code_from(const struct input *input, uint64_t address);
 
 // The address in the image's own code that the loader always puts in `slot`, or zero.
 uint64_t input_code_pointer_at(struct input *input, uint64_t slot);
+
+// False for an address that is surely in no section of the front (common/elf/front.h).
+static inline bool input_is_near_front(const struct input *input, uint64_t address) {
+  return address - input->front_start < input->front_span;
+}
+
+static inline bool input_is_relocated(struct input *input, uint64_t address, uint64_t size) {
+  return is_relocated(&input->relocated, &input->image, address, size, &input->arena);
+}
 
 // The effects of the instruction that starts `code`.
 struct effects input_effects(struct input *input, struct bytes code,

@@ -2,7 +2,9 @@
 // `_end`, so a copy in it belongs to no image. The process's unwinder then finds no FDE for it:
 // backtraces and exceptions from constructors and callbacks would stop at the loader's frames.
 //
-// So linking raises `_end` in the function that records the extent. Where that function is not
+// Before 2.28 it also refuses some services to callers that lie above its `_etext`.
+//
+// So linking raises those addresses in the function that records them. Where that function is not
 // recognized, no return address may lead to a copy.
 #include "worker/survey/loader.h"
 
@@ -17,12 +19,25 @@ static bool is_glibc_loader(const symbol_vector *exported) {
   return false;
 }
 
+static bool checks_callers(const struct image *image) {
+  static const char message[] = "invalid caller";
+  const struct section *section = image_section_named(image, ".rodata");
+  return section && section->bytes.size &&
+         memmem(section->bytes.data, section->bytes.size, message, sizeof message);
+}
+
+// The instructions of a function that form one address.
+struct forming {
+  unsigned count;
+  struct instruction last;
+};
+
 // What one function of the loader does.
 struct habits {
   bool makes_calls;
   bool forms_start; // Of the image.
-  unsigned ends_formed;
-  struct instruction forms_end;
+  struct forming end;
+  struct forming end_of_code;
 };
 
 static uint64_t end_of_image(const struct image *image) {
@@ -47,14 +62,22 @@ static struct habits habits_of(const struct input *input, const struct region *r
     habits.forms_start |= !instruction.target;
     bool is_patchable =
         instruction.use == USE_PAGE || instruction.size == input->target->patchable_address_size;
-    if (is_patchable &&
-        (instruction.use == USE_PAGE ? input->target->complete_page(code, &instruction)
-                                     : instruction.target) == end) {
-      habits.ends_formed++;
-      habits.forms_end = instruction;
-    }
+    if (!is_patchable)
+      continue;
+    uint64_t formed = instruction.use == USE_PAGE ? input->target->complete_page(code, &instruction)
+                                                  : instruction.target;
+    if (formed == end)
+      habits.end = (struct forming){habits.end.count + 1, instruction};
+    else if (formed == input->code_start + input->code_span)
+      habits.end_of_code = (struct forming){habits.end_of_code.count + 1, instruction};
   }
   return habits;
+}
+
+static void note_raised(struct arena *arena, const struct forming *forming,
+                        struct survey_reply *reply) {
+  vector_push(arena, &reply->references,
+              {forming->last.target, forming->last.address, REFERENCE_EXTENT});
 }
 
 // The loader's heap and its use of brk() go by `_end` too, but only the extent has a start as well.
@@ -64,19 +87,21 @@ static bool note_extent(const struct input *input, struct arena *arena,
   struct habits found = {0};
   vector_each (region, &reply->regions) {
     struct habits habits = habits_of(input, region);
-    if (!habits.forms_start || !habits.ends_formed)
+    if (!habits.forms_start || !habits.end.count)
       continue;
-    if (recorder || habits.ends_formed > 1)
+    if (recorder || habits.end.count > 1)
       return false;
     recorder = region;
     found = habits;
   }
-  if (!recorder)
+  bool needs_end_of_code = checks_callers(&input->image);
+  if (!recorder || (needs_end_of_code && found.end_of_code.count != 1))
     return false;
   if (!recorder->skip)
     recorder->skip = SKIP_LOADER_FRAME;
-  vector_push(arena, &reply->references,
-              {found.forms_end.target, found.forms_end.address, REFERENCE_EXTENT});
+  note_raised(arena, &found.end, reply);
+  if (needs_end_of_code)
+    note_raised(arena, &found.end_of_code, reply);
   return true;
 }
 

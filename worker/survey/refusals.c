@@ -8,8 +8,10 @@
 
 #include "common/elf/checksum_file.h"
 #include "common/elf/machine.h"
+#include "common/elf/relocated.h"
 #include "common/elf/symbols.h"
 #include "common/model/address_map.h"
+#include "common/unwind/sframe.h"
 
 #define OWN_TABLES(runtime)                                                                        \
   "it holds " runtime ", whose runtime looks code addresses up in tables of its own"
@@ -75,6 +77,9 @@ static const char *refuse_container(const struct image *image, struct arena *are
   if (!machine_for(image->header.e_machine))
     return arena_format(arena, "it is for ELF machine %u; bfarm rewrites x86-64 and AArch64",
                         image->header.e_machine);
+  if (image->segments.count > MOST_PROGRAM_HEADERS)
+    return arena_format(arena, "it has %zu program headers, and older kernels load only %d",
+                        image->segments.count, MOST_PROGRAM_HEADERS);
   struct bytes file = image->file.bytes;
   struct bytes start = {file.data, min_u64(file.size, PACKER_MARK_REACH)};
   struct bytes end = {file.data + file.size - start.size, start.size};
@@ -86,6 +91,25 @@ static const char *refuse_container(const struct image *image, struct arena *are
   vector_each (section, &image->sections) {
     if (section->header.sh_type == SHT_NOBITS && !strcmp(section->name, ".text"))
       return "it holds only debug information; submit the program or library that it describes";
+  }
+  return NULL;
+}
+
+// Every output has these tables anew, with the records of all the old code.
+static const char *refuse_unwind_tables(const struct image *image, struct arena *arena) {
+  static const char *const names[] = {".eh_frame", ".eh_frame_hdr", SFRAME_SECTION};
+  struct relocated relocated = {0};
+  for (size_t i = 0; i < COUNT_OF(names); i++) {
+    const struct section *section = image_section_named(image, names[i]);
+    if (!section || !(section->header.sh_flags & SHF_ALLOC))
+      continue;
+    if (section->bytes.size > INT32_MAX)
+      return arena_format(arena, "its %s is larger than 2 GiB", names[i]);
+    if (is_relocated(&relocated, image, section->header.sh_addr, section->bytes.size, arena))
+      return arena_format(arena,
+                          "the loader relocates its %s, and would not relocate the new one; "
+                          "build it from position-independent code",
+                          names[i]);
   }
   return NULL;
 }
@@ -230,7 +254,7 @@ static const char *refuse_signed(const struct image *image, struct arena *arena)
 const char *find_refusal(const struct image *image, const char *path, struct arena *arena) {
   static const char *(*const checks[])(const struct image *, struct arena *) = {
       refuse_container,  refuse_output,  refuse_by_section, refuse_by_symbol,
-      refuse_by_message, refuse_payload, refuse_signed,
+      refuse_by_message, refuse_payload, refuse_signed,     refuse_unwind_tables,
   };
   for (size_t i = 0; i < COUNT_OF(checks); i++) {
     const char *reason = checks[i](image, arena);

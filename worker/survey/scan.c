@@ -8,6 +8,7 @@
 
 #include "worker/ir/target.h"
 #include "worker/survey/flags.h"
+#include "worker/survey/front.h"
 #include "worker/survey/pointers.h"
 
 enum {
@@ -18,6 +19,8 @@ struct scan {
   struct input *input;
   struct arena *arena;
   reference_vector *references;
+  struct front_watch front;
+  bool is_undecoded;
   struct region region; // The one being scanned.
   VECTOR(struct instruction) instructions;
   VECTOR(uint8_t) marks;  // For each byte of the region, as skimming gives them.
@@ -25,6 +28,13 @@ struct scan {
 };
 
 void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target) {
+  if (kind == REFERENCE_FRONT) {
+    front_note_use(&scan->front, target);
+    return;
+  }
+  // Guesses within decoded code are many, and its uses of the front are found without them.
+  if (kind != REFERENCE_GUESS || scan->is_undecoded)
+    front_note_number(&scan->front, target);
   bool deep_inside = target - scan->region.address < scan->region.size &&
                      target - scan->region.address >= LONGEST_PATCH;
   if ((kind == REFERENCE_GUESS && deep_inside) || !input_code_at(scan->input, target))
@@ -123,6 +133,8 @@ static bool sweep(struct scan *scan, const uint8_t *code) {
 
 static void note_targets(struct scan *scan) {
   vector_each (instruction, &scan->instructions) {
+    if (instruction->use == USE_ADDRESS || instruction->use == USE_MEMORY)
+      front_note_use(&scan->front, instruction->target);
     if (stays_inside(scan, instruction))
       continue;
     if (is_direct_branch(instruction))
@@ -139,10 +151,13 @@ static void note_targets(struct scan *scan) {
 // At a fixed load address, any four bytes may be an address too.
 static void guess(struct scan *scan, struct bytes code, uint64_t address) {
   const struct input *input = scan->input;
+  scan->is_undecoded = true;
   input->target->guess_references(code, address, scan);
+  scan->is_undecoded = false;
   for (size_t offset = 0;
        !input->image.position_independent && offset + sizeof(uint32_t) <= code.size; offset++) {
     uint64_t value = load_le(code.data + offset, sizeof(uint32_t));
+    front_note_number(&scan->front, value);
     uint32_t region = input_code_at(input, value) ? input_region_at(input, value) : NO_INDEX;
     if (region != NO_INDEX && value - input->regions.items[region].address < LONGEST_PATCH)
       scan_note(scan, REFERENCE_GUESS, 0, value);
@@ -209,6 +224,7 @@ static void scan_data(struct scan *scan) {
     if (!holds_program_data(section))
       continue;
     file_forget_pages(&scan->input->image.file);
+    front_note_data(&scan->front, section);
     find_bare_pointers(scan->input, section, scan->arena, scan->references);
   }
 }
@@ -225,6 +241,7 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
   struct scan scan = {.input = input,
                       .arena = arena,
                       .references = &reply->references,
+                      .front = {input, arena, &reply->references},
                       .recent_calls = arena_new_array(arena, uint64_t, RECENT_CALLS)};
   for (size_t i = request->first; i < end; i++) {
     const struct region *region = &regions->items[i];

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "worker/survey/front.h"
 #include "worker/survey/loader.h"
 #include "worker/survey/refusals.h"
 
@@ -181,6 +182,8 @@ bool survey_image(struct input *input, struct arena *arena, struct survey_reply 
   note_relocations(&survey);
   note_probes(&survey);
   note_sections(&survey);
+  front_note_tables(&(struct front_watch){input, arena, &reply->references}, &survey.exported,
+                    &survey.relocations);
   restrict_glibc_loader(input, &survey.exported, arena, reply);
   return true;
 }

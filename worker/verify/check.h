@@ -10,6 +10,7 @@
 
 #include <inttypes.h>
 
+#include "common/elf/relocated.h"
 #include "common/model/address_map.h"
 #include "common/model/verdict.h"
 #include "common/unwind/exceptions.h"
@@ -24,6 +25,7 @@ struct slot_definition {
 struct file_view {
   struct image image;
   struct frames frames;
+  struct relocated relocated;
   struct digest digest;
 };
 

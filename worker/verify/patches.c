@@ -46,18 +46,34 @@ static bool check_traps(struct check *check, const struct mapped_patch *patch) {
   return true;
 }
 
-// An instruction that gave the input's end, or its page, gives a place beyond the last copy.
+static uint64_t end_of_code(const struct image *image) {
+  uint64_t end = 0;
+  vector_each (section, &image->sections)
+    if (section->header.sh_flags & SHF_EXECINSTR)
+      end = max_u64(end, section->header.sh_addr + section->header.sh_size);
+  return end;
+}
+
+static bool forms_address(const struct instruction *instruction, uint64_t address) {
+  return instruction->use == USE_PAGE
+             ? address - instruction->target < SMALLEST_PAGE
+             : instruction->use == USE_ADDRESS && address == instruction->target;
+}
+
+// An instruction that gave the end of the input or of its code, or that page, gives a place beyond
+// the last copy.
 static bool check_extent(struct check *check, const struct mapped_patch *patch) {
   const struct verifier *verifier = check->verifier;
   struct decoded original = decode_old(check, patch->address);
   struct decoded changed = decode_new(check, patch->address);
-  uint64_t rest = verifier->new_start - original.is.target;
-  bool gave_end =
-      original.is.use == USE_PAGE ? rest < SMALLEST_PAGE : original.is.use == USE_ADDRESS && !rest;
-  if (!gave_end || original.is.size != patch->size || changed.is.size != patch->size ||
-      !check->target->same_but_distance(&original, changed.code))
-    return reject(check, patch->address, "the patch is not of the address of the image's end");
-  uint64_t end = changed.is.target + rest;
+  uint64_t old_end = forms_address(&original.is, verifier->new_start)
+                         ? verifier->new_start
+                         : end_of_code(&verifier->input.image);
+  if (!forms_address(&original.is, old_end) || original.is.size != patch->size ||
+      changed.is.size != patch->size || !check->target->same_but_distance(&original, changed.code))
+    return reject(check, patch->address,
+                  "the patch is not of the address of the image's or its code's end");
+  uint64_t end = changed.is.target + (old_end - original.is.target);
   vector_each (function, &verifier->map.functions)
     for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++)
       if (function->pieces[piece].size &&

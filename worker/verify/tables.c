@@ -94,6 +94,9 @@ static bool read_outcome(struct check *check, const struct mapped_clone *clone,
   if (input->position_independent && route->sum.kind != STEP_SUM) {
     loaded = relocated_pointer(check->verifier, slot);
     table.failed |= !loaded;
+  } else if (is_relocated(&check->verifier->input.relocated, input, slot, load->size,
+                          &check->verifier->arena)) {
+    return reject(check, slot, "the loader writes into the table that was cloned");
   }
   uint64_t target = target_of(route, loaded, clone->base);
   *outcome = (struct outcome){

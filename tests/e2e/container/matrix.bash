@@ -32,7 +32,8 @@ expect_runs() {
 }
 
 check_output() {
-  local name=$1 output=out/$1 id
+  local name=$1 output=out/$1 id most_growth=30000
+  [ "$ARCH" = x86_64 ] || most_growth=150000 # The counters take a whole page, of 64 KiB.
   expect_runs "$output"
   tool strip "$output" -o "$name.strip"
   tool objcopy "$output" "$name.objcopy"
@@ -46,7 +47,7 @@ check_output() {
   expect_equal "$(build_id "$name.strip")" "$id" "the build-id of $name after strip"
   readelf -lSW "$output" >headers
   ! grep -E 'LOAD.* RWE |\.rela\.text' headers || fail "$output has that header"
-  [[ $name = static* ]] || (($(stat -c %s "$output") < $(stat -c %s "in/$name") + 12000)) ||
+  [[ $name = static* ]] || (($(stat -c %s "$output") < $(stat -c %s "in/$name") + most_growth)) ||
     fail "$output grew by too much"
 }
 

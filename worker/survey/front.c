@@ -1,0 +1,75 @@
+// Tables are large enough for numbers to fall into them by chance, so for those only a table's
+// start counts. Code that forms the address of .dynamic goes on to read the tables that it names.
+#include "worker/survey/front.h"
+
+#include "common/elf/front.h"
+
+enum {
+  WORD = sizeof(uint64_t),
+  HALF = sizeof(uint32_t),
+};
+
+static const struct section *front_section_at(const struct input *input, uint64_t address) {
+  if (!input_is_near_front(input, address))
+    return NULL;
+  const struct section *section = image_section_at(&input->image, address);
+  return section && (is_description(section) || is_loader_table(section)) ? section : NULL;
+}
+
+static void note(const struct front_watch *watch, uint64_t start) {
+  vector_push(watch->arena, watch->references, {start, 0, REFERENCE_FRONT});
+}
+
+void front_note_use(const struct front_watch *watch, uint64_t address) {
+  const struct section *section = front_section_at(watch->input, address);
+  if (section)
+    note(watch, section->header.sh_addr);
+  else if (address && address == watch->input->dynamic_address)
+    note(watch, address);
+}
+
+void front_note_number(const struct front_watch *watch, uint64_t number) {
+  const struct section *section = front_section_at(watch->input, number);
+  if (!section || is_description(section) || number == section->header.sh_addr)
+    front_note_use(watch, number);
+}
+
+static bool is_address(const struct symbol *symbol) {
+  return symbol->section != SHN_UNDEF && symbol->section != SHN_ABS && symbol->type != STT_TLS &&
+         symbol->type != STT_SECTION;
+}
+
+void front_note_tables(const struct front_watch *watch, const symbol_vector *exported,
+                       const relocation_vector *relocations) {
+  vector_each (symbol, exported)
+    if (is_address(symbol) && symbol->address != watch->input->dynamic_address)
+      front_note_use(watch, symbol->address);
+  vector_each (relocation, relocations) {
+    front_note_use(watch, relocation->slot);
+    if (relocation->kind == RELOCATION_RELATIVE)
+      front_note_use(watch, relocation->value);
+    else if (relocation->kind == RELOCATION_SYMBOL && relocation->symbol < exported->count &&
+             exported->items[relocation->symbol].section != SHN_UNDEF)
+      front_note_use(watch, exported->items[relocation->symbol].address + relocation->value);
+  }
+}
+
+// Pointers at a fixed load address, and distances from themselves at any. The first word of the
+// GOT is the address of .dynamic, used or not.
+void front_note_data(const struct front_watch *watch, const struct section *section) {
+  const struct input *input = watch->input;
+  uint64_t address = section->header.sh_addr;
+  struct bytes bytes = section->bytes;
+  for (size_t at = -address % WORD; !input->image.position_independent && at + WORD <= bytes.size;
+       at += WORD) {
+    uint64_t word = load_le(bytes.data + at, WORD);
+    if (input_is_near_front(input, word) && word != input->dynamic_address)
+      front_note_number(watch, word);
+  }
+  for (size_t at = -address % HALF; at + HALF <= bytes.size; at += HALF) {
+    uint64_t target = address + at + (uint64_t)(int32_t)load_le(bytes.data + at, HALF);
+    const struct section *front = front_section_at(input, target);
+    if (front && front->header.sh_addr == target)
+      note(watch, target);
+  }
+}

@@ -1,0 +1,20 @@
+// Evidence that code or data uses a section of the image's front (common/elf/front.h), which must
+// then stay where it is. Each use becomes a REFERENCE_FRONT to the start of its section.
+#pragma once
+
+#include "worker/ir/input.h"
+
+struct front_watch {
+  const struct input *input;
+  struct arena *arena;
+  reference_vector *references;
+};
+
+// For an address that an instruction or a relocation surely forms.
+void front_note_use(const struct front_watch *watch, uint64_t address);
+// For a number that may be an address only by chance.
+void front_note_number(const struct front_watch *watch, uint64_t number);
+
+void front_note_tables(const struct front_watch *watch, const symbol_vector *exported,
+                       const relocation_vector *relocations);
+void front_note_data(const struct front_watch *watch, const struct section *section);
