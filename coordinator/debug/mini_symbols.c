@@ -30,10 +30,10 @@ static bool add_own(struct merger *merger, const struct section_table *table,
   if (!image_symbols(mini, SHT_SYMTAB, merger->arena, &symbols, error))
     return false;
   const struct section *source = image_section_of_type(mini, SHT_SYMTAB);
-  struct bytes names =
-      source ? mini->sections.items[source->header.sh_link].bytes : (struct bytes){0};
+  if (!source)
+    return true;
+  struct bytes names = mini->sections.items[source->header.sh_link].bytes;
   buffer_append(&merger->names, names.data, names.size);
-  buffer_text(&merger->names, "");
   index_vector numbers = section_table_renumbering(table, mini);
   vector_each (symbol, &symbols) {
     Elf64_Sym entry = entry_of(source, symbol);
@@ -64,6 +64,9 @@ static bool add_exports(struct merger *merger, const struct image *image,
   if (!image_symbols(image, SHT_DYNSYM, merger->arena, &symbols, error))
     return false;
   const struct section *source = image_section_of_type(image, SHT_DYNSYM);
+  buffer_text(&merger->names, "");
+  if (!source)
+    return true;
   vector_each (symbol, &symbols) {
     if (symbol->section == SHN_UNDEF || !*symbol->name || is_known(merger, symbol) ||
         (choice == COPIED_EXPORTS && !function_starting_at(map, symbol->address)))

@@ -2,6 +2,7 @@
 # What the tests of unwind and symbol tables share. They source it after lib.sh.
 # shellcheck source=tests/e2e/debug/debug.bash
 . "$TESTS/e2e/debug/debug.bash"
+# shellcheck disable=SC2034 # For the tests.
 MODES=(shuffle instrument optimize)
 
 # rewrite_in_all_modes ROOT [MEMBERS]: into folders named after the modes. Each file directly in
