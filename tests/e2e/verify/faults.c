@@ -211,7 +211,28 @@ static void spoil_patch(struct output *output, const struct mapped_patch *patch)
     flip(output, bytes + patch->size, 1);
 }
 
+// Old code comes first in the index, and the copies last.
+static void spoil_sframe(struct output *output) {
+  enum {
+    HEADER_SIZE = 28,
+    COUNT_FIELD = 8,
+    ROWS_FIELD = 24,
+    SIZE_FIELD = 4
+  };
+  const struct section *section = image_section_named(&output->image, ".sframe");
+  if (!section)
+    return;
+  const uint8_t *index = section->bytes.data + HEADER_SIZE;
+  uint64_t index_size = load_le(section->bytes.data + ROWS_FIELD, 4);
+  uint64_t entry_size = index_size / load_le(section->bytes.data + COUNT_FIELD, 4);
+  if (wants(output, "old-sframe-size"))
+    add(output, index + SIZE_FIELD, 4, 4);
+  if (wants(output, "sframe-address"))
+    add(output, index + index_size - entry_size, 4, 4);
+}
+
 static void spoil_sections(struct output *output) {
+  spoil_sframe(output);
   vector_each (section, &output->image.sections)
     if (wants(output, section->name))
       flip(output,
