@@ -14,7 +14,7 @@ HOOKS = 4
 Convention = collections.namedtuple("Convention", "attribute archs compilers most_arguments returns")
 CONVENTIONS = [
     Convention("", ANY_ARCH, ANY_COMPILER, 10, True),
-    Convention("preserve_none", [X86], [CLANG_19], 12, True),
+    Convention("preserve_none", [X86], [CLANG_19], 11, True),
     Convention("preserve_none", [ARM], [CLANG_19], 22, True),
     Convention("preserve_most", ANY_ARCH, CLANG, 5, False),
     Convention("preserve_all", [X86], CLANG, 5, False),

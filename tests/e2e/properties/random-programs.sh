@@ -14,7 +14,7 @@ behaviour() {
   if [ ! -e interposer.so ]; then
     return
   elif [ "$ARCH" = "$(uname -m)" ]; then
-    LD_PRELOAD=$PWD/interposer.so run "$1/program" || echo "exit $?"
+    LD_PRELOAD=$PWD/interposer.so "$1/program" || echo "exit $?"
   else
     QEMU_SET_ENV=LD_PRELOAD=$PWD/interposer.so run "$1/program" || echo "exit $?"
   fi
