@@ -4,6 +4,7 @@
 #include "worker/aarch64/target.h"
 
 enum {
+  MOVZ_OR_MOVK = 0x52800000,
   MOST_OPEN_PAGES = 64,
   WORDS_IN_PAGE = A64_PAGE / A64_SIZE,
   LONGEST_PAIR = 256, // In bytes, from an adrp to the end of its value's life.
@@ -152,7 +153,26 @@ static void note_uses_of_front(const struct scanned_region *region) {
   }
 }
 
+// The large code model builds an absolute address from a movz and some movk.
+static void note_built_addresses(const struct scanned_region *region) {
+  uint64_t values[A64_SP + 1] = {0};
+  for (size_t i = 0; i < region->count; i++) {
+    uint32_t word = word_of(region, i);
+    if ((word & 0x5f800000) != MOVZ_OR_MOVK)
+      continue;
+    bool is_movk = a64_bit(word, 29);
+    unsigned shift = 16 * a64_field(word, 22, 21);
+    uint64_t before = values[a64_rd(word)];
+    uint64_t kept = is_movk ? before & ~((uint64_t)UINT16_MAX << shift) : 0;
+    uint64_t value = values[a64_rd(word)] = kept | (uint64_t)a64_field(word, 20, 5) << shift;
+    if (is_movk && value != before)
+      scan_note(region->scan, REFERENCE_FIXED, region->instructions[i].address, value);
+  }
+}
+
 void a64_find_references(const struct scanned_region *region) {
+  if (!region->input->image.position_independent)
+    note_built_addresses(region);
   note_uses_of_front(region);
   struct open_pages open = {.count = 0};
   for (size_t i = 0; i < region->count; i++) {
