@@ -67,6 +67,10 @@ class Build:
             self.add_if_possible(flags)
         self.is_fixed = "fixed" in self.claims or random.random() < 0.35
         self.has_library = "library" not in self.claims and random.random() < 0.6
+        # Checks of types fail on a PLT entry that stands for a library's function.
+        self.is_fixed &= not (self.has_library and "prefix" in self.claims)
+        if self.compiler == GCC and not self.is_cxx:
+            self.flags.append("-Wl,-z,execstack")  # For nested functions. lld does not infer it.
         if "-g" not in self.flags and random.random() < 0.85:
             self.flags.append("-s")
 

@@ -49,7 +49,12 @@ MAIN = """
 #ifdef __cplusplus
 extern "C" void __ubsan_handle_function_type_mismatch_v1(void *, void *, void *, void *) { hash++; }
 #endif
-static PLAIN void attempt(word which, word a) { fuel = 30; ATTEMPT(stir(pieces[which](a, hash))); }
+// Far from any other function's patch site, so that there is always something to move.
+__asm__(".pushsection .apart, \\"ax\\"; .zero 256; .popsection");
+static PLAIN __attribute__((section(".apart"))) void attempt(word which, word a) {
+  fuel = 30;
+  ATTEMPT(stir(pieces[which](a, hash)));
+}
 int main(int count, char **arguments) {
   word size = sizeof pieces / sizeof *pieces;
   may_escape = count == 1;
