@@ -18,6 +18,7 @@ TESTS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
   HERE=$(cd "$(dirname "$0")" && pwd) # The test's own folder.
   BUILD=$(cd "$REPOSITORY" && realpath -m "${BUILD:-build}")
   BFARM=$(realpath -m "${BFARM:-$BUILD/bfarm}")
+  CONDA=$REPOSITORY/build/conda
   SHARED=$(realpath -m "${BFARM_SHARED:-$REPOSITORY/../shared}")
 }
 ARCH=${ARCH:-x86_64} # What compile, run and tool serve. A test may set it.
@@ -70,6 +71,9 @@ need() {
 
 # need_shared PATH: skips the test unless $SHARED holds PATH.
 need_shared() { [ -e "$SHARED/$1" ] || skip "$1 of the shared test data is absent (set BFARM_SHARED)"; }
+
+# need_conda PACKAGE=VERSION: skips the test unless tests/tools/conda has installed it in $CONDA.
+need_conda() { [ -d "$CONDA/$1/conda-meta" ] || skip "$1 is not installed (run tests/tools/conda)"; }
 
 # expect_equal ACTUAL EXPECTED [WHAT]
 expect_equal() { [ "$1" = "$2" ] || fail "${3:-value} is '$1', not '$2'"; }

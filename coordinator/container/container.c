@@ -40,7 +40,7 @@ static void measure_input(struct container *container) {
   const struct room *room = &container->room;
   const Elf64_Phdr *last = container->last_load;
   container->end_address = max_u64(last->p_vaddr + last->p_memsz, room->base + room->end);
-  container->end_offset = max_u64(container->copied_size + room->growth, room->end);
+  container->end_offset = max_u64(container->copied_size + room->shift, room->end);
 }
 
 // Linux before 6.7 gives an interpreter zeros only after its highest segment, so its .bss must now
@@ -65,7 +65,7 @@ static void avoid_offsets_of_zeros(struct container *container) {
                   (image_section_of_type(image, SHT_SYMTAB) ? GAP_FOR_SYMBOLS : 0);
   if (last->p_memsz - last->p_filesz <= most)
     container->end_offset =
-        max_u64(container->end_offset, last->p_offset + last->p_memsz + container->room.growth);
+        max_u64(container->end_offset, last->p_offset + last->p_memsz + container->room.shift);
 }
 
 // .eh_frame_hdr has 32 bits for the distance to any code, as most jumps do.
@@ -112,7 +112,7 @@ static bool continues_segment(const struct container *container, uint32_t access
 static bool keep_distance(const struct container *container, uint32_t access, uint64_t page,
                           struct extent *extent) {
   const Elf64_Phdr *code = container->old_code;
-  uint64_t distance = code->p_vaddr - code->p_offset - container->room.growth;
+  uint64_t distance = code->p_vaddr - room_offset_of(&container->room, code->p_offset);
   if (distance % page || distance > container->end_address)
     return false;
   extent->address =

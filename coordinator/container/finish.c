@@ -155,8 +155,11 @@ static bool write_loaded(struct container *container, struct bytes build_id, int
                          struct error *error) {
   const struct room *room = &container->room;
   vector_sort(&container->patches.list);
-  if (!patch_copy(&container->patches, container->image->file.descriptor, 0, container->copied_size,
-                  output, room->growth, error) ||
+  int input = container->image->file.descriptor;
+  uint64_t from = room->shifted_from;
+  if (!patch_copy(&container->patches, input, 0, from, output, 0, error) ||
+      !patch_copy(&container->patches, input, from, container->copied_size - from, output,
+                  from + room->shift, error) ||
       !write_start(container, build_id, output, error) ||
       !copy_moved(container, &room->slid, output, error))
     return false;
@@ -167,8 +170,11 @@ static bool write_loaded(struct container *container, struct bytes build_id, int
 }
 
 bool container_copy_input(const struct container *container, int output, struct error *error) {
-  return copy_between_files(container->image->file.descriptor, 0, container->copied_size, output,
-                            container->room.growth, error);
+  int input = container->image->file.descriptor;
+  uint64_t from = container->room.shifted_from;
+  return copy_between_files(input, 0, from, output, 0, error) &&
+         copy_between_files(input, from, container->copied_size - from, output,
+                            from + container->room.shift, error);
 }
 
 bool container_finish(struct container *container, const struct address_map *map, int output,

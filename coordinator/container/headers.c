@@ -47,11 +47,11 @@ static Elf64_Phdr carry_load(const struct container *container, const Elf64_Phdr
     segment.p_filesz = max_u64(old->p_filesz + room->growth, room->end);
     segment.p_memsz = max_u64(old->p_memsz + room->growth, room->end);
   } else {
-    segment.p_offset += room->growth;
+    segment.p_offset += room->shift;
   }
-  // Offsets and addresses now agree only modulo the growth.
-  if (room->growth)
-    segment.p_align = min_u64(segment.p_align, room->growth);
+  // Offsets and addresses now agree only modulo the shift.
+  if (room->shift)
+    segment.p_align = min_u64(segment.p_align, room->shift);
   if (old == container->last_load && container->stored_zeros) {
     segment.p_filesz += container->stored_zeros;
     segment.p_memsz = segment.p_filesz;
@@ -72,7 +72,7 @@ static Elf64_Phdr carry_segment(const struct container *container, const Elf64_P
     segment.p_offset = move->to.offset + (old->p_vaddr - move->from);
     segment.p_vaddr = segment.p_paddr = move->to.address + (old->p_vaddr - move->from);
   } else if (old->p_offset || old->p_filesz) {
-    segment.p_offset += container->room.growth;
+    segment.p_offset = room_offset_of(&container->room, old->p_offset);
   }
   return segment;
 }
@@ -88,6 +88,12 @@ static void split_segment(struct section_table *table, uint64_t offset) {
   rest.p_filesz -= offset;
   rest.p_memsz -= offset;
   vector_push(table->arena, &table->segments, rest);
+}
+
+static struct extent place_of_headers(const struct container *container) {
+  const struct room *room = &container->room;
+  return (struct extent){room->base - room->growth + room->table, room->table,
+                         container->sections.segments.count * sizeof(Elf64_Phdr), sizeof(uint64_t)};
 }
 
 void describe_segments(struct container *container) {
@@ -107,11 +113,9 @@ void describe_segments(struct container *container) {
     vector_push(arena, &table->segments, segment_over(PT_GNU_EH_FRAME, search_table));
   if (room->note.size)
     vector_push(arena, &table->segments, segment_over(PT_NOTE, room->note));
-  struct extent headers = {room->base - room->growth + room->table, room->table,
-                           table->segments.count * sizeof(Elf64_Phdr), sizeof(uint64_t)};
   vector_each (segment, &table->segments) {
     if (segment->p_type == PT_PHDR)
-      *segment = segment_over(PT_PHDR, headers);
+      *segment = segment_over(PT_PHDR, place_of_headers(container));
   }
 }
 
@@ -129,7 +133,8 @@ static void store_zeros(const struct container *container, Elf64_Shdr *header) {
       header->sh_addr < last->p_vaddr + last->p_filesz)
     return;
   header->sh_type = SHT_PROGBITS;
-  header->sh_offset = last->p_offset + (header->sh_addr - last->p_vaddr);
+  header->sh_offset =
+      room_offset_of(&container->room, last->p_offset) + (header->sh_addr - last->p_vaddr);
 }
 
 static struct output_section carry_loaded(const struct container *container,
@@ -137,7 +142,7 @@ static struct output_section carry_loaded(const struct container *container,
   struct output_section section = {.name = old->name, .header = old->header, .origin = old};
   Elf64_Shdr *header = &section.header;
   const struct move *move = room_move_of(&container->room, header->sh_addr);
-  header->sh_offset += container->room.growth;
+  header->sh_offset = room_offset_of(&container->room, header->sh_offset);
   if (move) {
     header->sh_offset = move->to.offset + (old->header.sh_addr - move->from);
     header->sh_addr = move->to.address + (old->header.sh_addr - move->from);
@@ -192,10 +197,14 @@ static void add_new_sections(struct container *container) {
   add_loaded(container, ".note.gnu.build-id", SHT_NOTE, PF_R, room->note);
   add_loaded(container, OLD_PREFIX ".headers", SHT_PROGBITS, PF_R, room->old_headers);
   add_loaded(container, ".bfarm.before.headers", SHT_PROGBITS, PF_R, room->before);
+  // eu-strip fills what lies between sections with zeros. GNU strip ignores one of this type.
+  if (room_is_split(room))
+    add_loaded(container, ".bfarm.headers", SHT_NULL, PF_R, place_of_headers(container));
   add_loaded(container, ".bfarm.after.headers", SHT_PROGBITS, PF_R, room->after);
   if (container->stored_zeros)
     add_loaded(container, ".bfarm.zeros", SHT_PROGBITS, last->p_flags,
-               (struct extent){last->p_vaddr + last->p_memsz, last->p_offset + last->p_memsz,
+               (struct extent){last->p_vaddr + last->p_memsz,
+                               room_offset_of(room, last->p_offset) + last->p_memsz,
                                last->p_filesz + container->stored_zeros - last->p_memsz, 1});
   for (enum new_section i = 0; i < NEW_SECTION_COUNT; i++)
     add_loaded(container, new_sections[i].name, type_of_new(container, i), new_sections[i].access,

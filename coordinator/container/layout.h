@@ -32,17 +32,23 @@ typedef VECTOR(struct move) move_vector;
 
 // How the file comes to hold a longer table of program headers.
 struct room {
-  uint64_t base;             // The address of the input's ELF header.
-  uint64_t growth;           // Bytes put before the input, which shift all its file offsets.
+  uint64_t base;   // The address of the input's ELF header.
+  uint64_t growth; // Bytes put before the input in memory.
+  uint64_t shift;  // Bytes put into the file, before the input's byte at `shifted_from`.
+  uint64_t shifted_from;
   uint64_t table;            // The output's offset of the program headers.
   uint64_t end;              // And of the end of what goes with them: `after`, `note` and `slid`.
-  struct extent old_headers; // If they stay.
+  struct extent old_headers; // With growth.
   struct extent before;      // Padding that keeps strip and patchelf from misplacing things.
   struct extent after;
   struct extent note;  // A build-id note, if the input has none that will do.
   struct move slid;    // .interp and the notes, if they stay just after the headers.
   move_vector evicted; // One for each section that goes to the new segment.
 };
+
+static inline uint64_t room_offset_of(const struct room *room, uint64_t old_offset) {
+  return old_offset + (old_offset >= room->shifted_from ? room->shift : 0);
+}
 
 // Whether the table of program headers starts a segment of its own.
 static inline bool room_is_split(const struct room *room) {
@@ -85,6 +91,8 @@ struct container {
 
 // Whether the image's code or data uses the section that starts at `address`.
 bool is_pinned(const reference_vector *references, uint64_t address);
+// Whether it uses _DYNAMIC.
+bool reads_own_tables(const struct image *image, const reference_vector *references);
 
 // Fills `room`, for `extra` more program headers and those that the room itself takes.
 bool room_plan(struct container *container, size_t extra, struct error *error);

@@ -62,11 +62,11 @@ static bool counts_symbols(struct bytes hash, uint64_t count) {
   return cursor_u32(&cursor) == count && cursor_left(&cursor) == (buckets + count) * HASH_WORD;
 }
 
-// Code that reads its own tables through _DYNAMIC would come upon the added entries.
+// Code that reads its own tables through _DYNAMIC would come upon the added entries. A loader
+// reads its own as it does all others.
 static bool find_tables(const struct container *container, struct copy_names *names) {
   const struct image *image = container->image;
-  const Elf64_Phdr *dynamic = image_segment_of_type(image, PT_DYNAMIC);
-  if (!dynamic || is_pinned(container->references, dynamic->p_vaddr) ||
+  if ((reads_own_tables(image, container->references) && !container->is_interpreter) ||
       !find_table(container, DT_SYMTAB, SHT_DYNSYM, &names->symbols) ||
       !find_table(container, DT_VERSYM, SHT_GNU_versym, &names->versions) ||
       !find_table(container, DT_GNU_HASH, SHT_GNU_HASH, &names->gnu_hash) || !names->symbols ||

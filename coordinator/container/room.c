@@ -6,6 +6,7 @@
 // 2. A program at a fixed address grows down into free address space.
 // 3. The table goes further into the first segment, which is split there.
 #include "common/elf/front.h"
+#include "common/elf/relocated.h"
 #include "coordinator/container/layout.h"
 
 enum {
@@ -52,6 +53,11 @@ bool is_pinned(const reference_vector *references, uint64_t address) {
   return false;
 }
 
+bool reads_own_tables(const struct image *image, const reference_vector *references) {
+  const Elf64_Phdr *dynamic = image_segment_of_type(image, PT_DYNAMIC);
+  return dynamic && is_pinned(references, dynamic->p_vaddr);
+}
+
 // Other notes may, like HWASan's and Crashpad's, hold distances from themselves to data.
 static bool is_plain_description(const struct section *section) {
   static const char *const prefixes[] = {
@@ -92,9 +98,13 @@ static struct front survey_front(const struct container *container, size_t extra
           (struct front_section){header->sh_addr, header->sh_addr + header->sh_size, section});
   }
   vector_sort(&front.sections);
-  while (front.leading < front.sections.count &&
-         is_plain_description(front.sections.items[front.leading].section))
+  struct relocated relocated = {0};
+  vector_each (next, &front.sections) {
+    if (!is_plain_description(next->section) ||
+        is_relocated(&relocated, image, next->address, next->end - next->address, arena))
+      break;
     front.leading++;
+  }
   return front;
 }
 
@@ -146,16 +156,17 @@ static bool may_move(const struct front *front, size_t index) {
          !is_pinned(front->references, section->header.sh_addr);
 }
 
-// Some readers count the symbols by the distance to the strings that follow them.
+// Code that reads its own tables may count the symbols by the distance to the strings after them.
 static bool goes_with_previous(const struct front *front, size_t first, size_t index) {
   const struct front_section *next = &front->sections.items[index];
   return index > first && next->section->header.sh_type == SHT_STRTAB &&
-         next[-1].section->header.sh_type == SHT_DYNSYM && may_move(front, index);
+         next[-1].section->header.sh_type == SHT_DYNSYM && may_move(front, index) &&
+         reads_own_tables(front->image, front->references);
 }
 
-// Evicts the sections from `first` on that start below the offset `room->end`.
-static bool evict(const struct front *front, size_t first, struct room *room) {
-  uint64_t needed = room->base + room->end;
+// Evicts the sections from `first` on that start below `offset`.
+static bool evict(const struct front *front, size_t first, uint64_t offset, struct room *room) {
+  uint64_t needed = room->base + offset;
   if (needed > front->limit)
     return false;
   for (size_t end = first;; end++) {
@@ -197,24 +208,28 @@ static size_t count_headers(const struct front *front, const struct room *room) 
   return front->header_count + room_is_split(room) + needs_new_id(front, room);
 }
 
-// Lays out the headers, `spare` free bytes, and the added note.
-static void lay_out_table(const struct front *front, uint64_t spare, struct room *room) {
-  room->end = room->table + count_headers(front, room) * sizeof(Elf64_Phdr) + spare;
-  // Without a section here, strip would take the place of the table from the next one.
-  if (room_is_split(room))
-    room->after = append(room, WORD, WORD);
-  if (needs_new_id(front, room))
-    room->note = append(room, BUILD_ID_NOTE_SIZE, sizeof(Elf64_Word));
-}
-
 static void slide_leading(const struct front *front, struct room *room) {
   room->slid = move_of_sections(front, 0, front->leading);
   struct extent *to = &room->slid.to;
   room->end += (room->slid.from - room->end) % to->alignment;
   *to = append(room, to->size, to->alignment);
-  // In such a program patchelf puts .dynamic before the first section of plain bytes, and makes
-  // that place writable only if it has to enlarge it.
-  if (!front->image->position_independent && front->image->dynamic.count)
+}
+
+// Lays out the headers and what goes with them. Only `slid` may lie in the next `spare` bytes.
+static void lay_out_table(const struct front *front, uint64_t spare, struct room *room) {
+  uint64_t end_of_table = room->table + count_headers(front, room) * sizeof(Elf64_Phdr);
+  room->end = end_of_table;
+  if (!room_is_split(room))
+    slide_leading(front, room);
+  room->end = max_u64(room->end, end_of_table + spare);
+  if (needs_new_id(front, room)) {
+    room->end = align_up(room->end, sizeof(Elf64_Word));
+    room->note = append(room, BUILD_ID_NOTE_SIZE, sizeof(Elf64_Word));
+  }
+  // strip takes the place of a table that starts a segment from the next section. In a program at
+  // a fixed address, patchelf puts .dynamic before the first section of plain bytes, and makes that
+  // place writable only if it has to enlarge it.
+  if (room_is_split(room) || (!front->image->position_independent && front->image->dynamic.count))
     room->after = append(room, 1, 1);
 }
 
@@ -239,8 +254,7 @@ static bool make_way(const struct front *front, uint64_t spare, struct room *roo
       return false;
   *room = empty_room(front, sizeof(Elf64_Ehdr));
   lay_out_table(front, spare, room);
-  slide_leading(front, room);
-  return (!spare || room->end <= SMALLEST_PAGE) && evict(front, front->leading, room);
+  return (!spare || room->end <= SMALLEST_PAGE) && evict(front, front->leading, room->end, room);
 }
 
 // The offset at which the section at `index` starts, or else the segment ends.
@@ -254,45 +268,76 @@ static uint64_t start_of(const struct front *front, size_t index) {
 // bytes stay where they are too.
 static bool grow_down(const struct front *front, uint64_t page, struct room *room) {
   *room = empty_room(front, sizeof(Elf64_Ehdr));
-  room->growth = page;
+  room->growth = room->shift = page;
   lay_out_table(front, 0, room);
-  slide_leading(front, room);
   room->old_headers = (struct extent){room->base, page, start_of(front, front->leading), WORD};
   return room->base >= LOWEST_ADDRESS + page && room->end <= page &&
          room->old_headers.size >= sizeof(Elf64_Ehdr);
 }
 
-// strip goes on from the end of the last section before the table, so one must end exactly there.
-static bool split_after(const struct front *front, size_t index, uint64_t alignment,
+static size_t count_descriptions(const struct front *front) {
+  size_t count = 0;
+  while (count < front->sections.count && is_description(front->sections.items[count].section))
+    count++;
+  return count;
+}
+
+// Puts the table after the section at `index`. strip goes on from the end of the last section
+// before it, so one must end exactly there. patchelf lengthens the table by up to `spare` bytes,
+// either in place or at the start of the file.
+static bool split_after(const struct front *front, size_t index, uint64_t alignment, uint64_t spare,
                         struct room *room) {
   uint64_t base = front->segment->p_vaddr;
-  uint64_t table = align_up(front->sections.items[index].end - base, alignment);
-  while (index + 1 < front->sections.count && front->sections.items[index + 1].end <= base + table)
+  uint64_t reserved =
+      spare ? sizeof(Elf64_Ehdr) + (front->header_count + 2) * sizeof(Elf64_Phdr) + spare : 0;
+  uint64_t table =
+      align_up(max_u64(front->sections.items[index].end - base + 1, reserved), alignment);
+  while (index < front->sections.count && front->sections.items[index].end < base + table)
     index++;
-  uint64_t kept = front->sections.items[index].end - base;
   *room = empty_room(front, table);
-  room->old_headers = (struct extent){base + sizeof(Elf64_Ehdr), sizeof(Elf64_Ehdr),
-                                      start_of(front, 0) - sizeof(Elf64_Ehdr), WORD};
-  room->before = (struct extent){base + kept, kept, table - kept, 1};
-  lay_out_table(front, 0, room);
-  return evict(front, index + 1, room);
+  room->before = (struct extent){base + table - 1, table - 1, 1, 1};
+  lay_out_table(front, spare, room);
+  return evict(front, index, room->end, room) &&
+         evict(front, count_descriptions(front), reserved, room);
 }
 
 // Best at a page boundary: Linux 4.17 to 5.3 start no program whose segments share a page.
 static bool split(const struct front *front, struct room *room) {
-  static const uint64_t alignments[] = {SMALLEST_PAGE, WORD};
-  for (size_t i = 0; i < COUNT_OF(alignments) && start_of(front, 0) >= sizeof(Elf64_Ehdr); i++)
+  uint64_t spare = min_u64(space_for_patchelf(front->image), SMALLEST_PAGE / 2);
+  const uint64_t ways[][2] = {{SMALLEST_PAGE, spare}, {WORD, spare}, {WORD, 0}};
+  for (size_t i = 0; i < COUNT_OF(ways); i++)
     for (size_t index = 0; index < front->sections.count; index++)
-      if (split_after(front, index, alignments[i], room))
+      if (split_after(front, index, ways[i][0], ways[i][1], room))
         return true;
   return false;
+}
+
+// lld leaves free addresses after the first segment, but no free bytes in the file.
+static bool split_in_new_page(const struct front *front, uint64_t page, struct room *room) {
+  const Elf64_Phdr *first = front->segment;
+  struct front widened = *front;
+  widened.limit = first->p_vaddr + first->p_filesz + page;
+  vector_each (segment, &front->image->segments) {
+    if (segment->p_type != PT_LOAD || segment == first)
+      continue;
+    if (segment->p_offset < first->p_filesz)
+      return false;
+    uint64_t alignment = segment->p_align >= page ? page : SMALLEST_PAGE;
+    widened.limit = min_u64(widened.limit, segment->p_vaddr & -alignment);
+  }
+  if (first->p_memsz != first->p_filesz || !split(&widened, room))
+    return false;
+  room->shift = page;
+  room->shifted_from = first->p_filesz;
+  return true;
 }
 
 static bool find_room(const struct front *front, uint64_t page, struct room *room) {
   const struct image *image = front->image;
   return (image->dynamic.count &&
           (make_way(front, space_for_patchelf(image), room) || make_way(front, 0, room))) ||
-         (!image->position_independent && grow_down(front, page, room)) || split(front, room);
+         (!image->position_independent && grow_down(front, page, room)) || split(front, room) ||
+         split_in_new_page(front, page, room);
 }
 
 bool room_plan(struct container *container, size_t extra, struct error *error) {

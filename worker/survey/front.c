@@ -1,5 +1,6 @@
 // Tables are large enough for numbers to fall into them by chance, so for those only a table's
-// start counts. Code that forms the address of .dynamic goes on to read the tables that it names.
+// start counts. Code that forms the address of .dynamic goes on to read the tables that it names,
+// but the address also lies unused in the GOT and in musl's undecoded entry code.
 #include "worker/survey/front.h"
 
 #include "common/elf/front.h"
@@ -30,8 +31,8 @@ void front_note_use(const struct front_watch *watch, uint64_t address) {
 
 void front_note_number(const struct front_watch *watch, uint64_t number) {
   const struct section *section = front_section_at(watch->input, number);
-  if (!section || is_description(section) || number == section->header.sh_addr)
-    front_note_use(watch, number);
+  if (section && (is_description(section) || number == section->header.sh_addr))
+    note(watch, section->header.sh_addr);
 }
 
 static bool is_address(const struct symbol *symbol) {
@@ -54,8 +55,7 @@ void front_note_tables(const struct front_watch *watch, const symbol_vector *exp
   }
 }
 
-// Pointers at a fixed load address, and distances from themselves at any. The first word of the
-// GOT is the address of .dynamic, used or not.
+// Pointers at a fixed load address, and distances from themselves at any.
 void front_note_data(const struct front_watch *watch, const struct section *section) {
   const struct input *input = watch->input;
   uint64_t address = section->header.sh_addr;
@@ -63,7 +63,7 @@ void front_note_data(const struct front_watch *watch, const struct section *sect
   for (size_t at = -address % WORD; !input->image.position_independent && at + WORD <= bytes.size;
        at += WORD) {
     uint64_t word = load_le(bytes.data + at, WORD);
-    if (input_is_near_front(input, word) && word != input->dynamic_address)
+    if (input_is_near_front(input, word))
       front_note_number(watch, word);
   }
   for (size_t at = -address % HALF; at + HALF <= bytes.size; at += HALF) {

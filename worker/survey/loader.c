@@ -12,6 +12,12 @@
 
 #include "worker/ir/target.h"
 
+enum {
+  // The two ends are recorded one after the other. The end of the code is often the start of
+  // .rodata too, which the same function may form for another purpose.
+  LONGEST_RECORDING = 96,
+};
+
 static bool is_glibc_loader(const symbol_vector *exported) {
   vector_each (symbol, exported)
     if (symbol->section != SHN_UNDEF && !strcmp(symbol->name, "_rtld_global"))
@@ -48,7 +54,9 @@ static uint64_t end_of_image(const struct image *image) {
   return end;
 }
 
-static struct habits habits_of(const struct input *input, const struct region *region) {
+// The end of the code counts only if it is formed near `recording`.
+static struct habits habits_of(const struct input *input, const struct region *region,
+                               uint64_t recording) {
   const uint8_t *start = input_code_from(input, region->address).data;
   uint64_t end = end_of_image(&input->image);
   struct habits habits = {0};
@@ -68,7 +76,8 @@ static struct habits habits_of(const struct input *input, const struct region *r
                                                   : instruction.target;
     if (formed == end)
       habits.end = (struct forming){habits.end.count + 1, instruction};
-    else if (formed == input->code_start + input->code_span)
+    else if (formed == input->code_start + input->code_span &&
+             instruction.address - recording + LONGEST_RECORDING <= 2 * (uint64_t)LONGEST_RECORDING)
       habits.end_of_code = (struct forming){habits.end_of_code.count + 1, instruction};
   }
   return habits;
@@ -86,13 +95,13 @@ static bool note_extent(const struct input *input, struct arena *arena,
   struct region *recorder = NULL;
   struct habits found = {0};
   vector_each (region, &reply->regions) {
-    struct habits habits = habits_of(input, region);
+    struct habits habits = habits_of(input, region, 0);
     if (!habits.forms_start || !habits.end.count)
       continue;
     if (recorder || habits.end.count > 1)
       return false;
     recorder = region;
-    found = habits;
+    found = habits_of(input, region, habits.end.last.address);
   }
   bool needs_end_of_code = checks_callers(&input->image);
   if (!recorder || (needs_end_of_code && found.end_of_code.count != 1))
@@ -110,6 +119,6 @@ void restrict_glibc_loader(const struct input *input, const symbol_vector *expor
   if (!is_glibc_loader(exported) || note_extent(input, arena, reply))
     return;
   vector_each (region, &reply->regions)
-    if (!region->skip && habits_of(input, region).makes_calls)
+    if (!region->skip && habits_of(input, region, 0).makes_calls)
       region->skip = SKIP_LOADER_FRAME;
 }

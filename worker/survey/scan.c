@@ -28,7 +28,8 @@ struct scan {
 };
 
 void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target) {
-  if (kind == REFERENCE_FRONT) {
+  if (kind == REFERENCE_FRONT ||
+      (kind != REFERENCE_GUESS && target && target == scan->input->dynamic_address)) {
     front_note_use(&scan->front, target);
     return;
   }

@@ -231,8 +231,16 @@ static void spoil_sframe(struct output *output) {
     add(output, index + index_size - entry_size, 4, 4);
 }
 
+// Ends the last chain one word early, which leaves the last added entry outside it.
+static void spoil_names(struct output *output) {
+  const struct section *table = image_section_of_type(&output->image, SHT_GNU_HASH);
+  if (wants(output, "broken-chain"))
+    flip(output, table->bytes.data + table->bytes.size - 2 * sizeof(Elf64_Word), 1);
+}
+
 static void spoil_sections(struct output *output) {
   spoil_sframe(output);
+  spoil_names(output);
   vector_each (section, &output->image.sections)
     if (wants(output, section->name))
       flip(output,
@@ -251,13 +259,24 @@ static void spoil_sections(struct output *output) {
   }
 }
 
+static bool has_linked;
+
+__typeof__(is_relocated) __real_is_relocated, __wrap_is_relocated;
+
+// Workers never link, so they stay blind.
+bool __wrap_is_relocated(struct relocated *relocated, const struct image *image, uint64_t address,
+                         uint64_t size, struct arena *arena) {
+  if (strcmp(getenv("FAULT"), "overlooked-relocation") != 0)
+    return __real_is_relocated(relocated, image, address, size, arena);
+  return has_linked && __real_is_relocated(relocated, image, address, size, arena);
+}
+
 bool __real_container_finish(struct container *, const struct address_map *, int, struct bytes *,
                              struct error *);
 __typeof__(container_finish) __wrap_container_finish;
 
 bool __wrap_container_finish(struct container *container, const struct address_map *map,
                              int descriptor, struct bytes *build_id, struct error *error) {
-  static bool has_linked;
   if (!__real_container_finish(container, map, descriptor, build_id, error))
     return false;
   if (has_linked)
