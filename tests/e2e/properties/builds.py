@@ -27,7 +27,7 @@ MAIN_FLAGS = [
     Flags("-fsanitize=function -fno-sanitize-link-runtime", [X86], [CLANG_14], "prefix model"),
     Flags("-fsanitize=kcfi", compilers=[CLANG_19], claims="prefix scratch"),
     Flags("-fsanitize=cfi -fno-sanitize-ignorelist -flto -fvisibility=hidden", compilers=CLANG,
-          claims="prefix library linker model"),
+          claims="prefix library linker model branches"),
     Flags("-fpatchable-function-entry=5", claims="prefix linker"),
     Flags("-fpatchable-function-entry=4,2", claims="prefix linker"),
     Flags("-mcmodel=large", [X86], claims="model"),
@@ -48,7 +48,7 @@ MORE_FLAGS = [
     Flags("-fno-semantic-interposition", compilers=[GCC]),
     Flags("-falign-functions=1"),
     Flags("-g"),
-    Flags("-Wl,-z,now"),
+    Flags("-mtls-dialect=gnu2", [X86], [GCC], "model linker"),
     Flags("-Wl,-z,pack-relative-relocs", [X86], claims="linker"),
     Flags("-fuse-ld=lld", [X86], claims="linker"),
     Flags("-fuse-ld=gold", [X86], claims="linker"),
@@ -71,6 +71,9 @@ class Build:
         self.is_fixed &= not (self.has_library and "prefix" in self.claims)
         if self.compiler == GCC and not self.is_cxx:
             self.flags.append("-Wl,-z,execstack")  # For nested functions. lld does not infer it.
+        self.is_bound_now = random.random() < 0.5
+        if self.is_bound_now:
+            self.flags.append("-Wl,-z,now")
         if "-g" not in self.flags and random.random() < 0.85:
             self.flags.append("-s")
 

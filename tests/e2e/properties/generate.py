@@ -17,6 +17,7 @@ from builds import Build  # noqa: E402
 from pieces import HOOKS, Pieces, listed  # noqa: E402
 
 PRELUDE = """#include <setjmp.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -243,6 +243,8 @@ d = outer(a, b); d += p(d, a); return c + d;""")
         total = " + ".join(f"(word){name} * {2 * number + 3}" for number, name in enumerate(names))
         finish = f"return {total};" if returns else f"hash += {total}; return;"
         size = self.random.randint(3, 6)
+        # Lazy binding keeps only the registers that the usual convention needs.
+        linkage = self.either("", "static ") if self.build.is_bound_now else "static "
         lines = [f"typedef {head.replace('$', '@type')};", "static @type *@table[8];"]
         for number in range(size):
             direct = f"@f{self.random.randrange(number or 1)}({', '.join(names)})"
@@ -253,7 +255,7 @@ d = outer(a, b); d += p(d, a); return c + d;""")
                 f"{'x0 +=' if returns else ''} {self.either(direct, indirect)}; hash++; {finish}",
                 f"switch (x0 % 6) {{ {listed('case $: x0 = x0 / (hash | $ + 1) + $; hash += $;', range(5), ' ')} }}"
                 f" {tail} {direct};")
-            lines.append(f"static NOINLINE {head.replace('$', f'@f{number}')} {{ {body} }}")
+            lines.append(f"{linkage}NOINLINE {head.replace('$', f'@f{number}')} {{ {body} }}")
         kept = range(self.random.randint(4, 14))
         calls = [f"{'c +=' if returns else ''} {target}(c, {listed('d + $, ', range(count - 2), '')}{cast}b);"
                  for target in (f"@table[{self.index(size)}]", f"@f{size - 1}", f"@f{self.random.randrange(size)}")]
@@ -262,8 +264,23 @@ word {listed('k$ = hide(a + $)', kept)}; double real = (unsigned)c * 0.5;
 {' '.join(self.random.sample(calls, 3))}
 return c + (word)real + {listed('k$ * (c | $)', kept, ' + ')};""")])
 
+    def hidden_conventions(self):
+        """Calls that the ABI treats apart: for thread-local variables, and with a count of vector arguments."""
+        kept = range(self.random.randint(4, 12))
+        return f"""{self.either('', 'static ')}__thread word @local = 5;
+{self.either('', 'static ')}NOINLINE word @sum(word count, ...) {{
+if (count & 1) return count;
+va_list rest; va_start(rest, count); count += va_arg(rest, double); count += va_arg(rest, word); va_end(rest);
+return count; }}
+static word (*volatile @pointer)(word, ...) = @sum;
+""" + self.entry(f"""word {listed('k$ = hide(a + $)', kept)};
+if ({self.condition()}) d += @local; else @local = may_escape ? c : 5;
+c += {listed('k$ * (d | $)', kept, ' + ')};
+return {self.either('@sum', '@pointer')}({self.index(4)}, (unsigned)c * 0.5, d){self.either('', ' + c')};""")
+
     def kinds(self):
-        kinds = [self.control_flow] * 4 + [self.handlers, self.convention] * 2 + [self.label_table, self.threaded_code]
+        kinds = [self.control_flow] * 4 + [self.handlers, self.convention] * 2
+        kinds += [self.label_table, self.threaded_code, self.hidden_conventions]
         if self.build.is_cxx:
             kinds.append(self.classes)
         elif self.build.compiler == GCC:
