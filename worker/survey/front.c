@@ -8,6 +8,7 @@
 enum {
   WORD = sizeof(uint64_t),
   HALF = sizeof(uint32_t),
+  LONGEST_ARRAY = 4096,
 };
 
 static const struct section *front_section_at(const struct input *input, uint64_t address) {
@@ -21,12 +22,27 @@ static void note(const struct front_watch *watch, uint64_t start) {
   vector_push(watch->arena, watch->references, {start, 0, REFERENCE_FRONT});
 }
 
-void front_note_use(const struct front_watch *watch, uint64_t address) {
+static void note_pointer(const struct front_watch *watch, uint64_t address) {
   const struct section *section = front_section_at(watch->input, address);
   if (section)
     note(watch, section->header.sh_addr);
   else if (address && address == watch->input->dynamic_address)
     note(watch, address);
+}
+
+void front_note_use(struct front_watch *watch, uint64_t address) {
+  uint64_t distance = watch->input->dynamic_address - address;
+  watch->forms_dynamic |= !distance;
+  watch->forms_address_below |= distance && distance <= LONGEST_ARRAY;
+  if (distance)
+    note_pointer(watch, address);
+}
+
+// The start of .dynamic is also the end of the last array before it.
+void front_end_function(struct front_watch *watch) {
+  if (watch->forms_dynamic && !watch->forms_address_below)
+    note_pointer(watch, watch->input->dynamic_address);
+  watch->forms_dynamic = watch->forms_address_below = false;
 }
 
 void front_note_number(const struct front_watch *watch, uint64_t number) {
@@ -44,14 +60,14 @@ void front_note_tables(const struct front_watch *watch, const symbol_vector *exp
                        const relocation_vector *relocations) {
   vector_each (symbol, exported)
     if (is_address(symbol) && symbol->address != watch->input->dynamic_address)
-      front_note_use(watch, symbol->address);
+      note_pointer(watch, symbol->address);
   vector_each (relocation, relocations) {
-    front_note_use(watch, relocation->slot);
+    note_pointer(watch, relocation->slot);
     if (relocation->kind == RELOCATION_RELATIVE)
-      front_note_use(watch, relocation->value);
+      note_pointer(watch, relocation->value);
     else if (relocation->kind == RELOCATION_SYMBOL && relocation->symbol < exported->count &&
              exported->items[relocation->symbol].section != SHN_UNDEF)
-      front_note_use(watch, exported->items[relocation->symbol].address + relocation->value);
+      note_pointer(watch, exported->items[relocation->symbol].address + relocation->value);
   }
 }
 

@@ -8,10 +8,14 @@ struct front_watch {
   const struct input *input;
   struct arena *arena;
   reference_vector *references;
+  // Since the last front_end_function().
+  bool forms_dynamic;
+  bool forms_address_below;
 };
 
-// For an address that an instruction or a relocation surely forms.
-void front_note_use(const struct front_watch *watch, uint64_t address);
+// For an address that an instruction surely forms.
+void front_note_use(struct front_watch *watch, uint64_t address);
+void front_end_function(struct front_watch *watch);
 // For a number that may be an address only by chance.
 void front_note_number(const struct front_watch *watch, uint64_t number);
 

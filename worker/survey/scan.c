@@ -242,7 +242,7 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
   struct scan scan = {.input = input,
                       .arena = arena,
                       .references = &reply->references,
-                      .front = {input, arena, &reply->references},
+                      .front = {.input = input, .arena = arena, .references = &reply->references},
                       .recent_calls = arena_new_array(arena, uint64_t, RECENT_CALLS)};
   for (size_t i = request->first; i < end; i++) {
     const struct region *region = &regions->items[i];
@@ -255,6 +255,7 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
       scan_gap(&scan, 0, region->address);
     }
     scan_region(&scan, region, request->blind);
+    front_end_function(&scan.front);
     scan_gap(&scan, region->address + region->size,
              i + 1 < regions->count ? region[1].address : UINT64_MAX);
   }

@@ -182,8 +182,9 @@ bool survey_image(struct input *input, struct arena *arena, struct survey_reply 
   note_relocations(&survey);
   note_probes(&survey);
   note_sections(&survey);
-  front_note_tables(&(struct front_watch){input, arena, &reply->references}, &survey.exported,
-                    &survey.relocations);
+  front_note_tables(
+      &(struct front_watch){.input = input, .arena = arena, .references = &reply->references},
+      &survey.exported, &survey.relocations);
   restrict_glibc_loader(input, &survey.exported, arena, reply);
   return true;
 }

@@ -23,10 +23,7 @@ done
 for linker in bfd gold lld-14 mold; do
   has "ld.$linker" || continue
   mkdir "$linker" && ln -s "$(command -v "ld.$linker")" "$linker/ld.${linker%-14}"
-  # mold copies the sizes of functions from shared libraries, whose copies have others.
-  how=-pie
-  [ $linker != mold ] || how=-static
-  check "link with $linker" "g++ $how -B$linker -fuse-ld=${linker%-14} containers.o -pthread -o program; ./program; cat program"
+  check "link with $linker" "g++ -pie -B$linker -fuse-ld=${linker%-14} containers.o -pthread -o program; ./program; cat program"
 done
 check 'static link' 'g++ -static containers.o -pthread -o static; ./static; cat static'
 if [ -z "${EMULATED:-}" ]; then
