@@ -33,12 +33,11 @@ static void read_ranges(struct relocated *relocated, const struct image *image,
     vector_push(arena, &relocated->ranges, {0, UINT64_MAX});
   }
   vector_each (relocation, &relocations) {
-    struct relocated_range *last = relocated->ranges.count ? vector_last(&relocated->ranges) : NULL;
     uint64_t end = end_of_slot(relocation, &symbols);
-    if (last && relocation->slot <= last->end)
-      last->end = max_u64(last->end, end);
-    else
+    if (!relocated->ranges.count || relocation->slot > vector_last(&relocated->ranges)->end)
       vector_push(arena, &relocated->ranges, {relocation->slot, end});
+    else if (end > vector_last(&relocated->ranges)->end)
+      vector_last(&relocated->ranges)->end = end;
   }
   relocated->is_read = true;
   arena_release(&scratch);

@@ -127,15 +127,18 @@ static void name_range(struct namer *namer, const struct span *span, uint64_t ad
   struct copy_names *names = &namer->container->names;
   Elf64_Sym old;
   memcpy(&old, names->symbols->bytes.data + span->symbol * sizeof old, sizeof old);
-  Elf64_Sym *last = names->entries.count > first ? vector_last(&names->entries) : NULL;
-  if (last && last->st_name == old.st_name && last->st_value + last->st_size == address)
-    last->st_size += size;
-  else
-    vector_push(namer->container->arena, &names->entries,
-                {.st_name = old.st_name,
-                 .st_info = ELF64_ST_INFO(namer->binding, STT_NOTYPE),
-                 .st_value = address,
-                 .st_size = size});
+  if (names->entries.count > first) {
+    Elf64_Sym *last = vector_last(&names->entries);
+    if (last->st_name == old.st_name && last->st_value + last->st_size == address) {
+      last->st_size += size;
+      return;
+    }
+  }
+  vector_push(namer->container->arena, &names->entries,
+              {.st_name = old.st_name,
+               .st_info = ELF64_ST_INFO(namer->binding, STT_NOTYPE),
+               .st_value = address,
+               .st_size = size});
 }
 
 // Inlined code takes the name of the place of its call, as it does for unwinders.

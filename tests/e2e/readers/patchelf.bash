@@ -17,7 +17,7 @@ void report(void) {
 }
 int main(void) { printf("%d\n", scale(5)); }
 END
-  echo '__asm__(".section .note.acme,\"a\",%note\n.balign 4\n.long 4,0,1,0\n.text");' >note.c
+  printf '%s\n' '__asm__(".section .note.acme,\"a\",%note\n.balign 4\n.long 4,0,1,0\n.text");' >note.c
   for ARCH in aarch64 x86_64; do
     compile "in/lib$ARCH.so" -shared -fPIC "-Wl,--build-id=$([ $ARCH = x86_64 ] && echo sha1 || echo none)" \
       <<<'void report(void); __thread int calls; int scale(int x) { report(); return x * ++calls; }'
@@ -25,8 +25,8 @@ END
     compile in/fixed-$ARCH -no-pie -Lin -l$ARCH -Wl,-rpath,\$ORIGIN <program.c
   done
   for kind in pie no-pie; do
-    compile in/lld-$kind-$ARCH -$kind -fuse-ld=lld -s -Lin -l$ARCH -Wl,-rpath,\$ORIGIN <program.c
-    compile in/note-$kind-$ARCH -$kind note.c -Lin -l$ARCH -Wl,-rpath,\$ORIGIN <program.c
+    compile "in/lld-$kind-$ARCH" -$kind -fuse-ld=lld -s -Lin "-l$ARCH" -Wl,-rpath,\$ORIGIN <program.c
+    compile "in/note-$kind-$ARCH" -$kind note.c -Lin "-l$ARCH" -Wl,-rpath,\$ORIGIN <program.c
   done
 }
 
