@@ -6,8 +6,8 @@ GCC, CLANG_14, CLANG_19 = "gcc", "clang-14", "clang-19"
 ANY_ARCH, CLANG, ANY_COMPILER = (X86, ARM), (CLANG_14, CLANG_19), (GCC, CLANG_14, CLANG_19)
 
 # Flags that share a word of `claims` do not go together. Some claims mean more: "library" rules out
-# a shared library, "fixed" asks for a program at a fixed address, and "scratch" needs free
-# registers at an indirect call.
+# a shared library, "fixed" asks for a program at a fixed address and "c++" for that language, and
+# "scratch" needs free registers at an indirect call.
 Flags = collections.namedtuple("Flags", "text archs compilers claims", defaults=[ANY_ARCH, ANY_COMPILER, ""])
 
 # Seed N has the Nth of these, so a run of consecutive seeds has them all.
@@ -24,7 +24,7 @@ MAIN_FLAGS = [
     Flags("-fzero-call-used-regs=all-gpr", compilers=[GCC], claims="zero"),
     Flags("-fzero-call-used-regs=used-gpr", compilers=[GCC, CLANG_19], claims="zero"),
     Flags("-fsanitize=function -fsanitize-trap=function", compilers=[CLANG_19], claims="prefix model"),
-    Flags("-fsanitize=function -fno-sanitize-link-runtime", [X86], [CLANG_14], "prefix model"),
+    Flags("-fsanitize=function -fno-sanitize-link-runtime", [X86], [CLANG_14], "prefix model c++"),
     Flags("-fsanitize=kcfi", compilers=[CLANG_19], claims="prefix scratch"),
     Flags("-fsanitize=cfi -fno-sanitize-ignorelist -flto -fvisibility=hidden", compilers=CLANG,
           claims="prefix library linker model branches"),
@@ -60,10 +60,12 @@ class Build:
         main = MAIN_FLAGS[seed % len(MAIN_FLAGS)]
         self.arch = random.choice([arch for arch in (X86, X86, ARM) if arch in main.archs])
         self.compiler = random.choice(main.compilers)
-        self.is_cxx = random.random() < 0.5
+        self.is_cxx = random.random() < 0.5 or "c++" in main.claims
         self.flags = [random.choice(["-O0", "-O1", "-O2", "-O2", "-O2", "-O3", "-Os"])]
         self.claims = set()
-        for flags in [main, *random.sample(MAIN_FLAGS, 1), *random.sample(MORE_FLAGS, 3)]:
+        # Patchable functions stay where they are, which would leave the main flags untested.
+        second = random.choice([flags for flags in MAIN_FLAGS if "patchable" not in flags.text])
+        for flags in [main, second, *random.sample(MORE_FLAGS, 3)]:
             self.add_if_possible(flags)
         self.is_fixed = "fixed" in self.claims or random.random() < 0.35
         self.has_library = "library" not in self.claims and random.random() < 0.6
