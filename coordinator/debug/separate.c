@@ -122,8 +122,8 @@ static bool add_loaded(const struct output_section *loaded, int output_file,
 }
 
 static void empty_segment(Elf64_Phdr *segment, uint64_t kept) {
-  if (segment->p_type == PT_LOAD && !segment->p_offset) {
-    segment->p_filesz = min_u64(segment->p_filesz, kept);
+  if (segment->p_type == PT_LOAD && segment->p_offset < kept) {
+    segment->p_filesz = min_u64(segment->p_filesz, kept - segment->p_offset);
   } else if (segment->p_type == PT_INTERP || segment->p_offset + segment->p_filesz > kept) {
     segment->p_offset = segment->p_align ? segment->p_vaddr % segment->p_align : 0;
     segment->p_filesz = 0;
