@@ -12,6 +12,10 @@ struct machine {
   uint32_t absolute_relocation;
   uint32_t got_relocation;
   uint32_t plt_relocation;
+  uint32_t other_relocations[8]; // For TLS, copies and sizes.
+  // The dynamic tags of a RELR table of signed pointers and of its size, or zero.
+  int64_t signed_relr_tag;
+  int64_t signed_relr_size_tag;
   uint8_t stack_pointer; // Its DWARF register number.
   uint8_t program_counter;
   const char *code_symbol; // The mapping symbol that starts code, or NULL if the ABI has none.

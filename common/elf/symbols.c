@@ -86,7 +86,10 @@ static enum relocation_kind classify(const struct machine *machine, uint32_t typ
     return RELOCATION_RESOLVER;
   if (type == machine->absolute_relocation || type == machine->got_relocation)
     return RELOCATION_SYMBOL;
-  return type == machine->plt_relocation ? RELOCATION_PLT_SLOT : RELOCATION_OTHER;
+  for (size_t i = 0; i < COUNT_OF(machine->other_relocations); i++)
+    if (type == machine->other_relocations[i])
+      return RELOCATION_OTHER;
+  return type == machine->plt_relocation ? RELOCATION_PLT_SLOT : RELOCATION_UNKNOWN;
 }
 
 static bool read_rela(const struct relocation_reader *reader, struct table table) {
@@ -144,6 +147,22 @@ static bool read_relr(const struct relocation_reader *reader, struct table table
   return true;
 }
 
+// The upper half of a signed pointer's slot says how to sign it, and the lower is the addend.
+static bool read_signed_relr(const struct relocation_reader *reader) {
+  const struct machine *machine = reader->machine;
+  relocation_vector *relocations = reader->relocations;
+  size_t first = relocations->count;
+  if (machine->signed_relr_tag &&
+      !read_relr(reader, dynamic_table(reader->image, machine->signed_relr_tag,
+                                       machine->signed_relr_size_tag)))
+    return false;
+  for (size_t i = first; i < relocations->count; i++) {
+    relocations->items[i].kind = RELOCATION_UNKNOWN;
+    relocations->items[i].value = (uint32_t)relocations->items[i].value;
+  }
+  return true;
+}
+
 static bool read_dynamic_tables(const struct relocation_reader *reader) {
   static const int64_t unread[] = {DT_RELSZ, DT_ANDROID_REL, DT_ANDROID_RELA, DT_ANDROID_RELR};
   const struct image *image = reader->image;
@@ -158,7 +177,7 @@ static bool read_dynamic_tables(const struct relocation_reader *reader) {
   if (plt.address - main.address < main.size)
     main.size = plt.address - main.address;
   return read_rela(reader, main) && read_rela(reader, plt) &&
-         read_relr(reader, dynamic_table(image, DT_RELR, DT_RELRSZ));
+         read_relr(reader, dynamic_table(image, DT_RELR, DT_RELRSZ)) && read_signed_relr(reader);
 }
 
 // A static program finds its IRELATIVE relocations by symbols, which only sections outlast.

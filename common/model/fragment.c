@@ -22,7 +22,7 @@ RECORD_TYPE(fragment, UNSIGNED_FIELD(fragment, address), UNSIGNED_FIELD(fragment
             PLAIN_FIELD(fragment, offer), PLAIN_FIELD(fragment, figures));
 
 RECORD_TYPE(function_task, PLAIN_FIELD(function_task, region), UNSIGNED_FIELD(function_task, gap),
-            PACKED_FIELD(function_task, references),
+            PACKED_FIELD(function_task, references), PACKED_FIELD(function_task, written),
             RECORD_FIELD(function_task, counts, counts_type),
             RECORDS_FIELD(function_task, callees, function_task_type),
             UNSIGNED_FIELD(function_task, price), UNSIGNED_FIELD(function_task, passes_flags));

@@ -22,7 +22,14 @@
   X(EXCLUDED, "excluded", "the manifest or a failed check excludes it")                            \
   X(NOT_VERIFIED, "not-verified", "its copy failed verification")                                  \
   X(WORKER_CRASH, "worker-crash", "it crashed a worker three times")                               \
-  X(LOADER_FRAME, "loader-frame", "it must stay for unwinders to get through glibc's loader")
+  X(LOADER_FRAME, "loader-frame", "it must stay for unwinders to get through glibc's loader")      \
+  X(RETURN_ADDRESS_FORMED, "return-address-formed", "it forms one of its own return addresses")    \
+  X(BYTES_READ, "bytes-read", "the program reads its code as data")                                \
+  X(BYTES_WRITTEN, "bytes-written", "the program writes to its code, or changes its protection")   \
+  X(BOUNDS_TESTED, "bounds-tested", "the program tests whether an address lies in it")             \
+  X(SITE_LISTED, "site-listed", "a table lists one of its instructions")                           \
+  X(WHOLE_PAGES, "whole-pages", "it fills whole pages, which may be mapped again elsewhere")       \
+  X(DATA_AT_ENTRY, "data-at-entry", "it holds data that callers read at or before an entry")
 
 enum skip_reason {
   SKIP_NONE,

@@ -3,13 +3,13 @@
 RECORD_TYPE(survey_request, RECORD_FIELD(survey_request, image, image_name_type));
 
 RECORD_TYPE(survey_reply, TEXT_FIELD(survey_reply, refusal), PACKED_FIELD(survey_reply, regions),
-            PACKED_FIELD(survey_reply, references));
+            PACKED_FIELD(survey_reply, references), PACKED_FIELD(survey_reply, findings));
 
 RECORD_TYPE(scan_request, RECORD_FIELD(scan_request, image, image_name_type),
             UNSIGNED_FIELD(scan_request, first), UNSIGNED_FIELD(scan_request, count),
             UNSIGNED_FIELD(scan_request, blind), PACKED_FIELD(scan_request, callees));
 
-RECORD_TYPE(scan_reply, PACKED_FIELD(scan_reply, references));
+RECORD_TYPE(scan_reply, PACKED_FIELD(scan_reply, references), PACKED_FIELD(scan_reply, findings));
 
 uint32_t region_at(const region_vector *regions, uint64_t address) {
   size_t after = vector_lower_bound(regions, address + 1);

@@ -44,6 +44,15 @@ struct reference {
 };
 typedef VECTOR(struct reference) reference_vector;
 
+// Bytes that the program reads, writes or locates at run time. The functions among them are
+// skipped.
+struct finding {
+  uint64_t start;
+  uint64_t end;
+  uint64_t skip; // An enum skip_reason. SKIP_NONE for data that seems constant, but is written.
+};
+typedef VECTOR(struct finding) finding_vector;
+
 struct survey_request {
   struct image_name image;
 };
@@ -52,6 +61,7 @@ struct survey_reply {
   const char *refusal;   // If set, why the image must not be touched. Nothing else is then.
   region_vector regions; // By address.
   reference_vector references;
+  finding_vector findings;
 };
 
 // Covers a run of the survey's regions and the code between them. The first region brings the
@@ -67,6 +77,7 @@ struct scan_request {
 
 struct scan_reply {
   reference_vector references;
+  finding_vector findings;
 };
 
 extern const struct record_type survey_request_type, survey_reply_type;

@@ -16,6 +16,7 @@ struct image_work {
   region_vector regions;
   reference_vector references; // By target, each once.
   bool passes_flags;           // As in a function's task.
+  finding_vector findings;     // After the survey, only those of data, in ranges apart.
 
   reference_vector old_calls; // From old code to copied functions, by source. Often not looked for.
 
@@ -31,6 +32,9 @@ struct image_work {
 bool survey_in_workers(struct image_work *work, struct error *error);
 bool rewrite_in_workers(struct image_work *work, struct error *error);
 bool find_old_calls(struct image_work *work, struct error *error);
+
+// findings.c: skips the functions that the findings cover.
+void apply_findings(struct image_work *work);
 
 // plan.c. The first chooses the functions to copy. The second adds those that their fragments show
 // to be needed as well, and returns whether there are any.

@@ -35,6 +35,7 @@ static bool accept_survey(void *context, size_t first, size_t count, struct byte
   work->refusal = reply.refusal;
   work->regions = reply.regions;
   work->references = reply.references;
+  work->findings = reply.findings;
   return true;
 }
 
@@ -60,9 +61,11 @@ static bool accept_scan(void *context, size_t first, size_t count, struct bytes 
   struct arena scratch = {0};
   struct scan_reply reply;
   bool unpacked = record_unpack(&scan_reply_type, packed, &scratch, &reply, error);
-  if (unpacked)
-    vector_append(scanning->work->arena, scanning->found, reply.references.items,
-                  reply.references.count);
+  struct image_work *work = scanning->work;
+  if (unpacked) {
+    vector_append(work->arena, scanning->found, reply.references.items, reply.references.count);
+    vector_append(work->arena, &work->findings, reply.findings.items, reply.findings.count);
+  }
   arena_release(&scratch);
   return unpacked;
 }
@@ -153,6 +156,7 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
     return false;
   normalize_references(&work->references);
   work->passes_flags = passes_flags(&work->references);
+  apply_findings(work);
   index_counts(work);
   return true;
 }
@@ -216,6 +220,7 @@ struct function_task task_for(const struct image_work *work, uint32_t index) {
   struct function_task task = {.region = *region,
                                .gap = (uint32_t)min_u64(gap, LONGEST_PATCH),
                                .counts = counts_of_region(work, region),
+                               .written = work->findings,
                                .passes_flags = work->passes_flags};
   vector_slice(&task.references, &work->references, region->address, end + task.gap);
   return task;

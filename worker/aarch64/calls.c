@@ -88,7 +88,8 @@ static void emit_guess(struct assembler *assembler, const struct instruction *tr
   if (transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP) {
     target = A64_IP0;
     known = A64_IP1;
-    a64_emit_slot_load(assembler, target, a64_slot_of_stub(assembler->function, transfer->target));
+    a64_emit_slot_load(assembler, target,
+                       a64_slot_of_stub(assembler->function->input, transfer->target));
   }
   a64_emit_address(assembler, known, guess);
   a64_emit(assembler, A64_COMPARE | a64_registers(0, target, known));

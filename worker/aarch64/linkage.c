@@ -23,8 +23,8 @@ void a64_emit_call(struct assembler *assembler, const struct instruction *call) 
   emit_bytes(assembler, veneer, sizeof(veneer));
 }
 
-static bool is_in_plt(const struct function *function, uint64_t address) {
-  const struct code_range *range = input_code_at(function->input, address);
+static bool is_in_plt(const struct input *input, uint64_t address) {
+  const struct code_range *range = input_code_at(input, address);
   return range && range->is_plt;
 }
 
@@ -46,16 +46,16 @@ static bool is_tail_call(const struct assembler *assembler, uint64_t address) {
 bool a64_needs_veneer(const struct assembler *assembler, uint64_t destination) {
   const struct function *function = assembler->function;
   return a64_has_far_copy(function) &&
-         (is_in_plt(function, destination) || follows_call(function, destination) ||
+         (is_in_plt(function->input, destination) || follows_call(function, destination) ||
           is_tail_call(assembler, destination));
 }
 
 // The GOT slot of the usual stub, or zero. Stubs that authenticate the slot are not passed over.
-uint64_t a64_slot_of_stub(const struct function *function, uint64_t address) {
-  struct bytes code = input_code_from(function->input, address);
+uint64_t a64_slot_of_stub(const struct input *input, uint64_t address) {
+  struct bytes code = input_code_from(input, address);
   uint32_t words[STUB_WORDS];
   size_t start = code.size >= A64_SIZE && a64_word(code.data) == A64_BTI_C ? A64_SIZE : 0;
-  if (!is_in_plt(function, address) || code.size < start + sizeof(words))
+  if (!is_in_plt(input, address) || code.size < start + sizeof(words))
     return 0;
   memcpy(words, code.data + start, sizeof(words));
   struct instruction page;
@@ -78,7 +78,7 @@ void a64_emit_slot_load(struct assembler *assembler, unsigned number, uint64_t s
 
 // The stub's own instructions, in line. Lazy binding finds the slot's address in x16 as before.
 bool a64_bypass_stub(struct assembler *assembler, const struct instruction *transfer) {
-  uint64_t slot = a64_slot_of_stub(assembler->function, transfer->target);
+  uint64_t slot = a64_slot_of_stub(assembler->function->input, transfer->target);
   if (!slot)
     return false;
   struct fixup address = {.base = BASE_ORIGINAL, .target = slot};

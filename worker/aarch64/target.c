@@ -38,6 +38,7 @@ const struct target aarch64_target = {
     .emit_address = a64_emit_address,
     .emit_number = a64_emit_number,
     .emit_landing_marker = a64_emit_landing_marker,
+    .steps = &a64_step_hooks,
     .calls = &a64_call_hooks,
     .has_far_copy = a64_has_far_copy,
     .needs_veneer = a64_needs_veneer,

@@ -7,6 +7,7 @@
 
 extern const struct target aarch64_target;
 extern const struct call_hooks a64_call_hooks;
+extern const struct step_hooks a64_step_hooks;
 
 // The instruction as its own function has it, with its neighbours, even if this one has inlined it.
 static inline const struct instruction *a64_at_home(const struct function *function,
@@ -51,7 +52,7 @@ const uint8_t *a64_undo_veneers(const struct function *function);
 void a64_protect_accumulation(struct assembler *assembler, const struct instruction *instruction);
 
 // linkage.c
-uint64_t a64_slot_of_stub(const struct function *function, uint64_t address);
+uint64_t a64_slot_of_stub(const struct input *input, uint64_t address);
 // Loads a slot of the GOT into a register, by way of x16.
 void a64_emit_slot_load(struct assembler *assembler, unsigned number, uint64_t slot);
 void a64_emit_call(struct assembler *assembler, const struct instruction *call);

@@ -91,7 +91,7 @@ static bool add_dispatch(struct search *search, struct dispatch *dispatch) {
   read_table(search, dispatch);
   size_t count = dispatch->targets.count;
   if (!count || search->entry_count + count > MOST_ENTRIES ||
-      !image_is_constant(&function->input->image, dispatch->table, count * dispatch->entry_size) ||
+      !is_constant_table(function, dispatch->table, count * dispatch->entry_size) ||
       (dispatch->format != CLONE_FROM_TABLE &&
        input_is_relocated(function->input, dispatch->table, count * dispatch->entry_size)))
     return false;

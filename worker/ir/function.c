@@ -11,7 +11,6 @@ enum {
   TYPICAL_INSTRUCTION_SIZE = 3,
   LONGEST_INSTRUCTION = 16,
   LONGEST_TRAMPOLINE = 32,
-  ROUND_NUMBER = 256, // An immediate that is a multiple of this is more likely a size or a mask.
 };
 
 bool skip_function(struct function *function, enum skip_reason reason) {
@@ -76,6 +75,13 @@ struct bytes barrier_after(const struct function *function, const struct instruc
   struct bytes rest = {code_of(function, instruction) + instruction->size,
                        body_of(function, instruction)->source->end - end_of(instruction)};
   return (struct bytes){rest.data, machine_for(function->target->machine)->barrier_size(rest)};
+}
+
+bool is_constant_table(const struct function *function, uint64_t address, uint64_t size) {
+  const finding_vector *written = &function->task->written;
+  size_t after = vector_lower_bound(written, address + size);
+  return image_is_constant(&function->input->image, address, size) &&
+         (!after || written->items[after - 1].end <= address);
 }
 
 bool may_move_stack_at(const struct function *function, uint64_t address) {
@@ -168,82 +174,6 @@ static bool read_frame(struct function *function) {
   if (!function->fde)
     return true;
   return read_unwind_rules(function) && (!function->fde->lsda || read_exception_table(function));
-}
-
-// Whether something outside the function knows one of its instructions by address. A bare word of
-// data may be a number, so that counts only where it would be a return address.
-static enum skip_reason why_named(const struct function *function,
-                                  const struct reference *reference) {
-  uint32_t index = instruction_at(function, reference->target);
-  if (index == NO_INDEX || !index ||
-      (reference->source >= function->address && reference->source < function->end))
-    return SKIP_NONE;
-  bool in_data = reference->kind == REFERENCE_POINTER ||
-                 (reference->kind == REFERENCE_FIXED && !reference->source);
-  if (in_data && is_call(&function->instructions.items[index - 1]))
-    return SKIP_RETURN_ADDRESS_NAMED;
-  bool sure =
-      reference->kind == REFERENCE_POINTER || reference->kind == REFERENCE_ADDRESS ||
-      (reference->kind == REFERENCE_FIXED && reference->source && reference->target % ROUND_NUMBER);
-  return sure && function->block_of[index] != NO_INDEX ? SKIP_INSTRUCTION_NAMED : SKIP_NONE;
-}
-
-static bool jumps_indirectly(const struct function *function) {
-  vector_each (instruction, &function->instructions)
-    if (instruction->kind == KIND_INDIRECT_JUMP)
-      return true;
-  return false;
-}
-
-static bool is_followed_by_padding(const struct function *function) {
-  struct bytes code = input_code_from(function->input, function->address);
-  size_t size = function->end - function->address;
-  struct instruction next = {0};
-  if (size < code.size)
-    function->target->decode((struct bytes){code.data + size, code.size - size}, function->end,
-                             &next);
-  return next.kind == KIND_NOP || next.kind == KIND_TRAP;
-}
-
-static bool is_end_named_from_outside(const struct function *function, unsigned kinds) {
-  reference_vector references;
-  vector_slice(&references, &function->task->references, function->end, function->end + 1);
-  vector_each (reference, &references)
-    if (kinds & REFERENCE_BIT(reference->kind) &&
-        reference->source - function->address >= function->end - function->address)
-      return true;
-  return false;
-}
-
-// Code that is known by both its ends is a template, which the program copies. But the end may also
-// be the start of something else, such as the function's constants, or the label of a case that
-// cannot happen.
-static bool is_template(const struct function *function) {
-  const unsigned formed = REFERENCE_BIT(REFERENCE_ADDRESS);
-  const unsigned named = formed | REFERENCE_BIT(REFERENCE_POINTER) |
-                         REFERENCE_BIT(REFERENCE_FIXED) | REFERENCE_BIT(REFERENCE_EXPORT);
-  if (!function->task->gap || !is_referenced(function, function->end, named))
-    return false;
-  if (is_referenced(function, function->end, formed) &&
-      is_referenced(function, function->address, formed))
-    return true;
-  return is_referenced(function, function->address, named) &&
-         is_end_named_from_outside(function, named) && is_followed_by_padding(function) &&
-         !jumps_indirectly(function);
-}
-
-// Labels of computed gotos and jump tables are named so. Without an indirect jump, though, it is
-// likely that a signal handler or a runtime compares the program counter with the address.
-static bool check_names(struct function *function) {
-  if (!(function->entries.items[0].ways & ENTERED_BY_CALL))
-    return true;
-  if (is_template(function))
-    return skip_function(function, SKIP_INSTRUCTION_NAMED);
-  enum skip_reason reason = SKIP_NONE;
-  vector_each (reference, &function->task->references)
-    if (!reason)
-      reason = why_named(function, reference);
-  return !reason || jumps_indirectly(function) || skip_function(function, reason);
 }
 
 static bool check_reachable_code(struct function *function) {

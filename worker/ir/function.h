@@ -225,6 +225,8 @@ const struct effects *effects_of(struct function *function, uint32_t instruction
 // Whether the task has a reference to `address` of a kind in `kinds`, a set of REFERENCE_BIT()s.
 bool is_referenced(const struct function *function, uint64_t address, unsigned kinds);
 #define REFERENCE_BIT(kind) (1U << (kind))
+// Whether the bytes are read-only, and nothing shows that the program writes them all the same.
+bool is_constant_table(const struct function *function, uint64_t address, uint64_t size);
 
 // Whether anything names a place inside the function, so that an indirect jump may be a goto.
 bool has_named_place(const struct function *function);

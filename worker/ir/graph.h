@@ -16,3 +16,6 @@ bool resolve_dispatches(struct function *function);
 
 // Adds the entries by which control gets from the labels of computed gotos to the copy.
 bool add_label_entries(struct function *function);
+
+// names.c: skips a function that the program reads, or knows a place in.
+bool check_names(struct function *function);

@@ -66,6 +66,7 @@ struct input {
   bool has_bindings;
   VECTOR(struct code_pointer) code_pointers; // By slot.
   bool has_code_pointers;
+  struct evidence *evidence; // What worker/evidence keeps between scans.
   struct known_effects *known_effects;
   struct known_liveness *known_liveness;
 };

@@ -6,6 +6,11 @@
 
 #define LARGEST_FUNCTION ((uint64_t)16 << 20)
 
+enum {
+  SMALLEST_PAGE = 4096,
+  LONGEST_STUB = 64,
+};
+
 static void add_region(struct input *input, region_vector *regions, uint64_t address, uint64_t size,
                        enum skip_reason skip) {
   const struct code_range *code = input_code_at(input, address);
@@ -44,6 +49,13 @@ static bool overlaps_any(const region_vector *regions, uint64_t address, uint64_
          (next < regions->count && regions->items[next].address - address < size);
 }
 
+// A page of stubs is mapped again from the file, next to the data that each stub reads. The last
+// stub may lack its padding.
+static bool fills_pages(const struct symbol *symbol) {
+  return symbol->address % SMALLEST_PAGE == 0 &&
+         align_up(symbol->size, LONGEST_STUB) % SMALLEST_PAGE == 0;
+}
+
 static bool add_symbols(struct input *input, uint32_t table, region_vector *regions,
                         struct error *error) {
   struct arena scratch = {0};
@@ -52,7 +64,8 @@ static bool add_symbols(struct input *input, uint32_t table, region_vector *regi
   vector_each (symbol, &symbols)
     if (read && symbol->type == STT_FUNC && symbol->section != SHN_UNDEF &&
         !overlaps_any(&input->regions, symbol->address, symbol->size))
-      add_region(input, regions, symbol->address, symbol->size, SKIP_NONE);
+      add_region(input, regions, symbol->address, symbol->size,
+                 fills_pages(symbol) ? SKIP_WHOLE_PAGES : SKIP_NONE);
   arena_release(&scratch);
   return read;
 }

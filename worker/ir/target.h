@@ -3,6 +3,7 @@
 #pragma once
 
 #include "worker/ir/assembler.h"
+#include "worker/ir/steps.h"
 
 // What skimming says of each byte: that it is the last of an instruction, or anything higher.
 enum {
@@ -70,7 +71,7 @@ struct target {
                                               const struct instruction *instruction);
 
   // The slot of the GOT that the PLT stub at `address` jumps through, or zero. May be NULL.
-  uint64_t (*slot_of_stub)(const struct function *function, uint64_t address);
+  uint64_t (*slot_of_stub)(const struct input *input, uint64_t address);
 
   // Jump tables. match_dispatch is asked about each indirect jump whenever the graph has grown,
   // and its last answer counts.
@@ -99,6 +100,7 @@ struct target {
   // What any indirect branch may land on.
   void (*emit_landing_marker)(struct assembler *assembler);
 
+  const struct step_hooks *steps;
   const struct call_hooks *calls; // NULL if it can neither guess nor inline.
 
   // Whether the copy may lie so far from the original that only veneers reach it. May be NULL.

@@ -43,7 +43,7 @@ static void find_bindings(struct input *input) {
 static const struct binding *binding_behind(const struct function *function, uint64_t address) {
   struct input *input = function->input;
   uint64_t slot =
-      function->target->slot_of_stub ? function->target->slot_of_stub(function, address) : 0;
+      function->target->slot_of_stub ? function->target->slot_of_stub(function->input, address) : 0;
   if (!slot)
     return NULL;
   if (!input->has_bindings)

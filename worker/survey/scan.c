@@ -6,6 +6,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "worker/evidence/evidence.h"
 #include "worker/ir/target.h"
 #include "worker/survey/flags.h"
 #include "worker/survey/front.h"
@@ -21,6 +22,7 @@ struct scan {
   reference_vector *references;
   struct front_watch front;
   bool is_undecoded;
+  finding_vector *findings;
   struct region region; // The one being scanned.
   VECTOR(struct instruction) instructions;
   VECTOR(uint8_t) marks;  // For each byte of the region, as skimming gives them.
@@ -178,6 +180,7 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
                                            scan->instructions.count, code.data, scan};
     target->find_references(&scanned);
     note_passed_flags(scan->input, region, &scanned);
+    find_evidence_in_code(scan->input, &scanned, scan->arena, scan->findings);
   }
   if (!regular)
     guess(scan, code, region->address);
@@ -227,6 +230,7 @@ static void scan_data(struct scan *scan) {
     file_forget_pages(&scan->input->image.file);
     front_note_data(&scan->front, section);
     find_bare_pointers(scan->input, section, scan->arena, scan->references);
+    find_evidence_in_data(scan->input, section, scan->arena, scan->findings);
   }
 }
 
@@ -243,6 +247,7 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
                       .arena = arena,
                       .references = &reply->references,
                       .front = {.input = input, .arena = arena, .references = &reply->references},
+                      .findings = &reply->findings,
                       .recent_calls = arena_new_array(arena, uint64_t, RECENT_CALLS)};
   for (size_t i = request->first; i < end; i++) {
     const struct region *region = &regions->items[i];

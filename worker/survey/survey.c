@@ -10,6 +10,7 @@
 
 enum {
   STAPSDT_NOTE = 3,
+  LONGEST_SLOT = 16,    // That of a descriptor.
   LONGEST_PREFIX = 256, // Of nops before a patchable function.
   // struct rseq_cs, in the kernel's ABI.
   RSEQ_RECORD_SIZE = 32,
@@ -70,12 +71,27 @@ static void note_symbols(struct survey *survey, const symbol_vector *symbols, bo
   }
 }
 
+// Whatever it might name counts as named, and its slot as written.
+static void note_unknown_relocation(struct survey *survey, const struct relocation *relocation) {
+  uint64_t symbol = relocation->symbol < survey->exported.count
+                        ? survey->exported.items[relocation->symbol].address
+                        : 0;
+  struct cursor slot = cursor_over(image_bytes_at(survey->image, relocation->slot), "data");
+  const uint64_t named[] = {symbol, symbol + relocation->value, symbol + cursor_u32(&slot)};
+  for (size_t i = 0; i < COUNT_OF(named); i++)
+    note(survey, REFERENCE_POINTER, relocation->slot, named[i]);
+  vector_push(survey->arena, &survey->reply->findings,
+              {relocation->slot, add_saturating(relocation->slot, LONGEST_SLOT), SKIP_NONE});
+}
+
 static void note_relocations(struct survey *survey) {
   vector_each (relocation, &survey->relocations) {
     if (input_code_at(survey->input, relocation->slot))
       skip_range(survey, relocation->slot, sizeof(uint64_t), SKIP_TEXT_RELOCATION);
     if (relocation->kind == RELOCATION_RELATIVE)
       note(survey, REFERENCE_POINTER, relocation->slot, relocation->value);
+    else if (relocation->kind == RELOCATION_UNKNOWN)
+      note_unknown_relocation(survey, relocation);
     else if (relocation->kind == RELOCATION_RESOLVER)
       note(survey, REFERENCE_FIXED, 0, relocation->value);
     if (relocation->kind == RELOCATION_SYMBOL && relocation->value &&

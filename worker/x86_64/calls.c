@@ -114,7 +114,7 @@ static void emit_guess(struct assembler *assembler, const struct instruction *tr
     x86_emit_address(assembler, R11, guess);
     if (is_direct)
       x86_emit_relative(assembler, OP_CMP_RM_REG, R11, BASE_ORIGINAL,
-                        x86_slot_of_stub(assembler->function, transfer->target));
+                        x86_slot_of_stub(assembler->function->input, transfer->target));
     else
       emit_on_operand(assembler, transfer, REX_W, OP_CMP_RM_REG, R11, 0);
     emit_on_return_slot(assembler, OP_MOV_TO_REG);
@@ -130,7 +130,7 @@ static void emit_case_guess(struct assembler *assembler, const struct dispatch *
 
 static void emit_call(struct assembler *assembler, uint64_t callee) {
   uint64_t slot = switch_on(assembler->function->options, SWITCH_BYPASS_PLT)
-                      ? x86_slot_of_stub(assembler->function, callee)
+                      ? x86_slot_of_stub(assembler->function->input, callee)
                       : 0;
   if (slot)
     EMIT(assembler, OP_GROUP5, modrm(0, GROUP5_CALL, RM_RIP));

@@ -8,19 +8,19 @@ enum {
 };
 
 // The slot, or zero. mold's stubs also load r11 for the resolver, and are not passed over.
-uint64_t x86_slot_of_stub(const struct function *function, uint64_t address) {
-  const struct code_range *range = input_code_at(function->input, address);
+uint64_t x86_slot_of_stub(const struct input *input, uint64_t address) {
+  const struct code_range *range = input_code_at(input, address);
   if (!range || !range->is_plt)
     return 0;
   struct instruction jump;
-  x86_decode(input_code_from(function->input, address), address, &jump);
+  x86_decode(input_code_from(input, address), address, &jump);
   if (jump.flags & IS_LANDING_MARKER && end_of(&jump) < range->end)
-    x86_decode(input_code_from(function->input, end_of(&jump)), end_of(&jump), &jump);
+    x86_decode(input_code_from(input, end_of(&jump)), end_of(&jump), &jump);
   return jump.kind == KIND_INDIRECT_JUMP && jump.use == USE_MEMORY ? jump.target : 0;
 }
 
 bool x86_bypass_stub(struct assembler *assembler, const struct instruction *transfer) {
-  uint64_t slot = x86_slot_of_stub(assembler->function, transfer->target);
+  uint64_t slot = x86_slot_of_stub(assembler->function->input, transfer->target);
   if (!slot)
     return false;
   unsigned operation = transfer->kind == KIND_CALL ? GROUP5_CALL : GROUP5_JMP;

@@ -37,6 +37,7 @@ const struct target x86_64_target = {
     .emit_address = x86_emit_address,
     .emit_number = x86_emit_number,
     .emit_landing_marker = x86_emit_landing_marker,
+    .steps = &x86_step_hooks,
     .calls = &x86_call_hooks,
     .branch_size = x86_branch_size,
     .write_branch = x86_write_branch,

@@ -100,11 +100,14 @@ void x86_emit_address(struct assembler *assembler, unsigned number, uint64_t add
 void x86_emit_number(struct assembler *assembler, unsigned number, int32_t value);
 void x86_emit_landing_marker(struct assembler *assembler);
 
+// steps.c
+extern const struct step_hooks x86_step_hooks;
+
 // calls.c
 extern const struct call_hooks x86_call_hooks;
 
 // linkage.c
-uint64_t x86_slot_of_stub(const struct function *function, uint64_t address);
+uint64_t x86_slot_of_stub(const struct input *input, uint64_t address);
 bool x86_bypass_stub(struct assembler *assembler, const struct instruction *transfer);
 
 // branches.c

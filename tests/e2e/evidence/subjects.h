@@ -1,0 +1,31 @@
+// What the programs of these tests share.
+#define _GNU_SOURCE
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifdef __clang__
+#define APART __attribute__((noinline, used))
+#else
+#define APART __attribute__((noipa))
+#endif
+
+// A leaf with a loop, of less than 128 bytes when optimized. Each is different.
+#define LEAF(name)                                                                                 \
+  APART long name(long x) {                                                                        \
+    long steps = __COUNTER__;                                                                      \
+    for (; x > 1; steps++)                                                                         \
+      x = x & 1 ? 3 * x + 1 : x >> 1;                                                              \
+    return steps;                                                                                  \
+  }
+
+// Keeps what follows out of the ranges that are read before it.
+#define SPACER(name)                                                                               \
+  APART void name(void) {                                                                          \
+    __asm__(".rept 512\nnop\n.endr");                                                              \
+  }
+
+#define PAGE_OF(pointer) ((void *)((uintptr_t)(pointer) & -(uintptr_t)4096))
+#define OPEN (PROT_READ | PROT_WRITE | PROT_EXEC)

@@ -1,0 +1,320 @@
+// What each step does to the state, and which steps are uses of an address.
+#include "worker/evidence/walk.h"
+
+enum {
+  WORD = sizeof(uint64_t),
+  DOUBT_OF_AN_ACCESS = 5, // Any path makes some, while few call memcpy or mprotect.
+  MOST_SUMMARIZED_USES = 48,
+};
+
+static const struct value no_extent = {0};
+
+static bool is_same(const struct value *a, const struct value *b) {
+  return a->origin == b->origin && a->offset == b->offset && a->field == b->field &&
+         a->kind == b->kind && a->form == b->form && a->flags == b->flags;
+}
+
+// Tables are there to be read. Constant data matters if it is written, followed or not.
+static bool matters(const struct walk *walk, enum use_kind kind, const struct value *pointer) {
+  bool changes = kind == USED_TO_WRITE || kind == USED_TO_PROTECT;
+  if (pointer->flags & (IS_DISTANCE | IS_SUBTRACTED) ||
+      (pointer->flags & IS_ROUNDED && kind != USED_TO_PROTECT))
+    return false;
+  if (pointer->kind != (walk->depth ? VALUE_ARGUMENT : VALUE_ADDRESS))
+    return false;
+  return pointer->interest == INTEREST_CODE ||
+         (changes && (pointer->interest || is_plain(pointer, VALUE_ADDRESS)));
+}
+
+// Accesses near each other become one, or a helper's many fields would fill its summary.
+static bool absorb(struct use *known, const struct use *use) {
+  struct value same = use->pointer;
+  same.offset = known->pointer.offset;
+  if (known->kind != use->kind || !is_same(&known->pointer, &same) ||
+      !is_same(&known->extent, &use->extent))
+    return false;
+  int64_t distance = (int64_t)use->pointer.offset - known->pointer.offset;
+  if (use->extent.kind != VALUE_UNKNOWN || use->kind > USED_TO_WRITE)
+    return !distance && known->size == use->size;
+  if (distance < 0 || distance > (int64_t)known->size + WORD)
+    return false;
+  known->size = (uint32_t)max_u64(known->size, (uint64_t)distance + use->size);
+  return true;
+}
+
+void note_doubtful_use(struct walk *walk, struct use use) {
+  if (!matters(walk, use.kind, &use.pointer) ||
+      (use.pointer.flags & IS_MEMBER && use.kind == USED_TO_READ && use.size == WORD))
+    return;
+  if (use.needs_length && (use.extent.kind == VALUE_UNKNOWN || use.pointer.form != FORM_PLAIN))
+    return;
+  use.place = walk->state.address;
+  use.doubt = (uint16_t)(use.doubt + walk->state.doubt);
+  if (!walk->depth && !walk->is_thorough && use.doubt > MOST_DOUBT)
+    return;
+  use.extent = use.extent.kind == VALUE_UNKNOWN ? no_extent : use.extent;
+  for (size_t i = 0; i < walk->uses.count; i++)
+    if (absorb(&walk->uses.items[i], &use)) {
+      walk->uses.items[i].doubt = (uint16_t)min_u64(walk->uses.items[i].doubt, use.doubt);
+      return;
+    }
+  if (walk->uses.count < (walk->depth ? MOST_SUMMARIZED_USES : MOST_USES))
+    walk->uses.items[walk->uses.count++] = use;
+}
+
+void note_use(struct walk *walk, enum use_kind kind, struct value pointer, struct value extent,
+              uint64_t size) {
+  if (pointer.kind != VALUE_UNKNOWN)
+    note_doubtful_use(walk, (struct use){.pointer = pointer,
+                                         .extent = extent,
+                                         .size = (uint32_t)min_u64(size, INT32_MAX),
+                                         .kind = (uint8_t)kind});
+}
+
+static void note_span(struct state *state, const struct value *pointer, const struct value *added,
+                      unsigned shift) {
+  if (points_at_code(pointer) && !added->interest) {
+    state->span = *added;
+    state->span_shift = (uint8_t)shift;
+  }
+}
+
+static struct value sum_of(struct walk *walk, const struct step *step) {
+  const struct outlook *outlook = &walk->outlook;
+  struct value sum = value_of_constant(outlook, (uint64_t)step->offset, step->is_relative);
+  if (step->base != STEP_NOTHING) {
+    struct value base = state_get(&walk->state, step->base);
+    if (sum.kind != VALUE_NUMBER) {
+      sum = value_sum(outlook, base, sum, 0);
+    } else {
+      sum = value_moved(outlook, base, step->offset);
+      // To name a field is not to step through a table.
+      if (step->kind != STEP_SUM && !(base.flags & IS_MOVED))
+        sum.flags &= (uint8_t)~IS_MOVED;
+    }
+  }
+  if (step->index == STEP_NOTHING)
+    return sum;
+  struct value index = state_get(&walk->state, step->index);
+  if (step->kind == STEP_SUM && !is_number(&index) && !is_number(&sum)) {
+    note_span(&walk->state, &sum, &index, step->shift);
+    note_span(&walk->state, &index, &sum, 0);
+  }
+  return value_sum(outlook, sum, index, step->shift);
+}
+
+static void note_scan(struct walk *walk, struct value extent, unsigned size) {
+  const struct state *state = &walk->state;
+  note_doubtful_use(walk, (struct use){.pointer = state->scanned,
+                                       .extent = extent,
+                                       .size = size,
+                                       .kind = state->scanned_use,
+                                       .doubt = DOUBT_OF_AN_ACCESS});
+}
+
+static void access(struct walk *walk, const struct step *step) {
+  struct state *state = &walk->state;
+  struct value pointer = sum_of(walk, step);
+  enum use_kind kind = step->kind == STEP_LOAD ? USED_TO_READ : USED_TO_WRITE;
+  if (pointer.kind != VALUE_UNKNOWN)
+    note_doubtful_use(walk, (struct use){.pointer = pointer,
+                                         .size = step->size,
+                                         .kind = (uint8_t)kind,
+                                         .doubt = DOUBT_OF_AN_ACCESS});
+  if (points_at_code(&pointer) && !step->is_relative &&
+      (!state->scanned.interest || identity_of(&pointer) != identity_of(&state->scanned))) {
+    state->scanned = pointer;
+    state->scanned_size = step->size;
+    state->scanned_use = (uint8_t)kind;
+  }
+  if (points_at_code(&pointer))
+    state->scanned.flags |= pointer.flags & IS_MOVED;
+  if (step->kind == STEP_LOAD) {
+    if (step->result != STEP_NOTHING)
+      state_set(state, step->result, state_load(state, &walk->outlook, pointer, step->size));
+    return;
+  }
+  // A table's address that goes anywhere but to the stack is mostly an object's vtable.
+  struct value value = state_get(state, step->result);
+  bool on_stack = step->base == walk->hooks->stack_pointer ||
+                  step->base == walk->hooks->frame_pointer || step->base == STEP_TEMPORARY;
+  bool is_kept = step->result != STEP_NOTHING && (on_stack || value.interest != INTEREST_TABLE);
+  state_store(state, &pointer, step->size, is_kept ? &value : NULL);
+}
+
+// A loop that reads the same place each time says nothing of a length.
+static bool is_scanning(const struct state *state) {
+  return state->scanned.interest && state->scanned.flags & (IS_MOVED | IS_VARIED);
+}
+
+static bool may_count(const struct value *value) {
+  return !value->interest && (value->kind == VALUE_NUMBER || value->kind == VALUE_ARGUMENT ||
+                              value->form == FORM_CONTENT || value->flags & IS_DISTANCE);
+}
+
+// What is counted down while code is accessed is taken for its length.
+static void calculate(struct walk *walk, const struct step *step, struct value result) {
+  struct state *state = &walk->state;
+  if (is_scanning(state) && step->base != STEP_NOTHING && may_count(&result)) {
+    struct value before = state_get(state, step->base);
+    if (identity_of(&before) == identity_of(&result) && result.offset < before.offset) {
+      before.offset = before.offset < 0 ? 0 : before.offset;
+      note_scan(walk, before, state->scanned_size);
+    }
+  }
+  // Half of an address is none, unless the image lies at a low one.
+  if (step->size < WORD && result.interest &&
+      walk->outlook.slots->input->image.position_independent)
+    state_forget(state, REGISTER_BIT(step->result));
+  else
+    state_set(state, step->result, result);
+}
+
+static bool ends_loop(const struct state *state, const struct value *moving,
+                      const struct value *limit) {
+  if (!state->scanned.interest || !(moving->flags & (IS_MOVED | IS_VARIED)))
+    return false;
+  return moving->kind == VALUE_NUMBER
+             ? is_scanning(state) && may_count(limit)
+             : identity_of(moving) == identity_of(&state->scanned) && limit->kind != VALUE_NUMBER;
+}
+
+// Two bounds that one value is tested against enclose a range.
+static void note_bound(struct walk *walk, struct value bound, const struct value *other) {
+  struct state *state = &walk->state;
+  uint64_t bounded = identity_of(other);
+  note_use(walk, USED_AS_BOUND, bound, state->bounded == bounded ? state->bound : no_extent, 1);
+  state->bound = bound;
+  state->bounded = bounded;
+}
+
+static void test_against(struct walk *walk, struct value value, struct value other, bool ordered) {
+  const struct state *state = &walk->state;
+  if (ends_loop(state, &value, &other)) {
+    if (other.flags & IS_VARIED && identity_of(&other) == identity_of(&state->scanned))
+      note_scan(walk, state->span, 1U << state->span_shift);
+    else
+      note_scan(walk, other, state->scanned_size);
+  }
+  // pc == &entry + entry, with a term on the other side.
+  if ((value.flags | other.flags) & IS_SUBTRACTED && is_entry_of(&value, &other)) {
+    value.flags = other.flags = 0;
+    note_use(walk, USED_TO_MATCH, value_sum(&walk->outlook, other, value, 0), no_extent, 1);
+  }
+  if (value.interest != INTEREST_CODE)
+    return;
+  if (ordered && value.flags & IS_SUBTRACTED) { // pc - start < size
+    value.flags &= (uint8_t)~IS_SUBTRACTED;
+    note_use(walk, USED_AS_BOUND, value, other, 1);
+  }
+  if (!points_at_code(&value) || other.interest || is_number(&other) ||
+      is_plain(&other, VALUE_ADDRESS))
+    return;
+  if (ordered)
+    note_bound(walk, value, &other);
+  else
+    note_use(walk, USED_TO_MATCH, value, no_extent, 1);
+}
+
+static void test(struct walk *walk, bool ordered) {
+  const struct state *state = &walk->state;
+  for (unsigned side = 0; state->has_comparison && side < 2; side++)
+    test_against(walk, state->compared[side], state->compared[!side], ordered);
+}
+
+static void compare(struct state *state, const struct step *step) {
+  state->compared[0] = state_get(state, step->base);
+  state->compared[1] = state_get(state, step->index);
+  state->has_comparison =
+      step->size == WORD || (!state->compared[0].interest && !state->compared[1].interest);
+}
+
+static void choose(struct walk *walk, const struct step *step, uint64_t next_address) {
+  struct state *state = &walk->state;
+  struct value first = state_get(state, step->base);
+  struct value second = state_get(state, step->index);
+  if (first.interest && second.interest) {
+    state_set(state, step->result, second);
+    walk_later(walk, next_address);
+  }
+  bool prefers_second = !first.interest && (second.interest || first.kind == VALUE_UNKNOWN);
+  calculate(walk, step, prefers_second ? second : first);
+}
+
+static struct value argument_of(struct walk *walk, unsigned number) {
+  return number == NO_ARGUMENT ? no_extent
+                               : state_get(&walk->state, walk->hooks->arguments[number]);
+}
+
+void call_library(struct walk *walk, const struct library_function *function) {
+  struct value length = argument_of(walk, function->length);
+  struct value multiplier = argument_of(walk, function->multiplier);
+  uint64_t size = is_number(&multiplier) ? amount_of(&multiplier) : 1;
+  if (function->multiplier != NO_ARGUMENT && is_number(&length)) {
+    size = amount_of(&length);
+    length = multiplier;
+  }
+  for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
+    if (function->reads >> i & 1)
+      note_doubtful_use(walk, (struct use){.pointer = argument_of(walk, i),
+                                           .extent = length,
+                                           .size = (uint32_t)min_u64(size, INT32_MAX),
+                                           .kind = USED_TO_READ,
+                                           .needs_length = !function->name[0]});
+    if (function->writes >> i & 1)
+      note_use(walk, USED_TO_WRITE, argument_of(walk, i), length, size);
+    if (function->protects >> i & 1)
+      note_use(walk, USED_TO_PROTECT, argument_of(walk, i), length, size);
+  }
+}
+
+static void call_system(struct walk *walk) {
+  const struct step_hooks *hooks = walk->hooks;
+  struct value number = state_get(&walk->state, hooks->system_call_number);
+  for (size_t i = 0; is_number(&number) && i < COUNT_OF(hooks->system_calls); i++)
+    if (hooks->system_calls[i].number == amount_of(&number))
+      call_library(walk, library_function_named(hooks->system_calls[i].name));
+}
+
+void take_step(struct walk *walk, const struct step *step, uint64_t next_address) {
+  struct state *state = &walk->state;
+  switch ((enum step_kind)step->kind) {
+  case STEP_SUM:
+    calculate(walk, step, sum_of(walk, step));
+    break;
+  case STEP_PAGE: // In a thorough walk, what completes it is followed in any case.
+    state_set(state, step->result,
+              (struct value){.origin = (uint64_t)step->offset,
+                             .kind = VALUE_PAGE,
+                             .interest = walk->outlook.is_eager && !walk->is_thorough
+                                             ? INTEREST_TABLE
+                                             : INTEREST_NONE});
+    break;
+  case STEP_DIFFERENCE:
+    calculate(walk, step,
+              value_difference(&walk->outlook, state_get(state, step->base),
+                               state_get(state, step->index)));
+    break;
+  case STEP_MASK:
+    calculate(walk, step,
+              value_masked(state_get(state, step->base), state_get(state, step->index)));
+    break;
+  case STEP_CHOICE:
+    choose(walk, step, next_address);
+    break;
+  case STEP_LOAD:
+  case STEP_STORE:
+    access(walk, step);
+    break;
+  case STEP_COMPARE:
+    compare(state, step);
+    break;
+  case STEP_TEST_EQUAL:
+  case STEP_TEST_ORDER:
+    test(walk, step->kind == STEP_TEST_ORDER);
+    break;
+  case STEP_SYSTEM_CALL:
+    call_system(walk);
+    break;
+  }
+}

@@ -1,0 +1,181 @@
+// Few instructions form an address of code or of a table of such, and nearly all of those addresses
+// are only called or stored. So each gets a short walk, and only one that seems to be put to
+// another use gets a thorough one.
+#include "worker/evidence/evidence.h"
+
+#include "worker/evidence/judge.h"
+
+enum {
+  LONGEST_PAIR = 12,  // In instructions, from a page to the rest of its address.
+  SHORT_LEAD_IN = 24, // In bytes.
+  LONG_LEAD_IN = 128,
+  MOST_THOROUGH_WALKS = 32,
+  PAGE = 4096,
+};
+
+struct evidence {
+  struct slots slots;
+  struct flow *flow;
+};
+
+struct search {
+  struct judge judge;
+  struct outlook outlook;
+  struct flow *flow;
+  const struct scanned_region *region;
+  address_vector accused;
+};
+
+static struct evidence *evidence_of(struct input *input) {
+  if (!input->evidence) {
+    input->evidence = arena_new(&input->arena, struct evidence);
+    slots_read(input, &input->evidence->slots);
+    input->evidence->flow = flow_create(input, &input->evidence->slots);
+  }
+  return input->evidence;
+}
+
+static void list_steps(const struct search *search, const struct instruction *instruction,
+                       struct steps *steps) {
+  const struct scanned_region *region = search->region;
+  steps->count = 0;
+  steps->spoiled = 0;
+  if (instruction->kind == KIND_PLAIN)
+    search->judge.input->target->steps->list(
+        search->judge.input, region->code + (instruction->address - region->instructions->address),
+        instruction, steps);
+}
+
+// Whether a step that involves this address may start something worth following.
+static bool is_promising(const struct search *search, const struct step *step, uint64_t address) {
+  const struct input *input = search->judge.input;
+  if (step->kind == STEP_STORE)
+    return image_is_constant(&input->image, address, 1) || input_code_at(input, address);
+  if (step->kind != STEP_LOAD || input_code_at(input, address) || step->index != STEP_NOTHING)
+    return interest_in(&search->outlook, address);
+  uint64_t pointer =
+      step->size == sizeof(uint64_t) ? slot_at(search->judge.slots, address).pointer : 0;
+  return pointer && interest_in(&search->outlook, pointer);
+}
+
+static bool is_promising_page(const struct search *search, size_t index, const struct step *page) {
+  const struct scanned_region *region = search->region;
+  uint64_t start = (uint64_t)page->offset;
+  if (start + PAGE > region->input->code_start &&
+      start <= region->input->code_start + region->input->code_span)
+    return true;
+  for (size_t i = index + 1; i < min_u64(region->count, index + LONGEST_PAIR); i++) {
+    struct steps steps;
+    list_steps(search, &region->instructions[i], &steps);
+    bool is_used = false;
+    for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
+      is_used |= step->base == page->result;
+      if (step->base == page->result && is_promising(search, step, start + (uint64_t)step->offset))
+        return true;
+    }
+    if (is_used)
+      return false;
+  }
+  return true;
+}
+
+static bool is_start(const struct search *search, size_t index) {
+  const struct instruction *instruction = &search->region->instructions[index];
+  const struct slots *slots = search->judge.slots;
+  bool is_absolute = !slots->input->image.position_independent;
+  if (instruction->use == USE_ADDRESS)
+    return interest_in(&search->outlook, instruction->target);
+  if (!instruction->use && !(is_absolute && (instruction->immediate || instruction->displacement)))
+    return false;
+  struct steps steps;
+  list_steps(search, instruction, &steps);
+  for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
+    uint64_t address = (uint64_t)step->offset;
+    if (step->kind == STEP_PAGE)
+      return is_promising_page(search, index, step);
+    bool is_address = step->is_relative ||
+                      (is_absolute && address >= slots->image_start && address <= slots->image_end);
+    if (is_address && is_promising(search, step, address))
+      return true;
+  }
+  return false;
+}
+
+// Notes the address that a short walk was about if it deserves a thorough one, and says whether.
+static bool accuse(struct search *search, const struct uses *uses) {
+  size_t accused = search->accused.count;
+  for (const struct use *use = uses->items; use < uses->items + uses->count; use++) {
+    size_t before = search->judge.findings->count;
+    judge_use(&search->judge, use);
+    if (search->judge.findings->count > before || use->kind == USED_UNSEEN ||
+        use->pointer.origin == search->judge.slots->image_start)
+      vector_push(search->judge.arena, &search->accused, use->pointer.origin);
+  }
+  return search->accused.count > accused;
+}
+
+static void judge_accused(const struct search *search, struct start start) {
+  const struct uses *uses = follow_everything(search->flow, start);
+  for (const struct use *use = uses->items; use < uses->items + uses->count; use++) {
+    size_t index = vector_lower_bound(&search->accused, use->pointer.origin);
+    if (index < search->accused.count && search->accused.items[index] == use->pointer.origin)
+      judge_use(&search->judge, use);
+  }
+}
+
+// Only listed instructions are known to start where they do, and the last may lie further back.
+static struct start start_at(const struct search *search, size_t index, uint64_t reach) {
+  const struct instruction *instructions = search->region->instructions;
+  uint64_t address = instructions[index].address;
+  const struct instruction *first = &instructions[index];
+  while (first > instructions && first[-1].kind <= KIND_BRANCH &&
+         address - first[-1].address <= (first->address == address ? LONG_LEAD_IN : reach))
+    first--;
+  return (struct start){first->address, address, search->outlook.all_constants};
+}
+
+// A table of the differences between labels looks like any other numbers.
+static bool may_have_labels(const struct scanned_region *region) {
+  uint64_t start = region->instructions->address;
+  uint64_t size = end_of(&region->instructions[region->count - 1]) - start;
+  bool jumps = false;
+  bool forms_label = false;
+  for (const struct instruction *instruction = region->instructions;
+       instruction < region->instructions + region->count; instruction++) {
+    jumps |= instruction->kind == KIND_INDIRECT_JUMP;
+    uint64_t formed = instruction->use == USE_ADDRESS ? instruction->target : 0;
+    if (instruction->immediate && !region->input->image.position_independent)
+      formed = load_le(region->code + (instruction->address - start) + instruction->immediate,
+                       sizeof(uint32_t));
+    forms_label |=
+        formed - start - 1 < size ||
+        (instruction->use == USE_PAGE && instruction->target + PAGE - start - 1 < size + PAGE);
+  }
+  return jumps && forms_label;
+}
+
+void find_evidence_in_code(struct input *input, const struct scanned_region *region,
+                           struct arena *arena, finding_vector *findings) {
+  struct evidence *evidence = evidence_of(input);
+  bool labels = may_have_labels(region);
+  struct search search = {{input, &evidence->slots, arena, findings},
+                          {.slots = &evidence->slots, .all_constants = labels},
+                          evidence->flow,
+                          region,
+                          {0}};
+  size_t starts[MOST_THOROUGH_WALKS] = {0};
+  size_t count = 1;
+  for (size_t i = 0; i < region->count; i++)
+    if (is_start(&search, i) &&
+        accuse(&search, follow_address(search.flow, start_at(&search, i, SHORT_LEAD_IN))) &&
+        count < MOST_THOROUGH_WALKS)
+      starts[count++] = i;
+  vector_sort(&search.accused);
+  for (size_t i = 0; search.accused.count && i < count; i++)
+    judge_accused(&search, start_at(&search, starts[i], LONG_LEAD_IN));
+}
+
+void find_evidence_in_data(struct input *input, const struct section *section, struct arena *arena,
+                           finding_vector *findings) {
+  judge_section(&(struct judge){input, &evidence_of(input)->slots, arena, findings}, section);
+}

@@ -1,0 +1,12 @@
+// Evidence that a program reads, patches or locates its own code, which must then stay as it is.
+#pragma once
+
+#include "worker/ir/target.h"
+
+// From what a region does with the addresses that it forms.
+void find_evidence_in_code(struct input *input, const struct scanned_region *region,
+                           struct arena *arena, finding_vector *findings);
+
+// From a section of data that is one table of places in code.
+void find_evidence_in_data(struct input *input, const struct section *section, struct arena *arena,
+                           finding_vector *findings);

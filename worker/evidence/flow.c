@@ -1,0 +1,362 @@
+#include "worker/evidence/walk.h"
+
+#include "worker/ir/target.h"
+
+#define TEMPORARIES (REGISTER_BIT(STEP_TEMPORARY) | REGISTER_BIT(STEP_SECOND_TEMPORARY))
+#define MACHINE_REGISTERS (REGISTER_BIT(STEP_TEMPORARY) - 1)
+
+enum {
+  DEEPEST_CALL = 5,
+  // In instructions.
+  ADDRESS_BUDGET = 600,
+  SUMMARY_BUDGET = 1500,
+  THOROUGH_BUDGET = 20000,
+  DOUBT_OF_A_FIELD = 4,    // Its word may have been meant for something else by now.
+  LONGEST_DEAD_END = 2048, // In bytes. A longer function is taken to return.
+  INTEREST_BITS = 2,
+  ARGUMENT_BITS = INTEREST_BITS + FOLLOWED_FIELDS,
+  DEPTH_BITS = 3,
+};
+
+// What a function does with the arguments that its caller follows.
+struct summary {
+  uint64_t function;
+  uint64_t question; // The depth of the call, and each argument's interest and fields of code.
+  uint32_t count;
+  const struct use *uses;
+  struct value result;
+};
+
+struct ending {
+  uint64_t function;
+  bool may_return;
+};
+
+struct flow {
+  struct input *input;
+  const struct slots *slots;
+  struct walk *walks[DEEPEST_CALL + 1];
+  uint64_t walk_count;
+  struct ending endings[1 << MEMO_BITS];
+  const struct summary *summaries[1 << MEMO_BITS];
+};
+
+struct flow *flow_create(struct input *input, const struct slots *slots) {
+  struct flow *flow = arena_new(&input->arena, struct flow);
+  flow->input = input;
+  flow->slots = slots;
+  return flow;
+}
+
+static struct walk *start_walk(struct flow *flow, unsigned depth, uint64_t address,
+                               unsigned budget) {
+  if (!flow->walks[depth])
+    flow->walks[depth] = arena_new(&flow->input->arena, struct walk);
+  struct walk *walk = flow->walks[depth];
+  walk->flow = flow;
+  walk->hooks = flow->input->target->steps;
+  walk->outlook = (struct outlook){.slots = flow->slots};
+  walk->number = ++flow->walk_count;
+  walk->depth = depth;
+  walk->is_thorough = false;
+  walk->budget = budget;
+  walk->taken = walk->queued = walk->uses.count = 0;
+  walk->result = (struct value){0};
+  state_start(&walk->state, address);
+  return walk;
+}
+
+static bool is_new_visit(struct walk *walk, uint64_t address) {
+  struct visit *visit = &walk->visits[memo_slot(address) % VISIT_SLOTS];
+  if (visit->walk != walk->number || visit->address != address)
+    *visit = (struct visit){.address = address, .walk = walk->number};
+  uint32_t signature = (uint32_t)(state_signature(&walk->state) >> 32);
+  for (uint32_t i = 0; i < visit->count; i++)
+    if (visit->signatures[i] == signature)
+      return false;
+  if (visit->count == MOST_VISITS)
+    return false;
+  visit->signatures[visit->count++] = signature;
+  return true;
+}
+
+void walk_later(struct walk *walk, uint64_t address) {
+  if (walk->queued - walk->taken == MOST_WAITING || !is_new_visit(walk, address))
+    return;
+  struct state *later = &walk->waiting[walk->queued++ % MOST_WAITING];
+  *later = walk->state;
+  later->address = address;
+}
+
+static void run(struct walk *walk);
+
+static const struct summary *summarize(struct flow *flow, uint64_t function, uint64_t question) {
+  const struct summary **known = &flow->summaries[memo_slot(mix(function, question))];
+  if (*known && (*known)->function == function && (*known)->question == question)
+    return *known;
+  struct walk *walk = start_walk(flow, question % (1 << DEPTH_BITS), function, SUMMARY_BUDGET);
+  for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
+    uint64_t bits = question >> (DEPTH_BITS + i * ARGUMENT_BITS);
+    state_set(&walk->state, walk->hooks->arguments[i],
+              (struct value){.origin = i,
+                             .kind = VALUE_ARGUMENT,
+                             .interest = bits % (1 << INTEREST_BITS),
+                             .code_fields = (uint8_t)(bits >> INTEREST_BITS)});
+  }
+  run(walk);
+  struct arena *arena = &flow->input->arena;
+  struct summary *summary = arena_new(arena, struct summary);
+  *summary = (struct summary){
+      function, question, (uint32_t)walk->uses.count,
+      arena_copy(arena, walk->uses.items, walk->uses.count * sizeof(struct use)), walk->result};
+  return *known = summary;
+}
+
+// A value of a summary, in the terms of the caller.
+static struct value substitute(struct walk *walk, const struct value *arguments,
+                               struct value formal) {
+  const struct outlook *outlook = &walk->outlook;
+  if (formal.kind != VALUE_ARGUMENT)
+    return formal;
+  struct value actual = arguments[formal.origin];
+  if (formal.form != FORM_PLAIN) {
+    struct value table = actual;
+    struct value field = value_moved(outlook, table, formal.field);
+    bool is_any = formal.flags & IS_ANY_ENTRY || formal.form == FORM_SITE;
+    field.flags = table.flags | (is_any ? IS_MOVED : 0);
+    actual = state_load(&walk->state, outlook, field, formal.width);
+    if (formal.form == FORM_SITE)
+      actual = value_sum(outlook, table, actual, 0);
+  }
+  actual = value_moved(outlook, actual, formal.offset);
+  uint8_t flags = formal.flags & (uint8_t)~IS_ANY_ENTRY;
+  actual.flags |= flags;
+  actual.interest = flags & IS_DISTANCE ? INTEREST_NONE : actual.interest;
+  return actual;
+}
+
+static uint64_t question_about(const struct walk *walk, const struct value *argument) {
+  if (argument->kind == VALUE_PAGE || argument->flags & IS_SUBTRACTED)
+    return INTEREST_NONE;
+  if (argument->interest == INTEREST_CODE)
+    return INTEREST_CODE;
+  uint64_t fields = state_code_fields(&walk->state, argument) |
+                    (argument->interest ? value_code_fields(&walk->outlook, argument) : 0);
+  return fields << INTEREST_BITS | (fields ? INTEREST_TABLE : argument->interest);
+}
+
+static struct value call_function(struct walk *walk, uint64_t function) {
+  struct value arguments[FOLLOWED_ARGUMENTS];
+  uint64_t interests = 0;
+  for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
+    arguments[i] = state_get(&walk->state, walk->hooks->arguments[i]);
+    interests |= question_about(walk, &arguments[i]) << i * ARGUMENT_BITS;
+  }
+  if (!interests || walk->depth == DEEPEST_CALL)
+    return (struct value){0};
+  const struct summary *summary =
+      summarize(walk->flow, function, interests << DEPTH_BITS | (walk->depth + 1));
+  for (uint32_t i = 0; i < summary->count; i++) {
+    struct use use = summary->uses[i];
+    use.doubt = (uint16_t)(use.doubt + (use.pointer.form == FORM_CONTENT ? DOUBT_OF_A_FIELD : 0));
+    use.pointer = substitute(walk, arguments, use.pointer);
+    use.extent = substitute(walk, arguments, use.extent);
+    note_doubtful_use(walk, use);
+  }
+  return substitute(walk, arguments, summary->result);
+}
+
+static struct value target_of(struct walk *walk, const struct instruction *transfer) {
+  const struct input *input = walk->flow->input;
+  if (transfer->kind != KIND_CALL && transfer->kind != KIND_JUMP)
+    return state_get(&walk->state, STEP_TEMPORARY);
+  uint64_t slot = input->target->slot_of_stub(input, transfer->target);
+  struct value address = {.origin = slot ? slot : transfer->target, .kind = VALUE_ADDRESS};
+  return slot ? value_loaded(&walk->outlook, address, sizeof slot) : address;
+}
+
+static bool has_way_out(const struct input *input, uint64_t function) {
+  uint32_t index = input_region_at(input, function);
+  if (index == NO_INDEX || input->regions.items[index].size > LONGEST_DEAD_END)
+    return true;
+  const struct region *region = &input->regions.items[index];
+  struct instruction instruction;
+  for (uint64_t at = region->address; at < region->address + region->size;
+       at = end_of(&instruction)) {
+    input->target->decode(input_code_from(input, at), at, &instruction);
+    if (instruction.kind == KIND_RETURN || instruction.kind == KIND_INDIRECT_JUMP ||
+        (is_direct_branch(&instruction) && instruction.target - region->address >= region->size))
+      return true;
+  }
+  return false;
+}
+
+// What follows a call that never returns is another block, whose registers mean other things.
+static bool may_return(struct flow *flow, uint64_t function) {
+  struct ending *known = &flow->endings[memo_slot(function)];
+  if (known->function != function)
+    *known = (struct ending){function, has_way_out(flow->input, function)};
+  return known->may_return;
+}
+
+static uint64_t lost_in_calls(const struct walk *walk) {
+  return (walk->flow->input->target->call_clobbered & MACHINE_REGISTERS) | TEMPORARIES |
+         ALL_STEP_VECTORS;
+}
+
+// Returns whether the call may return.
+static bool call(struct walk *walk, const struct instruction *instruction) {
+  struct state *state = &walk->state;
+  struct value target = target_of(walk, instruction);
+  struct value result = {0};
+  if (target.kind == VALUE_LIBRARY) {
+    const struct library_function *function = slot_at(walk->flow->slots, target.origin).function;
+    call_library(walk, function);
+    if (function->never_returns)
+      return false;
+  } else if (is_plain(&target, VALUE_ADDRESS) && !target.flags) {
+    result = call_function(walk, target.origin);
+    if (!may_return(walk->flow, target.origin))
+      return false;
+  } else if (!walk->depth && state_is_fresh(state, &target)) {
+    for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++)
+      note_use(walk, USED_UNSEEN, state_get(state, walk->hooks->arguments[i]), result, 1);
+  }
+  for (unsigned i = 0; target.kind != VALUE_LIBRARY && i < FOLLOWED_ARGUMENTS; i++)
+    if (state->known & REGISTER_BIT(walk->hooks->arguments[i]))
+      state_give_away(state, &state->values[walk->hooks->arguments[i]]);
+  state_forget(state, lost_in_calls(walk));
+  state->has_comparison = false;
+  if (result.kind != VALUE_UNKNOWN)
+    state_set(state, walk->hooks->result, result);
+  return true;
+}
+
+static void leave(struct walk *walk) {
+  struct value result = state_get(&walk->state, walk->hooks->result);
+  if (!walk->result.interest && result.kind == VALUE_ARGUMENT &&
+      (result.interest || result.flags & IS_DISTANCE))
+    walk->result = result;
+}
+
+// What follows a call at the end of a function is another function.
+static bool ends_function(const struct input *input, const struct instruction *instruction) {
+  uint32_t index = input_region_at(input, instruction->address);
+  return index != NO_INDEX && end_of(instruction) - input->regions.items[index].address >=
+                                  input->regions.items[index].size;
+}
+
+static bool is_stub(const struct input *input, uint64_t address) {
+  const struct code_range *range = input_code_at(input, address);
+  return range && range->is_plt;
+}
+
+// Returns whether the path goes on, at the next instruction.
+static bool pass_control(struct walk *walk, const struct instruction *instruction) {
+  switch ((enum instruction_kind)instruction->kind) {
+  case KIND_CALL:
+  case KIND_INDIRECT_CALL:
+    return call(walk, instruction) && !ends_function(walk->flow->input, instruction);
+  case KIND_BRANCH: // A summary goes further, for the ends of its loops.
+    if (!walk->is_thorough && ++walk->state.doubt > (walk->depth ? 2 * MOST_DOUBT : MOST_DOUBT))
+      return false;
+    walk_later(walk, instruction->target);
+    return is_new_visit(walk, end_of(instruction));
+  case KIND_JUMP:
+  case KIND_INDIRECT_JUMP:
+    if (instruction->kind == KIND_JUMP && !is_stub(walk->flow->input, instruction->target))
+      walk_later(walk, instruction->target);
+    else if (call(walk, instruction))
+      leave(walk);
+    return false;
+  case KIND_RETURN:
+    leave(walk);
+    return false;
+  default:
+    return !ends_block(instruction);
+  }
+}
+
+// Does all but pass control. False outside the code.
+static bool take_steps(struct walk *walk, struct instruction *instruction) {
+  struct input *input = walk->flow->input;
+  struct state *state = &walk->state;
+  const struct code_range *range = input_code_at(input, state->address);
+  if (!range)
+    return false;
+  struct bytes code = {range->bytes + (state->address - range->start), range->end - state->address};
+  input->target->decode(code, state->address, instruction);
+  struct steps steps;
+  steps.count = 0;
+  steps.spoiled = 0;
+  if (instruction->kind != KIND_NOP && instruction->kind < KIND_RETURN &&
+      instruction->kind != KIND_CALL && instruction->kind != KIND_JUMP)
+    walk->hooks->list(input, code.data, instruction, &steps);
+  for (unsigned i = 0; i < steps.count; i++)
+    take_step(walk, &steps.items[i], end_of(instruction));
+  state_forget(state, steps.spoiled & (MACHINE_REGISTERS | TEMPORARIES | ALL_STEP_VECTORS));
+  state->has_comparison &= !(steps.spoiled & REGISTER_BIT(FLAGS_REGISTER));
+  return true;
+}
+
+static bool execute(struct walk *walk) {
+  struct state *state = &walk->state;
+  struct instruction instruction;
+  if (!take_steps(walk, &instruction))
+    return false;
+  walk->outlook.is_eager = walk->is_thorough;
+  bool goes_on = pass_control(walk, &instruction);
+  state_forget(state, TEMPORARIES);
+  state->address = end_of(&instruction);
+  return goes_on;
+}
+
+// A summary also needs the counter of a loop, which may outlive the pointer.
+static bool is_worth_going_on(const struct walk *walk) {
+  const struct state *state = &walk->state;
+  return walk->is_thorough || state->followed || (walk->depth && state->scanned.interest) ||
+         (state->has_comparison && (state->compared[0].interest || state->compared[1].interest));
+}
+
+static void run(struct walk *walk) {
+  for (;;) {
+    while (walk->budget && (walk->budget--, execute(walk)) && is_worth_going_on(walk))
+      continue;
+    if (!walk->budget || walk->taken == walk->queued)
+      return;
+    walk->state = walk->waiting[walk->taken++ % MOST_WAITING];
+  }
+}
+
+// The lead-in is read straight through, so that it surely comes to the start.
+static void lead_to(struct walk *walk, uint64_t address) {
+  struct state *state = &walk->state;
+  struct instruction instruction;
+  while (state->address < address && take_steps(walk, &instruction)) {
+    if (instruction.kind > KIND_BRANCH)
+      state_start(state, 0);
+    state_forget(state, is_call(&instruction) ? lost_in_calls(walk) : TEMPORARIES);
+    state->address = end_of(&instruction);
+  }
+  state->address = address;
+  walk->taken = walk->queued;
+}
+
+static const struct uses *follow(struct flow *flow, struct start start, bool is_thorough) {
+  struct walk *walk =
+      start_walk(flow, 0, start.lead_in, is_thorough ? THOROUGH_BUDGET : ADDRESS_BUDGET);
+  walk->outlook.all_constants = start.all_constants;
+  walk->outlook.is_eager = walk->is_thorough = is_thorough;
+  lead_to(walk, start.address);
+  walk->outlook.is_eager = true;
+  run(walk);
+  return &walk->uses;
+}
+
+const struct uses *follow_address(struct flow *flow, struct start start) {
+  return follow(flow, start, false);
+}
+
+const struct uses *follow_everything(struct flow *flow, struct start start) {
+  return follow(flow, start, true);
+}

@@ -1,0 +1,50 @@
+// Follows addresses of code forward through registers, stack slots and calls, to see how they are
+// used. It walks path by path, and gives up after so many instructions, so it may miss a use.
+// What it finds depends only on the image and on where it starts.
+#pragma once
+
+#include "worker/evidence/values.h"
+
+enum use_kind {
+  USED_TO_READ,
+  USED_TO_WRITE,
+  USED_TO_PROTECT,
+  USED_AS_BOUND, // In an ordered comparison with an unknown value.
+  USED_TO_MATCH, // In a comparison for equality with one.
+  USED_UNSEEN,   // Passed to a function that was chosen before the walk began.
+};
+
+struct use {
+  struct value pointer;
+  struct value extent; // A number of elements, or the other end of the range, if either is known.
+  uint64_t place;      // Of the instruction or call, in the function where the walk started.
+  uint32_t size;       // Of an element.
+  uint8_t kind;
+  bool needs_length; // Without one, the register was more likely left over than an argument.
+  uint16_t doubt;    // As in a state, and with that of the callees.
+};
+
+#define MOST_USES 256
+
+struct uses {
+  struct use items[MOST_USES];
+  size_t count;
+};
+
+struct flow;
+
+// It lasts as long as the input, and remembers what functions do with their arguments.
+struct flow *flow_create(struct input *input, const struct slots *slots);
+
+// Where a walk starts. The instructions from `lead_in` on may have set a length or a pointer.
+struct start {
+  uint64_t lead_in;
+  uint64_t address;
+  bool all_constants; // As in an outlook.
+};
+
+// The uses of the one address that the instruction at the start forms or loads. That takes little
+// time, but the extents are incomplete. The result lasts until the next walk.
+const struct uses *follow_address(struct flow *flow, struct start start);
+// The uses of all addresses that are formed from the lead-in on.
+const struct uses *follow_everything(struct flow *flow, struct start start);

@@ -1,0 +1,197 @@
+#include "worker/evidence/judge.h"
+
+enum {
+  WORD = sizeof(uint64_t),
+  LONGEST_LENGTH = 1 << 24, // A larger number is taken for something else.
+  LONGEST_TABLE = 1 << 16,  // In bytes.
+  LONGEST_ENTRY = 32,
+  FAR_OFFSET = 1024,
+  PAGE = 4096,
+  LONGEST_PROLOGUE = 32,
+};
+
+static void find(const struct judge *judge, uint64_t start, uint64_t end, enum skip_reason skip) {
+  if (start < end)
+    vector_push(judge->arena, judge->findings, {start, end, skip});
+}
+
+static const struct region *region_around(const struct input *input, uint64_t address) {
+  uint32_t index = input_region_at(input, address);
+  return index == NO_INDEX ? NULL : &input->regions.items[index];
+}
+
+static bool is_sure_code(const struct judge *judge, const struct value *value) {
+  return is_plain(value, VALUE_ADDRESS) && !(value->flags & IS_DOUBTFUL) &&
+         is_code_address(judge->input, amount_of(value));
+}
+
+// Of the extent, if that is an address: the other end.
+static bool is_other_end(const struct judge *judge, const struct use *use) {
+  const struct value *end = &use->extent;
+  return is_plain(end, VALUE_ADDRESS) && !(end->flags & (IS_VARIED | IS_SUBTRACTED)) &&
+         (is_code_address(judge->input, end->origin) || end->origin == judge->slots->image_start);
+}
+
+static struct finding range_of(const struct judge *judge, const struct use *use) {
+  uint64_t start = amount_of(&use->pointer);
+  uint64_t extent = amount_of(&use->extent);
+  if (is_other_end(judge, use) && extent != start)
+    return (struct finding){min_u64(start, extent), max_u64(start, extent), SKIP_NONE};
+  // Pages are protected whole, for the sake of what the address names.
+  bool is_whole = use->kind == USED_TO_PROTECT &&
+                  (use->pointer.flags & IS_ROUNDED || is_code_address(judge->input, start));
+  uint64_t length =
+      is_number(&use->extent) && !is_whole ? multiply_saturating(extent, use->size) : 0;
+  length = length && length <= LONGEST_LENGTH ? length : max_u64(use->size, 1);
+  return (struct finding){start, add_saturating(start, length), SKIP_NONE};
+}
+
+// Functions are compared for their identity, and interpreters compare their own labels. But whoever
+// compares a return address, or another function's label, has got it from the program counter.
+static void judge_match(const struct judge *judge, const struct use *use) {
+  uint64_t address = amount_of(&use->pointer);
+  const struct region *region = region_around(judge->input, address);
+  struct instruction previous;
+  if (!region || use->pointer.flags & IS_VARIED ||
+      !find_previous_instruction(judge->input, address, &previous))
+    return;
+  bool is_own = region == region_around(judge->input, use->place);
+  if (is_own && is_call(&previous))
+    find(judge, address, address + 1, SKIP_RETURN_ADDRESS_FORMED);
+  else if (!is_own && !(use->pointer.flags & IS_DOUBTFUL))
+    find(judge, address, address + 1,
+         is_call(&previous) ? SKIP_RETURN_ADDRESS_NAMED : SKIP_INSTRUCTION_NAMED);
+}
+
+// A function's own constants lie past its entry, where its copy reads them too.
+static void judge_read(const struct judge *judge, const struct use *use, struct finding range) {
+  const struct region *region = region_around(judge->input, use->place);
+  if (region && range.start > region->address)
+    range.start =
+        range.start < region->address + region->size ? region->address + region->size : range.start;
+  find(judge, range.start, range.end, SKIP_BYTES_READ);
+}
+
+// An access far beyond a function is to a structure, on a path where the pointer is to that. The
+// large code model reaches one function from another in this way too.
+static bool is_far_field(const struct judge *judge, const struct value *pointer) {
+  const struct region *from = region_around(judge->input, pointer->origin);
+  const struct region *to = region_around(judge->input, amount_of(pointer));
+  return pointer->offset >= FAR_OFFSET && from != to &&
+         (!to || to->address != amount_of(pointer) || !from || from->address == pointer->origin);
+}
+
+// A number that may be an address is believed near an entry, if it is accessed. The start of
+// the image is where its headers are, and means code only together with an end in code.
+static bool is_believable(const struct judge *judge, const struct use *use) {
+  const struct value *pointer = &use->pointer;
+  if (is_sure_code(judge, pointer) || is_sure_code(judge, &use->extent))
+    return true;
+  const struct region *region = region_around(judge->input, pointer->origin);
+  return region && pointer->origin % PAGE && pointer->origin - region->address < LONGEST_PROLOGUE &&
+         use->kind != USED_AS_BOUND && !(pointer->flags & IS_VARIED);
+}
+
+static enum skip_reason why_bounded(const struct judge *judge, struct finding range) {
+  const struct region *region = region_around(judge->input, range.start);
+  return region && region->address != range.start && range.end <= region->address + region->size
+             ? SKIP_INSTRUCTION_NAMED
+             : SKIP_BOUNDS_TESTED;
+}
+
+static void judge_address(const struct judge *judge, const struct use *use) {
+  struct finding range = range_of(judge, use);
+  bool changes = use->kind == USED_TO_WRITE || use->kind == USED_TO_PROTECT;
+  if (is_far_field(judge, &use->pointer))
+    return;
+  if (use->kind == USED_TO_MATCH) {
+    judge_match(judge, use);
+  } else if (!is_believable(judge, use)) {
+    if (changes && use->pointer.origin != judge->slots->image_start &&
+        !(use->pointer.flags & IS_DOUBTFUL) &&
+        image_is_constant(&judge->input->image, range.start, 1))
+      find(judge, range.start, range.end, SKIP_NONE);
+  } else if (use->kind == USED_TO_READ) {
+    judge_read(judge, use, range);
+  } else {
+    find(judge, range.start, range.end, changes ? SKIP_BYTES_WRITTEN : why_bounded(judge, range));
+  }
+}
+
+// A value that was loaded from a table, as the entry `distance` bytes further on gives it.
+static struct value entry_value(const struct judge *judge, struct value value, uint64_t distance) {
+  if (value.kind != VALUE_ADDRESS || value.form != FORM_CONTENT)
+    return value;
+  uint64_t entry =
+      value.origin + (uint64_t)(int64_t)value.field + (value.flags & IS_ANY_ENTRY ? distance : 0);
+  uint64_t pointer = value.width == WORD ? slot_at(judge->slots, entry).pointer : 0;
+  value.origin = pointer ? pointer : (uint64_t)number_at(judge->input, entry, value.width);
+  value.kind = pointer ? VALUE_ADDRESS : VALUE_NUMBER;
+  value.form = FORM_PLAIN;
+  return value;
+}
+
+// Labels are not read. An indexed entry that seems to be one is of a neighbouring table.
+static bool suits(const struct judge *judge, const struct use *use) {
+  const struct region *region = region_around(judge->input, use->pointer.origin);
+  return use->pointer.kind == VALUE_ADDRESS && is_code_address(judge->input, use->pointer.origin) &&
+         (use->kind != USED_TO_READ || !region || region->address == use->pointer.origin);
+}
+
+static bool has_function_at(const struct judge *judge, uint64_t entry) {
+  return holds_code_pointer(judge->slots, entry, WORD);
+}
+
+// A column that has a pointer to data among those to functions holds a union, and the records have
+// tags. What is accessed through it is that data.
+static bool is_union(const struct judge *judge, const struct use *use) {
+  uint64_t entry = use->pointer.origin + (uint64_t)(int64_t)use->pointer.field;
+  uint64_t stride = WORD;
+  while (stride < LONGEST_ENTRY && !has_function_at(judge, entry + stride))
+    stride += WORD;
+  bool has_data = false;
+  for (uint64_t at = entry, last = entry;
+       stride > WORD && at - last <= 2 * stride && at - entry < LONGEST_TABLE; at += stride) {
+    if (!has_function_at(judge, at))
+      has_data |= slot_at(judge->slots, at).pointer != 0;
+    else if (has_data)
+      return true;
+    else
+      last = at;
+  }
+  return false;
+}
+
+// A table is taken to end where its addresses of code do.
+static void judge_entries(const struct judge *judge, const struct use *use) {
+  uint64_t limit = use->pointer.flags & IS_ANY_ENTRY ? LONGEST_TABLE : WORD;
+  for (uint64_t distance = 0, last = 0; distance < limit && distance <= last + LONGEST_ENTRY;
+       distance += WORD) {
+    struct use entry = *use;
+    entry.pointer = entry_value(judge, use->pointer, distance);
+    entry.extent = entry_value(judge, use->extent, distance);
+    if (suits(judge, &entry)) {
+      last = distance;
+      judge_address(judge, &entry);
+    } else if (!distance) {
+      return;
+    }
+  }
+}
+
+void judge_use(const struct judge *judge, const struct use *use) {
+  const struct value *pointer = &use->pointer;
+  if (use->kind == USED_UNSEEN)
+    return;
+  if (pointer->form == FORM_SITE) {
+    judge_distances(judge, pointer->origin, pointer->origin + (uint64_t)(int64_t)pointer->field,
+                    pointer->width);
+  } else if (pointer->form == FORM_CONTENT) {
+    if (use->kind > USED_TO_WRITE || !is_union(judge, use))
+      judge_entries(judge, use);
+  } else {
+    struct use plain = *use;
+    plain.extent = entry_value(judge, use->extent, 0);
+    judge_address(judge, &plain);
+  }
+}

@@ -1,0 +1,22 @@
+// Turns what was seen into findings.
+#pragma once
+
+#include "worker/evidence/flow.h"
+
+struct judge {
+  struct input *input;
+  const struct slots *slots;
+  struct arena *arena;
+  finding_vector *findings;
+};
+
+// judge.c
+void judge_use(const struct judge *judge, const struct use *use);
+
+// sites.c
+void judge_section(const struct judge *judge, const struct section *section);
+// A table from `table` on, which has a distance of `width` bytes at `entry` and maybe more later.
+void judge_distances(const struct judge *judge, uint64_t table, uint64_t entry, unsigned width);
+// The instruction of a function that ends at `address`, unless that is the function's end.
+bool find_previous_instruction(const struct input *input, uint64_t address,
+                               struct instruction *previous);

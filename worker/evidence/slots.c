@@ -1,0 +1,148 @@
+#include "worker/evidence/slots.h"
+
+enum {
+  WORD = sizeof(uint64_t),
+  FIRST = 1,
+  SECOND = 2,
+  THIRD = 4,
+  NONE = NO_ARGUMENT,
+};
+
+#define ENDS(name)                                                                                 \
+  { name, 0, 0, 0, NONE, NONE, true }
+
+static const struct library_function library[] = {
+    {"memcpy", SECOND, FIRST, 0, 2, NONE, false},
+    {"memmove", SECOND, FIRST, 0, 2, NONE, false},
+    {"mempcpy", SECOND, FIRST, 0, 2, NONE, false},
+    {"memccpy", SECOND, FIRST, 0, 3, NONE, false},
+    {"__memcpy_chk", SECOND, FIRST, 0, 2, NONE, false},
+    {"__memmove_chk", SECOND, FIRST, 0, 2, NONE, false},
+    {"__mempcpy_chk", SECOND, FIRST, 0, 2, NONE, false},
+    {"bcopy", FIRST, SECOND, 0, 2, NONE, false},
+    {"strncpy", SECOND, FIRST, 0, 2, NONE, false},
+    {"memset", 0, FIRST, 0, 2, NONE, false},
+    {"__memset_chk", 0, FIRST, 0, 2, NONE, false},
+    {"memcmp", FIRST | SECOND, 0, 0, 2, NONE, false},
+    {"bcmp", FIRST | SECOND, 0, 0, 2, NONE, false},
+    {"__memcmpeq", FIRST | SECOND, 0, 0, 2, NONE, false},
+    {"strncmp", FIRST | SECOND, 0, 0, 2, NONE, false},
+    {"memchr", FIRST, 0, 0, 2, NONE, false},
+    {"memrchr", FIRST, 0, 0, 2, NONE, false},
+    {"rawmemchr", FIRST, 0, 0, NONE, NONE, false},
+    {"memmem", FIRST, 0, 0, 1, NONE, false},
+    {"write", SECOND, 0, 0, 2, NONE, false},
+    {"pwrite", SECOND, 0, 0, 2, NONE, false},
+    {"pwrite64", SECOND, 0, 0, 2, NONE, false},
+    {"send", SECOND, 0, 0, 2, NONE, false},
+    {"sendto", SECOND, 0, 0, 2, NONE, false},
+    {"fwrite", FIRST, 0, 0, 1, 2, false},
+    {"fwrite_unlocked", FIRST, 0, 0, 1, 2, false},
+    {"_ZNSo5writeEPKcl", SECOND, 0, 0, 2, NONE, false}, // std::ostream::write
+    {"crc32", SECOND, 0, 0, 2, NONE, false},
+    {"adler32", SECOND, 0, 0, 2, NONE, false},
+    {"EVP_DigestUpdate", SECOND, 0, 0, 2, NONE, false},
+    {"SHA256", FIRST, 0, 0, 1, NONE, false},
+    {"mprotect", 0, 0, FIRST, 1, NONE, false},
+    {"pkey_mprotect", 0, 0, FIRST, 1, NONE, false},
+    {"mremap", 0, 0, FIRST, 1, NONE, false},
+    {"__clear_cache", 0, 0, FIRST, 1, NONE, false},
+    ENDS("abort"),
+    ENDS("exit"),
+    ENDS("_exit"),
+    ENDS("__assert_fail"),
+    ENDS("__stack_chk_fail"),
+    ENDS("__cxa_throw"),
+    ENDS("_Unwind_Resume"),
+    ENDS("__cxa_rethrow"),
+    ENDS("_ZSt9terminatev"),
+    ENDS("__longjmp_chk"),
+};
+
+static const struct library_function thrower = ENDS("std::__throw_...");
+
+// In a static program, string functions have no names, but are nearly all that has a resolver.
+static const struct library_function resolved = {"", FIRST | SECOND, 0, 0, 2, NONE, false};
+
+const struct library_function *library_function_named(const char *name) {
+  for (size_t i = 0; i < COUNT_OF(library); i++)
+    if (name[0] == library[i].name[0] && !strcmp(name, library[i].name))
+      return &library[i];
+  return !strncmp(name, "_ZSt", strlen("_ZSt")) && strstr(name, "__throw_") ? &thrower : NULL;
+}
+
+static struct slot slot_of(const struct relocation *relocation, const symbol_vector *symbols) {
+  struct slot slot = {.address = relocation->slot};
+  if (relocation->kind == RELOCATION_RESOLVER) {
+    slot.function = symbols->count <= 1 ? &resolved : NULL;
+  } else if (relocation->kind != RELOCATION_OTHER && !relocation->symbol) {
+    slot.pointer = relocation->value;
+  } else if (relocation->kind != RELOCATION_OTHER && relocation->symbol < symbols->count) {
+    const struct symbol *symbol = &symbols->items[relocation->symbol];
+    slot.function = library_function_named(symbol->name);
+    if (symbol->section != SHN_UNDEF && symbol->type != STT_GNU_IFUNC)
+      slot.pointer = symbol->address + relocation->value;
+  }
+  return slot;
+}
+
+// The survey has read the same tables, so reading them cannot fail here.
+void slots_read(struct input *input, struct slots *slots) {
+  *slots = (struct slots){.input = input, .image_start = UINT64_MAX};
+  struct arena scratch = {0};
+  struct error ignored;
+  symbol_vector symbols = {0};
+  relocation_vector relocations = {0};
+  if (image_symbols(&input->image, SHT_DYNSYM, &scratch, &symbols, &ignored) &&
+      image_relocations(&input->image, &scratch, &relocations, &ignored)) {
+    vector_reserve(&input->arena, &slots->relocated, relocations.count);
+    vector_each (relocation, &relocations)
+      vector_push(&input->arena, &slots->relocated, slot_of(relocation, &symbols));
+  }
+  arena_release(&scratch);
+  slots->directory = vector_directory(&input->arena, &slots->relocated);
+  vector_each (segment, &input->image.segments) {
+    if (segment->p_type != PT_LOAD)
+      continue;
+    slots->image_start = min_u64(slots->image_start, segment->p_vaddr);
+    slots->image_end = max_u64(slots->image_end, segment->p_vaddr + segment->p_memsz);
+  }
+}
+
+int64_t number_at(const struct input *input, uint64_t address, unsigned size) {
+  struct bytes bytes = image_bytes_at(&input->image, address);
+  return size && size <= WORD && bytes.size >= size
+             ? sign_extend(load_le(bytes.data, size), 8 * size)
+             : 0;
+}
+
+static size_t first_from(const struct slots *slots, uint64_t address) {
+  return directory_lower_bound(&slots->directory, &slots->relocated, address);
+}
+
+struct slot slot_at(const struct slots *slots, uint64_t address) {
+  size_t index = first_from(slots, address);
+  if (index < slots->relocated.count && slots->relocated.items[index].address == address)
+    return slots->relocated.items[index];
+  uint64_t word = slots->input->image.position_independent
+                      ? 0
+                      : (uint64_t)number_at(slots->input, address, WORD);
+  return (struct slot){address, word >= slots->image_start && word <= slots->image_end ? word : 0,
+                       NULL};
+}
+
+bool holds_code_pointer(const struct slots *slots, uint64_t address, uint64_t size) {
+  const struct input *input = slots->input;
+  if (!input->image.position_independent) {
+    struct bytes bytes = image_bytes_at(&input->image, address);
+    for (size_t at = 0; !(address % WORD) && at + WORD <= min_u64(size, bytes.size); at += WORD)
+      if (is_code_address(input, load_le(bytes.data + at, WORD)))
+        return true;
+    return false;
+  }
+  for (size_t i = first_from(slots, address);
+       i < slots->relocated.count && slots->relocated.items[i].address - address < size; i++)
+    if (is_code_address(input, slots->relocated.items[i].pointer))
+      return true;
+  return false;
+}

@@ -1,0 +1,213 @@
+#include "worker/evidence/values.h"
+
+#include "worker/ir/target.h"
+
+enum {
+  WORD = sizeof(uint64_t),
+  ROUND = 1 << 16, // Numbers that people choose tend to be multiples of this.
+  VTABLE_HEAD = 2 * WORD,
+  ROUND_WORD = 256,
+  HEADERS = 64, // The size of the ELF header.
+};
+
+static struct value unknown_from(const struct value *left, const struct value *right) {
+  return (struct value){.origin = mix(identity_of(left) + (uint64_t)left->offset,
+                                      identity_of(right) + (uint64_t)right->offset)};
+}
+
+static bool leads_into_code(const struct input *input, uint64_t entry) {
+  return input_code_at(input, entry + (uint64_t)number_at(input, entry, sizeof(int32_t)));
+}
+
+static bool is_data_pointer(const struct slots *slots, uint64_t address) {
+  uint64_t pointer = slot_at(slots, address).pointer;
+  return pointer && !is_code_address(slots->input, pointer);
+}
+
+// Vtables are most of all tables, and are only called through. One starts with a zero offset and a
+// pointer to a type_info, whose second word leads to a name.
+static bool is_vtable(const struct slots *slots, uint64_t address) {
+  return is_data_pointer(slots, address + WORD) && !slot_at(slots, address).pointer &&
+         !number_at(slots->input, address, WORD) &&
+         is_data_pointer(slots, slot_at(slots, address + WORD).pointer + WORD);
+}
+
+enum interest interest_in(const struct outlook *outlook, uint64_t address) {
+  const struct input *input = outlook->slots->input;
+  if (is_code_address(input, address) || address == outlook->slots->image_start)
+    return INTEREST_CODE;
+  bool is_table = holds_code_pointer(outlook->slots, address, input->target->steps->table_reach) ||
+                  (!(address % sizeof(int32_t)) &&
+                   (leads_into_code(input, address) || leads_into_code(input, address + 4))) ||
+                  (outlook->all_constants && image_is_constant(&input->image, address, 1));
+  return is_table && !is_vtable(outlook->slots, address) &&
+                 !is_vtable(outlook->slots, address - VTABLE_HEAD)
+             ? INTEREST_TABLE
+             : INTEREST_NONE;
+}
+
+// A number is unlikely to be just where a function starts or ends.
+static bool is_doubtful(const struct slots *slots, uint64_t number) {
+  uint32_t region = input_region_at(slots->input, number);
+  return !(number % ROUND) || number - slots->image_start < HEADERS ||
+         (region != NO_INDEX && slots->input->regions.items[region].address != number);
+}
+
+static struct value address_value(const struct outlook *outlook, uint64_t address, bool is_followed,
+                                  bool is_sure) {
+  struct value value = {.origin = address, .kind = VALUE_ADDRESS};
+  if (is_followed)
+    value.interest = (uint8_t)interest_in(outlook, address);
+  if (!is_sure && is_doubtful(outlook->slots, address))
+    value.flags = IS_DOUBTFUL;
+  return value;
+}
+
+static bool may_be_address(const struct slots *slots, uint64_t number) {
+  return !slots->input->image.position_independent && number >= slots->image_start &&
+         number <= slots->image_end;
+}
+
+struct value value_of_constant(const struct outlook *outlook, uint64_t constant, bool is_relative) {
+  if (is_relative || may_be_address(outlook->slots, constant))
+    return address_value(outlook, constant, outlook->is_eager, is_relative);
+  return (struct value){.origin = constant, .kind = VALUE_NUMBER};
+}
+
+struct value value_moved(const struct outlook *outlook, struct value value, int64_t offset) {
+  if (value.kind == VALUE_PAGE)
+    return address_value(outlook, value.origin + (uint64_t)offset,
+                         value.interest || outlook->is_eager, true);
+  if (!fits_signed(offset, 32) || !fits_signed(value.offset + offset, 32))
+    return unknown_from(&value, &(struct value){.origin = (uint64_t)offset});
+  value.offset += (int32_t)offset;
+  value.flags |= offset ? IS_MOVED : 0;
+  return value;
+}
+
+bool is_entry_of(const struct value *entry, const struct value *table) {
+  return entry->form == FORM_CONTENT && entry->width >= sizeof(int32_t) &&
+         table->form == FORM_PLAIN && table->interest == INTEREST_TABLE &&
+         entry->kind == table->kind && entry->origin == table->origin;
+}
+
+// How likely a value is to be the pointer in a sum, rather than the index.
+static unsigned rank_of(const struct value *value) {
+  if (value->flags & (IS_DISTANCE | IS_SUBTRACTED))
+    return 0;
+  if (value->interest && !(value->flags & IS_DOUBTFUL))
+    return value->form == FORM_PLAIN ? 4 : 3;
+  return is_plain(value, VALUE_ADDRESS) ? 2 : !is_number(value);
+}
+
+struct value value_sum(const struct outlook *outlook, struct value left, struct value right,
+                       unsigned shift) {
+  bool is_swapped = !shift && rank_of(&right) > rank_of(&left);
+  struct value pointer = is_swapped ? right : left;
+  struct value index = is_swapped ? left : right;
+  if (is_number(&index)) {
+    pointer = value_moved(outlook, pointer, (int64_t)(amount_of(&index) << shift));
+    pointer.flags |= IS_MOVED;
+    return pointer;
+  }
+  if (!shift && is_entry_of(&index, &pointer)) {
+    index.form = FORM_SITE;
+    index.interest = INTEREST_CODE;
+    return index;
+  }
+  if (!shift && index.flags & IS_DISTANCE && points_at_code(&pointer)) {
+    index.flags = (uint8_t)((index.flags & ~IS_DISTANCE) | IS_MOVED);
+    index.interest = INTEREST_CODE;
+    return index;
+  }
+  if (!shift && index.interest == INTEREST_TABLE && index.flags & IS_SUBTRACTED)
+    return index;
+  if (rank_of(&pointer) < 2 || pointer.kind == VALUE_PAGE)
+    return unknown_from(&pointer, &index);
+  pointer.flags |= IS_VARIED;
+  if (!shift && index.width == WORD)
+    pointer.flags |= IS_MEMBER;
+  return pointer;
+}
+
+static bool may_bound_code(const struct value *value) {
+  return points_at_code(value) || (is_plain(value, VALUE_ADDRESS) && !value->interest);
+}
+
+struct value value_difference(const struct outlook *outlook, struct value left,
+                              struct value right) {
+  if (is_number(&right))
+    return value_moved(outlook, left, (int64_t)-amount_of(&right));
+  if (may_bound_code(&left) && may_bound_code(&right)) {
+    left.flags |= IS_DISTANCE;
+    left.interest = INTEREST_NONE;
+    return left;
+  }
+  if (left.interest) {
+    left.flags |= IS_ROUNDED;
+    return left;
+  }
+  bool is_followed = points_at_code(&right) || right.interest == INTEREST_TABLE;
+  if ((!is_followed && right.form != FORM_CONTENT) || is_number(&left))
+    return unknown_from(&left, &right);
+  right.flags |= IS_SUBTRACTED;
+  return right;
+}
+
+// A length that is rounded is still about that length.
+struct value value_masked(struct value left, struct value right) {
+  struct value kept = right.interest && !(right.flags & IS_DOUBTFUL) ? right : left;
+  if (!kept.interest && kept.kind != VALUE_ARGUMENT && !(kept.flags & IS_DISTANCE))
+    return unknown_from(&left, &right);
+  kept.flags |= IS_ROUNDED;
+  return kept;
+}
+
+unsigned value_code_fields(const struct outlook *outlook, const struct value *pointer) {
+  if (pointer->form != FORM_PLAIN || pointer->offset % WORD)
+    return 0;
+  if (pointer->kind == VALUE_ARGUMENT)
+    return (uint32_t)pointer->offset / WORD < FOLLOWED_FIELDS
+               ? (unsigned)pointer->code_fields >> pointer->offset / WORD
+               : 0;
+  unsigned fields = 0;
+  for (unsigned i = 0; i < FOLLOWED_FIELDS; i++)
+    if (holds_code_pointer(outlook->slots, amount_of(pointer) + (uint64_t)i * WORD, WORD))
+      fields |= 1U << i;
+  return fields;
+}
+
+static struct value content_of(const struct value *pointer, unsigned width, bool is_followed) {
+  bool is_any = pointer->flags & (IS_MOVED | IS_VARIED | IS_ANY_ENTRY);
+  return (struct value){.origin = pointer->origin,
+                        .field = pointer->offset,
+                        .kind = pointer->kind,
+                        .form = FORM_CONTENT,
+                        .interest = is_followed ? INTEREST_CODE : INTEREST_NONE,
+                        .flags = is_any ? IS_ANY_ENTRY : 0,
+                        .width = (uint8_t)width};
+}
+
+struct value value_loaded(const struct outlook *outlook, struct value pointer, unsigned width) {
+  if (pointer.flags & (IS_ROUNDED | IS_SUBTRACTED | IS_DISTANCE))
+    return unknown_from(&pointer, &pointer);
+  if (is_plain(&pointer, VALUE_ARGUMENT))
+    return content_of(&pointer, width, width == WORD && value_code_fields(outlook, &pointer) & 1);
+  // `table[i - 1]` seems to name what precedes the table.
+  if (!is_plain(&pointer, VALUE_ADDRESS) || pointer.flags & IS_DOUBTFUL ||
+      (pointer.flags & IS_VARIED && pointer.offset < 0)) {
+    struct value loaded = unknown_from(&pointer, &pointer);
+    loaded.width = (uint8_t)width;
+    return loaded;
+  }
+  const struct input *input = outlook->slots->input;
+  struct slot slot =
+      width == WORD ? slot_at(outlook->slots, amount_of(&pointer)) : (struct slot){0};
+  bool is_followed = pointer.interest || outlook->is_eager;
+  if (pointer.flags & (IS_MOVED | IS_VARIED) || (!slot.pointer && !slot.function))
+    return content_of(&pointer, width, is_followed && is_code_address(input, slot.pointer));
+  if (slot.function)
+    return (struct value){.origin = slot.address, .kind = VALUE_LIBRARY};
+  return address_value(outlook, slot.pointer, is_followed,
+                       input->image.position_independent || slot.pointer % ROUND_WORD);
+}

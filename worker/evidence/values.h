@@ -1,0 +1,101 @@
+// What the flow knows of the value in a register, and how values combine.
+#pragma once
+
+#include "worker/evidence/slots.h"
+
+enum value_kind {
+  VALUE_UNKNOWN, // `origin` only tells it from other values.
+  VALUE_NUMBER,
+  VALUE_PAGE,
+  VALUE_ADDRESS,  // Of the image.
+  VALUE_ARGUMENT, // Of the function that is being summarized. `origin` is its number.
+  VALUE_LIBRARY,  // A struct library_function. `origin` is the slot that holds its address.
+};
+
+enum value_form {
+  FORM_PLAIN,   // origin + offset
+  FORM_CONTENT, // What is stored at origin + field, plus offset.
+  FORM_SITE,    // The same, plus an address in that table: its entries are distances.
+};
+
+// Why a value is followed.
+enum interest {
+  INTEREST_NONE,
+  INTEREST_CODE,  // It may be an address of code.
+  INTEREST_TABLE, // It may be the address of such addresses.
+};
+
+enum {
+  IS_MOVED = 1,       // A constant was added.
+  IS_VARIED = 2,      // An unknown amount was added.
+  IS_ROUNDED = 4,     // Bits were cleared, or an unknown amount was taken away.
+  IS_DOUBTFUL = 8,    // It may be a mere number that equals an address.
+  IS_DISTANCE = 16,   // Another address was taken from it, so it gives the end of a range.
+  IS_SUBTRACTED = 32, // It was taken from an unknown value.
+  IS_ANY_ENTRY = 64,  // It is the content of that field or of a later one.
+  IS_MEMBER =
+      128, // It was added to a loaded word, as a pointer to a virtual member is to a vtable.
+};
+
+#define FOLLOWED_FIELDS 8
+
+struct value {
+  uint64_t origin;
+  int32_t offset;
+  int32_t field;
+  uint8_t kind;
+  uint8_t form;
+  uint8_t interest;
+  uint8_t flags;
+  uint8_t width;       // Of the content.
+  uint8_t code_fields; // Which of the words that an argument points to hold addresses of code.
+};
+
+static inline uint64_t mix(uint64_t a, uint64_t b) {
+  uint64_t mixed = (a ^ a >> 29) * 0x9e3779b97f4a7c15 + b;
+  return (mixed ^ mixed >> 32) * 0xbf58476d1ce4e5b9;
+}
+
+// The same for values that differ by a constant.
+static inline uint64_t identity_of(const struct value *value) {
+  return mix(value->origin, (uint64_t)(uint32_t)value->field << 8 | value->form << 4 | value->kind);
+}
+
+static inline uint64_t amount_of(const struct value *value) {
+  return value->origin + (uint64_t)(int64_t)value->offset;
+}
+
+static inline bool is_plain(const struct value *value, enum value_kind kind) {
+  return value->kind == kind && value->form == FORM_PLAIN;
+}
+
+static inline bool is_number(const struct value *value) {
+  return is_plain(value, VALUE_NUMBER) && !(value->flags & IS_VARIED);
+}
+
+// Whether a value is followed as pointing at code, rather than computed from such a pointer.
+static inline bool points_at_code(const struct value *value) {
+  return value->interest == INTEREST_CODE && !(value->flags & (IS_ROUNDED | IS_SUBTRACTED));
+}
+
+// What one walk through code makes of addresses.
+struct outlook {
+  const struct slots *slots;
+  bool is_eager;      // Addresses are followed even if they come from no followed value.
+  bool all_constants; // Any constant data may be a table.
+};
+
+enum interest interest_in(const struct outlook *outlook, uint64_t address);
+
+// A constant of an instruction.
+struct value value_of_constant(const struct outlook *outlook, uint64_t constant, bool is_relative);
+struct value value_moved(const struct outlook *outlook, struct value value, int64_t offset);
+struct value value_sum(const struct outlook *outlook, struct value left, struct value right,
+                       unsigned shift);
+struct value value_difference(const struct outlook *outlook, struct value left, struct value right);
+struct value value_masked(struct value left, struct value right);
+bool is_entry_of(const struct value *entry, const struct value *table);
+// The words of a table that hold addresses of code, from `pointer` on.
+unsigned value_code_fields(const struct outlook *outlook, const struct value *pointer);
+// What a load gives if no store was seen.
+struct value value_loaded(const struct outlook *outlook, struct value pointer, unsigned width);

@@ -1,0 +1,102 @@
+// What an instruction does to addresses, as a few steps that are the same on every architecture.
+// They serve to gather evidence, not to prove anything, so they may be rough.
+#pragma once
+
+#include "worker/ir/instruction.h"
+
+// Beyond the machine's own general registers.
+enum {
+  STEP_TEMPORARY = 32, // After an indirect call or jump, it holds the target.
+  STEP_SECOND_TEMPORARY,
+  STEP_NOTHING, // Reads as unknown, or in a sum as zero.
+  STEP_VECTORS, // Compilers move pairs of pointers through vectors. A few stand for all.
+  STEP_REGISTERS = STEP_VECTORS + 8,
+};
+
+#define ALL_STEP_VECTORS (REGISTER_BIT(STEP_REGISTERS) - REGISTER_BIT(STEP_VECTORS))
+
+// The low word of a vector register. The high one is the next.
+static inline unsigned step_vector(unsigned number) {
+  return STEP_VECTORS + 2 * number % (STEP_REGISTERS - STEP_VECTORS);
+}
+
+// The "sum" is base + (index << shift) + offset.
+enum step_kind {
+  STEP_SUM,        // result = the sum
+  STEP_PAGE,       // result = offset, which a later sum completes
+  STEP_DIFFERENCE, // result = base - index
+  STEP_MASK,       // result = base & index, or base rounded down
+  STEP_CHOICE,     // result = base or index. It is the last step.
+  STEP_LOAD,       // result = `size` bytes at the sum
+  STEP_STORE,      // `size` bytes at the sum = result
+  STEP_COMPARE,    // The flags are set from base and index.
+  STEP_TEST_EQUAL, // The flags are asked.
+  STEP_TEST_ORDER,
+  STEP_SYSTEM_CALL,
+};
+
+struct step {
+  uint8_t kind;
+  uint8_t result;
+  uint8_t base;
+  uint8_t index;
+  uint8_t shift;
+  uint8_t size;
+  bool is_relative; // The offset is an address that was given relative to the program counter.
+  int64_t offset;
+};
+
+#define STEPS_IN_AN_INSTRUCTION 6
+
+struct steps {
+  struct step items[STEPS_IN_AN_INSTRUCTION];
+  unsigned count;
+  register_set spoiled; // After the steps, these hold something that the steps do not describe.
+};
+
+static inline struct step *add_step(struct steps *steps, enum step_kind kind, unsigned result,
+                                    unsigned base, unsigned index, unsigned size) {
+  struct step *step = &steps->items[steps->count++];
+  *step = (struct step){.kind = (uint8_t)kind,
+                        .result = (uint8_t)result,
+                        .base = (uint8_t)base,
+                        .index = (uint8_t)index,
+                        .size = (uint8_t)size};
+  return step;
+}
+
+static inline void add_test(struct steps *steps, enum step_kind kind) {
+  add_step(steps, kind, STEP_NOTHING, STEP_NOTHING, STEP_NOTHING, 0);
+}
+
+// Returns the register that holds it.
+static inline unsigned add_constant(struct steps *steps, int64_t constant) {
+  add_step(steps, STEP_SUM, STEP_SECOND_TEMPORARY, STEP_NOTHING, STEP_NOTHING, sizeof constant)
+      ->offset = constant;
+  return STEP_SECOND_TEMPORARY;
+}
+
+#define FOLLOWED_ARGUMENTS 6
+
+// A system call that does what the C library's function of this name does.
+struct system_call {
+  uint32_t number;
+  const char *name;
+};
+
+struct input;
+
+// How an architecture's code passes addresses around.
+struct step_hooks {
+  // `steps` starts empty. What a call destroys is not the instruction's doing.
+  void (*list)(struct input *input, const uint8_t *code, const struct instruction *instruction,
+               struct steps *steps);
+  uint8_t arguments[FOLLOWED_ARGUMENTS]; // The first three serve system calls too.
+  uint8_t result;
+  uint8_t stack_pointer;
+  uint8_t frame_pointer;
+  uint8_t system_call_number;
+  // How far into a table, or a group of objects with one address, the first pointer may lie.
+  uint16_t table_reach;
+  struct system_call system_calls[4];
+};

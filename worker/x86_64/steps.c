@@ -1,0 +1,338 @@
+// x86-64 instructions as the steps of worker/ir/steps.h.
+#include "worker/x86_64/x86_64.h"
+
+#define FLAGS REGISTER_BIT(FLAGS_REGISTER)
+#define GENERAL_REGISTERS (REGISTER_BIT(R15 + 1) - 1)
+
+enum {
+  WORD = 8,
+  SSE_SIZE = 16,
+  AVX_SIZE = 32,
+  // The eight operations of the opcodes below 0x40, and of group 1.
+  ADD = 0,
+  ADC = 2,
+  SBB = 3,
+  XOR = 6,
+  GROUP3_NEG = 3,
+  GROUP5_PUSH = 6,
+  IF_LESS = 12, // The last four conditions are signed comparisons.
+};
+
+struct subject {
+  const struct instruction *instruction;
+  struct x86_form form;
+  struct steps *steps;
+};
+
+static unsigned step_register(unsigned number) {
+  return number <= R15 ? number : STEP_NOTHING;
+}
+
+// A step whose sum is the memory operand's address.
+static void add_access(const struct subject *subject, enum step_kind kind, unsigned result,
+                       unsigned size) {
+  const struct x86_form *form = &subject->form;
+  if (form->odd_addressing) {
+    subject->steps->spoiled |= kind == STEP_STORE ? 0 : REGISTER_BIT(result);
+    return;
+  }
+  struct step *step = add_step(subject->steps, kind, result, step_register(form->base),
+                               step_register(form->index), size);
+  step->shift = (uint8_t)__builtin_ctz(form->scale);
+  step->is_relative = form->base == X86_RIP;
+  step->offset = step->is_relative ? (int64_t)subject->instruction->target : form->displacement;
+}
+
+// The register that holds the r/m operand.
+static unsigned fetch(const struct subject *subject, unsigned size) {
+  if (!subject->form.is_memory)
+    return subject->form.base;
+  if (subject->form.odd_addressing)
+    return STEP_NOTHING;
+  add_access(subject, STEP_LOAD, STEP_TEMPORARY, size);
+  return STEP_TEMPORARY;
+}
+
+static void copy(const struct subject *subject, unsigned to, unsigned from, unsigned size) {
+  if (from == STEP_NOTHING)
+    subject->steps->spoiled |= REGISTER_BIT(to);
+  else
+    add_step(subject->steps, STEP_SUM, to, from, STEP_NOTHING, size);
+}
+
+// Sets the r/m operand.
+static void put(const struct subject *subject, unsigned from) {
+  if (subject->form.is_memory)
+    add_access(subject, STEP_STORE, from, subject->form.operand_size);
+  else if (from != subject->form.base)
+    copy(subject, subject->form.base, from, subject->form.operand_size);
+}
+
+static void push(const struct subject *subject, unsigned from) {
+  add_step(subject->steps, STEP_STORE, from, RSP, STEP_NOTHING, WORD)->offset = -WORD;
+  add_step(subject->steps, STEP_SUM, RSP, RSP, STEP_NOTHING, WORD)->offset = -WORD;
+}
+
+static void add_condition(const struct subject *subject) {
+  unsigned condition = subject->form.opcode & 0xe; // The lowest bit negates.
+  if (condition == IF_EQUAL)
+    add_test(subject->steps, STEP_TEST_EQUAL);
+  else if (condition == IF_BELOW || condition == IF_BELOW_OR_EQUAL || condition >= IF_LESS)
+    add_test(subject->steps, STEP_TEST_ORDER);
+}
+
+// Leaves the result in `left`.
+static void calculate(const struct subject *subject, unsigned operation, unsigned left,
+                      unsigned right) {
+  struct steps *steps = subject->steps;
+  unsigned size = subject->form.operand_size;
+  if (operation == GROUP1_CMP || operation == GROUP1_SUB)
+    add_step(steps, STEP_COMPARE, STEP_NOTHING, left, right, size);
+  else
+    steps->spoiled |= FLAGS;
+  if (operation == ADC || operation == SBB)
+    add_test(steps, STEP_TEST_ORDER);
+  if (operation == ADD && right != STEP_NOTHING)
+    add_step(steps, STEP_SUM, left, left, right, size);
+  else if (operation == GROUP1_SUB)
+    add_step(steps, STEP_DIFFERENCE, left, left, right, size);
+  else if (operation == GROUP1_AND)
+    add_step(steps, STEP_MASK, left, left, right, size);
+  else if (operation == XOR && left == right)
+    add_step(steps, STEP_SUM, left, STEP_NOTHING, STEP_NOTHING, size);
+  else if (operation != GROUP1_CMP) // Of nothing, a mask makes an unknown value.
+    add_step(steps, STEP_MASK, left, STEP_NOTHING, STEP_NOTHING, size);
+}
+
+static void update(const struct subject *subject, unsigned operation, unsigned right) {
+  unsigned left = fetch(subject, subject->form.operand_size);
+  calculate(subject, operation, left, right);
+  if (operation != GROUP1_CMP)
+    put(subject, left);
+}
+
+static bool list_arithmetic(const struct subject *subject) {
+  const struct x86_form *form = &subject->form;
+  unsigned operation = form->opcode >> 3;
+  if (!(form->opcode & 1)) // On bytes.
+    return false;
+  if (form->opcode & 4)
+    calculate(subject, operation, RAX, add_constant(subject->steps, form->immediate));
+  else if (form->opcode & 2)
+    calculate(subject, operation, form->reg, fetch(subject, form->operand_size));
+  else
+    update(subject, operation, form->reg);
+  return true;
+}
+
+static bool list_group_five(const struct subject *subject) {
+  unsigned operation = subject->form.reg & 7;
+  if (operation < GROUP5_CALL)
+    update(subject, ADD, add_constant(subject->steps, operation == GROUP5_INC ? 1 : -1));
+  else if (operation == GROUP5_PUSH)
+    push(subject, fetch(subject, WORD));
+  else
+    copy(subject, STEP_TEMPORARY, fetch(subject, WORD), WORD);
+  return true;
+}
+
+// movs, cmps, stos, lods and scas. With a prefix, rcx counts the elements.
+static void list_string_accesses(const struct subject *subject) {
+  unsigned operation = subject->form.opcode & ~1U;
+  unsigned size = subject->form.opcode & 1 ? subject->form.operand_size : 1;
+  unsigned index = add_constant(subject->steps, 0); // Shows that the access moves on.
+  const struct {
+    bool applies;
+    enum step_kind kind;
+    unsigned base;
+  } accesses[] = {
+      {operation <= 0xa6 || operation == 0xac, STEP_LOAD, RSI},
+      {operation != 0xac, operation == 0xa4 || operation == 0xaa ? STEP_STORE : STEP_LOAD, RDI}};
+  for (size_t i = 0; i < COUNT_OF(accesses); i++) {
+    if (!accesses[i].applies)
+      continue;
+    add_step(subject->steps, accesses[i].kind, STEP_NOTHING, accesses[i].base, index, size);
+    if (subject->form.prefix_count)
+      add_step(subject->steps, STEP_SUM, RCX, RCX, STEP_NOTHING, WORD)->offset = -1;
+  }
+}
+
+static bool list_one_byte(const struct subject *subject) {
+  const struct x86_form *form = &subject->form;
+  struct steps *steps = subject->steps;
+  switch (form->opcode) {
+  case 0x00 ... 0x3f:
+    return list_arithmetic(subject);
+  case OP_PUSH ... OP_PUSH + 7:
+    push(subject, form->base);
+    return true;
+  case OP_POP ... OP_POP + 7:
+    add_step(steps, STEP_LOAD, form->base, RSP, STEP_NOTHING, WORD);
+    add_step(steps, STEP_SUM, RSP, RSP, STEP_NOTHING, WORD)->offset = WORD;
+    return true;
+  case OP_MOVSXD:
+    copy(subject, form->reg, fetch(subject, sizeof(int32_t)), WORD);
+    return true;
+  case OP_JCC_SHORT ... OP_JCC_SHORT + 15:
+    add_condition(subject);
+    return true;
+  case OP_GROUP1_IMM32:
+  case OP_GROUP1_IMM8:
+    update(subject, form->reg & 7, add_constant(steps, form->immediate));
+    return true;
+  case OP_MOV_TO_RM:
+    put(subject, form->reg);
+    return true;
+  case OP_MOV_TO_REG:
+  case OP_LEA:
+    if (form->is_memory)
+      add_access(subject, form->opcode == OP_LEA ? STEP_SUM : STEP_LOAD, form->reg,
+                 form->operand_size);
+    else
+      copy(subject, form->reg, form->base, form->operand_size);
+    return true;
+  case 0xa4 ... 0xa7:
+  case 0xaa ... 0xaf:
+    list_string_accesses(subject);
+    return false;
+  case OP_MOV_IMMEDIATE ... OP_MOV_IMMEDIATE + 7:
+  case OP_MOV_RM_IMMEDIATE:
+    put(subject, add_constant(steps, form->immediate));
+    return true;
+  case 0xf7:
+    if (form->is_memory || (form->reg & 7) != GROUP3_NEG)
+      return false;
+    add_step(steps, STEP_DIFFERENCE, form->base, STEP_NOTHING, form->base, form->operand_size);
+    steps->spoiled |= FLAGS;
+    return true;
+  case OP_GROUP5:
+    return list_group_five(subject);
+  case OP_CLTQ:
+  case OP_CALL:
+    return true;
+  default:
+    return false;
+  }
+}
+
+static void move_vector(const struct subject *subject, enum step_kind kind) {
+  const struct x86_form *form = &subject->form;
+  for (unsigned half = 0; half < 2; half++) {
+    unsigned reg = step_vector(form->reg) + half;
+    unsigned rm = step_vector(form->base) + half;
+    if (form->is_memory) {
+      add_access(subject, kind, reg, WORD);
+      subject->steps->items[subject->steps->count - 1].offset += half * (int64_t)WORD;
+    } else {
+      copy(subject, kind == STEP_LOAD ? reg : rm, kind == STEP_LOAD ? rm : reg, WORD);
+    }
+  }
+}
+
+// The moves of SSE2 by which pairs of words are put together and copied.
+static bool list_vector(const struct subject *subject) {
+  const struct x86_form *form = &subject->form;
+  if (form->odd_addressing || !form->has_modrm)
+    return false;
+  unsigned low = step_vector(form->reg);
+  switch (form->selector << 8 | form->opcode) {
+  case 0x0010: // movups, movaps, movdqa and movdqu, in both directions
+  case 0x0028:
+  case 0x666f:
+  case 0xf36f:
+    move_vector(subject, STEP_LOAD);
+    return true;
+  case 0x0011:
+  case 0x0029:
+  case 0x667f:
+  case 0xf37f:
+    move_vector(subject, STEP_STORE);
+    return true;
+  case 0x666e: // movq
+    copy(subject, low, fetch(subject, form->operand_size), WORD);
+    subject->steps->spoiled |= REGISTER_BIT(low + 1);
+    return true;
+  case 0xf37e: // movq, and to the high word movhps and punpcklqdq
+  case 0x0016:
+  case 0x666c:
+    copy(subject, low + (form->selector != 0xf3),
+         form->is_memory ? fetch(subject, WORD) : step_vector(form->base), WORD);
+    subject->steps->spoiled |= form->selector == 0xf3 ? REGISTER_BIT(low + 1) : 0;
+    return true;
+  default:
+    return false;
+  }
+}
+
+static bool list_two_byte(const struct subject *subject) {
+  const struct x86_form *form = &subject->form;
+  switch (form->opcode) {
+  case 0x05:
+    add_test(subject->steps, STEP_SYSTEM_CALL);
+    return false;
+  case 0x0d: // Prefetches and nops access nothing.
+  case 0x18 ... 0x1f:
+    return true;
+  case OP_CMOV ... OP_CMOV + 15: {
+    add_condition(subject);
+    unsigned other = fetch(subject, form->operand_size);
+    add_step(subject->steps, STEP_CHOICE, form->reg, form->reg, other, form->operand_size);
+    return true;
+  }
+  case OP_JCC_NEAR ... OP_JCC_NEAR + 31: // And setcc.
+    add_condition(subject);
+    return form->opcode < OP_JCC_NEAR + 16;
+  default:
+    return list_vector(subject);
+  }
+}
+
+// Of the instructions that have no steps of their own: exchanges, and moves of bytes and vectors.
+static bool is_other_store(const struct x86_form *form) {
+  static const uint8_t plain[] = {0x86, 0x87, 0x88, 0xc6};
+  static const uint8_t escaped[] = {0x11, 0x13, 0x17, 0x29, 0x2b, 0x7f,
+                                    0xb0, 0xb1, 0xc3, 0xd6, 0xe7};
+  if (form->map == MAP_ONE_BYTE)
+    return memchr(plain, form->opcode, sizeof plain);
+  return (form->map == MAP_0F || form->vector_map == MAP_0F) &&
+         memchr(escaped, form->opcode, sizeof escaped);
+}
+
+static unsigned other_access_size(const struct x86_form *form) {
+  if (form->map == MAP_ONE_BYTE)
+    return form->opcode & 1 ? form->operand_size : 1;
+  if (form->map == MAP_0F && (form->opcode & 0xf6) == OP_MOVZX_BYTE) // And movsx.
+    return 1 + (form->opcode & 1);
+  bool is_move = form->opcode == 0x6f || form->opcode == 0x7f;
+  if (form->opcode == 0xd6 || (!is_move && form->selector >= 0xf2))
+    return WORD;
+  return form->map == MAP_VECTOR ? AVX_SIZE : SSE_SIZE;
+}
+
+static void list_steps(struct input *input, const uint8_t *code,
+                       const struct instruction *instruction, struct steps *steps) {
+  struct subject subject = {.instruction = instruction, .steps = steps};
+  const struct x86_form *form = &subject.form;
+  x86_form_of(code, instruction, &subject.form);
+  if (form->map == MAP_ONE_BYTE ? list_one_byte(&subject)
+                                : form->map == MAP_0F && list_two_byte(&subject))
+    return;
+  if (form->is_memory)
+    add_access(&subject, is_other_store(form) ? STEP_STORE : STEP_LOAD, STEP_NOTHING,
+               other_access_size(form));
+  struct effects effects;
+  input_find_effects(input, (struct bytes){code, instruction->size}, instruction, &effects);
+  steps->spoiled |= effects.writes & (FLAGS | GENERAL_REGISTERS) & ~REGISTER_BIT(RSP);
+  steps->spoiled |= form->map == MAP_ONE_BYTE ? 0 : ALL_STEP_VECTORS;
+}
+
+const struct step_hooks x86_step_hooks = {
+    .list = list_steps,
+    .arguments = {RDI, RSI, RDX, RCX, R8, R9},
+    .result = RAX,
+    .stack_pointer = RSP,
+    .frame_pointer = RBP,
+    .system_call_number = RAX,
+    .table_reach = 32,
+    .system_calls = {{1, "write"}, {10, "mprotect"}, {18, "pwrite"}, {329, "pkey_mprotect"}},
+};
