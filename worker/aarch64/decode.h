@@ -27,6 +27,19 @@ static inline bool a64_is_jump(uint32_t word) {
   return (word & 0xfc000000) == A64_B;
 }
 
+static inline bool a64_is_movz(uint32_t word) {
+  return (word & 0x7f800000) == 0x52800000;
+}
+
+static inline bool a64_is_movk(uint32_t word) {
+  return (word & 0x7f800000) == 0x72800000;
+}
+
+// A movk of anything but zeros, which the upper parts of an address usually are.
+static inline bool a64_adds_bits(uint32_t word) {
+  return a64_is_movk(word) && a64_field(word, 20, 5);
+}
+
 // madd, msub and their widening forms, with a 64-bit result and an addend other than zero.
 static inline bool a64_is_wide_accumulation(uint32_t word) {
   return (word & 0xff400000) == 0x9b000000 && a64_field(word, 14, 10) != A64_SP;

@@ -4,7 +4,6 @@
 #include "worker/aarch64/target.h"
 
 enum {
-  MOVZ_OR_MOVK = 0x52800000,
   MOST_OPEN_PAGES = 64,
   WORDS_IN_PAGE = A64_PAGE / A64_SIZE,
   LONGEST_PAIR = 256, // In bytes, from an adrp to the end of its value's life.
@@ -153,20 +152,36 @@ static void note_uses_of_front(const struct scanned_region *region) {
   }
 }
 
-// The large code model builds an absolute address from a movz and some movk.
-static void note_built_addresses(const struct scanned_region *region) {
-  uint64_t values[A64_SP + 1] = {0};
-  for (size_t i = 0; i < region->count; i++) {
-    uint32_t word = word_of(region, i);
-    if ((word & 0x5f800000) != MOVZ_OR_MOVK)
+// The large code model builds an absolute address from a movz and three movk, among which other
+// instructions may be scheduled.
+bool a64_built_number(const struct input *input, uint64_t address, uint64_t *number) {
+  unsigned built = a64_rd(a64_word(input_code_from(input, address).data));
+  uint64_t known = 0;
+  *number = 0;
+  for (uint64_t back = 0; back < LONGEST_PAIR; back += A64_SIZE) {
+    struct bytes code = input_code_from(input, address - back);
+    if (code.size < A64_SIZE)
+      return false;
+    uint32_t word = a64_word(code.data);
+    if (!(a64_effects(word).writes & REGISTER_BIT(built)))
       continue;
-    bool is_movk = a64_bit(word, 29);
+    if (!a64_is_movk(word) && !a64_is_movz(word))
+      return false;
     unsigned shift = 16 * a64_field(word, 22, 21);
-    uint64_t before = values[a64_rd(word)];
-    uint64_t kept = is_movk ? before & ~((uint64_t)UINT16_MAX << shift) : 0;
-    uint64_t value = values[a64_rd(word)] = kept | (uint64_t)a64_field(word, 20, 5) << shift;
-    if (is_movk && value != before)
-      scan_note(region->scan, REFERENCE_FIXED, region->instructions[i].address, value);
+    *number |= (uint64_t)a64_field(word, 20, 5) << shift & ~known;
+    known |= (uint64_t)UINT16_MAX << shift;
+    if (a64_is_movz(word))
+      return true;
+  }
+  return false;
+}
+
+static void note_built_addresses(const struct scanned_region *region) {
+  for (size_t i = 0; i < region->count; i++) {
+    uint64_t address = region->instructions[i].address;
+    uint64_t number = 0;
+    if (a64_adds_bits(word_of(region, i)) && a64_built_number(region->input, address, &number))
+      scan_note(region->scan, REFERENCE_FIXED, address, number);
   }
 }
 

@@ -233,16 +233,33 @@ static bool list_known(const struct instruction *instruction, uint32_t word, str
   return false;
 }
 
+static bool completes_number(const uint8_t *code) {
+  return a64_adds_bits(a64_word(code));
+}
+
+static bool list_movk(const struct input *input, uint64_t address, uint32_t word,
+                      struct steps *steps) {
+  unsigned result = general(a64_rd(word));
+  uint64_t number = 0;
+  if (!a64_built_number(input, address, &number))
+    return false;
+  if (a64_adds_bits(word))
+    add_step(steps, STEP_SUM, result, STEP_NOTHING, STEP_NOTHING, WORD)->offset = (int64_t)number;
+  return true;
+}
+
 static void list_steps(struct input *input, const uint8_t *code,
                        const struct instruction *instruction, struct steps *steps) {
-  (void)input;
   uint32_t word = a64_word(code);
+  if (a64_is_movk(word) && list_movk(input, instruction->address, word, steps))
+    return;
   if (!list_known(instruction, word, steps))
     steps->spoiled |= (a64_effects(word).writes & ~REGISTER_BIT(A64_SP)) | ALL_STEP_VECTORS;
 }
 
 const struct step_hooks a64_step_hooks = {
     .list = list_steps,
+    .completes_number = completes_number,
     .arguments = {0, 1, 2, 3, 4, 5},
     .result = 0,
     .stack_pointer = A64_SP,

@@ -28,6 +28,9 @@ static inline bool a64_has_far_copy(const struct function *function) {
 // references.c
 void a64_find_references(const struct scanned_region *region);
 uint64_t a64_complete_page(struct bytes code, const struct instruction *page);
+// What the register of the movk at `address` holds afterwards. False if no movz is seen to start
+// it.
+bool a64_built_number(const struct input *input, uint64_t address, uint64_t *number);
 void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan);
 
 // dispatch.c

@@ -79,13 +79,22 @@ static bool is_promising_page(const struct search *search, size_t index, const s
   return true;
 }
 
+static bool may_hold_address(const struct scanned_region *region,
+                             const struct instruction *instruction) {
+  const struct step_hooks *hooks = region->input->target->steps;
+  const uint8_t *code = region->code + (instruction->address - region->instructions->address);
+  return instruction->immediate || instruction->displacement ||
+         (hooks->completes_number && instruction->kind == KIND_PLAIN &&
+          hooks->completes_number(code));
+}
+
 static bool is_start(const struct search *search, size_t index) {
   const struct instruction *instruction = &search->region->instructions[index];
   const struct slots *slots = search->judge.slots;
   bool is_absolute = !slots->input->image.position_independent;
   if (instruction->use == USE_ADDRESS)
     return interest_in(&search->outlook, instruction->target);
-  if (!instruction->use && !(is_absolute && (instruction->immediate || instruction->displacement)))
+  if (!instruction->use && !(is_absolute && may_hold_address(search->region, instruction)))
     return false;
   struct steps steps;
   list_steps(search, instruction, &steps);

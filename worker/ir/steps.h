@@ -91,6 +91,8 @@ struct step_hooks {
   // `steps` starts empty. What a call destroys is not the instruction's doing.
   void (*list)(struct input *input, const uint8_t *code, const struct instruction *instruction,
                struct steps *steps);
+  // Whether the instruction ends the building of a number in parts. May be NULL.
+  bool (*completes_number)(const uint8_t *code);
   uint8_t arguments[FOLLOWED_ARGUMENTS]; // The first three serve system calls too.
   uint8_t result;
   uint8_t stack_pointer;

@@ -24,3 +24,14 @@ int main(void) {
 }
 C
 OPTIONS='options: {trap_old_code: true}' all_modes program
+
+# Code that is read or patched through such an address is left alone.
+for name in copies-own-bytes hot-patch; do
+  {
+    echo '// arch: aarch64'
+    echo '// compiler: clang-19'
+    echo '// flags: --target=aarch64-linux-gnu -mcmodel=large -fno-pie -no-pie -Dnoipa=noinline'
+    grep -v '^//' "$TESTS/cases/$name.c"
+  } >"$name.c"
+  "$TESTS/check-cases" "$BFARM" "$name.c"
+done
