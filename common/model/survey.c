@@ -7,9 +7,11 @@ RECORD_TYPE(survey_reply, TEXT_FIELD(survey_reply, refusal), PACKED_FIELD(survey
 
 RECORD_TYPE(scan_request, RECORD_FIELD(scan_request, image, image_name_type),
             UNSIGNED_FIELD(scan_request, first), UNSIGNED_FIELD(scan_request, count),
-            UNSIGNED_FIELD(scan_request, blind), PACKED_FIELD(scan_request, callees));
+            UNSIGNED_FIELD(scan_request, blind), PACKED_FIELD(scan_request, callees),
+            PACKED_FIELD(scan_request, readers), PACKED_FIELD(scan_request, assignments));
 
-RECORD_TYPE(scan_reply, PACKED_FIELD(scan_reply, references), PACKED_FIELD(scan_reply, findings));
+RECORD_TYPE(scan_reply, PACKED_FIELD(scan_reply, references), PACKED_FIELD(scan_reply, variables),
+            PACKED_FIELD(scan_reply, findings));
 
 uint32_t region_at(const region_vector *regions, uint64_t address) {
   size_t after = vector_lower_bound(regions, address + 1);

@@ -53,6 +53,15 @@ struct finding {
 };
 typedef VECTOR(struct finding) finding_vector;
 
+// Code that stores an address of code in a variable, or names variables that it may read.
+struct variable_use {
+  uint64_t address;
+  uint64_t stored; // Zero if it only names them.
+  uint32_t size;
+  uint32_t region;
+};
+typedef VECTOR(struct variable_use) variable_use_vector;
+
 struct survey_request {
   struct image_name image;
 };
@@ -73,10 +82,14 @@ struct scan_request {
   bool blind; // Decode nothing, and only guess.
   // If there are any, the reply is instead every direct call to one of these, which rise.
   address_vector callees;
+  // If there are any, the reply is instead what these regions do with the values of `assignments`.
+  index_vector readers;
+  variable_use_vector assignments; // By address, and then by value.
 };
 
 struct scan_reply {
   reference_vector references;
+  variable_use_vector variables;
   finding_vector findings;
 };
 

@@ -33,7 +33,9 @@ bool survey_in_workers(struct image_work *work, struct error *error);
 bool rewrite_in_workers(struct image_work *work, struct error *error);
 bool find_old_calls(struct image_work *work, struct error *error);
 
-// findings.c: skips the functions that the findings cover.
+// findings.c. Keeps only the assignments among `uses`, and returns the regions that may read them.
+index_vector match_variables(struct image_work *work, variable_use_vector *uses);
+// Skips the functions that the findings cover.
 void apply_findings(struct image_work *work);
 
 // plan.c. The first chooses the functions to copy. The second adds those that their fragments show

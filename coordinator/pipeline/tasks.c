@@ -14,7 +14,9 @@ struct scanning {
   index_vector crashed; // Regions that the decoder could not get through.
   address_vector callees;
   reference_vector *found;
-  bool blind; // Items are those of `crashed`.
+  variable_use_vector variables;
+  index_vector readers; // If there are any, they are the items.
+  bool blind;           // Items are those of `crashed`.
 };
 
 static void request_survey(void *context, size_t first, size_t count, struct buffer *request) {
@@ -47,15 +49,21 @@ static uint64_t weigh_scan(void *context, size_t item) {
 
 static void request_scan(void *context, size_t first, size_t count, struct buffer *request) {
   const struct scanning *scanning = context;
-  struct scan_request scan = {scanning->work->job->name,
-                              scanning->blind ? scanning->crashed.items[first] : (uint32_t)first,
-                              (uint32_t)count, scanning->blind, scanning->callees};
+  struct scan_request scan = {
+      .image = scanning->work->job->name, .blind = scanning->blind, .callees = scanning->callees};
+  if (scanning->readers.count) {
+    scan.readers = (index_vector){scanning->readers.items + first, count, 0};
+    scan.assignments = scanning->variables;
+  } else {
+    scan.first = scanning->blind ? scanning->crashed.items[first] : (uint32_t)first;
+    scan.count = (uint32_t)count;
+  }
   record_pack(&scan_request_type, &scan, request);
 }
 
 static bool accept_scan(void *context, size_t first, size_t count, struct bytes packed,
                         struct error *error) {
-  const struct scanning *scanning = context;
+  struct scanning *scanning = context;
   (void)first;
   (void)count;
   struct arena scratch = {0};
@@ -65,6 +73,7 @@ static bool accept_scan(void *context, size_t first, size_t count, struct bytes 
   if (unpacked) {
     vector_append(work->arena, scanning->found, reply.references.items, reply.references.count);
     vector_append(work->arena, &work->findings, reply.findings.items, reply.findings.count);
+    vector_append(work->arena, &scanning->variables, reply.variables.items, reply.variables.count);
   }
   arena_release(&scratch);
   return unpacked;
@@ -140,6 +149,21 @@ void announce_image(struct pool_client *workers, const struct image_name *name) 
   pool_run(workers, &scan, NULL, &ignored);
 }
 
+static uint64_t weigh_reader(void *context, size_t item) {
+  const struct scanning *scanning = context;
+  return 1 + scanning->work->regions.items[scanning->readers.items[item]].size / SCAN_SPEED;
+}
+
+// Addresses of code are followed through one variable, by scanning those again that may read it.
+static bool scan_readers(struct scanning *scanning, struct error *error) {
+  struct image_work *work = scanning->work;
+  scanning->blind = false;
+  scanning->readers = match_variables(work, &scanning->variables);
+  const struct work scan = {
+      TASK_SCAN, scanning->readers.count, scanning, weigh_reader, request_scan, accept_scan, NULL};
+  return pool_run(work->workers, &scan, &work->retries, error);
+}
+
 bool survey_in_workers(struct image_work *work, struct error *error) {
   const struct work survey = {TASK_SURVEY, 1, work, NULL, request_survey, accept_survey, NULL};
   if (!pool_run(work->workers, &survey, &work->retries, error))
@@ -152,7 +176,7 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
   scanning.blind = true;
   const struct work rescan = {
       TASK_SCAN, scanning.crashed.count, &scanning, NULL, request_scan, accept_scan, NULL};
-  if (!pool_run(work->workers, &rescan, &work->retries, error))
+  if (!pool_run(work->workers, &rescan, &work->retries, error) || !scan_readers(&scanning, error))
     return false;
   normalize_references(&work->references);
   work->passes_flags = passes_flags(&work->references);

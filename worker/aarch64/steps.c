@@ -107,6 +107,8 @@ static bool list_register(uint32_t word, struct steps *steps) {
     add_condition(steps, a64_field(word, 15, 12));
     bool is_plain = !a64_bit(word, 30) && !a64_bit(word, 10);
     add_step(steps, STEP_CHOICE, result, left, is_plain ? right : STEP_NOTHING, size_of(word));
+  } else if ((word & 0xffe0f800) == 0x9ac00800 || (word & 0xffe0fc00) == 0x9b007c00) {
+    add_step(steps, STEP_MASK, result, left, right, WORD); // div and mul may round to a page.
   } else if ((word & 0xff608000) == 0x9b000000 || (word & 0xff608000) == 0x9b200000) { // madd
     add_step(steps, STEP_MASK, STEP_TEMPORARY, STEP_NOTHING, STEP_NOTHING, WORD);
     add_step(steps, STEP_SUM, result, general(a64_field(word, 14, 10)), STEP_TEMPORARY, WORD);

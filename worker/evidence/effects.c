@@ -119,6 +119,7 @@ static void access(struct walk *walk, const struct step *step) {
   if (pointer.kind != VALUE_UNKNOWN)
     note_doubtful_use(walk, (struct use){.pointer = pointer,
                                          .size = step->size,
+                                         .is_by_words = step->size >= WORD,
                                          .kind = (uint8_t)kind,
                                          .doubt = DOUBT_OF_AN_ACCESS});
   if (points_at_code(&pointer) && !step->is_relative &&
@@ -132,10 +133,18 @@ static void access(struct walk *walk, const struct step *step) {
   if (step->kind == STEP_LOAD) {
     if (step->result != STEP_NOTHING)
       state_set(state, step->result, state_load(state, &walk->outlook, pointer, step->size));
+    if (is_plain(&pointer, VALUE_ADDRESS) && pointer.flags & IS_VARIED)
+      state->entry =
+          (struct value){.origin = pointer.origin, .field = pointer.offset, .width = step->size};
     return;
   }
   // A table's address that goes anywhere but to the stack is mostly an object's vtable.
   struct value value = state_get(state, step->result);
+  if (step->size == WORD && is_plain(&pointer, VALUE_ADDRESS) && !(pointer.flags & IS_VARIED))
+    note_doubtful_use(walk, (struct use){.pointer = value,
+                                         .extent = pointer,
+                                         .kind = USED_TO_ASSIGN,
+                                         .doubt = DOUBT_OF_AN_ACCESS});
   bool on_stack = step->base == walk->hooks->stack_pointer ||
                   step->base == walk->hooks->frame_pointer || step->base == STEP_TEMPORARY;
   bool is_kept = step->result != STEP_NOTHING && (on_stack || value.interest != INTEREST_TABLE);
@@ -225,6 +234,7 @@ static void test(struct walk *walk, bool ordered) {
 static void compare(struct state *state, const struct step *step) {
   state->compared[0] = state_get(state, step->base);
   state->compared[1] = state_get(state, step->index);
+  state->last_limit = is_number(&state->compared[1]) ? amount_of(&state->compared[1]) : UINT64_MAX;
   state->has_comparison =
       step->size == WORD || (!state->compared[0].interest && !state->compared[1].interest);
 }
@@ -241,14 +251,17 @@ static void choose(struct walk *walk, const struct step *step, uint64_t next_add
   calculate(walk, step, prefers_second ? second : first);
 }
 
-static struct value argument_of(struct walk *walk, unsigned number) {
-  return number == NO_ARGUMENT ? no_extent
-                               : state_get(&walk->state, walk->hooks->arguments[number]);
+static struct value argument_of(struct walk *walk, unsigned first, unsigned number) {
+  return first + number >= FOLLOWED_ARGUMENTS
+             ? no_extent
+             : state_get(&walk->state, walk->hooks->arguments[first + number]);
 }
 
-void call_library(struct walk *walk, const struct library_function *function) {
-  struct value length = argument_of(walk, function->length);
-  struct value multiplier = argument_of(walk, function->multiplier);
+// Its arguments start with the `first` of the call.
+static void use_arguments(struct walk *walk, const struct library_function *function,
+                          unsigned first) {
+  struct value length = argument_of(walk, first, function->length);
+  struct value multiplier = argument_of(walk, first, function->multiplier);
   uint64_t size = is_number(&multiplier) ? amount_of(&multiplier) : 1;
   if (function->multiplier != NO_ARGUMENT && is_number(&length)) {
     size = amount_of(&length);
@@ -256,24 +269,31 @@ void call_library(struct walk *walk, const struct library_function *function) {
   }
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
     if (function->reads >> i & 1)
-      note_doubtful_use(walk, (struct use){.pointer = argument_of(walk, i),
+      note_doubtful_use(walk, (struct use){.pointer = argument_of(walk, first, i),
                                            .extent = length,
                                            .size = (uint32_t)min_u64(size, INT32_MAX),
                                            .kind = USED_TO_READ,
                                            .needs_length = !function->name[0]});
     if (function->writes >> i & 1)
-      note_use(walk, USED_TO_WRITE, argument_of(walk, i), length, size);
+      note_use(walk, USED_TO_WRITE, argument_of(walk, first, i), length, size);
     if (function->protects >> i & 1)
-      note_use(walk, USED_TO_PROTECT, argument_of(walk, i), length, size);
+      note_use(walk, USED_TO_PROTECT, argument_of(walk, first, i), length, size);
   }
 }
 
-static void call_system(struct walk *walk) {
+static void call_system(struct walk *walk, unsigned number_register, unsigned first) {
   const struct step_hooks *hooks = walk->hooks;
-  struct value number = state_get(&walk->state, hooks->system_call_number);
+  struct value number = state_get(&walk->state, number_register);
   for (size_t i = 0; is_number(&number) && i < COUNT_OF(hooks->system_calls); i++)
     if (hooks->system_calls[i].number == amount_of(&number))
-      call_library(walk, library_function_named(hooks->system_calls[i].name));
+      use_arguments(walk, library_function_named(hooks->system_calls[i].name), first);
+}
+
+void call_library(struct walk *walk, const struct library_function *function) {
+  if (!strcmp(function->name, "syscall"))
+    call_system(walk, walk->hooks->arguments[0], 1);
+  else
+    use_arguments(walk, function, 0);
 }
 
 void take_step(struct walk *walk, const struct step *step, uint64_t next_address) {
@@ -314,7 +334,7 @@ void take_step(struct walk *walk, const struct step *step, uint64_t next_address
     test(walk, step->kind == STEP_TEST_ORDER);
     break;
   case STEP_SYSTEM_CALL:
-    call_system(walk);
+    call_system(walk, walk->hooks->system_call_number, 0);
     break;
   }
 }

@@ -7,9 +7,11 @@
 
 enum {
   LONGEST_PAIR = 12,  // In instructions, from a page to the rest of its address.
-  SHORT_LEAD_IN = 24, // In bytes.
+  SHORT_LEAD_IN = 40, // In bytes.
   LONG_LEAD_IN = 128,
-  MOST_THOROUGH_WALKS = 32,
+  MOST_FULL_WALKS = 100, // In one function.
+  MOST_THOROUGH_WALKS = 24,
+  MOST_VALUES = 8, // Of one variable.
   PAGE = 4096,
 };
 
@@ -18,12 +20,20 @@ struct evidence {
   struct flow *flow;
 };
 
+struct accusation {
+  uint64_t origin;
+  uint64_t call; // If set, the only place in doubt: its callee was not known.
+};
+typedef VECTOR(struct accusation) accusation_vector;
+
 struct search {
   struct judge judge;
   struct outlook outlook;
   struct flow *flow;
   const struct scanned_region *region;
-  address_vector accused;
+  accusation_vector accused;
+  variable_use_vector *variables; // NULL in a search for what is read from them.
+  size_t most_values;             // In that search, of any variable that the region names.
 };
 
 static struct evidence *evidence_of(struct input *input) {
@@ -46,22 +56,49 @@ static void list_steps(const struct search *search, const struct instruction *in
         instruction, steps);
 }
 
-// Whether a step that involves this address may start something worth following.
-static bool is_promising(const struct search *search, const struct step *step, uint64_t address) {
+static bool is_variable(const struct input *input, uint64_t address) {
+  return !image_is_constant(&input->image, address, 1);
+}
+
+static void note_variable(const struct search *search, uint64_t address, uint64_t stored,
+                          uint32_t size) {
   const struct input *input = search->judge.input;
+  if (search->variables && is_variable(input, address))
+    vector_push(
+        search->judge.arena, search->variables,
+        {address, stored, size, input_region_at(input, search->region->instructions->address)});
+}
+
+// Notes that variables in the range may be read. In the second search, says whether any matters.
+static bool name_variables(struct search *search, uint64_t address, uint32_t size) {
+  note_variable(search, address, 0, size);
+  size_t values = count_assignments(search->judge.slots, address, size);
+  search->most_values = max_u64(search->most_values, values);
+  return values;
+}
+
+// Whether a step that involves this address may start something worth following.
+static bool is_promising(struct search *search, const struct step *step, uint64_t address) {
+  const struct input *input = search->judge.input;
+  uint32_t reach = input->target->steps->table_reach;
+  bool loads_word = step->kind == STEP_LOAD && step->size == sizeof(uint64_t);
+  uint64_t pointer = loads_word ? slot_at(search->judge.slots, address).pointer : 0;
+  bool reads_assigned = step->kind == STEP_SUM && name_variables(search, address, reach);
+  reads_assigned |= loads_word && name_variables(search, address, 1);
+  reads_assigned |= pointer && name_variables(search, pointer, reach);
+  if (!search->variables)
+    return reads_assigned;
   if (step->kind == STEP_STORE)
     return image_is_constant(&input->image, address, 1) || input_code_at(input, address);
   if (step->kind != STEP_LOAD || input_code_at(input, address) || step->index != STEP_NOTHING)
     return interest_in(&search->outlook, address);
-  uint64_t pointer =
-      step->size == sizeof(uint64_t) ? slot_at(search->judge.slots, address).pointer : 0;
   return pointer && interest_in(&search->outlook, pointer);
 }
 
-static bool is_promising_page(const struct search *search, size_t index, const struct step *page) {
+static bool is_promising_page(struct search *search, size_t index, const struct step *page) {
   const struct scanned_region *region = search->region;
   uint64_t start = (uint64_t)page->offset;
-  if (start + PAGE > region->input->code_start &&
+  if (search->variables && start + PAGE > region->input->code_start &&
       start <= region->input->code_start + region->input->code_span)
     return true;
   for (size_t i = index + 1; i < min_u64(region->count, index + LONGEST_PAIR); i++) {
@@ -88,12 +125,12 @@ static bool may_hold_address(const struct scanned_region *region,
           hooks->completes_number(code));
 }
 
-static bool is_start(const struct search *search, size_t index) {
+static bool is_start(struct search *search, size_t index) {
   const struct instruction *instruction = &search->region->instructions[index];
   const struct slots *slots = search->judge.slots;
   bool is_absolute = !slots->input->image.position_independent;
   if (instruction->use == USE_ADDRESS)
-    return interest_in(&search->outlook, instruction->target);
+    return is_promising(search, &(struct step){.kind = STEP_SUM}, instruction->target);
   if (!instruction->use && !(is_absolute && may_hold_address(search->region, instruction)))
     return false;
   struct steps steps;
@@ -114,22 +151,34 @@ static bool is_start(const struct search *search, size_t index) {
 static bool accuse(struct search *search, const struct uses *uses) {
   size_t accused = search->accused.count;
   for (const struct use *use = uses->items; use < uses->items + uses->count; use++) {
+    if (use->kind == USED_TO_ASSIGN && is_plain(&use->pointer, VALUE_ADDRESS) &&
+        !(use->pointer.flags & ~IS_MOVED))
+      note_variable(search, amount_of(&use->extent), amount_of(&use->pointer), 0);
     size_t before = search->judge.findings->count;
     judge_use(&search->judge, use);
-    if (search->judge.findings->count > before || use->kind == USED_UNSEEN ||
-        use->pointer.origin == search->judge.slots->image_start)
-      vector_push(search->judge.arena, &search->accused, use->pointer.origin);
+    if (use->kind == USED_UNSEEN)
+      vector_push(search->judge.arena, &search->accused, {use->pointer.origin, use->place});
+    else if (search->judge.findings->count > before ||
+             use->pointer.origin == search->judge.slots->image_start)
+      vector_push(search->judge.arena, &search->accused, {use->pointer.origin, 0});
   }
   return search->accused.count > accused;
 }
 
+static bool is_accused(const struct search *search, const struct use *use) {
+  accusation_vector same;
+  vector_slice(&same, &search->accused, use->pointer.origin, use->pointer.origin + 1);
+  vector_each (accusation, &same)
+    if (!accusation->call || (accusation->call == use->place && use->doubt <= MOST_DOUBT))
+      return true;
+  return false;
+}
+
 static void judge_accused(const struct search *search, struct start start) {
   const struct uses *uses = follow_everything(search->flow, start);
-  for (const struct use *use = uses->items; use < uses->items + uses->count; use++) {
-    size_t index = vector_lower_bound(&search->accused, use->pointer.origin);
-    if (index < search->accused.count && search->accused.items[index] == use->pointer.origin)
+  for (const struct use *use = uses->items; use < uses->items + uses->count; use++)
+    if (is_accused(search, use))
       judge_use(&search->judge, use);
-  }
 }
 
 // Only listed instructions are known to start where they do, and the last may lie further back.
@@ -140,7 +189,7 @@ static struct start start_at(const struct search *search, size_t index, uint64_t
   while (first > instructions && first[-1].kind <= KIND_BRANCH &&
          address - first[-1].address <= (first->address == address ? LONG_LEAD_IN : reach))
     first--;
-  return (struct start){first->address, address, search->outlook.all_constants};
+  return (struct start){first->address, address, search->outlook, false};
 }
 
 // A table of the differences between labels looks like any other numbers.
@@ -163,25 +212,47 @@ static bool may_have_labels(const struct scanned_region *region) {
   return jumps && forms_label;
 }
 
-void find_evidence_in_code(struct input *input, const struct scanned_region *region,
-                           struct arena *arena, finding_vector *findings) {
-  struct evidence *evidence = evidence_of(input);
-  bool labels = may_have_labels(region);
-  struct search search = {{input, &evidence->slots, arena, findings},
-                          {.slots = &evidence->slots, .all_constants = labels},
-                          evidence->flow,
-                          region,
-                          {0}};
+static void search_region(struct search *search) {
   size_t starts[MOST_THOROUGH_WALKS] = {0};
   size_t count = 1;
-  for (size_t i = 0; i < region->count; i++)
-    if (is_start(&search, i) &&
-        accuse(&search, follow_address(search.flow, start_at(&search, i, SHORT_LEAD_IN))) &&
-        count < MOST_THOROUGH_WALKS)
+  search->accused.count = 0;
+  for (size_t i = 0, walks = 0; i < search->region->count; i++) {
+    if (!is_start(search, i))
+      continue;
+    struct start start = start_at(search, i, SHORT_LEAD_IN);
+    start.is_one_of_many = ++walks > MOST_FULL_WALKS;
+    if (accuse(search, follow_address(search->flow, start)) && count < MOST_THOROUGH_WALKS)
       starts[count++] = i;
-  vector_sort(&search.accused);
-  for (size_t i = 0; search.accused.count && i < count; i++)
-    judge_accused(&search, start_at(&search, starts[i], LONG_LEAD_IN));
+  }
+  vector_sort(&search->accused);
+  for (size_t i = 0; search->accused.count && i < count; i++)
+    judge_accused(search, start_at(search, starts[i], LONG_LEAD_IN));
+}
+
+void find_evidence_in_code(struct input *input, const struct scanned_region *region,
+                           struct arena *arena, struct scan_reply *reply) {
+  struct evidence *evidence = evidence_of(input);
+  search_region(&(struct search){
+      .judge = {input, &evidence->slots, arena, &reply->findings},
+      .outlook = {.slots = &evidence->slots, .all_constants = may_have_labels(region)},
+      .flow = evidence->flow,
+      .region = region,
+      .variables = &reply->variables});
+}
+
+void find_evidence_in_reader(struct input *input, const struct scanned_region *region,
+                             const variable_use_vector *assignments, struct arena *arena,
+                             finding_vector *findings) {
+  struct evidence *evidence = evidence_of(input);
+  struct slots slots = evidence->slots;
+  slots.assignments = assignments;
+  struct search search = {.judge = {input, &slots, arena, findings},
+                          .outlook = {.slots = &slots},
+                          .flow = evidence->flow,
+                          .region = region};
+  do
+    search_region(&search);
+  while (++slots.rank < min_u64(search.most_values, MOST_VALUES));
 }
 
 void find_evidence_in_data(struct input *input, const struct section *section, struct arena *arena,

@@ -3,9 +3,14 @@
 
 #include "worker/ir/target.h"
 
-// From what a region does with the addresses that it forms.
+// From what a region does with the addresses that it forms. It lists its uses of variables too.
 void find_evidence_in_code(struct input *input, const struct scanned_region *region,
-                           struct arena *arena, finding_vector *findings);
+                           struct arena *arena, struct scan_reply *reply);
+
+// From what it does with those that it may load from variables.
+void find_evidence_in_reader(struct input *input, const struct scanned_region *region,
+                             const variable_use_vector *assignments, struct arena *arena,
+                             finding_vector *findings);
 
 // From a section of data that is one table of places in code.
 void find_evidence_in_data(struct input *input, const struct section *section, struct arena *arena,

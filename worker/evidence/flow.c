@@ -8,11 +8,13 @@
 enum {
   DEEPEST_CALL = 5,
   // In instructions.
+  SMALL_BUDGET = 40,
   ADDRESS_BUDGET = 600,
   SUMMARY_BUDGET = 1500,
-  THOROUGH_BUDGET = 20000,
+  THOROUGH_BUDGET = 6000,
   DOUBT_OF_A_FIELD = 4,    // Its word may have been meant for something else by now.
   LONGEST_DEAD_END = 2048, // In bytes. A longer function is taken to return.
+  MOST_CASES = 32,
   INTEREST_BITS = 2,
   ARGUMENT_BITS = INTEREST_BITS + FOLLOWED_FIELDS,
   DEPTH_BITS = 3,
@@ -30,6 +32,7 @@ struct summary {
 struct ending {
   uint64_t function;
   bool may_return;
+  bool is_leaf; // As far as its first way out.
 };
 
 struct flow {
@@ -175,28 +178,29 @@ static struct value target_of(struct walk *walk, const struct instruction *trans
   return slot ? value_loaded(&walk->outlook, address, sizeof slot) : address;
 }
 
-static bool has_way_out(const struct input *input, uint64_t function) {
+static struct ending find_ending(const struct input *input, uint64_t function) {
   uint32_t index = input_region_at(input, function);
   if (index == NO_INDEX || input->regions.items[index].size > LONGEST_DEAD_END)
-    return true;
+    return (struct ending){function, true, false};
   const struct region *region = &input->regions.items[index];
   struct instruction instruction;
+  bool is_leaf = true;
   for (uint64_t at = region->address; at < region->address + region->size;
        at = end_of(&instruction)) {
     input->target->decode(input_code_from(input, at), at, &instruction);
+    is_leaf &= !is_call(&instruction);
     if (instruction.kind == KIND_RETURN || instruction.kind == KIND_INDIRECT_JUMP ||
         (is_direct_branch(&instruction) && instruction.target - region->address >= region->size))
-      return true;
+      return (struct ending){function, true, is_leaf && instruction.kind == KIND_RETURN};
   }
-  return false;
+  return (struct ending){function, false, false};
 }
 
-// What follows a call that never returns is another block, whose registers mean other things.
-static bool may_return(struct flow *flow, uint64_t function) {
+static const struct ending *ending_of(struct flow *flow, uint64_t function) {
   struct ending *known = &flow->endings[memo_slot(function)];
   if (known->function != function)
-    *known = (struct ending){function, has_way_out(flow->input, function)};
-  return known->may_return;
+    *known = find_ending(flow->input, function);
+  return known;
 }
 
 static uint64_t lost_in_calls(const struct walk *walk) {
@@ -204,11 +208,12 @@ static uint64_t lost_in_calls(const struct walk *walk) {
          ALL_STEP_VECTORS;
 }
 
-// Returns whether the call may return.
+// Returns whether the call may return. If not, what follows is a block with other values.
 static bool call(struct walk *walk, const struct instruction *instruction) {
   struct state *state = &walk->state;
   struct value target = target_of(walk, instruction);
   struct value result = {0};
+  uint64_t spared = 0;
   if (target.kind == VALUE_LIBRARY) {
     const struct library_function *function = slot_at(walk->flow->slots, target.origin).function;
     call_library(walk, function);
@@ -216,16 +221,21 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
       return false;
   } else if (is_plain(&target, VALUE_ADDRESS) && !target.flags) {
     result = call_function(walk, target.origin);
-    if (!may_return(walk->flow, target.origin))
+    const struct ending *ending = ending_of(walk->flow, target.origin);
+    if (!ending->may_return)
       return false;
-  } else if (!walk->depth && state_is_fresh(state, &target)) {
+    // A compiler that knows a leaf keeps values in the registers that it spares.
+    spared = ending->is_leaf
+                 ? state->followed & MACHINE_REGISTERS & ~REGISTER_BIT(walk->hooks->result)
+                 : 0;
+  } else if (!walk->depth && target.kind == VALUE_UNKNOWN && !target.width) {
     for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++)
       note_use(walk, USED_UNSEEN, state_get(state, walk->hooks->arguments[i]), result, 1);
   }
   for (unsigned i = 0; target.kind != VALUE_LIBRARY && i < FOLLOWED_ARGUMENTS; i++)
     if (state->known & REGISTER_BIT(walk->hooks->arguments[i]))
       state_give_away(state, &state->values[walk->hooks->arguments[i]]);
-  state_forget(state, lost_in_calls(walk));
+  state_forget(state, lost_in_calls(walk) & ~spared);
   state->has_comparison = false;
   if (result.kind != VALUE_UNKNOWN)
     state_set(state, walk->hooks->result, result);
@@ -251,6 +261,35 @@ static bool is_stub(const struct input *input, uint64_t address) {
   return range && range->is_plt;
 }
 
+// A switch compares its index, loads an entry, and jumps to that or to a base plus that.
+static bool walk_cases(struct walk *walk, const struct instruction *jump) {
+  const struct input *input = walk->flow->input;
+  struct state *state = &walk->state;
+  const struct value *entry = &state->entry;
+  struct value target = state_get(state, STEP_TEMPORARY);
+  if (jump->kind != KIND_INDIRECT_JUMP || target.kind != VALUE_ADDRESS || !entry->width ||
+      state->last_limit >= MOST_CASES)
+    return false;
+  bool is_narrow = entry->width < sizeof(uint32_t);
+  uint64_t base = entry->width == sizeof(uint64_t) ? 0 : target.origin;
+  uint32_t region = input_region_at(input, jump->address);
+  bool any = false;
+  state->doubt++;
+  state_forget_origin(state, entry->origin);
+  state_forget_origin(state, target.origin);
+  for (uint64_t i = 0; i <= state->last_limit && (state->followed || walk->is_thorough); i++) {
+    int64_t number =
+        number_at(input, entry->origin + (uint64_t)entry->field + i * entry->width, entry->width);
+    uint64_t address =
+        base + (uint64_t)number * (is_narrow ? input->target->instruction_alignment : 1);
+    if (input_region_at(input, address) == region) {
+      walk_later(walk, address);
+      any = true;
+    }
+  }
+  return any;
+}
+
 // Returns whether the path goes on, at the next instruction.
 static bool pass_control(struct walk *walk, const struct instruction *instruction) {
   switch ((enum instruction_kind)instruction->kind) {
@@ -266,7 +305,7 @@ static bool pass_control(struct walk *walk, const struct instruction *instructio
   case KIND_INDIRECT_JUMP:
     if (instruction->kind == KIND_JUMP && !is_stub(walk->flow->input, instruction->target))
       walk_later(walk, instruction->target);
-    else if (call(walk, instruction))
+    else if (!walk_cases(walk, instruction) && call(walk, instruction))
       leave(walk);
     return false;
   case KIND_RETURN:
@@ -343,9 +382,11 @@ static void lead_to(struct walk *walk, uint64_t address) {
 }
 
 static const struct uses *follow(struct flow *flow, struct start start, bool is_thorough) {
-  struct walk *walk =
-      start_walk(flow, 0, start.lead_in, is_thorough ? THOROUGH_BUDGET : ADDRESS_BUDGET);
-  walk->outlook.all_constants = start.all_constants;
+  struct walk *walk = start_walk(flow, 0, start.lead_in,
+                                 is_thorough            ? THOROUGH_BUDGET
+                                 : start.is_one_of_many ? SMALL_BUDGET
+                                                        : ADDRESS_BUDGET);
+  walk->outlook = start.outlook;
   walk->outlook.is_eager = walk->is_thorough = is_thorough;
   lead_to(walk, start.address);
   walk->outlook.is_eager = true;

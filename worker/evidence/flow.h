@@ -9,9 +9,10 @@ enum use_kind {
   USED_TO_READ,
   USED_TO_WRITE,
   USED_TO_PROTECT,
-  USED_AS_BOUND, // In an ordered comparison with an unknown value.
-  USED_TO_MATCH, // In a comparison for equality with one.
-  USED_UNSEEN,   // Passed to a function that was chosen before the walk began.
+  USED_AS_BOUND,  // In an ordered comparison with an unknown value.
+  USED_TO_MATCH,  // In a comparison for equality with one.
+  USED_TO_ASSIGN, // It is stored in the variable that is the extent.
+  USED_UNSEEN,    // Passed to a function that was chosen before the walk began.
 };
 
 struct use {
@@ -20,9 +21,14 @@ struct use {
   uint64_t place;      // Of the instruction or call, in the function where the walk started.
   uint32_t size;       // Of an element.
   uint8_t kind;
+  bool is_by_words;  // As the fields of structures are accessed.
   bool needs_length; // Without one, the register was more likely left over than an argument.
   uint16_t doubt;    // As in a state, and with that of the callees.
 };
+
+// Of a path. Real uses lie near where their address is formed, and far ones are mostly on paths
+// that cannot run, such as those for another tag of a union.
+#define MOST_DOUBT 12
 
 #define MOST_USES 256
 
@@ -40,7 +46,8 @@ struct flow *flow_create(struct input *input, const struct slots *slots);
 struct start {
   uint64_t lead_in;
   uint64_t address;
-  bool all_constants; // As in an outlook.
+  struct outlook outlook;
+  bool is_one_of_many; // Its function fills a table, more likely than it does anything else.
 };
 
 // The uses of the one address that the instruction at the start forms or loads. That takes little

@@ -1,5 +1,7 @@
 #include "worker/evidence/judge.h"
 
+#include "worker/ir/target.h"
+
 enum {
   WORD = sizeof(uint64_t),
   LONGEST_LENGTH = 1 << 24, // A larger number is taken for something else.
@@ -43,7 +45,11 @@ static struct finding range_of(const struct judge *judge, const struct use *use)
   uint64_t length =
       is_number(&use->extent) && !is_whole ? multiply_saturating(extent, use->size) : 0;
   length = length && length <= LONGEST_LENGTH ? length : max_u64(use->size, 1);
-  return (struct finding){start, add_saturating(start, length), SKIP_NONE};
+  // A loop may run backwards, from the offset where it is first seen.
+  bool has_moved_on = use->pointer.flags & IS_MOVED && use->pointer.offset > 0 &&
+                      use->pointer.offset < FAR_OFFSET && use->pointer.interest == INTEREST_CODE;
+  return (struct finding){has_moved_on ? use->pointer.origin : start, add_saturating(start, length),
+                          SKIP_NONE};
 }
 
 // Functions are compared for their identity, and interpreters compare their own labels. But whoever
@@ -63,13 +69,24 @@ static void judge_match(const struct judge *judge, const struct use *use) {
          is_call(&previous) ? SKIP_RETURN_ADDRESS_NAMED : SKIP_INSTRUCTION_NAMED);
 }
 
-// A function's own constants lie past its entry, where its copy reads them too.
+static bool is_padding(const struct input *input, uint64_t address) {
+  struct bytes code = input_code_from(input, address);
+  struct instruction filler = {0};
+  if (code.size)
+    input->target->decode(code, address, &filler);
+  return filler.kind == KIND_NOP || filler.kind == KIND_TRAP;
+}
+
+// Constants among the code lie between functions or past an entry's patch, and copies read them
+// there too.
 static void judge_read(const struct judge *judge, const struct use *use, struct finding range) {
-  const struct region *region = region_around(judge->input, use->place);
-  if (region && range.start > region->address)
-    range.start =
-        range.start < region->address + region->size ? region->address + region->size : range.start;
-  find(judge, range.start, range.end, SKIP_BYTES_READ);
+  const struct region *region = region_around(judge->input, range.start);
+  bool is_own = region == region_around(judge->input, use->place);
+  if (region && range.start > region->address &&
+      (is_own || use->pointer.origin >= region->address + LONGEST_PATCH))
+    range.start = region->address + region->size;
+  if (region || is_other_end(judge, use) || is_padding(judge->input, range.start))
+    find(judge, range.start, range.end, SKIP_BYTES_READ);
 }
 
 // An access far beyond a function is to a structure, on a path where the pointer is to that. The
@@ -181,7 +198,9 @@ static void judge_entries(const struct judge *judge, const struct use *use) {
 
 void judge_use(const struct judge *judge, const struct use *use) {
   const struct value *pointer = &use->pointer;
-  if (use->kind == USED_UNSEEN)
+  // A variable may hold a function at one time, and a structure at another.
+  bool is_field = judge->slots->assignments && use->is_by_words;
+  if (use->kind == USED_UNSEEN || use->kind == USED_TO_ASSIGN || is_field)
     return;
   if (pointer->form == FORM_SITE) {
     judge_distances(judge, pointer->origin, pointer->origin + (uint64_t)(int64_t)pointer->field,

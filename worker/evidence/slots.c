@@ -43,6 +43,7 @@ static const struct library_function library[] = {
     {"adler32", SECOND, 0, 0, 2, NONE, false},
     {"EVP_DigestUpdate", SECOND, 0, 0, 2, NONE, false},
     {"SHA256", FIRST, 0, 0, 1, NONE, false},
+    {"syscall", 0, 0, 0, NONE, NONE, false}, // Its first argument says which.
     {"mprotect", 0, 0, FIRST, 1, NONE, false},
     {"pkey_mprotect", 0, 0, FIRST, 1, NONE, false},
     {"mremap", 0, 0, FIRST, 1, NONE, false},
@@ -120,7 +121,26 @@ static size_t first_from(const struct slots *slots, uint64_t address) {
   return directory_lower_bound(&slots->directory, &slots->relocated, address);
 }
 
+size_t count_assignments(const struct slots *slots, uint64_t address, uint64_t size) {
+  if (!slots->assignments)
+    return 0;
+  variable_use_vector near;
+  vector_slice(&near, slots->assignments, address, add_saturating(address, size));
+  size_t most = 0;
+  for (size_t i = 0, first = 0; i < near.count; i++) {
+    first = near.items[i].address == near.items[first].address ? first : i;
+    most = max_u64(most, i + 1 - first);
+  }
+  return most;
+}
+
 struct slot slot_at(const struct slots *slots, uint64_t address) {
+  size_t values = count_assignments(slots, address, 1);
+  if (values) {
+    size_t first = vector_lower_bound(slots->assignments, address);
+    return (struct slot){address, slots->assignments->items[first + slots->rank % values].stored,
+                         NULL};
+  }
   size_t index = first_from(slots, address);
   if (index < slots->relocated.count && slots->relocated.items[index].address == address)
     return slots->relocated.items[index];
@@ -133,6 +153,8 @@ struct slot slot_at(const struct slots *slots, uint64_t address) {
 
 bool holds_code_pointer(const struct slots *slots, uint64_t address, uint64_t size) {
   const struct input *input = slots->input;
+  if (count_assignments(slots, address, size))
+    return true;
   if (!input->image.position_independent) {
     struct bytes bytes = image_bytes_at(&input->image, address);
     for (size_t at = 0; !(address % WORD) && at + WORD <= min_u64(size, bytes.size); at += WORD)

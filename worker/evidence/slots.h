@@ -29,6 +29,9 @@ struct slots {
   const struct input *input;
   VECTOR(struct slot) relocated; // By address.
   struct directory directory;
+  // If set, these stand in for what variables hold at the start. Of several, the one of this rank.
+  const variable_use_vector *assignments;
+  unsigned rank;
   uint64_t image_start;
   uint64_t image_end;
 };
@@ -38,6 +41,8 @@ void slots_read(struct input *input, struct slots *slots);
 
 // At a fixed load address, any word that could be a pointer is taken for one.
 struct slot slot_at(const struct slots *slots, uint64_t address);
+// The most values that are assigned to any one variable in the range.
+size_t count_assignments(const struct slots *slots, uint64_t address, uint64_t size);
 bool holds_code_pointer(const struct slots *slots, uint64_t address, uint64_t size);
 
 // The signed number of `size` bytes that the file has at an address, or zero.

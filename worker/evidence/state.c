@@ -16,7 +16,8 @@ void state_start(struct state *state, uint64_t address) {
   state->known = state->followed = state->bounded = 0;
   state->next_cell = state->doubt = 0;
   state->has_comparison = false;
-  state->scanned = state->span = state->bound = (struct value){0};
+  state->last_limit = UINT64_MAX;
+  state->entry = state->scanned = state->span = state->bound = (struct value){0};
 }
 
 static bool is_exact(const struct value *pointer) {
@@ -84,6 +85,13 @@ unsigned state_code_fields(const struct state *state, const struct value *pointe
       fields |= 1U << offset / sizeof(uint64_t);
   }
   return fields;
+}
+
+void state_forget_origin(struct state *state, uint64_t address) {
+  each_holder(holder, state->followed) {
+    if (state->values[holder].origin == address)
+      state_forget(state, REGISTER_BIT(holder));
+  }
 }
 
 void state_give_away(struct state *state, const struct value *pointer) {

@@ -22,6 +22,9 @@ struct state {
   uint8_t span_shift;
   uint8_t scanned_size;
   uint8_t scanned_use;
+  // What a switch leaves: the last indexed load of the image's data, and the number compared with.
+  struct value entry;
+  uint64_t last_limit;
   // The last bound that was tested, and the identity of what was tested against it.
   struct value bound;
   uint64_t bounded;
@@ -51,11 +54,6 @@ static inline struct value state_get(struct state *state, unsigned holder) {
   return fresh;
 }
 
-// Whether the present instruction is the first to use the value.
-static inline bool state_is_fresh(const struct state *state, const struct value *value) {
-  return value->kind == VALUE_UNKNOWN && value->origin / HOLDERS == state->address;
-}
-
 struct value state_load(const struct state *state, const struct outlook *outlook,
                         struct value pointer, unsigned size);
 // Without a value, it only forgets what was there.
@@ -64,6 +62,8 @@ void state_store(struct state *state, const struct value *pointer, unsigned size
 // The words of the small structure at `pointer` in which addresses of code have been stored.
 unsigned state_code_fields(const struct state *state, const struct value *pointer);
 
+// Forgets all that comes from an address.
+void state_forget_origin(struct state *state, uint64_t address);
 // A callee may overwrite the small structure at `pointer`.
 void state_give_away(struct state *state, const struct value *pointer);
 

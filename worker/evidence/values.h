@@ -47,7 +47,7 @@ struct value {
   uint8_t form;
   uint8_t interest;
   uint8_t flags;
-  uint8_t width;       // Of the content.
+  uint8_t width;       // Of the load that gave it, if one did.
   uint8_t code_fields; // Which of the words that an argument points to hold addresses of code.
 };
 

@@ -8,10 +8,6 @@
 #define VISIT_SLOTS 1024
 #define MOST_VISITS 6 // To one place, with different things to follow.
 
-// Of a path. Real uses lie near where their address is formed, and far ones are mostly on paths
-// that cannot run, such as those for another tag of a union.
-#define MOST_DOUBT 12
-
 struct visit {
   uint64_t address;
   uint64_t walk;

@@ -22,7 +22,7 @@ struct scan {
   reference_vector *references;
   struct front_watch front;
   bool is_undecoded;
-  finding_vector *findings;
+  struct scan_reply *reply;
   struct region region; // The one being scanned.
   VECTOR(struct instruction) instructions;
   VECTOR(uint8_t) marks;  // For each byte of the region, as skimming gives them.
@@ -180,7 +180,7 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
                                            scan->instructions.count, code.data, scan};
     target->find_references(&scanned);
     note_passed_flags(scan->input, region, &scanned);
-    find_evidence_in_code(scan->input, &scanned, scan->arena, scan->findings);
+    find_evidence_in_code(scan->input, &scanned, scan->arena, scan->reply);
   }
   if (!regular)
     guess(scan, code, region->address);
@@ -230,8 +230,18 @@ static void scan_data(struct scan *scan) {
     file_forget_pages(&scan->input->image.file);
     front_note_data(&scan->front, section);
     find_bare_pointers(scan->input, section, scan->arena, scan->references);
-    find_evidence_in_data(scan->input, section, scan->arena, scan->findings);
+    find_evidence_in_data(scan->input, section, scan->arena, &scan->reply->findings);
   }
+}
+
+static void scan_reader(struct scan *scan, const struct region *region,
+                        const variable_use_vector *assignments) {
+  const uint8_t *code = input_code_from(scan->input, region->address).data;
+  scan->region = *region;
+  sweep(scan, code);
+  const struct scanned_region scanned = {scan->input, scan->instructions.items,
+                                         scan->instructions.count, code, scan};
+  find_evidence_in_reader(scan->input, &scanned, assignments, scan->arena, &scan->reply->findings);
 }
 
 bool scan_code(struct input *input, const struct scan_request *request, struct arena *arena,
@@ -247,8 +257,13 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
                       .arena = arena,
                       .references = &reply->references,
                       .front = {.input = input, .arena = arena, .references = &reply->references},
-                      .findings = &reply->findings,
+                      .reply = reply,
                       .recent_calls = arena_new_array(arena, uint64_t, RECENT_CALLS)};
+  vector_each (reader, &request->readers) {
+    if (*reader >= regions->count)
+      return fail(error, "asked to scan function %u of %zu", *reader, regions->count);
+    scan_reader(&scan, &regions->items[*reader], &request->assignments);
+  }
   for (size_t i = request->first; i < end; i++) {
     const struct region *region = &regions->items[i];
     if (request->callees.count) {

@@ -14,6 +14,7 @@ enum {
   SBB = 3,
   XOR = 6,
   GROUP3_NEG = 3,
+  GROUP3_DIV = 6,
   GROUP5_PUSH = 6,
   IF_LESS = 12, // The last four conditions are signed comparisons.
 };
@@ -157,6 +158,14 @@ static void list_string_accesses(const struct subject *subject) {
   }
 }
 
+static bool list_rounding(const struct subject *subject, unsigned left, unsigned right) {
+  if (subject->form.is_memory && left == subject->form.base)
+    return false;
+  add_step(subject->steps, STEP_MASK, left, left, right, subject->form.operand_size);
+  subject->steps->spoiled |= FLAGS;
+  return true;
+}
+
 static bool list_one_byte(const struct subject *subject) {
   const struct x86_form *form = &subject->form;
   struct steps *steps = subject->steps;
@@ -199,7 +208,13 @@ static bool list_one_byte(const struct subject *subject) {
   case OP_MOV_RM_IMMEDIATE:
     put(subject, add_constant(steps, form->immediate));
     return true;
+  case 0xc1: // Shifts, like divisions and multiplications, may round to a page.
+    return list_rounding(subject, form->base, STEP_NOTHING);
   case 0xf7:
+    if ((form->reg & 7) >= GROUP3_DIV) {
+      steps->spoiled |= REGISTER_BIT(RDX);
+      return list_rounding(subject, RAX, STEP_NOTHING);
+    }
     if (form->is_memory || (form->reg & 7) != GROUP3_NEG)
       return false;
     add_step(steps, STEP_DIFFERENCE, form->base, STEP_NOTHING, form->base, form->operand_size);
@@ -270,6 +285,8 @@ static bool list_two_byte(const struct subject *subject) {
   case 0x05:
     add_test(subject->steps, STEP_SYSTEM_CALL);
     return false;
+  case 0xaf: // imul
+    return list_rounding(subject, form->reg, fetch(subject, form->operand_size));
   case 0x0d: // Prefetches and nops access nothing.
   case 0x18 ... 0x1f:
     return true;
