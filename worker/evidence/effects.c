@@ -50,7 +50,7 @@ void note_doubtful_use(struct walk *walk, struct use use) {
     return;
   use.place = walk->state.address;
   use.doubt = (uint16_t)(use.doubt + walk->state.doubt);
-  if (!walk->depth && !walk->is_thorough && use.doubt > MOST_DOUBT)
+  if (use.doubt > (walk->depth || walk->is_thorough ? 2 * MOST_DOUBT : MOST_DOUBT))
     return;
   use.extent = use.extent.kind == VALUE_UNKNOWN ? no_extent : use.extent;
   for (size_t i = 0; i < walk->uses.count; i++)

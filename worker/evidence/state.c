@@ -8,8 +8,8 @@ enum {
 };
 
 #define each_holder(holder, set)                                                                   \
-  for (uint64_t left = (set), holder = 0; left && ((holder) = (uint64_t)__builtin_ctzll(left), 1); \
-       left &= left - 1)
+  for (uint64_t left = (set), (holder) = 0;                                                        \
+       left && ((holder) = (uint64_t)__builtin_ctzll(left), 1); left &= left - 1)
 
 void state_start(struct state *state, uint64_t address) {
   state->address = address;

@@ -58,7 +58,8 @@ static inline uint64_t mix(uint64_t a, uint64_t b) {
 
 // The same for values that differ by a constant.
 static inline uint64_t identity_of(const struct value *value) {
-  return mix(value->origin, (uint64_t)(uint32_t)value->field << 8 | value->form << 4 | value->kind);
+  return mix(value->origin,
+             (uint64_t)(uint32_t)value->field << 8 | (uint64_t)value->form << 4 | value->kind);
 }
 
 static inline uint64_t amount_of(const struct value *value) {
