@@ -25,7 +25,7 @@ MAIN_FLAGS = [
     Flags("-fzero-call-used-regs=used-gpr", compilers=[GCC, CLANG_19], claims="zero"),
     Flags("-fsanitize=function -fsanitize-trap=function", compilers=[CLANG_19], claims="prefix model"),
     Flags("-fsanitize=function -fno-sanitize-link-runtime", [X86], [CLANG_14], "prefix model c++"),
-    Flags("-fsanitize=kcfi", compilers=[CLANG_19], claims="prefix scratch"),
+    Flags("-fsanitize=kcfi", compilers=[CLANG_19], claims="prefix scratch model"),
     Flags("-fsanitize=cfi -fno-sanitize-ignorelist -flto -fvisibility=hidden", compilers=CLANG,
           claims="prefix library linker model branches"),
     Flags("-fpatchable-function-entry=5", claims="prefix linker"),
@@ -69,6 +69,7 @@ class Build:
             self.add_if_possible(flags)
         self.is_fixed = "fixed" in self.claims or random.random() < 0.35
         self.has_library = "library" not in self.claims and random.random() < 0.6
+        self.avoid_faults_of_compilers()
         # Checks of types fail on a PLT entry that stands for a library's function.
         self.is_fixed &= not (self.has_library and "prefix" in self.claims)
         if self.compiler == GCC and not self.is_cxx:
@@ -84,6 +85,13 @@ class Build:
         if self.arch in flags.archs and self.compiler in flags.compilers and not claims & self.claims:
             self.flags += flags.text.split()
             self.claims |= claims
+
+    def avoid_faults_of_compilers(self):
+        """With these, the original may crash."""
+        if "-mindirect-branch=thunk-inline" in self.flags:
+            self.is_cxx = False  # In throwing.
+        if "-mspeculative-load-hardening" in self.flags and self.compiler == CLANG_14 and self.flags[0] == "-O0":
+            self.flags[0] = "-O1"
 
     def command(self, source, output, *more):
         if self.compiler == GCC:
