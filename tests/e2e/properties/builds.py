@@ -90,7 +90,7 @@ class Build:
         """With these, the original may crash."""
         if "-mindirect-branch=thunk-inline" in self.flags:
             self.is_cxx = False  # In throwing.
-        if "-mspeculative-load-hardening" in self.flags and self.compiler == CLANG_14 and self.flags[0] == "-O0":
+        if "-mspeculative-load-hardening" in self.flags and self.flags[0] == "-O0":
             self.flags[0] = "-O1"
 
     def command(self, source, output, *more):
