@@ -101,6 +101,14 @@ bool runs_decode(const struct mapped_function *function, enum piece piece, struc
   return cursor_check(&reader.cursor, error);
 }
 
+struct mapped_piece piece_past_gate(const struct mapped_function *function) {
+  struct mapped_piece hot = function->pieces[PIECE_HOT];
+  struct run_reader reader = run_reader_for(function, PIECE_HOT);
+  uint32_t gate = run_reader_next(&reader) && is_gate(function, &reader.run) ? reader.run.size : 0;
+  return (struct mapped_piece){
+      hot.address + gate, hot.size - (uint32_t)min_u64(gate, hot.size), {0}};
+}
+
 void clone_encode(const struct mapped_clone *clone, struct buffer *out) {
   const uint64_t fields[] = {clone->load, clone->table, clone->base, clone->offset, clone->count};
   for (size_t i = 0; i < COUNT_OF(fields); i++)

@@ -90,6 +90,12 @@ struct address_map {
   struct bytes overwritten;
 };
 
+// A gate stands for a PLT stub, and lets calls of that into the copy which follows it.
+static inline bool is_gate(const struct mapped_function *function, const struct run *run) {
+  return run->kind == RUN_GUESS && !run->inlined_at &&
+         run->original - function->original >= function->original_size;
+}
+
 // The compact form of the runs of one piece of the function at `original`.
 void runs_encode(const run_vector *runs, uint64_t original, struct buffer *out);
 // Appends the runs of one piece, with final addresses.
@@ -103,6 +109,9 @@ struct run_reader {
 };
 struct run_reader run_reader_for(const struct mapped_function *function, enum piece piece);
 bool run_reader_next(struct run_reader *reader);
+
+// The hot piece from the function's own start on, without any gate that comes before it.
+struct mapped_piece piece_past_gate(const struct mapped_function *function);
 
 void clone_encode(const struct mapped_clone *clone, struct buffer *out);
 bool clones_decode(struct bytes encoded, struct arena *arena, clone_vector *clones,

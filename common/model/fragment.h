@@ -7,7 +7,7 @@
 #include "common/model/survey.h"
 
 enum piece {
-  PIECE_HOT, // Starts with the function's entry.
+  PIECE_HOT, // Starts with the function's entry, or with a gate before that.
   PIECE_COLD,
   PIECE_TABLES,
   PIECE_EXCEPTIONS,
@@ -124,9 +124,9 @@ struct function_task {
   finding_vector written;      // The image's constant data that is written, in ranges apart.
   struct counts counts;
   VECTOR(struct function_task)
-  callees;           // That may be inlined, by address. They have none themselves.
-  uint64_t price;    // The calls that each inlined byte must save.
-  bool passes_flags; // Somewhere in the image, they are an argument or a result.
+  callees;             // That may be inlined, by address. They have none themselves.
+  uint64_t price;      // The calls that each inlined byte must save.
+  bool passes_scratch; // Somewhere in the image, the flags or a veneer's register cross a call.
 };
 
 struct rewrite_request {

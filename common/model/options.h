@@ -22,7 +22,8 @@ enum mode {
   X(LEAVE_COLD_CODE, "leave_cold_code", true,                                                      \
     "With exact counts, copy no cold blocks that little hot code can follow")                      \
   X(CLONE_TABLES, "clone_jump_tables", true, "Give copies their own jump tables")                  \
-  X(REDIRECT_LABELS, "redirect_labels", true, "Aim relocated label tables at the copies")          \
+  X(REDIRECT_LABELS, "redirect_labels", true,                                                      \
+    "Put a jump to the copy after the old labels of computed gotos")                               \
   X(REMOVE_NOPS, "remove_nops", true, "Leave the compiler's padding out of copies")                \
   X(THREAD_JUMPS, "thread_jumps", true, "Aim branches past blocks that only jump on")              \
   X(CONDITIONAL_TAIL_CALLS, "conditional_tail_calls", true,                                        \
@@ -30,7 +31,7 @@ enum mode {
   X(ORDER_FUNCTIONS, "order_functions", true, "Place callers near their callees")                  \
   X(BYPASS_PLT, "bypass_plt", true, "Call other images through the GOT, not the PLT")              \
   X(REDIRECT_POINTERS, "redirect_pointers", true,                                                  \
-    "Aim function pointers and exported symbols at the copies")                                    \
+    "Let a library call the copies of its own exports, past a test of their GOT slots")            \
   X(RETARGET_CALLS, "retarget_calls", true,                                                        \
     "With a thin profile, aim calls in old code at the copies")                                    \
   X(BIND_LOCALLY, "bind_locally", false,                                                           \

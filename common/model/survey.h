@@ -31,7 +31,7 @@ enum reference_kind {
   REFERENCE_READ,      // An instruction reads or writes these bytes.
   REFERENCE_GUESS,     // Undecoded bytes that would refer here if they were an instruction.
   REFERENCE_PROBE,     // A tracer may patch the nop here.
-  REFERENCE_FLAGS,  // The region reads flags that the call at `source` left, or else that it got.
+  REFERENCE_SCRATCH,   // The region reads scratch that it got, or that the call at `source` left.
   REFERENCE_EXTENT, // glibc's loader takes this address, or page, for the end of its image or code.
   REFERENCE_FRONT,  // A use of the note, loader's table or .dynamic that starts here.
 };

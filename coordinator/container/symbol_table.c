@@ -101,17 +101,17 @@ static void name_copy(struct symbol_writer *writer, const struct symbol *symbol,
   const struct symbol **best = &writer->best_names[function - writer->map->functions.items];
   if (is_better_name(symbol, *best))
     *best = symbol;
-  const struct mapped_piece *hot = &function->pieces[PIECE_HOT];
-  if (!hot->size)
+  const struct mapped_piece hot = piece_past_gate(function);
+  if (!hot.size)
     return;
   writer->adds_a_name = true;
   if (!entry_patch_of(writer->map, function)) {
-    add_local(writer, entry->st_name, STT_FUNC, hot->address, hot->size);
+    add_local(writer, entry->st_name, STT_FUNC, hot.address, hot.size);
     return;
   }
-  entry->st_value = hot->address;
-  entry->st_size = hot->size;
-  entry->st_shndx = code_section_at(writer->table, hot->address);
+  entry->st_value = hot.address;
+  entry->st_size = hot.size;
+  entry->st_shndx = code_section_at(writer->table, hot.address);
 }
 
 // False for a symbol of an unloaded section, which means nothing once a file is linked.
@@ -147,17 +147,20 @@ static void carry_symbol(struct symbol_writer *writer, const struct symbol *symb
 
 static void name_other_parts(struct symbol_writer *writer, const struct mapped_function *function,
                              const struct symbol *best) {
-  const struct mapped_piece *hot = &function->pieces[PIECE_HOT];
+  const struct mapped_piece hot = piece_past_gate(function);
   const struct mapped_piece *cold = &function->pieces[PIECE_COLD];
   char made_up[sizeof "function_0123456789abcdef"];
   snprintf(made_up, sizeof made_up, "function_%" PRIx64, function->original);
   const char *name = best ? best->name : made_up;
-  if (!best && hot->size)
-    add_local(writer, add_name(writer, name, ""), STT_FUNC, hot->address, hot->size);
+  if (!best && hot.size)
+    add_local(writer, add_name(writer, name, ""), STT_FUNC, hot.address, hot.size);
+  uint64_t gate = function->pieces[PIECE_HOT].address;
+  if (gate < hot.address)
+    add_local(writer, add_name(writer, name, ".gate"), STT_FUNC, gate, hot.address - gate);
   if (cold->size)
-    add_local(writer, add_name(writer, name, hot->size ? ".cold" : ""), STT_FUNC, cold->address,
+    add_local(writer, add_name(writer, name, hot.size ? ".cold" : ""), STT_FUNC, cold->address,
               cold->size);
-  if (best && hot->size && entry_patch_of(writer->map, function))
+  if (best && hot.size && entry_patch_of(writer->map, function))
     add_local(writer, add_name(writer, name, ".original"), STT_FUNC, function->original,
               best->size);
 }

@@ -39,6 +39,8 @@ static bool add_function(struct translation *translation, const struct mapped_fu
       return false;
     uint64_t previous = function->original;
     vector_each (run, runs) {
+      if (is_gate(function, run))
+        continue;
       struct stretch stretch = stretch_of(function, run, previous);
       if (stretch.is_instruction && !stretch.is_copy && !stretch.is_inlined)
         stretch.call_size = machine_for(image->header.e_machine)
@@ -160,7 +162,7 @@ uint64_t translation_entry(const struct translation *translation, struct range r
     struct stretch stretch;
     struct range start = {range.start, range.start + 1};
     for (size_t index = NO_INDEX; next_within(translation, start, &index, &stretch);)
-      if (stretch.address == function->pieces[PIECE_HOT].address)
+      if (stretch.address == piece_past_gate(function).address)
         return stretch.address;
   }
   return translation_first(translation, range);

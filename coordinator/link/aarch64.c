@@ -83,7 +83,7 @@ static size_t patch_entry(const uint8_t *original, uint64_t address, size_t room
   return fits ? jump + A64_SIZE : 0;
 }
 
-// Any call may pass through a linker's veneer, so x17 is dead at an entry.
+// Workers give room for a veneer only in an image that does not pass x17 to functions.
 static size_t patch_far_entry(const uint8_t *original, uint64_t address, size_t room, uint64_t copy,
                               uint8_t *patch) {
   size_t size = patch_entry(original, address, room, copy, patch);

@@ -15,7 +15,7 @@ struct image_work {
   const char *refusal;
   region_vector regions;
   reference_vector references; // By target, each once.
-  bool passes_flags;           // As in a function's task.
+  bool passes_scratch;         // As in a function's task.
   finding_vector findings;     // After the survey, only those of data, in ranges apart.
 
   reference_vector old_calls; // From old code to copied functions, by source. Often not looked for.

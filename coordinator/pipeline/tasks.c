@@ -104,7 +104,7 @@ static void normalize_references(reference_vector *references) {
   references->count = kept;
 }
 
-// A split-off part may start by reading the flags too, but it is only ever jumped to.
+// A split-off part may start by reading scratch too, but it is only ever jumped to.
 static bool may_be_called(const reference_vector *references, uint64_t address) {
   reference_vector own;
   vector_slice(&own, references, address, address + 1);
@@ -116,9 +116,9 @@ static bool may_be_called(const reference_vector *references, uint64_t address) 
   return false;
 }
 
-static bool passes_flags(const reference_vector *references) {
+static bool passes_scratch(const reference_vector *references) {
   vector_each (reference, references)
-    if (reference->kind == REFERENCE_FLAGS &&
+    if (reference->kind == REFERENCE_SCRATCH &&
         (reference->source || may_be_called(references, reference->target)))
       return true;
   return false;
@@ -179,7 +179,7 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
   if (!pool_run(work->workers, &rescan, &work->retries, error) || !scan_readers(&scanning, error))
     return false;
   normalize_references(&work->references);
-  work->passes_flags = passes_flags(&work->references);
+  work->passes_scratch = passes_scratch(&work->references);
   apply_findings(work);
   index_counts(work);
   return true;
@@ -245,7 +245,7 @@ struct function_task task_for(const struct image_work *work, uint32_t index) {
                                .gap = (uint32_t)min_u64(gap, LONGEST_PATCH),
                                .counts = counts_of_region(work, region),
                                .written = work->findings,
-                               .passes_flags = work->passes_flags};
+                               .passes_scratch = work->passes_scratch};
   vector_slice(&task.references, &work->references, region->address, end + task.gap);
   return task;
 }

@@ -62,6 +62,6 @@ uint64_t old_code_named_at(const struct old_code *code, uint64_t function) {
   size_t index = vector_lower_bound(&code->map.functions, function);
   if (index == code->map.functions.count || code->map.functions.items[index].original != function)
     return function;
-  const struct mapped_piece *hot = &code->map.functions.items[index].pieces[PIECE_HOT];
-  return hot->size ? hot->address : function;
+  struct mapped_piece hot = piece_past_gate(&code->map.functions.items[index]);
+  return hot.size ? hot.address : function;
 }

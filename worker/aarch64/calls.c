@@ -83,20 +83,19 @@ static void emit_tally(struct assembler *assembler, const struct instruction *tr
 // stub.
 static void emit_guess(struct assembler *assembler, const struct instruction *transfer,
                        uint64_t guess, struct destination miss) {
-  unsigned target = a64_rn(word_of(assembler->function, transfer));
-  unsigned known = A64_LR;
-  if (transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP) {
-    target = A64_IP0;
-    known = A64_IP1;
+  bool is_direct = transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP;
+  unsigned target = is_direct ? A64_IP0 : a64_rn(word_of(assembler->function, transfer));
+  unsigned known = is_direct ? A64_IP1 : A64_LR;
+  if (is_direct)
     a64_emit_slot_load(assembler, target,
                        a64_slot_of_stub(assembler->function->input, transfer->target));
-  }
   a64_emit_address(assembler, known, guess);
   a64_emit(assembler, A64_COMPARE | a64_registers(0, target, known));
   a64_emit_branch(assembler, CONDITION_NE, miss);
 }
 
-static void emit_call(struct assembler *assembler, uint64_t callee) {
+static void emit_call(struct assembler *assembler, uint64_t callee, bool may_bypass) {
+  (void)may_bypass;
   a64_emit_aimed(assembler, A64_BL, FIXUP_A64_BRANCH,
                  (struct fixup){.base = BASE_CODE, .target = callee});
 }

@@ -1,5 +1,5 @@
 // Calls, and jumps to other functions. The ABI lets a linker put a veneer or a PLT stub in the way
-// of either, so x16 and x17 are dead there, and only there.
+// of either, so x16 and x17 are dead there, unless the image shows that it passes them.
 #include "worker/aarch64/emit.h"
 
 #define LOAD_SLOT 0xf9400211U // ldr x17, [x16]
@@ -46,8 +46,9 @@ static bool is_tail_call(const struct assembler *assembler, uint64_t address) {
 bool a64_needs_veneer(const struct assembler *assembler, uint64_t destination) {
   const struct function *function = assembler->function;
   return a64_has_far_copy(function) &&
-         (is_in_plt(function->input, destination) || follows_call(function, destination) ||
-          is_tail_call(assembler, destination));
+         (is_in_plt(function->input, destination) ||
+          (!function->task->passes_scratch &&
+           (follows_call(function, destination) || is_tail_call(assembler, destination))));
 }
 
 // The GOT slot of the usual stub, or zero. Stubs that authenticate the slot are not passed over.

@@ -20,6 +20,7 @@ const struct target aarch64_target = {
     .patch_size = A64_SIZE,
     .needs_detours = true,
     .call_clobbered = REGISTERS_BELOW(19) | REGISTER_BIT(A64_LR) | REGISTER_BIT(FLAGS_REGISTER),
+    .veneer_scratch = REGISTER_BIT(A64_IP1),
     .number_bits = 17,
     .undo_veneers = a64_undo_veneers,
     .decode = a64_decode,

@@ -21,15 +21,19 @@ struct call_hooks {
   void (*emit_tally)(struct assembler *assembler, const struct instruction *transfer,
                      uint32_t offset);
   // Goes to `miss` unless `transfer` would go to the function at `guess`, or for a direct one,
-  // unless its PLT stub would. It overwrites the flags, and what the call would: a jump must be
-  // inlined.
+  // unless its PLT stub would. It overwrites the flags, and what the call would. So a jump must be
+  // inlined, or go to the PLT.
   void (*emit_guess)(struct assembler *assembler, const struct instruction *transfer,
                      uint64_t guess, struct destination miss);
+  // The same for a PLT stub, in the register that `setter` is about to overwrite. That instruction
+  // is part of the sequence, and keeps the flags. NULL where a guess has free registers anyway.
+  void (*emit_early_guess)(struct assembler *assembler, const struct instruction *setter,
+                           unsigned number, uint64_t stub, uint64_t guess, struct destination miss);
   // Likewise, unless the dispatch would take entry `guess` of its table.
   void (*emit_case_guess)(struct assembler *assembler, const struct dispatch *dispatch,
                           uint64_t guess, struct destination miss);
-  // A call to an address of the input, which may go around the PLT.
-  void (*emit_call)(struct assembler *assembler, uint64_t callee);
+  // A call to an address of the input, which if allowed may go around the PLT.
+  void (*emit_call)(struct assembler *assembler, uint64_t callee, bool may_bypass);
   // A call to where the indirect jump goes.
   void (*emit_call_for_jump)(struct assembler *assembler, const struct instruction *jump);
 };

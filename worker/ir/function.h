@@ -35,9 +35,10 @@ enum block_action {
   ACTION_COUNT,   // Adds one to counter `operand`.
   ACTION_RESTORE, // Carries out `restoration`.
   // These take the place of instruction `first`.
-  ACTION_GUESS,      // Goes on if the indirect call or jump would go to `guess`.
-  ACTION_GUESS_CASE, // Goes on if the dispatch would take entry `guess` of its table.
-  ACTION_PASS_ON,    // Leaves inlined code: calls `guess`, or without one where the jump goes.
+  ACTION_GUESS,       // Goes on if the indirect call or jump would go to `guess`.
+  ACTION_GUESS_EARLY, // Likewise, with the instruction before it, which sets register `operand`.
+  ACTION_GUESS_CASE,  // Goes on if the dispatch would take entry `guess` of its table.
+  ACTION_PASS_ON,     // Leaves inlined code: calls `guess`, or without one where the jump goes.
 };
 
 #define NO_REGISTER UINT8_MAX
@@ -196,9 +197,10 @@ struct function {
   // neither a place in it nor effects. So all analysis comes before them.
   VECTOR(struct body) bodies;
 
-  index_vector order; // The blocks as they are to be emitted.
-  uint32_t *offsets;  // Of each block in its piece, once they are.
-  uint32_t alignment; // Of the start of the copy; zero for the least.
+  index_vector order;  // The blocks as they are to be emitted.
+  uint32_t *offsets;   // Of each block in its piece, once they are.
+  uint32_t alignment;  // Of the start of the copy; zero for the least.
+  uint64_t gated_stub; // The PLT stub that a gate before the copy stands for, or zero.
   uint32_t counter_count;
   uint32_t *tallies; // For each instruction, the first counter of its tally or zero. May be NULL.
   struct bytes description;

@@ -39,6 +39,11 @@ struct binding {
   bool is_firm; // It is not meant to be interposed.
 };
 
+struct own_stub {
+  uint64_t definition;
+  uint64_t address;
+};
+
 struct code_pointer {
   uint64_t slot;
   uint64_t target;
@@ -64,6 +69,8 @@ struct input {
   bool has_regions;
   VECTOR(struct binding) bindings; // By slot.
   bool has_bindings;
+  VECTOR(struct own_stub) own_stubs; // By definition, and then by address.
+  bool has_own_stubs;
   VECTOR(struct code_pointer) code_pointers; // By slot.
   bool has_code_pointers;
   struct evidence *evidence; // What worker/evidence keeps between scans.

@@ -219,7 +219,7 @@ register_set *find_liveness(struct function *function, enum liveness_rules rules
 }
 
 bool are_flags_live(struct function *function, uint32_t instruction, const register_set **live) {
-  enum liveness_rules rules = function->task->passes_flags ? LIVE_STRICTLY : LIVE_WITHIN_CALLS;
+  enum liveness_rules rules = function->task->passes_scratch ? LIVE_STRICTLY : LIVE_WITHIN_CALLS;
   if (!*live)
     *live = find_liveness(function, rules);
   const struct block *block = &function->blocks.items[function->block_of[instruction]];

@@ -42,6 +42,7 @@ struct target {
   uint8_t
       patchable_address_size;  // Of the USE_ADDRESS instructions that linking can re-aim, if any.
   register_set call_clobbered; // By the ABI, flags included.
+  register_set veneer_scratch; // What a jump to a far function overwrites.
   uint8_t number_bits;         // Of the signed numbers that emit_number() takes.
   struct bytes signal_return;  // The code by which unwinders know a trampoline that has no CFI.
 

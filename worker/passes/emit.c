@@ -92,8 +92,11 @@ static void emit_guess(struct emitter *emitter, const struct block *block) {
   const struct function *function = emitter->function;
   const struct instruction *transfer = &function->instructions.items[block->first];
   const struct edge *miss = &edges_of(function, block)[1];
-  mark_instruction(emitter, RUN_GUESS, transfer);
-  if (block->action == ACTION_GUESS_CASE)
+  mark_instruction(emitter, RUN_GUESS, transfer - (block->action == ACTION_GUESS_EARLY));
+  if (block->action == ACTION_GUESS_EARLY)
+    function->target->calls->emit_early_guess(emitter->assembler, transfer - 1, block->operand,
+                                              transfer->target, block->guess, destination_of(miss));
+  else if (block->action == ACTION_GUESS_CASE)
     function->target->calls->emit_case_guess(
         emitter->assembler, &function->dispatches.items[function->blocks.items[miss->to].dispatch],
         block->guess, destination_of(miss));
@@ -113,6 +116,12 @@ static void copy_landing_marker(struct emitter *emitter, const struct block *blo
     function->target->emit_landing_marker(emitter->assembler);
 }
 
+// In a function with barriers, no indirect jump or call is added that would lack one.
+static bool may_bypass(const struct function *function, const struct block *block, uint64_t stub) {
+  return switch_on(function->options, SWITCH_BYPASS_PLT) && !block->is_cold &&
+         !function->has_barriers && !may_lead_to_gate(function, stub);
+}
+
 static void emit_pass_on(struct emitter *emitter, const struct block *block) {
   const struct function *function = emitter->function;
   const struct instruction *jump = &function->instructions.items[block->first];
@@ -120,7 +129,8 @@ static void emit_pass_on(struct emitter *emitter, const struct block *block) {
   if (block->is_landing)
     copy_landing_marker(emitter, block);
   if (block->guess)
-    function->target->calls->emit_call(emitter->assembler, block->guess);
+    function->target->calls->emit_call(emitter->assembler, block->guess,
+                                       may_bypass(function, block, block->guess));
   else
     function->target->calls->emit_call_for_jump(emitter->assembler, jump);
 }
@@ -146,12 +156,10 @@ static void emit_action(struct emitter *emitter, const struct block *block) {
     emit_restoration(emitter, block);
 }
 
-// In a function with barriers, no indirect jump or call is added that would lack one.
 static bool bypass_stub(struct emitter *emitter, const struct block *block,
                         const struct instruction *transfer) {
   const struct function *function = emitter->function;
-  return function->target->bypass_stub && switch_on(function->options, SWITCH_BYPASS_PLT) &&
-         !block->is_cold && !function->has_barriers &&
+  return function->target->bypass_stub && may_bypass(function, block, transfer->target) &&
          function->target->bypass_stub(emitter->assembler, transfer);
 }
 
@@ -251,9 +259,20 @@ static void emit_way_out(struct emitter *emitter, const struct block *block, uin
   emit_branch(emitter->assembler, (struct branch){0}, destination_of(edge));
 }
 
+static void emit_gate(struct emitter *emitter) {
+  const struct function *function = emitter->function;
+  uint64_t stub = function->gated_stub;
+  mark(emitter, RUN_GUESS, 0, stub, function->address);
+  function->target->calls->emit_guess(
+      emitter->assembler, &(struct instruction){.target = stub, .kind = KIND_JUMP},
+      function->address, (struct destination){NO_INDEX, BASE_ORIGINAL, stub});
+}
+
 static void emit_blocks(struct emission *emission) {
   struct function *function = emission->function;
-  struct emitter emitter = {.function = function};
+  struct emitter emitter = {.function = function, .assembler = &emission->assemblers[PIECE_HOT]};
+  if (function->gated_stub)
+    emit_gate(&emitter);
   for (size_t i = 0; i < function->order.count; i++) {
     const struct block *block = &function->blocks.items[function->order.items[i]];
     uint32_t next = block_after(function, i);

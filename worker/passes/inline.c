@@ -9,6 +9,7 @@
 #include "worker/passes/passes.h"
 
 #include "worker/ir/calls.h"
+#include "worker/ir/dataflow.h"
 #include "worker/ir/target.h"
 #include "worker/passes/frameless.h"
 #include "worker/passes/pointer_calls.h"
@@ -156,6 +157,36 @@ static bool try_call(struct inliner *inliner, uint32_t index, uint32_t call) {
   return true;
 }
 
+// The register that the instruction before a transfer to the PLT sets without reading it, as that
+// of an argument, or NO_REGISTER. Until then it is free for a guess.
+static uint8_t register_set_before(const struct function *function, uint32_t index,
+                                   uint32_t transfer) {
+  const struct instruction *instruction = &function->instructions.items[transfer];
+  if (!function->target->calls->emit_early_guess ||
+      transfer == function->blocks.items[index].first ||
+      (instruction->kind != KIND_CALL && instruction->kind != KIND_JUMP) ||
+      instruction[-1].kind != KIND_PLAIN)
+    return NO_REGISTER;
+  struct function *source = body_of(function, instruction)->source;
+  const struct effects *effects =
+      effects_of(source, instruction_at(source, instruction[-1].address));
+  register_set free = effects->kills & ~effects->reads & function->target->call_clobbered;
+  return free && !((effects->reads | effects->writes) & REGISTER_BIT(FLAGS_REGISTER))
+             ? (uint8_t)__builtin_ctzll(free)
+             : NO_REGISTER;
+}
+
+// Moves the last instruction of the block before a guess into it.
+static void guess_early(struct function *function, uint32_t before, uint8_t number) {
+  struct block *block = &function->blocks.items[before];
+  struct edge *edge = edges_of(function, block);
+  struct block *guess = &function->blocks.items[edge->to];
+  guess->address = edge->address = last_instruction(function, block)->address;
+  guess->action = ACTION_GUESS_EARLY;
+  guess->operand = number;
+  block->size--;
+}
+
 static bool try_pointer_call(struct inliner *inliner, uint32_t index, uint32_t transfer) {
   struct function *function = inliner->function;
   const struct instruction instruction = function->instructions.items[transfer];
@@ -164,9 +195,12 @@ static bool try_pointer_call(struct inliner *inliner, uint32_t index, uint32_t t
   uint64_t hits = share_of(function->blocks.items[index].count, guess.hits, guess.count);
   struct callee *callee =
       guess.target ? choose(inliner, &body, guess.target, hits, BYTES_OF_A_GUESS) : NULL;
-  if (!callee || !switch_on(function->options, SWITCH_PROMOTE_CALLS) ||
+  if (!callee || may_read_flags_at(function, guess.target) ||
+      !switch_on(function->options, SWITCH_PROMOTE_CALLS) ||
       !may_guess(body.source, instruction_at(body.source, instruction.address)))
     return false;
+  uint8_t number = register_set_before(function, index, transfer);
+  uint32_t before = index;
   index = isolate_instruction(function, index, transfer);
   if (is_call(&instruction))
     body = body_for_call(function, index);
@@ -175,6 +209,8 @@ static bool try_pointer_call(struct inliner *inliner, uint32_t index, uint32_t t
   miss->is_cold = !miss->count;
   edges_of(function, miss)->count = miss->count;
   miss->is_missed = true;
+  if (number != NO_REGISTER)
+    guess_early(function, before, number);
   append_body(inliner, callee, body, hit);
   return true;
 }

@@ -23,6 +23,15 @@ void bind_calls(struct function *function);
 // The definition that the PLT stub at `address` leads to unless it is interposed, or zero.
 uint64_t own_function_behind(const struct function *function, uint64_t address);
 
+// The first of the PLT stubs that lead to the definition at `address`, or zero.
+uint64_t stub_of_own_function(const struct function *function, uint64_t address);
+
+// Once the blocks are laid out, asks for a gate before the copy. The second lets calls of the stub
+// find it, and the third says whether they would, if its function is copied.
+void add_gate(struct function *function);
+void export_gate(const struct function *function, struct fragment *fragment);
+bool may_lead_to_gate(const struct function *function, uint64_t stub);
+
 // Aims edges past blocks that only pad or jump.
 void thread_jumps(struct function *function);
 

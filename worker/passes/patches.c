@@ -71,6 +71,11 @@ static address_vector list_used_addresses(struct function *function,
   return used;
 }
 
+static bool forbids_veneer(const struct function *function) {
+  const struct target *target = function->target;
+  return function->task->passes_scratch && target->has_far_copy && target->has_far_copy(function);
+}
+
 static uint16_t room_at(struct function *function, const struct function_entry *entry,
                         const address_vector *used) {
   uint64_t address = entry->address;
@@ -83,8 +88,8 @@ static uint16_t room_at(struct function *function, const struct function_entry *
     end = min_u64(end, used->items[next]);
   if (end > function->end)
     end = min_u64(end, end_of_padding(function));
-  // A computed jump can lead to any instruction.
-  if (!(entry->ways & ENTERED_BY_CALL) || computes_jumps(function))
+  // A computed jump can lead to any instruction. A veneer needs more room than one gives.
+  if (!(entry->ways & ENTERED_BY_CALL) || computes_jumps(function) || forbids_veneer(function))
     end = min_u64(end, end_of(&function->instructions.items[instruction_at(function, address)]));
   return (uint16_t)(end - address);
 }

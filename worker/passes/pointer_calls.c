@@ -39,7 +39,7 @@ static bool prepares_flags(struct function *function, uint32_t transfer) {
 // Nothing is known of what a wrong guess calls, so the image and the caller must vouch for it.
 static bool may_overwrite_flags(struct function *function, uint32_t instruction) {
   const struct instruction *transfer = &function->instructions.items[instruction];
-  return !function->task->passes_flags && !prepares_flags(function, instruction) &&
+  return !function->task->passes_scratch && !prepares_flags(function, instruction) &&
          !(is_call(transfer) && may_read_flags_at(function, end_of(transfer)));
 }
 

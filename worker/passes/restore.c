@@ -5,20 +5,22 @@
 
 #include "worker/ir/dataflow.h"
 
-// What is known of the way into one block. Interpreters have hundreds of dispatches with the same
+// What is known of the way to one target. Interpreters have hundreds of dispatches with the same
 // targets, and sharing the blocks that restore lets them share one clone.
 struct arrival {
+  uint64_t address;
   register_set examined;
   register_set live;
   uint32_t restorer; // The latest, or zero.
 };
+typedef VECTOR(struct arrival) arrival_vector;
 
-static uint8_t if_live(const struct function *function, struct arrival *arrival, uint64_t address,
+static uint8_t if_live(const struct function *function, struct arrival *arrival,
                        uint8_t number) {
   if (number == NO_REGISTER)
     return NO_REGISTER;
   if (!(arrival->examined & REGISTER_BIT(number)) &&
-      !is_overwritten_from(function, address, number))
+      !is_overwritten_from(function, arrival->address, number))
     arrival->live |= REGISTER_BIT(number);
   arrival->examined |= REGISTER_BIT(number);
   return arrival->live & REGISTER_BIT(number) ? number : NO_REGISTER;
@@ -32,10 +34,12 @@ static bool is_same(const struct restoration *a, const struct restoration *b) {
 static void restore_on_edge(struct function *function, uint32_t index,
                             const struct restoration *wanted, struct arrival *arrival) {
   struct block *shared = &function->blocks.items[arrival->restorer];
-  if (arrival->restorer && is_same(&shared->restoration, wanted)) {
-    struct edge *edge = &function->edges.items[index];
+  struct edge *edge = &function->edges.items[index];
+  if (arrival->restorer && edges_of(function, shared)->to == edge->to &&
+      is_same(&shared->restoration, wanted)) {
     edge->to = arrival->restorer;
     shared->count += edge->count;
+    shared->is_cold &= !edge->count;
     edges_of(function, shared)->count += edge->count;
     return;
   }
@@ -44,7 +48,7 @@ static void restore_on_edge(struct function *function, uint32_t index,
 }
 
 static void restore_for(struct function *function, const struct dispatch *dispatch,
-                        struct arrival *arrivals) {
+                        const arrival_vector *arrivals) {
   const struct block block = function->blocks.items[function->block_of[dispatch->jump]];
   bool *is_done = arena_new_array(function->arena, bool, block.edge_count);
   for (uint32_t entry = 0; entry < dispatch->edges.count; entry++) {
@@ -52,12 +56,11 @@ static void restore_for(struct function *function, const struct dispatch *dispat
     if (is_done[index - block.first_edge])
       continue;
     is_done[index - block.first_edge] = true;
-    const struct edge *edge = &function->edges.items[index];
-    struct arrival elsewhere = {0};
-    struct arrival *arrival = edge->to == NO_INDEX ? &elsewhere : &arrivals[edge->to];
+    struct arrival *arrival =
+        &arrivals->items[vector_lower_bound(arrivals, dispatch->targets.items[entry])];
     struct restoration wanted = {
-        .address_register = if_live(function, arrival, edge->address, dispatch->target_register),
-        .number_register = if_live(function, arrival, edge->address, dispatch->spoiled_register)};
+        .address_register = if_live(function, arrival, dispatch->target_register),
+        .number_register = if_live(function, arrival, dispatch->spoiled_register)};
     if (wanted.number_register != NO_REGISTER)
       wanted.number = (int32_t)spoiled_value(dispatch, entry);
     if (wanted.address_register != NO_REGISTER || wanted.number_register != NO_REGISTER)
@@ -66,10 +69,11 @@ static void restore_for(struct function *function, const struct dispatch *dispat
 }
 
 void restore_dispatch_registers(struct function *function) {
-  if (!function->dispatches.count)
-    return;
-  struct arrival *arrivals =
-      arena_new_array(function->arena, struct arrival, function->blocks.count);
+  arrival_vector arrivals = {0};
+  vector_each (edge, &function->edges)
+    if (edge->kind == EDGE_TABLE)
+      vector_push(function->arena, &arrivals, {.address = edge->address});
+  vector_sort(&arrivals);
   vector_each (dispatch, &function->dispatches)
-    restore_for(function, dispatch, arrivals);
+    restore_for(function, dispatch, &arrivals);
 }

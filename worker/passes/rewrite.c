@@ -22,6 +22,7 @@ static void optimize(struct function *function, struct fragment *fragment) {
   lay_out_blocks(function);
   duplicate_tails(function);
   align_code(function);
+  add_gate(function);
 }
 
 static void instrument(struct function *function) {
@@ -55,6 +56,7 @@ void rewrite_function(struct input *input, const struct options *options,
     if (emit_function(&function, fragment)) {
       choose_patches(&function, fragment);
       export_called_blocks(&function, fragment);
+      export_gate(&function, fragment);
     }
   }
   if (function.skip) {

@@ -146,10 +146,10 @@ static bool has_message(const struct image *image, const char *message) {
 }
 
 // glibc counts only what happens between the bounds of a program's text, as its linker set them.
-// The C library defines these, and what gcc's -pg makes calls them.
+// The C library defines these, and what gcc's -pg makes calls them. A plain `monstartup`, which
+// gdb calls on request, is no sign of that.
 static bool imports_profiler(const struct symbol *symbol) {
-  static const char *const names[] = {"mcount", "_mcount", "__fentry__", "monstartup",
-                                      "__monstartup"};
+  static const char *const names[] = {"mcount", "_mcount", "__fentry__", "__monstartup"};
   if (symbol->section != SHN_UNDEF || symbol->binding == STB_WEAK || symbol->type == STT_OBJECT)
     return false;
   for (size_t i = 0; i < COUNT_OF(names); i++)

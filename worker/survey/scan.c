@@ -8,9 +8,9 @@
 
 #include "worker/evidence/evidence.h"
 #include "worker/ir/target.h"
-#include "worker/survey/flags.h"
 #include "worker/survey/front.h"
 #include "worker/survey/pointers.h"
+#include "worker/survey/scratch.h"
 
 enum {
   RECENT_CALLS = 1 << 14,
@@ -179,7 +179,7 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
     const struct scanned_region scanned = {scan->input, scan->instructions.items,
                                            scan->instructions.count, code.data, scan};
     target->find_references(&scanned);
-    note_passed_flags(scan->input, region, &scanned);
+    note_passed_scratch(scan->input, region, &scanned);
     find_evidence_in_code(scan->input, &scanned, scan->arena, scan->reply);
   }
   if (!regular)

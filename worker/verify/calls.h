@@ -25,6 +25,11 @@ struct call_matchers {
                       struct guess_test *test);
   // A test of what a slot of the GOT holds. NULL where a stub is one jump, which match_guess takes.
   bool (*match_slot_guess)(struct new_code *code, uint64_t *slot, struct guess_test *test);
+  // As match_guess, with one more instruction before the branch, which has to overwrite the
+  // register that the test has borrowed. May be NULL.
+  bool (*match_early_guess)(struct new_code *code, const struct decoded *transfer,
+                            struct decoded *setter, register_set *borrowed,
+                            struct guess_test *test);
   bool (*is_plain_return)(const struct decoded *decoded);
   // Whether the indirect call goes where the indirect jump does.
   bool (*has_same_destination)(const struct decoded *jump, const struct decoded *call);

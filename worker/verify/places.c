@@ -225,8 +225,8 @@ static bool judge_arrival(struct check *check, uint64_t source, uint64_t destina
 }
 
 bool check_start(struct check *check) {
-  const struct mapped_piece *hot = &check->function->pieces[PIECE_HOT];
-  return !hot->size || judge_arrival(check, hot->address, hot->address, check->function->original);
+  struct mapped_piece hot = piece_past_gate(check->function);
+  return !hot.size || judge_arrival(check, hot.address, hot.address, check->function->original);
 }
 
 // No output is kept unless all its functions pass check_start(). So a call need not be followed

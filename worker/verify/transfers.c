@@ -54,14 +54,18 @@ static bool check_tally(struct check *check, const struct run *run,
 }
 
 // A guess that is wrong must lead to the transfer itself, and not to another guess.
-static bool check_miss(struct check *check, const struct run *run, uint64_t miss,
+static bool check_miss(struct check *check, const struct run *run, uint64_t transfer, uint64_t miss,
                        register_set spoiled) {
   struct run room;
   const struct run *reached = first_run_that_acts(check, miss, &room);
   if (!reached || reached->kind == RUN_GUESS)
     return reject(check, run->address, "a wrong guess does not lead to the original's transfer");
-  return check_dead(check, run->address, spoiled, run->original) &&
-         check_arrival(check, run->address, miss, run->original);
+  return check_dead(check, run->address, spoiled, transfer) &&
+         check_arrival(check, run->address, miss, transfer);
+}
+
+static bool is_direct(const struct decoded *transfer) {
+  return transfer->is.kind == KIND_CALL || transfer->is.kind == KIND_JUMP;
 }
 
 // The stub must do nothing but jump through that slot, with registers that the test spoils too.
@@ -75,38 +79,81 @@ static bool match_slot_test(struct check *check, struct new_code *code, uint64_t
          !(stub.written & ~code->spoiled);
 }
 
-// A direct transfer to the PLT goes where the stub's jump does.
+// The jump of the PLT stub to which a direct transfer leads. KIND_INVALID if there is none.
+static struct decoded jump_of_stub(const struct check *check, const struct decoded *transfer) {
+  struct decoded jump = decode_old(check, skip_idle_code(check, transfer->is.target));
+  if (!is_direct(transfer) || jump.is.kind != KIND_INDIRECT_JUMP || jump.is.use != USE_MEMORY)
+    jump.is.kind = KIND_INVALID;
+  return jump;
+}
+
 static bool match_test(struct check *check, struct new_code *code, const struct decoded *transfer,
                        struct guess_test *test) {
   const struct call_matchers *matchers = check->target->calls;
-  if (transfer->is.kind != KIND_CALL && transfer->is.kind != KIND_JUMP)
+  if (!is_direct(transfer))
     return matchers->match_guess(code, transfer, test);
   if (matchers->match_slot_guess)
     return match_slot_test(check, code, transfer->is.target, test);
-  struct decoded jump = decode_old(check, skip_idle_code(check, transfer->is.target));
-  return jump.is.kind == KIND_INDIRECT_JUMP && jump.is.use == USE_MEMORY &&
-         matchers->match_guess(code, &jump, test);
+  struct decoded jump = jump_of_stub(check, transfer);
+  return matchers->match_guess(code, &jump, test);
+}
+
+// The test comes before a copy of `setter`, in a register that this overwrites, and the branch
+// after.
+static bool match_early_test(struct check *check, struct new_code *code,
+                             const struct decoded *setter, const struct decoded *transfer,
+                             struct guess_test *test) {
+  const struct call_matchers *matchers = check->target->calls;
+  struct decoded jump = jump_of_stub(check, transfer);
+  struct decoded copy;
+  register_set borrowed = 0;
+  struct effects effects = effects_of_decoded(check, setter);
+  return matchers->match_early_guess &&
+         matchers->match_early_guess(code, &jump, &copy, &borrowed, test) &&
+         effects.kills & ~effects.reads & borrowed &&
+         !((effects.reads | effects.writes) & REGISTER_BIT(FLAGS_REGISTER)) &&
+         check_same_instruction(check, setter, copy.is.address);
 }
 
 static bool check_guessed_transfer(struct check *check, const struct run *run,
-                                   const struct decoded *transfer) {
+                                   const struct decoded *original) {
+  bool is_early = original->is.kind == KIND_PLAIN;
+  struct decoded transfer = is_early ? decode_old(check, after(original)) : *original;
   struct new_code code = code_of_run(check, run);
   struct guess_test test;
-  if (!match_test(check, &code, transfer, &test) || code.bytes.size)
+  if (!(is_early ? match_early_test(check, &code, original, &transfer, &test)
+                 : match_test(check, &code, &transfer, &test)) ||
+      code.bytes.size)
     return reject(check, run->address, "the guess does not test where %#" PRIx64 " goes",
-                  run->original);
+                  transfer.is.address);
   // A guess may use the place of the return address, which only a call is sure to overwrite.
-  if (!is_call(&transfer->is) && !run->inlined_at)
-    return reject(check, run->address, "a jump is guessed outside inlined code");
+  if (is_call(&transfer.is) == (run->inlined_at != 0))
+    return reject(check, run->address, "the guess stands for no call");
   code.spoiled &= ~check->target->link_register;
   uint64_t callee = test.value;
   if (callee >= check->verifier->new_start)
     return reject(check, run->address, "the guess is no address of the input");
-  if (!check_miss(check, run, test.miss, code.spoiled))
-    return false;
-  return check_dead(check, run->address, code.spoiled, callee) &&
-         check_arrival_in(check, is_call(&transfer->is) ? run->original : run->inlined_at,
+  return check_miss(check, run, transfer.is.address, test.miss, code.spoiled) &&
+         check_dead(check, run->address, code.spoiled, callee) &&
+         check_arrival_in(check, run->inlined_at ? run->inlined_at : transfer.is.address,
                           run->address, code.address, callee);
+}
+
+// The frame is that of the function's start. A miss must reach the stub itself, not the gate again.
+static bool check_gate(struct check *check, const struct run *run) {
+  const struct decoded jump = {.is = {.target = run->original, .kind = KIND_JUMP}};
+  const struct decoded start = {.is.address = check->function->original};
+  struct new_code code = code_of_run(check, run);
+  struct guess_test test;
+  struct run room;
+  if (!match_test(check, &code, &jump, &test) || code.bytes.size ||
+      test.value != start.is.address || first_run_that_acts(check, test.miss, &room))
+    return reject(check, run->address, "the gate does not test where %#" PRIx64 " goes",
+                  run->original);
+  return check_arrival(check, run->address, test.miss, run->original) &&
+         check_dead(check, run->address, code.spoiled, test.value) &&
+         check_arrival(check, run->address, code.address, test.value) &&
+         check_surroundings(check, run, &start);
 }
 
 static bool check_guessed_case(struct check *check, const struct run *run,
@@ -120,7 +167,7 @@ static bool check_guessed_case(struct check *check, const struct run *run,
       after(&second) != run->address + run->size)
     return reject(check, run->address, "the guess does not test the index of %#" PRIx64,
                   run->original);
-  return check_miss(check, run, branch.value, REGISTER_BIT(FLAGS_REGISTER)) &&
+  return check_miss(check, run, run->original, branch.value, REGISTER_BIT(FLAGS_REGISTER)) &&
          check_case(check, clone, &compare, after(&second));
 }
 
@@ -143,6 +190,8 @@ static bool check_pass_on(struct check *check, const struct run *run) {
 bool check_call_run(struct check *check, const struct run *run) {
   if (!check->target->calls)
     return reject(check, run->address, "this architecture has no such run");
+  if (is_gate(check->function, run))
+    return check_gate(check, run);
   struct decoded original = decode_old(check, run->original);
   const struct mapped_clone *clone = clone_for_load(check, run->original);
   bool is_right = run->kind == RUN_TALLY     ? check_tally(check, run, &original)

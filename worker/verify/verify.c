@@ -59,7 +59,7 @@ static void list_starts(struct verifier *verifier) {
   vector_each (function, &verifier->map.functions)
     if (function->pieces[PIECE_HOT].size)
       vector_push(&verifier->arena, &verifier->starts,
-                  {function->original, function->pieces[PIECE_HOT].address});
+                  {function->original, piece_past_gate(function).address});
   verifier->start_directory = vector_directory(&verifier->arena, &verifier->starts);
 }
 

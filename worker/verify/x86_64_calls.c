@@ -171,6 +171,23 @@ static bool match_guess(struct new_code *code, const struct decoded *decoded,
   return compares && branches_if(&branch, CONDITION_NOT_EQUAL);
 }
 
+static bool match_early_guess(struct new_code *code, const struct decoded *decoded,
+                              struct decoded *setter, register_set *borrowed,
+                              struct guess_test *test) {
+  struct parsed transfer = parse(decoded);
+  struct parsed address = next(code), compare = next(code);
+  setter->code = code->bytes.data;
+  setter->is = next(code).is;
+  struct parsed branch = next(code);
+  unsigned number = address.form.reg;
+  *borrowed = REGISTER_BIT(number);
+  *test = (struct guess_test){address.is.target, branch.is.target};
+  code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
+  return forms_address(&address, number) && is_apart(&transfer, number) &&
+         is_wide(&compare, COMPARE) && compare.form.reg == number &&
+         same_operand(&transfer, &compare) && branches_if(&branch, CONDITION_NOT_EQUAL);
+}
+
 static bool is_plain_return(const struct decoded *decoded) {
   struct parsed parsed = parse(decoded);
   return parsed.form.map == MAP_ONE_BYTE && parsed.form.opcode == RETURN &&
@@ -188,6 +205,7 @@ const struct call_matchers x86_64_call_matchers = {
     .frame_registers = REGISTER_BIT(RSP),
     .match_tally = match_tally,
     .match_guess = match_guess,
+    .match_early_guess = match_early_guess,
     .is_plain_return = is_plain_return,
     .has_same_destination = has_same_destination,
 };

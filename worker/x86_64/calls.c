@@ -7,8 +7,9 @@
 //          1: incq lead(%rip); pop %r; RESTORE
 // RUN_GUESS   mov %r11, -8(%rsp); lea guess(%rip), %r11; cmp %r11, OPERAND; mov -8(%rsp), %r11
 //             jne miss
-//             at a fixed address: cmpq $guess, OPERAND; jne miss
-//             for a dispatch: cmp $entry, %index; jne miss
+//             with the instruction before: lea guess(%rip), %r; cmp %r, slot(%rip); SET %r; jne
+//             miss at a fixed address: cmpq $guess, OPERAND; jne miss for a dispatch: cmp $entry,
+//             %index; jne miss
 // RUN_PASS_ON call target, or call *OPERAND
 //
 // Any register may hold an argument. The one free place is where the call puts its return address.
@@ -103,6 +104,13 @@ static void emit_on_return_slot(struct assembler *assembler, uint8_t opcode) {
        (uint8_t)-SLOT);
 }
 
+static void emit_slot_test(struct assembler *assembler, unsigned number, uint64_t stub,
+                           uint64_t guess) {
+  x86_emit_address(assembler, number, guess);
+  x86_emit_relative(assembler, OP_CMP_RM_REG, number, BASE_ORIGINAL,
+                    x86_slot_of_stub(assembler->function->input, stub));
+}
+
 static void emit_guess(struct assembler *assembler, const struct instruction *transfer,
                        uint64_t guess, struct destination miss) {
   bool is_direct = transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP;
@@ -111,14 +119,22 @@ static void emit_guess(struct assembler *assembler, const struct instruction *tr
     emit_integer(assembler, guess, sizeof(uint32_t));
   } else {
     emit_on_return_slot(assembler, OP_MOV_TO_RM);
-    x86_emit_address(assembler, R11, guess);
-    if (is_direct)
-      x86_emit_relative(assembler, OP_CMP_RM_REG, R11, BASE_ORIGINAL,
-                        x86_slot_of_stub(assembler->function->input, transfer->target));
-    else
+    if (is_direct) {
+      emit_slot_test(assembler, R11, transfer->target, guess);
+    } else {
+      x86_emit_address(assembler, R11, guess);
       emit_on_operand(assembler, transfer, REX_W, OP_CMP_RM_REG, R11, 0);
+    }
     emit_on_return_slot(assembler, OP_MOV_TO_REG);
   }
+  emit_miss(assembler, miss);
+}
+
+static void emit_early_guess(struct assembler *assembler, const struct instruction *setter,
+                             unsigned number, uint64_t stub, uint64_t guess,
+                             struct destination miss) {
+  emit_slot_test(assembler, number, stub, guess);
+  x86_emit_instruction(assembler, setter);
   emit_miss(assembler, miss);
 }
 
@@ -128,10 +144,8 @@ static void emit_case_guess(struct assembler *assembler, const struct dispatch *
   emit_miss(assembler, miss);
 }
 
-static void emit_call(struct assembler *assembler, uint64_t callee) {
-  uint64_t slot = switch_on(assembler->function->options, SWITCH_BYPASS_PLT)
-                      ? x86_slot_of_stub(assembler->function->input, callee)
-                      : 0;
+static void emit_call(struct assembler *assembler, uint64_t callee, bool may_bypass) {
+  uint64_t slot = may_bypass ? x86_slot_of_stub(assembler->function->input, callee) : 0;
   if (slot)
     EMIT(assembler, OP_GROUP5, modrm(0, GROUP5_CALL, RM_RIP));
   else
@@ -154,6 +168,7 @@ const struct call_hooks x86_call_hooks = {
     .is_plain_return = is_plain_return,
     .emit_tally = emit_tally,
     .emit_guess = emit_guess,
+    .emit_early_guess = emit_early_guess,
     .emit_case_guess = emit_case_guess,
     .emit_call = emit_call,
     .emit_call_for_jump = emit_call_for_jump,

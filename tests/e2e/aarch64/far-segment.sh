@@ -35,3 +35,16 @@ expect_trace optimized/program '.in_copies > 0.7 * .instructions'
 compile_cxx guarded/library.so -shared -fPIC -nostartfiles -mbranch-protection=bti <far.cc
 rewrite guarded refused shuffle
 expect_report refused '.images[0] | .status == "refused" and (.reason | test("128 MiB.*BTI"))'
+
+# A function that takes an argument in x17 cannot be reached by a veneer.
+compile thunk/program -s <<'END'
+#include <stdio.h>
+char large[200 << 20];
+__asm__(".text\n.type by_x17,%function\nby_x17: .cfi_startproc\n add x0, x17, #1\n nop\n nop\n ret\n.cfi_endproc\n"
+        "through: .cfi_startproc\n mov x17, #41\n br x0\n.cfi_endproc");
+__attribute__((visibility("hidden"))) long by_x17(void), through(long (*)(void));
+long (*volatile pointer)(void) = by_x17;
+int main(void) { printf("%ld\n", through(pointer) + large[7]); }
+END
+rewrite thunk thunk-out shuffle
+same_behaviour thunk/program thunk-out/program

@@ -67,7 +67,7 @@ saved() { echo $(($(executed in "$@") - $(executed optimized "$@"))); }
 # Of the seven and a half returns in a turn, `jumps` keeps its one for want of a tally.
 returns=$(saved 0xffffffff 0xd65f03c0)
 ((returns > 5900)) || fail "only $returns returns were saved"
-expect_equal "$(copies optimized/libwork.so | grep -cE 'cmp\s+x[0-9]+, x(17|30)')" 2 'the number of guesses'
+expect_equal "$(copies optimized/libwork.so | grep -cE 'cmp\s+x[0-9]+, x(17|30)')" 3 'the number of guesses and gates'
 expect_trace optimized/program '.dispatches == 875 and .through_clones == 875' libwork.so
 
 compile other.so -shared -fPIC <<<'long exported(long x) { return -x; }'

@@ -54,3 +54,16 @@ int main(void) { printf("%d\n", interpret()); }
 C
 rewrite large large-out shuffle
 expect_equal "$(large/program) $(large-out/program)" "0 1" "whether a large interpreter ends in its copy"
+
+# Dispatches share one clone, even where an entry leaves the function and must restore a register.
+compile shared/program "${CPPFLAGS[@]}" -no-pie -fno-pie <<'C'
+#include "probe.h"
+FUNCTION(leave, "ret");
+FUNCTION(interpret, "xor %eax, %eax\n.irp n,1,2,3\n.Lstep\\n: inc %eax\n and $3, %eax\n mov table(,%rax,8), %rcx\n"
+         "jmp *%rcx\n.endr\n.pushsection .rodata\n.balign 8\ntable: .quad leave, .Lstep1, .Lstep2, .Lstep3\n.popsection");
+int interpret(void);
+int main(void) { printf("%d\n", interpret()); }
+C
+rewrite shared shared-out shuffle
+same_behaviour shared/program shared-out/program
+expect_equal "$(size -A shared-out/program | awk '$1 == ".bfarm.tables" { print $2 }')" 32 'the size of the clones'

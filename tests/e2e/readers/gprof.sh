@@ -23,8 +23,8 @@ done
 compile in/pg-fentry.so -pg -mfentry -shared -fPIC <program.c
 # Linked with -pg alone, it counts no calls, but still samples its time.
 tool gcc -O2 -c program.c && tool gcc -pg program.o -o in/pg-samples
-compile in/plain-variable.so -shared -fPIC <<<'extern int monstartup __attribute__((weak));
-  int f(int x) { return &monstartup ? monstartup : x / 7; }'
+compile in/plain-variable.so -shared -fPIC <<<'extern int __monstartup __attribute__((weak));
+  int f(int x) { return &__monstartup ? __monstartup : x / 7; }'
 cp "$(tool gcc -print-file-name=libc.so.6)" in/plain-libc.so.6
 
 rewrite in out instrument

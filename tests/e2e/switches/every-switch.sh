@@ -15,7 +15,7 @@ compile in/named "$HERE/subject.s" -Lin -lwork -Wl,-rpath,'$ORIGIN' <<'C'
 #include <stdio.h>
 #include <stdlib.h>
 #define HOT(X) X(detour) X(triangle) X(diamond) X(long_sequel) X(short_sequel) X(padded) X(hopping) X(leaving) \
-  X(calls_leaf) X(calls_leaf_pointer) X(calls_framed_pointer) X(calls_library) X(switching) X(threaded)
+  X(calls_leaf) X(calls_leaf_pointer) X(calls_library) X(switching) X(threaded)
 #define DECLARE(name) unsigned name(int);
 HOT(DECLARE) DECLARE(seldom_calls_leaf)
 __attribute__((noipa)) unsigned threaded(int x) {
@@ -85,7 +85,6 @@ summary() { "$BFARM" inspect "$1/program" --json | jq -e ".output | $2" >/dev/nu
   shows_eager() { holds "$1" seldom_calls_leaf inlines; }
   shows_keep_breakpoints() { holds "$1" calls_leaf 'inlines | not' named; }
   shows_promote_cases() { holds "$1" switching 'any(.hot[]; .kind == "guess")'; }
-  shows_redirect_pointers() { holds "$1" calls_framed_pointer 'any(.hot[]; .kind == "guess")'; }
   shows_clone_jump_tables() { holds "$1" switching 'any(.hot[], .cold[]; .kind == "dispatch")'; }
   shows_atomic_counters() { holds "$1" detour 'any(.hot[]; .text | startswith("lock"))'; }
 }
@@ -104,6 +103,7 @@ shows_order_functions() {
   ! sort -nC starts
 }
 shows_huge_pages() { tool readelf -lW "$1/program" | awk '$1 == "LOAD" && $NF == "0x200000" { n++ } END { exit !n }'; }
+shows_redirect_pointers() { tool nm "$1/libwork.so" | grep -q " step.gate$"; }
 shows_bind_locally() { [ "$(LD_PRELOAD=$PWD/interposer.so "$1/program" 0)" = "$(in/program 0)" ]; }
 
 # is_patched OUTPUT FUNCTION: its old code has changed, other than by the jump at its entry.

@@ -133,7 +133,6 @@ framed_function framed, "xor $6, %eax"
 framed_function calls_leaf, "call leaf"
 framed_function seldom_calls_leaf, "call leaf"
 framed_function calls_leaf_pointer, "call *leaf_pointer(%rip)"
-framed_function calls_framed_pointer, "call *framed_pointer(%rip)"
 framed_function calls_library, "call twice@PLT"
 
 function switching
@@ -163,7 +162,5 @@ cases:
 .data
 leaf_pointer:
   .quad leaf
-framed_pointer:
-  .quad framed
 
 .section .note.GNU-stack, ""

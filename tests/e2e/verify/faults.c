@@ -121,6 +121,9 @@ static void spoil_guess(struct output *output, const struct instruction *is, con
     add(output, code + is->displacement, 32, 4);
   if (wants(output, "missing-guess") && is->kind == KIND_BRANCH)
     replace_with_nops(output, code, is->size);
+  // mov -8(%rsp), %r11
+  if (wants(output, "lost-register") && output->is_x86 && is->size == 5 && code[1] == 0x8b)
+    replace_with_nops(output, code, is->size);
   // cmp $entry, %index
   if (wants(output, "guessed-case") && output->is_x86 && is->size == 4 && code[1] == 0x83)
     flip(output, code + 3, 1);
@@ -134,12 +137,25 @@ static void spoil_pass_on(struct output *output, const struct instruction *is,
     add(output, code + is->displacement, 64, 4);
 }
 
+static void spoil_restore(struct output *output, const struct instruction *is,
+                          const uint8_t *code) {
+  if (wants(output, "missing-restore"))
+    replace_with_nops(output, code, is->size);
+}
+
+static void spoil_padding(struct output *output, const struct instruction *is,
+                          const uint8_t *code) {
+  if (wants(output, "missing-barrier") && is->kind != KIND_NOP)
+    replace_with_nops(output, code, is->size);
+}
+
 static void spoil_run(struct output *output, const struct run *run) {
   static void (*const spoilers[RUN_KIND_COUNT])(struct output *, const struct instruction *,
                                                 const uint8_t *) = {
       [RUN_COPY] = spoil_copy,         [RUN_BRANCH] = spoil_branch,   [RUN_JUMP] = spoil_jump,
       [RUN_DISPATCH] = spoil_dispatch, [RUN_COUNTER] = spoil_counter, [RUN_TALLY] = spoil_tally,
-      [RUN_GUESS] = spoil_guess,       [RUN_PASS_ON] = spoil_pass_on,
+      [RUN_GUESS] = spoil_guess,       [RUN_PASS_ON] = spoil_pass_on, [RUN_RESTORE] = spoil_restore,
+      [RUN_PADDING] = spoil_padding,
   };
   struct instruction is;
   output->run = run;

@@ -13,8 +13,9 @@ BFARM_PROFILE_DIR=$PWD/counts run counting/program >/dev/null
 manifest in optimize optimize 0 'output: "out", profiles: ["counts"], options: {eager: true}'
 
 dropped instrument tally-address 'no tally'
-dropped optimize guessed-function 'control goes'
+dropped optimize guessed-function 'control goes|no address of the input'
 dropped optimize missing-guess 'guess does not test'
+dropped optimize lost-register 'guess does not test'
 dropped optimize guessed-case 'control goes|guess does not test'
 dropped optimize jump-for-call 'no call out of inlined code'
 dropped optimize passed-on-callee 'control goes'

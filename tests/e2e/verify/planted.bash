@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Plants faults of each kind in outputs for $ARCH, and sees the verifier catch every one.
+# $BARRIERS is the compiler's name for those after returns and indirect jumps.
 need "$ARCH-linux-gnu-g++"
-compile_cxx in/program -fPIE -pie <"$HERE/subject.cc"
+compile_cxx in/program -fPIE -pie "-mharden-sls=$BARRIERS" <"$HERE/subject.cc"
 run in/program >expected
 # shellcheck source=tests/e2e/verify/plant.bash
 . "$HERE/plant.bash"
@@ -20,6 +21,8 @@ dropped shuffle missing-jump 'control goes'
 dropped shuffle circle 'circle'
 dropped shuffle table-address 'does not read the cloned table'
 dropped shuffle table-entry 'control goes'
+dropped shuffle missing-restore 'may see what a cloned table left|control goes'
+dropped shuffle missing-barrier 'barrier after'
 dropped shuffle guard 'guard does not test'
 dropped shuffle unwind-row 'unwind state'
 dropped shuffle landing-pad 'control goes'

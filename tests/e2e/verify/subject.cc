@@ -35,6 +35,8 @@ SEPARATE int choose(unsigned which, int x) {
     return x * x;
   case 11:
     return x | 77;
+  case 12:
+    return std::getchar(); // Nothing shows that the dispatch's register is overwritten.
   default:
     __builtin_unreachable(); // No bound can be proven, so the copy has a guard.
   }

@@ -1,0 +1,75 @@
+#!/bin/bash
+# No register, flag or stack slot is taken to be free because a calling convention says so.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+# shellcheck source=tests/e2e/passes/passes.bash
+. "$HERE/passes.bash"
+
+# check NAME EXPECTED <SOURCE: the source defines step(), whose results are summed.
+check() {
+  { cat && echo 'long step(long); int main(void) { long sum = 0; for (long i = 0; i < 6000; i++) sum += step(i); printf("%ld\n", sum); }'; } >"$1.c"
+  for kind in pie no-pie; do
+    compile "$1-$kind/program" "${CPPFLAGS[@]}" -include probe.h -s "-$kind" "-f$kind" <"$1.c"
+    expect_equal "$("$1-$kind/program")" "$2" "the original's output for $1"
+    rewrite "$1-$kind" "$1-$kind.shuffled" shuffle
+    optimize "$1-$kind" "$1-$kind.optimized" 'eager: true'
+    for variant in counting shuffled optimized; do
+      expect_report "$1-$kind.$variant" '.images[0].functions.skipped == 0'
+      expect_equal "$("$1-$kind.$variant/program")" "$2" "the output of $1-$kind.$variant"
+    done
+  done
+}
+
+# Every register is an argument, which the function in the middle hands on without naming it.
+check registers $((6000 * 45)) <<'C'
+FUNCTION(sum, "add %rcx, %rax\n add %rdx, %rax\n add %rsi, %rax\n add %rdi, %rax\n add %r8, %rax\n"
+         "add %r9, %rax\n add %r10, %rax\n add %r11, %rax\n ret");
+long sum(void), (*pointer)(void) = sum;
+FUNCTION(middle, "push %rbx\n.cfi_def_cfa_offset 16\n call *pointer(%rip)\n pop %rbx\n.cfi_def_cfa_offset 8\n ret");
+FUNCTION(step, "mov $1, %eax\n mov $2, %ecx\n mov $3, %edx\n mov $4, %esi\n mov $5, %edi\n mov $6, %r8d\n"
+         "mov $7, %r9d\n mov $8, %r10d\n mov $9, %r11d\n jmp middle");
+C
+
+check carry-as-argument 3000 <<'C'
+FUNCTION(take, "mov $-1, %eax\n inc %eax\n adc $0, %eax\n ret");
+long take(void), (*pointer)(void) = take;
+FUNCTION(step, "push %rbx\n.cfi_def_cfa_offset 16\n shr %edi\n call *pointer(%rip)\n pop %rbx\n.cfi_def_cfa_offset 8\n ret");
+C
+
+check carry-across-call 3000 <<'C'
+FUNCTION(keep, "mov $0, %eax\n ret");
+long keep(void), (*pointer)(void) = keep;
+FUNCTION(step, "push %rbx\n.cfi_def_cfa_offset 16\n lea pointer(%rip), %rbx\n shr %edi\n call *(%rbx)\n"
+         "adc $0, %eax\n pop %rbx\n.cfi_def_cfa_offset 8\n ret");
+C
+
+# The table's index has no visible bound, so its clone would need a guard.
+check carry-as-result 3000 <<'C'
+FUNCTION(pick, "lea table(%rip), %rdx\n shr %esi\n jmp *(%rdx,%rdi,8)\n1: mov $0, %eax\n ret\n2: mov $0, %eax\n ret\n"
+         ".pushsection .data.rel.ro\n.balign 8\ntable: .quad 1b, 2b\n.popsection");
+FUNCTION(step, "push %rbx\n.cfi_def_cfa_offset 16\n mov %edi, %esi\n shr $3, %edi\n and $1, %edi\n call pick\n"
+         "adc $0, %eax\n pop %rbx\n.cfi_def_cfa_offset 8\n ret");
+C
+
+check red-zone-across-jump $((6000 * 5999 / 2)) <<'C'
+FUNCTION(take, "mov -8(%rsp), %rax\n ret");
+long take(void), (*pointer)(void) = take;
+FUNCTION(step, "mov %rdi, -8(%rsp)\n jmp *pointer(%rip)");
+C
+
+# What a switch leaves in its two registers is returned, and made into a distance by the caller.
+check dispatch-as-result $((3000 * 2)) <<'C'
+FUNCTION(pick, "and $1, %edi\n lea table(%rip), %rax\n movslq (%rax,%rdi,4), %rdx\n add %rdx, %rax\n jmp *%rax\n"
+         ".Lfirst: ret\n.Lsecond: ret\n.pushsection .rodata\n.balign 4\ntable: .long .Lfirst - table, .Lsecond - table\n.popsection");
+extern const int table[] __attribute__((visibility("hidden")));
+struct pair { const char *target; long entry; } pick(long);
+long step(long i) {
+  struct pair left = pick(i);
+  return left.target - (const char *)table - table[0] + left.entry - table[0];
+}
+C
+
+check index-after-goto $((1500 * (0 + 1 + 2 + 3))) <<'C'
+FUNCTION(step, "mov %edi, %eax\n and $3, %eax\n lea table(%rip), %rdx\n jmp *(%rdx,%rax,8)\n1: ret\n2: ret\n3: ret\n4: ret\n"
+         ".pushsection .data.rel.ro\n.balign 8\ntable: .quad 1b, 2b, 3b, 4b\n.popsection");
+C
