@@ -76,6 +76,7 @@ static bool is_worth_following(const struct glance *glance, const struct path *p
 // Follows a path to the end of its block. Returns those of its open registers that count as live.
 static register_set follow(struct glance *glance, struct path path) {
   const struct target *target = glance->input->target;
+  struct instruction before = {0};
   while (path.open && is_worth_following(glance, &path)) {
     struct bytes code = input_code_from(glance->input, path.address);
     struct instruction instruction = {.kind = KIND_INVALID};
@@ -84,6 +85,10 @@ static register_set follow(struct glance *glance, struct path path) {
     if (instruction.kind == KIND_INVALID)
       break;
     struct effects effects = input_effects(glance->input, code, &instruction);
+    if (instruction.kind == KIND_BRANCH && before.size && target->tests_fresh_flags &&
+        target->tests_fresh_flags(code.data - before.size, &before, &instruction))
+      effects.reads &= ~REGISTER_BIT(FLAGS_REGISTER);
+    before = instruction;
     struct transfer transfer = blind_transfer(glance->rules, &instruction, &effects);
     glance->live |= path.open & transfer.reads;
     glance->steps++;

@@ -57,6 +57,10 @@ struct target {
   // Tried first, for effects that are quicker to work out than to look up. May be NULL.
   bool (*quick_effects)(const uint8_t *code, const struct instruction *instruction,
                         struct effects *effects);
+  // Whether a branch tests only flags that the instruction before it has set, although that one
+  // keeps others. `code` starts with the earlier of the two. May be NULL.
+  bool (*tests_fresh_flags)(const uint8_t *code, const struct instruction *before,
+                            const struct instruction *branch);
   // Fills in a mark for each byte. False unless all is valid, and ordinary enough. May be NULL.
   bool (*skim)(struct bytes code, uint8_t *marks);
   // Notes the references that are not some instruction's `target` with USE_ADDRESS or USE_MEMORY:

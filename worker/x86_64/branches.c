@@ -35,6 +35,19 @@ static struct condition condition_of(const struct branch *branch) {
   return condition;
 }
 
+// inc and dec set every flag but the carry.
+bool x86_tests_fresh_flags(const uint8_t *code, const struct instruction *before,
+                           const struct instruction *branch) {
+  struct x86_form form;
+  x86_form_of(code, before, &form);
+  uint8_t opcode = condition_of(&(struct branch){.condition = code + before->size,
+                                                 .condition_size = branch->size})
+                       .opcode;
+  unsigned test = opcode & 0xe; // With its opposite.
+  return x86_is(&form, OP_GROUP5) && (form.reg & 7) <= GROUP5_DEC &&
+         (opcode & 0xf0) == OP_JCC_SHORT && test != IF_BELOW && test != IF_BELOW_OR_EQUAL;
+}
+
 uint32_t x86_branch_size(const struct branch *branch) {
   struct condition condition = condition_of(branch);
   uint32_t short_size = SHORT_SIZE + condition.counts_in_ecx;

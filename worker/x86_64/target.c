@@ -23,6 +23,7 @@ const struct target x86_64_target = {
     .effects = x86_effects,
     .quick_effects = x86_quick_effects,
     .hash_instruction = x86_64_hash_instruction,
+    .tests_fresh_flags = x86_tests_fresh_flags,
     .skim = x86_skim,
     .find_references = x86_find_references,
     .guess_references = x86_guess_references,

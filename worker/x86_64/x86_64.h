@@ -49,6 +49,7 @@ enum {
   GROUP1_SUB = 5,
   GROUP1_CMP = 7,
   GROUP5_INC = 0,
+  GROUP5_DEC = 1,
   GROUP5_CALL = 2,
   GROUP5_JMP = 4,
 };
@@ -111,6 +112,8 @@ uint64_t x86_slot_of_stub(const struct input *input, uint64_t address);
 bool x86_bypass_stub(struct assembler *assembler, const struct instruction *transfer);
 
 // branches.c
+bool x86_tests_fresh_flags(const uint8_t *code, const struct instruction *before,
+                           const struct instruction *branch);
 uint32_t x86_branch_size(const struct branch *branch);
 void x86_write_branch(const struct branch *branch, uint32_t size, uint8_t *code,
                       struct fixup *fixup);

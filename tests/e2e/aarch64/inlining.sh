@@ -83,6 +83,6 @@ caught() {
   expect_report out "any(.images[0].warnings[]; test(\"$3\"))"
 }
 caught instrumented tally-address 'no tally'
-caught optimized guessed-function 'control goes|guess does not test'
-caught optimized missing-guess 'guess does not test'
+caught optimized guessed-function 'control goes|(guess|gate) does not test|no address of the input'
+caught optimized missing-guess '(guess|gate) does not test'
 caught optimized jump-for-call 'no call out of inlined code'

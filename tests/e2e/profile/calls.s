@@ -93,7 +93,7 @@
         test %ebx, %ebx
         js 2f
         call *pointer(%rip)     # It ends its block, so it has an edge as well as a target.
-2:      sub $1, %ebx
+2:      dec %ebx
         jnz 1b
         restore %rbx
         ret
