@@ -15,7 +15,8 @@ best=$(taken out/program)
 from_trace branches 31 out.data
 
 # The map cannot place the return that clamp+5 branches to. The guess of a case leaves from the load,
-# pick+14, and a fall into another run from an instruction's last byte, clamp+17.
+# pick+14, and a fall into another run from an instruction's last byte, clamp+17. So does a
+# jump to the very next address, pick+1c, which a trace cannot tell from a fall.
 sort >expected <<'EDGES'
 work+d:clamp+0 400
 clamp+5:unknown+0 350
@@ -35,7 +36,7 @@ usual+7:work+19 400
 work+1b:pick+0 400
 pick+b:pick+d 400
 pick+14:pick+21 350
-pick+1b:pick+1d 50
+pick+1c:pick+1d 50
 pick+20:work+20 50
 pick+25:work+20 350
 work+24:work+26 400
