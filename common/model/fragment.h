@@ -126,7 +126,7 @@ struct function_task {
   VECTOR(struct function_task)
   callees;             // That may be inlined, by address. They have none themselves.
   uint64_t price;      // The calls that each inlined byte must save.
-  bool passes_scratch; // Somewhere in the image, the flags or a veneer's register cross a call.
+  bool passes_scratch; // The flags or a veneer's register may cross a call to it or in it.
 };
 
 struct rewrite_request {

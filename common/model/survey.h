@@ -32,6 +32,7 @@ enum reference_kind {
   REFERENCE_GUESS,     // Undecoded bytes that would refer here if they were an instruction.
   REFERENCE_PROBE,     // A tracer may patch the nop here.
   REFERENCE_SCRATCH,   // The region reads scratch that it got, or that the call at `source` left.
+  REFERENCE_SCRATCH_RESULT, // Scratch is read after a call to here, which perhaps does not return.
   REFERENCE_EXTENT, // glibc's loader takes this address, or page, for the end of its image or code.
   REFERENCE_FRONT,  // A use of the note, loader's table or .dynamic that starts here.
 };

@@ -247,6 +247,8 @@ struct function_task task_for(const struct image_work *work, uint32_t index) {
                                .written = work->findings,
                                .passes_scratch = work->passes_scratch};
   vector_slice(&task.references, &work->references, region->address, end + task.gap);
+  vector_each (reference, &task.references)
+    task.passes_scratch |= reference->kind == REFERENCE_SCRATCH_RESULT && reference->target < end;
   return task;
 }
 

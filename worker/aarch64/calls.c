@@ -94,6 +94,11 @@ static void emit_guess(struct assembler *assembler, const struct instruction *tr
   a64_emit_branch(assembler, CONDITION_NE, miss);
 }
 
+static void emit_gate(struct assembler *assembler, uint64_t stub, uint64_t guess,
+                      struct destination miss) {
+  emit_guess(assembler, &(struct instruction){.target = stub, .kind = KIND_JUMP}, guess, miss);
+}
+
 static void emit_call(struct assembler *assembler, uint64_t callee, bool may_bypass) {
   (void)may_bypass;
   a64_emit_aimed(assembler, A64_BL, FIXUP_A64_BRANCH,
@@ -110,6 +115,7 @@ const struct call_hooks a64_call_hooks = {
     .is_plain_transfer = is_plain_transfer,
     .emit_tally = emit_tally,
     .emit_guess = emit_guess,
+    .emit_gate = emit_gate,
     .emit_call = emit_call,
     .emit_call_for_jump = emit_call_for_jump,
 };

@@ -22,13 +22,17 @@ struct call_hooks {
                      uint32_t offset);
   // Goes to `miss` unless `transfer` would go to the function at `guess`, or for a direct one,
   // unless its PLT stub would. It overwrites the flags, and what the call would. So a jump must be
-  // inlined, or go to the PLT.
+  // inlined.
   void (*emit_guess)(struct assembler *assembler, const struct instruction *transfer,
                      uint64_t guess, struct destination miss);
   // The same for a PLT stub, in the register that `setter` is about to overwrite. That instruction
   // is part of the sequence, and keeps the flags. NULL where a guess has free registers anyway.
   void (*emit_early_guess)(struct assembler *assembler, const struct instruction *setter,
                            unsigned number, uint64_t stub, uint64_t guess, struct destination miss);
+  // The test of a stub that has been called already, so that only what the stub overwrites is free.
+  // It may move the stack pointer meanwhile.
+  void (*emit_gate)(struct assembler *assembler, uint64_t stub, uint64_t guess,
+                    struct destination miss);
   // Likewise, unless the dispatch would take entry `guess` of its table.
   void (*emit_case_guess)(struct assembler *assembler, const struct dispatch *dispatch,
                           uint64_t guess, struct destination miss);

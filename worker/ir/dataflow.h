@@ -28,8 +28,11 @@ bool is_overwritten_from(const struct function *function, uint64_t address, unsi
 // Whether the code from `address` to the next call or return may read flags that it did not set.
 bool may_read_flags_at(struct function *function, uint64_t address);
 
-// Appends the instructions whose write of a register may reach `instruction`. A call counts as
-// one unless the register is callee-saved. False if a value from outside may reach it too.
+// The registers that the convention lets a call change, and others that its callee is seen to.
+register_set written_by_callee(const struct function *function, const struct instruction *call);
+
+// Appends the instructions whose write of a register may reach `instruction`, calls among them.
+// False if a value from outside may reach it too.
 bool find_definitions(struct function *function, uint32_t instruction, unsigned number,
                       index_vector *definitions);
 

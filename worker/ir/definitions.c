@@ -12,8 +12,9 @@ enum {
 };
 
 static register_set written_by(struct function *function, uint32_t index) {
-  bool calls = is_call(&function->instructions.items[index]);
-  return effects_of(function, index)->writes | (calls ? function->target->call_clobbered : 0);
+  const struct instruction *instruction = &function->instructions.items[index];
+  return effects_of(function, index)->writes |
+         (is_call(instruction) ? written_by_callee(function, instruction) : 0);
 }
 
 register_set written_between(struct function *function, uint32_t first, uint32_t last) {

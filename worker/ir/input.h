@@ -32,6 +32,11 @@ struct known_liveness {
   register_set live;
 };
 
+struct known_callee {
+  uint64_t address; // Zero in a free slot.
+  register_set changed;
+};
+
 // A slot of the GOT for a function that the image itself defines.
 struct binding {
   uint64_t slot;
@@ -76,6 +81,7 @@ struct input {
   struct evidence *evidence; // What worker/evidence keeps between scans.
   struct known_effects *known_effects;
   struct known_liveness *known_liveness;
+  struct known_callee *known_callees;
 };
 
 // Fails if the file is not the one that `name` describes.
@@ -105,6 +111,9 @@ struct bytes input_code_from(const struct input *input, uint64_t address);
 
 // The address in the image's own code that the loader always puts in `slot`, or zero.
 uint64_t input_code_pointer_at(struct input *input, uint64_t slot);
+
+// That of the slot through which the PLT stub at `address` jumps, or NULL.
+const struct binding *input_binding_behind(struct input *input, uint64_t address);
 
 // False for an address that is surely in no section of the front (common/elf/front.h).
 static inline bool input_is_near_front(const struct input *input, uint64_t address) {

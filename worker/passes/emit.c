@@ -263,9 +263,8 @@ static void emit_gate(struct emitter *emitter) {
   const struct function *function = emitter->function;
   uint64_t stub = function->gated_stub;
   mark(emitter, RUN_GUESS, 0, stub, function->address);
-  function->target->calls->emit_guess(
-      emitter->assembler, &(struct instruction){.target = stub, .kind = KIND_JUMP},
-      function->address, (struct destination){NO_INDEX, BASE_ORIGINAL, stub});
+  function->target->calls->emit_gate(emitter->assembler, stub, function->address,
+                                     (struct destination){NO_INDEX, BASE_ORIGINAL, stub});
 }
 
 static void emit_blocks(struct emission *emission) {

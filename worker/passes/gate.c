@@ -24,7 +24,8 @@ void add_gate(struct function *function) {
   const struct function_entry *start = function->entries.items;
   const struct block *first = &function->blocks.items[start->block];
   if (may_have_gates(function) && !first->is_cold && function->order.items[0] == start->block &&
-      start->ways & ENTERED_BY_CALL && !may_read_flags_at(function, function->address))
+      start->ways & ENTERED_BY_CALL && !may_read_flags_at(function, function->address) &&
+      may_move_stack_at(function, function->address))
     function->gated_stub = stub_of_own_function(function, function->address);
 }
 

@@ -171,7 +171,9 @@ static uint8_t register_set_before(const struct function *function, uint32_t ind
   const struct effects *effects =
       effects_of(source, instruction_at(source, instruction[-1].address));
   register_set free = effects->kills & ~effects->reads & function->target->call_clobbered;
-  return free && !((effects->reads | effects->writes) & REGISTER_BIT(FLAGS_REGISTER))
+  // The whole guess has one unwind state, so a pop cannot be part of it.
+  return free && !((effects->reads | effects->writes) & REGISTER_BIT(FLAGS_REGISTER)) &&
+                 !(effects->writes & function->target->calls->frame_registers)
              ? (uint8_t)__builtin_ctzll(free)
              : NO_REGISTER;
 }
@@ -195,7 +197,7 @@ static bool try_pointer_call(struct inliner *inliner, uint32_t index, uint32_t t
   uint64_t hits = share_of(function->blocks.items[index].count, guess.hits, guess.count);
   struct callee *callee =
       guess.target ? choose(inliner, &body, guess.target, hits, BYTES_OF_A_GUESS) : NULL;
-  if (!callee || may_read_flags_at(function, guess.target) ||
+  if (!callee || function->task->passes_scratch || may_read_flags_at(function, guess.target) ||
       !switch_on(function->options, SWITCH_PROMOTE_CALLS) ||
       !may_guess(body.source, instruction_at(body.source, instruction.address)))
     return false;

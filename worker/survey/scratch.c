@@ -6,30 +6,63 @@
 enum {
   MOST_STEPS = 32,
   MOST_DOUBTS = 16, // Each costs a sweep of the region.
+  MOST_TAIL_CALLEES = 8,
+  LONGEST_WRAPPER = 256, // In bytes.
 };
 
-// The address of the instruction that reads scratch as it is at `address`, or zero. Those that only
-// hand the flags through, such as a system call, do not count. Nor does a test of flags that have
-// been set in part, unlike an addition with carry.
-static uint64_t find_reader(struct input *input, uint64_t address, uint64_t end) {
-  register_set open = REGISTER_BIT(FLAGS_REGISTER) | input->target->veneer_scratch;
-  register_set changed = 0;
-  struct bytes code = input_code_from(input, address);
-  struct instruction instruction;
-  for (unsigned steps = 0; open && steps < MOST_STEPS && address < end; steps++) {
-    input->target->decode(code, address, &instruction);
+struct search {
+  struct input *input;
+  const struct region *region;
+  unsigned steps;
+  uint64_t straight_end; // The last instruction before the first jump or the reader.
+};
+
+// Instructions that only hand the flags through, such as a system call, do not count. Nor does a
+// test of flags that have been set in part, unlike an addition with carry.
+static register_set surely_read(const struct target *target, struct bytes code,
+                                const struct instruction *instruction,
+                                const struct effects *effects, register_set changed) {
+  register_set flags = effects->reads & effects->writes & ~changed & REGISTER_BIT(FLAGS_REGISTER);
+  bool updates = flags && target->updates_flag && target->updates_flag(code.data, instruction);
+  return (updates ? flags : 0) |
+         (effects->reads & (effects->kills | (~effects->writes & ~changed)));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the steps bound it.
+static bool is_read_from(struct search *search, uint64_t address, register_set open,
+                         register_set changed) {
+  struct bytes code = input_code_from(search->input, address);
+  while (open && address - search->region->address < search->region->size &&
+         search->steps++ < MOST_STEPS) {
+    struct instruction instruction;
     struct effects effects;
-    input_find_effects(input, code, &instruction, &effects);
-    if (effects.reads & open & (effects.kills | (~effects.writes & ~changed)))
-      return address;
+    search->input->target->decode(code, address, &instruction);
+    input_find_effects(search->input, code, &instruction, &effects);
+    bool reads = open & surely_read(search->input->target, code, &instruction, &effects, changed);
+    if (!search->straight_end && (reads || is_direct_branch(&instruction)))
+      search->straight_end = address;
+    if (reads)
+      return true;
+    if (instruction.kind == KIND_JUMP)
+      return is_read_from(search, instruction.target, open, changed);
     if (instruction.kind > KIND_NOP && instruction.kind != KIND_BRANCH)
       break;
     open &= ~effects.kills;
     changed |= effects.writes;
     address = end_of(&instruction);
     code = (struct bytes){code.data + instruction.size, code.size - instruction.size};
+    if (instruction.kind == KIND_BRANCH)
+      return is_read_from(search, address, open, changed) ||
+             is_read_from(search, instruction.target, open, changed);
   }
-  return 0;
+  return false;
+}
+
+// If scratch is read as it is at `address`, the end of the straight code from there. Else zero.
+static uint64_t find_reader(struct input *input, const struct region *region, uint64_t address) {
+  struct search search = {.input = input, .region = region};
+  register_set scratch = REGISTER_BIT(FLAGS_REGISTER) | input->target->veneer_scratch;
+  return is_read_from(&search, address, scratch, 0) ? search.straight_end : 0;
 }
 
 // What follows a call that does not return is reached by a branch, with that one's scratch.
@@ -45,19 +78,49 @@ static bool is_reached_otherwise(const struct input *input, const struct region 
   return false;
 }
 
+// Returns the new count.
+static unsigned add_callee(struct input *input, uint64_t address, uint32_t *regions,
+                           unsigned count) {
+  const struct binding *binding = input_binding_behind(input, address);
+  uint32_t region = input_region_at(input, binding ? binding->definition : address);
+  if (region != NO_INDEX && count < MOST_TAIL_CALLEES)
+    regions[count++] = region;
+  return count;
+}
+
+// The call may return after all. Then its callee at least must leave scratch alone, and so must
+// those to which that one jumps.
+static void note_doubt(struct input *input, const struct scanned_region *scanned, uint64_t callee) {
+  uint32_t regions[MOST_TAIL_CALLEES];
+  unsigned count = add_callee(input, callee, regions, 0);
+  for (unsigned i = 0; i < count; i++) {
+    const struct region *region = &input->regions.items[regions[i]];
+    scan_note(scanned->scan, REFERENCE_SCRATCH_RESULT, 0, region->address);
+    struct instruction instruction;
+    for (uint64_t at = region->address;
+         at - region->address < min_u64(region->size, LONGEST_WRAPPER); at = end_of(&instruction)) {
+      input->target->decode(input_code_from(input, at), at, &instruction);
+      if (is_direct_branch(&instruction) && instruction.target - region->address >= region->size)
+        count = add_callee(input, instruction.target, regions, count);
+    }
+  }
+}
+
 void note_passed_scratch(struct input *input, const struct region *region,
                          const struct scanned_region *scanned) {
-  uint64_t end = region->address + region->size;
-  if (find_reader(input, region->address, end))
+  if (find_reader(input, region, region->address))
     scan_note(scanned->scan, REFERENCE_SCRATCH, 0, region->address);
   unsigned doubts = 0;
   for (size_t i = 0; i < scanned->count; i++) {
     const struct instruction *call = &scanned->instructions[i];
-    uint64_t reader = is_call(call) ? find_reader(input, end_of(call), end) : 0;
-    if (reader &&
-        (++doubts > MOST_DOUBTS || !is_reached_otherwise(input, region, end_of(call), reader))) {
+    uint64_t last = is_call(call) ? find_reader(input, region, end_of(call)) : 0;
+    if (!last)
+      continue;
+    if (++doubts > MOST_DOUBTS || !is_reached_otherwise(input, region, end_of(call), last)) {
       scan_note(scanned->scan, REFERENCE_SCRATCH, call->address, region->address);
       return;
     }
+    if (call->kind == KIND_CALL)
+      note_doubt(input, scanned, call->target);
   }
 }

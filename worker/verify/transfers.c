@@ -139,14 +139,23 @@ static bool check_guessed_transfer(struct check *check, const struct run *run,
                           run->address, code.address, callee);
 }
 
+static bool match_gate_test(struct check *check, struct new_code *code, uint64_t stub,
+                            struct guess_test *test) {
+  const struct call_matchers *matchers = check->target->calls;
+  if (!matchers->match_gate)
+    return match_slot_test(check, code, stub, test);
+  struct decoded jump =
+      jump_of_stub(check, &(struct decoded){.is = {.target = stub, .kind = KIND_JUMP}});
+  return matchers->match_gate(code, &jump, test);
+}
+
 // The frame is that of the function's start. A miss must reach the stub itself, not the gate again.
 static bool check_gate(struct check *check, const struct run *run) {
-  const struct decoded jump = {.is = {.target = run->original, .kind = KIND_JUMP}};
   const struct decoded start = {.is.address = check->function->original};
   struct new_code code = code_of_run(check, run);
   struct guess_test test;
   struct run room;
-  if (!match_test(check, &code, &jump, &test) || code.bytes.size ||
+  if (!match_gate_test(check, &code, run->original, &test) || code.bytes.size ||
       test.value != start.is.address || first_run_that_acts(check, test.miss, &room))
     return reject(check, run->address, "the gate does not test where %#" PRIx64 " goes",
                   run->original);

@@ -188,6 +188,22 @@ static bool match_early_guess(struct new_code *code, const struct decoded *decod
          same_operand(&transfer, &compare) && branches_if(&branch, CONDITION_NOT_EQUAL);
 }
 
+static bool match_gate(struct new_code *code, const struct decoded *decoded,
+                       struct guess_test *test) {
+  struct parsed jump = parse(decoded);
+  struct parsed lower = next(code), push = next(code), address = next(code), compare = next(code);
+  struct parsed pop = next(code), raise = next(code), branch = next(code);
+  unsigned number = address.form.reg;
+  *test = (struct guess_test){address.is.target, branch.is.target};
+  code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
+  return number <= LOW_REGISTER_BITS && is_apart(&jump, number) &&
+         is_on_stack(&lower, LOAD_ADDRESS, RSP, -RED_ZONE) && is_one_byte(&push, PUSH | number) &&
+         forms_address(&address, number) && is_wide(&compare, COMPARE) &&
+         compare.form.reg == number && same_operand(&jump, &compare) &&
+         is_one_byte(&pop, POP | number) && is_on_stack(&raise, LOAD_ADDRESS, RSP, RED_ZONE) &&
+         branches_if(&branch, CONDITION_NOT_EQUAL);
+}
+
 static bool is_plain_return(const struct decoded *decoded) {
   struct parsed parsed = parse(decoded);
   return parsed.form.map == MAP_ONE_BYTE && parsed.form.opcode == RETURN &&
@@ -206,6 +222,7 @@ const struct call_matchers x86_64_call_matchers = {
     .match_tally = match_tally,
     .match_guess = match_guess,
     .match_early_guess = match_early_guess,
+    .match_gate = match_gate,
     .is_plain_return = is_plain_return,
     .has_same_destination = has_same_destination,
 };

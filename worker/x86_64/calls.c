@@ -1,15 +1,15 @@
 // The sequences for guessing and inlining. OPERAND is that of the indirect call or jump, or for
 // a direct one its slot of the GOT.
 //
-// RUN_TALLY   SAVE; push %r; lea transfer(%rip), %r; sub OPERAND, %r; cmp %r, candidate(%rip); je
-// 1f
-//             subq $2, lead(%rip); jae 1f; mov %r, candidate(%rip); andq $0, lead(%rip)
+// RUN_TALLY   SAVE; push %r; lea transfer(%rip), %r; sub OPERAND, %r; cmp %r, candidate(%rip)
+//             je 1f; subq $2, lead(%rip); jae 1f; mov %r, candidate(%rip); andq $0, lead(%rip)
 //          1: incq lead(%rip); pop %r; RESTORE
 // RUN_GUESS   mov %r11, -8(%rsp); lea guess(%rip), %r11; cmp %r11, OPERAND; mov -8(%rsp), %r11
 //             jne miss
-//             with the instruction before: lea guess(%rip), %r; cmp %r, slot(%rip); SET %r; jne
-//             miss at a fixed address: cmpq $guess, OPERAND; jne miss for a dispatch: cmp $entry,
-//             %index; jne miss
+//   early     lea guess(%rip), %r; cmp %r, OPERAND; the instruction that sets %r; jne miss
+//   fixed     cmpq $guess, OPERAND; jne miss
+//   gate      SAVE; push %rax; lea guess(%rip), %rax; cmp %rax, OPERAND; pop %rax; RESTORE; jne
+//   stub dispatch  cmp $entry, %index; jne miss
 // RUN_PASS_ON call target, or call *OPERAND
 //
 // Any register may hold an argument. The one free place is where the call puts its return address.
@@ -138,6 +138,14 @@ static void emit_early_guess(struct assembler *assembler, const struct instructi
   emit_miss(assembler, miss);
 }
 
+static void emit_gate(struct assembler *assembler, uint64_t stub, uint64_t guess,
+                      struct destination miss) {
+  x86_save(assembler, OP_PUSH | RAX);
+  emit_slot_test(assembler, RAX, stub, guess);
+  x86_restore(assembler, OP_POP | RAX);
+  emit_miss(assembler, miss);
+}
+
 static void emit_case_guess(struct assembler *assembler, const struct dispatch *dispatch,
                             uint64_t guess, struct destination miss) {
   x86_emit_comparison(assembler, dispatch->registers[INDEX_REGISTER], guess);
@@ -169,6 +177,7 @@ const struct call_hooks x86_call_hooks = {
     .emit_tally = emit_tally,
     .emit_guess = emit_guess,
     .emit_early_guess = emit_early_guess,
+    .emit_gate = emit_gate,
     .emit_case_guess = emit_case_guess,
     .emit_call = emit_call,
     .emit_call_for_jump = emit_call_for_jump,

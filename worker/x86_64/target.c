@@ -24,6 +24,7 @@ const struct target x86_64_target = {
     .quick_effects = x86_quick_effects,
     .hash_instruction = x86_64_hash_instruction,
     .tests_fresh_flags = x86_tests_fresh_flags,
+    .updates_flag = x86_updates_flag,
     .skim = x86_skim,
     .find_references = x86_find_references,
     .guess_references = x86_guess_references,
