@@ -132,7 +132,7 @@ static bool find_routes(struct check *check, const struct table_access *access, 
       !find_route(check, decode_new, &access->new_load, access->new_next, new))
     return false;
   if (old->sum.kind == new->sum.kind)
-    return old->jump_register == new->jump_register &&base_register(old) == base_register(new);
+    return base_register(old) == base_register(new) && old->jump_register == new->jump_register;
   if (old->sum.kind == STEP_SUM || base_register(new) != old->load.first || old->load.value)
     return false;
   if (old->load.result == new->load.result || old->load.result == STEP_NO_REGISTER)
