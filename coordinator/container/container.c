@@ -39,8 +39,9 @@ static void measure_input(struct container *container) {
   }
   const struct room *room = &container->room;
   const Elf64_Phdr *last = container->last_load;
-  container->end_address = max_u64(last->p_vaddr + last->p_memsz, room->base + room->end);
-  container->end_offset = max_u64(container->copied_size + room->shift, room->end);
+  container->end_address =
+      max_u64(last->p_vaddr + last->p_memsz, room->base + room_end_in_front(room));
+  container->end_offset = max_u64(container->copied_size + room->shift, room_end_in_front(room));
 }
 
 // Linux before 6.7 gives an interpreter zeros only after its highest segment, so its .bss must now
@@ -77,6 +78,31 @@ static bool check_reach(const struct container *container, struct error *error) 
                      "it could not reach its code");
 }
 
+static void add_segment(struct container *container, uint32_t access, struct extent extent) {
+  vector_push(container->arena, &container->new_segments,
+              (Elf64_Phdr){
+                  .p_type = PT_LOAD,
+                  .p_flags = access,
+                  .p_offset = extent.offset,
+                  .p_vaddr = extent.address,
+                  .p_paddr = extent.address,
+                  .p_filesz = extent.size,
+                  .p_memsz = extent.size,
+                  .p_align = max_u64(container->machine->largest_page, extent.alignment),
+              });
+}
+
+static void load_table_beyond(struct container *container) {
+  const struct room *room = &container->room;
+  struct extent before = room->before;
+  before.alignment = room_anchor(room);
+  add_segment(container, PF_R, before);
+  add_segment(container, PF_R,
+              (struct extent){room->base + room->table, room->table, room->end - room->table, 1});
+  container->end_address = room->base + room->end;
+  container->end_offset = room->end;
+}
+
 struct container *container_plan(const struct image *image, const reference_vector *references,
                                  bool counting, struct arena *arena, struct error *error) {
   if (!check_input(image, error))
@@ -100,6 +126,8 @@ struct container *container_plan(const struct image *image, const reference_vect
       (container->is_interpreter && !store_interpreter_zeros(container, error)))
     return NULL;
   avoid_offsets_of_zeros(container);
+  if (container->room.is_beyond)
+    load_table_beyond(container);
   return container;
 }
 
@@ -144,15 +172,7 @@ void claim_extent(struct container *container, uint32_t access, struct extent ex
   if (!extent.size)
     return;
   if (!continues_segment(container, access))
-    vector_push(container->arena, &container->new_segments,
-                (Elf64_Phdr){
-                    .p_type = PT_LOAD,
-                    .p_flags = access,
-                    .p_offset = extent.offset,
-                    .p_vaddr = extent.address,
-                    .p_paddr = extent.address,
-                    .p_align = max_u64(container->machine->largest_page, extent.alignment),
-                });
+    add_segment(container, access, extent);
   Elf64_Phdr *segment = vector_last(&container->new_segments);
   container->end_address = extent.address + extent.size;
   segment->p_filesz = segment->p_memsz = container->end_address - segment->p_vaddr;

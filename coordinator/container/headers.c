@@ -44,8 +44,8 @@ static Elf64_Phdr carry_load(const struct container *container, const Elf64_Phdr
   if (old == image_segment_of_type(container->image, PT_LOAD)) {
     segment.p_vaddr -= room->growth;
     segment.p_paddr -= room->growth;
-    segment.p_filesz = max_u64(old->p_filesz + room->growth, room->end);
-    segment.p_memsz = max_u64(old->p_memsz + room->growth, room->end);
+    segment.p_filesz = max_u64(old->p_filesz + room->growth, room_end_in_front(room));
+    segment.p_memsz = max_u64(old->p_memsz + room->growth, room_end_in_front(room));
   } else {
     segment.p_offset += room->shift;
   }
@@ -102,7 +102,8 @@ void describe_segments(struct container *container) {
   struct arena *arena = container->arena;
   vector_each (old, &container->image->segments) {
     vector_push(arena, &table->segments, carry_segment(container, old));
-    if (room_is_split(room) && old == image_segment_of_type(container->image, PT_LOAD))
+    if (room_is_split(room) && !room->is_beyond &&
+        old == image_segment_of_type(container->image, PT_LOAD))
       split_segment(table, room->table);
     if (old == container->last_load)
       vector_append(arena, &table->segments, container->new_segments.items,

@@ -38,6 +38,7 @@ struct room {
   uint64_t shifted_from;
   uint64_t table;            // The output's offset of the program headers.
   uint64_t end;              // And of the end of what goes with them: `after`, `note` and `slid`.
+  bool is_beyond;            // The table lies after all of the input.
   struct extent old_headers; // With growth.
   struct extent before;      // Padding that keeps strip and patchelf from misplacing things.
   struct extent after;
@@ -53,6 +54,20 @@ static inline uint64_t room_offset_of(const struct room *room, uint64_t old_offs
 // Whether the table of program headers starts a segment of its own.
 static inline bool room_is_split(const struct room *room) {
   return room->table != sizeof(Elf64_Ehdr);
+}
+
+// Strippers close gaps in a file as far as alignments let them. This one keeps a table in place
+// that lies beyond the input.
+static inline uint64_t room_anchor(const struct room *room) {
+  uint64_t alignment = SMALLEST_PAGE;
+  while (alignment < room->table)
+    alignment *= 2;
+  return alignment;
+}
+
+// The offset up to which the first segment must reach.
+static inline uint64_t room_end_in_front(const struct room *room) {
+  return room->is_beyond ? 0 : room->end;
 }
 
 // Entries beyond the end of .dynsym, by which dladdr() names the copies.

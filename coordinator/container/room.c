@@ -1,10 +1,11 @@
 // strip puts program headers at the start of the segment that holds them, and does not move what is
 // loaded. So a longer table must start a segment too, or stripping the output breaks it. There are
-// three ways, tried in this order:
+// four ways, tried in this order:
 //
 // 1. What follows the table makes way, if it is found through headers and tags alone.
 // 2. A program at a fixed address grows down into free address space.
 // 3. The table goes further into the first segment, which is split there.
+// 4. It goes beyond all of the input, into a segment of its own.
 #include "common/elf/front.h"
 #include "common/elf/relocated.h"
 #include "coordinator/container/layout.h"
@@ -14,6 +15,8 @@ enum {
   SHORTEST_BUILD_ID = 8,
   // The usual vm.mmap_min_addr.
   LOWEST_ADDRESS = 64 << 10,
+  // Of the zeros that take the file up to a table beyond the input.
+  LARGEST_GAP = 64 << 20,
   WORD = sizeof(uint64_t),
 };
 
@@ -205,7 +208,7 @@ static struct extent append(struct room *room, uint64_t size, uint64_t alignment
 }
 
 static size_t count_headers(const struct front *front, const struct room *room) {
-  return front->header_count + room_is_split(room) + needs_new_id(front, room);
+  return front->header_count + room_is_split(room) + room->is_beyond + needs_new_id(front, room);
 }
 
 static void slide_leading(const struct front *front, struct room *room) {
@@ -282,32 +285,48 @@ static size_t count_descriptions(const struct front *front) {
   return count;
 }
 
-// Puts the table after the section at `index`. strip goes on from the end of the last section
-// before it, so one must end exactly there. patchelf lengthens the table by up to `spare` bytes,
-// either in place or at the start of the file.
+// patchelf lengthens the table by up to `spare` bytes, either in place or at the start of the file.
+static uint64_t reserved_at_start(const struct front *front, uint64_t spare) {
+  return spare ? sizeof(Elf64_Ehdr) + (front->header_count + 3) * sizeof(Elf64_Phdr) + spare : 0;
+}
+
+// strip goes on from the end of the last section before the table, so one must end exactly there.
+static bool lay_out_apart(const struct front *front, uint64_t spare, struct room *room) {
+  room->before = (struct extent){room->base + room->table - 1, room->table - 1, 1, 1};
+  lay_out_table(front, spare, room);
+  return evict(front, count_descriptions(front), reserved_at_start(front, spare), room);
+}
+
+// Puts the table after the section at `index`.
 static bool split_after(const struct front *front, size_t index, uint64_t alignment, uint64_t spare,
                         struct room *room) {
   uint64_t base = front->segment->p_vaddr;
-  uint64_t reserved =
-      spare ? sizeof(Elf64_Ehdr) + (front->header_count + 2) * sizeof(Elf64_Phdr) + spare : 0;
+  uint64_t reserved = reserved_at_start(front, spare);
   uint64_t table =
       align_up(max_u64(front->sections.items[index].end - base + 1, reserved), alignment);
   while (index < front->sections.count && front->sections.items[index].end < base + table)
     index++;
   *room = empty_room(front, table);
-  room->before = (struct extent){base + table - 1, table - 1, 1, 1};
-  lay_out_table(front, spare, room);
-  return evict(front, index, room->end, room) &&
-         evict(front, count_descriptions(front), reserved, room);
+  return lay_out_apart(front, spare, room) && evict(front, index, room->end, room);
 }
 
-// Best at a page boundary: Linux 4.17 to 5.3 start no program whose segments share a page.
-static bool split(const struct front *front, struct room *room) {
-  uint64_t spare = min_u64(space_for_patchelf(front->image), SMALLEST_PAGE / 2);
-  const uint64_t ways[][2] = {{SMALLEST_PAGE, spare}, {WORD, spare}, {WORD, 0}};
-  for (size_t i = 0; i < COUNT_OF(ways); i++)
+static uint64_t spare_when_apart(const struct image *image) {
+  return min_u64(space_for_patchelf(image), SMALLEST_PAGE / 2);
+}
+
+// Only a dynamic loader can map a file that needs others and names no interpreter.
+static bool is_only_library(const struct image *image) {
+  uint64_t name;
+  return !image_segment_of_type(image, PT_INTERP) && image_dynamic_value(image, DT_NEEDED, &name);
+}
+
+// Linux 4.17 to 5.3 map no file whose segments share a page.
+static bool split(const struct front *front, uint64_t page, struct room *room) {
+  uint64_t alignment = is_only_library(front->image) ? WORD : page;
+  const uint64_t spares[] = {spare_when_apart(front->image), 0};
+  for (size_t i = 0; i < COUNT_OF(spares); i++)
     for (size_t index = 0; index < front->sections.count; index++)
-      if (split_after(front, index, ways[i][0], ways[i][1], room))
+      if (split_after(front, index, alignment, spares[i], room))
         return true;
   return false;
 }
@@ -325,19 +344,35 @@ static bool split_in_new_page(const struct front *front, uint64_t page, struct r
     uint64_t alignment = segment->p_align >= page ? page : SMALLEST_PAGE;
     widened.limit = min_u64(widened.limit, segment->p_vaddr & -alignment);
   }
-  if (first->p_memsz != first->p_filesz || !split(&widened, room))
+  if (first->p_memsz != first->p_filesz || !split(&widened, page, room))
     return false;
   room->shift = page;
   room->shifted_from = first->p_filesz;
   return true;
 }
 
+// Linux before 5.18 takes the table's address from its offset, so the two must agree. The padding
+// before the table has the first page after the input to itself.
+static bool go_beyond(const struct front *front, uint64_t page, uint64_t spare, struct room *room) {
+  uint64_t base = front->segment->p_vaddr;
+  uint64_t end = 0;
+  vector_each (segment, &front->image->segments)
+    if (segment->p_type == PT_LOAD)
+      end = max_u64(end, max_u64(segment->p_vaddr - base, segment->p_offset) + segment->p_memsz);
+  if (end > front->image->file.bytes.size + LARGEST_GAP)
+    return false;
+  *room = empty_room(front, align_up(end, page) + page);
+  room->is_beyond = true;
+  return base % room_anchor(room) == 0 && lay_out_apart(front, spare, room);
+}
+
 static bool find_room(const struct front *front, uint64_t page, struct room *room) {
   const struct image *image = front->image;
   return (image->dynamic.count &&
           (make_way(front, space_for_patchelf(image), room) || make_way(front, 0, room))) ||
-         (!image->position_independent && grow_down(front, page, room)) || split(front, room) ||
-         split_in_new_page(front, page, room);
+         (!image->position_independent && grow_down(front, page, room)) ||
+         split(front, page, room) || split_in_new_page(front, page, room) ||
+         go_beyond(front, page, spare_when_apart(image), room) || go_beyond(front, page, 0, room);
 }
 
 bool room_plan(struct container *container, size_t extra, struct error *error) {
@@ -348,7 +383,8 @@ bool room_plan(struct container *container, size_t extra, struct error *error) {
   if (splits_something(&front, &leading))
     front.leading = 0;
   if (!find_room(&front, container->machine->largest_page, &container->room))
-    return fail(error, "no room for more program headers: what follows them cannot be moved");
+    return fail(error, "no room for more program headers: what follows them cannot be moved, and "
+                       "its memory is far larger than the file");
   size_t count = count_headers(&front, &container->room);
   return count <= MOST_PROGRAM_HEADERS ||
          fail(error, "it would have %zu program headers, and older kernels load only %d", count,

@@ -47,6 +47,7 @@ int main(void) {
 }
 END
 seq -f 'int exported_%g;' 400 >many.c
+echo 'char zeros[1 << 20];' >zeros.c
 mkdir linkers && ln -s "$(command -v ld.lld)" "$(command -v ld.mold)" linkers/
 
 # variant NAME SECTION FLAG...
@@ -66,6 +67,20 @@ done
 ARCH=x86_64
 variant distance .note.ABI-tag -DDISTANCE
 variant static-pie .note.gnu.build-id -static-pie
+variant zeros .note.gnu.build-id zeros.c
+variant plain .init
+variant static .init -static
+
+# Linux 4.17 to 5.3 start no program whose segments share a page, of the largest size.
+expect_own_pages() {
+  local page=4096 next=0 type address size
+  [ "$ARCH" = x86_64 ] || page=65536
+  while read -r type _ address _ _ size _; do
+    [ "$type" = LOAD ] || continue
+    ((address / page >= next)) || fail "segments of $1 share a page at $address"
+    next=$(((address + size + page - 1) / page))
+  done < <(readelf -lW "$1")
+}
 
 rewrite_in_all_modes in
 export BFARM_PROFILE_DIR=$PWD/counts
@@ -82,12 +97,13 @@ for mode in "${MODES[@]}"; do
     fi
     for result in "$output" "${tools[@]}"; do
       same_behaviour "$program" "./$result"
+      expect_own_pages "$result"
       # Kernels before 5.18 take the address of the program headers from their offset.
       [[ $program = in/fixed* ]] || readelf -lW "$result" |
         awk '$1 == "PHDR" && substr($2, 3) != substr($3, 13) { exit 1 }' || fail "$result of $output has misplaced headers"
     done
   done
 done
-# Where the file allows, no two segments share a page.
+# Where the file allows, the headers stay in its first part.
 readelf -hW shuffle/large-x86_64 >header
 expect_text header ' 4096 (bytes into file)'
