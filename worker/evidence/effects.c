@@ -20,6 +20,8 @@ static bool matters(const struct walk *walk, enum use_kind kind, const struct va
   if (pointer->flags & (IS_DISTANCE | IS_SUBTRACTED) ||
       (pointer->flags & IS_ROUNDED && kind != USED_TO_PROTECT))
     return false;
+  if (walk->is_source && kind == USED_TO_ASSIGN && pointer->kind == VALUE_ADDRESS)
+    return points_at_code(pointer);
   if (pointer->kind != (walk->depth ? VALUE_ARGUMENT : VALUE_ADDRESS))
     return false;
   return pointer->interest == INTEREST_CODE ||
@@ -79,7 +81,23 @@ static void note_span(struct state *state, const struct value *pointer, const st
   }
 }
 
-static struct value sum_of(struct walk *walk, const struct step *step) {
+// The offset must go to the pointer, which may be either register.
+static struct step with_pointer_first(struct state *state, struct step step) {
+  if (step.shift || step.base == STEP_NOTHING || step.index == STEP_NOTHING)
+    return step;
+  struct value base = state_get(state, step.base);
+  struct value index = state_get(state, step.index);
+  if (base.kind == VALUE_UNKNOWN && is_plain(&index, VALUE_ADDRESS) && !index.flags) {
+    uint8_t pointer = step.index;
+    step.index = step.base;
+    step.base = pointer;
+  }
+  return step;
+}
+
+static struct value sum_of(struct walk *walk, const struct step *given) {
+  const struct step ordered = with_pointer_first(&walk->state, *given);
+  const struct step *step = &ordered;
   const struct outlook *outlook = &walk->outlook;
   struct value sum = value_of_constant(outlook, (uint64_t)step->offset, step->is_relative);
   if (step->base != STEP_NOTHING) {
@@ -112,6 +130,33 @@ static void note_scan(struct walk *walk, struct value extent, unsigned size) {
                                        .doubt = DOUBT_OF_AN_ACCESS});
 }
 
+static void assign(struct walk *walk, uint64_t address, struct value value) {
+  note_doubtful_use(walk, (struct use){.pointer = value,
+                                       .extent = {.origin = address, .kind = VALUE_ADDRESS},
+                                       .kind = USED_TO_ASSIGN,
+                                       .doubt = DOUBT_OF_AN_ACCESS});
+}
+
+static void assign_object(struct walk *walk, uint64_t variable, struct value object) {
+  unsigned fields = is_plain(&object, VALUE_UNKNOWN) ? state_code_fields(&walk->state, &object) : 0;
+  for (unsigned i = 0; fields >> i; i++, object.offset += WORD)
+    if (fields >> i & 1)
+      assign(walk, object_of(variable) + (uint64_t)i * WORD,
+             state_load(&walk->state, &walk->outlook, object, WORD));
+}
+
+// Any element of an array stands for its first.
+void note_assignment(struct walk *walk, const struct value *pointer, struct value value) {
+  if (is_plain(pointer, VALUE_ADDRESS)) {
+    assign(walk, amount_of(pointer), value);
+    assign_object(walk, amount_of(pointer), value);
+  } else if (points_at_code(&value) && (uint32_t)pointer->offset < FOLLOWED_FIELDS * WORD) {
+    uint64_t variable = state_variable_holding(&walk->state, walk->outlook.slots, pointer);
+    if (variable)
+      assign(walk, object_of(variable) + (uint64_t)pointer->offset, value);
+  }
+}
+
 static void access(struct walk *walk, const struct step *step) {
   struct state *state = &walk->state;
   struct value pointer = sum_of(walk, step);
@@ -140,11 +185,8 @@ static void access(struct walk *walk, const struct step *step) {
   }
   // A table's address that goes anywhere but to the stack is mostly an object's vtable.
   struct value value = state_get(state, step->result);
-  if (step->size == WORD && is_plain(&pointer, VALUE_ADDRESS) && !(pointer.flags & IS_VARIED))
-    note_doubtful_use(walk, (struct use){.pointer = value,
-                                         .extent = pointer,
-                                         .kind = USED_TO_ASSIGN,
-                                         .doubt = DOUBT_OF_AN_ACCESS});
+  if (step->size == WORD)
+    note_assignment(walk, &pointer, value);
   bool on_stack = step->base == walk->hooks->stack_pointer ||
                   step->base == walk->hooks->frame_pointer || step->base == STEP_TEMPORARY;
   bool is_kept = step->result != STEP_NOTHING && (on_stack || value.interest != INTEREST_TABLE);

@@ -56,10 +56,6 @@ static void list_steps(const struct search *search, const struct instruction *in
         instruction, steps);
 }
 
-static bool is_variable(const struct input *input, uint64_t address) {
-  return !image_is_constant(&input->image, address, 1);
-}
-
 static void note_variable(const struct search *search, uint64_t address, uint64_t stored,
                           uint32_t size) {
   const struct input *input = search->judge.input;
@@ -69,12 +65,25 @@ static void note_variable(const struct search *search, uint64_t address, uint64_
         {address, stored, size, input_region_at(input, search->region->instructions->address)});
 }
 
+static void note_assigned(const struct search *search, uint64_t address, uint64_t stored) {
+  uint64_t variable = variable_of(address);
+  note_variable(search, address, stored, 0);
+  if (variable)
+    note_variable(search, variable, object_of(variable), 0);
+}
+
 // Notes that variables in the range may be read. In the second search, says whether any matters.
 static bool name_variables(struct search *search, uint64_t address, uint32_t size) {
   note_variable(search, address, 0, size);
   size_t values = count_assignments(search->judge.slots, address, size);
   search->most_values = max_u64(search->most_values, values);
   return values;
+}
+
+static bool is_promising_call(struct search *search, uint64_t function) {
+  struct source source = source_at(search->flow, function);
+  bool reads_assigned = source.variable && name_variables(search, source.variable, source.size);
+  return search->variables ? source.hands_out_code : reads_assigned;
 }
 
 // Whether a step that involves this address may start something worth following.
@@ -86,6 +95,7 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
   bool reads_assigned = step->kind == STEP_SUM && name_variables(search, address, reach);
   reads_assigned |= loads_word && name_variables(search, address, 1);
   reads_assigned |= pointer && name_variables(search, pointer, reach);
+  reads_assigned |= input_code_at(input, pointer) && is_promising_call(search, pointer);
   if (!search->variables)
     return reads_assigned;
   if (step->kind == STEP_STORE)
@@ -101,19 +111,19 @@ static bool is_promising_page(struct search *search, size_t index, const struct 
   if (search->variables && start + PAGE > region->input->code_start &&
       start <= region->input->code_start + region->input->code_span)
     return true;
+  bool is_used = false;
   for (size_t i = index + 1; i < min_u64(region->count, index + LONGEST_PAIR); i++) {
     struct steps steps;
     list_steps(search, &region->instructions[i], &steps);
-    bool is_used = false;
     for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
       is_used |= step->base == page->result;
       if (step->base == page->result && is_promising(search, step, start + (uint64_t)step->offset))
         return true;
+      if (is_used && step->kind != STEP_STORE && step->result == page->result)
+        return false;
     }
-    if (is_used)
-      return false;
   }
-  return true;
+  return !is_used;
 }
 
 static bool may_hold_address(const struct scanned_region *region,
@@ -129,6 +139,8 @@ static bool is_start(struct search *search, size_t index) {
   const struct instruction *instruction = &search->region->instructions[index];
   const struct slots *slots = search->judge.slots;
   bool is_absolute = !slots->input->image.position_independent;
+  if (is_call(instruction))
+    return is_promising_call(search, callee_of(slots, instruction));
   if (instruction->use == USE_ADDRESS)
     return is_promising(search, &(struct step){.kind = STEP_SUM}, instruction->target);
   if (!instruction->use && !(is_absolute && may_hold_address(search->region, instruction)))
@@ -153,7 +165,7 @@ static bool accuse(struct search *search, const struct uses *uses) {
   for (const struct use *use = uses->items; use < uses->items + uses->count; use++) {
     if (use->kind == USED_TO_ASSIGN && is_plain(&use->pointer, VALUE_ADDRESS) &&
         !(use->pointer.flags & ~IS_MOVED))
-      note_variable(search, amount_of(&use->extent), amount_of(&use->pointer), 0);
+      note_assigned(search, amount_of(&use->extent), amount_of(&use->pointer));
     size_t before = search->judge.findings->count;
     judge_use(&search->judge, use);
     if (use->kind == USED_UNSEEN)

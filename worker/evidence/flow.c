@@ -4,11 +4,14 @@
 
 #define TEMPORARIES (REGISTER_BIT(STEP_TEMPORARY) | REGISTER_BIT(STEP_SECOND_TEMPORARY))
 #define MACHINE_REGISTERS (REGISTER_BIT(STEP_TEMPORARY) - 1)
+#define ASKS_FOR_SOURCE ((uint64_t)1 << 63)
+#define FIRST_SOURCE (ASKS_FOR_SOURCE | 1) // At the first depth, and with no argument to follow.
 
 enum {
   DEEPEST_CALL = 5,
   // In instructions.
   SMALL_BUDGET = 40,
+  SOURCE_BUDGET = 120,
   ADDRESS_BUDGET = 600,
   SUMMARY_BUDGET = 1500,
   THOROUGH_BUDGET = 6000,
@@ -26,7 +29,8 @@ struct summary {
   uint64_t question; // The depth of the call, and each argument's interest and fields of code.
   uint32_t count;
   const struct use *uses;
-  struct value result;
+  uint32_t gift_count;
+  const struct gift *gifts;
 };
 
 struct ending {
@@ -41,6 +45,7 @@ struct flow {
   struct walk *walks[DEEPEST_CALL + 1];
   uint64_t walk_count;
   struct ending endings[1 << MEMO_BITS];
+  struct source sources[1 << MEMO_BITS];
   const struct summary *summaries[1 << MEMO_BITS];
 };
 
@@ -61,10 +66,10 @@ static struct walk *start_walk(struct flow *flow, unsigned depth, uint64_t addre
   walk->outlook = (struct outlook){.slots = flow->slots};
   walk->number = ++flow->walk_count;
   walk->depth = depth;
-  walk->is_thorough = false;
+  walk->is_thorough = walk->is_source = false;
   walk->budget = budget;
   walk->taken = walk->queued = walk->uses.count = 0;
-  walk->result = (struct value){0};
+  walk->gifts.count = 0;
   state_start(&walk->state, address);
   return walk;
 }
@@ -97,7 +102,9 @@ static const struct summary *summarize(struct flow *flow, uint64_t function, uin
   const struct summary **known = &flow->summaries[memo_slot(mix(function, question))];
   if (*known && (*known)->function == function && (*known)->question == question)
     return *known;
-  struct walk *walk = start_walk(flow, question % (1 << DEPTH_BITS), function, SUMMARY_BUDGET);
+  struct walk *walk = start_walk(flow, question % (1 << DEPTH_BITS), function,
+                                 question == FIRST_SOURCE ? SOURCE_BUDGET : SUMMARY_BUDGET);
+  walk->outlook.is_eager = walk->is_source = question & ASKS_FOR_SOURCE;
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
     uint64_t bits = question >> (DEPTH_BITS + i * ARGUMENT_BITS);
     state_set(&walk->state, walk->hooks->arguments[i],
@@ -105,14 +112,61 @@ static const struct summary *summarize(struct flow *flow, uint64_t function, uin
                              .kind = VALUE_ARGUMENT,
                              .interest = bits % (1 << INTEREST_BITS),
                              .code_fields = (uint8_t)(bits >> INTEREST_BITS)});
+    seed_fields(walk, state_get(&walk->state, walk->hooks->arguments[i]));
   }
   run(walk);
   struct arena *arena = &flow->input->arena;
   struct summary *summary = arena_new(arena, struct summary);
   *summary = (struct summary){
-      function, question, (uint32_t)walk->uses.count,
-      arena_copy(arena, walk->uses.items, walk->uses.count * sizeof(struct use)), walk->result};
+      function,
+      question,
+      (uint32_t)walk->uses.count,
+      arena_copy(arena, walk->uses.items, walk->uses.count * sizeof(struct use)),
+      walk->gifts.count,
+      arena_copy(arena, walk->gifts.items, walk->gifts.count * sizeof(struct gift))};
   return *known = summary;
+}
+
+struct source source_at(struct flow *flow, uint64_t function) {
+  struct source *known = &flow->sources[memo_slot(function)];
+  if (known->function == function)
+    return *known;
+  *known = (struct source){.function = function};
+  if (!may_be_source(flow->slots, function, 1))
+    return *known;
+  const struct summary *summary = summarize(flow, function, FIRST_SOURCE);
+  known->hands_out_code = summary->count;
+  for (uint32_t i = 0; i < summary->gift_count; i++) {
+    const struct value *value = &summary->gifts[i].value;
+    known->hands_out_code |= value->interest != INTEREST_NONE;
+    if (known->variable)
+      continue;
+    known->variable = variable_in(flow->input, value);
+    known->size = value->form == FORM_PLAIN ? flow->input->target->steps->table_reach : 1;
+  }
+  return *known;
+}
+
+static bool asks_for_source(struct walk *walk, const struct value *target) {
+  uint64_t function = target->origin;
+  if (walk->depth)
+    return walk->is_source && may_be_source(walk->flow->slots, function, walk->depth + 1);
+  if (!walk->outlook.is_eager && !target->interest && !walk->outlook.slots->assignments)
+    return false;
+  struct source source = source_at(walk->flow, function);
+  return source.hands_out_code || (source.variable && walk->outlook.slots->assignments);
+}
+
+// A summary knows nothing of what is assigned to variables.
+static struct value with_assignments(const struct slots *slots, struct value value) {
+  const struct outlook *outlook = &(struct outlook){.slots = slots, .is_eager = true};
+  uint64_t variable = variable_in(slots->input, &value);
+  if (!variable)
+    return value;
+  struct value address = value_of_constant(outlook, variable, true);
+  return value_moved(
+      outlook, value.form == FORM_PLAIN ? address : value_loaded(outlook, address, value.width),
+      value.offset);
 }
 
 // A value of a summary, in the terms of the caller.
@@ -148,17 +202,19 @@ static uint64_t question_about(const struct walk *walk, const struct value *argu
   return fields << INTEREST_BITS | (fields ? INTEREST_TABLE : argument->interest);
 }
 
-static struct value call_function(struct walk *walk, uint64_t function) {
-  struct value arguments[FOLLOWED_ARGUMENTS];
+static void call_function(struct walk *walk, const struct value *target, struct value *arguments,
+                          struct gifts *gifts) {
   uint64_t interests = 0;
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
     arguments[i] = state_get(&walk->state, walk->hooks->arguments[i]);
     interests |= question_about(walk, &arguments[i]) << i * ARGUMENT_BITS;
   }
-  if (!interests || walk->depth == DEEPEST_CALL)
-    return (struct value){0};
+  bool is_source = asks_for_source(walk, target);
+  if ((!interests && !is_source) || walk->depth == DEEPEST_CALL)
+    return;
   const struct summary *summary =
-      summarize(walk->flow, function, interests << DEPTH_BITS | (walk->depth + 1));
+      summarize(walk->flow, target->origin,
+                interests << DEPTH_BITS | (walk->depth + 1) | (is_source ? ASKS_FOR_SOURCE : 0));
   for (uint32_t i = 0; i < summary->count; i++) {
     struct use use = summary->uses[i];
     use.doubt = (uint16_t)(use.doubt + (use.pointer.form == FORM_CONTENT ? DOUBT_OF_A_FIELD : 0));
@@ -166,7 +222,12 @@ static struct value call_function(struct walk *walk, uint64_t function) {
     use.extent = substitute(walk, arguments, use.extent);
     note_doubtful_use(walk, use);
   }
-  return substitute(walk, arguments, summary->result);
+  gifts->count = summary->gift_count;
+  for (unsigned i = 0; i < gifts->count; i++) {
+    gifts->items[i] = summary->gifts[i];
+    gifts->items[i].value =
+        substitute(walk, arguments, with_assignments(walk->outlook.slots, summary->gifts[i].value));
+  }
 }
 
 static struct value target_of(struct walk *walk, const struct instruction *transfer) {
@@ -208,11 +269,23 @@ static uint64_t lost_in_calls(const struct walk *walk) {
          ALL_STEP_VECTORS;
 }
 
+static void note_unseen(struct walk *walk, struct value argument) {
+  const struct value no_extent = {0};
+  note_use(walk, USED_UNSEEN, argument, no_extent, 1);
+  uint64_t fields = question_about(walk, &argument) >> INTEREST_BITS;
+  for (; fields; fields >>= 1, argument.offset += (int32_t)sizeof(uint64_t))
+    if (fields & 1)
+      note_use(walk, USED_UNSEEN,
+               state_load(&walk->state, &walk->outlook, argument, sizeof(uint64_t)), no_extent, 1);
+}
+
 // Returns whether the call may return. If not, what follows is a block with other values.
 static bool call(struct walk *walk, const struct instruction *instruction) {
   struct state *state = &walk->state;
   struct value target = target_of(walk, instruction);
-  struct value result = {0};
+  struct value arguments[FOLLOWED_ARGUMENTS];
+  struct gifts gifts;
+  gifts.count = 0;
   uint64_t spared = 0;
   if (target.kind == VALUE_LIBRARY) {
     const struct library_function *function = slot_at(walk->flow->slots, target.origin).function;
@@ -220,7 +293,7 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
     if (function->never_returns)
       return false;
   } else if (is_plain(&target, VALUE_ADDRESS) && !target.flags) {
-    result = call_function(walk, target.origin);
+    call_function(walk, &target, arguments, &gifts);
     const struct ending *ending = ending_of(walk->flow, target.origin);
     if (!ending->may_return)
       return false;
@@ -230,23 +303,20 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
                  : 0;
   } else if (!walk->depth && target.kind == VALUE_UNKNOWN && !target.width) {
     for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++)
-      note_use(walk, USED_UNSEEN, state_get(state, walk->hooks->arguments[i]), result, 1);
+      note_unseen(walk, state_get(state, walk->hooks->arguments[i]));
   }
   for (unsigned i = 0; target.kind != VALUE_LIBRARY && i < FOLLOWED_ARGUMENTS; i++)
     if (state->known & REGISTER_BIT(walk->hooks->arguments[i]))
       state_give_away(state, &state->values[walk->hooks->arguments[i]]);
   state_forget(state, lost_in_calls(walk) & ~spared);
   state->has_comparison = false;
-  if (result.kind != VALUE_UNKNOWN)
-    state_set(state, walk->hooks->result, result);
+  receive_gifts(walk, &gifts, arguments, is_call(instruction) ? end_of(instruction) : 0);
   return true;
 }
 
 static void leave(struct walk *walk) {
-  struct value result = state_get(&walk->state, walk->hooks->result);
-  if (!walk->result.interest && result.kind == VALUE_ARGUMENT &&
-      (result.interest || result.flags & IS_DISTANCE))
-    walk->result = result;
+  if (walk->depth)
+    collect_gifts(walk);
 }
 
 // What follows a call at the end of a function is another function.
@@ -343,8 +413,8 @@ static bool execute(struct walk *walk) {
   struct instruction instruction;
   if (!take_steps(walk, &instruction))
     return false;
-  walk->outlook.is_eager = walk->is_thorough;
   bool goes_on = pass_control(walk, &instruction);
+  walk->outlook.is_eager = walk->is_thorough || walk->is_source;
   state_forget(state, TEMPORARIES);
   state->address = end_of(&instruction);
   return goes_on;
@@ -353,7 +423,8 @@ static bool execute(struct walk *walk) {
 // A summary also needs the counter of a loop, which may outlive the pointer.
 static bool is_worth_going_on(const struct walk *walk) {
   const struct state *state = &walk->state;
-  return walk->is_thorough || state->followed || (walk->depth && state->scanned.interest) ||
+  return walk->is_thorough || walk->is_source || state->followed ||
+         (walk->depth && state->scanned.interest) ||
          (state->has_comparison && (state->compared[0].interest || state->compared[1].interest));
 }
 

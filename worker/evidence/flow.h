@@ -42,6 +42,16 @@ struct flow;
 // It lasts as long as the input, and remembers what functions do with their arguments.
 struct flow *flow_create(struct input *input, const struct slots *slots);
 
+// What a function gives its caller without having been passed it.
+struct source {
+  uint64_t function;
+  uint64_t variable;   // If set, it returns the address or the content of this.
+  uint32_t size;       // Of what may be read there.
+  bool hands_out_code; // It returns an address of code or of a table, or stores one of code.
+};
+
+struct source source_at(struct flow *flow, uint64_t function);
+
 // Where a walk starts. The instructions from `lead_in` on may have set a length or a pointer.
 struct start {
   uint64_t lead_in;

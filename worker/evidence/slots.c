@@ -1,5 +1,7 @@
 #include "worker/evidence/slots.h"
 
+#include "worker/ir/target.h"
+
 enum {
   WORD = sizeof(uint64_t),
   FIRST = 1,
@@ -149,6 +151,15 @@ struct slot slot_at(const struct slots *slots, uint64_t address) {
                       : (uint64_t)number_at(slots->input, address, WORD);
   return (struct slot){address, word >= slots->image_start && word <= slots->image_end ? word : 0,
                        NULL};
+}
+
+uint64_t callee_of(const struct slots *slots, const struct instruction *call) {
+  const struct input *input = slots->input;
+  if (call->kind != KIND_CALL)
+    return call->use == USE_MEMORY ? slot_at(slots, call->target).pointer : 0;
+  const struct code_range *range = input_code_at(input, call->target);
+  uint64_t slot = range && range->is_plt ? input->target->slot_of_stub(input, call->target) : 0;
+  return slot ? slot_at(slots, slot).pointer : call->target;
 }
 
 bool holds_code_pointer(const struct slots *slots, uint64_t address, uint64_t size) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/ir/input.h"
+#include "worker/ir/instruction.h"
 
 #define NO_ARGUMENT UINT8_MAX
 
@@ -45,8 +46,28 @@ struct slot slot_at(const struct slots *slots, uint64_t address);
 size_t count_assignments(const struct slots *slots, uint64_t address, uint64_t size);
 bool holds_code_pointer(const struct slots *slots, uint64_t address, uint64_t size);
 
+// The object that a variable points to has no address in the image, so one is made up for it.
+#define OBJECTS ((uint64_t)1 << 62)
+#define OBJECT_SPACE 8192
+
+static inline uint64_t object_of(uint64_t variable) {
+  return OBJECTS + variable * OBJECT_SPACE + sizeof(uint64_t);
+}
+
+// Zero unless the address lies in such an object.
+static inline uint64_t variable_of(uint64_t address) {
+  return address & OBJECTS ? (address - OBJECTS) / OBJECT_SPACE : 0;
+}
+
+// Where a call leads, directly or through a slot, when the image starts. Zero if that is unknown.
+uint64_t callee_of(const struct slots *slots, const struct instruction *call);
+
 // The signed number of `size` bytes that the file has at an address, or zero.
 int64_t number_at(const struct input *input, uint64_t address, unsigned size);
+
+static inline bool is_variable(const struct input *input, uint64_t address) {
+  return !image_is_constant(&input->image, address, 1);
+}
 
 // The end of a section's code counts too.
 static inline bool is_code_address(const struct input *input, uint64_t address) {

@@ -4,7 +4,8 @@
 
 enum {
   CELL_COUNT = HOLDERS - STEP_REGISTERS,
-  SMALL_STRUCTURE = 32,
+  SMALL_STRUCTURE = FOLLOWED_FIELDS * sizeof(uint64_t),
+  GIVEN_AWAY = 32,
 };
 
 #define each_holder(holder, set)                                                                   \
@@ -87,6 +88,20 @@ unsigned state_code_fields(const struct state *state, const struct value *pointe
   return fields;
 }
 
+uint64_t state_variable_holding(const struct state *state, const struct slots *slots,
+                                const struct value *pointer) {
+  if (pointer->kind == VALUE_ADDRESS && pointer->form == FORM_CONTENT)
+    return pointer->origin + (uint64_t)(int64_t)pointer->field;
+  each_holder(cell, state->known & CELLS) {
+    uint64_t place = state->places[cell - STEP_REGISTERS];
+    const struct value *value = &state->values[cell];
+    if (place >= slots->image_start && place < slots->image_end && !value->offset &&
+        identity_of(value) == identity_of(pointer))
+      return place;
+  }
+  return 0;
+}
+
 void state_forget_origin(struct state *state, uint64_t address) {
   each_holder(holder, state->followed) {
     if (state->values[holder].origin == address)
@@ -95,7 +110,7 @@ void state_forget_origin(struct state *state, uint64_t address) {
 }
 
 void state_give_away(struct state *state, const struct value *pointer) {
-  state_store(state, pointer, SMALL_STRUCTURE, NULL);
+  state_store(state, pointer, GIVEN_AWAY, NULL);
 }
 
 // Offsets are left out, so that a loop is walked until its pointers have moved, and no further.

@@ -62,6 +62,10 @@ void state_store(struct state *state, const struct value *pointer, unsigned size
 // The words of the small structure at `pointer` in which addresses of code have been stored.
 unsigned state_code_fields(const struct state *state, const struct value *pointer);
 
+// The variable that points to the start of the object that `pointer` leads into, or zero.
+uint64_t state_variable_holding(const struct state *state, const struct slots *slots,
+                                const struct value *pointer);
+
 // Forgets all that comes from an address.
 void state_forget_origin(struct state *state, uint64_t address);
 // A callee may overwrite the small structure at `pointer`.

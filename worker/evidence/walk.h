@@ -15,6 +15,22 @@ struct visit {
   uint32_t count;
 };
 
+#define MOST_GIFTS 8
+#define RESULT FOLLOWED_ARGUMENTS
+
+// What a function leaves for its caller.
+struct gift {
+  struct value value;
+  uint8_t object; // The argument that points to where it is stored, or RESULT.
+  uint8_t offset;
+  bool is_stored; // Or else it is returned.
+};
+
+struct gifts {
+  struct gift items[MOST_GIFTS];
+  unsigned count;
+};
+
 struct walk {
   struct flow *flow;
   const struct step_hooks *hooks;
@@ -22,6 +38,7 @@ struct walk {
   uint64_t number; // Tells its visits from those of earlier walks.
   unsigned depth;  // Of calls. Above zero, it summarizes a function.
   bool is_thorough;
+  bool is_source;  // It summarizes a function for the addresses that it forms too.
   unsigned budget; // In instructions.
   struct state state;
   struct state waiting[MOST_WAITING]; // A ring, so that near places come first.
@@ -29,7 +46,7 @@ struct walk {
   size_t queued;
   struct visit visits[VISIT_SLOTS];
   struct uses uses;
-  struct value result;
+  struct gifts gifts;
 };
 
 // Has the present state walked from `address` later, unless a like one was.
@@ -39,5 +56,19 @@ void walk_later(struct walk *walk, uint64_t address);
 void note_use(struct walk *walk, enum use_kind kind, struct value pointer, struct value extent,
               uint64_t size);
 void note_doubtful_use(struct walk *walk, struct use use);
+void note_assignment(struct walk *walk, const struct value *pointer, struct value value);
 void take_step(struct walk *walk, const struct step *step, uint64_t next_address);
 void call_library(struct walk *walk, const struct library_function *function);
+
+// gifts.c
+// Whether the function is short, and may form or load an address of code or of a variable.
+bool may_be_source(const struct slots *slots, uint64_t function, unsigned depth);
+// The variable whose address or content the value is, if it is not followed already. Or zero.
+uint64_t variable_in(const struct input *input, const struct value *value);
+// Makes cells of an argument's fields of code, so that those which a function spares are seen.
+void seed_fields(struct walk *walk, struct value argument);
+// At a way out of a function.
+void collect_gifts(struct walk *walk);
+// After a call. The gifts are in the caller's terms, and `objects` are the arguments.
+void receive_gifts(struct walk *walk, const struct gifts *gifts, const struct value *objects,
+                   uint64_t next_address);

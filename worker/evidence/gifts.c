@@ -1,0 +1,131 @@
+// Addresses that a function hands back: as its result, or in an object, as a constructor does.
+#include "worker/evidence/walk.h"
+
+#include "worker/ir/target.h"
+
+enum {
+  WORD = sizeof(uint64_t),
+  LONGEST_SOURCE = 256, // In bytes.
+  DEEPEST_SOURCE = 2,
+};
+
+static bool may_lead_to_code(const struct slots *slots, uint64_t address) {
+  return address >= slots->image_start && address < slots->image_end &&
+         (input_code_at(slots->input, address) || is_variable(slots->input, address) ||
+          holds_code_pointer(slots, address, slots->input->target->steps->table_reach));
+}
+
+static bool may_name_code(const struct slots *slots, const struct instruction *instruction,
+                          struct bytes code) {
+  if (instruction->kind != KIND_PLAIN)
+    return false;
+  if (instruction->use)
+    return instruction->use == USE_PAGE || may_lead_to_code(slots, instruction->target);
+  size_t field = instruction->immediate ? instruction->immediate : instruction->displacement;
+  return !slots->input->image.position_independent && field &&
+         field + sizeof(uint32_t) <= instruction->size &&
+         may_lead_to_code(slots, load_le(code.data + field, sizeof(uint32_t)));
+}
+
+bool may_be_source(const struct slots *slots, uint64_t function, unsigned depth) {
+  const struct input *input = slots->input;
+  uint32_t index = depth <= DEEPEST_SOURCE ? input_region_at(input, function) : NO_INDEX;
+  if (index == NO_INDEX || input->regions.items[index].size > LONGEST_SOURCE)
+    return false;
+  const struct region *region = &input->regions.items[index];
+  struct instruction instruction;
+  for (uint64_t at = function; at < region->address + region->size; at = end_of(&instruction)) {
+    struct bytes code = input_code_from(input, at);
+    input->target->decode(code, at, &instruction);
+    if (is_call(&instruction) ? may_be_source(slots, callee_of(slots, &instruction), depth + 1)
+                              : may_name_code(slots, &instruction, code))
+      return true;
+  }
+  return false;
+}
+
+uint64_t variable_in(const struct input *input, const struct value *value) {
+  bool is_content = value->form == FORM_CONTENT && value->width == WORD;
+  uint64_t address = is_content ? value->origin + (uint64_t)(int64_t)value->field : value->origin;
+  return value->kind == VALUE_ADDRESS && (is_content || value->form == FORM_PLAIN) &&
+                 !(value->flags & ~IS_MOVED) && !value->interest && is_variable(input, address)
+             ? address
+             : 0;
+}
+
+static struct value field_of(struct value object, unsigned offset) {
+  object.offset += (int32_t)offset;
+  return object;
+}
+
+void seed_fields(struct walk *walk, struct value argument) {
+  for (unsigned i = 0; i < FOLLOWED_FIELDS; i++) {
+    if (!(argument.code_fields >> i & 1))
+      continue;
+    struct value field = field_of(argument, i * WORD);
+    struct value content = value_loaded(&walk->outlook, field, WORD);
+    state_store(&walk->state, &field, WORD, &content);
+  }
+}
+
+// Of several for one field, the first will do.
+static void add_gift(struct gifts *gifts, struct gift gift) {
+  for (const struct gift *known = gifts->items; known < gifts->items + gifts->count; known++)
+    if (known->is_stored == gift.is_stored && known->object == gift.object &&
+        known->offset == gift.offset &&
+        (gift.is_stored || identity_of(&known->value) == identity_of(&gift.value)))
+      return;
+  if (gifts->count < MOST_GIFTS)
+    gifts->items[gifts->count++] = gift;
+}
+
+static void collect_fields(struct walk *walk, struct value object, unsigned number) {
+  unsigned fields = state_code_fields(&walk->state, &object);
+  for (unsigned i = 0; fields >> i; i++) {
+    if (!(fields >> i & 1))
+      continue;
+    struct value value = state_load(&walk->state, &walk->outlook, field_of(object, i * WORD), WORD);
+    if (points_at_code(&value))
+      add_gift(&walk->gifts, (struct gift){value, (uint8_t)number, (uint8_t)(i * WORD), true});
+  }
+}
+
+void collect_gifts(struct walk *walk) {
+  struct value result = state_get(&walk->state, walk->hooks->result);
+  if (result.kind == VALUE_ARGUMENT
+          ? result.interest || result.flags & IS_DISTANCE
+          : result.kind == VALUE_ADDRESS &&
+                (points_at_code(&result) ||
+                 (walk->is_source &&
+                  (result.interest || variable_in(walk->outlook.slots->input, &result)))))
+    add_gift(&walk->gifts, (struct gift){.value = result, .object = RESULT});
+  if (result.kind == VALUE_UNKNOWN)
+    collect_fields(walk, result, RESULT);
+  for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++)
+    collect_fields(walk, (struct value){.origin = i, .kind = VALUE_ARGUMENT}, i);
+}
+
+void receive_gifts(struct walk *walk, const struct gifts *gifts, const struct value *objects,
+                   uint64_t next_address) {
+  struct state *state = &walk->state;
+  const struct gift *end = gifts->items + gifts->count;
+  for (const struct gift *gift = gifts->items; gift < end; gift++) {
+    if (!gift->is_stored || !points_at_code(&gift->value))
+      continue;
+    struct value field = field_of(gift->object == RESULT ? state_get(state, walk->hooks->result)
+                                                         : objects[gift->object],
+                                  gift->offset);
+    note_assignment(walk, &field, gift->value);
+    state_store(state, &field, WORD, &gift->value);
+  }
+  bool has_result = false;
+  for (unsigned i = gifts->count; i--;) {
+    const struct gift *gift = &gifts->items[i];
+    if (gift->is_stored || gift->value.kind == VALUE_UNKNOWN)
+      continue;
+    if (has_result && next_address)
+      walk_later(walk, next_address);
+    state_set(state, walk->hooks->result, gift->value);
+    has_result = true;
+  }
+}
