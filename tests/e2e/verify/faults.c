@@ -287,6 +287,24 @@ bool __wrap_is_relocated(struct relocated *relocated, const struct image *image,
   return has_linked && __real_is_relocated(relocated, image, address, size, arena);
 }
 
+__typeof__(address_map_write) __real_address_map_write, __wrap_address_map_write;
+
+// Lists one more patch: over the ELF header, which lies before all code.
+void __wrap_address_map_write(const struct address_map *map, struct buffer *out) {
+  struct arena arena = {0};
+  struct address_map listed = *map;
+  if (!strcmp(getenv("FAULT"), "patch-outside-code")) {
+    struct mapped_patch stray = map->patches.items[0];
+    stray.address = EI_PAD;
+    listed.patches = (__typeof__(listed.patches)){0};
+    vector_push(&arena, &listed.patches, stray);
+    vector_append(&arena, &listed.patches, map->patches.items, map->patches.count);
+    fputs("planted\n", stderr);
+  }
+  __real_address_map_write(&listed, out);
+  arena_release(&arena);
+}
+
 bool __real_container_finish(struct container *, const struct address_map *, int, struct bytes *,
                              struct error *);
 __typeof__(container_finish) __wrap_container_finish;

@@ -33,6 +33,7 @@ dropped instrument counter-address 'no counter'
 dropped instrument missing-pop 'unwind state|stack pointer'
 
 failed beside-patch 'no patch lists it'
+failed patch-outside-code 'lies outside code'
 failed pointer 'no patch lists it'
 failed .rodata 'no patch lists it'
 failed .data 'no patch lists it'
