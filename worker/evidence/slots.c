@@ -7,11 +7,14 @@ enum {
   FIRST = 1,
   SECOND = 2,
   THIRD = 4,
+  FOURTH = 8,
   NONE = NO_ARGUMENT,
 };
 
 #define ENDS(name)                                                                                 \
   { name, 0, 0, 0, NONE, NONE, true }
+
+#define STRING(member) "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE" member
 
 static const struct library_function library[] = {
     {"memcpy", SECOND, FIRST, 0, 2, NONE, false},
@@ -34,13 +37,25 @@ static const struct library_function library[] = {
     {"rawmemchr", FIRST, 0, 0, NONE, NONE, false},
     {"memmem", FIRST, 0, 0, 1, NONE, false},
     {"write", SECOND, 0, 0, 2, NONE, false},
-    {"pwrite", SECOND, 0, 0, 2, NONE, false},
-    {"pwrite64", SECOND, 0, 0, 2, NONE, false},
+    // An offset into /proc/self/mem is an address.
+    {"pwrite", SECOND, FOURTH, 0, 2, NONE, false},
+    {"pwrite64", SECOND, FOURTH, 0, 2, NONE, false},
+    {"pread", FOURTH, 0, 0, 2, NONE, false},
+    {"pread64", FOURTH, 0, 0, 2, NONE, false},
+    {"lseek", SECOND, 0, 0, NONE, NONE, false},
+    {"lseek64", SECOND, 0, 0, NONE, NONE, false},
     {"send", SECOND, 0, 0, 2, NONE, false},
     {"sendto", SECOND, 0, 0, 2, NONE, false},
     {"fwrite", FIRST, 0, 0, 1, 2, false},
     {"fwrite_unlocked", FIRST, 0, 0, 1, 2, false},
     {"_ZNSo5writeEPKcl", SECOND, 0, 0, 2, NONE, false}, // std::ostream::write
+    {"_ZSt11_Hash_bytesPKvmm", FIRST, 0, 0, 1, NONE, false},
+    {STRING("C1EPKcmRKS3_"), SECOND, 0, 0, 2, NONE, false},
+    {STRING("6assignEPKcm"), SECOND, 0, 0, 2, NONE, false},
+    {STRING("6appendEPKcm"), SECOND, 0, 0, 2, NONE, false},
+    {STRING("9_M_appendEPKcm"), SECOND, 0, 0, 2, NONE, false},
+    {STRING("10_M_replaceEmmPKcm"), FOURTH, 0, 0, 4, NONE, false},
+    {STRING("13_S_copy_charsEPcPKcS7_"), SECOND, 0, 0, 2, NONE, false},
     {"crc32", SECOND, 0, 0, 2, NONE, false},
     {"adler32", SECOND, 0, 0, 2, NONE, false},
     {"EVP_DigestUpdate", SECOND, 0, 0, 2, NONE, false},
