@@ -139,7 +139,7 @@ struct source source_at(struct flow *flow, uint64_t function) {
   for (uint32_t i = 0; i < summary->gift_count; i++) {
     const struct value *value = &summary->gifts[i].value;
     known->hands_out_code |= value->interest != INTEREST_NONE;
-    if (known->variable)
+    if (known->variable || summary->gifts[i].is_stored)
       continue;
     known->variable = variable_in(flow->input, value);
     known->size = value->form == FORM_PLAIN ? flow->input->target->steps->table_reach : 1;

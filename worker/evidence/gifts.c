@@ -79,8 +79,19 @@ static void add_gift(struct gifts *gifts, struct gift gift) {
     gifts->items[gifts->count++] = gift;
 }
 
+// It leads to the virtual function that uses a field.
+static void collect_vtable(struct walk *walk, struct value object, unsigned number) {
+  struct value first = state_load(&walk->state, &walk->outlook, object, WORD);
+  struct value vtable = {.origin = amount_of(&first), .kind = VALUE_ADDRESS};
+  if (is_plain(&first, VALUE_ADDRESS) && !(first.flags & ~IS_MOVED) && !points_at_code(&first) &&
+      holds_code_pointer(walk->outlook.slots, vtable.origin, WORD))
+    add_gift(&walk->gifts, (struct gift){vtable, (uint8_t)number, 0, true});
+}
+
 static void collect_fields(struct walk *walk, struct value object, unsigned number) {
   unsigned fields = state_code_fields(&walk->state, &object);
+  if (fields)
+    collect_vtable(walk, object, number);
   for (unsigned i = 0; fields >> i; i++) {
     if (!(fields >> i & 1))
       continue;
@@ -110,7 +121,7 @@ void receive_gifts(struct walk *walk, const struct gifts *gifts, const struct va
   struct state *state = &walk->state;
   const struct gift *end = gifts->items + gifts->count;
   for (const struct gift *gift = gifts->items; gift < end; gift++) {
-    if (!gift->is_stored || !points_at_code(&gift->value))
+    if (!gift->is_stored || gift->value.kind == VALUE_UNKNOWN)
       continue;
     struct value field = field_of(gift->object == RESULT ? state_get(state, walk->hooks->result)
                                                          : objects[gift->object],
