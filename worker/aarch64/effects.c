@@ -8,6 +8,7 @@
 #define SYSTEM_CALL_INPUTS 0x1ffU       // x0 to x8
 #define SLICE_INDICES 0xf000U           // w12 to w15
 #define BARRIER 0xd503301fU             // clrex, dsb, dmb, isb and their kin
+#define READ_FLAGS 0xd53b4200U          // mrs xT, nzcv
 #define READ_THREAD_POINTER 0xd53bd040U // mrs xT, tpidr_el0
 
 static const struct effects unknown = {ALL_REGISTERS, ALL_REGISTERS, 0};
@@ -195,6 +196,8 @@ static struct effects system_effects(uint32_t word) {
     return computes(0, 0);
   if ((word & ~0x1fU) == READ_THREAD_POINTER)
     return computes(rt, 0);
+  if ((word & ~0x1fU) == READ_FLAGS)
+    return computes(rt, FLAGS);
   // The flags are a system register too.
   if (a64_bit(word, 21) && a64_bit(word, 20)) // mrs
     return (struct effects){FLAGS, rt | FLAGS, rt};

@@ -20,10 +20,17 @@ static bool is_in_table(const address_vector *slots, uint64_t slot) {
          (index + 1 < slots->count && slots->items[index + 1] - slot == sizeof(uint64_t));
 }
 
+// Constants may decode too, but they then branch to nowhere, or run off the function's end.
 static bool is_all_code(const struct function *function) {
-  vector_each (instruction, &function->instructions)
-    if (instruction->kind == KIND_INVALID)
+  uint8_t last_kind = KIND_NOP;
+  vector_each (instruction, &function->instructions) {
+    if (instruction->kind == KIND_INVALID ||
+        (is_direct_branch(instruction) && !input_code_at(function->input, instruction->target)))
       return false;
+    last_kind = instruction->kind == KIND_NOP ? last_kind : instruction->kind;
+  }
+  if (last_kind == KIND_PLAIN || last_kind == KIND_BRANCH)
+    return false;
   vector_each (reference, &function->task->references)
     if (reference->kind == REFERENCE_READ && reference->target < function->end)
       return false;
@@ -44,6 +51,8 @@ static index_vector list_labels(const struct function *function) {
       vector_push(function->arena, &slots, reference->source);
   vector_sort(&slots);
   index_vector labels = {0};
+  if (!slots.count)
+    return labels;
   vector_each (reference, &function->task->references)
     if (is_interior_pointer(function, reference) && is_in_table(&slots, reference->source))
       vector_push(function->arena, &labels, instruction_at(function, reference->target));

@@ -61,8 +61,8 @@ struct target {
   // keeps others. `code` starts with the earlier of the two. May be NULL.
   bool (*tests_fresh_flags)(const uint8_t *code, const struct instruction *before,
                             const struct instruction *branch);
-  // Whether the instruction uses a flag and sets it anew, but keeps others. May be NULL.
-  bool (*updates_flag)(const uint8_t *code, const struct instruction *instruction);
+  // Whether an instruction whose effects say that it may keep the flags also uses one. May be NULL.
+  bool (*uses_kept_flag)(const uint8_t *code, const struct instruction *instruction);
   // Fills in a mark for each byte. False unless all is valid, and ordinary enough. May be NULL.
   bool (*skim)(struct bytes code, uint8_t *marks);
   // Notes the references that are not some instruction's `target` with USE_ADDRESS or USE_MEMORY:

@@ -23,9 +23,8 @@ static register_set surely_read(const struct target *target, struct bytes code,
                                 const struct instruction *instruction,
                                 const struct effects *effects, register_set changed) {
   register_set flags = effects->reads & effects->writes & ~changed & REGISTER_BIT(FLAGS_REGISTER);
-  bool updates = flags && target->updates_flag && target->updates_flag(code.data, instruction);
-  return (updates ? flags : 0) |
-         (effects->reads & (effects->kills | (~effects->writes & ~changed)));
+  bool uses = flags && target->uses_kept_flag && target->uses_kept_flag(code.data, instruction);
+  return (uses ? flags : 0) | (effects->reads & (effects->kills | (~effects->writes & ~changed)));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the steps bound it.

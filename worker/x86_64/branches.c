@@ -35,16 +35,17 @@ static struct condition condition_of(const struct branch *branch) {
   return condition;
 }
 
-bool x86_updates_flag(const uint8_t *code, const struct instruction *instruction) {
+bool x86_uses_kept_flag(const uint8_t *code, const struct instruction *instruction) {
   if (instruction->kind != KIND_PLAIN)
     return false;
   struct x86_form form;
   x86_form_of(code, instruction, &form);
-  if (form.map == MAP_0F38)
-    return form.opcode == 0xf6 && form.selector; // adcx, adox
+  if (form.map == MAP_0F38) // adcx, adox
+    return form.opcode == 0xf6 && form.selector;
+  if (x86_is(&form, 0x9c) || x86_is(&form, 0x9f) || x86_is(&form, 0xf5)) // pushf, lahf, cmc
+    return true;
   bool shifts = (form.opcode & ~1) == 0xc0 || (form.opcode & ~3) == 0xd0;
-  return form.map == MAP_ONE_BYTE &&
-         (form.opcode == 0xf5 || (shifts && (form.reg & 6) == 2)); // cmc, rcl, rcr
+  return form.map == MAP_ONE_BYTE && shifts && (form.reg & 6) == 2; // rcl, rcr
 }
 
 // inc and dec set every flag but the carry.

@@ -8,11 +8,13 @@
 //             jne miss
 //   early     lea guess(%rip), %r; cmp %r, OPERAND; the instruction that sets %r; jne miss
 //   fixed     cmpq $guess, OPERAND; jne miss
-//   gate      SAVE; push %rax; lea guess(%rip), %rax; cmp %rax, OPERAND; pop %rax; RESTORE; jne
-//   stub dispatch  cmp $entry, %index; jne miss
+//   gate      SAVE; push %rax; lea guess(%rip), %rax; cmp %rax, OPERAND; pop %rax; RESTORE
+//             jne stub
+//   dispatch  cmp $entry, %index; jne miss
 // RUN_PASS_ON call target, or call *OPERAND
 //
 // Any register may hold an argument. The one free place is where the call puts its return address.
+// A gate comes after the call, and has none.
 #include "worker/ir/calls.h"
 #include "worker/x86_64/encode.h"
 

@@ -29,7 +29,8 @@ C
 
 # Each reads the carry in a way that is harder to see than an adc after the call.
 # shellcheck disable=SC2016 # Assembly.
-for reader in 'jump: jmp 2f\n ud2\n2: adc $0, %eax' 'rotation: rcl %eax' 'join: 1: adc $0, %eax'; do
+for reader in 'jump: jmp 2f\n ud2\n2: adc $0, %eax' 'rotation: rcl %eax' \
+  'saved: pushf\n pop %rax\n and $1, %eax' 'join: 1: adc $0, %eax'; do
   check "carry-across-gate-${reader%%:*}" 3000 <<C
 FUNCTION(keep, "push %rbx\n pop %rbx\n mov \$0, %eax\n ret");
 FUNCTION(step, "xor %eax, %eax\n shr %edi\n jz 1f\n call keep@PLT\n ${reader#*:}\n ret\n1: adc \$0, %eax\n ret");
@@ -50,6 +51,14 @@ FUNCTION(step, "push %rbx\n.cfi_def_cfa_offset 16\n lea first(%rip), %rbx\n call
          "mov (%rbx,%rdi,8), %rax\n jmp *%rax\n1: mov $1, %eax\n jmp 5f\n2: mov $2, %eax\n jmp 5f\n"
          "3: mov $30, %eax\n jmp 5f\n4: mov $40, %eax\n5: pop %rbx\n.cfi_def_cfa_offset 8\n ret\n"
          ".pushsection .data.rel.ro\n.balign 8\nfirst: .quad 1b, 2b\nsecond: .quad 3b, 4b\n.popsection");
+C
+
+# They decode as two instructions that a jump could replace.
+check constants-like-labels $((3000 * (0x1b8 + 0x2b8))) <<'C'
+FUNCTION(same, "mov %rdi, %rax\n ret");
+FUNCTION(step, "and $1, %edi\n lea table(%rip), %rax\n mov (%rax,%rdi,8), %rax\n mov (%rax), %edi\n"
+         "jmp *same@GOTPCREL(%rip)\n1: .byte 0xb8, 1, 0, 0, 0\n2: .byte 0xb8, 2, 0, 0, 0\n"
+         ".pushsection .data.rel.ro\n.balign 8\ntable: .quad 1b, 2b\n.popsection");
 C
 
 # clang -Oz sets an argument so.
