@@ -148,11 +148,24 @@ static struct value entry_value(const struct judge *judge, struct value value, u
   return value;
 }
 
+static bool is_inside_function(const struct judge *judge, const struct value *pointer) {
+  const struct region *region = region_around(judge->input, pointer->origin);
+  return pointer->kind == VALUE_ADDRESS && region && region->address != pointer->origin;
+}
+
 // Labels are not read. An indexed entry that seems to be one is of a neighbouring table.
 static bool suits(const struct judge *judge, const struct use *use) {
-  const struct region *region = region_around(judge->input, use->pointer.origin);
   return use->pointer.kind == VALUE_ADDRESS && is_code_address(judge->input, use->pointer.origin) &&
-         (use->kind != USED_TO_READ || !region || region->address == use->pointer.origin);
+         (use->kind != USED_TO_READ || !is_inside_function(judge, &use->pointer));
+}
+
+// What the table's own first entry leads to is data, though. It must not pass for a label, after
+// which a jump would be patched.
+static void judge_first_entry(const struct judge *judge, const struct use *use) {
+  struct value first = entry_value(judge, use->pointer, 0);
+  if (use->kind == USED_TO_READ && is_inside_function(judge, &first) &&
+      slot_at(judge->slots, use->pointer.origin + (uint64_t)(int64_t)use->pointer.field).pointer)
+    find(judge, first.origin, first.origin + 1, SKIP_BYTES_READ);
 }
 
 static bool has_function_at(const struct judge *judge, uint64_t entry) {
@@ -181,6 +194,7 @@ static bool is_union(const struct judge *judge, const struct use *use) {
 
 // A table is taken to end where its addresses of code do.
 static void judge_entries(const struct judge *judge, const struct use *use) {
+  judge_first_entry(judge, use);
   uint64_t limit = use->pointer.flags & IS_ANY_ENTRY ? LONGEST_TABLE : WORD;
   for (uint64_t distance = 0, last = 0; distance < limit && distance <= last + LONGEST_ENTRY;
        distance += WORD) {

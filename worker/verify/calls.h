@@ -30,9 +30,10 @@ struct call_matchers {
   bool (*match_early_guess)(struct new_code *code, const struct decoded *transfer,
                             struct decoded *setter, register_set *borrowed,
                             struct guess_test *test);
-  // As match_guess, for a stub's jump, and with the red zone in use. NULL where match_slot_guess is
-  // not.
-  bool (*match_gate)(struct new_code *code, const struct decoded *jump, struct guess_test *test);
+  // As match_guess, for a stub's jump, and with the red zone in use but for what `callee` starts by
+  // overwriting. NULL where match_slot_guess is not.
+  bool (*match_gate)(struct new_code *code, const struct decoded *jump, struct bytes callee,
+                     struct guess_test *test);
   bool (*is_plain_return)(const struct decoded *decoded);
   // Whether the indirect call goes where the indirect jump does.
   bool (*has_same_destination)(const struct decoded *jump, const struct decoded *call);

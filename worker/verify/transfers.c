@@ -146,7 +146,7 @@ static bool match_gate_test(struct check *check, struct new_code *code, uint64_t
     return match_slot_test(check, code, stub, test);
   struct decoded jump =
       jump_of_stub(check, &(struct decoded){.is = {.target = stub, .kind = KIND_JUMP}});
-  return matchers->match_gate(code, &jump, test);
+  return matchers->match_gate(code, &jump, check->old_code, test);
 }
 
 // The frame is that of the function's start. A miss must reach the stub itself, not the gate again.

@@ -188,19 +188,43 @@ static bool match_early_guess(struct new_code *code, const struct decoded *decod
          same_operand(&transfer, &compare) && branches_if(&branch, CONDITION_NOT_EQUAL);
 }
 
-static bool match_gate(struct new_code *code, const struct decoded *decoded,
+// Only operations between registers, other than the stack pointer, may come before the push.
+static bool pushes_first(struct bytes callee) {
+  struct new_code code = {callee, 0, 0};
+  for (struct parsed at = next(&code); at.is.kind == KIND_PLAIN; at = next(&code)) {
+    const struct x86_form *form = &at.form;
+    if (at.is.flags & IS_LANDING_MARKER)
+      continue;
+    if (form->map != MAP_ONE_BYTE || form->is_memory)
+      break;
+    if (!form->has_modrm)
+      return (form->opcode & ~LOW_REGISTER_BITS) == PUSH && form->operand_size != sizeof(uint16_t);
+    if (form->base == RSP || form->reg == RSP)
+      break;
+  }
+  return false;
+}
+
+static bool moves_stack(struct new_code *code, int32_t distance) {
+  struct parsed move = next(code);
+  return is_on_stack(&move, LOAD_ADDRESS, RSP, distance);
+}
+
+static bool match_gate(struct new_code *code, const struct decoded *decoded, struct bytes callee,
                        struct guess_test *test) {
   struct parsed jump = parse(decoded);
-  struct parsed lower = next(code), push = next(code), address = next(code), compare = next(code);
-  struct parsed pop = next(code), raise = next(code), branch = next(code);
+  bool keeps_red_zone = !pushes_first(callee);
+  bool lowers = !keeps_red_zone || moves_stack(code, -RED_ZONE);
+  struct parsed push = next(code), address = next(code), compare = next(code), pop = next(code);
+  bool raises = !keeps_red_zone || moves_stack(code, RED_ZONE);
+  struct parsed branch = next(code);
   unsigned number = address.form.reg;
   *test = (struct guess_test){address.is.target, branch.is.target};
   code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
-  return number <= LOW_REGISTER_BITS && is_apart(&jump, number) &&
-         is_on_stack(&lower, LOAD_ADDRESS, RSP, -RED_ZONE) && is_one_byte(&push, PUSH | number) &&
-         forms_address(&address, number) && is_wide(&compare, COMPARE) &&
-         compare.form.reg == number && same_operand(&jump, &compare) &&
-         is_one_byte(&pop, POP | number) && is_on_stack(&raise, LOAD_ADDRESS, RSP, RED_ZONE) &&
+  return number <= LOW_REGISTER_BITS && is_apart(&jump, number) && lowers &&
+         is_one_byte(&push, PUSH | number) && forms_address(&address, number) &&
+         is_wide(&compare, COMPARE) && compare.form.reg == number &&
+         same_operand(&jump, &compare) && is_one_byte(&pop, POP | number) && raises &&
          branches_if(&branch, CONDITION_NOT_EQUAL);
 }
 

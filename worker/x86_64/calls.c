@@ -8,9 +8,10 @@
 //             jne miss
 //   early     lea guess(%rip), %r; cmp %r, OPERAND; the instruction that sets %r; jne miss
 //   fixed     cmpq $guess, OPERAND; jne miss
-//   gate      SAVE; push %rax; lea guess(%rip), %rax; cmp %rax, OPERAND; pop %rax; RESTORE
-//             jne stub
 //   dispatch  cmp $entry, %index; jne miss
+//   gate      SAVE; push %rax; lea guess(%rip), %rax; cmp %rax, OPERAND; pop %rax; RESTORE; jne
+//   miss
+//             without SAVE and RESTORE if the function starts by pushing
 // RUN_PASS_ON call target, or call *OPERAND
 //
 // Any register may hold an argument. The one free place is where the call puts its return address.
@@ -19,6 +20,7 @@
 #include "worker/x86_64/encode.h"
 
 enum {
+  LONGEST_PREPARATION = 64, // In instructions.
   TALLY_RESET_SIZE = 15,
   TALLY_MISS_SIZE = TALLY_RESET_SIZE + 10,
 };
@@ -30,11 +32,25 @@ static struct x86_form form_of(const struct function *function,
   return form;
 }
 
-// An operand below its base register may lie where a guess keeps r11.
+// Whether the code before the transfer stores below the stack pointer, or forms an address there.
+static bool follows_use_of_red_zone(const struct function *function,
+                                    const struct instruction *transfer) {
+  for (const struct instruction *at = transfer;
+       at > function->instructions.items && transfer - at < LONGEST_PREPARATION;) {
+    at--;
+    struct x86_form form = at->kind == KIND_PLAIN ? form_of(function, at) : (struct x86_form){0};
+    if (form.is_memory && form.base == RSP && form.displacement < 0)
+      return true;
+  }
+  return false;
+}
+
+// The operand must not lie where a guess keeps r11.
 static bool is_plain_transfer(const struct function *function, const struct instruction *transfer) {
   struct x86_form form = form_of(function, transfer);
   unsigned operation = form.reg & 7;
-  bool may_be_in_red_zone = form.is_memory && form.base < X86_RIP && form.displacement < 0;
+  bool may_be_in_red_zone = form.is_memory && form.base < X86_RIP &&
+                            (form.displacement < 0 || follows_use_of_red_zone(function, transfer));
   return x86_is(&form, OP_GROUP5) && (operation == GROUP5_CALL || operation == GROUP5_JMP) &&
          !form.prefix_count && form.base != RSP && form.base != R11 && form.index != R11 &&
          !may_be_in_red_zone;
@@ -140,11 +156,28 @@ static void emit_early_guess(struct assembler *assembler, const struct instructi
   emit_miss(assembler, miss);
 }
 
+// Whether the function overwrites the top of the red zone before it can read any memory.
+static bool starts_by_pushing(const struct function *function) {
+  vector_each (instruction, &function->instructions) {
+    if (instruction->kind != KIND_PLAIN)
+      break;
+    struct x86_form form = form_of(function, instruction);
+    if (form.map == MAP_ONE_BYTE && (form.opcode & ~7) == OP_PUSH)
+      return form.operand_size != sizeof(uint16_t);
+    if (!(instruction->flags & IS_LANDING_MARKER) &&
+        (form.map != MAP_ONE_BYTE || !form.has_modrm || form.is_memory || form.base == RSP ||
+         form.reg == RSP))
+      break;
+  }
+  return false;
+}
+
 static void emit_gate(struct assembler *assembler, uint64_t stub, uint64_t guess,
                       struct destination miss) {
-  x86_save(assembler, OP_PUSH | RAX);
+  bool keeps_red_zone = !starts_by_pushing(assembler->function);
+  (keeps_red_zone ? x86_save : x86_push)(assembler, OP_PUSH | RAX);
   emit_slot_test(assembler, RAX, stub, guess);
-  x86_restore(assembler, OP_POP | RAX);
+  (keeps_red_zone ? x86_restore : x86_pop)(assembler, OP_POP | RAX);
   emit_miss(assembler, miss);
 }
 

@@ -47,16 +47,24 @@ void x86_emit_comparison(struct assembler *assembler, unsigned number, uint64_t 
   emit_integer(assembler, value, small ? 1 : sizeof(uint32_t));
 }
 
-void x86_save(struct assembler *assembler, uint8_t push) {
-  emit_lea(assembler, RSP, -RED_ZONE);
-  note_stack_change(assembler, RED_ZONE);
+void x86_push(struct assembler *assembler, uint8_t push) {
   EMIT(assembler, push);
   note_stack_change(assembler, SLOT);
 }
 
-void x86_restore(struct assembler *assembler, uint8_t pop) {
+void x86_pop(struct assembler *assembler, uint8_t pop) {
   EMIT(assembler, pop);
   note_stack_change(assembler, -SLOT);
+}
+
+void x86_save(struct assembler *assembler, uint8_t push) {
+  emit_lea(assembler, RSP, -RED_ZONE);
+  note_stack_change(assembler, RED_ZONE);
+  x86_push(assembler, push);
+}
+
+void x86_restore(struct assembler *assembler, uint8_t pop) {
+  x86_pop(assembler, pop);
   emit_lea(assembler, RSP, RED_ZONE);
   note_stack_change(assembler, -RED_ZONE);
 }

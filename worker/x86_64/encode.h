@@ -33,7 +33,10 @@ static inline uint8_t modrm(unsigned mod, unsigned reg, unsigned rm) {
 // A 64-bit operation on memory at a RIP-relative address.
 void x86_emit_relative(struct assembler *assembler, uint8_t opcode, unsigned reg, uint8_t base,
                        uint64_t target);
-// Steps over the red zone and does the one-byte push, or undoes that.
+// A one-byte push or pop.
+void x86_push(struct assembler *assembler, uint8_t push);
+void x86_pop(struct assembler *assembler, uint8_t pop);
+// The same, past the red zone.
 void x86_save(struct assembler *assembler, uint8_t push);
 void x86_restore(struct assembler *assembler, uint8_t pop);
 // Of all 64 bits of a register with a value below 2^31.

@@ -5,7 +5,7 @@
 # shellcheck source=tests/e2e/passes/passes.bash
 . "$HERE/passes.bash"
 
-# check NAME EXPECTED <SOURCE: the library defines step(), whose results are summed.
+# check NAME EXPECTED [ALLOWED-SKIPS] <SOURCE: the library defines step(), whose results are summed.
 check() {
   compile "$1/libwork.so" "${CPPFLAGS[@]}" -include probe.h -shared -fPIC -s -Wl,-z,now
   # shellcheck disable=SC2016 # $ORIGIN is the loader's.
@@ -17,7 +17,7 @@ C
   rewrite "$1" "$1.shuffled" shuffle
   optimize "$1" "$1.optimized"
   for variant in counting shuffled optimized; do
-    expect_report "$1.$variant" 'all(.images[]; .functions.skipped == 0)'
+    expect_report "$1.$variant" "[.images[].skips[]?.reason] - [${3:-}] == []"
     expect_equal "$("$1.$variant/program")" "$2" "the output of $1.$variant"
   done
 }
@@ -53,11 +53,11 @@ FUNCTION(step, "push %rbx\n.cfi_def_cfa_offset 16\n lea first(%rip), %rbx\n call
          ".pushsection .data.rel.ro\n.balign 8\nfirst: .quad 1b, 2b\nsecond: .quad 3b, 4b\n.popsection");
 C
 
-# They decode as two instructions that a jump could replace.
-check constants-like-labels $((3000 * (0x1b8 + 0x2b8))) <<'C'
+# They decode as sound code, with instructions that a jump could replace.
+check constants-like-labels $((3000 * (0x1b8 + 0x2b8))) '"bytes-read"' <<'C'
 FUNCTION(same, "mov %rdi, %rax\n ret");
 FUNCTION(step, "and $1, %edi\n lea table(%rip), %rax\n mov (%rax,%rdi,8), %rax\n mov (%rax), %edi\n"
-         "jmp *same@GOTPCREL(%rip)\n1: .byte 0xb8, 1, 0, 0, 0\n2: .byte 0xb8, 2, 0, 0, 0\n"
+         "jmp *same@GOTPCREL(%rip)\n1: .byte 0xb8, 1, 0, 0, 0, 0xc3\n2: .byte 0xb8, 2, 0, 0, 0, 0xc3\n"
          ".pushsection .data.rel.ro\n.balign 8\ntable: .quad 1b, 2b\n.popsection");
 C
 
@@ -67,3 +67,8 @@ FUNCTION(next, "lea 1(%rdi), %rax\n ret");
 FUNCTION(step, "push $5\n.cfi_def_cfa_offset 16\n pop %rdi\n.cfi_def_cfa_offset 8\n call next@PLT\n ret");
 C
 expect_report pop-before-call.optimized 'any(.images[]; .figures.inlined_calls == 6000)'
+
+check pointer-in-red-zone $((6000 * 7)) <<'C'
+FUNCTION(seven, "mov $7, %eax\n ret");
+FUNCTION(step, "mov seven@GOTPCREL(%rip), %rax\n mov %rax, -8(%rsp)\n lea -8(%rsp), %rax\n call *(%rax)\n ret");
+C
