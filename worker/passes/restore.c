@@ -15,8 +15,7 @@ struct arrival {
 };
 typedef VECTOR(struct arrival) arrival_vector;
 
-static uint8_t if_live(const struct function *function, struct arrival *arrival,
-                       uint8_t number) {
+static uint8_t if_live(const struct function *function, struct arrival *arrival, uint8_t number) {
   if (number == NO_REGISTER)
     return NO_REGISTER;
   if (!(arrival->examined & REGISTER_BIT(number)) &&

@@ -6,7 +6,8 @@
     volatile uintptr_t place = where() + __COUNTER__ % 1;                                          \
     return place;                                                                                  \
   }
-#define RANGE(name) PLACE(kept_##name) PLACE(kept_##name##_next) SPACER(after_##name) PLACE(moved_##name)
+#define RANGE(name)                                                                                \
+  PLACE(kept_##name) PLACE(kept_##name##_next) SPACER(after_##name) PLACE(moved_##name)
 
 APART uintptr_t where(void) {
   return (uintptr_t)__builtin_return_address(0);
@@ -39,7 +40,8 @@ APART int moved_classify(uintptr_t place) {
 APART int moved_measure(uintptr_t place) {
   if (place - (uintptr_t)kept_by_size < 128)
     return 2;
-  return place - (uintptr_t)kept_by_distance < (uintptr_t)after_by_distance - (uintptr_t)kept_by_distance;
+  return place - (uintptr_t)kept_by_distance <
+         (uintptr_t)after_by_distance - (uintptr_t)kept_by_distance;
 }
 
 APART int moved_look_up(uintptr_t place) {

@@ -51,13 +51,20 @@ APART int moved_is_inside(uintptr_t place) {
 
 APART unsigned moved_switch(bytes start, int which) {
   switch (which) {
-  case 0: return moved_leaf(2) + 1;
-  case 1: return moved_leaf(3) * 3;
-  case 2: return moved_leaf(5) - 1;
-  case 3: return start[0] + start[2];
-  case 4: return moved_leaf(9) ^ 3;
-  case 5: return moved_leaf(11) | 64;
-  default: return 0;
+  case 0:
+    return moved_leaf(2) + 1;
+  case 1:
+    return moved_leaf(3) * 3;
+  case 2:
+    return moved_leaf(5) - 1;
+  case 3:
+    return start[0] + start[2];
+  case 4:
+    return moved_leaf(9) ^ 3;
+  case 5:
+    return moved_leaf(11) | 64;
+  default:
+    return 0;
   }
 }
 

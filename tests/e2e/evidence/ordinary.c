@@ -58,13 +58,20 @@ stop:
 
 APART long moved_switch(int which) {
   switch (which) {
-  case 0: abort();
-  case 1: return moved_a(5) + 1;
-  case 2: return moved_b(6) * 3;
-  case 3: exit(9);
-  case 4: return moved_c(7) - 2;
-  case 5: return moved_a(8) ^ 4;
-  default: return 0;
+  case 0:
+    abort();
+  case 1:
+    return moved_a(5) + 1;
+  case 2:
+    return moved_b(6) * 3;
+  case 3:
+    exit(9);
+  case 4:
+    return moved_c(7) - 2;
+  case 5:
+    return moved_a(8) ^ 4;
+  default:
+    return 0;
   }
 }
 

@@ -2,7 +2,8 @@
 #include "subjects.h"
 
 typedef const unsigned char *bytes;
-#define RANGE(name) LEAF(kept_##name) LEAF(kept_##name##_next) SPACER(after_##name) LEAF(moved_##name)
+#define RANGE(name)                                                                                \
+  LEAF(kept_##name) LEAF(kept_##name##_next) SPACER(after_##name) LEAF(moved_##name)
 #define LENGTH 200
 
 RANGE(copied)

@@ -22,36 +22,42 @@
   }
 #define SWITCH(which, value)                                                                       \
   switch (which) {                                                                                 \
-  case 0: return moved_leaf(value) + 1;                                                            \
-  case 1: return moved_leaf(value + 9) * 3;                                                        \
-  case 2: return moved_leaf(value + 8) - 7;                                                        \
-  case 3: return moved_leaf(value + 7) ^ 5;                                                        \
-  case 4: return moved_leaf(value + 6) | 64;                                                       \
-  case 5: return moved_leaf(value + 5) << 2;                                                       \
-  default: return value;                                                                           \
+  case 0:                                                                                          \
+    return moved_leaf(value) + 1;                                                                  \
+  case 1:                                                                                          \
+    return moved_leaf(value + 9) * 3;                                                              \
+  case 2:                                                                                          \
+    return moved_leaf(value + 8) - 7;                                                              \
+  case 3:                                                                                          \
+    return moved_leaf(value + 7) ^ 5;                                                              \
+  case 4:                                                                                          \
+    return moved_leaf(value + 6) | 64;                                                             \
+  case 5:                                                                                          \
+    return moved_leaf(value + 5) << 2;                                                             \
+  default:                                                                                         \
+    return value;                                                                                  \
   }
 #define LABEL(section, name)                                                                       \
-  __asm__(".pushsection " section "\n.balign 8\n.globl " #name "\n.hidden " #name "\n" #name ":\n.popsection");
+  __asm__(".pushsection " section "\n.balign 8\n.globl " #name "\n.hidden " #name "\n" #name       \
+          ":\n.popsection");
 #define HIDDEN __attribute__((visibility("hidden")))
 
 LEAF(moved_leaf)
-APART long moved_switch(long value, int which) {
-  SWITCH(which, value)
-}
+APART long moved_switch(long value, int which){SWITCH(which, value)}
 
 // These two become part of sections that hold other things.
 #define NEAR ".rodata.near,\"a\""
 #define POINTERS ".data.pointers,\"aw\""
-LABEL(NEAR, near_table)
-LABEL(POINTERS, pointer_table)
-PROBE(kept_near, NEAR, ".long 1b - ., 2b - ., 77")
-PROBE(kept_near_too, NEAR, ".long 1b - ., 2b - ., 78\n.fill 96")
-PROBE(kept_pointer, POINTERS, ".quad 1b, 2b")
-PROBE(kept_pointer_too, POINTERS, ".quad 1b, 2b")
-LABEL("from_table,\"a\"", table_start)
-PROBE(kept_from_table, "from_table,\"a\"", ".long 1b - table_start, 2b - table_start")
-PROBE(kept_wide, "wide,\"a\"", ".balign 8\n.quad 1b - ., 2b - ., 0")
-PROBE(kept_absolute, "absolute,\"aw\"", ".balign 8\n.quad 1b, 2b")
+LABEL(NEAR, near_table);
+LABEL(POINTERS, pointer_table);
+PROBE(kept_near, NEAR, ".long 1b - ., 2b - ., 77");
+PROBE(kept_near_too, NEAR, ".long 1b - ., 2b - ., 78\n.fill 96");
+PROBE(kept_pointer, POINTERS, ".quad 1b, 2b");
+PROBE(kept_pointer_too, POINTERS, ".quad 1b, 2b");
+LABEL("from_table,\"a\"", table_start);
+PROBE(kept_from_table, "from_table,\"a\"", ".long 1b - table_start, 2b - table_start");
+PROBE(kept_wide, "wide,\"a\"", ".balign 8\n.quad 1b - ., 2b - ., 0");
+PROBE(kept_absolute, "absolute,\"aw\"", ".balign 8\n.quad 1b, 2b");
 
 extern const int near_table[] HIDDEN, table_start[] HIDDEN;
 extern const long __start_wide[], __start_absolute[], pointer_table[] HIDDEN;
@@ -84,8 +90,9 @@ APART void moved_handler(int number, siginfo_t *info, void *context) {
 
 int main(void) {
   sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = moved_handler, .sa_flags = SA_SIGINFO}, 0);
-  long (*const probes[])(long *, int) = {kept_near, kept_near_too, kept_pointer, kept_pointer_too,
-                                         kept_from_table, kept_wide, kept_absolute};
+  long (*const probes[])(long *, int) = {kept_near,        kept_near_too,   kept_pointer,
+                                         kept_pointer_too, kept_from_table, kept_wide,
+                                         kept_absolute};
   for (long i = 0; i < 7; i++)
     printf("%ld %ld %ld\n", probes[i](&i, i), probes[i](0, i), moved_switch(i, i));
 }

@@ -5,9 +5,14 @@
 # shellcheck source=tests/e2e/passes/passes.bash
 . "$HERE/passes.bash"
 
+cat >main.c <<'C'
+long step(long);
+int main(void) { long sum = 0; for (long i = 0; i < 6000; i++) sum += step(i); printf("%ld\n", sum); }
+C
+
 # check NAME EXPECTED <SOURCE: the source defines step(), whose results are summed.
 check() {
-  { cat && echo 'long step(long); int main(void) { long sum = 0; for (long i = 0; i < 6000; i++) sum += step(i); printf("%ld\n", sum); }'; } >"$1.c"
+  cat - main.c >"$1.c"
   for kind in pie no-pie; do
     compile "$1-$kind/program" "${CPPFLAGS[@]}" -include probe.h -s "-$kind" "-f$kind" <"$1.c"
     expect_equal "$("$1-$kind/program")" "$2" "the original's output for $1"
