@@ -239,6 +239,10 @@ static bool completes_number(const uint8_t *code) {
   return a64_adds_bits(a64_word(code));
 }
 
+static bool uses_thread_pointer(const uint8_t *code) {
+  return (a64_word(code) & 0xffffffe0) == 0xd53bd040; // mrs xN, tpidr_el0
+}
+
 static bool list_movk(const struct input *input, uint64_t address, uint32_t word,
                       struct steps *steps) {
   unsigned result = general(a64_rd(word));
@@ -255,12 +259,16 @@ static void list_steps(struct input *input, const uint8_t *code,
   uint32_t word = a64_word(code);
   if (a64_is_movk(word) && list_movk(input, instruction->address, word, steps))
     return;
-  if (!list_known(instruction, word, steps))
+  if (uses_thread_pointer(code))
+    add_step(steps, STEP_PAGE, general(a64_rd(word)), STEP_NOTHING, STEP_NOTHING, WORD)->offset =
+        THREAD_POINTER;
+  else if (!list_known(instruction, word, steps))
     steps->spoiled |= (a64_effects(word).writes & ~REGISTER_BIT(A64_SP)) | ALL_STEP_VECTORS;
 }
 
 const struct step_hooks a64_step_hooks = {
     .list = list_steps,
+    .uses_thread_pointer = uses_thread_pointer,
     .completes_number = completes_number,
     .arguments = {0, 1, 2, 3, 4, 5},
     .result = 0,

@@ -50,7 +50,7 @@ void note_doubtful_use(struct walk *walk, struct use use) {
     return;
   if (use.needs_length && (use.extent.kind == VALUE_UNKNOWN || use.pointer.form != FORM_PLAIN))
     return;
-  use.place = walk->state.address;
+  use.place = walk->state.entered ? walk->state.first_call : walk->state.address;
   use.doubt = (uint16_t)(use.doubt + walk->state.doubt);
   if (use.doubt > (walk->depth || walk->is_thorough ? 2 * MOST_DOUBT : MOST_DOUBT))
     return;

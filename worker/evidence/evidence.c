@@ -130,9 +130,12 @@ static bool may_hold_address(const struct scanned_region *region,
                              const struct instruction *instruction) {
   const struct step_hooks *hooks = region->input->target->steps;
   const uint8_t *code = region->code + (instruction->address - region->instructions->address);
-  return instruction->immediate || instruction->displacement ||
-         (hooks->completes_number && instruction->kind == KIND_PLAIN &&
-          hooks->completes_number(code));
+  if (instruction->kind == KIND_PLAIN && hooks->uses_thread_pointer(code))
+    return true;
+  return !region->input->image.position_independent &&
+         (instruction->immediate || instruction->displacement ||
+          (hooks->completes_number && instruction->kind == KIND_PLAIN &&
+           hooks->completes_number(code)));
 }
 
 static bool is_start(struct search *search, size_t index) {
@@ -143,7 +146,7 @@ static bool is_start(struct search *search, size_t index) {
     return is_promising_call(search, callee_of(slots, instruction));
   if (instruction->use == USE_ADDRESS)
     return is_promising(search, &(struct step){.kind = STEP_SUM}, instruction->target);
-  if (!instruction->use && !(is_absolute && may_hold_address(search->region, instruction)))
+  if (!instruction->use && !may_hold_address(search->region, instruction))
     return false;
   struct steps steps;
   list_steps(search, instruction, &steps);

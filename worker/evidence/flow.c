@@ -8,7 +8,9 @@
 #define FIRST_SOURCE (ASKS_FOR_SOURCE | 1) // At the first depth, and with no argument to follow.
 
 enum {
-  DEEPEST_CALL = 5,
+  DEEPEST_CALL = 7,
+  DEEPEST_LONG_CALL = 5, // Further down, only wrappers count, as std::copy has without inlining.
+  LONGEST_WRAPPER = 256, // In bytes.
   // In instructions.
   SMALL_BUDGET = 40,
   SOURCE_BUDGET = 120,
@@ -202,6 +204,30 @@ static uint64_t question_about(const struct walk *walk, const struct value *argu
   return fields << INTEREST_BITS | (fields ? INTEREST_TABLE : argument->interest);
 }
 
+static bool is_too_deep(const struct walk *walk, uint64_t function) {
+  if (walk->depth < DEEPEST_LONG_CALL)
+    return false;
+  const struct input *input = walk->flow->input;
+  uint32_t index = input_region_at(input, function);
+  return walk->depth == DEEPEST_CALL || index == NO_INDEX ||
+         input->regions.items[index].size > LONGEST_WRAPPER;
+}
+
+// A summary sees only the fields of an argument, and a closure's fields point on to its variables.
+// So a second path goes into the callee with all that is known, and ends where that returns.
+static void enter_callee(struct walk *walk, uint64_t function, const struct value *arguments) {
+  struct state *state = &walk->state;
+  for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
+    if (!state_has_indirect_code(state, &arguments[i]))
+      continue;
+    state->first_call = state->entered ? state->first_call : state->address;
+    state->entered++;
+    walk_later(walk, function);
+    state->entered--;
+    return;
+  }
+}
+
 static void call_function(struct walk *walk, const struct value *target, struct value *arguments,
                           struct gifts *gifts) {
   uint64_t interests = 0;
@@ -209,8 +235,10 @@ static void call_function(struct walk *walk, const struct value *target, struct 
     arguments[i] = state_get(&walk->state, walk->hooks->arguments[i]);
     interests |= question_about(walk, &arguments[i]) << i * ARGUMENT_BITS;
   }
+  if (walk->state.entered < DEEPEST_LONG_CALL)
+    enter_callee(walk, target->origin, arguments);
   bool is_source = asks_for_source(walk, target);
-  if ((!interests && !is_source) || walk->depth == DEEPEST_CALL)
+  if ((!interests && !is_source) || is_too_deep(walk, target->origin))
     return;
   const struct summary *summary =
       summarize(walk->flow, target->origin,
@@ -279,6 +307,19 @@ static void note_unseen(struct walk *walk, struct value argument) {
                state_load(&walk->state, &walk->outlook, argument, sizeof(uint64_t)), no_extent, 1);
 }
 
+// pthread_create passes its fourth argument to its third.
+static void start_thread(struct walk *walk, struct value *arguments) {
+  const uint8_t *registers = walk->hooks->arguments;
+  struct value routine = state_get(&walk->state, registers[2]);
+  if (!is_plain(&routine, VALUE_ADDRESS) || routine.flags)
+    return;
+  state_set(&walk->state, registers[0], state_get(&walk->state, registers[3]));
+  for (unsigned i = 1; i < FOLLOWED_ARGUMENTS; i++)
+    state_forget(&walk->state, REGISTER_BIT(registers[i]));
+  struct gifts unused;
+  call_function(walk, &routine, arguments, &unused);
+}
+
 // Returns whether the call may return. If not, what follows is a block with other values.
 static bool call(struct walk *walk, const struct instruction *instruction) {
   struct state *state = &walk->state;
@@ -287,13 +328,18 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
   struct gifts gifts;
   gifts.count = 0;
   uint64_t spared = 0;
+  // In a callee that was entered, callbacks lead too far for the few values that are known.
+  bool is_direct = instruction->kind == KIND_CALL || instruction->kind == KIND_JUMP;
   if (target.kind == VALUE_LIBRARY) {
     const struct library_function *function = slot_at(walk->flow->slots, target.origin).function;
     call_library(walk, function);
+    if (!strcmp(function->name, "pthread_create"))
+      start_thread(walk, arguments);
     if (function->never_returns)
       return false;
   } else if (is_plain(&target, VALUE_ADDRESS) && !target.flags) {
-    call_function(walk, &target, arguments, &gifts);
+    if (!state->entered || is_direct)
+      call_function(walk, &target, arguments, &gifts);
     const struct ending *ending = ending_of(walk->flow, target.origin);
     if (!ending->may_return)
       return false;
@@ -301,7 +347,7 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
     spared = ending->is_leaf
                  ? state->followed & MACHINE_REGISTERS & ~REGISTER_BIT(walk->hooks->result)
                  : 0;
-  } else if (!walk->depth && target.kind == VALUE_UNKNOWN && !target.width) {
+  } else if (!walk->depth && !state->entered && target.kind == VALUE_UNKNOWN && !target.width) {
     for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++)
       note_unseen(walk, state_get(state, walk->hooks->arguments[i]));
   }
@@ -315,7 +361,7 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
 }
 
 static void leave(struct walk *walk) {
-  if (walk->depth)
+  if (walk->depth && !walk->state.entered)
     collect_gifts(walk);
 }
 

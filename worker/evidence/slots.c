@@ -61,6 +61,7 @@ static const struct library_function library[] = {
     {"EVP_DigestUpdate", SECOND, 0, 0, 2, NONE, false},
     {"SHA256", FIRST, 0, 0, 1, NONE, false},
     {"syscall", 0, 0, 0, NONE, NONE, false}, // Its first argument says which.
+    {"pthread_create", 0, 0, 0, NONE, NONE, false},
     {"mprotect", 0, 0, FIRST, 1, NONE, false},
     {"pkey_mprotect", 0, 0, FIRST, 1, NONE, false},
     {"mremap", 0, 0, FIRST, 1, NONE, false},

@@ -15,7 +15,7 @@ enum {
 void state_start(struct state *state, uint64_t address) {
   state->address = address;
   state->known = state->followed = state->bounded = 0;
-  state->next_cell = state->doubt = 0;
+  state->next_cell = state->doubt = state->entered = 0;
   state->has_comparison = false;
   state->last_limit = UINT64_MAX;
   state->entry = state->scanned = state->span = state->bound = (struct value){0};
@@ -86,6 +86,18 @@ unsigned state_code_fields(const struct state *state, const struct value *pointe
       fields |= 1U << offset / sizeof(uint64_t);
   }
   return fields;
+}
+
+bool state_has_indirect_code(const struct state *state, const struct value *pointer) {
+  if (!(state->followed & CELLS) || !is_exact(pointer))
+    return false;
+  uint64_t start = place_of(pointer);
+  each_holder(cell, state->known & CELLS) {
+    if (state->places[cell - STEP_REGISTERS] - start < SMALL_STRUCTURE &&
+        state_code_fields(state, &state->values[cell]))
+      return true;
+  }
+  return false;
 }
 
 uint64_t state_variable_holding(const struct state *state, const struct slots *slots,

@@ -13,7 +13,9 @@ struct state {
   struct value values[HOLDERS];
   uint64_t places[HOLDERS - STEP_REGISTERS]; // Of the cells.
   unsigned next_cell;
-  unsigned doubt; // The branches that it has passed. Each makes it likelier that it never runs.
+  unsigned doubt;   // The branches that it has passed. Each makes it likelier that it never runs.
+  unsigned entered; // The calls that it has gone into.
+  uint64_t first_call; // Where it made the outermost of them.
   bool has_comparison; // The flags are from comparing these.
   struct value compared[2];
   // The code that was last accessed. A loop's end tells how much of it is.
@@ -61,6 +63,8 @@ void state_store(struct state *state, const struct value *pointer, unsigned size
                  const struct value *value);
 // The words of the small structure at `pointer` in which addresses of code have been stored.
 unsigned state_code_fields(const struct state *state, const struct value *pointer);
+// Whether a word of that structure points to another that has such words.
+bool state_has_indirect_code(const struct state *state, const struct value *pointer);
 
 // The variable that points to the start of the object that `pointer` leads into, or zero.
 uint64_t state_variable_holding(const struct state *state, const struct slots *slots,

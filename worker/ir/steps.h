@@ -76,6 +76,10 @@ static inline unsigned add_constant(struct steps *steps, int64_t constant) {
   return STEP_SECOND_TEMPORARY;
 }
 
+// A program's own thread-local variables lie at fixed distances from the thread pointer. With an
+// address made up for that, they are like any others.
+#define THREAD_POINTER ((int64_t)1 << 48)
+
 #define FOLLOWED_ARGUMENTS 6
 
 // A system call that does what the C library's function of this name does.
@@ -93,6 +97,7 @@ struct step_hooks {
                struct steps *steps);
   // Whether the instruction ends the building of a number in parts. May be NULL.
   bool (*completes_number)(const uint8_t *code);
+  bool (*uses_thread_pointer)(const uint8_t *code);
   uint8_t arguments[FOLLOWED_ARGUMENTS]; // The first three serve system calls too.
   uint8_t result;
   uint8_t stack_pointer;

@@ -16,6 +16,7 @@ enum {
   GROUP3_NEG = 3,
   GROUP3_DIV = 6,
   GROUP5_PUSH = 6,
+  FS_OVERRIDE = 0x64,
   IF_LESS = 12, // The last four conditions are signed comparisons.
 };
 
@@ -23,16 +24,35 @@ struct subject {
   const struct instruction *instruction;
   struct x86_form form;
   struct steps *steps;
+  bool is_thread_local;
 };
 
 static unsigned step_register(unsigned number) {
   return number <= R15 ? number : STEP_NOTHING;
 }
 
+static bool uses_thread_pointer(const uint8_t *code) {
+  return code[0] == FS_OVERRIDE;
+}
+
+// The variables precede the thread pointer, and the word there holds the pointer itself.
+static void add_thread_access(const struct subject *subject, enum step_kind kind, unsigned result,
+                              unsigned size) {
+  int64_t distance = subject->form.displacement;
+  struct step *step = add_step(subject->steps, kind == STEP_LOAD && !distance ? STEP_PAGE : kind,
+                               result, STEP_NOTHING, STEP_NOTHING, size);
+  step->is_relative = true;
+  step->offset = THREAD_POINTER + distance;
+}
+
 // A step whose sum is the memory operand's address.
 static void add_access(const struct subject *subject, enum step_kind kind, unsigned result,
                        unsigned size) {
   const struct x86_form *form = &subject->form;
+  if (subject->is_thread_local) {
+    add_thread_access(subject, kind, result, size);
+    return;
+  }
   if (form->odd_addressing) {
     subject->steps->spoiled |= kind == STEP_STORE ? 0 : REGISTER_BIT(result);
     return;
@@ -48,7 +68,7 @@ static void add_access(const struct subject *subject, enum step_kind kind, unsig
 static unsigned fetch(const struct subject *subject, unsigned size) {
   if (!subject->form.is_memory)
     return subject->form.base;
-  if (subject->form.odd_addressing)
+  if (subject->form.odd_addressing && !subject->is_thread_local)
     return STEP_NOTHING;
   add_access(subject, STEP_LOAD, STEP_TEMPORARY, size);
   return STEP_TEMPORARY;
@@ -331,6 +351,9 @@ static void list_steps(struct input *input, const uint8_t *code,
   struct subject subject = {.instruction = instruction, .steps = steps};
   const struct x86_form *form = &subject.form;
   x86_form_of(code, instruction, &subject.form);
+  subject.is_thread_local = uses_thread_pointer(code) && form->is_memory &&
+                            form->base == X86_NO_REGISTER && form->index == X86_NO_REGISTER &&
+                            form->displacement <= 0;
   if (form->map == MAP_ONE_BYTE ? list_one_byte(&subject)
                                 : form->map == MAP_0F && list_two_byte(&subject))
     return;
@@ -345,6 +368,7 @@ static void list_steps(struct input *input, const uint8_t *code,
 
 const struct step_hooks x86_step_hooks = {
     .list = list_steps,
+    .uses_thread_pointer = uses_thread_pointer,
     .arguments = {RDI, RSI, RDX, RCX, R8, R9},
     .result = RAX,
     .stack_pointer = RSP,
