@@ -215,10 +215,11 @@ static bool is_too_deep(const struct walk *walk, uint64_t function) {
 
 // A summary sees only the fields of an argument, and a closure's fields point on to its variables.
 // So a second path goes into the callee with all that is known, and ends where that returns.
-static void enter_callee(struct walk *walk, uint64_t function, const struct value *arguments) {
+static void enter_callee(struct walk *walk, uint64_t function) {
   struct state *state = &walk->state;
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
-    if (!state_has_indirect_code(state, &arguments[i]))
+    struct value argument = state_get(state, walk->hooks->arguments[i]);
+    if (!state_has_indirect_code(state, &argument))
       continue;
     state->first_call = state->entered ? state->first_call : state->address;
     state->entered++;
@@ -236,7 +237,7 @@ static void call_function(struct walk *walk, const struct value *target, struct 
     interests |= question_about(walk, &arguments[i]) << i * ARGUMENT_BITS;
   }
   if (walk->state.entered < DEEPEST_LONG_CALL)
-    enter_callee(walk, target->origin, arguments);
+    enter_callee(walk, target->origin);
   bool is_source = asks_for_source(walk, target);
   if ((!interests && !is_source) || is_too_deep(walk, target->origin))
     return;
@@ -329,6 +330,7 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
   gifts.count = 0;
   uint64_t spared = 0;
   // In a callee that was entered, callbacks lead too far for the few values that are known.
+  // Only a closure that it calls itself, as a std::function, is worth entering.
   bool is_direct = instruction->kind == KIND_CALL || instruction->kind == KIND_JUMP;
   if (target.kind == VALUE_LIBRARY) {
     const struct library_function *function = slot_at(walk->flow->slots, target.origin).function;
@@ -340,6 +342,8 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
   } else if (is_plain(&target, VALUE_ADDRESS) && !target.flags) {
     if (!state->entered || is_direct)
       call_function(walk, &target, arguments, &gifts);
+    else if (state->entered == 1)
+      enter_callee(walk, target.origin);
     const struct ending *ending = ending_of(walk->flow, target.origin);
     if (!ending->may_return)
       return false;

@@ -8,11 +8,15 @@
 cat >indirect.cc <<'END'
 #include "subjects.h"
 #include <algorithm>
+#include <functional>
 #include <pthread.h>
 extern "C" {
 LEAF(kept_by_thread)
 LEAF(kept_by_closure)
 LEAF(kept_copied)
+#ifdef __OPTIMIZE__
+LEAF(kept_by_function)
+#endif
 LEAF(kept_by_routine)
 SPACER(after_kept)
 LEAF(moved_by_thread)
@@ -44,6 +48,10 @@ APART void *delegate() {
   return result;
 }
 int main() {
+#ifdef __OPTIMIZE__
+  const char *code = (const char *)kept_by_function;
+  printf("%ld\n", perform(std::function<long()>([&] { return *code; })));
+#endif
   watch();
   install();
   printf("%d %ld %ld %d %p\n", peek(), handle(), enclose(), copy(), delegate());
