@@ -20,6 +20,9 @@ enum {
   LOAD_ADDRESS = 0x8d,
   PUSH_FLAGS = 0x9c,
   POP_FLAGS = 0x9d,
+  FIRST_STRING_OPERATION = 0xa4,
+  TEST_ACCUMULATOR = 0xa8,
+  LAST_STRING_OPERATION = 0xaf,
   LOAD_IMMEDIATE = 0xc7,
   UNARY = 0xff,
   // The operations of WITH_IMMEDIATE and UNARY.
@@ -169,7 +172,13 @@ static bool same_but_distance(const struct decoded *original, const uint8_t *cop
          !memcmp(original->code + end, copy + end, original->is.size - end);
 }
 
-// A system call reads the flags only to hand them back as they were.
+static bool is_string_operation(const struct x86_form *form) {
+  return form->map == MAP_ONE_BYTE && form->opcode >= FIRST_STRING_OPERATION &&
+         form->opcode <= LAST_STRING_OPERATION && (form->opcode & ~1) != TEST_ACCUMULATOR;
+}
+
+// A system call reads the flags only to hand them back as they were. A string operation reads only
+// the direction, which inserted code never changes.
 static void effects_that_matter(struct disassembler *disassembler, const uint8_t *code,
                                 const struct instruction *instruction, struct effects *effects) {
   static const uint8_t system_call[] = {0x0f, 0x05};
@@ -177,6 +186,10 @@ static void effects_that_matter(struct disassembler *disassembler, const uint8_t
   if (instruction->size == sizeof system_call && !memcmp(code, system_call, sizeof system_call)) {
     effects->reads &= ~REGISTER_BIT(FLAGS_REGISTER);
     effects->writes &= ~REGISTER_BIT(FLAGS_REGISTER);
+  } else if (instruction->kind == KIND_PLAIN) {
+    struct x86_form form;
+    x86_form_of(code, instruction, &form);
+    effects->reads &= is_string_operation(&form) ? ~REGISTER_BIT(FLAGS_REGISTER) : ALL_REGISTERS;
   }
 }
 
