@@ -21,6 +21,7 @@ struct search {
   struct function *function;
   bool *given_up; // By instruction.
   size_t entry_count;
+  bool is_full;        // Reading each further table only to drop it would take quadratic time.
   address_vector data; // What the function refers to outside itself: each starts another object.
 };
 
@@ -88,9 +89,12 @@ static void read_table(struct search *search, struct dispatch *dispatch) {
 
 static bool add_dispatch(struct search *search, struct dispatch *dispatch) {
   struct function *function = search->function;
+  if (search->is_full)
+    return false;
   read_table(search, dispatch);
   size_t count = dispatch->targets.count;
-  if (!count || search->entry_count + count > MOST_ENTRIES ||
+  search->is_full = search->entry_count + count > MOST_ENTRIES;
+  if (!count || search->is_full ||
       !is_constant_table(function, dispatch->table, count * dispatch->entry_size) ||
       (dispatch->format != CLONE_FROM_TABLE &&
        input_is_relocated(function->input, dispatch->table, count * dispatch->entry_size)))

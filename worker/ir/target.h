@@ -24,6 +24,8 @@ struct scanned_region {
 
 // Records a reference. Those that do not land in code are dropped.
 void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target);
+// Whether the address surely lies past the first byte of one of the region's instructions.
+bool scan_is_inside_instruction(const struct scan *scan, uint64_t address);
 
 // For fingerprints. Neither part depends on where the instruction or its target lies.
 struct instruction_hash {

@@ -24,6 +24,7 @@ struct scan {
   bool is_undecoded;
   struct scan_reply *reply;
   struct region region; // The one being scanned.
+  bool is_regular;      // Its sweep can be trusted.
   VECTOR(struct instruction) instructions;
   VECTOR(uint8_t) marks;  // For each byte of the region, as skimming gives them.
   uint64_t *recent_calls; // Drops most repeats. The coordinator drops the rest.
@@ -89,6 +90,12 @@ static bool stays_inside(const struct scan *scan, const struct instruction *inst
 static bool lands_well(const struct scan *scan, const struct instruction *branch) {
   uint64_t offset = branch->target - scan->region.address;
   return !offset || scan->marks.items[offset - 1] < SKIM_INSIDE;
+}
+
+bool scan_is_inside_instruction(const struct scan *scan, uint64_t address) {
+  uint64_t offset = address - scan->region.address;
+  return scan->is_regular && offset && offset < scan->region.size &&
+         scan->marks.items[offset - 1] >= SKIM_INSIDE;
 }
 
 static bool list_all(struct scan *scan, const uint8_t *code) {
@@ -174,7 +181,7 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
   bool regular = !blind && region->skip != SKIP_OVERLAPS && region->skip != SKIP_TOO_LARGE &&
                  region->skip != SKIP_SIGNAL_FRAME;
   if (regular) {
-    regular = sweep(scan, code.data);
+    regular = scan->is_regular = sweep(scan, code.data);
     note_targets(scan);
     const struct scanned_region scanned = {scan->input, scan->instructions.items,
                                            scan->instructions.count, code.data, scan};

@@ -6,6 +6,11 @@ enum {
   MOST_STRANGERS =
       16, // Entries that lead to unrelated code, before a table is taken to have ended.
   MOST_PARTNERS = 64,
+  // Nothing marks the end of a table, and the entries of the region's next tables seem to continue
+  // it. Reading on is harmless but quadratic, so past this many entries the ends are looked for.
+  FREE_ENTRIES = 1 << 20,
+  MOST_MISFITS = 16, // Entries that lead into the middle of an instruction, as no real one does.
+  RECENT_TABLES = 61,
   MODRM_RIP_MASK = 0xc7,
   MODRM_RIP = 0x05,
 };
@@ -14,6 +19,16 @@ enum {
 struct partners {
   uint32_t regions[MOST_PARTNERS];
   size_t count;
+};
+
+// One pass over the tables of a region. The first looks for split-off parts that only a table leads
+// to. The second notes the targets that matter to others: those in a partner, and those that a
+// patch of this region's entry would overwrite.
+struct table_pass {
+  struct partners *partners;
+  bool noting;
+  size_t entries_read;
+  uint64_t recent[RECENT_TABLES];
 };
 
 static bool is_partner(const struct partners *partners, uint32_t region) {
@@ -43,23 +58,25 @@ static struct partners find_partners(const struct scanned_region *region, uint64
   return partners;
 }
 
-// Takes the data that `use` names for offsets from itself. The first pass looks for split-off parts
-// that only the table leads to. The second notes the targets that matter to others: those in a
-// partner, and those that a patch of this region's entry would overwrite.
+// Takes the data that `use` names for offsets from itself.
 static void read_table(const struct scanned_region *region, const struct instruction *use,
-                       struct partners *partners, bool noting) {
+                       struct table_pass *pass) {
   const region_vector *regions = &region->input->regions;
   uint64_t start = region->instructions[0].address;
   uint64_t end = end_of(&region->instructions[region->count - 1]);
   struct cursor table = cursor_over(image_bytes_at(&region->input->image, use->target), "table");
   uint64_t previous = 0;
   uint32_t last_stranger = NO_INDEX;
-  for (unsigned i = 0, strangers = 0; i < LONGEST_TABLE && strangers < MOST_STRANGERS; i++) {
+  unsigned misfits = 0;
+  for (unsigned i = 0, strangers = 0;
+       i < LONGEST_TABLE && strangers < MOST_STRANGERS && misfits < MOST_MISFITS; i++) {
     uint64_t target = use->target + (uint64_t)(int32_t)cursor_u32(&table);
     const struct region *known = last_stranger == NO_INDEX ? NULL : &regions->items[last_stranger];
     bool is_known = known && target - known->address < known->size;
     if (table.failed || (!is_known && target != end && !input_code_at(region->input, target)))
       return;
+    if (++pass->entries_read > FREE_ENTRIES)
+      misfits += scan_is_inside_instruction(region->scan, target);
     if (target == previous)
       continue;
     previous = target;
@@ -68,13 +85,27 @@ static void read_table(const struct scanned_region *region, const struct instruc
                      : is_known ? last_stranger
                                 : input_region_at(region->input, target);
     if (other != NO_INDEX && regions->items[other].address == target)
-      add_partner(partners, other);
-    bool shared = is_partner(partners, other);
+      add_partner(pass->partners, other);
+    bool shared = is_partner(pass->partners, other);
     // Many entries into one region are more likely a partner's that is not yet known.
-    strangers = own || shared ? 0 : strangers + (noting || other != last_stranger);
+    strangers = own || shared ? 0 : strangers + (pass->noting || other != last_stranger);
     last_stranger = other;
-    if (noting && (shared || (own && target - start < LONGEST_PATCH)))
+    if (pass->noting && (shared || (own && target - start < LONGEST_PATCH)))
       scan_note(region->scan, REFERENCE_TABLE, use->address, target);
+  }
+}
+
+static void read_tables(const struct scanned_region *region, struct partners *partners,
+                        bool noting) {
+  struct table_pass pass = {.partners = partners, .noting = noting};
+  for (const struct instruction *use = region->instructions;
+       use < region->instructions + region->count; use++) {
+    if (use->use != USE_ADDRESS)
+      continue;
+    uint64_t *recent = &pass.recent[use->target % RECENT_TABLES];
+    if (pass.entries_read <= FREE_ENTRIES || *recent != use->target)
+      read_table(region, use, &pass);
+    *recent = use->target;
   }
 }
 
@@ -82,10 +113,8 @@ static void note_tables(const struct scanned_region *region) {
   uint64_t start = region->instructions[0].address;
   uint64_t end = end_of(&region->instructions[region->count - 1]);
   struct partners partners = find_partners(region, start, end);
-  for (unsigned pass = 0; pass < 2; pass++)
-    for (size_t i = 0; i < region->count; i++)
-      if (region->instructions[i].use == USE_ADDRESS)
-        read_table(region, &region->instructions[i], &partners, pass == 1);
+  read_tables(region, &partners, false);
+  read_tables(region, &partners, true);
 }
 
 static void note_absolute_operands(const struct scanned_region *region,
