@@ -29,7 +29,8 @@
   X(BOUNDS_TESTED, "bounds-tested", "the program tests whether an address lies in it")             \
   X(SITE_LISTED, "site-listed", "a table lists one of its instructions")                           \
   X(WHOLE_PAGES, "whole-pages", "it fills whole pages, which may be mapped again elsewhere")       \
-  X(DATA_AT_ENTRY, "data-at-entry", "it holds data that callers read at or before an entry")
+  X(DATA_AT_ENTRY, "data-at-entry", "it holds data that callers read at or before an entry")       \
+  X(RETURN_ADDRESS_USED, "return-address-used", "a callee reads or skips what follows its call")
 
 enum skip_reason {
   SKIP_NONE,

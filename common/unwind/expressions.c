@@ -93,6 +93,13 @@ const struct unwind_state *unwind_state_after_push(const struct unwind_state *st
   return shifted ? pushed : NULL;
 }
 
+const struct unwind_state *unwind_state_with_arguments(const struct unwind_state *state,
+                                                       int64_t bytes, struct arena *arena) {
+  struct unwind_state *pushed = arena_copy(arena, state, sizeof *state);
+  pushed->arguments_size += (uint64_t)bytes;
+  return pushed;
+}
+
 bool unwind_expressions_read(const struct unwind_state *state, uint32_t number) {
   if (state->cfa_expression.size && expression_reads(state->cfa_expression, number))
     return true;

@@ -61,6 +61,10 @@ const struct unwind_state *unwind_state_after_push(const struct unwind_state *st
                                                    uint32_t number, int64_t bytes,
                                                    struct arena *arena);
 
+// The state in which an unwinder pops `bytes` more before it enters a landing pad.
+const struct unwind_state *unwind_state_with_arguments(const struct unwind_state *state,
+                                                       int64_t bytes, struct arena *arena);
+
 // Appends the FDE program for `rows`, whose locations are offsets from the start of the code and
 // never fall. Equal neighbours cost nothing. False if the CIE's factors cannot express a row.
 bool unwind_program_write(const struct cie *cie, const struct unwind_state *initial,

@@ -274,6 +274,7 @@ const struct step_hooks a64_step_hooks = {
     .result = 0,
     .stack_pointer = A64_SP,
     .frame_pointer = A64_FP,
+    .link_register = A64_LR,
     .system_call_number = 8,
     .table_reach = 256, // gcc reaches a file's objects from one anchor.
     .system_calls = {{64, "write"}, {68, "pwrite"}, {226, "mprotect"}, {288, "pkey_mprotect"}},

@@ -329,6 +329,8 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
   struct gifts gifts;
   gifts.count = 0;
   uint64_t spared = 0;
+  if (target.form == FORM_PLAIN && target.flags & (IS_MOVED | IS_VARIED))
+    note_use(walk, USED_TO_ENTER, target, (struct value){0}, 1);
   // In a callee that was entered, callbacks lead too far for the few values that are known.
   // Only a closure that it calls itself, as a std::function, is worth entering.
   bool is_direct = instruction->kind == KIND_CALL || instruction->kind == KIND_JUMP;

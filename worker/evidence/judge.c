@@ -69,6 +69,19 @@ static void judge_match(const struct judge *judge, const struct use *use) {
          is_call(&previous) ? SKIP_RETURN_ADDRESS_NAMED : SKIP_INSTRUCTION_NAMED);
 }
 
+// The sum may lead into the jump that would replace the function's first instructions. A function's
+// own computed jumps are seen when it is rewritten.
+static void judge_entering(const struct judge *judge, const struct use *use) {
+  uint64_t address = amount_of(&use->pointer);
+  const struct region *region = region_around(judge->input, address);
+  if (!region || !is_sure_code(judge, &use->pointer) ||
+      region == region_around(judge->input, use->place))
+    return;
+  uint64_t offset = address - region->address;
+  if (offset < LONGEST_PATCH && (offset || use->pointer.flags & IS_VARIED))
+    find(judge, address, address + 1, SKIP_INSTRUCTION_NAMED);
+}
+
 static bool is_padding(const struct input *input, uint64_t address) {
   struct bytes code = input_code_from(input, address);
   struct instruction filler = {0};
@@ -216,7 +229,9 @@ void judge_use(const struct judge *judge, const struct use *use) {
   bool is_field = judge->slots->assignments && use->is_by_words;
   if (use->kind == USED_UNSEEN || use->kind == USED_TO_ASSIGN || is_field)
     return;
-  if (pointer->form == FORM_SITE) {
+  if (use->kind == USED_TO_ENTER) {
+    judge_entering(judge, use);
+  } else if (pointer->form == FORM_SITE) {
     judge_distances(judge, pointer->origin, pointer->origin + (uint64_t)(int64_t)pointer->field,
                     pointer->width);
   } else if (pointer->form == FORM_CONTENT) {

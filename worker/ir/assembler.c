@@ -83,6 +83,9 @@ void note_stack_change(struct assembler *assembler, int64_t bytes) {
   if (mark.state &&
       (mark.state->cfa_register == number || unwind_expressions_read(mark.state, number)))
     mark.state = unwind_state_after_push(mark.state, number, bytes, assembler->function->arena);
+  // A signal's handler may throw, and the landing pad expects the original's stack pointer.
+  if (mark.state && assembler->function->fde->lsda)
+    mark.state = unwind_state_with_arguments(mark.state, bytes, assembler->function->arena);
   mark.pushed += (int32_t)bytes;
   mark.continues = true;
   set_mark(assembler, mark);

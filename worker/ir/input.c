@@ -73,6 +73,7 @@ bool input_open(const struct image_name *name, struct input *input, struct error
         .architecture = input->target->capstone_architecture, .mode = input->target->capstone_mode};
   input->known_effects = arena_new_array(&input->arena, struct known_effects, KNOWN_EFFECTS);
   input->known_callees = arena_new_array(&input->arena, struct known_callee, 1 << MEMO_BITS);
+  input->known_returns = arena_new_array(&input->arena, struct known_return, 1 << MEMO_BITS);
   input->known_liveness = arena_new_array(&input->arena, struct known_liveness, 1 << MEMO_BITS);
   input->has_other_frames = image_section_named(&input->image, SFRAME_SECTION) ||
                             image_section_named(&input->image, DEBUG_FRAME_SECTION);

@@ -37,6 +37,11 @@ struct known_callee {
   register_set changed;
 };
 
+struct known_return {
+  uint64_t address; // Of a callee. Zero in a free slot.
+  bool is_used;
+};
+
 // A slot of the GOT for a function that the image itself defines.
 struct binding {
   uint64_t slot;
@@ -82,6 +87,7 @@ struct input {
   struct known_effects *known_effects;
   struct known_liveness *known_liveness;
   struct known_callee *known_callees;
+  struct known_return *known_returns;
 };
 
 // Fails if the file is not the one that `name` describes.

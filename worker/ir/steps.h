@@ -102,6 +102,7 @@ struct step_hooks {
   uint8_t result;
   uint8_t stack_pointer;
   uint8_t frame_pointer;
+  uint8_t link_register; // STEP_NOTHING if calls push their return address.
   uint8_t system_call_number;
   // How far into a table, or a group of objects with one address, the first pointer may lie.
   uint16_t table_reach;

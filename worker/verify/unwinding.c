@@ -59,6 +59,8 @@ static bool states_agree(struct check *check, const struct unwind_state *new,
   if (pushed) {
     uint32_t stack_pointer = machine_for(check->target->machine)->stack_pointer;
     old = unwind_state_after_push(old, stack_pointer, pushed, check->arena);
+    if (old && check->old_unwind.fde->lsda)
+      old = unwind_state_with_arguments(old, pushed, check->arena);
   }
   if (!old || !unwind_states_equal(new, old))
     return false;

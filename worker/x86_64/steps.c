@@ -373,6 +373,7 @@ const struct step_hooks x86_step_hooks = {
     .result = RAX,
     .stack_pointer = RSP,
     .frame_pointer = RBP,
+    .link_register = STEP_NOTHING,
     .system_call_number = RAX,
     .table_reach = 32,
     .system_calls = {{1, "write"}, {10, "mprotect"}, {18, "pwrite"}, {329, "pkey_mprotect"}},

@@ -1,0 +1,132 @@
+// Some callees know the code around their call. They read data that follows it, or return to a
+// fixed distance from it, as __morestack does. In a copy, something else lies there.
+#include "worker/ir/dataflow.h"
+
+#include "worker/ir/target.h"
+
+enum {
+  MOST_STEPS = 32,
+  WORD = sizeof(uint64_t),
+};
+
+enum holding {
+  HOLDS_UNKNOWN,
+  HOLDS_NUMBER,
+  HOLDS_STACK, // The stack pointer at the callee's entry, plus the amount.
+  HOLDS_RETURN_ADDRESS,
+};
+
+struct held {
+  enum holding kind;
+  int32_t amount;
+};
+
+struct path {
+  uint64_t address;
+  struct held registers[STEP_REGISTERS];
+};
+
+struct search {
+  struct input *input;
+  const struct step_hooks *hooks;
+  unsigned steps;
+};
+
+static bool is_moved_return_address(struct held held) {
+  return held.kind == HOLDS_RETURN_ADDRESS && held.amount;
+}
+
+static struct held sum_of(const struct path *path, const struct step *step) {
+  struct held sum =
+      step->base == STEP_NOTHING ? (struct held){HOLDS_NUMBER, 0} : path->registers[step->base];
+  struct held index =
+      step->index == STEP_NOTHING ? (struct held){HOLDS_NUMBER, 0} : path->registers[step->index];
+  if (step->is_relative || (index.kind != HOLDS_NUMBER && sum.kind != HOLDS_RETURN_ADDRESS))
+    return (struct held){0};
+  // Of an unknown amount, it only matters that it is not zero.
+  uint32_t added = index.kind == HOLDS_NUMBER ? (uint32_t)index.amount << step->shift : 1;
+  added = step->kind == STEP_DIFFERENCE ? -added : added;
+  sum.amount = (int32_t)((uint32_t)sum.amount + added + (uint32_t)step->offset);
+  return sum;
+}
+
+// Returns whether the step accesses the caller's code, or moves the place to return to.
+static bool take_step(const struct search *search, struct path *path, const struct step *step) {
+  struct held sum = sum_of(path, step);
+  bool is_access = step->kind == STEP_LOAD || step->kind == STEP_STORE;
+  if (is_access && sum.kind == HOLDS_RETURN_ADDRESS)
+    return true;
+  bool is_slot = search->hooks->link_register == STEP_NOTHING && sum.kind == HOLDS_STACK &&
+                 !sum.amount && step->size == WORD;
+  if (step->kind == STEP_STORE)
+    return is_slot && is_moved_return_address(path->registers[step->result]);
+  bool is_sum = step->kind == STEP_SUM || step->kind == STEP_DIFFERENCE;
+  struct held result = {step->kind == STEP_LOAD && is_slot ? HOLDS_RETURN_ADDRESS : HOLDS_UNKNOWN,
+                        0};
+  if (step->result != STEP_NOTHING)
+    path->registers[step->result] = is_sum && step->size == WORD ? sum : result;
+  return false;
+}
+
+static bool take_steps(const struct search *search, struct path *path, struct bytes code,
+                       const struct instruction *instruction) {
+  struct steps steps;
+  steps.count = 0;
+  steps.spoiled = 0;
+  search->hooks->list(search->input, code.data, instruction, &steps);
+  for (unsigned i = 0; i < steps.count; i++)
+    if (take_step(search, path, &steps.items[i]))
+      return true;
+  // Signing a return address, or stripping it, leaves it one.
+  register_set link = REGISTER_BIT(search->hooks->link_register);
+  if (steps.spoiled & link && input_effects(search->input, code, instruction).reads & link)
+    steps.spoiled &= ~link;
+  for (register_set left = steps.spoiled & (REGISTER_BIT(STEP_TEMPORARY) - 1); left;
+       left &= left - 1)
+    path->registers[__builtin_ctzll(left)] = (struct held){0};
+  return false;
+}
+
+// A path ends at a call, since what follows one that does not return has another frame.
+// NOLINTNEXTLINE(misc-no-recursion): the steps bound it.
+static bool finds_use(struct search *search, struct path path) {
+  while (search->steps++ < MOST_STEPS) {
+    struct bytes code = input_code_from(search->input, path.address);
+    if (!code.size)
+      return false;
+    struct instruction instruction;
+    search->input->target->decode(code, path.address, &instruction);
+    if (instruction.kind == KIND_RETURN)
+      return is_moved_return_address(path.registers[search->hooks->link_register]);
+    if (is_call(&instruction) || instruction.kind >= KIND_TRAP)
+      return false;
+    if (instruction.kind != KIND_NOP && !is_direct_branch(&instruction) &&
+        take_steps(search, &path, code, &instruction))
+      return true;
+    if (instruction.kind == KIND_INDIRECT_JUMP)
+      return is_moved_return_address(path.registers[STEP_TEMPORARY]);
+    path.address = end_of(&instruction);
+    if (instruction.kind == KIND_BRANCH && finds_use(search, path))
+      return true;
+    if (is_direct_branch(&instruction))
+      path.address = instruction.target;
+  }
+  return false;
+}
+
+static bool search_callee(struct input *input, uint64_t callee) {
+  const struct binding *binding = input_binding_behind(input, callee);
+  struct search search = {input, input->target->steps, 0};
+  struct path path = {.address = binding ? binding->definition : callee};
+  path.registers[search.hooks->stack_pointer].kind = HOLDS_STACK;
+  if (search.hooks->link_register != STEP_NOTHING)
+    path.registers[search.hooks->link_register].kind = HOLDS_RETURN_ADDRESS;
+  return finds_use(&search, path);
+}
+
+bool uses_return_address(struct input *input, uint64_t callee) {
+  struct known_return *known = &input->known_returns[memo_slot(callee)];
+  if (known->address != callee)
+    *known = (struct known_return){callee, search_callee(input, callee)};
+  return known->is_used;
+}
