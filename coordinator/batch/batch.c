@@ -13,6 +13,7 @@
 #include "coordinator/batch/schedule.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/manifest/version_suffix.h"
 #include "coordinator/report/merge.h"
 #include "coordinator/report/summary.h"
 #include "coordinator/training/training.h"
@@ -98,6 +99,10 @@ static bool find_images(struct run *run) {
   if (run->pass.mode == MODE_OPTIMIZE &&
       !find_profiles(batch->manifest, &batch->arena, &run->sources, &warnings, &run->error))
     return reject(run);
+  const char *hides_updates =
+      version_suffix_warning(batch->manifest->version_suffix, &batch->arena);
+  if (hides_updates)
+    vector_push(&batch->arena, &warnings, hides_updates);
   warn_of_each(batch, &warnings);
   warn_of_idle_overrides(batch, &run->inputs);
   vector_each (input, &run->inputs)

@@ -29,10 +29,11 @@ static void add_problem(void *context, const char *path, const char *reason) {
 }
 
 static bool is_package(const char *path, struct bytes start) {
-  static const char magic[] = "!<arch>\ndebian-binary";
+  static const char magic[] = "!<arch>\n";
   const char *suffix = strrchr(path, '.');
-  return suffix && !strcmp(suffix, ".deb") && start.size >= strlen(magic) &&
-         !memcmp(start.data, magic, strlen(magic));
+  return suffix &&
+         (!strcmp(suffix, ".deb") || !strcmp(suffix, ".udeb") || !strcmp(suffix, ".ddeb")) &&
+         start.size >= strlen(magic) && !memcmp(start.data, magic, strlen(magic));
 }
 
 // False if the file is to be passed over.

@@ -10,6 +10,7 @@
 #include "coordinator/batch/settings.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/manifest/version_suffix.h"
 #include "coordinator/output/attributes.h"
 
 enum {
@@ -118,6 +119,11 @@ void unpack_packages(struct batch *batch) {
   }
 }
 
+static const char *suffix_for(const struct batch *batch, struct arena *arena) {
+  const struct manifest *manifest = batch->manifest;
+  return version_suffix_in_mode(manifest->version_suffix, manifest->options.mode, arena);
+}
+
 static bool stage_package(struct batch *batch, struct package *package, const char *source,
                           struct arena *arena, struct error *error) {
   const char *path = NULL;
@@ -127,10 +133,10 @@ static bool stage_package(struct batch *batch, struct package *package, const ch
   unlink(path);
   int output = workspace_create(&batch->workspace, arena, &package->item.staged, error);
   text_vector warnings = {0};
-  bool staged = output >= 0 &&
-                deb_repack(source, &package->contents, batch->manifest->version_suffix, output,
-                           scratch, error) &&
-                copy_attributes(source, output, arena, &warnings, error);
+  bool staged =
+      output >= 0 &&
+      deb_repack(source, &package->contents, suffix_for(batch, arena), output, scratch, error) &&
+      copy_attributes(source, output, arena, &warnings, error);
   if (output >= 0)
     close(output);
   close(scratch);
@@ -155,7 +161,7 @@ static bool publish_package(struct batch *batch, struct package *package, struct
                             struct error *error) {
   struct item *item = &package->item;
   struct arena *arena = key->arena;
-  const char *suffix = batch->manifest->version_suffix;
+  const char *suffix = suffix_for(batch, arena);
   const char *source = path_join(arena, item->root, item->input.path);
   if (!digest_at(source, &item->key, error))
     return false;
@@ -178,7 +184,7 @@ static bool publish_package(struct batch *batch, struct package *package, struct
   item->outcome.status = STATUS_REWRITTEN;
   item->outcome.package_output = batch_keep_text(batch, publication.path);
   item->outcome.package_version =
-      batch_keep_text(batch, arena_format(arena, "%s%s", package->contents.version, suffix));
+      batch_keep_text(batch, version_with_suffix(package->contents.version, suffix, arena));
   return true;
 }
 

@@ -11,6 +11,8 @@ enum {
   SIZE_LIMIT = 1 << 30,
   // File times are coarse, so a file this young could change again and keep its status.
   SETTLING_SECONDS = 2,
+  // Raised when bfarm takes a new kind of file, so that those passed over before are read again.
+  KINDS_REVISION = 1,
 };
 
 static uint64_t hash_status(const struct stat *status) {
@@ -20,7 +22,7 @@ static uint64_t hash_status(const struct stat *status) {
                       modification_time(status),
                       (uint64_t)status->st_ctim.tv_sec,
                       (uint64_t)status->st_ctim.tv_nsec};
-  return hash_of(facts, sizeof facts, 0);
+  return hash_of(facts, sizeof facts, KINDS_REVISION);
 }
 
 void passed_over_load(struct passed_over *files, const char *state) {

@@ -9,6 +9,7 @@
 #include "coordinator/files/path.h"
 #include "coordinator/manifest/json.h"
 #include "coordinator/manifest/suggest.h"
+#include "coordinator/manifest/version_suffix.h"
 
 enum {
   DEFAULT_CACHE_MEGABYTES = 4096,
@@ -218,8 +219,6 @@ static bool climbs_out(struct arena *arena, const char *path) {
 }
 
 static bool check_keys(const struct manifest *manifest, struct arena *arena, struct error *error) {
-  static const char version_letters[] =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.+~";
   enum mode mode = manifest->options.mode;
   if (!manifest->images.count)
     return fail(error,
@@ -231,8 +230,8 @@ static bool check_keys(const struct manifest *manifest, struct arena *arena, str
                        "that use the images");
   if (mode != MODE_OPTIMIZE && manifest->train.count)
     return fail(error, "\"train\" has no use in mode \"%s\"; remove one of them", mode_name(mode));
-  if (manifest->version_suffix[strspn(manifest->version_suffix, version_letters)])
-    return fail(error, "\"version_suffix\": use only letters, digits and . + ~");
+  if (!version_suffix_check(manifest->version_suffix, error))
+    return fail_within(error, "\"version_suffix\"");
   vector_each (image, &manifest->images)
     if (climbs_out(arena, *image))
       return fail(error, "\"images\": %s lies outside \"root\"; set \"root\" to a folder above it",
@@ -313,7 +312,7 @@ bool manifest_parse(const char *path, struct bytes text, struct arena *arena,
       .cache_megabytes = DEFAULT_CACHE_MEGABYTES,
       .options = default_options(),
       .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
-      .version_suffix = "+bfarm1",
+      .version_suffix = DEFAULT_VERSION_SUFFIX,
   };
   json_t *document = json_parse_document(text, path, error);
   if (!document)

@@ -1,10 +1,13 @@
 #include "coordinator/package/control.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/base/numbers.h"
+#include "coordinator/files/path.h"
+#include "coordinator/manifest/version_suffix.h"
 
 #define BLANKS " \t\r\n"
 
@@ -38,6 +41,57 @@ const char *control_field(const char *control, const char *name, struct arena *a
   return arena_format(arena, "%.*s", (int)(end - start), start);
 }
 
+static bool check_fields(const char *control, struct arena *arena, struct error *error) {
+  text_vector names = {0};
+  const char *line = control + strspn(control, "\n");
+  for (; *line && *line != '\n'; line = field_end(line)) {
+    size_t length = strcspn(line, ":" BLANKS);
+    if (!length || *line == '-' || line[length + strspn(line + length, " \t")] != ':')
+      return fail(error, "the line \"%.*s\" is no field", (int)strcspn(line, "\n"), line);
+    char *name = arena_copy(arena, line, length + 1);
+    name[length] = '\0';
+    for (size_t i = 0; i < length; i++)
+      name[i] = (char)tolower((unsigned char)name[i]);
+    vector_push(arena, &names, name);
+  }
+  if (line[strspn(line, "\n")])
+    return fail(error, "it has more than one paragraph");
+  size_t count = names.count;
+  texts_sort(&names);
+  return names.count == count || fail(error, "it has a field twice");
+}
+
+static bool is_made_of(const char *start, const char *end, const char *punctuation) {
+  for (const char *next = start; next < end; next++)
+    if (!isalnum((unsigned char)*next) && !strchr(punctuation, *next))
+      return false;
+  return start < end;
+}
+
+// [EPOCH:]UPSTREAM[-REVISION]
+static bool is_version(const char *version) {
+  const char *colon = strchr(version, ':');
+  if (colon && (colon == version || version + strspn(version, "0123456789") != colon))
+    return false;
+  const char *upstream = colon ? colon + 1 : version;
+  const char *end = strchr(upstream, '\0');
+  const char *hyphen = strrchr(upstream, '-');
+  return isdigit((unsigned char)*upstream) && is_made_of(upstream, end, ".+~-:") &&
+         (!hyphen || is_made_of(hyphen + 1, end, ".+~"));
+}
+
+bool control_check(const char *control, struct arena *arena, struct error *error) {
+  if (!check_fields(control, arena, error))
+    return false;
+  const char *package = control_field(control, "Package", arena);
+  const char *version = control_field(control, "Version", arena);
+  if (!package || !version)
+    return fail(error, "it lacks a name or a version");
+  if (!isalnum((unsigned char)*package) || !is_made_of(package, strchr(package, '\0'), "+-._"))
+    return fail(error, "\"%s\" is no valid name", package);
+  return is_version(version) || fail(error, "\"%s\" is no valid version", version);
+}
+
 // A new field goes before Version, which is known to be there.
 static const char *set_field(const char *control, const char *name, const char *value,
                              struct arena *arena) {
@@ -54,8 +108,6 @@ const char *control_rewrite(const char *control, const char *suffix, int64_t add
   const char *source = control_field(control, "Source", arena);
   const char *provides = control_field(control, "Provides", arena);
   const char *size = control_field(control, "Installed-Size", arena);
-  if (!package || !version || !*version)
-    return NULL;
   // As for a binary-only upload, the source's version no longer equals the package's.
   if (!source || !strchr(source, '('))
     control = set_field(control, "Source",
@@ -70,29 +122,57 @@ const char *control_rewrite(const char *control, const char *suffix, int64_t add
     control = set_field(control, "Installed-Size",
                         arena_format(arena, "%" PRId64, kilobytes > 0 ? kilobytes : 0), arena);
   }
-  return set_field(control, "Version", arena_format(arena, "%s%s", version, suffix), arena);
+  return set_field(control, "Version", version_with_suffix(version, suffix, arena), arena);
 }
 
 static int compare_checksums(const void *a, const void *b) {
   return strcmp(((const struct checksum *)a)->path, ((const struct checksum *)b)->path);
 }
 
+// Cuts the line in two.
+static struct checksum read_checksum(char *line) {
+  char *gap = strchrnul(line, ' ');
+  const char *path = gap + strspn(gap, " *");
+  *gap = '\0';
+  return (struct checksum){strncmp(path, "./", strlen("./")) ? path : path + strlen("./"), line};
+}
+
+static checksum_vector sort_checksums(checksum_vector checksums) {
+  if (checksums.count)
+    qsort(checksums.items, checksums.count, sizeof *checksums.items, compare_checksums);
+  return checksums;
+}
+
+checksum_vector md5sums_read(const char *md5sums, struct arena *arena) {
+  checksum_vector checksums = {0};
+  char *rest = arena_text(arena, md5sums);
+  for (char *line; (line = strsep(&rest, "\n"));)
+    vector_push(arena, &checksums, read_checksum(line));
+  return sort_checksums(checksums);
+}
+
+const char *checksum_of(const checksum_vector *sorted, const char *path) {
+  struct checksum wanted = {.path = path};
+  const struct checksum *found = sorted->count ? bsearch(&wanted, sorted->items, sorted->count,
+                                                         sizeof wanted, compare_checksums)
+                                               : NULL;
+  return found ? found->md5 : NULL;
+}
+
 const char *md5sums_rewrite(const char *md5sums, const checksum_vector *changed,
                             struct arena *arena) {
-  struct checksum *sorted = arena_copy(arena, changed->items, changed->count * sizeof *sorted);
-  qsort(sorted, changed->count, sizeof *sorted, compare_checksums);
+  checksum_vector sorted = {0};
+  vector_append(arena, &sorted, changed->items, changed->count);
+  sorted = sort_checksums(sorted);
   char *rewritten = arena_text(arena, md5sums);
   char *lines = arena_text(arena, md5sums);
   char *rest = lines;
-  for (const char *line; (line = strsep(&rest, "\n"));) {
-    size_t sum_length = strcspn(line, " ");
-    struct checksum wanted = {.path = line + sum_length + strspn(line + sum_length, " *")};
-    if (!strncmp(wanted.path, "./", strlen("./")))
-      wanted.path += strlen("./");
-    const struct checksum *found =
-        bsearch(&wanted, sorted, changed->count, sizeof wanted, compare_checksums);
-    if (found && strlen(found->md5) == sum_length)
-      memcpy(rewritten + (line - lines), found->md5, sum_length);
+  for (char *line; (line = strsep(&rest, "\n"));) {
+    struct checksum old = read_checksum(line);
+    const char *md5 = checksum_of(&sorted, old.path);
+    size_t length = strlen(old.md5);
+    if (md5 && strlen(md5) == length)
+      memcpy(rewritten + (line - lines), md5, length);
   }
   return rewritten;
 }

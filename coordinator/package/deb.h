@@ -26,5 +26,5 @@ bool deb_unpack(const char *package, const char *tree, struct arena *arena,
 bool deb_repack(const char *package, const struct deb_contents *contents,
                 const char *version_suffix, int output, int scratch, struct error *error);
 
-// "sed_4.9-1_amd64.deb" becomes "sed_4.9-1+bfarm1_amd64.deb". Names of another form stay.
+// "sed_4.9-1_amd64.deb" becomes "sed_4.9-1bfarm1_amd64.deb". Names of another form stay.
 const char *deb_output_path(const char *path, const char *version_suffix, struct arena *arena);

@@ -1,86 +1,173 @@
 #include "coordinator/package/reader.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "coordinator/files/path.h"
 
+#define DIGITS "0123456789"
+
 enum {
   LARGEST_CONTROL_FILE = 256 << 20,
+  LONGEST_FORMAT_VERSION = 32,
+};
+
+static const char *const part_names[] = {[DEB_CONTROL] = "control.tar", [DEB_DATA] = "data.tar"};
+
+static const struct {
+  const char *extension;
+  int filter;
+  bool is_for_data_only;
+} compressions[] = {
+    {"", ARCHIVE_FILTER_NONE, false},     {".gz", ARCHIVE_FILTER_GZIP, false},
+    {".xz", ARCHIVE_FILTER_XZ, false},    {".zst", ARCHIVE_FILTER_ZSTD, false},
+    {".bz2", ARCHIVE_FILTER_BZIP2, true}, {".lzma", ARCHIVE_FILTER_LZMA, true},
 };
 
 static bool damaged(struct archive *archive, struct error *error) {
-  const char *cause = archive_error_string(archive);
-  return fail(error, "the package is damaged: %s", cause ? cause : "it ends early");
+  return fail(error, DAMAGED "%s", archive_cause(archive));
+}
+
+// Damage below the tar archive is the cause of whatever that complains of.
+static bool damaged_part(const struct deb_reader *reader, struct error *error) {
+  const char *below = reader->member.damage.text;
+  return fail(error, DAMAGED "%s: %s", part_names[reader->part],
+              *below ? below : archive_cause(reader->tar));
+}
+
+static const char *next_member(struct deb_reader *reader, const char *wanted, struct error *error) {
+  int status = archive_read_next_header(reader->outer, &reader->header);
+  const char *name = status == ARCHIVE_OK ? archive_entry_pathname(reader->header) : NULL;
+  if (status == ARCHIVE_EOF)
+    error_set(error, DAMAGED "it has no %s", wanted);
+  else if (!name)
+    damaged(reader->outer, error);
+  return name;
+}
+
+// A later minor version, and further lines, are to be ignored.
+static bool check_format_version(struct deb_reader *reader, struct error *error) {
+  const char *name = next_member(reader, "debian-binary", error);
+  if (!name)
+    return false;
+  if (strcmp(name, "debian-binary") != 0)
+    return fail(error, DAMAGED "it starts with %s, not debian-binary", name);
+  char text[LONGEST_FORMAT_VERSION + 1] = "";
+  if (archive_read_data(reader->outer, text, LONGEST_FORMAT_VERSION) < 0)
+    return damaged(reader->outer, error);
+  const char *minor = text + strlen("2.");
+  size_t digits = strspn(minor, DIGITS);
+  return (!strncmp(text, "2.", strlen("2.")) && digits && minor[digits] == '\n') ||
+         fail(error, "its debian-binary is not a line with a format version of 2.x");
 }
 
 bool deb_open(struct deb_reader *reader, const char *path, struct error *error) {
-  reader->descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  reader->outer = reader->tar = NULL;
+  *reader = (struct deb_reader){.descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
   if (reader->descriptor < 0)
     return fail_errno(error, "cannot open");
   reader->outer = archive_read_new();
-  archive_read_support_format_ar(reader->outer);
-  return !archive_read_open_fd(reader->outer, reader->descriptor, PACKAGE_CHUNK_SIZE) ||
-         damaged(reader->outer, error);
+  if (!reader->outer)
+    return fail(error, "out of memory");
+  if (archive_read_support_format_ar(reader->outer) ||
+      archive_read_open_fd(reader->outer, reader->descriptor, PACKAGE_CHUNK_SIZE))
+    return damaged(reader->outer, error);
+  return check_format_version(reader, error);
+}
+
+static void close_part(struct deb_reader *reader) {
+  archive_read_free(reader->tar);
+  reader->tar = NULL;
+  member_close(&reader->member);
 }
 
 void deb_close(struct deb_reader *reader) {
-  archive_read_free(reader->tar);
+  close_part(reader);
   archive_read_free(reader->outer);
   if (reader->descriptor >= 0)
     close(reader->descriptor);
 }
 
-static la_ssize_t read_member(struct archive *tar, void *context, const void **data) {
-  struct deb_reader *reader = context;
-  *data = reader->chunk;
-  la_ssize_t size = archive_read_data(reader->outer, reader->chunk, sizeof reader->chunk);
-  if (size < 0)
-    archive_set_error(tar, EIO, "it ends early");
-  return size;
+// Only members whose names start with an underscore may come before a part.
+static bool find_part(struct deb_reader *reader, struct error *error) {
+  const char *wanted = part_names[reader->part];
+  const char *name = NULL;
+  do
+    name = next_member(reader, wanted, error);
+  while (name && *name == '_');
+  if (!name)
+    return false;
+  if (strncmp(name, wanted, strlen(wanted)) != 0)
+    return fail(error, DAMAGED "it has %s where %s should be", name, wanted);
+  for (size_t i = 0; i < COUNT_OF(compressions); i++) {
+    reader->filter = compressions[i].filter;
+    if (!strcmp(name + strlen(wanted), compressions[i].extension) &&
+        (reader->part == DEB_DATA || !compressions[i].is_for_data_only))
+      return true;
+  }
+  return fail(error, "its %s has a compression that dpkg does not read there", name);
 }
 
-bool deb_open_tar(struct deb_reader *reader, const char *prefix, struct error *error) {
-  archive_read_free(reader->tar);
-  reader->tar = NULL;
-  for (const char *name = ""; !name || strncmp(name, prefix, strlen(prefix)) != 0;
-       name = archive_entry_pathname(reader->member)) {
-    int status = archive_read_next_header(reader->outer, &reader->member);
-    if (status == ARCHIVE_EOF)
-      return fail(error, "the package is damaged: it has no %s", prefix);
-    if (status != ARCHIVE_OK)
-      return damaged(reader->outer, error);
-  }
+static la_ssize_t read_plain(struct archive *tar, void *member, const void **data) {
+  (void)tar;
+  struct bytes bytes;
+  bool sound = member_read(member, &bytes);
+  *data = bytes.data;
+  return sound ? (la_ssize_t)bytes.size : ARCHIVE_FATAL;
+}
+
+bool deb_open_tar(struct deb_reader *reader, enum deb_part part, struct error *error) {
+  close_part(reader);
+  reader->part = part;
+  if (!find_part(reader, error))
+    return false;
   reader->tar = archive_read_new();
-  archive_read_support_format_tar(reader->tar);
-  archive_read_support_filter_gzip(reader->tar);
-  archive_read_support_filter_bzip2(reader->tar);
-  archive_read_support_filter_lzma(reader->tar);
-  archive_read_support_filter_xz(reader->tar);
-  archive_read_support_filter_zstd(reader->tar);
-  return !archive_read_open(reader->tar, reader, NULL, read_member, NULL) ||
-         damaged(reader->tar, error);
+  if (!reader->tar)
+    return fail(error, "out of memory");
+  return (member_open(&reader->member, reader->outer, reader->filter) &&
+          !archive_read_support_format_tar(reader->tar) &&
+          !archive_read_open(reader->tar, &reader->member, NULL, read_plain, NULL)) ||
+         damaged_part(reader, error);
+}
+
+static bool finish_part(struct deb_reader *reader, struct error *error) {
+  for (struct bytes bytes; member_read(&reader->member, &bytes);)
+    if (!bytes.size)
+      return true;
+  return damaged_part(reader, error);
+}
+
+// dpkg leaves the control archive to tar, but installs the data by itself.
+static bool is_installable(const struct deb_reader *reader, struct archive_entry *entry) {
+  return reader->part == DEB_CONTROL ||
+         (archive_format(reader->tar) != ARCHIVE_FORMAT_TAR_PAX_INTERCHANGE &&
+          !archive_entry_sparse_count(entry));
 }
 
 bool deb_next(struct deb_reader *reader, struct archive_entry **entry, struct error *error) {
   int status = archive_read_next_header(reader->tar, entry);
   if (status == ARCHIVE_EOF) {
     *entry = NULL;
-    return true;
+    return finish_part(reader, error);
   }
-  // A warning is for a name that is not in the locale's character set, and is kept as bytes.
-  return ((status == ARCHIVE_OK || status == ARCHIVE_WARN) && archive_entry_pathname(*entry)) ||
-         damaged(reader->tar, error);
+  if (status >= ARCHIVE_WARN && !is_installable(reader, *entry))
+    return fail(error, "its data.tar has pax headers or sparse files, which dpkg cannot install");
+  return (status == ARCHIVE_OK && archive_entry_pathname(*entry)) || damaged_part(reader, error);
 }
 
 bool deb_read(struct deb_reader *reader, uint8_t *room, size_t size, struct bytes *bytes,
               struct error *error) {
   la_ssize_t got = archive_read_data(reader->tar, room, size);
   *bytes = (struct bytes){room, got < 0 ? 0 : (size_t)got};
-  return got >= 0 || damaged(reader->tar, error);
+  return got >= 0 || damaged_part(reader, error);
+}
+
+bool deb_is_named(struct archive_entry *entry, const char *name) {
+  struct arena arena = {0};
+  const char *path = deb_clean_path(&arena, archive_entry_pathname(entry));
+  bool is_named = path && !strcmp(path, name);
+  arena_release(&arena);
+  return is_named;
 }
 
 bool deb_read_text(struct deb_reader *reader, struct arena *arena, const char **text,
@@ -93,7 +180,8 @@ bool deb_read_text(struct deb_reader *reader, struct arena *arena, const char **
     if (!bytes.size) {
       buffer_text(&buffer, "");
       *text = (const char *)buffer.data;
-      return true;
+      return strlen(*text) + 1 == buffer.size ||
+             fail(error, DAMAGED "a control file holds a zero byte");
     }
     buffer_append(&buffer, bytes.data, bytes.size);
   }

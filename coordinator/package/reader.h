@@ -1,37 +1,46 @@
 // Reads a Debian package, deb(5): an ar archive of "debian-binary" and two compressed tar archives.
+// What dpkg would reject is an error, so that damage never comes out under fresh checksums.
 #pragma once
 
-#include <archive.h>
 #include <archive_entry.h>
 
-#include "common/base/bytes.h"
-#include "common/base/error.h"
+#include "coordinator/package/member.h"
 
-enum {
-  PACKAGE_CHUNK_SIZE = 64 << 10,
+#define DAMAGED "the package is damaged: "
+
+// In their order.
+enum deb_part {
+  DEB_CONTROL,
+  DEB_DATA,
 };
 
 struct deb_reader {
   int descriptor;
   struct archive *outer;
-  struct archive *tar;          // The member that is open.
-  struct archive_entry *member; // Its header in `outer`.
-  char chunk[PACKAGE_CHUNK_SIZE];
+  // The part that is open.
+  enum deb_part part;
+  struct archive_entry *header; // In `outer`.
+  int filter;                   // libarchive's code for its compression.
+  struct member member;
+  struct archive *tar;
 };
 
 // Call deb_close() even if this fails.
 bool deb_open(struct deb_reader *reader, const char *path, struct error *error);
 void deb_close(struct deb_reader *reader);
 
-// Goes on to the member whose name starts with `prefix`: "control.tar", then "data.tar".
-bool deb_open_tar(struct deb_reader *reader, const char *prefix, struct error *error);
+// The part before it must have been read to its end.
+bool deb_open_tar(struct deb_reader *reader, enum deb_part part, struct error *error);
 
-// `*entry` becomes NULL at the end.
+// `*entry` becomes NULL at the end, once the whole part has proved sound.
 bool deb_next(struct deb_reader *reader, struct archive_entry **entry, struct error *error);
 
 // The next bytes of the entry: `size` of them, unless it ends first. They are put at `room`.
 bool deb_read(struct deb_reader *reader, uint8_t *room, size_t size, struct bytes *bytes,
               struct error *error);
+
+// Whether the entry is the control archive's file of this name.
+bool deb_is_named(struct archive_entry *entry, const char *name);
 
 // The rest of a control file, as text.
 bool deb_read_text(struct deb_reader *reader, struct arena *arena, const char **text,

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "coordinator/files/path.h"
 #include "coordinator/package/control.h"
 #include "coordinator/package/reader.h"
 
@@ -36,7 +35,7 @@ static bool unwritten(struct repacker *repacker, struct archive *archive) {
 
 static bool put_header(struct repacker *repacker, struct archive *archive,
                        struct archive_entry *entry) {
-  return archive_write_header(archive, entry) >= ARCHIVE_WARN || unwritten(repacker, archive);
+  return !archive_write_header(archive, entry) || unwritten(repacker, archive);
 }
 
 static bool put_bytes(struct repacker *repacker, struct archive *archive, struct bytes bytes) {
@@ -72,18 +71,18 @@ static bool copy_entry(struct repacker *repacker, struct archive_entry *entry) {
 }
 
 static bool convert_control(struct repacker *repacker, struct archive_entry *entry) {
-  const char *name = path_name(archive_entry_pathname(entry));
-  bool is_control = !strcmp(name, "control");
+  bool is_control = deb_is_named(entry, "control");
   const char *text = NULL;
-  if (!is_control && strcmp(name, "md5sums") != 0)
+  if (!is_control && !deb_is_named(entry, "md5sums"))
     return copy_entry(repacker, entry);
   if (!deb_read_text(&repacker->reader, &repacker->arena, &text, repacker->error))
     return false;
+  if (is_control && !control_check(text, &repacker->arena, repacker->error))
+    return fail_within(repacker->error, DAMAGED "control");
   text = is_control ? control_rewrite(text, repacker->version_suffix, repacker->added_kilobytes,
                                       &repacker->arena)
                     : md5sums_rewrite(text, &repacker->checksums, &repacker->arena);
-  return text ? put_entry(repacker, repacker->tar, entry, text_bytes(text))
-              : fail(repacker->error, "the package is damaged: it lacks a name or a version");
+  return put_entry(repacker, repacker->tar, entry, text_bytes(text));
 }
 
 static const char *replacement_for(struct repacker *repacker, struct archive_entry *entry) {
@@ -105,7 +104,6 @@ static bool convert_data(struct repacker *repacker, struct archive_entry *entry)
     return copy_entry(repacker, entry);
   if (!file_map(replacement, &file, repacker->error))
     return false;
-  archive_entry_sparse_clear(entry);
   bool written = put_entry(repacker, repacker->tar, entry, file.bytes);
   file_unmap(&file);
   return written;
@@ -114,23 +112,30 @@ static bool convert_data(struct repacker *repacker, struct archive_entry *entry)
 // With the compression that the original had, which its installers are known to read.
 static bool begin_tar(struct repacker *repacker) {
   struct archive *tar = repacker->tar;
-  archive_write_set_format_gnutar(tar);
-  if (archive_write_add_filter(tar, archive_filter_code(repacker->reader.tar, 0)))
+  int filter = repacker->reader.filter;
+  // xz's default level takes three times as long.
+  if (archive_write_set_format_gnutar(tar) || archive_write_add_filter(tar, filter) ||
+      (filter == ARCHIVE_FILTER_GZIP &&
+       archive_write_set_filter_option(tar, "gzip", "timestamp", NULL)) ||
+      (filter == ARCHIVE_FILTER_XZ &&
+       archive_write_set_filter_option(tar, "xz", "compression-level", "3")))
     return unwritten(repacker, tar);
-  // Each is ignored by the other filters. xz's default level takes three times as long.
-  archive_write_set_filter_option(tar, "gzip", "timestamp", NULL);
-  archive_write_set_filter_option(tar, "xz", "compression-level", "3");
   if (ftruncate(repacker->scratch, 0) || lseek(repacker->scratch, 0, SEEK_SET))
     return fail_errno(repacker->error, "cannot write the package");
   return !archive_write_open_fd(tar, repacker->scratch) || unwritten(repacker, tar);
 }
 
 static bool put_member(struct repacker *repacker) {
-  struct archive_entry *member = repacker->reader.member;
-  archive_entry_set_size(member, lseek(repacker->scratch, 0, SEEK_END));
+  struct archive_entry *member = repacker->reader.header;
+  off_t end = lseek(repacker->scratch, 0, SEEK_END);
+  if (end < 0)
+    return fail_errno(repacker->error, "cannot read back the package");
+  archive_entry_set_size(member, end);
+  // Plain ar records a mode without a type.
+  archive_entry_set_filetype(member, AE_IFREG);
   bool sound = put_header(repacker, repacker->outer, member);
   uint8_t room[PACKAGE_CHUNK_SIZE];
-  for (off_t offset = 0; sound && offset < archive_entry_size(member);) {
+  for (off_t offset = 0; sound && offset < end;) {
     ssize_t size = pread(repacker->scratch, room, sizeof room, offset);
     sound = size > 0 ? put_bytes(repacker, repacker->outer, (struct bytes){room, (size_t)size})
                      : fail_errno(repacker->error, "cannot read back the package");
@@ -142,6 +147,8 @@ static bool put_member(struct repacker *repacker) {
 static bool convert_tar(struct repacker *repacker,
                         bool (*convert)(struct repacker *, struct archive_entry *)) {
   repacker->tar = archive_write_new();
+  if (!repacker->tar)
+    return fail(repacker->error, "out of memory");
   struct archive_entry *entry = NULL;
   bool sound = begin_tar(repacker);
   do
@@ -154,7 +161,9 @@ static bool convert_tar(struct repacker *repacker,
 }
 
 static bool put_format_version(struct repacker *repacker) {
-  struct archive_entry *entry = archive_entry_clone(repacker->reader.member);
+  struct archive_entry *entry = archive_entry_clone(repacker->reader.header);
+  if (!entry)
+    return fail(repacker->error, "out of memory");
   archive_entry_set_pathname(entry, "debian-binary");
   archive_entry_set_mode(entry, AE_IFREG | MEMBER_MODE);
   bool written = put_entry(repacker, repacker->outer, entry, text_bytes("2.0\n"));
@@ -180,18 +189,20 @@ static bool measure_replacement(struct repacker *repacker, const struct deb_imag
   return true;
 }
 
-// Other members are signatures, which would no longer hold.
+// Other members are optional, and mostly signatures, which would no longer hold.
 static bool write_package(struct repacker *repacker, int output) {
   struct deb_reader *reader = &repacker->reader;
   vector_each (image, &repacker->contents->images)
     if (image->replacement && !measure_replacement(repacker, image))
       return false;
-  archive_write_set_format_ar_bsd(repacker->outer);
-  return (!archive_write_open_fd(repacker->outer, output) ||
-          unwritten(repacker, repacker->outer)) &&
-         deb_open_tar(reader, "control.tar", repacker->error) && put_format_version(repacker) &&
+  if (!repacker->outer)
+    return fail(repacker->error, "out of memory");
+  if (archive_write_set_format_ar_bsd(repacker->outer) ||
+      archive_write_open_fd(repacker->outer, output))
+    return unwritten(repacker, repacker->outer);
+  return deb_open_tar(reader, DEB_CONTROL, repacker->error) && put_format_version(repacker) &&
          convert_tar(repacker, convert_control) &&
-         deb_open_tar(reader, "data.tar", repacker->error) && convert_tar(repacker, convert_data) &&
+         deb_open_tar(reader, DEB_DATA, repacker->error) && convert_tar(repacker, convert_data) &&
          (!archive_write_close(repacker->outer) || unwritten(repacker, repacker->outer));
 }
 

@@ -1,6 +1,7 @@
 #include "coordinator/package/deb.h"
 
 #include <fcntl.h>
+#include <md5.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "common/elf/image.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/manifest/version_suffix.h"
 #include "coordinator/package/control.h"
 #include "coordinator/package/reader.h"
 
@@ -18,25 +20,45 @@ struct unpacker {
   const char *tree;
   struct arena *arena;
   struct deb_contents *contents;
+  checksum_vector checksums;
   uint64_t unpacked;
   struct error *error;
 };
 
-static bool read_version(struct unpacker *unpacker) {
-  struct deb_reader *reader = &unpacker->reader;
-  for (struct archive_entry *entry; deb_next(reader, &entry, unpacker->error);) {
-    if (!entry)
-      return fail(unpacker->error, "the package is damaged: it has no control file");
-    const char *control = NULL;
-    if (strcmp(path_name(archive_entry_pathname(entry)), "control") != 0)
-      continue;
-    if (!deb_read_text(reader, unpacker->arena, &control, unpacker->error))
+static bool read_control_file(struct unpacker *unpacker, struct archive_entry *entry,
+                              const char **control) {
+  const char *md5sums = NULL;
+  if (deb_is_named(entry, "control"))
+    return deb_read_text(&unpacker->reader, unpacker->arena, control, unpacker->error);
+  if (!deb_is_named(entry, "md5sums"))
+    return true;
+  if (!deb_read_text(&unpacker->reader, unpacker->arena, &md5sums, unpacker->error))
+    return false;
+  unpacker->checksums = md5sums_read(md5sums, unpacker->arena);
+  return true;
+}
+
+static bool read_control(struct unpacker *unpacker) {
+  const char *control = NULL;
+  struct archive_entry *entry = NULL;
+  do {
+    if (!deb_next(&unpacker->reader, &entry, unpacker->error) ||
+        (entry && !read_control_file(unpacker, entry, &control)))
       return false;
-    unpacker->contents->version = control_field(control, "Version", unpacker->arena);
-    return control_rewrite(control, "", 0, unpacker->arena) ||
-           fail(unpacker->error, "the package is damaged: it lacks a name or a version");
-  }
-  return false;
+  } while (entry);
+  if (!control)
+    return fail(unpacker->error, DAMAGED "it has no control file");
+  if (!control_check(control, unpacker->arena, unpacker->error))
+    return fail_within(unpacker->error, DAMAGED "control");
+  unpacker->contents->version = control_field(control, "Version", unpacker->arena);
+  return true;
+}
+
+// The output gets a new sum, after which `dpkg --verify` could no longer find the damage.
+static bool check_sum(struct unpacker *unpacker, const char *path, const char *md5) {
+  const char *listed = checksum_of(&unpacker->checksums, path);
+  return !listed || !strcasecmp(listed, md5) ||
+         fail(unpacker->error, DAMAGED "%s does not match its line in md5sums", path);
 }
 
 // An image that has one of these beside it checks its own bytes, and is to be refused.
@@ -58,13 +80,18 @@ static bool extract(struct unpacker *unpacker, const char *path, mode_t mode, st
   uint8_t room[PACKAGE_CHUNK_SIZE];
   bool sound = true;
   struct bytes bytes = start;
+  MD5_CTX sum;
+  MD5Init(&sum);
   for (uint64_t offset = 0; sound && bytes.size;) {
     sound = file_write_at(descriptor, offset, bytes, error);
+    MD5Update(&sum, bytes.data, bytes.size);
     offset += bytes.size;
     sound = sound && deb_read(&unpacker->reader, room, sizeof room, &bytes, error);
   }
-  close(descriptor);
-  return sound;
+  if (close(descriptor) && sound)
+    return fail_errno(error, "cannot unpack %s", path);
+  char md5[MD5_DIGEST_STRING_LENGTH];
+  return sound && check_sum(unpacker, path, MD5End(&sum, md5));
 }
 
 static void add_hard_link(struct unpacker *unpacker, const char *path, const char *target) {
@@ -117,8 +144,8 @@ bool deb_unpack(const char *package, const char *tree, struct arena *arena,
   *contents = (struct deb_contents){0};
   struct unpacker unpacker = {.tree = tree, .arena = arena, .contents = contents, .error = error};
   bool unpacked = deb_open(&unpacker.reader, package, error) &&
-                  deb_open_tar(&unpacker.reader, "control.tar", error) && read_version(&unpacker) &&
-                  deb_open_tar(&unpacker.reader, "data.tar", error) && unpack_data(&unpacker);
+                  deb_open_tar(&unpacker.reader, DEB_CONTROL, error) && read_control(&unpacker) &&
+                  deb_open_tar(&unpacker.reader, DEB_DATA, error) && unpack_data(&unpacker);
   deb_close(&unpacker.reader);
   return unpacked;
 }
@@ -128,5 +155,6 @@ const char *deb_output_path(const char *path, const char *version_suffix, struct
   const char *last = strrchr(path_name(path), '_');
   if (first == last)
     return path;
-  return arena_format(arena, "%.*s%s%s", (int)(last - path), path, version_suffix, last);
+  const char *stem = arena_format(arena, "%.*s", (int)(last - path), path);
+  return arena_format(arena, "%s%s", version_with_suffix(stem, version_suffix, arena), last);
 }

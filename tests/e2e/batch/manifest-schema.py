@@ -46,6 +46,7 @@ cases += [{**BASE, **more} for more in [
     {"mode": "shuffle", "profiles": []}, {"mode": "shuffle", "train": "true"}, {"mode": "fast"},
     {"seed": 3.0}, {"seed": 3.5}, {"seed": 1e30},
     {"profiles": [], "train": ["true"]}, {"profiles": []}, {"version_suffix": "-1"}, {"version_suffix": "~x1"},
+    {"version_suffix": "00"}, {"version_suffix": "0~1"}, {"version_suffix": "0a"}, {"version_suffix": "+x~1"},
     {"overrides": [{"exclude": True}]}, {"overrides": [{"images": "a", "options": {"remove_nops": False}}]}]]
 for case in cases:
     said = complaint(case)

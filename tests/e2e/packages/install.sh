@@ -16,10 +16,10 @@ mkdir -p addon/usr
 package addon gzip 'Depends: tool (= 2:1.0-1)'
 
 submit 0 out 'images: "*.deb"'
-new=out/tool_1.0-1+bfarm1_all.deb
+new=out/tool_1.0-1bfarm1~shuffled_all.deb
 expect_equal "$(listing out)" "${new#out/}"
 expect_image out addon_1.0-1_all.deb '.status == "unchanged"'
-expect_image out tool_1.0-1_all.deb '.output_version == "2:1.0-1+bfarm1"'
+expect_image out tool_1.0-1_all.deb '.output_version == "2:1.0-1bfarm1~shuffled"'
 expect_report out '[.images[] | select(.package and .status == "rewritten")] | length == 2'
 expect_valid report out.report.json
 expect_equal "$(dpkg-deb -f $new Source)" 'tool (2:1.0-1)'
@@ -37,7 +37,7 @@ same_behaviour "tool/$long/ünï helper" "installed/$long/ünï helper"
 submit 0 out 'images: "*.deb"'
 expect_image out tool_1.0-1_all.deb .cached
 submit 0 out 'version_suffix: "+fast2"'
-expect_equal "$(listing out)" tool_1.0-1+fast2_all.deb
+expect_equal "$(listing out)" tool_1.0-1+fast2~shuffled_all.deb
 
 # An installed package's members can be trained and checked.
 need_namespaces

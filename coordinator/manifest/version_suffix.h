@@ -1,0 +1,22 @@
+// What is added to the version of a rewritten package. By the order of deb-version(7), the result
+// must come after the original, and should come before the distribution's next update of it.
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+#include "common/model/options.h"
+
+// Letters sort before the "+" and "." of Debian's updates, and these before Ubuntu's "build" and
+// "ubuntu".
+#define DEFAULT_VERSION_SUFFIX "bfarm1"
+
+// Fails unless the suffix makes any version a valid, later one.
+bool version_suffix_check(const char *suffix, struct error *error);
+
+// A warning if the suffix can keep an update from being installed, or NULL.
+const char *version_suffix_warning(const char *suffix, struct arena *arena);
+
+// Packages that are not optimized say so, and sort before the one that is.
+const char *version_suffix_in_mode(const char *suffix, enum mode mode, struct arena *arena);
+
+const char *version_with_suffix(const char *version, const char *suffix, struct arena *arena);
