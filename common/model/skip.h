@@ -30,7 +30,8 @@
   X(SITE_LISTED, "site-listed", "a table lists one of its instructions")                           \
   X(WHOLE_PAGES, "whole-pages", "it fills whole pages, which may be mapped again elsewhere")       \
   X(DATA_AT_ENTRY, "data-at-entry", "it holds data that callers read at or before an entry")       \
-  X(RETURN_ADDRESS_USED, "return-address-used", "a callee reads or skips what follows its call")
+  X(RETURN_ADDRESS_USED, "return-address-used",                                                    \
+    "one of its return addresses serves to reach what lies near")
 
 enum skip_reason {
   SKIP_NONE,

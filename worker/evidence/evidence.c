@@ -143,7 +143,8 @@ static bool is_start(struct search *search, size_t index) {
   const struct slots *slots = search->judge.slots;
   bool is_absolute = !slots->input->image.position_independent;
   if (is_call(instruction))
-    return is_promising_call(search, callee_of(slots, instruction));
+    return is_promising_call(search, callee_of(slots, instruction)) ||
+           (search->variables && may_find_export(slots, instruction));
   if (instruction->use == USE_ADDRESS)
     return is_promising(search, &(struct step){.kind = STEP_SUM}, instruction->target);
   if (!instruction->use && !may_hold_address(search->region, instruction))

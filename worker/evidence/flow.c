@@ -321,6 +321,19 @@ static void start_thread(struct walk *walk, struct value *arguments) {
   call_function(walk, &routine, arguments, &unused);
 }
 
+// dlsym may find one of the image's own functions, unless it is asked for the next of that name.
+static void look_up(struct walk *walk, struct gifts *gifts) {
+  const uint64_t next_image = UINT64_MAX; // RTLD_NEXT
+  struct value handle = state_get(&walk->state, walk->hooks->arguments[0]);
+  struct value name = state_get(&walk->state, walk->hooks->arguments[1]);
+  if (!is_plain(&name, VALUE_ADDRESS) || (is_number(&handle) && amount_of(&handle) == next_image))
+    return;
+  uint64_t function = export_named(walk->flow->slots, amount_of(&name));
+  if (function)
+    gifts->items[gifts->count++] =
+        (struct gift){value_of_constant(&walk->outlook, function, true), .object = RESULT};
+}
+
 // Returns whether the call may return. If not, what follows is a block with other values.
 static bool call(struct walk *walk, const struct instruction *instruction) {
   struct state *state = &walk->state;
@@ -339,6 +352,8 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
     call_library(walk, function);
     if (!strcmp(function->name, "pthread_create"))
       start_thread(walk, arguments);
+    if (!strcmp(function->name, "dlsym"))
+      look_up(walk, &gifts);
     if (function->never_returns)
       return false;
   } else if (is_plain(&target, VALUE_ADDRESS) && !target.flags) {

@@ -1,5 +1,6 @@
 #include "worker/evidence/slots.h"
 
+#include "worker/evidence/values.h"
 #include "worker/ir/target.h"
 
 enum {
@@ -62,6 +63,7 @@ static const struct library_function library[] = {
     {"SHA256", FIRST, 0, 0, 1, NONE, false},
     {"syscall", 0, 0, 0, NONE, NONE, false}, // Its first argument says which.
     {"pthread_create", 0, 0, 0, NONE, NONE, false},
+    {"dlsym", 0, 0, 0, NONE, NONE, false},
     {"mprotect", 0, 0, FIRST, 1, NONE, false},
     {"pkey_mprotect", 0, 0, FIRST, 1, NONE, false},
     {"mremap", 0, 0, FIRST, 1, NONE, false},
@@ -105,6 +107,23 @@ static struct slot slot_of(const struct relocation *relocation, const symbol_vec
   return slot;
 }
 
+static uint64_t hash_name(const char *name) {
+  uint64_t hash = 0;
+  while (*name)
+    hash = mix(hash, (uint8_t)*name++);
+  return hash;
+}
+
+static void list_exports(struct input *input, const symbol_vector *symbols, struct slots *slots) {
+  bool looks_up = false;
+  vector_each (symbol, symbols)
+    looks_up |= symbol->section == SHN_UNDEF && !strcmp(symbol->name, "dlsym");
+  vector_each (symbol, symbols)
+    if (looks_up && symbol->type == STT_FUNC && symbol->section != SHN_UNDEF)
+      vector_push(&input->arena, &slots->exports, {hash_name(symbol->name), symbol->address});
+  vector_sort(&slots->exports);
+}
+
 // The survey has read the same tables, so reading them cannot fail here.
 void slots_read(struct input *input, struct slots *slots) {
   *slots = (struct slots){.input = input, .image_start = UINT64_MAX};
@@ -117,6 +136,7 @@ void slots_read(struct input *input, struct slots *slots) {
     vector_reserve(&input->arena, &slots->relocated, relocations.count);
     vector_each (relocation, &relocations)
       vector_push(&input->arena, &slots->relocated, slot_of(relocation, &symbols));
+    list_exports(input, &symbols, slots);
   }
   arena_release(&scratch);
   slots->directory = vector_directory(&input->arena, &slots->relocated);
@@ -169,13 +189,32 @@ struct slot slot_at(const struct slots *slots, uint64_t address) {
                        NULL};
 }
 
-uint64_t callee_of(const struct slots *slots, const struct instruction *call) {
+static struct slot slot_called(const struct slots *slots, const struct instruction *call) {
   const struct input *input = slots->input;
   if (call->kind != KIND_CALL)
-    return call->use == USE_MEMORY ? slot_at(slots, call->target).pointer : 0;
+    return call->use == USE_MEMORY ? slot_at(slots, call->target) : (struct slot){0};
   const struct code_range *range = input_code_at(input, call->target);
   uint64_t slot = range && range->is_plt ? input->target->slot_of_stub(input, call->target) : 0;
-  return slot ? slot_at(slots, slot).pointer : call->target;
+  return slot ? slot_at(slots, slot) : (struct slot){.pointer = call->target};
+}
+
+uint64_t callee_of(const struct slots *slots, const struct instruction *call) {
+  return slot_called(slots, call).pointer;
+}
+
+bool may_find_export(const struct slots *slots, const struct instruction *call) {
+  const struct library_function *function =
+      slots->exports.count ? slot_called(slots, call).function : NULL;
+  return function && !strcmp(function->name, "dlsym");
+}
+
+uint64_t export_named(const struct slots *slots, uint64_t name) {
+  struct cursor text = cursor_over(image_bytes_at(&slots->input->image, name), "a name");
+  uint64_t hash = hash_name(cursor_text(&text));
+  size_t index = vector_lower_bound(&slots->exports, hash);
+  return index < slots->exports.count && slots->exports.items[index].name_hash == hash
+             ? slots->exports.items[index].address
+             : 0;
 }
 
 bool holds_code_pointer(const struct slots *slots, uint64_t address, uint64_t size) {

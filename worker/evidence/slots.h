@@ -26,10 +26,16 @@ struct slot {
   const struct library_function *function;
 };
 
+struct export {
+  uint64_t name_hash;
+  uint64_t address;
+};
+
 struct slots {
   const struct input *input;
   VECTOR(struct slot) relocated; // By address.
   struct directory directory;
+  VECTOR(struct export) exports; // Of functions, by hash. Empty unless the image calls dlsym.
   // If set, these stand in for what variables hold at the start. Of several, the one of this rank.
   const variable_use_vector *assignments;
   unsigned rank;
@@ -61,6 +67,11 @@ static inline uint64_t variable_of(uint64_t address) {
 
 // Where a call leads, directly or through a slot, when the image starts. Zero if that is unknown.
 uint64_t callee_of(const struct slots *slots, const struct instruction *call);
+
+// Whether the call is to dlsym, in an image that exports functions.
+bool may_find_export(const struct slots *slots, const struct instruction *call);
+// The image's own function whose name is the string at `name`, or zero.
+uint64_t export_named(const struct slots *slots, uint64_t name);
 
 // The signed number of `size` bytes that the file has at an address, or zero.
 int64_t number_at(const struct input *input, uint64_t address, unsigned size);

@@ -31,8 +31,9 @@ bool may_read_flags_at(struct function *function, uint64_t address);
 // The registers that the convention lets a call change, and others that its callee is seen to.
 register_set written_by_callee(const struct function *function, const struct instruction *call);
 
-// Whether the function is seen to access the code at its return address, or to return beside that.
-bool uses_return_address(struct input *input, uint64_t callee);
+// Whether memory is seen to be accessed through the return address of a direct call, or control to
+// go on beside it.
+bool uses_return_address(struct input *input, const struct instruction *call);
 
 // Appends the instructions whose write of a register may reach `instruction`, calls among them.
 // False if a value from outside may reach it too.

@@ -176,7 +176,20 @@ static bool read_frame(struct function *function) {
   return read_unwind_rules(function) && (!function->fde->lsda || read_exception_table(function));
 }
 
+// A function that calls code without a split stack always asks for more, through a register in the
+// large code model.
+static bool always_asks_for_stack(const struct function *function) {
+  struct bytes check = function->target->failed_stack_check;
+  size_t start = function->instructions.items->flags & IS_LANDING_MARKER
+                     ? function->instructions.items->size
+                     : 0;
+  return check.size && start + check.size <= function->end - function->address &&
+         !memcmp(function->code + start, check.data, check.size);
+}
+
 static bool check_reachable_code(struct function *function) {
+  if (always_asks_for_stack(function))
+    return skip_function(function, SKIP_SPLIT_STACK);
   for (uint32_t i = 0; i < function->instructions.count; i++) {
     const struct instruction *instruction = &function->instructions.items[i];
     if (function->block_of[i] == NO_INDEX)
@@ -186,7 +199,7 @@ static bool check_reachable_code(struct function *function) {
     if (instruction->kind == KIND_CALL && instruction->target > function->address &&
         instruction->target < function->end)
       return skip_function(function, SKIP_READS_PC);
-    if (instruction->kind == KIND_CALL && uses_return_address(function->input, instruction->target))
+    if (instruction->kind == KIND_CALL && uses_return_address(function->input, instruction))
       return skip_function(function, SKIP_RETURN_ADDRESS_USED);
   }
   return check_names(function);

@@ -40,6 +40,7 @@ struct known_callee {
 struct known_return {
   uint64_t address; // Of a callee. Zero in a free slot.
   bool is_used;
+  bool is_handed_back;
 };
 
 // A slot of the GOT for a function that the image itself defines.

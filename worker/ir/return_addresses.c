@@ -1,5 +1,6 @@
 // Some callees know the code around their call. They read data that follows it, or return to a
-// fixed distance from it, as __morestack does. In a copy, something else lies there.
+// fixed distance from it, as __morestack does, or tell the caller where it is. In a copy,
+// something else lies there.
 #include "worker/ir/dataflow.h"
 
 #include "worker/ir/target.h"
@@ -30,6 +31,8 @@ struct search {
   struct input *input;
   const struct step_hooks *hooks;
   unsigned steps;
+  uint64_t resumption; // If set, a return address that is handed back is followed on from here.
+  bool is_handed_back;
 };
 
 static bool is_moved_return_address(struct held held) {
@@ -87,6 +90,37 @@ static bool take_steps(const struct search *search, struct path *path, struct by
   return false;
 }
 
+// Leaves only what the caller gets of the return address, and says whether that is anything.
+static bool hand_back(const struct search *search, struct path *path) {
+  bool any = false;
+  for (unsigned i = 0; i < STEP_REGISTERS; i++) {
+    if (path->registers[i].kind == HOLDS_RETURN_ADDRESS && i < STEP_TEMPORARY &&
+        i != search->hooks->link_register)
+      any = true;
+    else
+      path->registers[i] = (struct held){0};
+  }
+  return any;
+}
+
+static bool finds_use(struct search *search, struct path path);
+
+// A callee that has popped its return address returns for its caller, which handed it data.
+// NOLINTNEXTLINE(misc-no-recursion): the steps bound it.
+static bool finds_use_at_return(struct search *search, struct path path) {
+  struct held stack = path.registers[search->hooks->stack_pointer];
+  if (is_moved_return_address(path.registers[search->hooks->link_register]))
+    return true;
+  if (!hand_back(search, &path))
+    return false;
+  if (stack.kind == HOLDS_STACK && stack.amount == WORD)
+    return true;
+  search->is_handed_back = true;
+  path.address = search->resumption;
+  return path.address &&
+         finds_use(&(struct search){.input = search->input, .hooks = search->hooks}, path);
+}
+
 // A path ends at a call, since what follows one that does not return has another frame.
 // NOLINTNEXTLINE(misc-no-recursion): the steps bound it.
 static bool finds_use(struct search *search, struct path path) {
@@ -97,7 +131,7 @@ static bool finds_use(struct search *search, struct path path) {
     struct instruction instruction;
     search->input->target->decode(code, path.address, &instruction);
     if (instruction.kind == KIND_RETURN)
-      return is_moved_return_address(path.registers[search->hooks->link_register]);
+      return finds_use_at_return(search, path);
     if (is_call(&instruction) || instruction.kind >= KIND_TRAP)
       return false;
     if (instruction.kind != KIND_NOP && !is_direct_branch(&instruction) &&
@@ -114,19 +148,22 @@ static bool finds_use(struct search *search, struct path path) {
   return false;
 }
 
-static bool search_callee(struct input *input, uint64_t callee) {
+static struct known_return search_callee(struct input *input, uint64_t callee,
+                                         uint64_t resumption) {
   const struct binding *binding = input_binding_behind(input, callee);
-  struct search search = {input, input->target->steps, 0};
+  struct search search = {.input = input, .hooks = input->target->steps, .resumption = resumption};
   struct path path = {.address = binding ? binding->definition : callee};
   path.registers[search.hooks->stack_pointer].kind = HOLDS_STACK;
   if (search.hooks->link_register != STEP_NOTHING)
     path.registers[search.hooks->link_register].kind = HOLDS_RETURN_ADDRESS;
-  return finds_use(&search, path);
+  bool is_used = finds_use(&search, path);
+  return (struct known_return){callee, is_used, search.is_handed_back};
 }
 
-bool uses_return_address(struct input *input, uint64_t callee) {
-  struct known_return *known = &input->known_returns[memo_slot(callee)];
-  if (known->address != callee)
-    *known = (struct known_return){callee, search_callee(input, callee)};
-  return known->is_used;
+bool uses_return_address(struct input *input, const struct instruction *call) {
+  struct known_return *known = &input->known_returns[memo_slot(call->target)];
+  if (known->address != call->target)
+    *known = search_callee(input, call->target, 0);
+  return known->is_used ||
+         (known->is_handed_back && search_callee(input, call->target, end_of(call)).is_used);
 }

@@ -47,6 +47,7 @@ struct target {
   register_set veneer_scratch; // What a jump to a far function overwrites.
   uint8_t number_bits;         // Of the signed numbers that emit_number() takes.
   struct bytes signal_return;  // The code by which unwinders know a trampoline that has no CFI.
+  struct bytes failed_stack_check; // What linkers put in place of a split stack's test.
 
   // The function's code, with the instructions that its linker moved to veneers back in their
   // places. May be NULL.

@@ -5,6 +5,8 @@
 
 // mov $SYS_rt_sigreturn, %rax; syscall
 static const uint8_t signal_return[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
+// stc, and the start of a long nop
+static const uint8_t failed_stack_check[] = {0xf9, 0x0f, 0x1f, 0x84};
 
 const struct target x86_64_target = {
     .machine = EM_X86_64,
@@ -19,6 +21,7 @@ const struct target x86_64_target = {
                       REGISTER_BIT(R10) | REGISTER_BIT(R11) | REGISTER_BIT(FLAGS_REGISTER),
     .number_bits = 32,
     .signal_return = {signal_return, sizeof signal_return},
+    .failed_stack_check = {failed_stack_check, sizeof failed_stack_check},
     .decode = x86_decode,
     .effects = x86_effects,
     .quick_effects = x86_quick_effects,

@@ -18,5 +18,7 @@ __attribute__((noipa)) int kept_deep(int n) {
 }
 int main(void) { printf("%d\n", kept_deep(10000)); }
 C
-build split.c gcc -O2 -fsplit-stack -fuse-ld=gold
+for model in small large; do
+  build split.c gcc -O2 -fsplit-stack -fuse-ld=gold -mcmodel=$model
+done
 check_modes
