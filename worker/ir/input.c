@@ -8,6 +8,7 @@
 
 enum {
   KNOWN_EFFECTS = 1 << 12,
+  LONGEST_SPECULATION_TRAP = 32, // In bytes.
 };
 
 static bool is_plt_name(const char *name) {
@@ -94,6 +95,16 @@ struct bytes input_code_from(const struct input *input, uint64_t address) {
   if (!range)
     return (struct bytes){0};
   return (struct bytes){range->bytes + (address - range->start), range->end - address};
+}
+
+// A retpoline starts by calling past a trap for speculation. Without one, the thunk only jumps.
+bool input_is_jump_thunk(const struct input *input, uint64_t address) {
+  struct bytes code = input_code_from(input, address);
+  struct instruction first = {0};
+  if (code.size)
+    input->target->decode(code, address, &first);
+  return first.kind == KIND_CALL ? first.target - address <= LONGEST_SPECULATION_TRAP
+                                 : first.kind == KIND_INDIRECT_JUMP && !first.displacement;
 }
 
 // The survey has read the same tables, so reading them cannot fail here.

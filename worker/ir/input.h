@@ -116,6 +116,9 @@ static inline const struct code_range *input_code_at(const struct input *input, 
 // From `address` to the end of its executable section.
 struct bytes input_code_from(const struct input *input, uint64_t address);
 
+// Whether a direct jump to `address` stands for one through a register, as with retpolines.
+bool input_is_jump_thunk(const struct input *input, uint64_t address);
+
 // The address in the image's own code that the loader always puts in `slot`, or zero.
 uint64_t input_code_pointer_at(struct input *input, uint64_t slot);
 

@@ -25,19 +25,65 @@ static uint64_t end_of_padding(const struct function *function) {
   return address;
 }
 
-// Whether the function may add offsets to one of its own addresses, and jump there.
-static bool computes_jumps(struct function *function) {
-  bool takes_label = false;
-  vector_each (reference, &function->task->references)
-    takes_label |= reference->kind == REFERENCE_ADDRESS && reference->source >= function->address &&
-                   reference->source < function->end;
-  return takes_label && function->has_computed_jump;
-}
-
 // A number that merely equals an address in the middle of an instruction is no reference to it.
 static bool is_coincidence(const struct function *function, const struct reference *reference) {
   return reference->kind == REFERENCE_FIXED && reference->target < function->end &&
          instruction_at(function, reference->target) == NO_INDEX;
+}
+
+// Whether the function forms one of its own addresses, at a fixed one as a number or a
+// displacement, or data holds a single label, which is then likely the base of the others.
+static bool has_base_label(const struct function *function) {
+  size_t stored = 0;
+  vector_each (reference, &function->task->references) {
+    bool is_own = reference->source >= function->address && reference->source < function->end;
+    bool is_label = reference->target > function->address &&
+                    instruction_at(function, reference->target) != NO_INDEX;
+    bool is_number = reference->kind == REFERENCE_FIXED || reference->kind == REFERENCE_READ;
+    if (is_own && (reference->kind == REFERENCE_ADDRESS || (is_number && is_label)))
+      return true;
+    stored += is_label && (reference->kind == REFERENCE_POINTER ||
+                           (reference->kind == REFERENCE_FIXED && !reference->source));
+  }
+  return stored == 1;
+}
+
+static bool jumps_through_thunk(const struct function *function) {
+  vector_each (instruction, &function->instructions)
+    if (is_direct_branch(instruction) &&
+        instruction->target - function->address >= function->end - function->address &&
+        input_is_jump_thunk(function->input, instruction->target))
+      return true;
+  return false;
+}
+
+static bool only_moves_stack(struct function *function, uint64_t end) {
+  register_set stack = REGISTER_BIT(function->target->steps->stack_pointer);
+  for (uint32_t i = 0; end <= function->end && effects_of(function, i)->writes == stack; i++)
+    if (end_of(&function->instructions.items[i]) >= end)
+      return true;
+  return false;
+}
+
+// Whether the first block still saves registers where a patch ends. No label lies before that.
+static bool has_long_prologue(struct function *function) {
+  const struct block *first = function->blocks.items;
+  const struct instruction *start = function->instructions.items;
+  uint64_t end = (start->flags & IS_LANDING_MARKER ? end_of(start) : start->address) +
+                 function->target->patch_size;
+  if (!function->fde)
+    return only_moves_stack(function, end);
+  return first->size &&
+         unwind_state_at(&function->unwind, last_instruction(function, first)->address)
+                 ->rule_count > unwind_state_at(&function->unwind, end - 1)->rule_count;
+}
+
+// Whether the function may add offsets to one of its own addresses, and jump there. A sum that
+// passes through memory looks like any pointer.
+static bool computes_jumps(struct function *function) {
+  return has_base_label(function) &&
+         (function->has_computed_jump || jumps_through_thunk(function) ||
+          (function->has_unknown_jump && !has_long_prologue(function)));
 }
 
 // The addresses of the original at which something may start to run or read.

@@ -70,7 +70,11 @@ static void read_table(const struct scanned_region *region, const struct instruc
   unsigned misfits = 0;
   for (unsigned i = 0, strangers = 0;
        i < LONGEST_TABLE && strangers < MOST_STRANGERS && misfits < MOST_MISFITS; i++) {
-    uint64_t target = use->target + (uint64_t)(int32_t)cursor_u32(&table);
+    int32_t entry = (int32_t)cursor_u32(&table);
+    // The large code model has entries of 64 bits, whose upper halves only give the sign.
+    if (i % 2 && !table.failed && entry == (previous < use->target ? -1 : 0))
+      continue;
+    uint64_t target = use->target + (uint64_t)entry;
     const struct region *known = last_stranger == NO_INDEX ? NULL : &regions->items[last_stranger];
     bool is_known = known && target - known->address < known->size;
     if (table.failed || (!is_known && target != end && !input_code_at(region->input, target)))
@@ -135,6 +139,8 @@ void x86_find_references(const struct scanned_region *region) {
   for (size_t i = 0; i < region->count; i++) {
     const struct instruction *instruction = &region->instructions[i];
     jumps_by_register |= instruction->kind == KIND_INDIRECT_JUMP && !instruction->displacement;
+    jumps_by_register |=
+        instruction->kind == KIND_JUMP && input_is_jump_thunk(region->input, instruction->target);
     if (absolute)
       note_absolute_operands(region, instruction);
   }
