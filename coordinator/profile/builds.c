@@ -15,6 +15,11 @@ bool paths_related(const char *a, const char *b) {
   return *shorter && !strcmp(tail, shorter) && (tail == longer || tail[-1] == '/');
 }
 
+bool fits_well_enough(uint64_t placed, uint64_t recorded) {
+  const uint64_t least_share_inverted = 5;
+  return multiply_saturating(placed, least_share_inverted) >= recorded;
+}
+
 static uint64_t address_of_offset(const void *context, uint64_t offset) {
   const struct image *image = context;
   vector_each (segment, &image->segments)
@@ -152,6 +157,18 @@ static void bind_to_image(struct recording *recording, const struct image *image
     vector_push(&recording->arena, &recording->paths, recording->build_path);
 }
 
+// On a host, perf may give a file in a chroot the build-id of the host's file at the same path.
+// Binding to that would drop what does not fit, and make the rest seem to be all.
+static bool was_recorded_on(const struct recording *recording, const struct image *image) {
+  if (recording->space != SPACE_FILE_OFFSETS)
+    return true;
+  struct arena scratch = {0};
+  struct counts placed = counts_in_image(recording, image, &scratch);
+  bool fits = fits_well_enough(counts_weight(&placed), counts_weight(&recording->counts));
+  arena_release(&scratch);
+  return fits;
+}
+
 static void resolve_output(struct profile *profile, struct recording *recording,
                            const struct image *image, const struct build_search *search) {
   bind_to_image(recording, image);
@@ -180,7 +197,10 @@ void resolve_builds(struct profile *profile, const struct build_search *search, 
       profile_add(profile, recording);
       continue;
     }
-    if (image_section_named(&image, ADDRESS_MAP_SECTION)) {
+    if (!was_recorded_on(recording, &image)) {
+      recording->build_path = NULL;
+      profile_add(profile, recording);
+    } else if (image_section_named(&image, ADDRESS_MAP_SECTION)) {
       resolve_output(profile, recording, &image, search);
     } else {
       if (identified || adopt)

@@ -6,8 +6,7 @@
 #include "coordinator/profile/relation.h"
 #include "coordinator/profile/stale/carry.h"
 
-// The least shares of a recording that must find a place for it to be taken as this image's.
-#define LEAST_STALE_SHARE (SHARE_SCALE / 5)
+// The least shares of a recording that must find a place, if nothing else says whose it is.
 #define LEAST_SYMBOLIC_SHARE (SHARE_SCALE / 2)
 #define LEAST_ADDRESSED_SHARE (SHARE_SCALE * 9 / 10)
 // Below this, a profile is worth recording again.
@@ -48,11 +47,28 @@ static void take(struct selection *selection, struct recording *recording, struc
   vector_push(selection->arena, selection->used, recording);
 }
 
+static void complain(struct selection *selection, const char *complaint) {
+  selection->result->stale = true;
+  selection->complaint = complaint;
+}
+
 static void take_same(struct selection *selection, struct recording *recording) {
   struct counts counts = recording->counts;
   if (!recording->functions.count)
     counts = counts_in_image(recording, selection->subject->image, &selection->scratch);
-  take(selection, recording, counts, counts_weight(&counts));
+  uint64_t placed = counts_weight(&counts);
+  uint64_t recorded = counts_weight(&recording->counts);
+  if (fits_well_enough(placed, recorded)) {
+    take(selection, recording, counts, placed);
+    return;
+  }
+  complain(
+      selection,
+      arena_format(selection->arena,
+                   "only %u%% of a profile fits this build, so it is not used; if it was "
+                   "recorded on an output in a container or chroot, record it with `perf record "
+                   "--buildid-mmap`, and list that output among \"profiles\"",
+                   share_of(placed, recorded) * 100 / SHARE_SCALE));
 }
 
 // A branch counts as placed only if its source is: fdata would else fit any program with a main().
@@ -72,11 +88,6 @@ static void take_unnamed(struct selection *selection, struct recording *recordin
     vector_push(selection->arena, &selection->result->warnings,
                 "a pre-aggregated profile that names no image was used because its addresses fit; "
                 "`bfarm profile convert --image` ties it to one");
-}
-
-static void complain(struct selection *selection, const char *complaint) {
-  selection->result->stale = true;
-  selection->complaint = complaint;
 }
 
 static bool take_stale(struct selection *selection, struct recording *recording,
@@ -103,7 +114,7 @@ static bool take_stale(struct selection *selection, struct recording *recording,
 
   struct counts counts = {0};
   uint64_t placed = carry_counts(&recording->counts, &old, &selection->outlines, scratch, &counts);
-  if (share_of(placed, counts_weight(&recording->counts)) < LEAST_STALE_SHARE) {
+  if (!placed || !fits_well_enough(placed, counts_weight(&recording->counts))) {
     complain(selection, "a profile of another build has too little code in common with this one");
     return true;
   }

@@ -1,5 +1,6 @@
 // One record a line: `E event`, `S address n`, `B from to n mispredictions`, `F|f|r start end n`,
-// or `T|R branch start end n`. An address is `[BUILD-ID:]HEX`, and `X:HEX` lies outside the file.
+// or `T|R branch start end n [mispredictions]`. An address is `[BUILD-ID:]HEX`, and `X:HEX` lies
+// outside the file.
 #include "coordinator/profile/formats/bolt.h"
 #include "coordinator/profile/formats/text.h"
 
@@ -69,10 +70,13 @@ static bool parse_record(struct bytes line, struct record *record) {
   for (size_t i = 0; i < places; i++)
     if (!take_place(&line, &record->places[i]))
       return false;
+  if (!places || !word_to_number(take_word(&line), 10, &record->count))
+    return false;
+  word = take_word(&line);
   uint64_t mispredictions = 0;
-  return places && word_to_number(take_word(&line), 10, &record->count) &&
-         (record->letter != 'B' || word_to_number(take_word(&line), 10, &mispredictions)) &&
-         !take_word(&line).size;
+  if (record->letter == 'B' || (places == MOST_PLACES && word.size))
+    return word_to_number(word, 10, &mispredictions) && !take_word(&line).size;
+  return !word.size;
 }
 
 bool is_preaggregated(struct bytes text) {

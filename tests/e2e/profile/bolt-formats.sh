@@ -36,6 +36,15 @@ printf 'T ab12:10 ab12:20 ab12:30 4\nB X:1 cd34:40 2 0\nT 10 20 ffffffffffffffff
 expect_equal "$("$BFARM" profile show --json named.txt | jq -c '[.images[] | .build_id, .branches]')" \
   '["ab12",4,"cd34",0,null,1]'
 
+# A trace may end in a count of mispredictions. Other records have theirs always, or never.
+printf 'T 10 20 30 5 1\nR 30 40 50 2 0\nT 50 60 -1 4\n' >missed.txt
+expect_equal "$("$BFARM" profile show --json missed.txt | jq '.images[0].branches')" 11
+for record in 'T 10 20 30 5 x' 'R 10 20 30 5 1 1' 'B 10 20 5' 'F 10 20 5 1' 'S 10 5 1'; do
+  printf 'T 10 20 30 5\n%s\n' "$record" >wrong.txt
+  expect_status 1 "$BFARM" profile show wrong.txt
+  expect_text stderr 'line 2 is not'
+done
+
 echo '1 main 0 1 main' >>edges.fdata
 expect_status 1 "$BFARM" profile show edges.fdata
 expect_text stderr "line $(wc -l <edges.fdata) is not"
