@@ -4,6 +4,7 @@
 
 #include "common/base/numbers.h"
 #include "coordinator/cli/arguments.h"
+#include "coordinator/cli/descriptors.h"
 #include "coordinator/cli/init.h"
 #include "coordinator/cli/merge.h"
 #include "coordinator/cli/submit.h"
@@ -76,6 +77,7 @@ static int run_command(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+  fill_standard_descriptors();
   if (argc < 2) {
     print_help(stderr);
     return EXIT_USAGE;

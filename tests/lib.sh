@@ -88,6 +88,12 @@ expect_status() {
 # expect_text FILE TEXT
 expect_text() { grep -qF -- "$2" "$1" || fail "$1 lacks '$2': $(tail -n 20 "$1")"; }
 
+# expect_no_controls FILE: it holds no character but a newline that steers a terminal.
+expect_no_controls() {
+  ! grep -naP '[\x00-\x09\x0b-\x1f\x7f]|\xc2[\x80-\x9f]' "$1" >controls ||
+    fail "$1 holds control characters: $(head -c 1000 controls | cat -v)"
+}
+
 # await COMMAND...: repeats the command until it succeeds, for at most a minute.
 await() {
   local deadline=$((SECONDS + 60))

@@ -11,6 +11,7 @@
 #include "coordinator/batch/packages.h"
 #include "coordinator/batch/process.h"
 #include "coordinator/batch/schedule.h"
+#include "coordinator/batch/settings.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/manifest/version_suffix.h"
@@ -57,23 +58,6 @@ static void warn_of_each(struct batch *batch, const text_vector *warnings) {
     batch_warn(batch, *warning);
 }
 
-// It cannot be told before unpacking whether a pattern is meant for a package's member.
-static void warn_of_idle_overrides(struct batch *batch, const input_vector *inputs) {
-  vector_each (input, inputs)
-    if (input->kind == INPUT_PACKAGE)
-      return;
-  vector_each (override, &batch->manifest->overrides) {
-    vector_each (pattern, &override->images) {
-      size_t i = 0;
-      while (i < inputs->count && !input_matches(&inputs->items[i], *pattern))
-        i++;
-      if (i == inputs->count)
-        batch_warn(batch,
-                   arena_format(&batch->arena, "\"overrides\": %s matches no image", *pattern));
-    }
-  }
-}
-
 static void add_input(struct batch *batch, const struct input *input) {
   struct item item = {.input = *input, .root = batch->manifest->root, .outcome.path = input->path};
   if (input->kind == INPUT_PACKAGE) {
@@ -103,8 +87,8 @@ static bool find_images(struct run *run) {
       version_suffix_warning(batch->manifest->version_suffix, &batch->arena);
   if (hides_updates)
     vector_push(&batch->arena, &warnings, hides_updates);
+  find_idle_overrides(batch->manifest, &run->inputs, &batch->arena, &warnings);
   warn_of_each(batch, &warnings);
-  warn_of_idle_overrides(batch, &run->inputs);
   vector_each (input, &run->inputs)
     if (part_owns(batch->request.part, input->path))
       add_input(batch, input);

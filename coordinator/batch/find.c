@@ -1,7 +1,6 @@
 #include "coordinator/batch/find.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -199,27 +198,6 @@ input_vector find_inputs(const struct manifest *manifest, struct arena *arena,
   if (finder.inputs.count)
     gather_names(&finder);
   return finder.inputs;
-}
-
-static bool any_matches(const text_vector *names, const char *pattern) {
-  vector_each (name, names)
-    if (!strcmp(pattern, *name) || !fnmatch(pattern, *name, FNM_LEADING_DIR) ||
-        (!strchr(pattern, '/') && !fnmatch(pattern, path_name(*name), 0)))
-      return true;
-  return false;
-}
-
-bool input_matches(const struct input *input, const char *pattern) {
-  struct arena arena = {0};
-  text_vector components = path_components(&arena, pattern);
-  pattern = "";
-  vector_each (component, &components)
-    pattern = path_join(&arena, pattern, *component);
-  const char *path = input->path;
-  bool matches = !*pattern || any_matches(&(text_vector){&path, 1, 0}, pattern) ||
-                 any_matches(&input->hard_links, pattern) || any_matches(&input->links, pattern);
-  arena_release(&arena);
-  return matches;
 }
 
 struct profile_finder {

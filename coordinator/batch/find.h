@@ -30,9 +30,6 @@ typedef VECTOR(struct input) input_vector;
 input_vector find_inputs(const struct manifest *manifest, struct arena *arena,
                          text_vector *warnings);
 
-// Whether the pattern matches one of the input's names, or a folder above one.
-bool input_matches(const struct input *input, const char *pattern);
-
 // Fills in `files` and `optional_files`. Fails if something that is named cannot be found.
 bool find_profiles(const struct manifest *manifest, struct arena *arena,
                    struct profile_sources *sources, text_vector *warnings, struct error *error);

@@ -5,20 +5,48 @@
 #include <string.h>
 
 #include "common/elf/symbols.h"
+#include "coordinator/files/path.h"
 
-static bool applies(const struct override *override, const struct input *input) {
-  vector_each (pattern, &override->images)
-    if (input_matches(input, *pattern))
-      return true;
-  return false;
+// A glob matches a name or a folder above it. One without a slash also matches a file name alone.
+static bool matches(const char *glob, const char *name) {
+  return !*glob || !strcmp(glob, name) || !fnmatch(glob, name, FNM_LEADING_DIR) ||
+         (!strchr(glob, '/') && !fnmatch(glob, path_name(name), 0));
+}
+
+static void match_name(const struct manifest *manifest, const char *name, struct arena *arena,
+                       address_vector *matched) {
+  index_vector candidates = {0};
+  glob_index_find(&manifest->override_index, name, arena, &candidates);
+  vector_each (candidate, &candidates)
+    if (matches(manifest->override_patterns.items[*candidate].glob, name))
+      vector_push(arena, matched, *candidate);
+}
+
+// The places in `override_patterns` of those that match a name of the input, in order, with
+// repeats.
+static address_vector match_input(const struct manifest *manifest, const struct input *input,
+                                  struct arena *arena) {
+  address_vector matched = {0};
+  match_name(manifest, input->path, arena, &matched);
+  vector_each (name, &input->hard_links)
+    match_name(manifest, *name, arena, &matched);
+  vector_each (name, &input->links)
+    match_name(manifest, *name, arena, &matched);
+  vector_sort(&matched);
+  return matched;
 }
 
 struct image_settings settings_for(const struct manifest *manifest, const struct input *input,
                                    struct arena *arena) {
   struct image_settings settings = {.options = manifest->options};
-  vector_each (override, &manifest->overrides) {
-    if (!applies(override, input))
+  address_vector matched = match_input(manifest, input, arena);
+  const struct override *previous = NULL;
+  vector_each (place, &matched) {
+    const struct override *override =
+        &manifest->overrides.items[manifest->override_patterns.items[*place].override];
+    if (override == previous)
       continue;
+    previous = override;
     settings.exclude |= override->exclude;
     settings.options.switches &= ~override->given_switches;
     settings.options.switches |= override->switches;
@@ -26,6 +54,26 @@ struct image_settings settings_for(const struct manifest *manifest, const struct
                   override->skip_functions.count);
   }
   return settings;
+}
+
+void find_idle_overrides(const struct manifest *manifest, const input_vector *inputs,
+                         struct arena *arena, text_vector *warnings) {
+  bool *is_used = arena_new_array(arena, bool, manifest->override_patterns.count);
+  vector_each (input, inputs) {
+    // It cannot be told before unpacking whether a pattern is meant for a package's member.
+    if (input->kind == INPUT_PACKAGE)
+      return;
+    struct arena scratch = {0};
+    address_vector matched = match_input(manifest, input, &scratch);
+    vector_each (place, &matched)
+      is_used[*place] = true;
+    arena_release(&scratch);
+  }
+  for (size_t i = 0; i < manifest->override_patterns.count; i++)
+    if (!is_used[i])
+      vector_push(arena, warnings,
+                  arena_format(arena, "\"overrides\": %s matches no image",
+                               manifest->override_patterns.items[i].written));
 }
 
 static bool list_functions(const struct image *image, struct arena *arena, symbol_vector *functions,
@@ -51,20 +99,31 @@ static bool parse_address(const char *text, uint64_t *address) {
 bool find_skipped_functions(const struct image_settings *settings, const struct image *image,
                             struct arena *arena, address_vector *addresses, text_vector *warnings,
                             struct error *error) {
+  const text_vector *names = &settings->skip_functions;
   symbol_vector functions = {0};
-  if (settings->skip_functions.count && !list_functions(image, arena, &functions, error))
+  if (names->count && !list_functions(image, arena, &functions, error))
     return false;
-  vector_each (name, &settings->skip_functions) {
-    size_t before = addresses->count;
+  glob_index index = glob_index_build(names, arena);
+  bool *is_found = arena_new_array(arena, bool, names->count);
+  index_vector candidates = {0};
+  vector_each (function, &functions) {
+    candidates.count = 0;
+    glob_index_find(&index, function->name, arena, &candidates);
+    vector_each (candidate, &candidates) {
+      if (fnmatch(names->items[*candidate], function->name, 0))
+        continue;
+      vector_push(arena, addresses, function->address);
+      is_found[*candidate] = true;
+    }
+  }
+  for (size_t i = 0; i < names->count; i++) {
     uint64_t address = 0;
-    if (parse_address(*name, &address))
+    if (parse_address(names->items[i], &address))
       vector_push(arena, addresses, address);
-    vector_each (function, &functions)
-      if (!fnmatch(*name, function->name, 0))
-        vector_push(arena, addresses, function->address);
-    if (addresses->count == before)
-      vector_push(arena, warnings,
-                  arena_format(arena, "\"skip_functions\": it has no function named %s", *name));
+    else if (!is_found[i])
+      vector_push(
+          arena, warnings,
+          arena_format(arena, "\"skip_functions\": it has no function named %s", names->items[i]));
   }
   return true;
 }

@@ -95,9 +95,8 @@ static json_t *compose(struct starter *starter) {
 
 static bool write_manifest(struct starter *starter) {
   json_t *manifest = compose(starter);
-  char *dump = json_dumps(manifest, JSON_INDENT(2));
-  const char *text = arena_format(&starter->arena, "%s\n", dump);
-  free(dump);
+  const char *text = arena_format(&starter->arena, "%s\n",
+                                  printable_json(&starter->arena, manifest, JSON_INDENT(2)));
   json_decref(manifest);
   if (!strcmp(starter->file, "-"))
     return (fputs(text, stdout) >= 0 && !fflush(stdout)) ||

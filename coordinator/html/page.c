@@ -30,14 +30,12 @@ static const char *copy_until(struct buffer *page, const char *rest, const char 
 }
 
 // Only "<" can end a script element early, and in JSON it occurs only inside strings.
-static int append_json(const char *text, size_t size, void *page) {
-  for (const char *bracket; (bracket = memchr(text, '<', size)); text = bracket + 1) {
+static void append_json(struct buffer *page, const char *text) {
+  for (const char *bracket; (bracket = strchr(text, '<')); text = bracket + 1) {
     buffer_append(page, text, (size_t)(bracket - text));
     append_text(page, "\\u003c");
-    size -= (size_t)(bracket + 1 - text);
   }
-  buffer_append(page, text, size);
-  return 0;
+  append_text(page, text);
 }
 
 static json_t *explanations(void) {
@@ -76,7 +74,7 @@ struct bytes page_for(const struct named_report *current, const struct named_rep
   const char *rest = copy_until(&page, (const char *)markup, "/* page.css */");
   append_text(&page, (const char *)style);
   rest = copy_until(&page, rest, "/* data */");
-  json_dump_callback(data, append_json, &page, JSON_COMPACT | JSON_REAL_PRECISION(6));
+  append_json(&page, printable_json(arena, data, JSON_COMPACT | JSON_REAL_PRECISION(6)));
   rest = copy_until(&page, rest, "/* scripts */");
   append_text(&page, (const char *)script);
   append_text(&page, rest);

@@ -74,8 +74,7 @@ void print_json(const struct inspection *inspection, json_t *members) {
   json_t *document = json_pack("{s:i, s:o}", "version", INSPECT_VERSION, "path",
                                json_from_text(inspection->file->path));
   json_object_update(document, members);
-  json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-  putchar('\n');
+  json_print(document, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
   json_decref(document);
   json_decref(members);
 }

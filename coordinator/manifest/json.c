@@ -2,7 +2,16 @@
 
 #include <ctype.h>
 #include <iconv.h>
+#include <stdio.h>
 #include <string.h>
+
+enum {
+  DELETE = 0x7f,
+  C1_LEAD = 0xc2,
+  C1_END = 0xa0,
+  THREE_LEAD = 0xe0,
+  FOUR_LEAD = 0xf0,
+};
 
 static bool starts_with(struct bytes text, const char *mark) {
   return text.size >= strlen(mark) && !memcmp(text.data, mark, strlen(mark));
@@ -65,13 +74,6 @@ json_t *json_parse_document(struct bytes text, const char *name, struct error *e
 
 // The length of the printable character at `text`, or zero. C1 controls steer terminals too.
 static size_t printable_length(const uint8_t *text) {
-  enum {
-    DELETE = 0x7f,
-    C1_LEAD = 0xc2,
-    C1_END = 0xa0,
-    THREE_LEAD = 0xe0,
-    FOUR_LEAD = 0xf0
-  };
   if (*text <= DELETE)
     return *text >= ' ' && *text != DELETE;
   if (*text == C1_LEAD && text[1] < C1_END)
@@ -93,6 +95,34 @@ const char *printable_text(struct arena *arena, const char *text) {
   }
   buffer_text(&out, "");
   return (const char *)out.data;
+}
+
+// jansson escapes only the controls below a space. It never cuts a character in two.
+static int append_escaped(const char *text, size_t size, void *context) {
+  struct buffer *out = context;
+  const uint8_t *end = (const uint8_t *)text + size;
+  for (const uint8_t *next = (const uint8_t *)text; next < end; next++) {
+    bool is_c1 = *next == C1_LEAD && next + 1 < end && next[1] < C1_END;
+    next += is_c1;
+    if (is_c1 || *next == DELETE)
+      buffer_append(out, arena_format(out->arena, "\\u%04x", *next), strlen("\\u0000"));
+    else
+      buffer_append(out, next, 1);
+  }
+  return 0;
+}
+
+const char *printable_json(struct arena *arena, const json_t *value, size_t flags) {
+  struct buffer out = {.arena = arena};
+  json_dump_callback(value, append_escaped, &out, flags);
+  buffer_text(&out, "");
+  return (const char *)out.data;
+}
+
+void json_print(const json_t *value, size_t flags) {
+  struct arena arena = {0};
+  puts(printable_json(&arena, value, flags));
+  arena_release(&arena);
 }
 
 json_t *json_from_text(const char *text) {

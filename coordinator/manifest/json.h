@@ -13,5 +13,10 @@ json_t *json_parse_document(struct bytes text, const char *name, struct error *e
 // `text` with control characters, and bytes that are not UTF-8, written as \xNN.
 const char *printable_text(struct arena *arena, const char *text);
 
+// The value as JSON text in which no control character of a string stands unescaped.
+const char *printable_json(struct arena *arena, const json_t *value, size_t flags);
+// Writes that, and a newline, to standard output.
+void json_print(const json_t *value, size_t flags);
+
 // A JSON string of `text`, or of its printable form if it is not UTF-8.
 json_t *json_from_text(const char *text);

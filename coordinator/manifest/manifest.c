@@ -173,6 +173,21 @@ static bool read_override(struct reader *reader, json_t *value, struct override 
   return override->images.count || fail(reader->error, "add \"images\", to say what it applies to");
 }
 
+static void index_overrides(struct manifest *manifest, struct arena *arena) {
+  text_vector globs = {0};
+  for (size_t i = 0; i < manifest->overrides.count; i++) {
+    vector_each (pattern, &manifest->overrides.items[i].images) {
+      text_vector components = path_components(arena, *pattern);
+      const char *glob = "";
+      vector_each (component, &components)
+        glob = path_join(arena, glob, *component);
+      vector_push(arena, &globs, glob);
+      vector_push(arena, &manifest->override_patterns, {*pattern, glob, i});
+    }
+  }
+  manifest->override_index = glob_index_build(&globs, arena);
+}
+
 // `member` is the whole manifest.
 static bool read_overrides(struct reader *reader, json_t *value, void *member) {
   struct manifest *manifest = member;
@@ -184,6 +199,7 @@ static bool read_overrides(struct reader *reader, json_t *value, void *member) {
       return fail_within(reader->error, "item %zu", i + 1);
     vector_push(reader->arena, &manifest->overrides, override);
   }
+  index_overrides(manifest, reader->arena);
   return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "common/base/bytes.h"
 #include "common/model/options.h"
+#include "coordinator/manifest/globs.h"
 
 enum {
   MANIFEST_SIZE_LIMIT = 16 << 20,
@@ -15,6 +16,13 @@ struct override {
   text_vector skip_functions; // Symbols, and addresses that start with "0x".
   uint64_t switches;
   uint64_t given_switches; // Which bits of `switches` count.
+};
+
+// One of an override's `images`.
+struct override_pattern {
+  const char *written;
+  const char *glob; // Without needless slashes and dots. Empty for the whole root.
+  size_t override;
 };
 
 // Paths are absolute and free of links, but for `images` and `profiles`, which are as written.
@@ -32,6 +40,8 @@ struct manifest {
   uint64_t cache_megabytes;
   struct options options;
   VECTOR(struct override) overrides;
+  VECTOR(struct override_pattern) override_patterns; // Of them all, in order.
+  glob_index override_index;
   text_vector train;
   text_vector check;
   bool chroot;

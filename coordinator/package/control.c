@@ -54,6 +54,8 @@ static bool check_fields(const char *control, struct arena *arena, struct error 
       name[i] = (char)tolower((unsigned char)name[i]);
     vector_push(arena, &names, name);
   }
+  if (names.count && line[-1] != '\n')
+    return fail(error, "its last line has no end");
   if (line[strspn(line, "\n")])
     return fail(error, "it has more than one paragraph");
   size_t count = names.count;

@@ -1,8 +1,10 @@
 // The pool's life, its clients, and the choice of which shard goes to which worker.
+#include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "common/base/numbers.h"
@@ -17,6 +19,7 @@ enum {
   // The pause after a failed start doubles, so work fails after about three seconds of them.
   FAILED_START_LIMIT = 7,
   LONGEST_PAUSE_SHIFT = 9,
+  LOOP_DESCRIPTORS = 8,
 };
 
 void *pool_allocate(size_t size) {
@@ -225,8 +228,22 @@ static bool adopt_settings(struct pool *pool, const struct pool_settings *settin
   return hello_of_this_process(&pool->hello, error);
 }
 
+// libuv aborts if it cannot make the pipe for its signal handling, so this is tried first.
+static int probe_descriptors(void) {
+  int descriptors[LOOP_DESCRIPTORS];
+  size_t count = 0;
+  while (count < LOOP_DESCRIPTORS && (descriptors[count] = eventfd(0, EFD_CLOEXEC)) >= 0)
+    count++;
+  int status = count < LOOP_DESCRIPTORS ? uv_translate_sys_error(errno) : 0;
+  while (count)
+    close(descriptors[--count]);
+  return status;
+}
+
 static bool start_loop(struct pool *pool, struct error *error) {
-  int status = uv_loop_init(&pool->loop);
+  int status = probe_descriptors();
+  if (!status)
+    status = uv_loop_init(&pool->loop);
   if (status)
     return fail(error, "cannot start an event loop: %s", uv_strerror(status));
   // Neither can fail once the loop exists.

@@ -127,8 +127,7 @@ static void print_json(const struct profile *profile, const ranked_vector *image
   }
   json_t *document = json_pack("{so so so}", "samples", json_count(profile->samples), "branches",
                                json_count(profile->branches), "images", list);
-  json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(SHARE_DIGITS));
-  putchar('\n');
+  json_print(document, JSON_INDENT(2) | JSON_REAL_PRECISION(SHARE_DIGITS));
   json_decref(document);
 }
 

@@ -26,8 +26,7 @@ struct command {
 };
 
 static void print_json(const json_t *value) {
-  json_dumpf(value, stdout, JSON_COMPACT | JSON_ENCODE_ANY);
-  putchar('\n');
+  json_print(value, JSON_COMPACT | JSON_ENCODE_ANY);
 }
 
 static const char *shown_member(struct arena *arena, const json_t *object, const char *key) {

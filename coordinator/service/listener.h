@@ -1,4 +1,5 @@
-// Accepts connections, and gives each a thread, until the service stops.
+// Accepts connections, and gives each a thread, until the service stops. Slow clients are
+// dropped, so that they cannot keep others out.
 #pragma once
 
 #include "coordinator/service/service.h"

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "common/base/numbers.h"
+#include "coordinator/manifest/json.h"
 #include "coordinator/service/channel.h"
 #include "coordinator/service/service.h"
 
@@ -24,11 +25,16 @@ static void append_metric(struct buffer *page, const char *name, const char *hel
   append(page, "bfarm_%s %" PRIu64 "\n", name, value);
 }
 
+// The format has an escape for a newline, but for no other control character.
 static void append_label_value(struct buffer *page, const char *text) {
-  for (; *text; text++) {
-    if (strchr("\\\"\n", *text))
-      append_text(page, "\\");
-    buffer_append(page, *text == '\n' ? "n" : text, 1);
+  char *rest = arena_text(page->arena, text);
+  for (const char *line; (line = strsep(&rest, "\n"));) {
+    for (const char *next = printable_text(page->arena, line); *next; next++) {
+      if (strchr("\\\"", *next))
+        append_text(page, "\\");
+      buffer_append(page, next, 1);
+    }
+    append_text(page, rest ? "\\n" : "");
   }
 }
 

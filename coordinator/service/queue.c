@@ -25,6 +25,10 @@ static const char tables[] =
     " number INTEGER NOT NULL, time INTEGER NOT NULL, severity TEXT NOT NULL,"
     " text TEXT NOT NULL, PRIMARY KEY (job, number)) WITHOUT ROWID;";
 
+// A queue of release 0.1.0 lacks this table, and that release passes over it.
+static const char success_table[] =
+    "CREATE TABLE IF NOT EXISTS success (manifest TEXT PRIMARY KEY, finished INTEGER NOT NULL);";
+
 #define NOW "CAST(strftime('%s') AS INTEGER)"
 #define INSERT_LINE(severity, text)                                                                \
   "INSERT INTO line SELECT id, 1 + ifnull((SELECT max(number) FROM line WHERE job = id), 0), " NOW \
@@ -144,7 +148,8 @@ static bool open_database(struct queue *queue, const char *path, struct error *e
     return fail(error, "%s", sqlite3_errmsg(queue->database));
   sqlite3_busy_timeout(queue->database, BUSY_MILLISECONDS);
   return check_format(queue, error) &&
-         execute(queue, "PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;", NULL, error);
+         execute(queue, "PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;", NULL, error) &&
+         execute(queue, success_table, NULL, error);
 }
 
 struct queue *queue_open(const char *path, json_int_t keep, struct error *error) {
@@ -216,9 +221,13 @@ bool queue_claim(struct queue *queue, json_t **job, struct error *error) {
 
 bool queue_finish(struct queue *queue, job_id id, int exit_status, struct error *error) {
   // The job itself is kept whatever its age, for those who are waiting for it.
+#define FORGOTTEN "id IN (SELECT id FROM job WHERE finished IS NOT NULL" \
+                  " ORDER BY finished DESC, id DESC LIMIT -1 OFFSET ?3 - 1)"
   static const char sql[] = PROMISE(
-      "DELETE FROM job WHERE id IN (SELECT id FROM job WHERE finished IS NOT NULL"
-      " ORDER BY finished DESC, id DESC LIMIT -1 OFFSET ?3 - 1);"
+      "INSERT INTO success SELECT manifest, finished FROM job"
+      " WHERE state = 'succeeded' AND " FORGOTTEN
+      " ON CONFLICT (manifest) DO UPDATE SET finished = max(finished, excluded.finished);"
+      "DELETE FROM job WHERE " FORGOTTEN ";"
       "UPDATE job SET exit_status = ?2, finished = " NOW ", state = CASE WHEN ?2 = 0"
       " THEN 'succeeded' WHEN cancelling THEN 'cancelled' ELSE 'failed' END WHERE id = ?1;");
   return execute(queue, sql, json_pack("[IiI]", id, exit_status, queue->keep), error);
@@ -256,10 +265,12 @@ json_t *queue_states(struct queue *queue, struct error *error) {
 }
 
 json_t *queue_successes(struct queue *queue, struct error *error) {
-  return query(queue,
-               "SELECT manifest, max(finished) AS finished FROM job WHERE state = 'succeeded'"
-               " GROUP BY manifest ORDER BY manifest",
-               NULL, error);
+  return query(
+      queue,
+      "SELECT manifest, max(finished) AS finished FROM (SELECT manifest, finished FROM success"
+      " UNION ALL SELECT manifest, finished FROM job WHERE state = 'succeeded')"
+      " GROUP BY manifest ORDER BY manifest",
+      NULL, error);
 }
 
 bool queue_log(struct queue *queue, job_id id, const char *severity, const char *text,

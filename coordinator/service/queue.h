@@ -45,7 +45,7 @@ json_t *queue_jobs(struct queue *queue, job_id id, struct error *error);
 json_t *queue_lines(struct queue *queue, job_id id, json_int_t after, struct error *error);
 // For each state that has jobs: state, count, oldest.
 json_t *queue_states(struct queue *queue, struct error *error);
-// For each manifest that has succeeded: manifest, finished.
+// For each manifest that has ever succeeded: manifest, finished.
 json_t *queue_successes(struct queue *queue, struct error *error);
 
 // `text` is UTF-8.

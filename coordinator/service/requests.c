@@ -2,6 +2,7 @@
 // again, so a client needs no state in the service, and outlasts its restarts.
 #include <string.h>
 #include <sys/socket.h>
+#include <uv.h>
 
 #include "common/base/numbers.h"
 #include "coordinator/files/folder.h"
@@ -11,7 +12,6 @@
 #include "coordinator/service/service.h"
 
 enum {
-  PEER_SECONDS = 10,
   WAIT_SECONDS = 5,
 };
 
@@ -211,11 +211,11 @@ static bool answer(struct exchange *exchange) {
   return refuse(exchange, "bad-request");
 }
 
-void answer_connection(struct service *service, int connection) {
+void answer_connection(struct service *service, int connection, _Atomic uint64_t *awaited_since) {
   struct exchange exchange = {
       .service = service, .connection = connection, .reply = json_object(), .code = "internal"};
-  channel_set_timeout(connection, PEER_SECONDS);
   json_t *request = channel_receive(connection, REQUEST_SIZE_LIMIT, &exchange.error);
+  *awaited_since = 0;
   exchange.request = request;
   if (!(request ? answer(&exchange) : refuse(&exchange, "bad-request"))) {
     json_object_clear(exchange.reply);
@@ -224,6 +224,7 @@ void answer_connection(struct service *service, int connection) {
         json_pack("{ssso}", "code", exchange.code, "message", json_from_text(exchange.error.text)));
   }
   json_object_set_new(exchange.reply, "version", json_integer(SERVICE_VERSION));
+  *awaited_since = uv_hrtime();
   // A client that has gone needs no reply.
   channel_send(connection, exchange.reply, &exchange.error);
   json_decref(request);

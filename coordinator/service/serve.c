@@ -14,6 +14,7 @@
 #include "coordinator/cli/terminal.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/manifest/json.h"
 #include "coordinator/service/channel.h"
 #include "coordinator/service/commands.h"
 #include "coordinator/service/listener.h"
@@ -97,7 +98,7 @@ static bool serve_with_pool(struct server *server, struct error *error) {
   bool started = start_runners(server, error);
   if (started) {
     interrupts_watch(&server->interrupts, stop_service, server);
-    fprintf(stderr, "listening at %s\n", server->socket);
+    fprintf(stderr, "listening at %s\n", printable_text(&server->arena, server->socket));
     tell_systemd_ready(getenv("NOTIFY_SOCKET"));
     listener_run(&server->listener, service);
   }

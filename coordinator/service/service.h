@@ -42,8 +42,9 @@ struct runner *runner_of(const struct service *service, job_id job);
 void announce_change(struct service *service);
 struct timespec deadline_after(int seconds);
 
-// requests.c. Reads the connection's request and replies to it.
-void answer_connection(struct service *service, int connection);
+// requests.c. Reads the connection's request and replies to it. `awaited_since` is zero while the
+// reply is worked out, and then gets the uv_hrtime() from which it is the client's turn again.
+void answer_connection(struct service *service, int connection, _Atomic uint64_t *awaited_since);
 
 // metrics.c. With the lock held. Prometheus's text format, or NULL on failure.
 const char *metrics_text(struct service *service, struct arena *arena, struct error *error);

@@ -76,6 +76,11 @@ static bool keep_counts(struct stage *stage, const char **profile, struct error 
   // If all were refused, the commands are not to blame, and the report gives the reasons.
   if (*profile || batch->request.part.count > 1 || !any_is_instrumented(batch))
     return kept;
+  // The commands may have run only images that could not be instrumented.
+  vector_each (item, &batch->images)
+    if (item->outcome.status == STATUS_REFUSED)
+      batch_say(batch, SEVERITY_WARNING, "%s was refused: %s", item->outcome.path,
+                item->outcome.reason);
   return fail(error, "\"train\" ran none of the images; its commands must run them by their paths "
                      "under \"root\", which $BFARM_ROOT names, and pass $BFARM_PROFILE_DIR on");
 }

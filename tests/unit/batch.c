@@ -142,7 +142,9 @@ static void control_fields_are_kept_and_extended(void **state) {
   assert_string_equal(control_rewrite("package: a\nSource: b (1)\nProvides: c,\n d\nVersion:2+b1 ",
                                       "+x", 5, &arena),
                       "package: a\nSource: b (1)\nProvides: c,\n d, a (= 2+b1)\nVersion: 2+b1+x\n");
-  assert_null(control_rewrite("Package: a\nDescription: b\n Version: 1\n", "+x", 0, &arena));
+  struct error error;
+  assert_false(control_check("Package: a\nDescription: b\n Version: 1\n", &arena, &error));
+  assert_string_equal(error.text, "it lacks a name or a version");
   arena_release(&arena);
 }
 

@@ -18,7 +18,7 @@ limited() {
   expect_recovery
 }
 
-for limit in ${DESCRIPTORS:-16 20 24}; do limited -n "$limit" 'too many open files'; done
+for limit in ${DESCRIPTORS:-4 5 6 8 12 16 20 24}; do limited -n "$limit" 'too many open files'; done
 ((failures)) || fail "descriptors never ran out"
 
 [[ $(ldd "$BFARM") != *libasan* ]] || exit 0 # It needs terabytes of address space.

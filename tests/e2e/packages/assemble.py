@@ -87,5 +87,6 @@ write("bad-two-controls", FORMAT, control(), control(), DATA)
 write("bad-nested-control", FORMAT, ("control.tar", tar({"./a/control": CONTROL.encode()})), DATA)
 for name, text in {"twice": CONTROL + "version: 2\n", "line": CONTROL + "no field\n", "second": f"{CONTROL}\n{CONTROL}",
                    "name": CONTROL.replace("tool", "to ol"), "version": CONTROL.replace("1.0-1", "v1"),
+                   "end": CONTROL[:-1],
                    "revision": CONTROL.replace("1.0-1", "1.0-"), "epoch": CONTROL.replace("1.0-1", "a:1")}.items():
     write(f"bad-field-{name}", FORMAT, control(text), DATA)

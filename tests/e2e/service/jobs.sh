@@ -39,7 +39,7 @@ expect_status 2 "$BFARM" wait 99
 expect_text stderr "there is no job 99"
 
 # A name stays text: in SQL, on a terminal and in a label.
-odd=$'it\'s "odd"\\\n\e[1m.json'
+odd=$'it\'s "odd"\\\n\e[1m\xc2\x9b\x7f.json'
 cp served.json "$odd"
 "$BFARM" submit --server "$BFARM_SERVER" --json "$odd" >job.json
 expect_equal "$(jq -r .manifest job.json)" "$PWD/$odd"
@@ -49,6 +49,8 @@ expect_equal "$("$BFARM" status | wc -l)" 4
 expect_text page 'bfarm_jobs{state="succeeded"} 2'
 expect_text page 'bfarm_jobs{state="failed"} 1'
 expect_text page "bfarm_last_success_timestamp_seconds{manifest=\"$PWD/it's \\\"odd\\\"\\\\\\n"
+{ "$BFARM" status && "$BFARM" status --json && "$BFARM" logs 3 && cat job.json page service.log; } >shown
+expect_no_controls shown
 expect_text metrics.prom '# TYPE bfarm_workers_lost_total counter'
 for name in $(sed -n 's/^# TYPE \(\S*\).*/\1/p' page | xargs); do
   expect_text "$REPOSITORY/docs/service.md" "\`$name"
@@ -60,3 +62,17 @@ expect_equal "$("$BFARM" status --json | jq -c '[.jobs[].id]')" '[2,3,4]'
 end_service TERM
 expect_equal "$(sqlite3 queue/queue.sqlite 'SELECT min(job) FROM line')" 2
 [ ! -e "$BFARM_SERVER" ] || fail "the socket was left behind"
+
+# A manifest's last success outlasts all its jobs, and restarts.
+last_success() { "$BFARM" metrics | sed -n 's/^bfarm_last_success.*served.json"} //p'; }
+start_service --keep 1
+finished=$(job 4 .finished)
+for _ in 1 2; do expect_status 1 "$BFARM" wait "$(enqueue nothing.json)"; done
+expect_equal "$("$BFARM" status --json | jq -c '[.jobs[].id]')" '[6]'
+expect_equal "$(last_success)" "$finished"
+end_service TERM
+sqlite3 queue/queue.sqlite 'UPDATE success SET finished = 1000'
+start_service
+expect_equal "$(last_success)" 1000
+"$BFARM" wait "$(enqueue served.json)"
+expect_equal "$(last_success)" "$(job 7 .finished)"

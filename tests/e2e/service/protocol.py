@@ -1,9 +1,13 @@
 """usage: protocol.py BFARM SCHEMA. Starts a service in the current folder, which holds out.json, and talks to it."""
+import contextlib
 import json
 import os
+import select
 import socket
+import sqlite3
 import subprocess
 import sys
+import time
 
 import jsonschema
 
@@ -65,6 +69,28 @@ def blunder():
     assert len(ask("status")["jobs"]) == 3
 
 
+def dawdle():
+    """More clients than the service has room for send a byte now and then, or never take a long reply."""
+    with sqlite3.connect("queue/queue.sqlite") as database:
+        database.execute("UPDATE line SET text = ? WHERE job = 1 AND number = 1", ["x" * 300000])
+    for start in b" ", b'{"version": 1, "command": "logs", "job": 1}\n':
+        with contextlib.ExitStack() as stack:
+            clients = [stack.enter_context(connect()) for _ in range(300)]
+            for client in clients:
+                client.sendall(start)
+            status = subprocess.Popen([BFARM, "status", "--server", "queue/socket"], stdout=subprocess.DEVNULL)
+            while status.poll() is None:
+                for client in clients:
+                    with contextlib.suppress(OSError):
+                        client.send(b" ", socket.MSG_DONTWAIT)
+                time.sleep(0.2)
+            assert status.returncode == 0
+            watch = select.poll()
+            for client in clients:
+                watch.register(client, select.POLLRDHUP)
+            assert len(clients) - len(watch.poll(0)) > 100, "room was made only once all had timed out"
+
+
 def main():
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as supervisor:
         supervisor.bind("notify")
@@ -76,6 +102,8 @@ def main():
             with connect():  # A client that says nothing holds nobody up.
                 converse()
                 blunder()
+                dawdle()
+            with connect():
                 service.terminate()
                 assert service.wait() == 0
         finally:
