@@ -53,7 +53,33 @@ revive_second_node() {
   await second_node_is_idle
 }
 
-launcher="srun --unbuffered --quiet --exact -N1 -n1 '$PWD/on-node'"
+# The manual's: for steps of one job, and for jobs of their own.
+mapfile -t launchers < <(sed -n "s/.*--launcher '\(srun .*\)'$/\1/p" "$REPOSITORY/docs/slurm.md")
+expect_equal ${#launchers[@]} 2 "the number of launchers in the manual"
+launcher="${launchers[1]} '$PWD/on-node'"
+
+# Each of four tasks ends only once all have started.
+cat >together <<'END'
+#!/bin/sh
+if [ "$1" = --task ]; then
+  echo >>started
+  until [ "$(wc -l <started)" = 4 ]; do sleep 0.1; done
+  exit
+fi
+: >started
+for _ in 1 2 3 4; do timeout 60 "$@" "$0" --task & done
+wait
+[ "$(wc -l <started)" = 4 ]
+END
+chmod +x together
+read -ra words <<<"${launchers[1]}"
+./together "${words[@]}" || fail "not all workers ran at once as jobs of their own"
+read -ra words <<<"${launchers[0]}"
+for memory in --mem=4G --mem-per-cpu=1G --comment=default; do
+  salloc --quiet -n 4 $memory ./together "${words[@]}" || fail "not all workers ran at once under $memory"
+done
+echo "ok: all workers run at once, at $SECONDS s"
+
 manifest in launched shuffle 7
 "$BFARM" submit launched.json -j 4 --launcher "$launcher"
 same_outputs local launched
@@ -62,7 +88,7 @@ expect_report launched '.retries == 0'
 echo "ok: workers through srun, at $SECONDS s"
 
 manifest in in-allocation shuffle 7
-salloc --quiet -n 4 "$BFARM" submit in-allocation.json -j 4 --launcher "$launcher"
+salloc --quiet -n 4 --mem=4G "$BFARM" submit in-allocation.json -j 4 --launcher "${launchers[0]}"
 same_outputs local in-allocation
 echo "ok: workers as steps of one allocation, at $SECONDS s"
 
@@ -99,4 +125,4 @@ array=
 same_outputs local array
 expect_text cluster/slurmctld.log "requeue job"
 echo "ok: a job array, with a node killed, at $SECONDS s"
-echo "5 passed, 0 failed"
+echo "6 passed, 0 failed"
