@@ -1,5 +1,6 @@
 #include "coordinator/package/reader.h"
 
+#include <ar.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -36,6 +37,21 @@ static bool damaged_part(const struct deb_reader *reader, struct error *error) {
               *below ? below : archive_cause(reader->tar));
 }
 
+// libarchive reads a size up to its first stray character, and takes names in forms that dpkg does
+// not.
+static bool has_plain_header(const struct deb_reader *reader) {
+  struct ar_hdr header;
+  off_t place = archive_filter_bytes(reader->outer, -1) - (off_t)sizeof header;
+  if (pread(reader->descriptor, &header, sizeof header, place) != sizeof header ||
+      memcmp(header.ar_fmag, ARFMAG, sizeof header.ar_fmag) != 0)
+    return false;
+  char size[sizeof header.ar_size + 1] = "";
+  memcpy(size, header.ar_size, sizeof header.ar_size);
+  const char *digits = size + strspn(size, " ");
+  size_t length = strspn(digits, DIGITS);
+  return digits[length] == ' ' || digits + length == size + sizeof header.ar_size;
+}
+
 static const char *next_member(struct deb_reader *reader, const char *wanted, struct error *error) {
   int status = archive_read_next_header(reader->outer, &reader->header);
   const char *name = status == ARCHIVE_OK ? archive_entry_pathname(reader->header) : NULL;
@@ -43,7 +59,11 @@ static const char *next_member(struct deb_reader *reader, const char *wanted, st
     error_set(error, DAMAGED "it has no %s", wanted);
   else if (!name)
     damaged(reader->outer, error);
-  return name;
+  else if (!has_plain_header(reader))
+    error_set(error, DAMAGED "the header of %s is malformed", name);
+  else
+    return name;
+  return NULL;
 }
 
 // A later minor version, and further lines, are to be ignored.

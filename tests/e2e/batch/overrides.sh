@@ -20,3 +20,21 @@ expect_report out '.warnings | any(test("nothing matches no image"))'
 submit 0 all-flat 'options: {reorder_blocks: false, split_functions: false}'
 cmp out/bin/flat all-flat/bin/flat
 ! cmp -s out/bin/plain all-flat/bin/plain || fail "the options leaked to another image"
+
+# An override for each of many images costs linear time. Trying each on each would be 1.6 billion matches.
+mkdir many
+head -c 64 root/bin/plain >header
+python3 - <<'END'
+import json
+
+header = open("header", "rb").read()
+overrides = []
+for i in range(40000):
+    with open(f"many/p{i}.so", "wb") as image:
+        image.write(header)
+    overrides.append({"images": f"p{i}.s*" if i % 2 else f"/p{i}.so", "exclude": True})
+json.dump({"root": "many", "images": ".", "mode": "shuffle", "output": "none", "overrides": overrides},
+          open("none.json", "w"))
+END
+expect_status 0 "$BFARM" submit none.json
+expect_report none '.summary.unchanged == 40000 and .warnings == []'

@@ -70,6 +70,7 @@ PACKED_CONTROL = COMPRESSORS["gz"](control()[1])
 write("bad-control-bit", FORMAT, ("control.tar.gz", flipped(PACKED_CONTROL, PACKED_CONTROL.index(b"a test"))), DATA)
 write("bad-sum", FORMAT, control(md5sums=SUMS), ("data.tar", flipped(TAR, TAR.index(b"GLIBC"))))
 write("bad-tar-header", FORMAT, control(), ("data.tar", flipped(TAR, TAR.index(b"./caf"))))
+(FOLDER / "bad-size.deb").write_bytes((FOLDER / "good-gz.deb").read_bytes().replace(b" 4  ", b" 4! ", 1))
 write("bad-cut", FORMAT, control(), DATA, cut=700)
 write("bad-pax", FORMAT, control(), ("data.tar", tar({"./tool": PROGRAM, "./" + "x" * 200: b""},
                                                      format=tarfile.PAX_FORMAT)))
