@@ -201,7 +201,13 @@ static bool check_profiles_matched(struct run *run) {
 
 static bool rewrite_images(struct run *run) {
   process_all(&run->batch, &run->pass);
-  return batch_cancelled(&run->batch) || check_profiles_matched(run);
+  if (batch_cancelled(&run->batch) || check_profiles_matched(run))
+    return true;
+  // Images that were held back have yet to say why a profile did not suit them.
+  vector_each (item, &run->batch.images)
+    if (run->pass.hold || item->outcome.package)
+      announce_item(&run->batch, item);
+  return false;
 }
 
 static bool check(struct run *run) {

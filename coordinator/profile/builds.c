@@ -199,6 +199,7 @@ void resolve_builds(struct profile *profile, const struct build_search *search, 
     }
     if (!was_recorded_on(recording, &image)) {
       recording->build_path = NULL;
+      recording->is_misnamed = true;
       profile_add(profile, recording);
     } else if (image_section_named(&image, ADDRESS_MAP_SECTION)) {
       resolve_output(profile, recording, &image, search);

@@ -32,8 +32,9 @@ struct recording {
   uint64_t plain_samples; // Those of them that are in `counts.samples`.
   uint64_t branches;
 
-  bool translated; // Some of it was taken on an output of bfarm, and led back to this original.
-  bool is_current; // Its build is one of the batch's images, so it is stale for none.
+  bool translated;  // Some of it was taken on an output of bfarm, and led back to this original.
+  bool is_misnamed; // It does not fit the build that it names.
+  bool is_current;  // Its build is one of the batch's images, so it is stale for none.
 
   const char *build_path;  // Where this very build was found, or NULL.
   const char *output_path; // Where an output of it was, which holds its code too, or NULL.

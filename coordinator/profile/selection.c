@@ -12,6 +12,10 @@
 // Below this, a profile is worth recording again.
 #define GOOD_SHARE (SHARE_SCALE * 4 / 5)
 
+#define MISFIT_ADVICE                                                                              \
+  "if it was recorded on an output in a container or chroot, record it with `perf record "         \
+  "--buildid-mmap`, and list that output among \"profiles\""
+
 struct selection {
   const struct profile_subject *subject;
   struct arena *arena;
@@ -62,13 +66,10 @@ static void take_same(struct selection *selection, struct recording *recording) 
     take(selection, recording, counts, placed);
     return;
   }
-  complain(
-      selection,
-      arena_format(selection->arena,
-                   "only %u%% of a profile fits this build, so it is not used; if it was "
-                   "recorded on an output in a container or chroot, record it with `perf record "
-                   "--buildid-mmap`, and list that output among \"profiles\"",
-                   share_of(placed, recorded) * 100 / SHARE_SCALE));
+  complain(selection,
+           arena_format(selection->arena,
+                        "only %u%% of a profile fits this build, so it is not used; " MISFIT_ADVICE,
+                        share_of(placed, recorded) * 100 / SHARE_SCALE));
 }
 
 // A branch counts as placed only if its source is: fdata would else fit any program with a main().
@@ -94,6 +95,11 @@ static bool take_stale(struct selection *selection, struct recording *recording,
                        struct error *error) {
   const struct profile_subject *subject = selection->subject;
   struct arena *scratch = &selection->scratch;
+  if (recording->is_misnamed) {
+    complain(selection,
+             "a profile does not fit the build that it names, so it is not used; " MISFIT_ADVICE);
+    return true;
+  }
   outlined_function_vector old;
   if (!outline_recording(recording, subject->workers, scratch, &old, error))
     return false;

@@ -41,6 +41,17 @@ for id in '' "$(build_id build_id)"; do
   expect_image enough bin/program '.status == "rewritten"'
 done
 
+# Images that wait for a check, or for their package, give the warning too.
+record perf.data /bin/program '' 0
+submit 2 out 'mode: "optimize", profiles: "perf.data", check: "true"'
+expect_text stderr 'only 0% of a profile fits'
+
+# The host's file may be another build than the original.
+sample host-program 1
+record perf.data /bin/program "$(tool readelf -n host-program | sed -n 's/.*Build ID: //p')" 0
+submit 2 out 'mode: "optimize", profiles: ["perf.data", "host-program"]'
+expect_text stderr 'does not fit the build that it names'
+
 # As the warning advises.
 record perf.data /bin/program "$(build_id output_build_id)" 0
 submit 0 out 'mode: "optimize", profiles: ["perf.data", "shuffled/bin/program"]'
