@@ -153,7 +153,7 @@ static bool read_request(const uint8_t *header, struct arena *arena, struct fram
 static void answer(struct server *server, task_handler *handler, void *context,
                    const struct frame *asked, struct bytes request, struct arena *arena) {
   struct buffer reply = {.arena = arena};
-  struct error error = {{0}};
+  struct error error = {0};
   server->request = asked->number;
   server->request_start = cpu_milliseconds();
   server->busy = true;

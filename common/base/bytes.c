@@ -40,3 +40,7 @@ void buffer_align(struct buffer *buffer, size_t alignment) {
   size_t padding = align_up(buffer->size, alignment) - buffer->size;
   memset(buffer_extend(buffer, padding), 0, padding);
 }
+
+bool bytes_start_with(struct bytes bytes, const char *text) {
+  return bytes.size >= strlen(text) && !memcmp(bytes.data, text, strlen(text));
+}

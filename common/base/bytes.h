@@ -14,7 +14,13 @@ struct bytes {
 };
 
 bool bytes_equal(struct bytes a, struct bytes b);
+bool bytes_start_with(struct bytes bytes, const char *text);
 char *bytes_to_hex(struct arena *arena, struct bytes bytes);
+
+// Without its terminating zero.
+static inline struct bytes text_bytes(const char *text) {
+  return (struct bytes){(const uint8_t *)text, strlen(text)};
+}
 
 // Start one as `struct buffer buffer = {.arena = arena}`. Integers are written little-endian.
 struct buffer {

@@ -10,3 +10,7 @@ struct digest digest_of(struct bytes bytes) {
 uint64_t hash_of(const void *data, size_t size, uint64_t seed) {
   return XXH3_64bits_withSeed(data, size, seed);
 }
+
+const char *digest_name(struct arena *arena, struct digest digest) {
+  return bytes_to_hex(arena, (struct bytes){(const uint8_t *)&digest, sizeof digest});
+}

@@ -11,6 +11,9 @@ struct digest {
 struct digest digest_of(struct bytes bytes);
 uint64_t hash_of(const void *data, size_t size, uint64_t seed);
 
+// In hex, for the name of a file.
+const char *digest_name(struct arena *arena, struct digest digest);
+
 static inline bool digest_equal(struct digest a, struct digest b) {
   return a.low == b.low && a.high == b.high;
 }

@@ -6,7 +6,11 @@
 
 struct error {
   char text[1024];
+  int cause; // The errno behind it, or zero.
 };
+
+// Whether an errno tells of the machine's trouble, such as a shortage, and nothing about the file.
+bool is_mishap(int cause);
 
 void error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -7,7 +7,9 @@
 #include <uv.h>
 
 #include "common/base/numbers.h"
+#include "coordinator/batch/division.h"
 #include "coordinator/batch/key.h"
+#include "coordinator/batch/outputs.h"
 #include "coordinator/batch/packages.h"
 #include "coordinator/batch/process.h"
 #include "coordinator/batch/schedule.h"
@@ -20,8 +22,6 @@
 #include "coordinator/training/training.h"
 
 enum {
-  LOCK_RETRY_MILLISECONDS = 100,
-  MOST_NAMED_PROFILES = 10,
   MEGABYTE_SHIFT = 20,
 };
 
@@ -33,6 +33,7 @@ struct run {
   uint64_t started_at;
 
   const char *report_path;
+  struct part_record record;
   bool withheld;
   enum batch_status failure; // What a step that returns false means.
   struct error error;
@@ -69,57 +70,67 @@ static void add_input(struct batch *batch, const struct input *input) {
   vector_push(&batch->arena, &batch->images, item);
 }
 
+static bool is_part(const struct run *run) {
+  return run->batch.request.part.count > 1;
+}
+
+// However a part ends, a merge must not take an earlier night's report for this one's.
+static void forget_report(const struct run *run) {
+  if (is_part(run) && mark_is_on(&report_mark, run->report_path))
+    unlink(run->report_path);
+}
+
 static bool find_images(struct run *run) {
   struct batch *batch = &run->batch;
+  struct part part = batch->request.part;
   text_vector warnings = {0};
-  run->inputs = find_inputs(batch->manifest, &batch->arena, &warnings);
-  if (!run->inputs.count) {
-    error_set(&run->error,
-              "\"images\" matches no program or library; its paths are relative to "
-              "\"root\", which is %s",
-              batch->manifest->root);
-    return reject(run);
-  }
-  if (run->pass.mode == MODE_OPTIMIZE &&
-      !find_profiles(batch->manifest, &batch->arena, &run->sources, &warnings, &run->error))
-    return reject(run);
+  forget_report(run);
+  if (!mark_allows(&report_mark, run->report_path, &run->error) ||
+      !mark_allows(&report_mark, batch->manifest->report, &run->error) ||
+      !find_inputs(batch->manifest, &batch->arena, &run->inputs, &warnings, &run->error))
+    return !is_mishap(run->error.cause) && reject(run);
+  find_idle_overrides(batch->manifest, &run->inputs, &batch->arena, &warnings);
+  warn_of_each(batch, &warnings);
   const char *hides_updates =
       version_suffix_warning(batch->manifest->version_suffix, &batch->arena);
   if (hides_updates)
-    vector_push(&batch->arena, &warnings, hides_updates);
-  find_idle_overrides(batch->manifest, &run->inputs, &batch->arena, &warnings);
-  warn_of_each(batch, &warnings);
+    batch_warn(batch, hides_updates);
   vector_each (input, &run->inputs)
-    if (part_owns(batch->request.part, input->path))
+    if (part_owns(part, input->path))
       add_input(batch, input);
+  if (is_part(run))
+    run->record.basis = part_bases(batch->manifest, &run->inputs, &warnings, part.count,
+                                   &batch->arena)[part.index - 1];
   return true;
 }
 
 static bool open_state(struct run *run) {
   struct batch *batch = &run->batch;
-  if (!own_build_digest(&batch->own_build, &run->error) ||
-      !workspace_open(batch->manifest->state, &batch->arena, &batch->workspace, &run->error) ||
-      !(batch->publisher = publisher_open(batch->manifest, batch->request.part, &run->error)))
+  if (!take_turn(batch, &run->error))
     return false;
-  for (bool first = true; !publisher_try_lock(batch->publisher) && !batch_cancelled(batch);
-       first = false) {
-    if (first)
-      batch_say(batch, SEVERITY_DETAIL, "waiting for another run that writes to %s",
-                batch->manifest->output);
-    uv_sleep(LOCK_RETRY_MILLISECONDS);
-  }
+  forget_report(run);
+  return own_build_digest(&batch->own_build, &run->error) &&
+         workspace_open(batch->manifest->state, &batch->arena, &batch->workspace, &run->error);
+}
+
+static bool list_profiles(struct run *run) {
+  struct batch *batch = &run->batch;
+  text_vector warnings = {0};
+  if (run->pass.mode == MODE_OPTIMIZE &&
+      !find_profiles(batch->manifest, &batch->arena, &run->sources, &warnings, &run->error))
+    return reject(run);
+  warn_of_each(batch, &warnings);
+  if (is_part(run))
+    run->record.profiles = profile_versions(&run->sources.files, &batch->arena);
   return true;
 }
 
 static bool unpack(struct run *run) {
-  // A merge must not take an earlier night's report for this one's.
-  if (run->batch.request.part.count > 1)
-    unlink(run->report_path);
   unpack_packages(&run->batch);
   return true;
 }
 
-// The commands cannot be made to pass. Nothing is published or removed, but there is a report.
+// The commands cannot be made to pass. Nothing is published, but there is a report.
 static bool withhold(struct run *run) {
   struct batch *batch = &run->batch;
   vector_each (item, &batch->images)
@@ -131,13 +142,15 @@ static bool withhold(struct run *run) {
 }
 
 static bool train(struct run *run) {
-  const char *profile = NULL;
+  struct training training = {0};
   if (!run->batch.manifest->train.count)
     return true;
-  if (!train_images(&run->batch, &profile, &run->error))
+  if (!train_images(&run->batch, &training, &run->error))
     return withhold(run);
-  if (profile)
-    vector_push(&run->batch.arena, &run->sources.files, profile);
+  run->record.any_instrumented = training.any_instrumented;
+  run->record.any_trained = training.profile;
+  if (training.profile)
+    vector_push(&run->batch.arena, &run->sources.files, training.profile);
   return true;
 }
 
@@ -173,29 +186,27 @@ static size_t count_status(const struct batch *batch, enum image_status status) 
   return count;
 }
 
-// One part of a divided batch cannot tell: the profile may be for another part's image.
 static bool check_profiles_matched(struct run *run) {
   struct batch *batch = &run->batch;
-  if (!run->pass.profiles || !profiles_file_count(run->pass.profiles) ||
-      batch->request.part.count > 1)
+  struct part_record *record = &run->record;
+  record->has_profiles = run->pass.profiles && profiles_file_count(run->pass.profiles);
+  if (!record->has_profiles)
     return true;
-  text_vector unmatched = profiles_unmatched(run->pass.profiles, &batch->arena);
-  const char *folder = batch->manifest->folder;
+  record->unmatched = profiles_unmatched(run->pass.profiles, &batch->arena);
+  record->any_matched = record->unmatched.count < profiles_file_count(run->pass.profiles);
+  vector_each (path, &record->unmatched)
+    *path = relative_to(batch->manifest->folder, *path);
+  // The profile may be for another part's image, so this is for the merge to judge.
+  if (is_part(run))
+    return true;
   // A damaged image may be the one that they were meant for, and is the thing to report.
-  if (unmatched.count && unmatched.count == profiles_file_count(run->pass.profiles) &&
-      !count_status(batch, STATUS_FAILED)) {
-    error_set(&run->error,
-              "the profiles match none of the images; `bfarm profile show %s` lists "
-              "the builds that it was recorded on",
-              relative_to(folder, unmatched.items[0]));
+  if (!record->any_matched && !count_status(batch, STATUS_FAILED)) {
+    error_set(&run->error, NO_MATCH_FORMAT, record->unmatched.items[0]);
     return reject(run);
   }
-  for (size_t i = 0; i < unmatched.count && i < MOST_NAMED_PROFILES; i++)
-    batch_warn(batch, arena_format(&batch->arena, "the profile %s matches no image",
-                                   relative_to(folder, unmatched.items[i])));
-  if (unmatched.count > MOST_NAMED_PROFILES)
-    batch_warn(batch, arena_format(&batch->arena, "%zu more profiles match no image",
-                                   unmatched.count - MOST_NAMED_PROFILES));
+  batch->sweep.spare_all = !record->any_matched;
+  text_vector warnings = describe_unmatched(&record->unmatched, &batch->arena);
+  warn_of_each(batch, &warnings);
   return true;
 }
 
@@ -215,7 +226,7 @@ static bool check(struct run *run) {
 }
 
 // Without checks, each image that is in no package was published as soon as it was finished.
-static bool publish(struct run *run) {
+static bool publish_held(struct run *run) {
   vector_each (item, &run->batch.images)
     if (run->pass.hold && !item->outcome.package)
       publish_item(&run->batch, item);
@@ -223,21 +234,13 @@ static bool publish(struct run *run) {
   return true;
 }
 
-static void spare_names(struct publisher *publisher, const struct input *input) {
-  publisher_spare(publisher, input->path);
-  vector_each (name, &input->hard_links)
-    publisher_spare(publisher, *name);
-  vector_each (name, &input->links)
-    publisher_spare(publisher, *name);
-}
-
+// What a part has not published may yet apply, for all it knows. The merge decides.
 static bool remove_leftovers(struct run *run) {
   struct batch *batch = &run->batch;
-  vector_each (input, &run->inputs)
-    if (!part_owns(batch->request.part, input->path))
-      spare_names(batch->publisher, input);
   cache_trim(&batch->cache);
-  return publisher_sweep(batch->publisher, &batch->record.removed_outputs, &run->error);
+  spare_failures(batch);
+  batch->sweep.spare_all |= is_part(run);
+  return withdraw_outputs(batch, &run->error);
 }
 
 static void summarize(struct run *run, const struct report *report, const char *report_path) {
@@ -245,10 +248,6 @@ static void summarize(struct run *run, const struct report *report, const char *
   char current[PATH_MAX] = "/";
   if (!getcwd(current, sizeof current))
     current[1] = '\0';
-  size_t removed = batch->record.removed_outputs;
-  if (removed)
-    batch_say(batch, SEVERITY_SUMMARY, "removed %zu earlier output%s", removed,
-              removed == 1 ? " that no longer applies" : "s that no longer apply");
   batch_say(batch, SEVERITY_SUMMARY, "%s (%.1f s)", describe_totals(report, &batch->arena),
             seconds_since(run->started_at));
   if (run->withheld)
@@ -278,26 +277,51 @@ static void list_outcomes(struct batch *batch, struct report *report) {
   }
 }
 
+static json_t *describe_part(struct run *run) {
+  run->record.part = run->batch.request.part;
+  run->record.current = run->batch.sweep.current;
+  run->record.spared = run->batch.sweep.spared;
+  return part_record_to_json(&run->record);
+}
+
 static bool write_report(struct run *run) {
   struct batch *batch = &run->batch;
   struct report report = {.images.arena = &batch->arena};
-  list_outcomes(batch, &report);
+  if (!run->record.is_rejected)
+    list_outcomes(batch, &report);
+  const char *unchecked = describe_unchecked(&report, &batch->arena);
+  if (unchecked && is_part(run))
+    batch_say(batch, SEVERITY_WARNING, "%s", unchecked);
+  else if (unchecked)
+    batch_warn(batch, unchecked);
   batch->record.retries = batch->retries;
   vector_push(&batch->arena, &batch->record.timings,
               (struct timing){"total", seconds_since(run->started_at)});
   json_t *head = run_record_to_json(&batch->record, &batch->manifest->options);
-  struct part part = batch->request.part;
-  if (part.count > 1)
-    json_object_set_new(
-        head, "part", json_pack("{s:i, s:i}", "index", (int)part.index, "count", (int)part.count));
+  if (is_part(run))
+    json_object_set_new(head, "part", describe_part(run));
   struct bytes text = report_finish(&report, head);
   json_decref(head);
   const char *path = run->report_path;
   if (!folder_make(path_folder(&batch->arena, path), &run->error) ||
-      !file_replace(path, text, &run->error))
+      !mark_replace(&report_mark, path, text, &run->error))
     return false;
-  summarize(run, &report, path);
+  if (!run->record.is_rejected)
+    summarize(run, &report, path);
   return true;
+}
+
+// A rejected part writes a report too, from which the merge learns the cause.
+static enum batch_status stop(struct run *run) {
+  struct batch *batch = &run->batch;
+  batch_say(batch, SEVERITY_ERROR, "%s", run->error.text);
+  withdraw_outdated(batch);
+  run->record.stopped = arena_text(&batch->arena, run->error.text);
+  run->record.is_rejected = run->failure == BATCH_REJECTED;
+  bool reports = run->withheld || (run->record.is_rejected && is_part(run) && batch->has_turn);
+  if (reports && !write_report(run))
+    batch_say(batch, SEVERITY_ERROR, "%s", run->error.text);
+  return run->failure;
 }
 
 static enum batch_status run_steps(struct run *run) {
@@ -305,10 +329,10 @@ static enum batch_status run_steps(struct run *run) {
     bool (*run)(struct run *run);
     const char *timing;
   } steps[] = {
-      {find_images, "find"}, {open_state, "wait"},        {unpack, "unpack"},
-      {train, "train"},      {read_profiles, "profiles"}, {rewrite_images, "rewrite"},
-      {check, "check"},      {publish, "publish"},        {remove_leftovers, "clean"},
-      {write_report, NULL},
+      {find_images, "find"},       {open_state, "wait"}, {list_profiles, "list"},
+      {unpack, "unpack"},          {train, "train"},     {read_profiles, "profiles"},
+      {rewrite_images, "rewrite"}, {check, "check"},     {publish_held, "publish"},
+      {remove_leftovers, "clean"}, {write_report, NULL},
   };
   struct batch *batch = &run->batch;
   for (size_t i = 0; i < COUNT_OF(steps); i++) {
@@ -316,12 +340,8 @@ static enum batch_status run_steps(struct run *run) {
     bool done = steps[i].run(run);
     if (steps[i].timing && batch_cancelled(batch))
       return BATCH_CANCELLED;
-    if (!done) {
-      batch_say(batch, SEVERITY_ERROR, "%s", run->error.text);
-      if (run->withheld && !write_report(run))
-        batch_say(batch, SEVERITY_ERROR, "%s", run->error.text);
-      return run->failure;
-    }
+    if (!done)
+      return stop(run);
     vector_push(&batch->arena, &batch->record.timings,
                 (struct timing){steps[i].timing, seconds_since(start)});
   }
@@ -354,7 +374,7 @@ enum batch_status batch_run(const struct batch_request *request) {
   enum batch_status status = run_steps(&run);
   if (run.pass.profiles)
     profiles_free(run.pass.profiles);
-  publisher_close(run.batch.publisher);
+  site_close(&run.batch.site);
   workspace_close(&run.batch.workspace);
   arena_release(&run.batch.arena);
   return status;

@@ -6,7 +6,7 @@
 
 #include "coordinator/batch/observer.h"
 #include "coordinator/manifest/manifest.h"
-#include "coordinator/output/publisher.h"
+#include "coordinator/output/part.h"
 #include "coordinator/pool/pool.h"
 
 // Zero means the default for each number.

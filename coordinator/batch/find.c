@@ -1,5 +1,6 @@
 #include "coordinator/batch/find.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -17,14 +18,26 @@ struct finder {
   struct arena *arena;
   struct passed_over passed_over;
   input_vector inputs; // One for each time that a name was found, until they are merged.
+  const char *overlap; // A named file that lies where the batch writes.
 };
 
-static void add_problem(void *context, const char *path, const char *reason) {
+static void add_problem(void *context, const char *path, const struct error *reason) {
   struct finder *finder = context;
+  if (!strcmp(reason->text, AVOIDED_REASON))
+    finder->overlap = arena_text(finder->arena, path);
   vector_push(finder->arena, &finder->inputs,
               (struct input){.path = arena_text(finder->arena, path),
                              .kind = INPUT_BAD,
-                             .reason = arena_text(finder->arena, reason)});
+                             .reason = arena_text(finder->arena, reason->text),
+                             .is_mishap = is_mishap(reason->cause)});
+}
+
+// An output that lacks one of its names would pass for whole.
+static void note_mishap(struct finder *finder, const char *path) {
+  struct error error;
+  error_set_errno(&error, "cannot read");
+  if (is_mishap(error.cause))
+    add_problem(finder, *path ? path : ".", &error);
 }
 
 static bool is_package(const char *path, struct bytes start) {
@@ -92,7 +105,7 @@ static void add_file(void *context, const struct resolution *file, bool named) {
   ssize_t size = read_start(finder->manifest->root, file->path, &start, &error);
   struct input input = {.path = file->path, .status = file->status};
   if (size < 0)
-    add_problem(finder, file->path, error.text);
+    add_problem(finder, file->path, &error);
   else if (classify((struct bytes){(const uint8_t *)&start, (size_t)size}, named, &input))
     keep_input(finder, input, &file->links);
   else
@@ -143,13 +156,18 @@ static void add_neighbours(struct finder *finder, const char *folder, size_t kno
   const char *root = finder->manifest->root;
   struct arena scratch = {0};
   text_vector names;
-  folder_list(&scratch, path_join(&scratch, root, folder), &names);
+  if (!folder_list(&scratch, path_join(&scratch, root, folder), &names))
+    note_mishap(finder, folder);
   vector_each (name, &names) {
     struct resolution file = {.path = path_join(&scratch, folder, *name)};
-    if (lstat(path_join(&scratch, root, file.path), &file.status))
+    const char *path = file.path;
+    bool is_seen = !lstat(path_join(&scratch, root, path), &file.status);
+    bool is_link = is_seen && S_ISLNK(file.status.st_mode);
+    if (!is_seen || (is_link && !path_resolve(&scratch, root, path, &file))) {
+      note_mishap(finder, path);
       continue;
-    if (S_ISLNK(file.status.st_mode) ? !path_resolve(&scratch, root, file.path, &file)
-                                     : file.status.st_nlink == 1)
+    }
+    if (!is_link && file.status.st_nlink == 1)
       continue;
     struct input input = {.path = file.path, .status = file.status};
     const struct input *same =
@@ -178,8 +196,8 @@ static void gather_names(struct finder *finder) {
   qsort(finder->inputs.items, finder->inputs.count, sizeof(struct input), compare_paths);
 }
 
-input_vector find_inputs(const struct manifest *manifest, struct arena *arena,
-                         text_vector *warnings) {
+bool find_inputs(const struct manifest *manifest, struct arena *arena, input_vector *inputs,
+                 text_vector *warnings, struct error *error) {
   const char *written[] = {manifest->output, manifest->state, manifest->debug_output,
                            manifest->cache};
   struct finder finder = {.manifest = manifest, .arena = arena};
@@ -194,10 +212,18 @@ input_vector find_inputs(const struct manifest *manifest, struct arena *arena,
       vector_push(arena, warnings,
                   arena_format(arena, "\"images\": %s matches no program or library", *pattern));
   }
-  passed_over_finish(&finder.passed_over, finder.inputs.count);
-  if (finder.inputs.count)
-    gather_names(&finder);
-  return finder.inputs;
+  passed_over_finish(&finder.passed_over, finder.inputs.count && !finder.overlap);
+  if (finder.overlap)
+    return fail(error, "\"images\": %s: " AVOIDED_REASON ", and inputs are never modified",
+                finder.overlap);
+  if (!finder.inputs.count)
+    return fail(error,
+                "\"images\" matches no program or library; its paths are relative to "
+                "\"root\", which is %s",
+                manifest->root);
+  gather_names(&finder);
+  *inputs = finder.inputs;
+  return true;
 }
 
 struct profile_finder {
@@ -215,10 +241,10 @@ static void add_profile(void *context, const struct resolution *file, bool named
     vector_push(finder->arena, &finder->named, path);
 }
 
-static void add_profile_problem(void *context, const char *path, const char *reason) {
+static void add_profile_problem(void *context, const char *path, const struct error *reason) {
   struct profile_finder *finder = context;
   if (!finder->problem)
-    finder->problem = arena_format(finder->arena, "/%s: %s", path, reason);
+    finder->problem = arena_format(finder->arena, "/%s: %s", path, reason->text);
 }
 
 bool find_profiles(const struct manifest *manifest, struct arena *arena,

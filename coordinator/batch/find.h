@@ -21,14 +21,16 @@ struct input {
   text_vector links;      // Symbolic links that lead to it.
   enum input_kind kind;
   const char *reason; // If it is declined or bad.
+  bool is_mishap;     // It is bad through the machine's trouble, not its own.
   struct stat status;
 };
 typedef VECTOR(struct input) input_vector;
 
 // Sorted by path. Besides the names that the manifest leads to, an image has those that lie
-// beside it, such as a library's soname link.
-input_vector find_inputs(const struct manifest *manifest, struct arena *arena,
-                         text_vector *warnings);
+// beside it, such as a library's soname link. Fails if there is none, or if one is named that lies
+// where the batch writes.
+bool find_inputs(const struct manifest *manifest, struct arena *arena, input_vector *inputs,
+                 text_vector *warnings, struct error *error);
 
 // Fills in `files` and `optional_files`. Fails if something that is named cannot be found.
 bool find_profiles(const struct manifest *manifest, struct arena *arena,

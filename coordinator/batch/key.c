@@ -1,6 +1,5 @@
 #include "coordinator/batch/key.h"
 
-#include <fcntl.h>
 #include <linux/limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,14 +8,11 @@
 
 #include "common/elf/checksum_file.h"
 #include "coordinator/debug/debug.h"
+#include "coordinator/files/folder.h"
 
 bool own_build_digest(struct digest *digest, struct error *error) {
-  int descriptor = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0)
-    return fail_errno(error, "cannot read bfarm's own executable");
-  bool done = file_digest(descriptor, digest, error);
-  close(descriptor);
-  return done;
+  return file_digest_at("/proc/self/exe", digest, error) ||
+         fail_within(error, "bfarm's own executable");
 }
 
 static void add_extended_attributes(struct buffer *key, const char *path) {
@@ -37,10 +33,14 @@ static struct digest finish_key(struct buffer *key) {
   return digest;
 }
 
-struct digest job_key(const struct image_job *job, struct digest counts, struct digest own_build) {
+bool job_key(const struct image_job *job, struct digest counts, struct digest own_build,
+             struct digest *digest, struct error *error) {
+  struct digest debug;
+  if (!debug_file_digest(job, &debug, error))
+    return false;
   struct arena arena = {0};
   struct buffer key = {.arena = &arena};
-  struct digest digests[] = {own_build, job->name.digest, counts, debug_file_digest(job)};
+  struct digest digests[] = {own_build, job->name.digest, counts, debug};
   buffer_append(&key, digests, sizeof digests);
   record_pack(&options_type, &job->options, &key);
   buffer_uleb(&key, job->excluded.count);
@@ -49,7 +49,8 @@ struct digest job_key(const struct image_job *job, struct digest counts, struct 
   buffer_text(&key, job->path);
   buffer_uleb(&key, checksum_file_beside(job->name.path, &arena) != NULL);
   add_extended_attributes(&key, job->name.path); // One may be a signature.
-  return finish_key(&key);
+  *digest = finish_key(&key);
+  return true;
 }
 
 struct digest attributes_key(struct digest content, const char *path) {

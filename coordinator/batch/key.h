@@ -7,7 +7,8 @@
 bool own_build_digest(struct digest *digest, struct error *error);
 
 // Of all that rewrite_image() reads for this job, be it in the image or beside it.
-struct digest job_key(const struct image_job *job, struct digest counts, struct digest own_build);
+bool job_key(const struct image_job *job, struct digest counts, struct digest own_build,
+             struct digest *digest, struct error *error);
 
 // Of `content`, and of what an output takes over from the file at `path`.
 struct digest attributes_key(struct digest content, const char *path);

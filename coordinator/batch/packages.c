@@ -1,10 +1,10 @@
 #include "coordinator/batch/packages.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "coordinator/batch/key.h"
+#include "coordinator/batch/outputs.h"
 #include "coordinator/batch/process.h"
 #include "coordinator/batch/schedule.h"
 #include "coordinator/batch/settings.h"
@@ -29,15 +29,6 @@ static const char *package_name(void *batch, size_t task) {
   return package_at(batch, task)->item.input.path;
 }
 
-static bool digest_at(const char *path, struct digest *digest, struct error *error) {
-  int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  if (descriptor < 0)
-    return fail_errno(error, "cannot open");
-  bool done = file_digest(descriptor, digest, error);
-  close(descriptor);
-  return done;
-}
-
 // Commands can try a member's output only in place of the same file, installed in the root.
 static void find_installed(struct batch *batch, const char *path, const char *unpacked,
                            struct arena *scratch, text_vector *installed) {
@@ -47,8 +38,8 @@ static void find_installed(struct batch *batch, const char *path, const char *un
   struct error ignored;
   if ((manifest->train.count || manifest->check.count) &&
       path_resolve(scratch, manifest->root, path, &found) && S_ISREG(found.status.st_mode) &&
-      digest_at(unpacked, &digests[0], &ignored) &&
-      digest_at(path_join(scratch, manifest->root, found.path), &digests[1], &ignored) &&
+      file_digest_at(unpacked, &digests[0], &ignored) &&
+      file_digest_at(path_join(scratch, manifest->root, found.path), &digests[1], &ignored) &&
       digest_equal(digests[0], digests[1]))
     vector_push(scratch, installed, found.path);
 }
@@ -80,11 +71,19 @@ static void add_member(struct batch *batch, struct package *package, const struc
                 .hard_links = kept.hard_links,
                 .status.st_size = (off_t)kept.size},
       .root = tree,
+      .package_version = &package->item.version,
       .installed = keep_texts(arena, &installed),
       .outcome = {.path = path_join(arena, owner, kept.path), .package = owner},
   };
   vector_push(arena, &package->unpacked, member);
   pthread_mutex_unlock(&batch->lock);
+}
+
+static bool note_version(struct item *item, struct arena *scratch, struct error *error) {
+  if (!file_digest_at(path_join(scratch, item->root, item->input.path), &item->key, error))
+    return false;
+  item->version = input_version_of(&item->input.status, item->key);
+  return true;
 }
 
 static void unpack_one(void *context, size_t task) {
@@ -98,7 +97,8 @@ static void unpack_one(void *context, size_t task) {
   struct error error;
   if (settings_for(batch->manifest, &item->input, &scratch).exclude) {
     item_settle(batch, item, STATUS_UNCHANGED, EXCLUDED_REASON);
-  } else if (!deb_unpack(path_join(&scratch, item->root, item->input.path), tree, &scratch,
+  } else if (!note_version(item, &scratch, &error) ||
+             !deb_unpack(path_join(&scratch, item->root, item->input.path), tree, &scratch,
                          &contents, &error)) {
     item_settle(batch, item, STATUS_FAILED, error.text);
   } else {
@@ -163,23 +163,21 @@ static bool publish_package(struct batch *batch, struct package *package, struct
   struct arena *arena = key->arena;
   const char *suffix = suffix_for(batch, arena);
   const char *source = path_join(arena, item->root, item->input.path);
-  if (!digest_at(source, &item->key, error))
-    return false;
   buffer_append(key, &item->key, sizeof item->key);
   buffer_text(key, suffix);
   struct publication publication = {
       .source = item->input.path,
+      .input = item->version,
       .path = deb_output_path(item->input.path, suffix, arena),
       .content = attributes_key(digest_of(buffer_bytes(key)), source),
   };
-  item->outcome.cached = publisher_has(batch->publisher, &publication);
+  item->outcome.cached = is_published(&batch->site, &publication);
   if (!item->outcome.cached && !stage_package(batch, package, source, arena, error))
     return false;
-  struct stat now;
-  if (stat(source, &now) || !same_file_version(&item->input.status, &now))
+  if (!file_unchanged(source, &item->input.status, &item->key))
     return fail(error, CHANGED_REASON);
   publication.staged = item->staged;
-  if (!publisher_put(batch->publisher, &publication, error))
+  if (!batch_publish(batch, &publication, error))
     return false;
   item->outcome.status = STATUS_REWRITTEN;
   item->outcome.package_output = batch_keep_text(batch, publication.path);

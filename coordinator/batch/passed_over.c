@@ -4,6 +4,7 @@
 #include "common/base/digest.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/ownership/mark.h"
 
 #define MAGIC "BFOTHER1"
 
@@ -14,6 +15,8 @@ enum {
   // Raised when bfarm takes a new kind of file, so that those passed over before are read again.
   KINDS_REVISION = 1,
 };
+
+static const struct mark list_mark = {"a list of files", .start = MAGIC};
 
 static uint64_t hash_status(const struct stat *status) {
   uint64_t facts[] = {status->st_dev,
@@ -30,7 +33,8 @@ void passed_over_load(struct passed_over *files, const char *state) {
   files->path = path_join(&files->arena, state, "passed-over");
   struct bytes content;
   struct error ignored;
-  if (!file_read(&files->arena, files->path, SIZE_LIMIT, &content, &ignored))
+  if (!mark_is_on(&list_mark, files->path) ||
+      !file_read(&files->arena, files->path, SIZE_LIMIT, &content, &ignored))
     return;
   struct cursor cursor = cursor_over(content, files->path);
   if (cursor_u64(&cursor) != load_le(MAGIC, strlen(MAGIC)))
@@ -63,7 +67,7 @@ void passed_over_finish(struct passed_over *files, bool save) {
     struct buffer content = {.arena = &files->arena};
     buffer_append(&content, MAGIC, strlen(MAGIC));
     buffer_append(&content, seen.data, seen.size);
-    file_replace(files->path, buffer_bytes(&content), &ignored);
+    mark_replace(&list_mark, files->path, buffer_bytes(&content), &ignored);
   }
   arena_release(&files->arena);
 }

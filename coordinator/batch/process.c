@@ -6,6 +6,7 @@
 #include "common/base/parallel.h"
 #include "common/profile/names.h"
 #include "coordinator/batch/key.h"
+#include "coordinator/batch/outputs.h"
 #include "coordinator/batch/schedule.h"
 #include "coordinator/batch/settings.h"
 #include "coordinator/cache/result.h"
@@ -30,6 +31,7 @@ struct attempt {
   struct arena arena;
   struct image image;
   bool is_open;
+  bool is_digested;
   struct image snapshot;
   struct stat version; // Of the input, before anything was read.
   struct image_job job;
@@ -57,8 +59,8 @@ static bool stop_without_profile(struct attempt *attempt, const char *reason) {
 }
 
 static bool input_unchanged(const struct attempt *attempt) {
-  struct stat now;
-  return !stat(attempt->job.name.path, &now) && same_file_version(&attempt->version, &now);
+  const struct image_name *name = &attempt->job.name;
+  return file_unchanged(name->path, &attempt->version, attempt->is_digested ? &name->digest : NULL);
 }
 
 static bool open_input(struct attempt *attempt) {
@@ -104,6 +106,8 @@ static bool prepare_job(struct attempt *attempt, const struct image_settings *se
     return stop_without_profile(attempt, "no profile covers it");
   if (!file_digest(attempt->image.file.descriptor, &job->name.digest, &attempt->error))
     return stop_on_error(attempt);
+  attempt->is_digested = true;
+  attempt->item->version = input_version_of(&attempt->version, job->name.digest);
   if (optimizing && !find_counts(attempt))
     return false;
   job->options = settings->options;
@@ -116,8 +120,9 @@ static bool prepare_job(struct attempt *attempt, const struct image_settings *se
   vector_append(&attempt->arena, &job->excluded, attempt->pass->excluded.items,
                 attempt->pass->excluded.count);
   vector_sort(&job->excluded);
-  attempt->item->key = job_key(job, attempt->profile.digest, attempt->batch->own_build);
-  return true;
+  return job_key(job, attempt->profile.digest, attempt->batch->own_build, &attempt->item->key,
+                 &attempt->error) ||
+         stop_on_error(attempt);
 }
 
 static struct publication publication_of(const struct item *item, const struct image_result *result,
@@ -127,6 +132,7 @@ static struct publication publication_of(const struct item *item, const struct i
   struct digest content = {item->key.low ^ result->rewritten.count, item->key.high};
   struct publication publication = {
       .source = item->outcome.package ? item->outcome.package : input->path,
+      .input = item->outcome.package ? *item->package_version : item->version,
       .debug_path = result->wrote_debug_output ? debug_path_for(arena, result->build_id) : NULL,
       .content = attributes_key(content, path_join(arena, item->root, input->path)),
       .staged = item->staged,
@@ -184,12 +190,21 @@ static bool take_from_cache(struct attempt *attempt) {
   if (attempt->result.status != STATUS_REWRITTEN || attempt->pass->results_only)
     return true;
   struct publication publication = publication_of(item, &attempt->result, &attempt->arena);
-  if (!is_held(item, attempt->pass) && publisher_has(batch->publisher, &publication))
+  if (!is_held(item, attempt->pass) && is_published(&batch->site, &publication))
     return true;
   if (!create_files(attempt))
     return false;
   struct cached_files files = files_of(attempt);
   return cache_restore(&batch->cache, item->key, &files);
+}
+
+static bool check_snapshot(const struct attempt *attempt, int copy, struct error *error) {
+  struct stat now;
+  struct digest digest;
+  if (!stat(attempt->job.name.path, &now) && same_file_version(&attempt->version, &now))
+    return true;
+  return file_digest(copy, &digest, error) &&
+         (digest_equal(digest, attempt->job.name.digest) || fail(error, CHANGED_REASON));
 }
 
 // The pipeline trusts what it has checked once, so it gets a copy that no one can write to.
@@ -200,10 +215,10 @@ static bool open_snapshot(void *context, struct error *error) {
   int copy = workspace_create(&attempt->batch->workspace, &attempt->arena, &path, error);
   if (copy < 0)
     return false;
-  bool copied = file_copy(attempt->image.file.descriptor, copy, error);
+  bool copied = file_copy(attempt->image.file.descriptor, copy, error) &&
+                check_snapshot(attempt, copy, error);
   close(copy);
-  bool opened = copied && (input_unchanged(attempt) || fail(error, CHANGED_REASON)) &&
-                image_open(path, &attempt->snapshot, error);
+  bool opened = copied && image_open(path, &attempt->snapshot, error);
   unlink(path);
   return opened;
 }
@@ -266,7 +281,11 @@ static void produce(struct attempt *attempt, const struct image_settings *settin
          item->input.reason);
     return;
   }
-  bool existed = !stat(attempt->job.name.path, &attempt->version);
+  if (stat(attempt->job.name.path, &attempt->version)) {
+    error_set_errno(&attempt->error, "cannot open");
+    stop_on_error(attempt);
+    return;
+  }
   mapping_guard_begin();
   bool prepared = prepare_job(attempt, settings);
   mapping_guard_end();
@@ -275,7 +294,7 @@ static void produce(struct attempt *attempt, const struct image_settings *settin
     attempt->has_result = item->outcome.cached || run_pipeline(attempt);
     finish_files(attempt);
   }
-  if (existed && !input_unchanged(attempt))
+  if (!input_unchanged(attempt))
     stop(attempt, STATUS_FAILED, CHANGED_REASON);
 }
 
@@ -387,8 +406,7 @@ void publish_item(struct batch *batch, struct item *item) {
     struct arena arena = {0};
     struct publication publication = publication_of(item, item->outcome.result, &arena);
     struct error error;
-    if ((publication.path || publication.debug_path) &&
-        !publisher_put(batch->publisher, &publication, &error))
+    if ((publication.path || publication.debug_path) && !batch_publish(batch, &publication, &error))
       item_settle(batch, item, STATUS_FAILED, error.text);
     item_unstage(item);
     arena_release(&arena);

@@ -6,6 +6,7 @@
 #include "coordinator/batch/batch.h"
 #include "coordinator/batch/find.h"
 #include "coordinator/cache/cache.h"
+#include "coordinator/output/sweep.h"
 #include "coordinator/output/workspace.h"
 #include "coordinator/package/deb.h"
 #include "coordinator/report/report.h"
@@ -19,12 +20,15 @@ struct item {
   struct input input;
   const char *root; // The tree that it lies in.
   struct outcome outcome;
-  struct digest key; // Of all that decides the output.
+  struct input_version version;                // Of the input, as it was read.
+  const struct input_version *package_version; // Of the package that it is in.
+  struct digest key;                           // Of all that decides the output.
   // Finished files in the workspace, until they are published.
   const char *staged;
   const char *staged_debug;
   text_vector installed; // The paths under the manifest's root at which commands see the output.
   const char *condemned; // Why no pass may rewrite it again, or NULL.
+  bool failed_check;     // It was "check" that condemned it.
   // What to report if training gives it no profile.
   enum image_status untrained_status;
   const char *untrained_reason;
@@ -43,7 +47,9 @@ struct batch {
   struct cache cache;
   struct digest own_build;
   struct workspace workspace;
-  struct publisher *publisher;
+  struct site site;
+  bool has_turn; // No other run is in the way, and the site's receipts are read.
+  bool has_swept;
   VECTOR(struct item) images;
   VECTOR(struct package) packages;
   _Atomic uint64_t retries;
@@ -53,6 +59,7 @@ struct batch {
   pthread_mutex_t lock; // For what follows, and for the observer.
   struct arena arena;
   struct run_record record;
+  struct sweep sweep;
 };
 
 // What to make of each image.

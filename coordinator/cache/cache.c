@@ -14,6 +14,7 @@
 #include "coordinator/cache/result.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/ownership/mark.h"
 
 #define ENTRY_MAGIC "BFCACHE1"
 #define DRAFT_PREFIX "draft-"
@@ -24,7 +25,6 @@ enum {
   ACCELERATION = 12, // Code compresses slowly, and not much better without it.
   LARGEST_RESULT = 1 << 30,
   DRAFT_LIFE_SECONDS = 3600, // An older draft was left by a run that died.
-  ENTRY_NAME_LENGTH = 2 * sizeof(struct digest),
   DISK_BLOCK = 4096,
 };
 
@@ -42,6 +42,9 @@ struct block_header {
   uint32_t is_difference; // The block was XORed with the input's bytes at the same offset.
 };
 
+// The folder is the user's choice, and may hold other things.
+static const struct mark entry_mark = {"an entry", .start = ENTRY_MAGIC};
+
 // An entry being read or written.
 struct stream {
   int descriptor;
@@ -53,8 +56,7 @@ struct stream {
 };
 
 static const char *entry_path(const struct cache *cache, struct digest key, struct arena *arena) {
-  return path_join(arena, cache->folder,
-                   bytes_to_hex(arena, (struct bytes){(const uint8_t *)&key, sizeof key}));
+  return path_join(arena, cache->folder, digest_name(arena, key));
 }
 
 static void make_block_buffers(struct stream *stream) {
@@ -284,9 +286,22 @@ struct entry_use {
   const char *path;
 };
 
-// The folder is the user's choice, and may hold other things.
-static bool is_entry_name(const char *name) {
-  return strlen(name) == ENTRY_NAME_LENGTH && !name[strspn(name, "0123456789abcdef")];
+static bool is_abandoned_draft(const char *path, const struct stat *status) {
+  return is_unique_name(path_name(path), DRAFT_PREFIX) && S_ISREG(status->st_mode) &&
+         status->st_mtime + DRAFT_LIFE_SECONDS < time(NULL) &&
+         (!status->st_size || mark_is_on(&entry_mark, path));
+}
+
+// Files are opened only if the cache may be too full.
+static void drop_oldest(const struct cache *cache, struct entry_use *entries, size_t count) {
+  uint64_t total = 0;
+  for (size_t i = count; i-- > 0;) {
+    if (!mark_is_on(&entry_mark, entries[i].path))
+      continue;
+    total += entries[i].size;
+    if (total > cache->capacity)
+      unlink(entries[i].path);
+  }
 }
 
 void cache_trim(const struct cache *cache) {
@@ -300,18 +315,16 @@ void cache_trim(const struct cache *cache) {
     struct stat status;
     if (lstat(path, &status))
       continue;
-    if (!strncmp(*name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) &&
-        status.st_mtime + DRAFT_LIFE_SECONDS < time(NULL))
+    if (is_abandoned_draft(path, &status))
       unlink(path);
-    if (!is_entry_name(*name))
+    if (!is_digest_name(*name))
       continue;
     uint64_t size = align_up((uint64_t)status.st_size, DISK_BLOCK);
     vector_push(&arena, &entries, (struct entry_use){modification_time(&status), size, path});
     total += size;
   }
   vector_sort(&entries);
-  for (size_t i = 0; i < entries.count && total > cache->capacity; i++)
-    if (!unlink(entries.items[i].path))
-      total -= entries.items[i].size;
+  if (total > cache->capacity)
+    drop_oldest(cache, entries.items, entries.count);
   arena_release(&arena);
 }

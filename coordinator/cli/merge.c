@@ -1,23 +1,18 @@
 #include "coordinator/cli/merge.h"
 
-#include <stdio.h>
-
+#include "coordinator/batch/merge.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/terminal.h"
-#include "coordinator/report/merge.h"
-#include "coordinator/report/summary.h"
 
 static int merge(const char *path, uint64_t parts, struct arena *arena) {
   struct manifest manifest;
   struct error error;
-  struct report report = {.images.arena = arena};
-  bool loaded = manifest_load(path, arena, &manifest, &error);
-  if (!loaded || !merge_reports(&manifest, parts, &report, &error)) {
+  if (!manifest_load(path, arena, &manifest, &error)) {
     terminal_error("%s", error.text);
-    return loaded ? EXIT_FAILED : EXIT_USAGE;
+    return EXIT_USAGE;
   }
-  puts(describe_totals(&report, arena));
-  return report.counts[STATUS_FAILED] ? EXIT_FAILED : EXIT_DONE;
+  struct terminal terminal = {0};
+  return (int)batch_merge(&manifest, parts, terminal_observer(&terminal));
 }
 
 int merge_reports_main(int argc, char **argv) {
@@ -29,8 +24,10 @@ int merge_reports_main(int argc, char **argv) {
       .name = "merge-reports",
       .operands = "MANIFEST",
       .description =
-          "Joins the reports of `bfarm submit --part K/N` into the manifest's report.\n\n"
-          "Exit status: 0 if no image failed; 1 if some did, or a part has no report.",
+          "Ends a batch that was run with `bfarm submit --part K/N`: joins the parts' reports "
+          "into\n"
+          "the manifest's, and removes the outputs that no longer apply.\n\n"
+          "Exit status: that of a single run; 1 also if a part's report is missing or out of date.",
       .options = &option,
       .option_count = 1,
   };

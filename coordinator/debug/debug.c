@@ -193,6 +193,13 @@ static bool update_all(struct debug_job *debug, const struct image *separate) {
          section_table_write(debug->output, debug->job->output, debug->error);
 }
 
+// An output made as if there were no debug file would replace a better one.
+static bool accept_absence(const struct error *objection, struct error *error) {
+  if (is_mishap(objection->cause))
+    *error = *objection;
+  return !is_mishap(objection->cause);
+}
+
 bool debug_update(const struct image_job *job, struct container *container,
                   const struct address_map *map, const fragment_vector *fragments,
                   struct arena *arena, struct image_result *result, struct error *error) {
@@ -205,11 +212,15 @@ bool debug_update(const struct image_job *job, struct container *container,
                             .error = error};
   const struct image *image = job->image;
   struct image separate;
-  const char *objection = NULL;
+  struct error objection = {0};
   bool has_separate = job->debug_output >= 0 && !has_dwarf(image) &&
                       debug_file_open(job, &debug.scratch, &separate, &objection);
-  if (!has_separate && objection)
-    warn(&debug, "%s", objection);
+  if (!has_separate && !accept_absence(&objection, error)) {
+    arena_release(&debug.scratch);
+    return false;
+  }
+  if (!has_separate && *objection.text)
+    warn(&debug, "%s", objection.text);
   if (image_section_named(image, ".stab"))
     warn(&debug, "its stabs describe the old code only");
   bool has_work = has_separate || has_dwarf(image) || has_mini(image) ||
@@ -235,12 +246,11 @@ static enum detail detail_in(const struct image *image) {
 }
 
 // What a debugger can set breakpoints on.
-static enum detail detail_of(const struct image_job *job) {
+static enum detail detail_of(const struct image_job *job, struct error *objection) {
   enum detail detail = detail_in(job->image);
   struct arena arena = {0};
   struct image separate;
-  const char *objection;
-  if (detail < DETAIL_LINES && debug_file_open(job, &arena, &separate, &objection)) {
+  if (detail < DETAIL_LINES && debug_file_open(job, &arena, &separate, objection)) {
     detail = (enum detail)max_u64(detail, detail_in(&separate));
     image_close(&separate);
   }
@@ -254,7 +264,7 @@ static enum detail detail_of(const struct image_job *job) {
   return detail;
 }
 
-struct options debug_options(const struct image_job *job) {
+bool debug_options(const struct image_job *job, struct options *options, struct error *error) {
   // docs/debugging.md says what each would cost.
   static const struct {
     enum option_switch pass;
@@ -265,28 +275,32 @@ struct options debug_options(const struct image_job *job) {
       {SWITCH_PROMOTE_CASES, DETAIL_LINES},     {SWITCH_REMOVE_NOPS, DETAIL_LINES},
       {SWITCH_REDIRECT_POINTERS, DETAIL_LINES},
   };
-  struct options options = job->options;
-  if (!switch_on(&options, SWITCH_KEEP_BREAKPOINTS))
-    return options;
-  enum detail detail = detail_of(job);
+  *options = job->options;
+  if (!switch_on(options, SWITCH_KEEP_BREAKPOINTS))
+    return true;
+  struct error objection = {0};
+  enum detail detail = detail_of(job, &objection);
   for (size_t i = 0; i < COUNT_OF(hindrances); i++)
     if (detail >= hindrances[i].hinders)
-      set_switch(&options, hindrances[i].pass, false);
-  return options;
+      set_switch(options, hindrances[i].pass, false);
+  return accept_absence(&objection, error);
 }
 
-struct digest debug_file_digest(const struct image_job *job) {
+bool debug_file_digest(const struct image_job *job, struct digest *digest, struct error *error) {
   struct arena arena = {0};
-  struct digest digest = {0};
   struct image separate;
-  const char *objection = NULL;
-  struct error ignored;
+  struct error objection = {0};
+  bool done;
+  *digest = (struct digest){0};
   if (!has_dwarf(job->image) && debug_file_open(job, &arena, &separate, &objection)) {
-    file_digest(separate.file.descriptor, &digest, &ignored);
+    done = file_digest(separate.file.descriptor, digest, error) ||
+           fail_within(error, "its debug file");
     image_close(&separate);
-  } else if (objection) {
-    digest.low = hash_of(objection, strlen(objection), 0);
+  } else {
+    done = accept_absence(&objection, error);
+    if (*objection.text)
+      *digest = digest_of(text_bytes(objection.text));
   }
   arena_release(&arena);
-  return digest;
+  return done;
 }

@@ -6,15 +6,15 @@
 #include "coordinator/pipeline/pipeline.h"
 
 // The job's options, less the passes that `keep_breakpoints` rules out for its image.
-struct options debug_options(const struct image_job *job);
+bool debug_options(const struct image_job *job, struct options *options, struct error *error);
 
 // To be called after container_finish(), with result->build_id set. Rewrites the unloaded sections
 // of job->output, and fills job->debug_output if the input has a separate debug file. What cannot
-// be updated adds to result->warnings, in `arena`. Fails only if a file cannot be written.
+// be updated adds to result->warnings, in `arena`. Fails only on a mishap with a file.
 // The container is spent afterwards.
 bool debug_update(const struct image_job *job, struct container *container,
                   const struct address_map *map, const fragment_vector *fragments,
                   struct arena *arena, struct image_result *result, struct error *error);
 
 // Of the separate debug file that debug_update() would read, or zero. For the cache's key.
-struct digest debug_file_digest(const struct image_job *job);
+bool debug_file_digest(const struct image_job *job, struct digest *digest, struct error *error);

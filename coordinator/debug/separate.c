@@ -1,12 +1,13 @@
 #include "coordinator/debug/separate.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
 #include "common/base/cursor.h"
 #include "coordinator/container/patches.h"
 #include "coordinator/files/path.h"
-#include "coordinator/output/publisher.h"
+#include "coordinator/output/site.h"
 
 #define DEBUG_FOLDER "usr/lib/debug"
 
@@ -72,23 +73,35 @@ static bool belongs_to(const struct image *debug, const struct image *image, str
   return matches || fail(error, "it belongs to another build");
 }
 
+static bool open_if_fitting(const char *path, const struct image *image, struct debug_link link,
+                            struct image *debug, struct error *error) {
+  if (!image_open(path, debug, error))
+    return false;
+  if (belongs_to(debug, image, link, error))
+    return true;
+  image_close(debug);
+  return false;
+}
+
 bool debug_file_open(const struct image_job *job, struct arena *arena, struct image *debug,
-                     const char **objection) {
+                     struct error *objection) {
   struct debug_link link = read_link(job->image);
   text_vector places = places_to_look(job, link, arena);
-  *objection = NULL;
+  *objection = (struct error){0};
   vector_each (place, &places) {
     struct resolution found;
+    bool exists = path_resolve(arena, job->root, *place, &found);
+    if (!exists && is_mishap(errno))
+      return fail_errno(objection, "cannot look for the debug file %s", *place);
     // A link may bear the name of the image itself.
-    if (!path_resolve(arena, job->root, *place, &found) || !strcmp(found.path, job->path))
+    if (!exists || !strcmp(found.path, job->path))
       continue;
-    struct error error;
-    if (image_open(path_join(arena, job->root, found.path), debug, &error)) {
-      if (belongs_to(debug, job->image, link, &error))
-        return true;
-      image_close(debug);
-    }
-    *objection = arena_format(arena, "the debug file %s is not used: %s", *place, error.text);
+    if (open_if_fitting(path_join(arena, job->root, found.path), job->image, link, debug,
+                        objection))
+      return true;
+    if (is_mishap(objection->cause))
+      return fail_within(objection, "the debug file %s", *place);
+    error_prefix(objection, "the debug file %s is not used", *place);
   }
   return false;
 }

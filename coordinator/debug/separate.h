@@ -6,9 +6,10 @@
 
 #define DEBUG_LINK_SECTION ".gnu_debuglink"
 
-// Looks where gdb does, inside job->root. If a file is there but will not do, `*objection` says so.
+// Looks where gdb does, inside job->root. If a file is there but will not do, `*objection` says so;
+// otherwise its text is empty. If its cause is a mishap, there is no telling whether one would do.
 bool debug_file_open(const struct image_job *job, struct arena *arena, struct image *debug,
-                     const char **objection);
+                     struct error *objection);
 
 // Starts the empty `file` as a debug file for the finished `output`. The table has the output's
 // loaded sections, emptied but for the notes, and the unloaded ones of `debug`.

@@ -16,6 +16,7 @@ enum {
   CHUNK_SIZE = 64 << 10,
   COPY_SIZE = 1 << 30,
   RANDOM_NAME_BYTES = 8,
+  NANOSECONDS = 1000 * 1000 * 1000,
 };
 
 bool folder_list(struct arena *arena, const char *path, text_vector *names) {
@@ -135,11 +136,25 @@ bool file_replace(const char *path, struct bytes content, struct error *error) {
   return done || fail_within(error, "%s", path);
 }
 
+bool file_digest_at(const char *path, struct digest *digest, struct error *error) {
+  int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor < 0)
+    return fail_errno(error, "cannot open");
+  bool done = file_digest(descriptor, digest, error);
+  close(descriptor);
+  return done;
+}
+
+static uint64_t in_nanoseconds(struct timespec time) {
+  return (uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec;
+}
+
 uint64_t modification_time(const struct stat *status) {
-  enum {
-    NANOSECONDS = 1000 * 1000 * 1000
-  };
-  return (uint64_t)status->st_mtim.tv_sec * NANOSECONDS + (uint64_t)status->st_mtim.tv_nsec;
+  return in_nanoseconds(status->st_mtim);
+}
+
+uint64_t change_time(const struct stat *status) {
+  return in_nanoseconds(status->st_ctim);
 }
 
 static bool same_time(struct timespec a, struct timespec b) {
@@ -151,10 +166,36 @@ bool same_file_version(const struct stat *a, const struct stat *b) {
          same_time(a->st_mtim, b->st_mtim) && same_time(a->st_ctim, b->st_ctim);
 }
 
+bool file_unchanged(const char *path, const struct stat *status, const struct digest *content) {
+  struct stat now;
+  if (stat(path, &now))
+    return false;
+  if (same_file_version(status, &now))
+    return true;
+  now.st_ctim = status->st_ctim;
+  struct digest digest;
+  struct error ignored;
+  return same_file_version(status, &now) && now.st_mode == status->st_mode &&
+         now.st_uid == status->st_uid && now.st_gid == status->st_gid &&
+         (!content || (file_digest_at(path, &digest, &ignored) && digest_equal(digest, *content)));
+}
+
 const char *unique_name(struct arena *arena, const char *prefix) {
   uint8_t random[RANDOM_NAME_BYTES];
   if (TEMP_FAILURE_RETRY(getrandom(random, sizeof random, 0)) < 0)
     abort();
   return arena_format(arena, "%s%s", prefix,
                       bytes_to_hex(arena, (struct bytes){random, sizeof random}));
+}
+
+static bool is_hex(const char *text, size_t bytes) {
+  return strlen(text) == 2 * bytes && !text[strspn(text, "0123456789abcdef")];
+}
+
+bool is_unique_name(const char *name, const char *prefix) {
+  return !strncmp(name, prefix, strlen(prefix)) && is_hex(name + strlen(prefix), RANDOM_NAME_BYTES);
+}
+
+bool is_digest_name(const char *name) {
+  return is_hex(name, sizeof(struct digest));
 }

@@ -11,7 +11,17 @@
 static void report_errno(const struct walk *walk, const char *path, const char *what) {
   struct error error;
   error_set_errno(&error, "%s", what);
-  walk->problem(walk->context, *path ? path : ".", error.text);
+  walk->problem(walk->context, *path ? path : ".", &error);
+}
+
+// A broken link is passed over, but one that could not be followed just now is not.
+static bool resolve(const struct walk *walk, struct arena *arena, const char *path,
+                    struct resolution *found) {
+  if (path_resolve(arena, walk->root, path, found))
+    return true;
+  if (is_mishap(errno))
+    report_errno(walk, path, "cannot read");
+  return false;
 }
 
 static bool is_avoided(const struct walk *walk, const char *absolute) {
@@ -43,11 +53,14 @@ static void visit_file(const struct walk *walk, struct arena *arena, const struc
   if (!S_ISREG(file->status.st_mode))
     reason = "not a regular file";
   else if (is_avoided(walk, path_join(arena, walk->root, file->path)))
-    reason = "it lies in a folder that this batch writes to";
-  if (!reason)
+    reason = AVOIDED_REASON;
+  if (!reason) {
     walk->file(walk->context, file, named);
-  else if (named)
-    walk->problem(walk->context, file->path, reason);
+  } else if (named) {
+    struct error error;
+    error_set(&error, "%s", reason);
+    walk->problem(walk->context, file->path, &error);
+  }
 }
 
 static void visit_folder(const struct walk *walk, const char *folder) {
@@ -60,8 +73,7 @@ static void visit_folder(const struct walk *walk, const char *folder) {
         report_errno(walk, entry.path, "cannot read");
     } else if (S_ISDIR(entry.status.st_mode)) {
       visit_folder(walk, entry.path);
-    } else if (!S_ISLNK(entry.status.st_mode) ||
-               path_resolve(&arena, walk->root, entry.path, &entry)) {
+    } else if (!S_ISLNK(entry.status.st_mode) || resolve(walk, &arena, entry.path, &entry)) {
       visit_file(walk, &arena, &entry, false);
     }
   }
@@ -81,7 +93,7 @@ static bool expand(const struct walk *walk, const char *path, const char *const 
                    const char *const *end) {
   struct arena arena = {0};
   struct resolution found;
-  bool exists = path_resolve(&arena, walk->root, path, &found);
+  bool exists = resolve(walk, &arena, path, &found);
   bool matched = exists && next == end;
   if (matched)
     visit(walk, &arena, &found, false);

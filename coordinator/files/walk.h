@@ -5,6 +5,8 @@
 
 #include "coordinator/files/path.h"
 
+#define AVOIDED_REASON "it lies in a folder that this batch writes to"
+
 // What the callbacks are given lasts for the call only. `named` is false for whatever only a
 // folder or a glob led to.
 struct walk {
@@ -12,7 +14,7 @@ struct walk {
   text_vector avoided; // Absolute paths of folders that are not entered.
   void *context;
   void (*file)(void *context, const struct resolution *file, bool named);
-  void (*problem)(void *context, const char *path, const char *reason);
+  void (*problem)(void *context, const char *path, const struct error *reason);
 };
 
 // `pattern` starts from the folder `start` under the root. Besides the shell's wildcards, a

@@ -9,12 +9,20 @@
 #include "coordinator/files/path.h"
 #include "coordinator/html/document.h"
 #include "coordinator/html/page.h"
+#include "coordinator/ownership/mark.h"
 
 struct page_request {
   const char *report;
   const char *since; // Or NULL.
   const char *html;
 };
+
+static bool has_title(struct bytes start) {
+  static const char title[] = "<title>bfarm report</title>";
+  return memmem(start.data, start.size, title, strlen(title));
+}
+
+static const struct mark page_mark = {"a page", "<!DOCTYPE html>", "</html>\n", has_title};
 
 static bool is_same_file(const char *one, const char *other) {
   struct stat first;
@@ -29,10 +37,10 @@ static bool write_stream(FILE *stream, struct bytes page) {
 static bool write_page(const char *path, struct bytes page, struct error *error) {
   if (!strcmp(path, "-"))
     return write_stream(stdout, page) || fail_errno(error, "standard output");
-  // A link, a pipe or a device is written through, not replaced.
+  // A pipe or a device is written through, not replaced.
   struct stat status;
-  if (lstat(path, &status) || S_ISREG(status.st_mode))
-    return file_replace(path, page, error);
+  if (stat(path, &status) || S_ISREG(status.st_mode))
+    return mark_replace(&page_mark, path, page, error);
   FILE *stream = fopen(path, "we");
   bool written = write_stream(stream, page) || fail_errno(error, "%s", path);
   if (stream)

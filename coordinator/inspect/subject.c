@@ -34,7 +34,7 @@ static void read_names(struct subject *subject) {
   struct arena *arena = &subject->arena;
   const struct image_job job = {
       .image = &subject->image, .root = "/", .path = subject->name.path + 1};
-  const char *objection = NULL;
+  struct error objection;
   subject->has_debug_file = debug_file_open(&job, arena, &subject->debug, &objection);
   bool use_debug = subject->has_debug_file && image_section_of_type(&subject->debug, SHT_SYMTAB);
   subject->names = function_names(use_debug ? &subject->debug : &subject->image, arena);

@@ -23,9 +23,9 @@ static void add_file(void *context, const struct resolution *file, bool named) {
     vector_push(arena, &search->sources.optional_files, path);
 }
 
-static void note_problem(void *context, const char *path, const char *reason) {
+static void note_problem(void *context, const char *path, const struct error *reason) {
   struct profile_search *search = context;
-  error_set(&search->inspection->error, "/%s: %s", path, reason);
+  error_set(&search->inspection->error, "/%s: %s", path, reason->text);
   search->has_problem = true;
 }
 

@@ -134,3 +134,10 @@ json_t *json_from_text(const char *text) {
   arena_release(&arena);
   return string;
 }
+
+json_t *json_from_texts(const text_vector *texts) {
+  json_t *list = json_array();
+  vector_each (text, texts)
+    json_array_append_new(list, json_from_text(*text));
+  return list;
+}

@@ -5,6 +5,7 @@
 
 #include "common/base/bytes.h"
 #include "common/base/error.h"
+#include "common/base/vector.h"
 
 // Accepts UTF-8, and UTF-16 after a byte order mark. A message starts "NAME:LINE:COLUMN: ".
 // The caller releases the result with json_decref().
@@ -20,3 +21,4 @@ void json_print(const json_t *value, size_t flags);
 
 // A JSON string of `text`, or of its printable form if it is not UTF-8.
 json_t *json_from_text(const char *text);
+json_t *json_from_texts(const text_vector *texts);

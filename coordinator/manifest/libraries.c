@@ -43,7 +43,7 @@ static bool add_once(struct arena *arena, text_vector *texts, const char *text) 
 
 static void read_configuration(void *context, const struct resolution *file, bool named);
 
-static void ignore_problem(void *context, const char *path, const char *reason) {
+static void ignore_problem(void *context, const char *path, const struct error *reason) {
   (void)context, (void)path, (void)reason;
 }
 

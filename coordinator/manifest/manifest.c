@@ -283,6 +283,17 @@ static void locate_paths(struct manifest *manifest, struct arena *arena) {
       locate(manifest, arena, manifest->cache, path_join(arena, manifest->state, "cache"));
 }
 
+// The state folder may hold other things, such as the output, but not where bfarm keeps its own.
+static bool check_outside_state(const struct manifest *manifest, const char *key, const char *path,
+                                struct error *error) {
+  const char *inside = path_inside(path, manifest->state);
+  if (inside &&
+      (path_inside(inside, "written") || bytes_start_with(text_bytes(inside), "work/run-")))
+    return fail(error, "\"%s\": %s lies among bfarm's own files in \"state\"; name another place",
+                key, path);
+  return true;
+}
+
 static bool check_paths(const struct manifest *manifest, const char *own_path,
                         struct error *error) {
   const struct {
@@ -306,7 +317,14 @@ static bool check_paths(const struct manifest *manifest, const char *own_path,
                   written[i].key, written[i].path);
     if (!stat(written[i].path, &status) && !S_ISDIR(status.st_mode))
       return fail(error, "\"%s\": %s is a file; name a folder", written[i].key, written[i].path);
+    if (path_inside(written[i].path, manifest->report))
+      return fail(error, "\"report\": %s is needed as a folder for \"%s\"; name another file",
+                  manifest->report, written[i].key);
+    if (!check_outside_state(manifest, written[i].key, written[i].path, error))
+      return false;
   }
+  if (!check_outside_state(manifest, "report", manifest->report, error))
+    return false;
   if (!strcmp(manifest->state, manifest->output))
     return fail(error, "\"state\" is the same folder as \"output\"; name another");
   if (!strcmp(manifest->report, own_path))
@@ -324,6 +342,7 @@ bool manifest_parse(const char *path, struct bytes text, struct arena *arena,
   const char *absolute = path_join(arena, current, path);
   *manifest = (struct manifest){
       .name = arena_text(arena, path),
+      .digest = digest_of(text),
       .folder = path_canonical(arena, path_folder(arena, absolute)),
       .cache_megabytes = DEFAULT_CACHE_MEGABYTES,
       .options = default_options(),

@@ -1,7 +1,7 @@
 // The manifest: what a batch is asked to do. docs/manifest.md describes each key.
 #pragma once
 
-#include "common/base/bytes.h"
+#include "common/base/digest.h"
 #include "common/model/options.h"
 #include "coordinator/manifest/globs.h"
 
@@ -27,8 +27,9 @@ struct override_pattern {
 
 // Paths are absolute and free of links, but for `images` and `profiles`, which are as written.
 struct manifest {
-  const char *name;   // For messages.
-  const char *folder; // What relative paths start from.
+  const char *name;     // For messages.
+  struct digest digest; // Of its text.
+  const char *folder;   // What relative paths start from.
   const char *root;
   text_vector images;
   text_vector profiles;

@@ -23,16 +23,21 @@ struct change {
   const char *path;
   bool (*apply)(struct change *change, int folder, const char *name);
   bool creates;
+  bool removes;
   const char *source;
-  struct stat *status;
+  struct sighting *seen;
+  struct arena *seen_arena;
   struct error *error;
   struct arena arena;
 };
 
 // The same in every run, so that one left by a killed run is reused.
+static const char *name_of_draft(struct change *change, const char *name) {
+  return arena_format(&change->arena, ".bfarm-%016" PRIx64, hash_of(name, strlen(name), 0));
+}
+
 static const char *draft_name(struct change *change, int folder, const char *name) {
-  const char *draft =
-      arena_format(&change->arena, ".bfarm-%016" PRIx64, hash_of(name, strlen(name), 0));
+  const char *draft = name_of_draft(change, name);
   unlinkat(folder, draft, 0);
   return draft;
 }
@@ -84,29 +89,46 @@ static bool put_hard_link(struct change *change, int folder, const char *name) {
 }
 
 static bool put_link(struct change *change, int folder, const char *name) {
-  const char *model = path_join(&change->arena, change->tree->model, change->path);
-  const char *target = path_read_link(&change->arena, model);
   struct stat status;
-  if (!target || lstat(model, &status))
+  if (lstat(path_join(&change->arena, change->tree->model, change->path), &status))
     return fail_errno(change->error, "cannot read the link");
-  char present[PATH_MAX] = "";
-  if (readlinkat(folder, name, present, sizeof present - 1) > 0 && !strcmp(present, target))
-    return true;
   const char *draft = draft_name(change, folder, name);
-  if (symlinkat(target, folder, draft))
+  char present[PATH_MAX] = "";
+  if (readlinkat(folder, name, present, sizeof present - 1) > 0 && !strcmp(present, change->source))
+    return true;
+  if (symlinkat(change->source, folder, draft))
     return fail_errno(change->error, "cannot link");
   (void)!fchownat(folder, draft, status.st_uid, status.st_gid, AT_SYMLINK_NOFOLLOW);
   return finish_draft(change, folder, draft, name);
 }
 
-static bool get_status(struct change *change, int folder, const char *name) {
-  return !fstatat(folder, name, change->status, AT_SYMLINK_NOFOLLOW);
+static bool look(struct change *change, int folder, const char *name) {
+  struct sighting *seen = change->seen;
+  if (fstatat(folder, name, &seen->status, AT_SYMLINK_NOFOLLOW))
+    return errno == ENOENT || fail_errno(change->error, "cannot read");
+  mode_t mode = seen->status.st_mode;
+  if (!S_ISLNK(mode)) {
+    seen->kind = S_ISDIR(mode) ? SEEN_FOLDER : SEEN_OTHER;
+    if (S_ISREG(mode))
+      seen->kind = SEEN_FILE;
+    return true;
+  }
+  char target[PATH_MAX] = "";
+  if (readlinkat(folder, name, target, sizeof target - 1) < 0)
+    return fail_errno(change->error, "cannot read the link");
+  seen->kind = SEEN_LINK;
+  seen->target = arena_text(change->seen_arena, target);
+  return true;
+}
+
+static bool remove_draft(struct change *change, int folder, const char *name) {
+  return !unlinkat(folder, name_of_draft(change, name), 0) || !is_mishap(errno) ||
+         fail_errno(change->error, "cannot remove");
 }
 
 static bool remove_name(struct change *change, int folder, const char *name) {
-  draft_name(change, folder, name);
-  return !unlinkat(folder, name, 0) || errno == ENOENT || errno == EISDIR ||
-         fail_errno(change->error, "cannot remove");
+  return remove_draft(change, folder, name) && (!unlinkat(folder, name, 0) || errno == ENOENT ||
+                                                fail_errno(change->error, "cannot remove"));
 }
 
 // `before` is the folder's status from before it was made writable.
@@ -128,7 +150,9 @@ static void restore_folder(struct change *change, int folder, const char *path,
 // Whether the change counts as made, though the folder at `path` could not be opened.
 static bool on_closed_folder(struct change *change, const char *path) {
   bool in_the_way = errno == ENOTDIR || errno == ELOOP;
-  if (change->apply == remove_name && (in_the_way || errno == ENOENT))
+  if (in_the_way && change->seen)
+    change->seen->obstacle = arena_text(change->seen_arena, path);
+  if (!change->creates && (in_the_way || errno == ENOENT))
     return true;
   if (in_the_way)
     return fail(change->error, "%s is a file or link, where a folder is needed; remove it", path);
@@ -156,8 +180,9 @@ static bool descend(struct change *change, int parent, const char *rest) {
   bool done = descend(change, folder, slash + 1);
   restore_folder(change, folder, path, &before, is_new);
   close(folder);
-  if (change->apply == remove_name || (is_new && !done))
-    unlinkat(parent, name, AT_REMOVEDIR);
+  if ((change->removes || (is_new && !done)) && unlinkat(parent, name, AT_REMOVEDIR) && done &&
+      errno == EIO)
+    return fail_errno(change->error, "cannot remove the folder %s", path);
   return done;
 }
 
@@ -165,53 +190,55 @@ static bool make_change(struct change change) {
   struct output_tree *tree = change.tree;
   if (change.creates && !folder_make(tree->path, change.error))
     return false;
-  pthread_mutex_lock(&tree->lock);
+  turns_enter(tree->turns);
   int top = open(tree->path, FOLDER_FLAGS);
   bool done = top < 0 ? on_closed_folder(&change, ".") : descend(&change, top, change.path);
   if (top >= 0)
     close(top);
-  pthread_mutex_unlock(&tree->lock);
+  turns_leave(tree->turns);
   arena_release(&change.arena);
-  return done;
-}
-
-static bool make_named_change(struct change change) {
-  return make_change(change) || fail_within(change.error, "output %s", change.path);
-}
-
-static bool sync_staged(const char *staged, struct error *error) {
-  int descriptor = open(staged, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) // It has its input's mode, which may allow its owner nothing.
-    return errno == EACCES || fail_errno(error, "cannot read the finished file");
-  bool synced = file_sync(descriptor, error);
-  close(descriptor);
-  return synced;
+  return done || fail_within(change.error, "%s/%s", tree->path, change.path);
 }
 
 bool tree_put_file(struct output_tree *tree, const char *path, const char *staged,
                    struct error *error) {
-  // Outside the tree's lock, so that the threads wait for the disk together.
-  if (!sync_staged(staged, error))
-    return fail_within(error, "output %s", path);
-  return make_named_change(
+  return make_change(
       (struct change){tree, path, put_file, .creates = true, .source = staged, .error = error});
 }
 
 bool tree_put_hard_link(struct output_tree *tree, const char *path, const char *existing,
                         struct error *error) {
-  return make_named_change((struct change){tree, path, put_hard_link, .creates = true,
-                                           .source = existing, .error = error});
+  return make_change((struct change){tree, path, put_hard_link, .creates = true, .source = existing,
+                                     .error = error});
 }
 
-bool tree_put_link(struct output_tree *tree, const char *path, struct error *error) {
-  return make_named_change((struct change){tree, path, put_link, .creates = true, .error = error});
+bool tree_put_link(struct output_tree *tree, const char *path, const char *target,
+                   struct error *error) {
+  return make_change(
+      (struct change){tree, path, put_link, .creates = true, .source = target, .error = error});
 }
 
-bool tree_status(struct output_tree *tree, const char *path, struct stat *status) {
-  struct error ignored;
-  return make_change((struct change){tree, path, get_status, .status = status, .error = &ignored});
+bool tree_look(struct output_tree *tree, const char *path, struct arena *arena,
+               struct sighting *seen, struct error *error) {
+  *seen = (struct sighting){.kind = SEEN_NOTHING};
+  return make_change(
+      (struct change){tree, path, look, .seen = seen, .seen_arena = arena, .error = error});
+}
+
+bool tree_read(struct output_tree *tree, const char *path, struct sighting *seen,
+               struct error *error) {
+  struct arena arena = {0};
+  const char *absolute = path_join(&arena, tree->path, path);
+  bool done = seen->kind != SEEN_FILE || file_digest_at(absolute, &seen->digest, error) ||
+              !is_mishap(error->cause) || fail_within(error, "%s", absolute);
+  arena_release(&arena);
+  return done;
 }
 
 bool tree_remove(struct output_tree *tree, const char *path, struct error *error) {
-  return make_named_change((struct change){tree, path, remove_name, .error = error});
+  return make_change((struct change){tree, path, remove_name, .removes = true, .error = error});
+}
+
+bool tree_tidy(struct output_tree *tree, const char *path, struct error *error) {
+  return make_change((struct change){tree, path, remove_draft, .removes = true, .error = error});
 }

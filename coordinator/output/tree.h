@@ -1,17 +1,16 @@
 // A folder that outputs are published into. Each name appears by one rename, and no link inside
 // the folder is ever followed. Folders are made as needed and removed when empty.
+// It does as it is told: whose a file is, is the caller's question.
 // Paths are relative and have no ".." in them. Any thread may call.
 #pragma once
 
-#include <pthread.h>
-#include <sys/stat.h>
-
-#include "common/base/error.h"
+#include "coordinator/output/turns.h"
+#include "coordinator/ownership/receipt.h"
 
 struct output_tree {
   const char *path;
   const char *model; // A tree whose folders lend their attributes to those made here, or NULL.
-  pthread_mutex_t lock;
+  struct turns *turns;
 };
 
 // Moves the finished file `staged` into place, with its attributes and modification time.
@@ -20,10 +19,17 @@ bool tree_put_file(struct output_tree *tree, const char *path, const char *stage
 // `existing` is a file that was put into the tree.
 bool tree_put_hard_link(struct output_tree *tree, const char *path, const char *existing,
                         struct error *error);
-// Copies the symbolic link of the same path from the model.
-bool tree_put_link(struct output_tree *tree, const char *path, struct error *error);
+bool tree_put_link(struct output_tree *tree, const char *path, const char *target,
+                   struct error *error);
 
-// Also brings the folders above `path` up to date with the model.
-bool tree_status(struct output_tree *tree, const char *path, struct stat *status);
-// True if the name is gone, or never was a file or link there.
+// Reads no file's content. Also brings the folders above `path` up to date with the model.
+bool tree_look(struct output_tree *tree, const char *path, struct arena *arena,
+               struct sighting *seen, struct error *error);
+// Adds the digest, if a file was seen and its mode lets it be read.
+bool tree_read(struct output_tree *tree, const char *path, struct sighting *seen,
+               struct error *error);
+
+// Removes a file or link, and then the folders above it that are empty.
 bool tree_remove(struct output_tree *tree, const char *path, struct error *error);
+// The same for what an interrupted change of the name may have left, but not for the name itself.
+bool tree_tidy(struct output_tree *tree, const char *path, struct error *error);

@@ -14,12 +14,27 @@ static int open_lock(struct arena *arena, const char *folder) {
               DEFFILEMODE);
 }
 
+// The state folder may be the user's own, with other things in work/. A workspace is known by its
+// random name, and by holding nothing but what a run puts there.
+static bool is_workspace(struct arena *arena, const char *path) {
+  struct stat status;
+  text_vector names;
+  if (!is_unique_name(path_name(path), "run-") || lstat(path, &status) ||
+      !S_ISDIR(status.st_mode) || !folder_list(arena, path, &names))
+    return false;
+  vector_each (name, &names)
+    if (strcmp(*name, "lock") != 0 && strcmp(*name, "files") != 0 &&
+        !is_unique_name(*name, "counts-") && !is_unique_name(*name, "root-"))
+      return false;
+  return true;
+}
+
 static void remove_abandoned(struct arena *arena, const char *parent) {
   text_vector names;
   folder_list(arena, parent, &names);
   vector_each (name, &names) {
     const char *path = path_join(arena, parent, *name);
-    int lock_file = path_inside(*name, "lock") ? -1 : open_lock(arena, path);
+    int lock_file = is_workspace(arena, path) ? open_lock(arena, path) : -1;
     if (lock_file < 0)
       continue;
     if (!flock(lock_file, LOCK_EX | LOCK_NB))

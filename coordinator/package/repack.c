@@ -55,10 +55,6 @@ static bool put_entry(struct repacker *repacker, struct archive *archive,
   return put_header(repacker, archive, entry) && put_bytes(repacker, archive, content);
 }
 
-static struct bytes text_bytes(const char *text) {
-  return (struct bytes){(const uint8_t *)text, strlen(text)};
-}
-
 static bool copy_entry(struct repacker *repacker, struct archive_entry *entry) {
   uint8_t room[PACKAGE_CHUNK_SIZE];
   struct bytes bytes;

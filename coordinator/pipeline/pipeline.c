@@ -144,10 +144,9 @@ void rewrite_image(struct pool_client *workers, const struct image_job *job, str
   *result = (struct image_result){.figures.size_before = job->image->file.bytes.size};
   struct arena scratch = {0};
   struct image_job adjusted = *job;
-  adjusted.options = debug_options(job);
   struct image_work work = {.arena = &scratch, .workers = workers, .job = &adjusted};
   struct error error;
-  if (!run_pipeline(&work, arena, result, &error))
+  if (!debug_options(job, &adjusted.options, &error) || !run_pipeline(&work, arena, result, &error))
     conclude(result, arena, STATUS_FAILED, error.text);
   result->retries = work.retries;
   arena_release(&scratch);

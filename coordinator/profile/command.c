@@ -7,6 +7,7 @@
 
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/terminal.h"
+#include "coordinator/files/folder.h"
 #include "coordinator/files/walk.h"
 #include "coordinator/manifest/json.h"
 #include "coordinator/manifest/suggest.h"
@@ -46,10 +47,10 @@ static void add_file(void *context, const struct resolution *file, bool named) {
       (struct profile_file){.path = path, .weight = invocation->weight, .optional = !named});
 }
 
-static void note_problem(void *context, const char *path, const char *reason) {
+static void note_problem(void *context, const char *path, const struct error *reason) {
   struct invocation *invocation = context;
   if (!invocation->has_problem)
-    error_set(&invocation->error, "/%s: %s", path, reason);
+    error_set(&invocation->error, "/%s: %s", path, reason->text);
   invocation->has_problem = true;
 }
 
@@ -141,7 +142,21 @@ static bool merge(struct invocation *invocation, struct pool_client *workers) {
   return true;
 }
 
+static bool is_an_input(struct invocation *invocation) {
+  struct stat output;
+  struct stat input;
+  vector_each (file, &invocation->files)
+    if (!stat(invocation->output, &output) && !stat(file->path, &input) &&
+        same_file_version(&output, &input))
+      return true;
+  return false;
+}
+
 static bool convert(struct invocation *invocation, struct pool_client *workers) {
+  // A merge keeps all that it reads, but this keeps only one image's share.
+  if (is_an_input(invocation))
+    return fail(&invocation->error, "%s is one of the inputs; name another file with --output",
+                invocation->output);
   // Profiles that name no image are about this one, whatever other builds are given.
   struct build_search own = {.given = {&invocation->image, 1, 0}};
   resolve_builds(&invocation->profile, &invocation->search, false);

@@ -3,10 +3,17 @@
 #include <stdlib.h>
 
 #include "common/model/address_map.h"
-#include "coordinator/files/folder.h"
+#include "coordinator/ownership/mark.h"
 #include "coordinator/profile/formats/bolt.h"
 #include "coordinator/profile/selection.h"
 #include "coordinator/profile/store.h"
+
+static bool is_text_profile(struct bytes start) {
+  return is_fdata(start) || is_preaggregated(start);
+}
+
+// BOLT's formats have no room to say who wrote them, so the format has to do.
+static const struct mark text_mark = {"a text profile", .recognize = is_text_profile};
 
 // Carried counts have no stored form. As edges they do not quite balance, which BOLT allows.
 static void flatten_carried(struct recording *recording) {
@@ -51,7 +58,7 @@ static bool write_text(struct profile *profile, struct recording *recording,
   else if (!fdata_write(recording, image, &out))
     return fail(error, "fdata names places by symbol, and %s has none for the code that ran",
                 conversion->image_path);
-  return file_replace(conversion->output_path, buffer_bytes(&out), error);
+  return mark_replace(&text_mark, conversion->output_path, buffer_bytes(&out), error);
 }
 
 static bool convert_for(struct profile *profile, const struct profile_subject *subject,

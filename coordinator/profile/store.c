@@ -1,8 +1,10 @@
 #include "coordinator/profile/store.h"
 
-#include "coordinator/files/folder.h"
+#include "coordinator/ownership/mark.h"
 #include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/outlines.h"
+
+static const struct mark stored_mark = {"a stored profile", .start = STORED_MAGIC};
 
 bool add_outlines(struct profile *profile, struct pool_client *workers, struct error *error) {
   vector_each (each, &profile->recordings) {
@@ -22,7 +24,8 @@ bool store_profile(const struct profile *profile, const char *path, struct error
       return fail(error, "fdata names no file; give the one program or library that it is about");
   struct arena scratch = {0};
   struct buffer out = {.arena = &scratch};
-  bool done = stored_write(profile, &out, error) && file_replace(path, buffer_bytes(&out), error);
+  bool done = stored_write(profile, &out, error) &&
+              mark_replace(&stored_mark, path, buffer_bytes(&out), error);
   arena_release(&scratch);
   return done;
 }

@@ -9,17 +9,6 @@
 
 #define REPORT_SIZE_LIMIT ((size_t)INT32_MAX)
 
-struct row {
-  const char *path; // As the file system has it, in hex: the order of a single run.
-  json_t *image;
-};
-
-struct merger {
-  struct arena *arena;
-  json_t *head;
-  VECTOR(struct row) rows;
-};
-
 const char *part_report_path(const char *report, struct part part, struct arena *arena) {
   const char *dot = strrchr(report, '.');
   const char *suffix = dot && !strcmp(dot, ".json") ? dot : report + strlen(report);
@@ -31,7 +20,11 @@ static const char *text_of(const json_t *object, const char *key) {
   return json_string_value(json_object_get(object, key));
 }
 
-static bool add_rows(struct merger *merger, const json_t *images) {
+static bool has_text(const json_t *object, const char *key, const char *text) {
+  return text_of(object, key) && !strcmp(text_of(object, key), text);
+}
+
+static bool add_rows(struct report_merger *merger, const json_t *images) {
   for (size_t i = 0; i < json_array_size(images); i++) {
     json_t *image = json_array_get(images, i);
     const char *path = text_of(image, "path");
@@ -40,7 +33,8 @@ static bool add_rows(struct merger *merger, const json_t *images) {
       return false;
     if (!hex)
       hex = bytes_to_hex(merger->arena, (struct bytes){(const uint8_t *)path, strlen(path)});
-    vector_push(merger->arena, &merger->rows, (struct row){hex, json_incref(image)});
+    merger->any_failed |= has_text(image, "status", status_name(STATUS_FAILED));
+    vector_push(merger->arena, &merger->rows, (struct report_row){hex, json_incref(image)});
   }
   return json_is_array(images);
 }
@@ -73,7 +67,7 @@ static void add_totals(json_t *head, const json_t *part) {
   add_warnings(json_object_get(head, "warnings"), json_object_get(part, "warnings"));
 }
 
-static bool add_part(struct merger *merger, json_t *part, struct error *error) {
+static bool add_part(struct report_merger *merger, json_t *part, struct error *error) {
   static const char *const shared_keys[] = {"bfarm", "mode", "seed", "options"};
   if (json_integer_value(json_object_get(part, "version")) != REPORT_VERSION ||
       !add_rows(merger, json_object_get(part, "images")))
@@ -94,37 +88,57 @@ static bool add_part(struct merger *merger, json_t *part, struct error *error) {
   return true;
 }
 
-static bool read_part(struct merger *merger, const char *path, struct error *error) {
+json_t *merger_add(struct report_merger *merger, const char *path, struct digest *digest,
+                   struct error *error) {
   struct arena scratch = {0};
   struct bytes text;
-  json_t *part = NULL;
-  if (file_read(&scratch, path, REPORT_SIZE_LIMIT, &text, error))
-    part = json_parse_document(text, path, error);
-  else
+  json_t *report = NULL;
+  if (file_read(&scratch, path, REPORT_SIZE_LIMIT, &text, error)) {
+    *digest = digest_of(text);
+    report = json_parse_document(text, path, error);
+  } else {
     error_prefix(error, "a part has not finished: %s", path);
+  }
   arena_release(&scratch);
-  bool added = part && (add_part(merger, part, error) || fail_within(error, "%s", path));
+  json_t *part = json_object_get(report, "part");
+  part = part ? json_incref(part) : json_object();
+  bool added = report && (add_part(merger, report, error) || fail_within(error, "%s", path));
+  json_decref(report);
+  if (added)
+    return part;
   json_decref(part);
-  return added;
+  return NULL;
+}
+
+void merger_fail_images(struct report_merger *merger, const char *old, const char *reason) {
+  vector_each (row, &merger->rows) {
+    if (!has_text(row->image, "reason", old))
+      continue;
+    json_object_set_new(row->image, "status", json_string(status_name(STATUS_FAILED)));
+    json_object_set_new(row->image, "reason", json_string(reason));
+    merger->any_failed = true;
+  }
+}
+
+void merger_add_warnings(struct report_merger *merger, const text_vector *warnings) {
+  json_t *list = json_from_texts(warnings);
+  add_warnings(json_object_get(merger->head, "warnings"), list);
+  json_decref(list);
 }
 
 static int compare_rows(const void *a, const void *b) {
-  return strcmp(((const struct row *)a)->path, ((const struct row *)b)->path);
+  return strcmp(((const struct report_row *)a)->path, ((const struct report_row *)b)->path);
 }
 
-bool merge_reports(const struct manifest *manifest, uint64_t part_count, struct report *report,
-                   struct error *error) {
-  struct merger merger = {.arena = report->images.arena};
-  bool complete = true;
-  for (struct part part = {1, part_count}; complete && part.index <= part_count; part.index++)
-    complete = read_part(&merger, part_report_path(manifest->report, part, merger.arena), error);
-  if (merger.rows.count)
-    qsort(merger.rows.items, merger.rows.count, sizeof(struct row), compare_rows);
-  vector_each (row, &merger.rows) {
+void merger_add_images(struct report_merger *merger, struct report *report) {
+  if (merger->rows.count)
+    qsort(merger->rows.items, merger->rows.count, sizeof(struct report_row), compare_rows);
+  vector_each (row, &merger->rows)
     report_add(report, row->image);
+}
+
+void merger_free(struct report_merger *merger) {
+  vector_each (row, &merger->rows)
     json_decref(row->image);
-  }
-  complete = complete && file_replace(manifest->report, report_finish(report, merger.head), error);
-  json_decref(merger.head);
-  return complete;
+  json_decref(merger->head);
 }

@@ -7,9 +7,13 @@
 #include "coordinator/cli/version.h"
 #include "coordinator/manifest/json.h"
 #include "coordinator/manifest/manifest.h"
-#include "coordinator/output/publisher.h"
+#include "coordinator/output/site.h"
 
 #define DUMP_FLAGS JSON_REAL_PRECISION(6)
+#define REPORT_END "\n  ]\n}\n"
+
+const struct mark report_mark = {"a report",
+                                 "{\n  \"version\": 1,\n  \"bfarm\": ", .end = REPORT_END};
 
 const char *status_name(enum image_status status) {
   static const char *const names[STATUS_COUNT] = {
@@ -28,13 +32,6 @@ static json_t *json_count(uint64_t count) {
 // Addresses are strings, since many readers of JSON lose the low bits of large numbers.
 static json_t *json_address(uint64_t address) {
   return json_sprintf("0x%" PRIx64, address);
-}
-
-static json_t *json_texts(const text_vector *texts) {
-  json_t *list = json_array();
-  vector_each (text, texts)
-    json_array_append_new(list, json_from_text(*text));
-  return list;
 }
 
 static json_t *heat_to_json(const struct heat_map *heat) {
@@ -148,7 +145,7 @@ json_t *outcome_to_json(const struct outcome *outcome) {
     json_object_set_new(image, "reason", json_from_text(outcome->reason));
   json_object_set_new(image, "cached", json_boolean(outcome->cached));
   if (outcome->warnings.count)
-    json_object_set_new(image, "warnings", json_texts(&outcome->warnings));
+    json_object_set_new(image, "warnings", json_from_texts(&outcome->warnings));
   add_checks(image, outcome);
   add_text(image, "package", outcome->package);
   add_text(image, "output", outcome->package_output);
@@ -171,7 +168,7 @@ json_t *run_record_to_json(const struct run_record *record, const struct options
   return json_pack("{s:i, s:s, s:s, s:o, s:o, s:o, s:o, s:o}", "version", REPORT_VERSION, "bfarm",
                    BFARM_VERSION, "mode", mode_name(options->mode), "seed",
                    json_count(options->seed), "options", switches, "warnings",
-                   json_texts(&record->warnings), "timings", timings, "retries",
+                   json_from_texts(&record->warnings), "timings", timings, "retries",
                    json_count(record->retries));
 }
 
@@ -189,6 +186,10 @@ void report_add(struct report *report, const json_t *image) {
   for (enum image_status status = 0; name && status <= STATUS_FAILED; status++)
     report->counts[status] += !strcmp(name, status_name(status));
   report->cached += json_is_true(json_object_get(image, "cached"));
+  if (json_is_false(json_object_get(image, "checked")))
+    vector_push(report->images.arena, &report->unchecked,
+                arena_format(report->images.arena, "%s",
+                             json_string_value(json_object_get(image, "path"))));
   append_text(&report->images, report->images.size ? ",\n    " : "\n    ");
   json_dump_callback(image, append_dump, &report->images, DUMP_FLAGS);
 }
@@ -203,6 +204,6 @@ struct bytes report_finish(const struct report *report, json_t *head) {
   text.size -= strlen("\n}");
   append_text(&text, ",\n  \"images\": [");
   buffer_append(&text, report->images.data, report->images.size);
-  append_text(&text, "\n  ]\n}\n");
+  append_text(&text, REPORT_END);
   return buffer_bytes(&text);
 }

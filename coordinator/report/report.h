@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "coordinator/ownership/mark.h"
 #include "coordinator/pipeline/pipeline.h"
 
 enum {
@@ -64,8 +65,9 @@ struct run_record {
   text_vector warnings;
   VECTOR(struct timing) timings;
   uint64_t retries;
-  size_t removed_outputs;
 };
+
+extern const struct mark report_mark;
 
 const char *status_name(enum image_status status);
 
@@ -79,6 +81,7 @@ struct report {
   struct buffer images;
   uint64_t counts[STATUS_COUNT];
   uint64_t cached;
+  text_vector unchecked; // Outputs that no check opened.
 };
 
 // Images are added in the order of their paths.

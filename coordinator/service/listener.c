@@ -9,8 +9,9 @@
 #include <uv.h>
 
 #include "common/base/numbers.h"
+#include "common/base/vector.h"
 #include "coordinator/cli/terminal.h"
-#include "coordinator/files/folder.h"
+#include "coordinator/ownership/mark.h"
 
 enum {
   MOST_CONNECTIONS = 256,         // Further ones wait in the socket's backlog.
@@ -118,14 +119,15 @@ static void accept_connection(const struct listener *listener, struct service *s
   usleep(SHORTAGE_PAUSE_MICROSECONDS);
 }
 
+static const struct mark metrics_mark = {"a file of metrics", .start = "# HELP bfarm_"};
+
 static bool write_metrics(const char *path, struct service *service, bool complain) {
   struct arena arena = {0};
   struct error error;
   pthread_mutex_lock(&service->lock);
   const char *text = metrics_text(service, &arena, &error);
   pthread_mutex_unlock(&service->lock);
-  bool written =
-      text && file_replace(path, (struct bytes){(const uint8_t *)text, strlen(text)}, &error);
+  bool written = text && mark_replace(&metrics_mark, path, text_bytes(text), &error);
   if (!written && complain)
     terminal_error("the metrics file is not up to date: %s", error.text);
   arena_release(&arena);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/numbers.h"
+#include "coordinator/ownership/mark.h"
 
 enum {
   // A service that has just been killed takes a moment to go.
@@ -44,6 +45,9 @@ static bool lock_file(int file, struct error *error) {
 }
 
 bool tenure_begin(const char *path, struct tenure *tenure, struct error *error) {
+  static const struct mark note_mark = {"a lock", .start = crash_note, .end = crash_note};
+  if (!mark_allows(&note_mark, path, error))
+    return false;
   tenure->file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
   if (tenure->file < 0)
     return fail_errno(error, "cannot open %s", path);

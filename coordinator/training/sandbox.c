@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,8 +60,18 @@ static bool follow(const struct sandbox *sandbox, int channel, struct sandbox_re
     if (poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1, POLL_MILLISECONDS) <= 0)
       continue;
     struct supervisor_message message;
-    if (TEMP_FAILURE_RETRY(recv(channel, &message, sizeof message, 0)) != sizeof message)
+    struct path_use use;
+    struct iovec pieces[] = {{&message, sizeof message}, {&use, sizeof use}};
+    if (TEMP_FAILURE_RETRY(readv(channel, pieces, 2)) < (ssize_t)sizeof message)
       return fail(error, "the process that supervises the commands was killed");
+    if (message.event == EVENT_USE)
+      sandbox->note_use(sandbox->context, &use);
+    result->has_blind_spot |= message.event == EVENT_BLIND_SPOT;
+    result->met_debugger = message.event == EVENT_DEBUGGER;
+    if (result->met_debugger)
+      break;
+    if (message.event == EVENT_USE || message.event == EVENT_BLIND_SPOT)
+      continue;
     if (message.event != EVENT_ENDED && message.event != EVENT_TIMED_OUT)
       return explain(sandbox, &message, error);
     result->wait_status = message.value;

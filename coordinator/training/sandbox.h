@@ -5,6 +5,7 @@
 
 #include "common/base/error.h"
 #include "common/base/vector.h"
+#include "coordinator/training/tracer.h"
 
 struct binding {
   const char *source;
@@ -23,6 +24,8 @@ struct sandbox {
   uint64_t timeout_seconds; // For each command. Zero for none.
   // Called several times a second while command `index` runs. Returns false to stop the run.
   bool (*poll)(void *context, size_t index);
+  // Called at least once for each way in which the commands use a path. May be NULL.
+  void (*note_use)(void *context, const struct path_use *use);
   void *context;
 };
 
@@ -31,6 +34,8 @@ struct sandbox_result {
   size_t passed;
   int wait_status; // Of the one that failed.
   bool timed_out;
+  bool has_blind_spot; // `note_use` may have missed something.
+  bool met_debugger;   // The list was cut short, and can be run only without `note_use`.
 };
 
 // Fails if the commands could not be run at all, or `poll` stopped them.

@@ -10,6 +10,7 @@
 #include "common/base/numbers.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/ownership/deed.h"
 
 #define INSIDE_COUNTS "/.bfarm/counts"
 #define INSIDE_FOLDER "/.bfarm/manifest"
@@ -100,15 +101,6 @@ static bool use_real_root(struct stage *stage, struct error *error) {
   return true;
 }
 
-// Earlier logs of the step would pass for this run's.
-static void remove_old_logs(struct stage *stage, const char *folder) {
-  text_vector names;
-  folder_list(&stage->arena, folder, &names);
-  vector_each (name, &names)
-    if (!strncmp(*name, stage->step, strlen(stage->step)))
-      unlink(path_join(&stage->arena, folder, *name));
-}
-
 bool stage_open(struct stage *stage, struct batch *batch, const char *step, text_vector commands,
                 struct error *error) {
   const struct manifest *manifest = batch->manifest;
@@ -117,9 +109,8 @@ bool stage_open(struct stage *stage, struct batch *batch, const char *step, text
   // The workspace cannot be listed, so only the commands learn this name.
   stage->counts = path_join(arena, batch->workspace.path, unique_name(arena, "counts-"));
   stage->scenery.timeout_seconds = manifest->timeout_seconds;
-  const char *logs = path_folder(arena, path_join(arena, manifest->state, stage_log(stage, 0, "")));
-  remove_old_logs(stage, logs);
-  if (!folder_make(logs, error) || !make_folder(stage->counts, OPEN_TO_ALL, error))
+  if (!logs_open(&stage->logs, batch, step, arena, error) ||
+      !make_folder(stage->counts, OPEN_TO_ALL, error))
     return false;
   bool ready = manifest->chroot && manifest->root[1] ? build_new_root(stage, error)
                                                      : use_real_root(stage, error);
@@ -133,13 +124,8 @@ void stage_close(struct stage *stage) {
     rmdir(stage->mount_point);
   if (stage->counts)
     folder_remove(stage->counts);
+  logs_close(&stage->logs);
   arena_release(&stage->arena);
-}
-
-const char *stage_log(struct stage *stage, size_t command, const char *purpose) {
-  return arena_format(&stage->arena, "logs%s/%s-%zu%s.log",
-                      part_suffix(stage->batch->request.part, &stage->arena), stage->step,
-                      command + 1, purpose);
 }
 
 // The kernel reports the opening of a file to watchers of its real folder, whichever mount it
@@ -177,6 +163,34 @@ static bool on_poll(void *context, size_t index) {
   return !batch_cancelled(stage->batch);
 }
 
+// The commands' new root is gone afterwards, so its paths are traced back to where they lead.
+static void leave_new_root(struct stage *stage, struct used_path *used) {
+  const struct manifest *manifest = stage->batch->manifest;
+  const char *new_root = stage->scenery.new_root;
+  const char *inside = new_root ? path_inside(used->root, new_root) : NULL;
+  if (!inside)
+    return;
+  const char *beside_manifest = *inside ? NULL : path_inside(used->path, INSIDE_FOLDER);
+  used->root = beside_manifest ? "/" : path_join(&stage->arena, manifest->root, inside);
+  if (beside_manifest)
+    used->path = path_join(&stage->arena, manifest->folder, beside_manifest);
+}
+
+static void on_use(void *context, const struct path_use *use) {
+  struct stage *stage = ((struct watch *)context)->stage;
+  struct arena *arena = &stage->arena;
+  const char *inside = path_inside(use->folder, use->root);
+  const char *folder = path_join(arena, "/", inside ? inside : use->folder);
+  struct used_path used = {inside || *use->path == '/' ? arena_text(arena, use->root) : "/",
+                           path_join(arena, folder, use->path), .uses = use->uses};
+  leave_new_root(stage, &used);
+  // The folder for counts is another in each run.
+  const char *counts = stage->mount_point ? stage->mount_point : stage->counts;
+  if (!path_inside(used.path, counts) && !path_inside(used.path, INSIDE_COUNTS) &&
+      !path_inside(used.path, stage->batch->workspace.path))
+    vector_push(arena, &stage->reads.paths, used);
+}
+
 // Images come first, so that the folders mounted later carry them along.
 static binding_vector bindings_for(const struct stage *stage, const item_list *shown,
                                    struct arena *arena) {
@@ -190,7 +204,23 @@ static binding_vector bindings_for(const struct stage *stage, const item_list *s
   return bindings;
 }
 
-bool stage_run(struct stage *stage, struct stage_run *run, struct error *error) {
+static bool run_with_logs(struct stage *stage, struct sandbox *sandbox, struct stage_run *run,
+                          struct arena *arena, struct error *error) {
+  const char *state = stage->logs.state;
+  size_t begun = 0;
+  for (; begun < run->command_count; begun++) {
+    const char *name = log_name(&stage->logs, begun, run->purpose, arena);
+    if (!deed_begin(state, name, error))
+      break;
+    vector_push(arena, &sandbox->logs, path_join(arena, state, name));
+  }
+  bool ran = begun == run->command_count && sandbox_run(sandbox, &run->result, error);
+  while (begun)
+    deed_end(state, log_name(&stage->logs, --begun, run->purpose, arena));
+  return ran;
+}
+
+static bool run_once(struct stage *stage, struct stage_run *run, bool traced, struct error *error) {
   folder_remove(stage->counts);
   if (!make_folder(stage->counts, OPEN_TO_ALL, error))
     return false;
@@ -200,15 +230,12 @@ bool stage_run(struct stage *stage, struct stage_run *run, struct error *error) 
   struct sandbox sandbox = stage->scenery;
   sandbox.bindings = bindings_for(stage, &run->shown, &arena);
   sandbox.commands = (text_vector){stage->commands.items, run->command_count, 0};
-  for (size_t i = 0; i < run->command_count; i++)
-    vector_push(
-        &arena, &sandbox.logs,
-        path_join(&arena, stage->batch->manifest->state, stage_log(stage, i, run->purpose)));
+  sandbox.note_use = traced ? on_use : NULL;
   sandbox.poll = on_poll;
   sandbox.context = &watch;
   inotify_add_watch(watch.descriptor, stage->batch->workspace.files, IN_OPEN);
 
-  bool ran = sandbox_run(&sandbox, &run->result, error);
+  bool ran = run_with_logs(stage, &sandbox, run, &arena, error);
   drain_events(&watch);
   run->opened = (item_list){0};
   vector_each (item, &run->shown)
@@ -218,4 +245,24 @@ bool stage_run(struct stage *stage, struct stage_run *run, struct error *error) 
     close(watch.descriptor);
   arena_release(&arena);
   return ran;
+}
+
+bool stage_run(struct stage *stage, struct stage_run *run, struct error *error) {
+  if (!stage->notes_reads || *run->purpose)
+    return run_once(stage, run, false, error);
+  reads_begin(&stage->reads);
+  if (!run_once(stage, run, true, error))
+    return false;
+  if (run->result.met_debugger) {
+    batch_say(stage->batch, SEVERITY_DETAIL, "a command uses ptrace, so %s starts over untraced",
+              stage->step);
+    stage->notes_reads = false;
+    stage->reads.doubt = "a command uses ptrace";
+    return run_once(stage, run, false, error);
+  }
+  if (run->result.has_blind_spot)
+    stage->reads.doubt = "bfarm could not see all that it read";
+  else
+    reads_end(&stage->reads, stage->batch->manifest, &stage->arena);
+  return true;
 }

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "coordinator/batch/state.h"
+#include "coordinator/training/logs.h"
+#include "coordinator/training/reads.h"
 #include "coordinator/training/sandbox.h"
 
 typedef VECTOR(struct item *) item_list;
@@ -15,6 +17,9 @@ struct stage {
   const char *counts;      // Where instrumented images count. Emptied before each run.
   const char *mount_point; // By which commands reach `counts`, if it had to be made elsewhere.
   struct sandbox scenery;  // What all runs share.
+  struct logs logs;
+  bool notes_reads;   // In each run that has no special purpose,
+  struct reads reads; // and these are the last one's.
 };
 
 bool stage_open(struct stage *stage, struct batch *batch, const char *step, text_vector commands,
@@ -32,6 +37,3 @@ struct stage_run {
 
 // Fails only if the commands could not be run.
 bool stage_run(struct stage *stage, struct stage_run *run, struct error *error);
-
-// Relative to the state folder.
-const char *stage_log(struct stage *stage, size_t command, const char *purpose);

@@ -24,6 +24,7 @@ enum {
   GIVE_UP_MILLISECONDS = 6000, // A child that changed its user may be beyond reach.
   REAP_MILLISECONDS = 5,
   CHILD_LIST_SIZE = 16 << 10,
+  NOTIFIED_SLOTS = 1024,
   CANNOT_EXECUTE = 127,
 };
 
@@ -31,6 +32,19 @@ static bool tell(enum supervisor_event event, int value, size_t index) {
   struct supervisor_message message = {event, value, index};
   send(CHANNEL, &message, sizeof message, MSG_NOSIGNAL);
   return event == EVENT_ENDED && !value;
+}
+
+// Only traced processes are ever seen to stop.
+static void resume(struct tracer *tracer, pid_t process, int status) {
+  struct supervisor_message message = {.event = EVENT_USE};
+  struct path_use use;
+  struct iovec pieces[] = {{&message, sizeof message}, {&use, sizeof use}};
+  enum observation found = tracer_resume(tracer, process, status, &use);
+  if (found == FOUND_USE)
+    sendmsg(CHANNEL, &(struct msghdr){.msg_iov = pieces, .msg_iovlen = COUNT_OF(pieces)},
+            MSG_NOSIGNAL);
+  else if (found != FOUND_NOTHING)
+    tell(found == FOUND_DEBUGGER ? EVENT_DEBUGGER : EVENT_BLIND_SPOT, 0, 0);
 }
 
 static bool write_setting(const char *path, const char *text) {
@@ -98,29 +112,55 @@ static uint64_t now_in_milliseconds(void) {
   return (uint64_t)now.tv_sec * MILLISECONDS + (uint64_t)now.tv_nsec / MILLISECONDS / MILLISECONDS;
 }
 
-// Also collects the orphans that come to this process.
-static bool has_ended(pid_t shell, int *status) {
-  for (pid_t ended; (ended = waitpid(-1, status, WNOHANG)) > 0;)
-    if (ended == shell)
-      return true;
-  return false;
+// Also collects the orphans that come to this process. `*is_idle` says that nothing had happened.
+static bool has_ended(struct tracer *tracer, pid_t shell, int *status, bool *is_idle) {
+  pid_t process = waitpid(-1, status, WNOHANG | __WALL);
+  *is_idle = process <= 0;
+  if (process > 0 && WIFSTOPPED(*status))
+    resume(tracer, process, *status);
+  return process == shell && !WIFSTOPPED(*status);
 }
 
-static bool await_command(const struct sandbox *sandbox, size_t index, pid_t shell, int signals) {
+static bool await_command(const struct supervision *supervision, size_t index, pid_t shell,
+                          int signals) {
+  const struct sandbox *sandbox = supervision->sandbox;
   uint64_t start = now_in_milliseconds();
   int status = 0;
-  while (!has_ended(shell, &status)) {
+  for (bool is_idle; !has_ended(supervision->tracer, shell, &status, &is_idle);) {
     struct pollfd events[] = {{.fd = CHANNEL, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
     struct signalfd_siginfo information;
     bool late = sandbox->timeout_seconds &&
                 (now_in_milliseconds() - start) / MILLISECONDS >= sandbox->timeout_seconds;
-    if (late || (poll(events, COUNT_OF(events), MILLISECONDS) > 0 && events[0].revents)) {
+    if (late ||
+        (poll(events, COUNT_OF(events), is_idle ? MILLISECONDS : 0) > 0 && events[0].revents)) {
       kill(-shell, SIGTERM);
       return late && tell(EVENT_TIMED_OUT, 0, index);
     }
-    (void)!read(signals, &information, sizeof information);
+    if (events[1].revents)
+      (void)!read(signals, &information, sizeof information);
   }
   return tell(EVENT_ENDED, status, index);
+}
+
+// As _Fork(). Without a tracer the filter would make calls fail, so the child waits to hear of one.
+static pid_t fork_traced(void) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC))
+    return -1;
+  pid_t child = _Fork();
+  int problem = errno;
+  char is_traced = 0;
+  if (child > 0) {
+    is_traced = (char)tracer_attach(child);
+    (void)!write(ends[1], &is_traced, sizeof is_traced);
+  }
+  close(ends[1]);
+  if (!child &&
+      (read(ends[0], &is_traced, sizeof is_traced) <= 0 || !is_traced || !tracer_install_filter()))
+    tell(EVENT_BLIND_SPOT, 0, 0);
+  close(ends[0]);
+  errno = problem;
+  return child;
 }
 
 static bool run_command(const struct supervision *supervision, size_t index, int signals) {
@@ -128,7 +168,7 @@ static bool run_command(const struct supervision *supervision, size_t index, int
                  O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
   if (log < 0)
     return tell(EVENT_NO_LOG, errno, index);
-  pid_t shell = _Fork();
+  pid_t shell = supervision->sandbox->note_use ? fork_traced() : _Fork();
   if (!shell) {
     execute(supervision, index, log);
     _exit(CANNOT_EXECUTE);
@@ -136,11 +176,19 @@ static bool run_command(const struct supervision *supervision, size_t index, int
   int problem = errno;
   close(log);
   return shell < 0 ? tell(EVENT_NO_PROCESS, problem, index)
-                   : await_command(supervision->sandbox, index, shell, signals);
+                   : await_command(supervision, index, shell, signals);
+}
+
+// A second SIGTERM would disturb a child that is cleaning up after the first.
+static bool is_first_notice(pid_t *notified, pid_t child) {
+  pid_t *slot = &notified[child % NOTIFIED_SLOTS];
+  bool is_first = *slot != child;
+  *slot = child;
+  return is_first;
 }
 
 // Only this process can collect its children, so none of these numbers can have been reused.
-static void signal_children(int number) {
+static void signal_children(int number, pid_t *notified) {
   char list[CHILD_LIST_SIZE];
   int descriptor = open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
@@ -149,27 +197,38 @@ static void signal_children(int number) {
   close(descriptor);
   pid_t child = 0;
   for (ssize_t i = 0; i < size; i++) {
-    if (list[i] == ' ' && child)
+    if (list[i] == ' ' && child && (number == SIGKILL || is_first_notice(notified, child)))
       kill(child, number);
     child = list[i] == ' ' ? 0 : child * 10 + (list[i] - '0');
   }
 }
 
+static void await_child(int signals) {
+  struct signalfd_siginfo information;
+  if (poll(&(struct pollfd){.fd = signals, .events = POLLIN}, 1, REAP_MILLISECONDS) > 0)
+    (void)!read(signals, &information, sizeof information);
+}
+
 // As each child dies, its own children become this process's, daemons included.
-static void end_descendants(void) {
+static void end_descendants(struct tracer *tracer, int signals) {
   uint64_t start = now_in_milliseconds();
   bool generation_changed = true;
-  for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG)) >= 0;) {
+  pid_t notified[NOTIFIED_SLOTS] = {0};
+  int status = 0;
+  for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) >= 0;) {
     uint64_t waited = now_in_milliseconds() - start;
     if (waited > GIVE_UP_MILLISECONDS)
       return;
-    generation_changed |= ended > 0;
-    if (ended > 0)
+    if (ended > 0 && WIFSTOPPED(status))
+      resume(tracer, ended, status);
+    else if (ended > 0)
+      generation_changed = true;
+    if (ended > 0 && waited <= GRACE_MILLISECONDS)
       continue;
     if (generation_changed || waited > GRACE_MILLISECONDS)
-      signal_children(waited > GRACE_MILLISECONDS ? SIGKILL : SIGTERM);
+      signal_children(waited > GRACE_MILLISECONDS ? SIGKILL : SIGTERM, notified);
     generation_changed = false;
-    poll(NULL, 0, REAP_MILLISECONDS);
+    await_child(signals);
   }
 }
 
@@ -186,6 +245,8 @@ static void drop_descriptors(int channel) {
 }
 
 _Noreturn void supervise(struct supervision supervision) {
+  struct tracer tracer = {0};
+  supervision.tracer = &tracer;
   sigset_t signals;
   sigfillset(&signals);
   sigprocmask(SIG_SETMASK, &signals, NULL);
@@ -199,6 +260,6 @@ _Noreturn void supervise(struct supervision supervision) {
   bool going = enter_namespace(&supervision) && bind_all(&supervision.sandbox->bindings);
   for (size_t i = 0; going && i < supervision.sandbox->commands.count; i++)
     going = run_command(&supervision, i, child_signals);
-  end_descendants();
+  end_descendants(&tracer, child_signals);
   _exit(0);
 }

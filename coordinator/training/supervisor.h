@@ -6,6 +6,9 @@
 enum supervisor_event {
   EVENT_ENDED, // `value` is the command's wait status.
   EVENT_TIMED_OUT,
+  EVENT_USE, // A struct path_use follows in the same message.
+  EVENT_BLIND_SPOT,
+  EVENT_DEBUGGER,
   // For the rest, `value` is an errno.
   EVENT_NO_NAMESPACE,
   EVENT_NO_MOUNT, // Of binding `index`.
@@ -26,7 +29,8 @@ struct supervision {
   char *const *environment;
   const char *user_map; // For /proc/self/uid_map: the caller stays who they are.
   const char *group_map;
-  int channel; // Messages go out on it, and its closing means "stop".
+  struct tracer *tracer; // Set by supervise().
+  int channel;           // Messages go out on it, and its closing means "stop".
 };
 
 _Noreturn void supervise(struct supervision supervision);

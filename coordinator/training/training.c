@@ -1,55 +1,14 @@
 #include "coordinator/training/training.h"
 
-#include <string.h>
+#include <errno.h>
 #include <unistd.h>
 
 #include "coordinator/batch/process.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/ownership/deed.h"
+#include "coordinator/training/kept.h"
 #include "coordinator/training/trial.h"
-
-#define STAMP_HEADER "bfarm training stamp 1\n"
-
-enum {
-  STAMP_SIZE_LIMIT = 256,
-  MOST_NAMED_IMAGES = 5,
-};
-
-static void add_file_version(struct buffer *key, const char *path) {
-  struct stat status;
-  if (stat(path, &status) || !S_ISREG(status.st_mode))
-    return;
-  buffer_uleb(key, (uint64_t)status.st_size);
-  buffer_uleb(key, modification_time(&status));
-}
-
-// What a command reads is unknown, but a file that it names, such as its script, is likely.
-static void add_command(struct buffer *key, const char *folder, const char *command) {
-  buffer_text(key, command);
-  char *rest = arena_text(key->arena, command);
-  for (const char *word; (word = strsep(&rest, " \t\n;&|<>()'\"`="));)
-    if (*word)
-      add_file_version(key, path_join(key->arena, folder, word));
-}
-
-// Says what the kept profile was trained on.
-static struct bytes make_stamp(struct batch *batch, const char *profile) {
-  const struct manifest *manifest = batch->manifest;
-  struct arena arena = {0};
-  struct buffer key = {.arena = &arena};
-  add_file_version(&key, profile);
-  buffer_uleb(&key, manifest->chroot);
-  vector_each (command, &manifest->train)
-    add_command(&key, manifest->folder, *command);
-  vector_each (item, &batch->images)
-    if (item->outcome.status == STATUS_REWRITTEN && item->installed.count)
-      buffer_append(&key, &item->key, sizeof item->key);
-  struct digest digest = digest_of(buffer_bytes(&key));
-  const char *hex = bytes_to_hex(&arena, (struct bytes){(const uint8_t *)&digest, sizeof digest});
-  const char *stamp = arena_format(&batch->arena, STAMP_HEADER "%s\n", hex);
-  arena_release(&arena);
-  return (struct bytes){(const uint8_t *)stamp, strlen(stamp)};
-}
 
 static bool any_is_instrumented(const struct batch *batch) {
   vector_each (item, &batch->images)
@@ -62,7 +21,8 @@ static bool keep_counts(struct stage *stage, const char **profile, struct error 
   struct batch *batch = stage->batch;
   struct profile_sources sources = {.threads = batch->request.jobs};
   text_vector names;
-  folder_list(&stage->arena, stage->counts, &names);
+  if (!folder_list(&stage->arena, stage->counts, &names))
+    return fail_errno(error, "cannot read %s", stage->counts);
   vector_each (name, &names)
     vector_push(&stage->arena, &sources.files, path_join(&stage->arena, stage->counts, *name));
   sources.optional_files = sources.files;
@@ -81,18 +41,24 @@ static bool keep_counts(struct stage *stage, const char **profile, struct error 
     if (item->outcome.status == STATUS_REFUSED)
       batch_say(batch, SEVERITY_WARNING, "%s was refused: %s", item->outcome.path,
                 item->outcome.reason);
-  return fail(error, "\"train\" ran none of the images; its commands must run them by their paths "
-                     "under \"root\", which $BFARM_ROOT names, and pass $BFARM_PROFILE_DIR on");
+  return fail(error, IDLE_TRAINING_REASON);
 }
 
-static bool run_training(struct batch *batch, struct pass pass, const char **profile,
-                         struct error *error) {
+static bool run_training(struct batch *batch, struct pass pass, const struct kept_training *kept,
+                         const char **profile, struct error *error) {
+  if (!deed_check(batch->manifest->state, kept->copy, error))
+    return false;
+  if (unlink(kept->stamp) && errno != ENOENT)
+    return fail_errno(error, "cannot remove %s", kept->stamp);
   pass.results_only = false;
   process_unstaged(batch, &pass);
   struct stage stage;
   item_list opened;
-  bool trained = stage_open(&stage, batch, "train", batch->manifest->train, error) &&
-                 trial_run(&stage, &pass, &opened, error) && keep_counts(&stage, profile, error);
+  bool trained = stage_open(&stage, batch, "train", batch->manifest->train, error);
+  stage.notes_reads = true;
+  trained = trained && trial_run(&stage, &pass, &opened, error) &&
+            keep_counts(&stage, profile, error) &&
+            (!*profile || kept_training_stamp(batch, kept, &stage.reads, error));
   stage_close(&stage);
   return trained;
 }
@@ -104,18 +70,13 @@ static void conclude_instrumenting(struct item *item) {
   item->untrained_reason = outcome->reason;
   if (outcome->status == STATUS_REWRITTEN) {
     item->untrained_status = STATUS_UNCHANGED;
-    item->untrained_reason = item->installed.count
-                                 ? "training did not run it"
-                                 : "training cannot run it, since it is not installed in the root";
+    item->untrained_reason = item->installed.count ? NOT_RUN_REASON : NOT_INSTALLED_REASON;
   }
   item_unstage(item);
 }
 
-bool train_images(struct batch *batch, const char **profile, struct error *error) {
-  const char *stem = arena_format(&batch->arena, "%s/trained%s", batch->manifest->state,
-                                  part_suffix(batch->request.part, &batch->arena));
-  const char *stamp_path = arena_format(&batch->arena, "%s.stamp", stem);
-  *profile = arena_format(&batch->arena, "%s.profile", stem);
+bool train_images(struct batch *batch, struct training *training, struct error *error) {
+  struct kept_training kept = kept_training_of(&batch->site, batch->request.part, &batch->arena);
   struct pass pass = {.mode = MODE_INSTRUMENT, .hold = true, .results_only = true};
   batch_say(batch, SEVERITY_DETAIL, "instrumenting %zu image%s", batch->images.count,
             batch->images.count == 1 ? "" : "s");
@@ -123,32 +84,19 @@ bool train_images(struct batch *batch, const char **profile, struct error *error
   if (batch_cancelled(batch))
     return fail(error, "cancelled");
 
-  struct bytes kept;
-  bool trained = !batch->request.retrain &&
-                 file_read(&batch->arena, stamp_path, STAMP_SIZE_LIMIT, &kept, error) &&
-                 bytes_equal(kept, make_stamp(batch, *profile));
+  training->profile = kept.profile;
+  bool trained = !batch->request.retrain && kept_training_applies(batch, &kept);
   if (trained)
-    batch_say(batch, SEVERITY_DETAIL,
-              "using the kept profile, as images and commands are the same (--retrain overrides)");
+    batch_say(
+        batch, SEVERITY_DETAIL,
+        "using the kept profile, as all that training read is the same (--retrain overrides)");
   else
-    // Stamped afterwards, since the commands may write to files that they name.
-    trained = run_training(batch, pass, profile, error) &&
-              (!*profile || file_replace(stamp_path, make_stamp(batch, *profile), error));
+    trained = run_training(batch, pass, &kept, &training->profile, error);
+  trained = trained && (!training->profile || kept_training_copy(batch, &kept, error));
+  training->any_instrumented = any_is_instrumented(batch);
   vector_each (item, &batch->images)
     conclude_instrumenting(item);
   return trained;
-}
-
-static void warn_of_unchecked(struct batch *batch) {
-  size_t count = 0;
-  const char *names = "";
-  vector_each (item, &batch->images)
-    if (item->outcome.checked == CHECK_MISSED && count++ < MOST_NAMED_IMAGES)
-      names = arena_format(&batch->arena, "%s%s%s", names, *names ? ", " : "", item->outcome.path);
-  if (count)
-    batch_warn(batch, arena_format(&batch->arena, "%zu unchecked image%s, which no check ran: %s%s",
-                                   count, count == 1 ? "" : "s", names,
-                                   count > MOST_NAMED_IMAGES ? ", ..." : ""));
 }
 
 bool check_images(struct batch *batch, const struct pass *pass, struct error *error) {
@@ -162,7 +110,6 @@ bool check_images(struct batch *batch, const struct pass *pass, struct error *er
         item->outcome.checked = CHECK_MISSED;
     vector_each (item, &opened)
       (*item)->outcome.checked = CHECK_PASSED;
-    warn_of_unchecked(batch);
   }
   stage_close(&stage);
   return passed;

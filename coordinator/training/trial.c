@@ -77,13 +77,11 @@ static void show_log(struct trial *trial, const char *log) {
 // The next full run would overwrite the evidence.
 static void note_failure(struct trial *trial, const struct sandbox_result *result) {
   struct stage *stage = trial->stage;
-  const char *state = trial->batch->manifest->state;
   trial->command = result->passed;
   trial->failure = describe_failure(trial, result);
-  trial->log =
-      stage_log(stage, trial->command, arena_format(&stage->arena, ".failure-%u", ++trial->round));
-  rename(path_join(&stage->arena, state, stage_log(stage, trial->command, "")),
-         path_join(&stage->arena, state, trial->log));
+  const char *purpose = arena_format(&stage->arena, ".failure-%u", ++trial->round);
+  trial->log = log_rename(&stage->logs, log_name(&stage->logs, trial->command, "", &stage->arena),
+                          log_name(&stage->logs, trial->command, purpose, &stage->arena));
   batch_say(trial->batch, SEVERITY_WARNING, "%s", trial->failure);
   show_log(trial, trial->log);
 }
@@ -135,6 +133,7 @@ static void condemn(struct trial *trial, struct item *item, const char *why) {
   item->condemned = batch_keep_text(trial->batch, arena_format(&trial->stage->arena,
                                                                "%s %s; see %s in the state folder",
                                                                trial->failure, why, trial->log));
+  item->failed_check = trial->pass->mode == trial->batch->manifest->options.mode;
   item->outcome.blamed.count = 0;
   item_settle(trial->batch, item, STATUS_FAILED, item->condemned);
 }

@@ -95,7 +95,7 @@ static void damaged_headers_are_reported_or_harmless(void **state) {
     const uint64_t *area = areas[round % COUNT_OF(areas)];
     off_t offset = (off_t)(area[0] + next_random(&random) % area[1]);
     uint8_t noise = (uint8_t)next_random(&random);
-    struct error error = {""};
+    struct error error = {0};
     assert_int_equal(pwrite(subject->copy, &noise, 1, offset), 1);
     if (!read_everything(subject->path, &error)) {
       assert_string_not_equal(error.text, "");

@@ -62,7 +62,7 @@ static void items_are_gathered_in_order_up_to_the_first_failure(void **state) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
       struct squares squares = {.first_to_fail = cases[i].first_to_fail,
                                 .first_to_refuse = cases[i].first_to_refuse};
-      struct error error = {{0}};
+      struct error error = {0};
       bool done = parallel_run(
           threads, &(struct parallel_work){ITEMS, &squares, make_square, keep_square}, &error);
       assert_int_equal(done, cases[i].gathered == ITEMS);

@@ -43,5 +43,5 @@ for _ in first second; do
   submit 1 inside 'output: "root/out", report: "inside.report.json"'
   expect_equal "$(steady_report inside)" "$(steady_report out)"
 done
-submit 1 inside 'images: "out/good", output: "root/out", report: "inside.report.json"'
+submit 2 inside 'images: "out/good", output: "root/out", report: "inside.report.json"'
 expect_text stderr 'a folder that this batch writes to'

@@ -15,8 +15,7 @@ submit 0 out '' --launcher false
 expect_cached '[true,true]'
 expect_equal "$(stat -c '%i %y' out/a)" "$identity" "the untouched output"
 
-echo damage >>out/a
-rm out/sub/link
+rm out/a out/sub/link
 submit 0 out '' --launcher false
 diff -r first out
 
@@ -49,6 +48,7 @@ expect_equal "$(listing out)" 'a notes'
 # The cap drops the entries that have gone unused for longest.
 for name in 0 1 2; do
   old=out.state/cache/$(printf %032d $name)
+  printf BFCACHE1 >"$old"
   truncate -s 400K "$old"
   touch -d "$((9 - name)) days ago" "$old"
 done

@@ -11,10 +11,10 @@ ln -s ../outside out/bin
 ln -s ../outside/file out/top
 submit 1 out ''
 expect_image out bin/program '.status == "failed" and (.reason | test("bin is a file or link"))'
-same_behaviour root/top out/top
+expect_image out top '.status == "failed" and (.reason | test("top is in the way"))'
 
 # Nor when an earlier output is removed.
-rm out/bin
+rm out/bin out/top
 submit 0 out ''
 rm -r out/bin root/bin
 ln -s ../outside out/bin

@@ -157,7 +157,7 @@ int main(int count, char **arguments) {
   if (count == 3 && !strcmp(arguments[1], "callees"))
     return print_callees(arguments[2]);
   struct image image;
-  struct error error = {"bad usage"};
+  struct error error = {.text = "bad usage"};
   pair_vector pairs = {0};
   if ((count != 3 && count != 5) || !image_open(arguments[2], &image, &error) ||
       !list_pairs(&image, &image.arena, &pairs, &error) ||

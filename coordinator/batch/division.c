@@ -1,0 +1,106 @@
+#include "coordinator/batch/division.h"
+
+#include <inttypes.h>
+
+#include "coordinator/files/folder.h"
+#include "coordinator/files/path.h"
+#include "coordinator/manifest/json.h"
+
+json_t *part_record_to_json(const struct part_record *record) {
+  return json_pack("{s:i, s:i, s:s, s:o, s:o*, s:b, s:b, s:b, s:o, s:b, s:b, s:o, s:o}", "index",
+                   (int)record->part.index, "count", (int)record->part.count, "basis",
+                   record->basis, "profiles", json_from_texts(&record->profiles), "stopped",
+                   record->stopped ? json_from_text(record->stopped) : NULL, "rejected",
+                   record->is_rejected, "has_profiles", record->has_profiles, "any_matched",
+                   record->any_matched, "unmatched", json_from_texts(&record->unmatched),
+                   "any_instrumented", record->any_instrumented, "any_trained", record->any_trained,
+                   "current", json_from_texts(&record->current), "spared",
+                   json_from_texts(&record->spared));
+}
+
+static const char *text_from(const json_t *value, struct arena *arena) {
+  return json_is_string(value) ? arena_text(arena, json_string_value(value)) : NULL;
+}
+
+static text_vector texts_from(const json_t *list, struct arena *arena) {
+  text_vector texts = {0};
+  for (size_t i = 0; i < json_array_size(list); i++)
+    if (json_is_string(json_array_get(list, i)))
+      vector_push(arena, &texts, text_from(json_array_get(list, i), arena));
+  return texts;
+}
+
+struct part_record part_record_from_json(const json_t *object, struct arena *arena) {
+  return (struct part_record){
+      .basis = text_from(json_object_get(object, "basis"), arena),
+      .profiles = texts_from(json_object_get(object, "profiles"), arena),
+      .stopped = text_from(json_object_get(object, "stopped"), arena),
+      .is_rejected = json_is_true(json_object_get(object, "rejected")),
+      .has_profiles = json_is_true(json_object_get(object, "has_profiles")),
+      .any_matched = json_is_true(json_object_get(object, "any_matched")),
+      .unmatched = texts_from(json_object_get(object, "unmatched"), arena),
+      .any_instrumented = json_is_true(json_object_get(object, "any_instrumented")),
+      .any_trained = json_is_true(json_object_get(object, "any_trained")),
+      .current = texts_from(json_object_get(object, "current"), arena),
+      .spared = texts_from(json_object_get(object, "spared"), arena),
+  };
+}
+
+// Devices differ from node to node, and a new hard link moves the time of change.
+static void add_version(struct buffer *key, const char *path, const struct stat *status) {
+  uint64_t facts[] = {(uint64_t)status->st_size, modification_time(status), status->st_mode,
+                      status->st_uid, status->st_gid};
+  buffer_text(key, path);
+  buffer_append(key, facts, sizeof facts);
+}
+
+static struct digest chain_input(struct digest so_far, const char *root,
+                                 const struct input *input) {
+  struct arena arena = {0};
+  struct buffer key = {.arena = &arena};
+  buffer_append(&key, &so_far, sizeof so_far);
+  add_version(&key, input->path, &input->status);
+  vector_each (name, &input->hard_links)
+    buffer_text(&key, *name);
+  vector_each (name, &input->links) {
+    const char *target = path_read_link(&arena, path_join(&arena, root, *name));
+    buffer_text(&key, *name);
+    buffer_text(&key, target ? target : "");
+  }
+  struct digest digest = digest_of(buffer_bytes(&key));
+  arena_release(&arena);
+  return digest;
+}
+
+const char **part_bases(const struct manifest *manifest, const input_vector *inputs,
+                        const text_vector *warnings, uint64_t count, struct arena *arena) {
+  struct digest *digests = arena_new_array(arena, struct digest, count);
+  struct buffer shared = {.arena = arena};
+  buffer_append(&shared, &manifest->digest, sizeof manifest->digest);
+  vector_each (warning, warnings)
+    buffer_text(&shared, *warning);
+  for (size_t i = 0; i < count; i++)
+    digests[i] = i ? digests[0] : digest_of(buffer_bytes(&shared));
+  vector_each (input, inputs) {
+    struct digest *digest = &digests[part_index_of(input->path, count) - 1];
+    *digest = chain_input(*digest, manifest->root, input);
+  }
+  const char **bases = arena_new_array(arena, const char *, count);
+  for (size_t i = 0; i < count; i++)
+    bases[i] = digest_name(arena, digests[i]);
+  return bases;
+}
+
+text_vector profile_versions(const text_vector *files, struct arena *arena) {
+  text_vector versions = {0};
+  vector_each (file, files) {
+    struct buffer key = {.arena = arena};
+    struct stat status = {0};
+    stat(*file, &status);
+    add_version(&key, path_name(*file), &status);
+    vector_push(arena, &versions,
+                arena_format(arena, "%016" PRIx64, hash_of(key.data, key.size, 0)));
+  }
+  texts_sort(&versions);
+  return versions;
+}

@@ -1,0 +1,35 @@
+// What a part of a divided batch tells the merge, under "part" in its report. From it the merge
+// decides what only a view of the whole can: whether the parts are tonight's, whether the profiles
+// and the training were of any use, and which earlier outputs no longer apply.
+#pragma once
+
+#include <jansson.h>
+
+#include "coordinator/batch/find.h"
+#include "coordinator/output/part.h"
+
+struct part_record {
+  struct part part;
+  const char *basis;    // See part_bases(). NULL in a report of release 0.1.0.
+  text_vector profiles; // See profile_versions().
+  const char *stopped;  // Why the part did not go to its end, or NULL.
+  bool is_rejected;     // It stopped with status 2.
+  bool has_profiles;
+  bool any_matched;
+  text_vector unmatched; // Profiles, by the names that messages give them.
+  bool any_instrumented;
+  bool any_trained;
+  text_vector current; // Receipts, as in struct sweep.
+  text_vector spared;
+};
+
+json_t *part_record_to_json(const struct part_record *record);
+// Texts are copied into `arena`.
+struct part_record part_record_from_json(const json_t *object, struct arena *arena);
+
+// For each of `count` parts, a digest of the names and versions of its inputs, and of what all
+// reports share: the manifest, and the warnings of the search.
+const char **part_bases(const struct manifest *manifest, const input_vector *inputs,
+                        const text_vector *warnings, uint64_t count, struct arena *arena);
+// A hash of the name and version of each file, sorted.
+text_vector profile_versions(const text_vector *files, struct arena *arena);

@@ -1,0 +1,261 @@
+#include "coordinator/batch/merge.h"
+
+#include <inttypes.h>
+
+#include "coordinator/batch/division.h"
+#include "coordinator/batch/outputs.h"
+#include "coordinator/batch/settings.h"
+#include "coordinator/files/folder.h"
+#include "coordinator/files/path.h"
+#include "coordinator/report/merge.h"
+#include "coordinator/report/summary.h"
+#include "coordinator/training/kept.h"
+#include "coordinator/training/training.h"
+
+#define MERGED_HEADER "bfarm merged parts 1\n"
+
+enum {
+  MERGED_SIZE_LIMIT = 16 << 20,
+};
+
+struct merge {
+  struct batch batch;
+  uint64_t count;
+  struct report_merger merger;
+  VECTOR(struct part_record) records;
+  struct part_record whole; // Their sum.
+  // As things stand now.
+  const char **bases;
+  text_vector profiles;
+  // The digests of the parts' reports, a line each: of the last merge, and of this one.
+  const char *merged_path;
+  const char *merged_before;
+  struct buffer merged;
+
+  bool withheld;
+  enum batch_status failure;
+  struct error error;
+};
+
+static bool reject(struct merge *merge) {
+  merge->failure = BATCH_REJECTED;
+  return fail_within(&merge->error, "%s", merge->batch.manifest->name);
+}
+
+static bool survey(struct merge *merge) {
+  struct batch *batch = &merge->batch;
+  const struct manifest *manifest = batch->manifest;
+  text_vector warnings = {0};
+  input_vector inputs;
+  struct profile_sources sources = {0};
+  if (!mark_allows(&report_mark, manifest->report, &merge->error) ||
+      !find_inputs(manifest, &batch->arena, &inputs, &warnings, &merge->error))
+    return reject(merge);
+  find_idle_overrides(manifest, &inputs, &batch->arena, &warnings);
+  merge->bases = part_bases(manifest, &inputs, &warnings, merge->count, &batch->arena);
+  if (!take_turn(batch, &merge->error))
+    return false;
+  if (manifest->options.mode == MODE_OPTIMIZE &&
+      !find_profiles(manifest, &batch->arena, &sources, &warnings, &merge->error))
+    return reject(merge);
+  merge->profiles = profile_versions(&sources.files, &batch->arena);
+  merge->merged_path = path_join(&batch->arena, batch->site.folder, "merged");
+  struct bytes text = text_bytes("");
+  if (!file_read(&batch->arena, merge->merged_path, MERGED_SIZE_LIMIT, &text, &merge->error) &&
+      is_mishap(merge->error.cause))
+    return fail_within(&merge->error, "%s", merge->merged_path);
+  merge->merged_before = (const char *)text.data;
+  return true;
+}
+
+// Programs may go on adding profiles to a folder while the parts run, and one part's training may
+// write to what another's read. A report that an earlier merge has taken is another night's,
+// though, and stands only if nothing at all is new.
+static bool check_counts(struct merge *merge, const struct part_record *record,
+                         const char *digest) {
+  struct batch *batch = &merge->batch;
+  bool is_old = strstr(merge->merged_before, digest);
+  bool is_same = !is_old || record->profiles.count == merge->profiles.count;
+  vector_each (version, &record->profiles)
+    is_same &= texts_contain(&merge->profiles, *version);
+  if (!is_same)
+    return fail(&merge->error, "the profiles have changed");
+  struct kept_training kept = kept_training_of(&batch->site, record->part, &batch->arena);
+  const char *changed = is_old && record->any_trained
+                            ? kept_training_change(&kept, batch->manifest, &batch->arena)
+                            : NULL;
+  return !changed || fail(&merge->error, "%s, which training read, has changed", changed);
+}
+
+static bool check_receipt(struct merge *merge, const char *name) {
+  struct site *site = &merge->batch.site;
+  const struct receipt *receipt = ledger_receipt(&site->ledger, name);
+  if (!receipt)
+    return fail(&merge->error, "another run has replaced its outputs");
+  if (site_input_state(site, receipt) == INPUT_CHANGED)
+    return fail(&merge->error, "the input %s has changed", receipt->source);
+  vector_each (file, &receipt->files) {
+    bool holds;
+    if (!site_holds(site, receipt, file, &holds, &merge->error))
+      return false;
+    if (!holds)
+      return fail(&merge->error, "the output %s is gone or has changed", file->path);
+  }
+  return true;
+}
+
+static bool check_part(struct merge *merge, const struct part_record *record, const char *digest) {
+  if (strcmp(record->basis, merge->bases[record->part.index - 1]) != 0)
+    return fail(&merge->error, "the manifest or its images have changed");
+  if (!check_counts(merge, record, digest))
+    return false;
+  vector_each (name, &record->current)
+    if (!check_receipt(merge, *name))
+      return false;
+  return true;
+}
+
+static bool read_part(struct merge *merge, struct part part) {
+  struct arena *arena = &merge->batch.arena;
+  const char *path = part_report_path(merge->batch.manifest->report, part, arena);
+  struct digest digest;
+  json_t *object = merger_add(&merge->merger, path, &digest, &merge->error);
+  if (!object)
+    return false;
+  struct part_record record = part_record_from_json(object, arena);
+  json_decref(object);
+  record.part = part;
+  vector_push(arena, &merge->records, record);
+  const char *line = arena_format(arena, "%s\n", digest_name(arena, digest));
+  buffer_append(&merge->merged, line, strlen(line));
+  if (!record.basis != !merge->records.items[0].basis)
+    return fail(&merge->error, "%s and the first part's report are of different releases", path);
+  return !record.basis || check_part(merge, &record, line) ||
+         fail_within(&merge->error, "%s is out of date; run part %" PRIu64 "/%" PRIu64 " again",
+                     path, part.index, part.count);
+}
+
+static bool read_parts(struct merge *merge) {
+  buffer_append(&merge->merged, MERGED_HEADER, strlen(MERGED_HEADER));
+  for (struct part part = {1, merge->count}; part.index <= part.count; part.index++)
+    if (!read_part(merge, part))
+      return false;
+  return true;
+}
+
+static void keep_common(text_vector *texts, text_vector *others) {
+  texts_sort(others);
+  size_t kept = 0;
+  vector_each (text, texts)
+    if (texts_contain(others, *text))
+      texts->items[kept++] = *text;
+  texts->count = kept;
+}
+
+static bool add_up(struct merge *merge) {
+  struct batch *batch = &merge->batch;
+  struct part_record *whole = &merge->whole;
+  vector_each (record, &merge->records) {
+    if (record->stopped && !whole->is_rejected) {
+      whole->stopped = record->stopped;
+      whole->is_rejected = record->is_rejected;
+    }
+    if (record->has_profiles && whole->has_profiles)
+      keep_common(&whole->unmatched, &record->unmatched);
+    else if (record->has_profiles)
+      whole->unmatched = record->unmatched;
+    whole->has_profiles |= record->has_profiles;
+    whole->any_matched |= record->any_matched;
+    whole->any_instrumented |= record->any_instrumented;
+    whole->any_trained |= record->any_trained;
+    vector_append(&batch->arena, &batch->sweep.current, record->current.items,
+                  record->current.count);
+    vector_append(&batch->arena, &batch->sweep.spared, record->spared.items, record->spared.count);
+  }
+  return true;
+}
+
+static bool judge_ending(struct merge *merge) {
+  const struct part_record *whole = &merge->whole;
+  if (whole->stopped) {
+    merge->withheld = !whole->is_rejected;
+    merge->failure = whole->is_rejected ? BATCH_REJECTED : BATCH_FAILED;
+    return fail(&merge->error, "%s", whole->stopped);
+  }
+  if (whole->any_trained || !whole->any_instrumented)
+    return true;
+  merger_fail_images(&merge->merger, NOT_RUN_REASON, IDLE_TRAINING_REASON);
+  merger_fail_images(&merge->merger, NOT_INSTALLED_REASON, IDLE_TRAINING_REASON);
+  merge->withheld = true;
+  return fail(&merge->error, IDLE_TRAINING_REASON);
+}
+
+static bool judge_profiles(struct merge *merge) {
+  struct batch *batch = &merge->batch;
+  const struct part_record *whole = &merge->whole;
+  bool none_match = whole->unmatched.count && !whole->any_matched;
+  if (none_match && !merge->merger.any_failed) {
+    error_set(&merge->error, NO_MATCH_FORMAT, whole->unmatched.items[0]);
+    return reject(merge);
+  }
+  batch->sweep.spare_all = none_match;
+  text_vector warnings = describe_unmatched(&whole->unmatched, &batch->arena);
+  vector_each (warning, &warnings)
+    batch_warn(batch, *warning);
+  return true;
+}
+
+// Parts of release 0.1.0 do not say what they published, and have removed the rest themselves.
+static bool remove_leftovers(struct merge *merge) {
+  merge->batch.sweep.spare_all |= !merge->records.items[0].basis;
+  return withdraw_outputs(&merge->batch, &merge->error);
+}
+
+static bool write_report(struct merge *merge) {
+  struct batch *batch = &merge->batch;
+  struct report report = {.images.arena = &batch->arena};
+  merger_add_images(&merge->merger, &report);
+  const char *unchecked = describe_unchecked(&report, &batch->arena);
+  if (unchecked)
+    batch_warn(batch, unchecked);
+  merger_add_warnings(&merge->merger, &batch->record.warnings);
+  if (!file_replace(merge->merged_path, buffer_bytes(&merge->merged), &merge->error) ||
+      !mark_replace(&report_mark, batch->manifest->report,
+                    report_finish(&report, merge->merger.head), &merge->error))
+    return false;
+  batch_say(batch, SEVERITY_SUMMARY, "%s", describe_totals(&report, &batch->arena));
+  return true;
+}
+
+static enum batch_status run_steps(struct merge *merge) {
+  static bool (*const steps[])(struct merge *) = {
+      survey, read_parts, add_up, judge_ending, judge_profiles, remove_leftovers, write_report};
+  struct batch *batch = &merge->batch;
+  for (size_t i = 0; i < COUNT_OF(steps); i++) {
+    if (steps[i](merge))
+      continue;
+    batch_say(batch, SEVERITY_ERROR, "%s", merge->error.text);
+    withdraw_outdated(batch);
+    if (merge->withheld && !write_report(merge))
+      batch_say(batch, SEVERITY_ERROR, "%s", merge->error.text);
+    return merge->failure;
+  }
+  return merge->merger.any_failed ? BATCH_FAILED : BATCH_DONE;
+}
+
+enum batch_status batch_merge(const struct manifest *manifest, uint64_t part_count,
+                              struct observer observer) {
+  struct merge merge = {
+      .batch = {.request = {.manifest = manifest, .observer = observer, .part = {1, 1}},
+                .manifest = manifest,
+                .lock = PTHREAD_MUTEX_INITIALIZER},
+      .count = part_count,
+      .failure = BATCH_FAILED,
+  };
+  merge.merger.arena = merge.merged.arena = &merge.batch.arena;
+  enum batch_status status = run_steps(&merge);
+  merger_free(&merge.merger);
+  site_close(&merge.batch.site);
+  arena_release(&merge.batch.arena);
+  return status;
+}

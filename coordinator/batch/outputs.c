@@ -1,0 +1,126 @@
+#include "coordinator/batch/outputs.h"
+
+#include <uv.h>
+
+#include "coordinator/files/path.h"
+
+enum {
+  LOCK_RETRY_MILLISECONDS = 100,
+};
+
+bool take_turn(struct batch *batch, struct error *error) {
+  struct site *site = &batch->site;
+  if (!site_open(site, batch->manifest, batch->request.part, error))
+    return false;
+  for (bool first = true; !turns_try_start(&site->turns); first = false) {
+    if (batch_cancelled(batch))
+      return fail(error, "cancelled");
+    if (first)
+      batch_say(batch, SEVERITY_DETAIL, "waiting for another run that writes to %s",
+                batch->manifest->output);
+    uv_sleep(LOCK_RETRY_MILLISECONDS);
+  }
+  batch->has_turn = ledger_read(&site->ledger, site->folder, error);
+  return batch->has_turn;
+}
+
+bool batch_publish(struct batch *batch, const struct publication *publication,
+                   struct error *error) {
+  struct arena arena = {0};
+  const char *receipt = NULL;
+  bool done = publish(&batch->site, publication, &arena, &receipt, error);
+  pthread_mutex_lock(&batch->lock);
+  if (receipt)
+    vector_push(&batch->arena, done ? &batch->sweep.current : &batch->sweep.spared,
+                arena_text(&batch->arena, receipt));
+  pthread_mutex_unlock(&batch->lock);
+  arena_release(&arena);
+  return done;
+}
+
+// An image that a check has rejected is not among these: its earlier output is no better.
+static bool had_bad_luck(const struct item *item) {
+  const struct outcome *outcome = &item->outcome;
+  if (outcome->status == STATUS_FAILED)
+    return !item->failed_check;
+  if (outcome->status == STATUS_UNCHANGED && outcome->result)
+    vector_each (skip, &outcome->result->skipped)
+      if (skip->reason == SKIP_WORKER_CRASH)
+        return true;
+  return false;
+}
+
+struct failures {
+  text_vector inputs;
+  text_vector places; // That the search could not get into. They may hold links to any image.
+};
+
+static void list_failure(struct batch *batch, const struct item *item, struct failures *failures) {
+  const struct input *input = &item->input;
+  if (!had_bad_luck(item))
+    return;
+  // The search may have missed any image on the way through there.
+  if (input->is_mishap || !strcmp(input->path, "."))
+    batch->sweep.spare_all = true;
+  if (item->outcome.package) {
+    vector_push(&batch->arena, &failures->inputs, item->outcome.package);
+    return;
+  }
+  vector_push(&batch->arena, &failures->inputs, input->path);
+  vector_append(&batch->arena, &failures->inputs, input->hard_links.items, input->hard_links.count);
+  if (!input->status.st_mode)
+    vector_push(&batch->arena, &failures->places, input->path);
+}
+
+static bool lies_under_any(const text_vector *paths, const char *path) {
+  struct arena arena = {0};
+  while (*path && !texts_contain(paths, path))
+    path = path_folder(&arena, path);
+  bool found = *path;
+  arena_release(&arena);
+  return found;
+}
+
+static bool is_affected(const struct batch *batch, const struct receipt *receipt,
+                        const struct failures *failures) {
+  if (lies_under_any(&failures->inputs, receipt->source))
+    return true;
+  vector_each (file, &receipt->files)
+    if (!file->is_debug && lies_under_any(&failures->places, file->path))
+      return true;
+  // The manifest may name a closed folder by way of a link.
+  return failures->places.count && site_input_state(&batch->site, receipt) == INPUT_HIDDEN;
+}
+
+void spare_failures(struct batch *batch) {
+  struct failures failures = {0};
+  vector_each (item, &batch->images)
+    list_failure(batch, item, &failures);
+  vector_each (package, &batch->packages)
+    list_failure(batch, &package->item, &failures);
+  texts_sort(&failures.inputs);
+  texts_sort(&failures.places);
+  vector_each (receipt, &batch->site.ledger.receipts)
+    if (failures.inputs.count && is_affected(batch, receipt, &failures))
+      vector_push(&batch->arena, &batch->sweep.spared, arena_text(&batch->arena, receipt->name));
+}
+
+bool withdraw_outputs(struct batch *batch, struct error *error) {
+  struct sweep *sweep = &batch->sweep;
+  batch->has_swept = true;
+  bool done = sweep_outputs(&batch->site, sweep, &batch->arena, error);
+  vector_each (path, &sweep->changed)
+    batch_say(batch, SEVERITY_WARNING,
+              "%s no longer applies, but stays, since it has changed since bfarm wrote it", *path);
+  if (sweep->removed)
+    batch_say(batch, SEVERITY_SUMMARY, "removed %zu earlier output%s", sweep->removed,
+              sweep->removed == 1 ? " that no longer applies" : "s that no longer apply");
+  return done;
+}
+
+void withdraw_outdated(struct batch *batch) {
+  struct error error;
+  batch->sweep.spare_all = true;
+  if (batch->has_turn && !batch->has_swept && !withdraw_outputs(batch, &error))
+    batch_say(batch, SEVERITY_ERROR, "%s", error.text);
+}

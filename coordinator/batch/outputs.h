@@ -1,0 +1,19 @@
+// A batch's dealings with its output folder: what it publishes, and what it leaves standing.
+#pragma once
+
+#include "coordinator/batch/state.h"
+#include "coordinator/output/publisher.h"
+
+// Opens the site, waits for other runs that write there, and reads the receipts.
+bool take_turn(struct batch *batch, struct error *error);
+
+// Any thread may call.
+bool batch_publish(struct batch *batch, const struct publication *publication, struct error *error);
+
+// Marks the earlier outputs of whatever failed tonight to be spared.
+void spare_failures(struct batch *batch);
+
+// Carries out batch->sweep, and tells of it.
+bool withdraw_outputs(struct batch *batch, struct error *error);
+// For a run that has stopped: removes only the outputs whose inputs have changed.
+void withdraw_outdated(struct batch *batch);

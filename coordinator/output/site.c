@@ -1,0 +1,92 @@
+#include "coordinator/output/site.h"
+
+#include <unistd.h>
+
+#include "coordinator/files/folder.h"
+#include "coordinator/files/path.h"
+
+// Several outputs may share one state folder. Each is known by the way from there to it, so that
+// the two can be moved together.
+static const char *own_folder(const struct manifest *manifest, struct arena *arena) {
+  const char *common = manifest->state;
+  const char *way = "";
+  for (; !path_inside(manifest->output, common); common = path_folder(arena, common))
+    way = path_join(arena, way, "..");
+  way = path_join(arena, way, path_inside(manifest->output, common));
+  return arena_format(arena, "%s/written/%s", manifest->state,
+                      digest_name(arena, digest_of(text_bytes(way))));
+}
+
+// Laying the output over the root must not change the root's own mode either.
+static bool make_output(const struct manifest *manifest, struct error *error) {
+  struct stat root;
+  bool is_new = access(manifest->output, F_OK) != 0;
+  if (!folder_make(manifest->output, error))
+    return false;
+  if (is_new && !stat(manifest->root, &root))
+    chmod(manifest->output, (root.st_mode & ALLPERMS) | S_IRWXU);
+  return true;
+}
+
+bool site_open(struct site *site, const struct manifest *manifest, struct part part,
+               struct error *error) {
+  *site = (struct site){.root = manifest->root,
+                        .trees = {{manifest->output, manifest->root, &site->turns},
+                                  {manifest->debug_output, NULL, &site->turns}},
+                        .turns.file = -1};
+  site->folder = own_folder(manifest, &site->arena);
+  return make_output(manifest, error) && folder_make(site->folder, error) &&
+         turns_open(&site->turns, path_join(&site->arena, site->folder, "turns"), part, error);
+}
+
+void site_close(struct site *site) {
+  if (!site->folder)
+    return;
+  turns_close(&site->turns);
+  ledger_free(&site->ledger);
+  arena_release(&site->arena);
+}
+
+bool site_holds(struct site *site, const struct receipt *receipt, const struct written_file *file,
+                bool *holds, struct error *error) {
+  struct output_tree *tree = &site->trees[file->is_debug];
+  struct arena arena = {0};
+  struct sighting seen;
+  bool looked =
+      tree_look(tree, file->path, &arena, &seen, error) &&
+      (receipt_vouches(receipt, file, &seen) || (uint64_t)seen.status.st_size != file->size ||
+       tree_read(tree, file->path, &seen, error));
+  *holds = looked && receipt_vouches(receipt, file, &seen);
+  arena_release(&arena);
+  return looked;
+}
+
+enum input_state site_input_state(const struct site *site, const struct receipt *receipt) {
+  const struct written_file *first = receipt->files.items;
+  struct arena arena = {0};
+  enum input_state state = receipt_input_state(
+      receipt, site->root, path_join(&arena, site->trees[first->is_debug].path, first->path));
+  arena_release(&arena);
+  return state;
+}
+
+bool site_remove(struct site *site, bool is_debug, const char *path, bool *removed, bool *foreign,
+                 struct error *error) {
+  struct output_tree *tree = &site->trees[is_debug];
+  struct arena arena = {0};
+  struct sighting seen;
+  turns_enter(&site->turns);
+  bool looked = tree_look(tree, path, &arena, &seen, error) && tree_read(tree, path, &seen, error);
+  bool is_own = looked && ledger_proves(&site->ledger, is_debug, path, &seen);
+  bool done = looked && (is_own ? tree_remove(tree, path, error) : tree_tidy(tree, path, error));
+  turns_leave(&site->turns);
+  *removed = is_own && done;
+  *foreign = looked && !is_own && seen.kind != SEEN_NOTHING && seen.kind != SEEN_FOLDER;
+  arena_release(&arena);
+  return done;
+}
+
+const char *debug_path_for(struct arena *arena, struct bytes build_id) {
+  const char *hex = bytes_to_hex(arena, build_id);
+  return arena_format(arena, ".build-id/%.2s/%s.debug", hex, hex + strnlen(hex, 2));
+}

@@ -1,0 +1,150 @@
+#include "coordinator/training/reads.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "coordinator/files/folder.h"
+#include "coordinator/files/path.h"
+#include "coordinator/training/tracer.h"
+
+enum {
+  LARGEST_DIGESTED = 32 << 20, // A larger file is known by its time of change.
+};
+
+RECORD_TYPE(used_path, TEXT_FIELD(used_path, root), TEXT_FIELD(used_path, path),
+            UNSIGNED_FIELD(used_path, uses), PLAIN_FIELD(used_path, version));
+
+void reads_begin(struct reads *reads) {
+  struct stat now = {0};
+  clock_gettime(CLOCK_REALTIME, &now.st_mtim);
+  *reads = (struct reads){.started_at = modification_time(&now)};
+}
+
+// What the kernel makes up is different each time.
+static bool is_made_up(const char *path) {
+  path += strspn(path, "/");
+  return path_inside(path, "proc") || path_inside(path, "sys") ||
+         (path_inside(path, "dev") && !path_inside(path, "dev/shm"));
+}
+
+// These appear only after the first training, and should not call for a second.
+static bool is_written_by_batch(const struct manifest *manifest, const char *path) {
+  const char *dot = strrchr(path_name(manifest->report), '.');
+  size_t stem = dot ? (size_t)(dot - manifest->report) : strlen(manifest->report);
+  return !strcmp(path, manifest->debug_output) || !strcmp(path, manifest->cache) ||
+         !strcmp(path, manifest->report) ||
+         (!strncmp(path, manifest->report, stem) &&
+          bytes_start_with(text_bytes(path + stem), ".part-"));
+}
+
+static void add_listing(struct buffer *key, const struct manifest *manifest, const char *folder) {
+  text_vector names;
+  buffer_uleb(key, folder_list(key->arena, folder, &names));
+  vector_each (name, &names)
+    if (!is_written_by_batch(manifest, path_join(key->arena, folder, *name)))
+      buffer_text(key, *name);
+}
+
+static void add_file(struct buffer *key, const char *path, const struct stat *status,
+                     bool is_read) {
+  buffer_uleb(key, (uint64_t)status->st_size);
+  buffer_uleb(key, modification_time(status));
+  struct digest digest;
+  struct error ignored;
+  if (is_read && status->st_size <= LARGEST_DIGESTED && file_digest_at(path, &digest, &ignored))
+    buffer_append(key, &digest, sizeof digest);
+  else if (is_read)
+    buffer_uleb(key, change_time(status));
+}
+
+// Covers where links lead, and that a file is absent.
+static struct digest version_of(const struct used_path *used, const struct manifest *manifest) {
+  struct arena arena = {0};
+  struct buffer key = {.arena = &arena};
+  struct resolution found;
+  if (!path_resolve(&arena, used->root, used->path, &found)) {
+    buffer_sleb(&key, errno);
+  } else if (!is_made_up(found.path)) {
+    const char *path = path_join(&arena, used->root, found.path);
+    buffer_text(&key, path);
+    buffer_uleb(&key, found.status.st_mode);
+    if (S_ISREG(found.status.st_mode))
+      add_file(&key, path, &found.status, used->uses & USE_READ);
+    else if (used->uses & USE_LIST)
+      add_listing(&key, manifest, path);
+  }
+  struct digest version = digest_of(buffer_bytes(&key));
+  arena_release(&arena);
+  return version;
+}
+
+static int compare_paths(const void *left, const void *right) {
+  const struct used_path *a = left;
+  const struct used_path *b = right;
+  int order = strcmp(a->root, b->root);
+  return order ? order : strcmp(a->path, b->path);
+}
+
+static void merge_uses(used_path_vector *paths) {
+  if (paths->count)
+    qsort(paths->items, paths->count, sizeof *paths->items, compare_paths);
+  size_t kept = 0;
+  vector_each (used, paths) {
+    if (kept && !compare_paths(used, &paths->items[kept - 1]))
+      paths->items[kept - 1].uses |= used->uses;
+    else if (!is_made_up(used->path))
+      paths->items[kept++] = *used;
+  }
+  paths->count = kept;
+}
+
+// The real path, if the file was written after the commands started.
+static const char *if_fresh(const struct reads *reads, const struct used_path *used,
+                            struct arena *arena) {
+  struct arena scratch = {0};
+  struct resolution found;
+  bool is_fresh = path_resolve(&scratch, used->root, used->path, &found) &&
+                  S_ISREG(found.status.st_mode) && !is_made_up(found.path) &&
+                  modification_time(&found.status) > reads->started_at &&
+                  change_time(&found.status) > reads->started_at;
+  const char *path = is_fresh ? path_join(arena, used->root, found.path) : NULL;
+  arena_release(&scratch);
+  return path;
+}
+
+// If someone else wrote to a file meanwhile, the commands may have read an earlier version.
+static void look_for_meddling(struct reads *reads, struct arena *arena) {
+  text_vector written = {0};
+  text_vector read = {0};
+  vector_each (used, &reads->paths) {
+    const char *path = used->uses & (USE_READ | USE_WRITE) ? if_fresh(reads, used, arena) : NULL;
+    if (path)
+      vector_push(arena, used->uses & USE_WRITE ? &written : &read, path);
+  }
+  texts_sort(&written);
+  vector_each (path, &read)
+    if (!texts_contain(&written, *path))
+      reads->doubt = arena_format(arena, "%s changed while it ran", *path);
+}
+
+void reads_end(struct reads *reads, const struct manifest *manifest, struct arena *arena) {
+  merge_uses(&reads->paths);
+  size_t kept = 0;
+  vector_each (used, &reads->paths)
+    if (used->uses != USE_WRITE)
+      used->version = version_of(used, manifest);
+  look_for_meddling(reads, arena);
+  vector_each (used, &reads->paths)
+    if (used->uses != USE_WRITE)
+      reads->paths.items[kept++] = *used;
+  reads->paths.count = kept;
+}
+
+const struct used_path *first_changed(const used_path_vector *paths,
+                                      const struct manifest *manifest) {
+  vector_each (used, paths)
+    if (!used->root || !used->path || !digest_equal(used->version, version_of(used, manifest)))
+      return used;
+  return NULL;
+}

@@ -1,0 +1,30 @@
+// The files and folders that training used, and whether they still are as it left them.
+#pragma once
+
+#include "common/base/digest.h"
+#include "common/wire/record.h"
+#include "coordinator/manifest/manifest.h"
+
+struct used_path {
+  const char *root; // What stands for "/".
+  const char *path;
+  unsigned uses; // Of enum use.
+  struct digest version;
+};
+typedef VECTOR(struct used_path) used_path_vector;
+extern const struct record_type used_path_type;
+
+struct reads {
+  used_path_vector paths;
+  uint64_t started_at; // In nanoseconds, as files have their times.
+  const char *doubt;   // Why the list cannot be relied on, or NULL.
+};
+
+// Empties the list.
+void reads_begin(struct reads *reads);
+// Takes the versions, after the commands have ended, and drops what they only wrote.
+void reads_end(struct reads *reads, const struct manifest *manifest, struct arena *arena);
+
+// The first whose version is another now, or NULL.
+const struct used_path *first_changed(const used_path_vector *paths,
+                                      const struct manifest *manifest);
