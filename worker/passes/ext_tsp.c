@@ -6,7 +6,7 @@ enum {
   // The work grows with the square of these at worst.
   MOST_BLOCKS = 4096,
   MOST_JUMPS = 1 << 15,
-  MOST_JUMPS_TO_CUT = 128,
+  MOST_JUMPS_TO_RESCORE = 128,
   FORWARD_REACH = 1024,
   BACKWARD_REACH = 640,
 };
@@ -79,6 +79,15 @@ struct solver {
   VECTOR(struct link) links;
   struct heap queue;
 };
+
+static struct jump jump_for(const struct function *function, const struct edge *edge) {
+  bool is_unconditional = function->blocks.items[edge->from].edge_count == 1;
+  double weight = is_unconditional ? UNCONDITIONAL_FALL_WEIGHT : FALL_WEIGHT;
+  weight *= edge->kind == EDGE_FALL ? ORIGINAL_FALL_FACTOR : 1;
+  return (struct jump){edge->from, edge->to, (double)edge->count,
+                       .fall_score =
+                           may_fall_through(function, edge) ? weight * (double)edge->count : 0};
+}
 
 static double score_of(const struct jump *jump, uint32_t source_end, uint32_t target) {
   if (source_end == target && jump->fall_score > 0)
@@ -155,6 +164,22 @@ static double score_when_cut(const struct solver *solver, const struct group *gr
   return score;
 }
 
+// In a long chain, only the fall-through that the cut ends is taken to change.
+static double loss_by_cut(const struct solver *solver, const struct merge *merge,
+                          const struct shifts *shifts) {
+  const struct group *group = &solver->groups[merge->x];
+  if (group->jumps.count <= MOST_JUMPS_TO_RESCORE)
+    return group->score - score_when_cut(solver, group, shifts);
+  const struct function *function = solver->chains->function;
+  const struct block *before = &function->blocks.items[solver->nodes[merge->cut].previous];
+  double loss = 0;
+  for (uint32_t i = 0; i < before->edge_count && before->dispatch == NO_INDEX; i++) {
+    struct jump jump = jump_for(function, &edges_of(function, before)[i]);
+    loss += jump.to == merge->cut ? jump.fall_score - score_shifted(solver, &jump, shifts) : 0;
+  }
+  return loss;
+}
+
 static void consider(const struct solver *solver, struct link *link, struct merge merge) {
   const struct group *x = &solver->groups[merge.x];
   bool x_starts = x->first == solver->start;
@@ -165,7 +190,7 @@ static void consider(const struct solver *solver, struct link *link, struct merg
   merge.gain = score_jumps(solver, &link->jumps, &shifts);
   // Putting Y in between can only lengthen the jumps within X.
   if (merge.cut != NO_INDEX && (merge.shape != X1_Y_X2 || merge.gain > link->best.gain))
-    merge.gain += score_when_cut(solver, x, &shifts) - x->score;
+    merge.gain -= loss_by_cut(solver, &merge, &shifts);
   if (merge.gain > link->best.gain)
     link->best = merge;
 }
@@ -173,7 +198,7 @@ static void consider(const struct solver *solver, struct link *link, struct merg
 // A cut is worth trying only where it lets a jump between the two chains fall through.
 static void consider_cuts(const struct solver *solver, struct link *link, uint32_t x, uint32_t y) {
   const struct chains *chains = solver->chains;
-  if (solver->groups[x].jumps.count + link->jumps.count > MOST_JUMPS_TO_CUT)
+  if (link->jumps.count > MOST_JUMPS_TO_RESCORE)
     return;
   vector_each (index, &link->jumps) {
     const struct jump *jump = &solver->jumps.items[*index];
@@ -185,7 +210,8 @@ static void consider_cuts(const struct solver *solver, struct link *link, uint32
         chains->is_glued[solver->nodes[cut].previous])
       continue;
     consider(solver, link, (struct merge){0, x, y, cut, X1_Y_X2});
-    consider(solver, link, (struct merge){0, x, y, cut, enters ? X2_X1_Y : Y_X2_X1});
+    if (solver->groups[x].jumps.count <= MOST_JUMPS_TO_RESCORE)
+      consider(solver, link, (struct merge){0, x, y, cut, enters ? X2_X1_Y : Y_X2_X1});
   }
 }
 
@@ -266,7 +292,7 @@ static void tidy_links(struct solver *solver, uint32_t index) {
     const struct link *link = &solver->links.items[*listed];
     solver->link_to[link->ends[link->ends[0] == index]] = 0;
   }
-  if (group->jumps.count <= MOST_JUMPS_TO_CUT)
+  if (group->jumps.count <= MOST_JUMPS_TO_RESCORE)
     score_group(solver, index);
 }
 
@@ -291,12 +317,8 @@ static void add_jump(struct solver *solver, const struct edge *edge) {
   if (!edge->count || edge->to == NO_INDEX || edge->to == edge->from || from->is_dropped ||
       from->piece != function->blocks.items[edge->to].piece)
     return;
-  double weight = from->edge_count == 1 ? UNCONDITIONAL_FALL_WEIGHT : FALL_WEIGHT;
-  weight *= edge->kind == EDGE_FALL ? ORIGINAL_FALL_FACTOR : 1;
   uint32_t jump = (uint32_t)solver->jumps.count;
-  vector_push(solver->arena, &solver->jumps,
-              {edge->from, edge->to, (double)edge->count,
-               .fall_score = may_fall_through(function, edge) ? weight * (double)edge->count : 0});
+  vector_push(solver->arena, &solver->jumps, jump_for(function, edge));
   struct link link = {.ends = {solver->nodes[edge->from].group, solver->nodes[edge->to].group}};
   vector_push(solver->arena, &link.jumps, jump);
   for (unsigned side = 0; side < 2; side++)

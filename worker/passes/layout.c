@@ -88,15 +88,35 @@ static bool runs_often(const struct function *function) {
   return false;
 }
 
+// How often control goes from one block to the next without a taken branch.
+static uint64_t count_falls(const struct chains *chains) {
+  uint64_t falls = 0;
+  vector_each (edge, &chains->function->edges)
+    if (chains->next[edge->from] == edge->to && may_fall_through(chains->function, edge))
+      falls = add_saturating(falls, edge->count);
+  return falls;
+}
+
+// Both methods are greedy, and may end up behind the compiler.
+static struct chains join_by_counts(struct function *function) {
+  struct chains counted = chains_start(function);
+  // Estimated counts, as when instrumenting, are not worth the dearer methods.
+  bool optimizes = function->options->mode == MODE_OPTIMIZE;
+  if (!optimizes || !switch_on(function->options, SWITCH_SCORE_LAYOUTS) || !runs_often(function) ||
+      !join_by_score(&counted))
+    join_by_weight(&counted);
+  if (!optimizes)
+    return counted;
+  struct chains kept = chains_start(function);
+  join_as_before(&kept, false);
+  join_by_weight(&kept);
+  return count_falls(&kept) > count_falls(&counted) ? kept : counted;
+}
+
 void lay_out_blocks(struct function *function) {
   choose_pieces(function);
-  struct chains chains = chains_start(function);
   bool reorder = switch_on(function->options, SWITCH_REORDER_BLOCKS);
-  // Estimated counts, as when instrumenting, are not worth the dearer method.
-  bool score = function->options->mode == MODE_OPTIMIZE &&
-               switch_on(function->options, SWITCH_SCORE_LAYOUTS) && runs_often(function);
-  if (reorder && !(score && join_by_score(&chains)))
-    join_by_weight(&chains);
+  struct chains chains = reorder ? join_by_counts(function) : chains_start(function);
   join_as_before(&chains, reorder);
   index_vector firsts = chains_list(&chains);
   if (reorder)
