@@ -15,7 +15,8 @@ enum mode {
   X(REORDER_BLOCKS, "reorder_blocks", true, "Lay blocks out so that hot paths fall through")       \
   X(SCORE_LAYOUTS, "ext_tsp", true,                                                                \
     "Choose that layout by its ext-TSP score, not just by the heaviest edges")                     \
-  X(ALIGN_CODE, "align_code", true, "Align hot loops and often-called functions")                  \
+  X(ALIGN_CODE, "align_code", true,                                                                \
+    "Align hot loops, hot targets of jumps and often-called functions")                            \
   X(DUPLICATE_TAILS, "duplicate_tails", true,                                                      \
     "Repeat a few instructions instead of a hot jump to them")                                     \
   X(SPLIT_FUNCTIONS, "split_functions", true, "Move blocks that did not run out of the way")       \
@@ -34,6 +35,8 @@ enum mode {
     "Let a library call the copies of its own exports, past a test of their GOT slots")            \
   X(RETARGET_CALLS, "retarget_calls", true,                                                        \
     "With a thin profile, aim calls in old code at the copies")                                    \
+  X(SPARE_ENTRIES, "spare_entries", true,                                                          \
+    "With exact counts, put no jump at an old entry if the copy saves no more than that")          \
   X(BIND_LOCALLY, "bind_locally", false,                                                           \
     "Call a library's own exports directly, so that nothing can interpose them")                   \
   X(HUGE_PAGES, "huge_pages", false, "Align hot text for 2 MiB pages")                             \

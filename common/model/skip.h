@@ -31,7 +31,8 @@
   X(WHOLE_PAGES, "whole-pages", "it fills whole pages, which may be mapped again elsewhere")       \
   X(DATA_AT_ENTRY, "data-at-entry", "it holds data that callers read at or before an entry")       \
   X(RETURN_ADDRESS_USED, "return-address-used",                                                    \
-    "one of its return addresses serves to reach what lies near")
+    "one of its return addresses serves to reach what lies near")                                  \
+  X(NOTHING_TO_GAIN, "nothing-to-gain", "its copy would save no more than the jump to it costs")
 
 enum skip_reason {
   SKIP_NONE,

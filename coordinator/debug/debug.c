@@ -283,6 +283,7 @@ bool debug_options(const struct image_job *job, struct options *options, struct 
   for (size_t i = 0; i < COUNT_OF(hindrances); i++)
     if (detail >= hindrances[i].hinders)
       set_switch(options, hindrances[i].pass, false);
+  set_switch(options, SWITCH_KEEP_BREAKPOINTS, detail >= DETAIL_LINES);
   return accept_absence(&objection, error);
 }
 

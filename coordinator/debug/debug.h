@@ -5,7 +5,8 @@
 #include "coordinator/container/container.h"
 #include "coordinator/pipeline/pipeline.h"
 
-// The job's options, less the passes that `keep_breakpoints` rules out for its image.
+// The job's options, less the passes that `keep_breakpoints` rules out for its image. That switch
+// itself stays on only if the image has line tables.
 bool debug_options(const struct image_job *job, struct options *options, struct error *error);
 
 // To be called after container_finish(), with result->build_id set. Rewrites the unloaded sections

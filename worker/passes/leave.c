@@ -4,6 +4,7 @@
 #include "worker/passes/passes.h"
 
 #include "worker/ir/target.h"
+#include "worker/profile/counts.h"
 
 enum {
   MOST_HOT_BYTES = 512,
@@ -49,11 +50,6 @@ static uint32_t *find_hot_tails(struct function *function) {
 }
 
 // A block without samples may well run, and would then strand the rest of the call in old text.
-static bool has_exact_counts(const struct function *function) {
-  const struct counts *counts = &function->task->counts;
-  return counts->edges.count || counts->entries.count || counts->carried.count;
-}
-
 void leave_cold_code(struct function *function) {
   if (!switch_on(function->options, SWITCH_LEAVE_COLD_CODE) ||
       !switch_on(function->options, SWITCH_SPLIT_FUNCTIONS) || !has_exact_counts(function) ||

@@ -65,7 +65,7 @@ void shuffle_blocks(struct function *function);
 // Replaces hot jumps in the layout by duplicates of what they lead to.
 void duplicate_tails(struct function *function);
 
-// Asks for padding before hot loops and for an aligned start.
+// Asks for padding before hot loops and hot targets of jumps, and for an aligned start.
 void align_code(struct function *function);
 
 // Gives the fragment its code, tables, unwind data and entries.
@@ -73,11 +73,16 @@ bool emit_function(struct function *function, struct fragment *fragment);
 
 // Decides which entries of the original are to be patched.
 void choose_patches(struct function *function, struct fragment *fragment);
+// Takes the patch of the start back where it would not pay. That may skip the function.
+void spare_start(struct function *function, struct fragment *fragment);
 
 // The profile's figures for the original layout, and for the new one with the calls that it makes.
 void measure_original(const struct function *function, struct fragment *fragment);
 void measure_copy(const struct function *function, const uint32_t *offsets,
                   struct fragment *fragment);
+// Once both are measured, how many taken branches fewer the copy makes.
+uint64_t branches_saved_by_copy(const struct function *function,
+                                const struct fragment_figures *figures);
 
 // Whether the instruction is left out of the copy.
 bool is_dropped_nop(const struct function *function, uint32_t instruction);

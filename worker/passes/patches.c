@@ -182,6 +182,7 @@ void choose_patches(struct function *function, struct fragment *fragment) {
     if (entry->room < function->target->patch_size)
       entry->room = 0;
   }
+  spare_start(function, fragment);
   fragment->needs_original =
       switch_on(function->options, SWITCH_TRAP_OLD_CODE) && needs_original(function, fragment);
 }

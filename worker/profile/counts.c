@@ -33,6 +33,11 @@ static void spread_warmth(struct function *function, const bool *measured) {
   }
 }
 
+bool has_exact_counts(const struct function *function) {
+  const struct counts *counts = &function->task->counts;
+  return counts->edges.count || counts->entries.count || counts->carried.count;
+}
+
 void apply_counts(struct function *function) {
   const struct counts *counts = &function->task->counts;
   if (counts->edges.count || counts->entries.count)

@@ -18,7 +18,12 @@ __attribute__((noinline)) int pick(int x) {
   default: return 1;
   }
 }
-int compare(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
+// The copy saves these jumps, so that it is worth a veneer.
+int compare(const void *a, const void *b) {
+  int difference = *(const int *)a - *(const int *)b;
+  asm("b 1f\n0: b 2f\n1: b 0b\n2:" : "+r"(difference));
+  return difference;
+}
 int main() {
   int values[400];
   for (int i = 0; i < 400; i++)

@@ -15,7 +15,7 @@ compile in/named "$HERE/subject.s" -Lin -lwork -Wl,-rpath,'$ORIGIN' <<'C'
 #include <stdio.h>
 #include <stdlib.h>
 #define HOT(X) X(detour) X(triangle) X(diamond) X(long_sequel) X(short_sequel) X(padded) X(hopping) X(leaving) \
-  X(calls_leaf) X(calls_leaf_pointer) X(calls_library) X(switching) X(threaded)
+  X(calls_leaf) X(calls_leaf_pointer) X(calls_library) X(switching) X(two_stretches) X(threaded)
 #define DECLARE(name) unsigned name(int);
 HOT(DECLARE) DECLARE(seldom_calls_leaf)
 __attribute__((noipa)) unsigned threaded(int x) {
@@ -92,8 +92,10 @@ shows_trap_old_code() { summary "$1" '.patches | .trap > 0'; }
 shows_align_code() {
   local name
   for name in detour triangle diamond padded hopping leaving; do
-    (($(start_of "$1" $name) % 32 == 0)) || return
+    (($(start_of "$1" $name) % 64 == 0)) || return
   done
+  # shellcheck disable=SC2016 # This is jq's variable.
+  holds "$1" two_stretches 'place($at.second_stretch) % 64 == 0'
 }
 shows_order_functions() {
   local name
@@ -116,6 +118,10 @@ is_patched() {
   ! cmp -s in.bytes "$1.bytes"
 }
 shows_retarget_calls() { is_patched "$1" calls_leaf; }
+first_instruction() { tool objdump -d --start-address="${address[$2]}" "$1/program" | grep -m1 '^ .*:'; }
+shows_spare_entries() {
+  [[ $(first_instruction "$1" calls_leaf) == *jmp* && $(first_instruction "$1" padded) != *jmp* ]]
+}
 shows_redirect_labels() { is_patched "$1" threaded; }
 
 # A switch is tried when optimizing from counts, unless it has a line here.

@@ -45,15 +45,16 @@ end detour
 function triangle
   and $15, %edi
   cmp $7, %edi
-  jae apex
-label side
-  imul $7, %eax
+  jb side
 label apex
   .rept 30
   add %edi, %eax
   rol %eax
   .endr
   ret
+label side
+  imul $7, %eax
+  jmp apex
 end triangle
 
 function diamond
@@ -67,6 +68,22 @@ label tail
   add %edi, %eax
   ret
 end diamond
+
+# Unpadded, the second stretch would start 8 bytes before the end of a line.
+function two_stretches
+  and $7, %edi
+  cmp $3, %edi
+  jb second_stretch
+  .rept 20
+  add %edi, %eax
+  .endr
+  ret
+label second_stretch
+  .rept 20
+  sub %edi, %eax
+  .endr
+  ret
+end two_stretches
 
 function long_sequel
   test %edi, %edi

@@ -1,0 +1,40 @@
+#!/bin/bash
+# A call through a pointer runs the original if the copy would save only the jump to it. With line
+# tables, a function runs in one place only.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+# shellcheck source=tests/e2e/passes/passes.bash
+. "$HERE/passes.bash"
+
+cat >program.c <<'C'
+#include "probe.h"
+FUNCTION(straight, "lea 1(%rdi), %eax\n add $1000, %eax\n ret");
+FUNCTION(also_direct, "lea 2(%rdi), %eax\n add $1000, %eax\n ret");
+FUNCTION(seldom, "lea 3(%rdi), %eax\n add $1000, %eax\n ret");
+FUNCTION(crooked, "lea 4(%rdi), %eax\n add $1000, %eax\n jmp 2f\n1: inc %eax\n ret\n2: dec %eax\n jmp 1b");
+int straight(int), also_direct(int), seldom(int), crooked(int);
+int (*volatile pointers[])(int) = {straight, also_direct, crooked, seldom};
+int main(void) {
+  long sum = pointers[3](1);
+  for (int i = 0; i < 9000; i++) sum += pointers[i % 3](i) + also_direct(i);
+  printf("%ld\n", sum);
+}
+C
+
+# fates ROOT: for each function, whether it is skipped, or else whether its old entry jumps.
+fates() {
+  local name
+  for name in straight also_direct seldom crooked; do
+    "$BFARM" inspect "$1.out/program" --function "$(address_of "$1/program" $name)" --json |
+      jq -r '.function | if .status == "moved" then .before[0].patch // "spared" else "left" end'
+  done | xargs
+}
+compile plain/program "${CPPFLAGS[@]}" <program.c
+compile lines/program "${CPPFLAGS[@]}" -g <program.c
+for root in plain lines; do
+  optimize $root $root.out
+  same_behaviour $root/program $root.out/program
+done
+expect_equal "$(fates plain)" "spared spared entry entry"
+expect_equal "$(fates lines)" "left entry entry entry"
+expect_equal "$(skip_reason lines lines.out straight)" nothing-to-gain

@@ -1,0 +1,32 @@
+// Calls through pointers and from other images arrive at the old entry, where a jump to the copy is
+// one taken branch more. Many small functions, and most written in assembly, are so straight that
+// their copies save no more than that. Such calls are left to run the original.
+#include "worker/passes/passes.h"
+
+#include "worker/profile/counts.h"
+
+enum {
+  // Fewer calls say little of a function's usual path, and their jumps cost nothing.
+  LEAST_CALLS = 1000,
+};
+
+static bool saves_little(const struct function *function, const struct fragment *fragment) {
+  const struct options *options = function->options;
+  const struct fragment_figures *figures = &fragment->figures;
+  return options->mode == MODE_OPTIMIZE && switch_on(options, SWITCH_SPARE_ENTRIES) &&
+         !switch_on(options, SWITCH_EAGER) && has_exact_counts(function) &&
+         function->entries.items[0].ways & ENTERED_BY_CALL && figures->entries >= LEAST_CALLS &&
+         branches_saved_by_copy(function, figures) <= figures->entries;
+}
+
+// A debugger sets a line's breakpoint in one place, so with line tables the original and the copy
+// must not both run. The copy is then given up, unless direct calls would reach it for free.
+void spare_start(struct function *function, struct fragment *fragment) {
+  const unsigned direct = REFERENCE_BIT(REFERENCE_CALL) | REFERENCE_BIT(REFERENCE_TAIL_CALL);
+  if (!saves_little(function, fragment))
+    return;
+  if (!switch_on(function->options, SWITCH_KEEP_BREAKPOINTS))
+    fragment->entries.items[0].room = 0;
+  else if (!is_referenced(function, function->address, direct))
+    skip_function(function, SKIP_NOTHING_TO_GAIN);
+}
