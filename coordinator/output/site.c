@@ -47,6 +47,16 @@ void site_close(struct site *site) {
   arena_release(&site->arena);
 }
 
+// A file with another time may only have been touched. But it may also be an earlier output with
+// the same bytes, from before its input lost a set-id bit.
+static bool may_be_touched(const struct receipt *receipt, const struct written_file *file,
+                           const struct stat *status) {
+  const struct input_version *input = &receipt->input;
+  bool has_owner = geteuid() || (status->st_uid == input->user && status->st_gid == input->group);
+  return (uint64_t)status->st_size == file->size &&
+         (file->is_debug || (status->st_mode == input->mode && has_owner));
+}
+
 bool site_holds(struct site *site, const struct receipt *receipt, const struct written_file *file,
                 bool *holds, struct error *error) {
   struct output_tree *tree = &site->trees[file->is_debug];
@@ -54,7 +64,7 @@ bool site_holds(struct site *site, const struct receipt *receipt, const struct w
   struct sighting seen;
   bool looked =
       tree_look(tree, file->path, &arena, &seen, error) &&
-      (receipt_vouches(receipt, file, &seen) || (uint64_t)seen.status.st_size != file->size ||
+      (receipt_vouches(receipt, file, &seen) || !may_be_touched(receipt, file, &seen.status) ||
        tree_read(tree, file->path, &seen, error));
   *holds = looked && receipt_vouches(receipt, file, &seen);
   arena_release(&arena);

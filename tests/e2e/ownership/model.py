@@ -30,7 +30,7 @@ FOREIGN_NAMES = ["out/notes", "out/bin/mine", "out/lib/libmine.so", "out.debug/.
                  "out.state/work/thesis/text", "out.state/work/run-1/lock", "out.state/logs/train-1.log",
                  "out.state/cache/draft-proposal", "out.state/cache/" + "d4" * 16, "out.state/written/list"]
 # How many calls of each kind a run makes, roughly.
-FAULT_SPANS = {"error": 500, "shortage": 90, "full": 50, "kill": 60}
+FAULT_SPANS = {"error": 300, "shortage": 70, "full": 40, "kill": 50}
 REJECTED, KILLED = 2, -9
 Result = collections.namedtuple("Result", "status tree report")
 tally = collections.Counter()
@@ -73,6 +73,12 @@ def read_report(folder):
     for image in report["images"]:
         del image["cached"]
     return report | {"timings": None, "retries": None}
+
+
+def profiles_are_wrong(model):
+    """Then earlier outputs stay, even if a damaged image keeps the run from being rejected."""
+    return model.status == REJECTED or (model.report["mode"] == "optimize" and not any(
+        image.get("profile", {}).get("weight") for image in model.report["images"]))
 
 
 class History:
@@ -150,7 +156,7 @@ class History:
         if status == REJECTED:
             return
         own = self.result(self.home, status)
-        for name in own.tree.keys() | model.tree.keys():
+        for name in [] if profiles_are_wrong(model) else sorted(own.tree.keys() | model.tree.keys()):
             is_foreign = any(f"{foreign}/".startswith(f"{name}/") for foreign in self.foreign)
             require(is_foreign or own.tree.get(name) == model.tree.get(name),
                     f"{name} is {own.tree.get(name)}, and the model's {model.tree.get(name)}")
@@ -171,7 +177,7 @@ class History:
     def good_outputs(self, model):
         return [name for name, (output, _, _) in self.origins.items()
                 if self.is_input_unchanged(name) and describe(self.home / name) == output
-                and (model.status == REJECTED or name in model.tree)]
+                and (profiles_are_wrong(model) or name in model.tree)]
 
     def check_none_outdated(self, model):
         for name, (output, _, _) in self.origins.items():
@@ -192,7 +198,8 @@ class History:
     def run_with_fault(self, model):
         kind = self.random.choice(list(FAULT_SPANS))
         count = 1 if kind == "kill" else self.random.choice([1, 1, 3, 10 ** 6])
-        self.run_and_check(model, fault=f"{kind} {self.random.randint(1, FAULT_SPANS[kind])} {count}")
+        first = self.random.randint(1, FAULT_SPANS[kind] // self.random.choice([1, 2, 4]))
+        self.run_and_check(model, fault=f"{kind} {first} {count}")
         tally[kind] += "the fault strikes" in self.messages
         if kind == "full" and "matches no program or library; its" not in self.messages:
             self.check_none_outdated(model)
