@@ -32,7 +32,7 @@ struct run {
   struct pass pass;
   uint64_t started_at;
 
-  const char *report_path;
+  const char *part_report; // For the merge, if a part was asked for. Even 1/1 writes one.
   struct part_record record;
   bool withheld;
   enum batch_status failure; // What a step that returns false means.
@@ -76,8 +76,8 @@ static bool is_part(const struct run *run) {
 
 // However a part ends, a merge must not take an earlier night's report for this one's.
 static void forget_report(const struct run *run) {
-  if (is_part(run) && mark_is_on(&report_mark, run->report_path))
-    unlink(run->report_path);
+  if (run->part_report && mark_is_on(&report_mark, run->part_report))
+    unlink(run->part_report);
 }
 
 static bool find_images(struct run *run) {
@@ -85,7 +85,7 @@ static bool find_images(struct run *run) {
   struct part part = batch->request.part;
   text_vector warnings = {0};
   forget_report(run);
-  if (!mark_allows(&report_mark, run->report_path, &run->error) ||
+  if ((run->part_report && !mark_allows(&report_mark, run->part_report, &run->error)) ||
       !mark_allows(&report_mark, batch->manifest->report, &run->error) ||
       !find_inputs(batch->manifest, &batch->arena, &run->inputs, &warnings, &run->error))
     return !is_mishap(run->error.cause) && reject(run);
@@ -98,7 +98,7 @@ static bool find_images(struct run *run) {
   vector_each (input, &run->inputs)
     if (part_owns(part, input->path))
       add_input(batch, input);
-  if (is_part(run))
+  if (run->part_report)
     run->record.basis = part_bases(batch->manifest, &run->inputs, &warnings, part.count,
                                    &batch->arena)[part.index - 1];
   return true;
@@ -120,7 +120,7 @@ static bool list_profiles(struct run *run) {
       !find_profiles(batch->manifest, &batch->arena, &run->sources, &warnings, &run->error))
     return reject(run);
   warn_of_each(batch, &warnings);
-  if (is_part(run))
+  if (run->part_report)
     run->record.profiles = profile_versions(&run->sources.files, &batch->arena);
   return true;
 }
@@ -284,6 +284,11 @@ static json_t *describe_part(struct run *run) {
   return part_record_to_json(&run->record);
 }
 
+static bool write_to(struct run *run, const char *path, const struct report *report, json_t *head) {
+  return folder_make(path_folder(&run->batch.arena, path), &run->error) &&
+         mark_replace(&report_mark, path, report_finish(report, head), &run->error);
+}
+
 static bool write_report(struct run *run) {
   struct batch *batch = &run->batch;
   struct report report = {.images.arena = &batch->arena};
@@ -298,17 +303,16 @@ static bool write_report(struct run *run) {
   vector_push(&batch->arena, &batch->record.timings,
               (struct timing){"total", seconds_since(run->started_at)});
   json_t *head = run_record_to_json(&batch->record, &batch->manifest->options);
-  if (is_part(run))
+  const char *path = is_part(run) ? run->part_report : batch->manifest->report;
+  bool written = is_part(run) || run->record.is_rejected || write_to(run, path, &report, head);
+  if (written && run->part_report) {
     json_object_set_new(head, "part", describe_part(run));
-  struct bytes text = report_finish(&report, head);
+    written = write_to(run, run->part_report, &report, head);
+  }
   json_decref(head);
-  const char *path = run->report_path;
-  if (!folder_make(path_folder(&batch->arena, path), &run->error) ||
-      !mark_replace(&report_mark, path, text, &run->error))
-    return false;
-  if (!run->record.is_rejected)
+  if (written && !run->record.is_rejected)
     summarize(run, &report, path);
-  return true;
+  return written;
 }
 
 // A rejected part writes a report too, from which the merge learns the cause.
@@ -318,7 +322,7 @@ static enum batch_status stop(struct run *run) {
   withdraw_outdated(batch);
   run->record.stopped = arena_text(&batch->arena, run->error.text);
   run->record.is_rejected = run->failure == BATCH_REJECTED;
-  bool reports = run->withheld || (run->record.is_rejected && is_part(run) && batch->has_turn);
+  bool reports = run->withheld || (run->record.is_rejected && run->part_report && batch->has_turn);
   if (reports && !write_report(run))
     batch_say(batch, SEVERITY_ERROR, "%s", run->error.text);
   return run->failure;
@@ -370,7 +374,8 @@ enum batch_status batch_run(const struct batch_request *request) {
       .started_at = uv_hrtime(),
       .failure = BATCH_FAILED,
   };
-  run.report_path = part_report_path(manifest->report, run.batch.request.part, &run.batch.arena);
+  if (request->part.count)
+    run.part_report = part_report_path(manifest->report, request->part, &run.batch.arena);
   enum batch_status status = run_steps(&run);
   if (run.pass.profiles)
     profiles_free(run.pass.profiles);

@@ -20,7 +20,7 @@ bool take_turn(struct batch *batch, struct error *error) {
                 batch->manifest->output);
     uv_sleep(LOCK_RETRY_MILLISECONDS);
   }
-  batch->has_turn = ledger_read(&site->ledger, site->folder, error);
+  batch->has_turn = site_read(site, error);
   return batch->has_turn;
 }
 

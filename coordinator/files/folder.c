@@ -127,7 +127,8 @@ static bool write_new(const char *path, struct bytes content, struct error *erro
 
 bool file_replace(const char *path, struct bytes content, struct error *error) {
   struct arena arena = {0};
-  const char *draft = path_join(&arena, path_folder(&arena, path), unique_name(&arena, ".bfarm-"));
+  const char *draft =
+      path_join(&arena, path_folder(&arena, path), unique_name(&arena, DRAFT_NAME_PREFIX));
   bool done = write_new(draft, content, error) &&
               (!rename(draft, path) || fail_errno(error, "cannot replace"));
   if (!done)

@@ -28,6 +28,8 @@ bool file_read(struct arena *arena, const char *path, size_t limit, struct bytes
 // machine fails may come back empty under its new name.
 bool file_sync(int descriptor, struct error *error);
 
+#define DRAFT_NAME_PREFIX ".bfarm-"
+
 // Gives `path` this content by renaming a finished file, so that no reader sees a part of it.
 bool file_replace(const char *path, struct bytes content, struct error *error);
 

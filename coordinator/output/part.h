@@ -17,5 +17,5 @@ enum {
 
 uint64_t part_index_of(const char *path, uint64_t count);
 bool part_owns(struct part part, const char *path);
-// For names of files that each part has its own of: ".part-2-of-8", or "" for an undivided batch.
+// For names of files that each part has its own of: ".part-2-of-8", or "" if there is only one.
 const char *part_suffix(struct part part, struct arena *arena);

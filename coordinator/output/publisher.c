@@ -7,6 +7,7 @@
 #include "common/base/file.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/ownership/folders.h"
 
 struct delivery {
   struct site *site;
@@ -156,6 +157,8 @@ static bool make_way(struct delivery *delivery, const struct written_file *file,
     return in_the_way(delivery, file->is_debug, file->path, "in the way");
   delivery->is_adopted |= !file->target && !file->is_debug;
   *claimed = !file->target || delivery->is_adopted;
+  if (*claimed)
+    folder_note_add_above(tree->notes, file->path);
   return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/ownership/folders.h"
 
 // Several outputs may share one state folder. Each is known by the way from there to it, so that
 // the two can be moved together.
@@ -35,6 +36,8 @@ bool site_open(struct site *site, const struct manifest *manifest, struct part p
                                   {manifest->debug_output, NULL, &site->turns}},
                         .turns.file = -1};
   site->folder = own_folder(manifest, &site->arena);
+  site->trees[false].notes = path_join(&site->arena, site->folder, "folders");
+  site->trees[true].notes = path_join(&site->arena, site->folder, "debug-folders");
   return make_output(manifest, error) && folder_make(site->folder, error) &&
          turns_open(&site->turns, path_join(&site->arena, site->folder, "turns"), part, error);
 }
@@ -45,6 +48,29 @@ void site_close(struct site *site) {
   turns_close(&site->turns);
   ledger_free(&site->ledger);
   arena_release(&site->arena);
+}
+
+// What runs were writing when they were killed.
+static void remove_drafts(struct site *site) {
+  struct arena arena = {0};
+  text_vector names;
+  folder_list(&arena, site->folder, &names);
+  vector_each (name, &names)
+    if (is_unique_name(*name, DRAFT_NAME_PREFIX))
+      unlink(path_join(&arena, site->folder, *name));
+  arena_release(&arena);
+}
+
+bool site_read(struct site *site, struct error *error) {
+  if (site->turns.part.count == 1)
+    remove_drafts(site);
+  if (!ledger_read(&site->ledger, site->folder, error))
+    return false;
+  // The release that wrote version 1 kept no notes, and took all folders on the way for its own.
+  vector_each (claim, &site->ledger.claims)
+    if (claim->receipt->version < RECEIPT_VERSION)
+      folder_note_add_above(site->trees[claim->file->is_debug].notes, claim->file->path);
+  return true;
 }
 
 // A file with another time may only have been touched. But it may also be an earlier output with

@@ -11,7 +11,7 @@ struct site {
   struct output_tree trees[2]; // By `is_debug`.
   const char *folder;          // In the state folder, for this output alone.
   struct turns turns;
-  struct ledger ledger; // Empty until the caller has its turn, and reads it.
+  struct ledger ledger;
 };
 
 // Makes the folders. The site must then stay where it is.
@@ -19,6 +19,9 @@ bool site_open(struct site *site, const struct manifest *manifest, struct part p
                struct error *error);
 // Does nothing to a zeroed one.
 void site_close(struct site *site);
+
+// Reads the ledger, once the caller has its turn.
+bool site_read(struct site *site, struct error *error);
 
 // Whether the file is there as it was written. Its content is read only if its time has changed.
 bool site_holds(struct site *site, const struct receipt *receipt, const struct written_file *file,

@@ -12,6 +12,7 @@
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/output/attributes.h"
+#include "coordinator/ownership/folders.h"
 
 enum {
   FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
@@ -133,17 +134,19 @@ static bool remove_name(struct change *change, int folder, const char *name) {
 
 // `before` is the folder's status from before it was made writable.
 static void restore_folder(struct change *change, int folder, const char *path,
-                           const struct stat *before, bool is_new) {
+                           const struct stat *before, bool is_new, bool is_unsealed) {
   const char *root = change->tree->model;
   const char *model = root ? path_join(&change->arena, root, path) : "";
   struct stat wanted;
   text_vector warnings = {0};
   struct error ignored;
   bool has_model = !lstat(model, &wanted) && S_ISDIR(wanted.st_mode);
-  if (has_model && (is_new || wanted.st_mode != before->st_mode ||
-                    wanted.st_uid != before->st_uid || wanted.st_gid != before->st_gid))
+  if (has_model &&
+      (is_new || ((wanted.st_mode != before->st_mode || wanted.st_uid != before->st_uid ||
+                   wanted.st_gid != before->st_gid) &&
+                  folder_note_exists(change->tree->notes, path))))
     copy_attributes(model, folder, &change->arena, &warnings, &ignored);
-  else if (!(before->st_mode & S_IWUSR))
+  else if (is_unsealed)
     fchmod(folder, before->st_mode & ALLPERMS);
 }
 
@@ -159,29 +162,50 @@ static bool on_closed_folder(struct change *change, const char *path) {
   return fail_errno(change->error, "cannot open the folder %s", path);
 }
 
+static bool make_folder(struct change *change, int parent, const char *path) {
+  if (!folder_note_add(change->tree->notes, path, change->error))
+    return false;
+  if (!mkdirat(parent, path_name(path), ACCESSPERMS))
+    return true;
+  error_set_errno(change->error, "cannot make the folder %s", path);
+  folder_note_drop(change->tree->notes, path);
+  return false;
+}
+
+// False if it may be empty and yet stays, with errno set.
+static bool remove_if_empty(const struct change *change, int parent, const char *path) {
+  if (!folder_note_exists(change->tree->notes, path))
+    return true;
+  if (unlinkat(parent, path_name(path), AT_REMOVEDIR))
+    return errno != EIO;
+  folder_note_drop(change->tree->notes, path);
+  return true;
+}
+
 // `rest` is the end of the change's path that lies below `parent`.
 static bool descend(struct change *change, int parent, const char *rest) {
   const char *slash = strchr(rest, '/');
   if (!slash)
     return change->apply(change, parent, rest);
-  const char *name = arena_format(&change->arena, "%.*s", (int)(slash - rest), rest);
   const char *path =
       arena_format(&change->arena, "%.*s", (int)(slash - change->path), change->path);
-  bool is_new = change->creates && !mkdirat(parent, name, ACCESSPERMS);
-  if (change->creates && !is_new && errno != EEXIST)
-    return fail_errno(change->error, "cannot make the folder %s", path);
-  int folder = openat(parent, name, FOLDER_FLAGS | O_NOFOLLOW);
+  int folder = openat(parent, path_name(path), FOLDER_FLAGS | O_NOFOLLOW);
+  bool is_new = folder < 0 && errno == ENOENT && change->creates;
+  if (is_new && !make_folder(change, parent, path))
+    return false;
+  if (is_new)
+    folder = openat(parent, path_name(path), FOLDER_FLAGS | O_NOFOLLOW);
   if (folder < 0)
     return on_closed_folder(change, path);
 
   struct stat before = {.st_mode = S_IRWXU};
-  if (!fstat(folder, &before) && !(before.st_mode & S_IWUSR))
-    fchmod(folder, (before.st_mode & ALLPERMS) | S_IWUSR);
+  bool is_unsealed = !fstat(folder, &before) && !(before.st_mode & S_IWUSR) &&
+                     folder_note_exists(change->tree->notes, path) &&
+                     !fchmod(folder, (before.st_mode & ALLPERMS) | S_IWUSR);
   bool done = descend(change, folder, slash + 1);
-  restore_folder(change, folder, path, &before, is_new);
+  restore_folder(change, folder, path, &before, is_new, is_unsealed);
   close(folder);
-  if ((change->removes || (is_new && !done)) && unlinkat(parent, name, AT_REMOVEDIR) && done &&
-      errno == EIO)
+  if ((change->removes || (is_new && !done)) && !remove_if_empty(change, parent, path) && done)
     return fail_errno(change->error, "cannot remove the folder %s", path);
   return done;
 }

@@ -1,6 +1,6 @@
 // A folder that outputs are published into. Each name appears by one rename, and no link inside
-// the folder is ever followed. Folders are made as needed and removed when empty.
-// It does as it is told: whose a file is, is the caller's question.
+// the folder is ever followed. Folders are made as needed, and those are removed when empty.
+// It is for the caller to know whose a file is.
 // Paths are relative and have no ".." in them. Any thread may call.
 #pragma once
 
@@ -11,6 +11,7 @@ struct output_tree {
   const char *path;
   const char *model; // A tree whose folders lend their attributes to those made here, or NULL.
   struct turns *turns;
+  const char *notes; // Of the folders that were made here.
 };
 
 // Moves the finished file `staged` into place, with its attributes and modification time.
@@ -29,7 +30,7 @@ bool tree_look(struct output_tree *tree, const char *path, struct arena *arena,
 bool tree_read(struct output_tree *tree, const char *path, struct sighting *seen,
                struct error *error);
 
-// Removes a file or link, and then the folders above it that are empty.
+// Removes a file or link, and then bfarm's folders above it that are empty.
 bool tree_remove(struct output_tree *tree, const char *path, struct error *error);
 // The same for what an interrupted change of the name may have left, but not for the name itself.
 bool tree_tidy(struct output_tree *tree, const char *path, struct error *error);

@@ -1,6 +1,7 @@
 // The rule of this folder: bfarm deletes or replaces only what it can prove that it wrote, and
 // that nobody has changed since. The proof is
 //   a receipt, for outputs, their links and their debug files (receipt.h, and this file);
+//   a note, for the folders that hold them (folders.h);
 //   a deed, for files in the state folder whose names a user might choose too (deed.h);
 //   a mark in the content, for files that are written where no state is kept (mark.h).
 //

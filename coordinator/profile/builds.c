@@ -47,28 +47,41 @@ struct counts counts_in_image(const struct recording *recording, const struct im
                       arena);
 }
 
+static bool give_up(const struct build_search *search, const char *path, struct error *error) {
+  if (search->mishap && is_mishap(error->cause)) {
+    error_prefix(error, "%s", path);
+    *search->mishap = *error;
+  }
+  return false;
+}
+
 // Paths come from profiles, and merely opening a device can have effects.
-static bool open_regular(const char *path, struct image *image) {
+static bool open_regular(const struct build_search *search, const char *path, struct image *image) {
   struct stat status;
-  struct error ignored;
-  return !stat(path, &status) && S_ISREG(status.st_mode) && image_open(path, image, &ignored);
+  struct error error = {0};
+  return ((!stat(path, &status) || fail_errno(&error, "cannot read")) && S_ISREG(status.st_mode) &&
+          image_open(path, image, &error)) ||
+         give_up(search, path, &error);
 }
 
-static bool has_digest(const struct image *image, struct digest wanted) {
+static bool has_digest(const struct build_search *search, const char *path,
+                       const struct image *image, struct digest wanted) {
   struct digest digest;
-  struct error ignored;
-  return file_digest(image->file.descriptor, &digest, &ignored) && digest_equal(digest, wanted);
+  struct error error;
+  return file_digest(image->file.descriptor, &digest, &error) ? digest_equal(digest, wanted)
+                                                              : give_up(search, path, &error);
 }
 
-static bool is_build_of(const char *path, const struct recording *recording, bool path_fits) {
+static bool is_build_of(const struct build_search *search, const char *path,
+                        const struct recording *recording, bool path_fits) {
   struct image image;
-  if (!open_regular(path, &image))
+  if (!open_regular(search, path, &image))
     return false;
   bool same = path_fits;
   if (recording->build_id.size)
     same = same_build_id(recording->build_id, image.build_id);
   else if (recording_has_digest(recording))
-    same = has_digest(&image, recording->digest);
+    same = has_digest(search, path, &image, recording->digest);
   image_close(&image);
   return same;
 }
@@ -79,7 +92,7 @@ static const char *find_among_given(const struct build_search *search,
     bool path_fits = !recording->paths.count && search->given.count == 1;
     vector_each (path, &recording->paths)
       path_fits |= !strcmp(path_name(*path), path_name(*given));
-    if (is_build_of(*given, recording, path_fits))
+    if (is_build_of(search, *given, recording, path_fits))
       return *given;
   }
   return NULL;
@@ -89,7 +102,7 @@ static const char *find_by_path(const struct build_search *search, const char *p
                                 const struct recording *recording, struct arena *arena) {
   if (path[0] != '/')
     return NULL;
-  if (is_build_of(path, recording, true))
+  if (is_build_of(search, path, recording, true))
     return path;
   // With nothing to check a file by, only the recorded path itself will do.
   if (!recording->build_id.size && !recording_has_digest(recording))
@@ -97,7 +110,7 @@ static const char *find_by_path(const struct build_search *search, const char *p
   vector_each (tree, &search->trees) {
     for (const char *tail = path; tail; tail = strchr(tail + 1, '/')) {
       const char *candidate = path_join(arena, *tree, tail + 1);
-      if (is_build_of(candidate, recording, false))
+      if (is_build_of(search, candidate, recording, false))
         return candidate;
     }
   }
@@ -105,7 +118,8 @@ static const char *find_by_path(const struct build_search *search, const char *p
 }
 
 // `perf record` links or copies there every file that got a sample.
-static const char *find_in_perf_cache(const struct recording *recording, struct arena *arena) {
+static const char *find_in_perf_cache(const struct build_search *search,
+                                      const struct recording *recording, struct arena *arena) {
   const char *folder = getenv("PERF_BUILDID_DIR");
   const char *home = getenv("HOME");
   if (!recording->build_id.size || (!folder && !home))
@@ -113,7 +127,7 @@ static const char *find_in_perf_cache(const struct recording *recording, struct 
   const char *id = bytes_to_hex(arena, recording->build_id);
   const char *path = arena_format(arena, "%s/.build-id/%.2s/%s/elf",
                                   folder ? folder : path_join(arena, home, ".debug"), id, id + 2);
-  return is_build_of(path, recording, false) ? path : NULL;
+  return is_build_of(search, path, recording, false) ? path : NULL;
 }
 
 const char *find_build(const struct build_search *search, const struct recording *recording,
@@ -121,17 +135,18 @@ const char *find_build(const struct build_search *search, const struct recording
   const char *found = find_among_given(search, recording);
   for (size_t i = 0; !found && i < recording->paths.count; i++)
     found = find_by_path(search, recording->paths.items[i], recording, arena);
-  return found ? found : find_in_perf_cache(recording, arena);
+  return found ? found : find_in_perf_cache(search, recording, arena);
 }
 
-bool is_among_images(const struct recording *recording, const char *root,
+bool is_among_images(const struct build_search *search, const struct recording *recording,
                      const text_vector *images) {
   struct arena scratch = {0};
   bool found = false;
   vector_each (path, &recording->paths)
     for (const char *tail = strchr(*path, '/'); tail && !found; tail = strchr(tail + 1, '/'))
       found = texts_contain(images, tail + 1) &&
-              is_build_of(path_join(&scratch, root, tail + 1), recording, false);
+              is_build_of(search, path_join(&scratch, search->trees.items[0], tail + 1), recording,
+                          false);
   arena_release(&scratch);
   return found;
 }
@@ -193,7 +208,7 @@ void resolve_builds(struct profile *profile, const struct build_search *search, 
     if (!recording->functions.count && (recording->paths.count || identified || adopt))
       locate(recording, search);
     struct image image;
-    if (!recording->build_path || !open_regular(recording->build_path, &image)) {
+    if (!recording->build_path || !open_regular(search, recording->build_path, &image)) {
       profile_add(profile, recording);
       continue;
     }

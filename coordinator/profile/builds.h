@@ -8,6 +8,7 @@
 struct build_search {
   text_vector given; // Programs and libraries that the user named.
   text_vector trees;
+  struct error *mishap; // Set if a file that may be a build cannot be read just now. May be NULL.
 };
 
 // Tries the given files, the recorded paths, their tails under each tree, and perf's build-id
@@ -19,8 +20,8 @@ const char *find_build(const struct build_search *search, const struct recording
 // recordings of their originals. With `adopt`, one that has no build-id takes that of its file.
 void resolve_builds(struct profile *profile, const struct build_search *search, bool adopt);
 
-// Whether the recording's build is one of `images`, which are sorted paths under `root`.
-bool is_among_images(const struct recording *recording, const char *root,
+// Whether the recording's build is one of `images`, sorted paths under the search's first tree.
+bool is_among_images(const struct build_search *search, const struct recording *recording,
                      const text_vector *images);
 
 // The recording's counts by the image's addresses, whatever they count from.

@@ -145,11 +145,11 @@ bool outline_recording(const struct recording *recording, struct pool_client *wo
   *functions =
       (outlined_function_vector){recording->functions.items, recording->functions.count, 0};
   struct image image;
-  struct error ignored;
   const char *path = recording->build_path ? recording->build_path : recording->output_path;
-  if (!workers || recording->space != SPACE_ADDRESSES || !path ||
-      !image_open(path, &image, &ignored))
+  if (!workers || recording->space != SPACE_ADDRESSES || !path)
     return true;
+  if (!image_open(path, &image, error))
+    return !is_mishap(error->cause) || fail_within(error, "%s", path);
   struct counts rest = counts_remap(recording->counts, address_if_not_outlined, functions, arena);
   struct outline_job job = {workers, &image, {.path = path}, &rest};
   bool done = file_digest(image.file.descriptor, &job.name.digest, error);

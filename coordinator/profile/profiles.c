@@ -44,16 +44,21 @@ struct profiles *profiles_read(const struct profile_sources *sources, struct err
     profiles_free(profiles);
     return NULL;
   }
-  struct build_search search = {.trees = sources->trees};
+  struct error mishap = {0};
+  struct build_search search = {.trees = sources->trees, .mishap = &mishap};
   vector_each (file, &profiles->files)
     if (file->is_image)
       vector_push(&profiles->arena, &search.given, file->path);
   resolve_builds(&profiles->sum, &search, false);
   vector_each (recording, &profiles->sum.recordings)
     (*recording)->is_current =
-        sources->trees.count &&
-        is_among_images(*recording, sources->trees.items[0], &sources->images);
-  return profiles;
+        sources->trees.count && is_among_images(&search, *recording, &sources->images);
+  if (!mishap.cause)
+    return profiles;
+  // Without that build, an image might seem to have no profile, and lose its output.
+  *error = mishap;
+  profiles_free(profiles);
+  return NULL;
 }
 
 void profiles_free(struct profiles *profiles) {

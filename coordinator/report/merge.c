@@ -1,5 +1,6 @@
 #include "coordinator/report/merge.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,8 +13,8 @@
 const char *part_report_path(const char *report, struct part part, struct arena *arena) {
   const char *dot = strrchr(report, '.');
   const char *suffix = dot && !strcmp(dot, ".json") ? dot : report + strlen(report);
-  return arena_format(arena, "%.*s%s%s", (int)(suffix - report), report, part_suffix(part, arena),
-                      suffix);
+  return arena_format(arena, "%.*s.part-%" PRIu64 "-of-%" PRIu64 "%s", (int)(suffix - report),
+                      report, part.index, part.count, suffix);
 }
 
 static const char *text_of(const json_t *object, const char *key) {

@@ -4,7 +4,7 @@
 #include "coordinator/output/part.h"
 #include "coordinator/report/report.h"
 
-// "out.report.json" becomes "out.report.part-2-of-8.json". The whole batch's is `report` itself.
+// "out.report.json" becomes "out.report.part-2-of-8.json".
 const char *part_report_path(const char *report, struct part part, struct arena *arena);
 
 struct report_row {

@@ -49,6 +49,14 @@ submit 0 out ''
 submit 0 out 'images: "bin/a"'
 expect_equal "$(listing out)" 'bin bin/a'
 
+# A folder of the user's keeps its mode, and stays when it is empty.
+sample root/private/program
+mkdir -m 700 out/private
+submit 0 out 'images: ["bin/a", "private"]'
+submit 0 out 'images: "bin/a"'
+expect_equal "$(stat -c %a out/private)" 700
+rmdir out/private
+
 # A program becomes a folder, and a program again.
 mv root/bin/a program
 install -D program root/bin/a/deep/er

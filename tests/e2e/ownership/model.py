@@ -112,10 +112,10 @@ class History:
         """One night's commands, of which one may get the fault or be left out. Returns the last status."""
         self.messages = ""
         submit = ["submit", "m.json", "-j1", "--memory", "1"]
-        count = self.random.choice([2, 3] if absent else [1, 1, 2, 2, 3])
+        count = self.random.choice([2, 3] if absent else [0, 0, 0, 1, 2, 2, 2, 3, 3])
         parts = [submit + ["--part", f"{index + 1}/{count}"] for index in range(count)]
         self.random.shuffle(parts)
-        commands = parts[absent:] + [["merge-reports", "m.json", "--parts", str(count)]] if count > 1 else [submit]
+        commands = parts[absent:] + [["merge-reports", "m.json", "--parts", str(count)]] if count else [submit]
         victim = self.random.randrange(len(commands))
         together = self.random.random() < 0.3
         running = []
@@ -223,6 +223,9 @@ class History:
         tally["obstacles"] += 1
         del self.foreign[name]
         path.unlink()
+        for folder in Path(name).parents[:-2]:
+            if not any((self.home / folder).iterdir()):
+                (self.home / folder).rmdir()
 
     def night(self, is_last):
         self.write_manifest(self.home, self.cache)
@@ -255,18 +258,19 @@ class History:
 
 def main():
     seeds = range(int(sys.argv[2]), int(sys.argv[3]) + 1)
+    failed = []
     for seed in seeds:
         history = History(seed)
         try:
             history.live()
         except Violation as violation:
-            print(*history.diary, f"history {seed}: {violation}", sep="\n")
-            return 1
+            print(*([] if failed else history.diary), f"history {seed}: {violation}", sep="\n", flush=True)
+            failed.append(seed)
     print(f"{len(seeds)} histories:", ", ".join(f"{count} {what}" for what, count in sorted(tally.items())))
     if len(seeds) >= 30 and not all(tally[kind] for kind in FAULT_SPANS):
         print("a kind of fault never struck")
         return 1
-    return 0
+    return 1 if failed else 0
 
 
 sys.exit(main())

@@ -42,6 +42,13 @@ rmdir root
 mv away root
 out_of_date 'a part has not finished'
 
+# So too with a single part, which also writes the whole report.
+expect_status 0 "$BFARM" submit out.json --part 1/1
+expect_report out '.summary.rewritten == 3 and .part == null'
+expect_status 0 "$BFARM" merge-reports out.json --parts 1
+sample root/new 4
+expect_status 1 "$BFARM" merge-reports out.json --parts 1
+
 # same_as_whole STATUS MEMBERS
 same_as_whole() {
   in_parts "$1" "$2"
