@@ -92,7 +92,7 @@ static bool check_receipt(struct merge *merge, const char *name) {
   const struct receipt *receipt = ledger_receipt(&site->ledger, name);
   if (!receipt)
     return fail(&merge->error, "another run has replaced its outputs");
-  if (site_input_state(site, receipt) == INPUT_CHANGED)
+  if (site_input_state(site, receipt, receipt->source) == INPUT_CHANGED)
     return fail(&merge->error, "the input %s has changed", receipt->source);
   vector_each (file, &receipt->files) {
     bool holds;

@@ -81,15 +81,23 @@ static bool lies_under_any(const text_vector *paths, const char *path) {
   return found;
 }
 
+static bool names_failed_input(const struct site *site, const struct receipt *receipt,
+                               const char *name, const struct failures *failures) {
+  return lies_under_any(&failures->inputs, name) &&
+         site_input_state(site, receipt, name) != INPUT_CHANGED;
+}
+
 static bool is_affected(const struct batch *batch, const struct receipt *receipt,
                         const struct failures *failures) {
-  if (lies_under_any(&failures->inputs, receipt->source))
+  if (names_failed_input(&batch->site, receipt, receipt->source, failures))
     return true;
   vector_each (file, &receipt->files)
-    if (!file->is_debug && lies_under_any(&failures->places, file->path))
+    if ((is_output_file(file) && names_failed_input(&batch->site, receipt, file->path, failures)) ||
+        (!file->is_debug && lies_under_any(&failures->places, file->path)))
       return true;
   // The manifest may name a closed folder by way of a link.
-  return failures->places.count && site_input_state(&batch->site, receipt) == INPUT_HIDDEN;
+  return failures->places.count &&
+         site_input_state(&batch->site, receipt, receipt->source) == INPUT_HIDDEN;
 }
 
 void spare_failures(struct batch *batch) {

@@ -157,6 +157,18 @@ static bool gather_members(struct batch *batch, struct package *package, struct 
   return key->size;
 }
 
+// Whether a member has no output tonight, though it may have had a good one before.
+static bool lacks_member_by_chance(const struct batch *batch, const struct package *package) {
+  bool lacks = false;
+  for (size_t i = 0; i < package->contents.images.count; i++) {
+    const struct item *member = &batch->images.items[package->first_member + i];
+    if (member->failed_check)
+      return false;
+    lacks |= member->outcome.status == STATUS_FAILED && !member->is_damaged;
+  }
+  return lacks;
+}
+
 static bool publish_package(struct batch *batch, struct package *package, struct buffer *key,
                             struct error *error) {
   struct item *item = &package->item;
@@ -172,6 +184,9 @@ static bool publish_package(struct batch *batch, struct package *package, struct
       .content = attributes_key(digest_of(buffer_bytes(key)), source),
   };
   item->outcome.cached = is_published(&batch->site, &publication);
+  if (!item->outcome.cached && lacks_member_by_chance(batch, package) &&
+      has_good_forerunner(&batch->site, &publication))
+    return fail(error, "one of its files failed, so its earlier output stays");
   if (!item->outcome.cached && !stage_package(batch, package, source, arena, error))
     return false;
   if (!file_unchanged(source, &item->input.status, &item->key))

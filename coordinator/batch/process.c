@@ -65,6 +65,7 @@ static bool input_unchanged(const struct attempt *attempt) {
 
 static bool open_input(struct attempt *attempt) {
   attempt->is_open = image_open(attempt->job.name.path, &attempt->image, &attempt->error);
+  attempt->item->is_damaged = !attempt->is_open && !attempt->error.cause;
   if (!attempt->is_open)
     return stop_on_error(attempt);
   if (attempt->image.build_id.size)

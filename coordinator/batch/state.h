@@ -29,6 +29,7 @@ struct item {
   text_vector installed; // The paths under the manifest's root at which commands see the output.
   const char *condemned; // Why no pass may rewrite it again, or NULL.
   bool failed_check;     // It was "check" that condemned it.
+  bool is_damaged;       // It failed for what it is, and will fail again.
   // What to report if training gives it no profile.
   enum image_status untrained_status;
   const char *untrained_reason;

@@ -1,5 +1,6 @@
 #include "coordinator/output/publisher.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -47,6 +48,17 @@ bool is_published(struct site *site, const struct publication *publication) {
   return find_same(site, publication);
 }
 
+bool has_good_forerunner(struct site *site, const struct publication *publication) {
+  claim_vector claims = ledger_claims_on(&site->ledger, false, publication->path);
+  struct error ignored;
+  bool holds;
+  vector_each (claim, &claims)
+    if (site_input_state(site, claim->receipt, publication->source) != INPUT_CHANGED &&
+        (!site_holds(site, claim->receipt, claim->file, &holds, &ignored) || holds))
+      return true;
+  return false;
+}
+
 // Outside of any turn, so that the threads wait for the disk together.
 static bool read_and_sync(const char *staged, struct digest *digest, struct error *error) {
   int descriptor = open(staged, O_RDONLY | O_CLOEXEC);
@@ -87,6 +99,7 @@ static bool list_files(struct delivery *delivery) {
 static bool list_further_names(struct delivery *delivery) {
   struct arena *arena = delivery->arena;
   vector_each (name, &delivery->publication->hard_links) {
+    assert(delivery->receipt.files.items);
     struct written_file file = delivery->receipt.files.items[0];
     file.path = *name;
     vector_push(arena, &delivery->receipt.files, file);

@@ -21,6 +21,9 @@ struct publication {
 // Whether an earlier run has published the very same files, and nothing has changed them since.
 bool is_published(struct site *site, const struct publication *publication);
 
+// Whether an earlier output of the same, unchanged input is at the publication's path.
+bool has_good_forerunner(struct site *site, const struct publication *publication);
+
 // Fails before it puts anything if one of the names is taken by something that is not bfarm's.
 // `*receipt` is the name of the receipt, if it came to one.
 bool publish(struct site *site, const struct publication *publication, struct arena *arena,

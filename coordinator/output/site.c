@@ -32,8 +32,8 @@ static bool make_output(const struct manifest *manifest, struct error *error) {
 bool site_open(struct site *site, const struct manifest *manifest, struct part part,
                struct error *error) {
   *site = (struct site){.root = manifest->root,
-                        .trees = {{manifest->output, manifest->root, &site->turns},
-                                  {manifest->debug_output, NULL, &site->turns}},
+                        .trees = {{manifest->output, manifest->root, .turns = &site->turns},
+                                  {manifest->debug_output, .turns = &site->turns}},
                         .turns.file = -1};
   site->folder = own_folder(manifest, &site->arena);
   site->trees[false].notes = path_join(&site->arena, site->folder, "folders");
@@ -97,11 +97,12 @@ bool site_holds(struct site *site, const struct receipt *receipt, const struct w
   return looked;
 }
 
-enum input_state site_input_state(const struct site *site, const struct receipt *receipt) {
+enum input_state site_input_state(const struct site *site, const struct receipt *receipt,
+                                  const char *name) {
   const struct written_file *first = receipt->files.items;
   struct arena arena = {0};
   enum input_state state = receipt_input_state(
-      receipt, site->root, path_join(&arena, site->trees[first->is_debug].path, first->path));
+      receipt, site->root, name, path_join(&arena, site->trees[first->is_debug].path, first->path));
   arena_release(&arena);
   return state;
 }

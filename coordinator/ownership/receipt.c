@@ -152,14 +152,14 @@ static enum input_state compare_version(const struct input_version *then, const 
 }
 
 enum input_state receipt_input_state(const struct receipt *receipt, const char *root,
-                                     const char *first) {
+                                     const char *name, const char *first) {
   struct arena arena = {0};
-  const char *path = path_join(&arena, root, receipt->source);
+  const char *path = path_join(&arena, root, name);
   struct resolution found;
   enum input_state state = INPUT_CHANGED;
-  if (!path_resolve(&arena, root, receipt->source, &found))
+  if (!path_resolve(&arena, root, name, &found))
     state = is_mishap(errno) || errno == EACCES ? INPUT_HIDDEN : INPUT_CHANGED;
-  else if (S_ISREG(found.status.st_mode) && !strcmp(found.path, receipt->source))
+  else if (S_ISREG(found.status.st_mode) && !strcmp(found.path, name))
     state = receipt->version == FIRST_VERSION
                 ? compare_first_version(receipt, path, &found.status, first)
                 : compare_version(&receipt->input, path, &found.status);

@@ -75,6 +75,12 @@ enum input_state {
   INPUT_CHANGED, // Or gone.
   INPUT_HIDDEN,  // It cannot be looked at just now.
 };
-// `first` is the absolute path of the receipt's first file.
+// Of the input under `name`: the source, or one of its hard links. `first` is the absolute path of
+// the receipt's first file.
 enum input_state receipt_input_state(const struct receipt *receipt, const char *root,
-                                     const char *first);
+                                     const char *name, const char *first);
+
+// Whether the file is the output itself, under one of its names.
+static inline bool is_output_file(const struct written_file *file) {
+  return !file->is_debug && !file->target;
+}

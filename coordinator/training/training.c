@@ -1,6 +1,7 @@
 #include "coordinator/training/training.h"
 
 #include <errno.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "coordinator/batch/process.h"
@@ -17,12 +18,27 @@ static bool any_is_instrumented(const struct batch *batch) {
   return false;
 }
 
-static bool keep_counts(struct stage *stage, const char **profile, struct error *error) {
+// An image that finds no room for its counts runs on without them, and would pass for never run.
+static bool may_have_lacked_room(const struct stage *stage, const item_list *opened) {
+  struct statvfs disk;
+  struct stat image;
+  vector_each (item, opened)
+    if (!statvfs(stage->counts, &disk) && disk.f_blocks && !stat((*item)->staged, &image) &&
+        disk.f_bavail * disk.f_frsize < (uint64_t)image.st_size)
+      return true;
+  return false;
+}
+
+static bool keep_counts(struct stage *stage, const item_list *opened, const char **profile,
+                        struct error *error) {
   struct batch *batch = stage->batch;
   struct profile_sources sources = {.threads = batch->request.jobs};
   text_vector names;
   if (!folder_list(&stage->arena, stage->counts, &names))
     return fail_errno(error, "cannot read %s", stage->counts);
+  if (names.count < opened->count && may_have_lacked_room(stage, opened))
+    return fail(error, "the disk of %s is too full for the counts of training",
+                batch->manifest->state);
   vector_each (name, &names)
     vector_push(&stage->arena, &sources.files, path_join(&stage->arena, stage->counts, *name));
   sources.optional_files = sources.files;
@@ -57,7 +73,7 @@ static bool run_training(struct batch *batch, struct pass pass, const struct kep
   bool trained = stage_open(&stage, batch, "train", batch->manifest->train, error);
   stage.notes_reads = true;
   trained = trained && trial_run(&stage, &pass, &opened, error) &&
-            keep_counts(&stage, profile, error) &&
+            keep_counts(&stage, &opened, profile, error) &&
             (!*profile || kept_training_stamp(batch, kept, &stage.reads, error));
   stage_close(&stage);
   return trained;

@@ -1,7 +1,7 @@
 #!/bin/bash
 # A failure keeps the outputs of unchanged inputs, and no others.
-# shellcheck source=tests/e2e/batch/common.bash
-. "$(dirname "$0")/../batch/common.bash"
+# shellcheck source=tests/e2e/packages/common.bash
+. "$(dirname "$0")/../packages/common.bash"
 
 need_namespaces
 sample root/steady 1
@@ -35,14 +35,26 @@ for limit in {12..24}; do
   expect_equal "$(listing out)" 'link steady upgraded' "the output under ulimit -n $limit"
 done
 
+# An input lives on under its other hard links.
+ln root/steady root/first
+submit 0 out ''
+rm root/first
+for _ in first second; do no_workers 1; done
+expect_equal "$(listing out)" 'link steady upgraded' "the output after a name has gone"
+
 # A snapshot of the inputs, made as the first worker starts, changes none of them.
-mkdir -p package/DEBIAN
-cp root/steady package/
-printf 'Package: a\nVersion: 1\nArchitecture: all\nMaintainer: a <a@example.org>\nDescription: a\n' >package/DEBIAN/control
-! command -v dpkg-deb >/dev/null || dpkg-deb --build package root/a.deb >/dev/null
+install -D root/steady tools/one
+sample tools/two 9
+package tools gzip
 submit 0 out 'seed: 2' -j1 --launcher 'cp -al root snapshot; env'
 [ root/steady -ef snapshot/steady ]
-rm -f root/a.deb
+
+# Nor does a package give way to one that lacks a rewritten file. The cache has only the other.
+cp out/tools_*.deb good
+submit 1 out 'seed: 2, overrides: [{images: "two", options: {reorder_blocks: false}}]' --launcher false
+expect_text stderr 'its earlier output stays'
+cmp good out/tools_*.deb
+rm root/tools_*.deb
 
 # An output that fails a check is no good output.
 cp root/steady original

@@ -34,7 +34,7 @@ submit 1 out '' --launcher false
 diff -r made out
 sample root/program 1
 submit 1 out '' --launcher false
-expect_equal "$(listing out)" ''
+expect_equal "$(listing out)" second "what is left when only one name has a new file"
 
 release
 ln -sfn /mine out/link
