@@ -38,6 +38,23 @@ static Elf64_Phdr segment_over(uint32_t type, struct extent extent) {
                       .p_align = extent.alignment};
 }
 
+static uint64_t largest_alignment(const struct image *image) {
+  uint64_t alignment = 0;
+  vector_each (segment, &image->segments)
+    if (segment->p_type == PT_LOAD)
+      alignment = max_u64(alignment, segment->p_align);
+  return alignment;
+}
+
+// After a shift, offsets and addresses agree only modulo the shift. Loaders place a
+// position-independent file by its largest alignment, so the segment at zero takes that over.
+static uint64_t alignment_after_shift(const struct container *container, const Elf64_Phdr *old) {
+  const struct image *image = container->image;
+  return image->position_independent && !old->p_offset && !old->p_vaddr
+             ? largest_alignment(image)
+             : min_u64(old->p_align, container->room.shift);
+}
+
 static Elf64_Phdr carry_load(const struct container *container, const Elf64_Phdr *old) {
   const struct room *room = &container->room;
   Elf64_Phdr segment = *old;
@@ -49,9 +66,8 @@ static Elf64_Phdr carry_load(const struct container *container, const Elf64_Phdr
   } else {
     segment.p_offset += room->shift;
   }
-  // Offsets and addresses now agree only modulo the shift.
   if (room->shift)
-    segment.p_align = min_u64(segment.p_align, room->shift);
+    segment.p_align = alignment_after_shift(container, old);
   if (old == container->last_load && container->stored_zeros) {
     segment.p_filesz += container->stored_zeros;
     segment.p_memsz = segment.p_filesz;
