@@ -56,11 +56,27 @@ static bool is_address(const struct symbol *symbol) {
          symbol->type != STT_SECTION;
 }
 
+// The runtime of clang's cross-DSO CFI, in another image, searches for __cfi_check from the symbol
+// table up to the strings. Unless it finds them in that order in one segment, it checks no call.
+static void note_symbol_search(const struct front_watch *watch) {
+  const struct image *image = &watch->input->image;
+  uint64_t symbols, strings;
+  if (!image_dynamic_value(image, DT_SYMTAB, &symbols) ||
+      !image_dynamic_value(image, DT_STRTAB, &strings))
+    return;
+  vector_each (section, &image->sections)
+    if (section->header.sh_addr >= symbols && section->header.sh_addr <= strings)
+      note_pointer(watch, section->header.sh_addr);
+}
+
 void front_note_tables(const struct front_watch *watch, const symbol_vector *exported,
                        const relocation_vector *relocations) {
-  vector_each (symbol, exported)
+  vector_each (symbol, exported) {
     if (is_address(symbol) && symbol->address != watch->input->dynamic_address)
       note_pointer(watch, symbol->address);
+    if (is_address(symbol) && !strcmp(symbol->name, "__cfi_check"))
+      note_symbol_search(watch);
+  }
   vector_each (relocation, relocations) {
     note_pointer(watch, relocation->slot);
     if (relocation->kind == RELOCATION_RELATIVE)
