@@ -11,6 +11,7 @@
 #include "common/elf/relocated.h"
 #include "common/elf/symbols.h"
 #include "common/model/address_map.h"
+#include "common/unwind/pointers.h"
 #include "common/unwind/sframe.h"
 
 #define OWN_TABLES(runtime)                                                                        \
@@ -73,6 +74,11 @@ static bool holds(struct bytes bytes, const char *text) {
   return bytes.size && memmem(bytes.data, bytes.size, text, strlen(text));
 }
 
+static uint64_t size_of_section(const struct image *image, const char *name) {
+  const struct section *section = image_section_named(image, name);
+  return section ? section->bytes.size : 0;
+}
+
 static const char *refuse_container(const struct image *image, struct arena *arena) {
   if (!machine_for(image->header.e_machine))
     return arena_format(arena, "it is for ELF machine %u; bfarm rewrites x86-64 and AArch64",
@@ -114,6 +120,25 @@ static const char *refuse_unwind_tables(const struct image *image, struct arena 
   return NULL;
 }
 
+// Unwinders find the records through PT_GNU_EH_FRAME, whatever a linker script has called them.
+// Copies would get none, and so stop exceptions.
+static const char *refuse_stray_records(const struct image *image, struct arena *arena) {
+  const Elf64_Phdr *segment = image_segment_of_type(image, PT_GNU_EH_FRAME);
+  if (!segment || !segment->p_filesz || size_of_section(image, ".eh_frame"))
+    return NULL;
+  struct cursor header = cursor_over(image_bytes_at(image, segment->p_vaddr), ".eh_frame_hdr");
+  cursor_u8(&header); // The version.
+  uint8_t encoding = cursor_u8(&header);
+  cursor_bytes(&header, 2); // The encodings of the search table.
+  uint64_t records = pointer_read(&header, encoding, segment->p_vaddr);
+  const struct section *section = header.failed ? NULL : image_section_at(image, records);
+  return section ? arena_format(arena,
+                                "its unwind records lie in %s; link them into a section "
+                                "named .eh_frame",
+                                section->name)
+                 : NULL;
+}
+
 static const char *refuse_output(const struct image *image, struct arena *arena) {
   const struct section *section = image_section_named(image, ADDRESS_MAP_SECTION);
   if (!section)
@@ -133,11 +158,6 @@ static const char *refuse_by_section(const struct image *image, struct arena *ar
     if (image_section_named(image, section_marks[i].name))
       return section_marks[i].reason;
   return NULL;
-}
-
-static uint64_t size_of_section(const struct image *image, const char *name) {
-  const struct section *section = image_section_named(image, name);
-  return section ? section->bytes.size : 0;
 }
 
 static bool has_message(const struct image *image, const char *message) {
@@ -253,8 +273,9 @@ static const char *refuse_signed(const struct image *image, struct arena *arena)
 
 const char *find_refusal(const struct image *image, const char *path, struct arena *arena) {
   static const char *(*const checks[])(const struct image *, struct arena *) = {
-      refuse_container,  refuse_output,  refuse_by_section, refuse_by_symbol,
-      refuse_by_message, refuse_payload, refuse_signed,     refuse_unwind_tables,
+      refuse_container, refuse_output,        refuse_by_section,
+      refuse_by_symbol, refuse_by_message,    refuse_payload,
+      refuse_signed,    refuse_unwind_tables, refuse_stray_records,
   };
   for (size_t i = 0; i < COUNT_OF(checks); i++) {
     const char *reason = checks[i](image, arena);
