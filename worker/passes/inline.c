@@ -231,6 +231,14 @@ static void try_tail_calls(struct inliner *inliner, uint32_t index) {
   }
 }
 
+// Compilers mark the return from a function like setjmp as the target of an indirect jump. A call
+// that is put off would return to a jump instead, where BTI lets none land.
+static bool returns_by_jump(const struct function *function, const struct block *block,
+                            uint32_t call) {
+  return call + 1 < block->first + block->size &&
+         function->instructions.items[call + 1].flags & IS_LANDING_MARKER;
+}
+
 // What follows an inlined call is a new block, whose turn comes later.
 static void inline_in_block(struct inliner *inliner, uint32_t index) {
   struct function *function = inliner->function;
@@ -239,6 +247,8 @@ static void inline_in_block(struct inliner *inliner, uint32_t index) {
     return;
   bool is_inlined = body_of_block(function, index)->depth;
   for (uint32_t i = block.first; i < block.first + block.size; i++) {
+    if (returns_by_jump(function, &block, i))
+      continue;
     uint8_t kind = function->instructions.items[i].kind;
     bool leaves = (kind == KIND_JUMP || kind == KIND_INDIRECT_JUMP) && is_inlined &&
                   block.dispatch == NO_INDEX && edges_of(function, &block)->to == NO_INDEX;
