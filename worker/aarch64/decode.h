@@ -27,6 +27,15 @@ static inline bool a64_is_jump(uint32_t word) {
   return (word & 0xfc000000) == A64_B;
 }
 
+// `mov` from one general register to another.
+static inline bool a64_is_move(uint32_t word) {
+  return (word & 0x7fe0ffe0) == 0x2a0003e0 && a64_rm(word) != A64_SP;
+}
+
+static inline bool a64_is_wide_move(uint32_t word) {
+  return a64_is_move(word) && a64_bit(word, 31);
+}
+
 static inline bool a64_is_movz(uint32_t word) {
   return (word & 0x7f800000) == 0x52800000;
 }

@@ -132,24 +132,80 @@ static bool forms_page_of_front(const struct input *input, const struct instruct
           input_is_near_front(input, page));
 }
 
-// A page lasts until an instruction at a higher address sets its register, across any branches.
-static void note_uses_of_front(const struct scanned_region *region) {
-  uint64_t pages[A64_SP + 1] = {0};
-  register_set has_page = 0;
-  for (size_t i = 0; i < region->count; i++) {
-    uint32_t word = word_of(region, i);
+// Which registers may hold one page before each of a region's instructions.
+struct page_flow {
+  const struct scanned_region *region;
+  struct arena *arena;
+  uint64_t page;
+  register_set *holders;
+  index_vector pending;
+};
+
+static void flow_to(struct page_flow *flow, uint64_t index, register_set holders) {
+  if (index >= flow->region->count || !(holders & ~flow->holders[index]))
+    return;
+  flow->holders[index] |= holders;
+  vector_push(flow->arena, &flow->pending, (uint32_t)index);
+}
+
+// The page also flows past a jump or a return, since a table may lead to what follows.
+static void flow_through(struct page_flow *flow, uint32_t index) {
+  const struct scanned_region *region = flow->region;
+  const struct instruction *instruction = &region->instructions[index];
+  uint32_t word = word_of(region, index);
+  register_set holders = flow->holders[index] & ~a64_effects(word).kills;
+  if (a64_is_wide_move(word) && flow->holders[index] & REGISTER_BIT(a64_rm(word)))
+    holders |= REGISTER_BIT(a64_rd(word));
+  flow_to(flow, index + 1, holders);
+  if (is_direct_branch(instruction))
+    flow_to(flow, (instruction->target - region->instructions->address) / A64_SIZE, holders);
+}
+
+static void note_uses_of_page(const struct page_flow *flow) {
+  for (size_t i = 0; i < flow->region->count; i++) {
+    uint32_t word = flow->holders[i] ? word_of(flow->region, i) : 0;
     bool is_addition = a64_is_add_immediate(word);
-    if (has_page & REGISTER_BIT(a64_rn(word)) && (is_addition || a64_has_unsigned_offset(word)))
-      scan_note(region->scan, REFERENCE_FRONT, 0,
-                pages[a64_rn(word)] +
+    if (flow->holders[i] & REGISTER_BIT(a64_rn(word)) &&
+        (is_addition || a64_has_unsigned_offset(word)))
+      scan_note(flow->region->scan, REFERENCE_FRONT, 0,
+                flow->page +
                     ((uint64_t)a64_immediate_12(word) << (is_addition ? 0 : access_shift(word))));
-    if (has_page)
-      has_page &= ~a64_effects(word).kills;
-    if (forms_page_of_front(region->input, &region->instructions[i])) {
-      pages[a64_rd(word)] = region->instructions[i].target;
-      has_page |= REGISTER_BIT(a64_rd(word));
-    }
   }
+}
+
+// Follows the page that the instruction at `first` forms, from there and from all that do the same.
+static void follow_front_page(const struct scanned_region *region, size_t first, bool *is_done) {
+  struct arena scratch = {0};
+  struct page_flow flow = {.region = region,
+                           .arena = &scratch,
+                           .page = region->instructions[first].target,
+                           .holders = arena_new_array(&scratch, register_set, region->count)};
+  for (size_t i = first; i < region->count; i++) {
+    const struct instruction *instruction = &region->instructions[i];
+    if (instruction->target != flow.page || !forms_page_of_front(region->input, instruction))
+      continue;
+    is_done[i] = true;
+    flow_to(&flow, i + 1, REGISTER_BIT(a64_rd(word_of(region, i))));
+  }
+  while (flow.pending.count)
+    flow_through(&flow, flow.pending.items[--flow.pending.count]);
+  note_uses_of_page(&flow);
+  arena_release(&scratch);
+}
+
+// Compilers hoist an adrp out of a loop, and may put its use in a block after the epilogue.
+static void note_uses_of_front(const struct scanned_region *region) {
+  struct arena scratch = {0};
+  bool *is_done = NULL;
+  for (size_t i = 0; i < region->count; i++) {
+    if (!forms_page_of_front(region->input, &region->instructions[i]))
+      continue;
+    if (!is_done)
+      is_done = arena_new_array(&scratch, bool, region->count);
+    if (!is_done[i])
+      follow_front_page(region, i, is_done);
+  }
+  arena_release(&scratch);
 }
 
 // The large code model builds an absolute address from a movz and three movk, among which other

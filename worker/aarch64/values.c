@@ -17,14 +17,6 @@ struct search {
   unsigned budget;
 };
 
-static bool is_move(uint32_t word) {
-  return (word & 0x7fe0ffe0) == 0x2a0003e0 && a64_rm(word) != A64_SP;
-}
-
-static bool is_wide_move(uint32_t word) {
-  return is_move(word) && a64_bit(word, 31);
-}
-
 // A 64-bit load or store of one or two general registers, at a fixed offset from its base.
 struct access {
   unsigned base;
@@ -110,7 +102,7 @@ static enum certainty address_from(struct search *search, uint32_t definition, u
     *address = instruction->target;
     return VALUE_PROVEN;
   }
-  if (is_wide_move(word))
+  if (a64_is_wide_move(word))
     return address_in(search, definition, a64_rm(word), depth, address);
   if ((word & ~(1U << 22)) >> 22 == A64_ADD_IMMEDIATE >> 22) {
     enum certainty certainty = address_in(search, definition, a64_rn(word), depth, address);
@@ -160,7 +152,7 @@ static bool holds_pointer(struct search *search, uint32_t instruction, unsigned 
                         (a64_rd(word) == number || a64_field(word, 14, 10) == number);
     if (!is_single_load && !is_pair_load &&
         !is_call(&search->function->instructions.items[*definition]) &&
-        !(is_wide_move(word) && holds_pointer(search, *definition, a64_rm(word))))
+        !(a64_is_wide_move(word) && holds_pointer(search, *definition, a64_rm(word))))
       return false;
   }
   return true;
@@ -213,7 +205,7 @@ static struct bound bound_of_result(struct search *search, uint32_t instruction,
   if (a64_rd(word) != trail.number)
     return (struct bound){0};
   trail.is_wide &= a64_bit(word, 31);
-  if (is_move(word)) {
+  if (a64_is_move(word)) {
     trail.number = a64_rm(word);
     return bound_before(search, instruction, trail);
   }
