@@ -19,7 +19,7 @@ enum run_kind {
   // These stand for no instruction. The program's state is that on arrival at `original`.
   RUN_JUMP,
   RUN_COUNTER,
-  RUN_RESTORE, // Gives a dispatch's register the value that the original would leave in it.
+  RUN_RESTORE, // Gives a register of a dispatch or a guess the value that it has in the original.
   RUN_PADDING,
   RUN_TALLY,   // Counts where the indirect call or jump at `original` goes.
   RUN_GUESS,   // Tests whether the transfer at `original` goes where the code after it assumes.

@@ -82,7 +82,8 @@ static void emit_tally(struct assembler *assembler, const struct instruction *tr
 // It uses only registers that the original overwrites: x30 in a call, and x16 and x17 in a PLT
 // stub.
 static void emit_guess(struct assembler *assembler, const struct instruction *transfer,
-                       uint64_t guess, struct destination miss) {
+                       uint64_t guess, unsigned borrowed, struct destination miss) {
+  (void)borrowed;
   bool is_direct = transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP;
   unsigned target = is_direct ? A64_IP0 : a64_rn(word_of(assembler->function, transfer));
   unsigned known = is_direct ? A64_IP1 : A64_LR;
@@ -96,7 +97,8 @@ static void emit_guess(struct assembler *assembler, const struct instruction *tr
 
 static void emit_gate(struct assembler *assembler, uint64_t stub, uint64_t guess,
                       struct destination miss) {
-  emit_guess(assembler, &(struct instruction){.target = stub, .kind = KIND_JUMP}, guess, miss);
+  emit_guess(assembler, &(struct instruction){.target = stub, .kind = KIND_JUMP}, guess,
+             NO_REGISTER, miss);
 }
 
 static void emit_call(struct assembler *assembler, uint64_t callee, bool may_bypass) {

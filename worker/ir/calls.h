@@ -22,9 +22,14 @@ struct call_hooks {
                      uint32_t offset);
   // Goes to `miss` unless `transfer` would go to the function at `guess`, or for a direct one,
   // unless its PLT stub would. It overwrites the flags, and what the call would. So a jump must be
-  // inlined.
+  // inlined. It leaves register `borrowed` spoiled, unless that is NO_REGISTER.
   void (*emit_guess)(struct assembler *assembler, const struct instruction *transfer,
-                     uint64_t guess, struct destination miss);
+                     uint64_t guess, unsigned borrowed, struct destination miss);
+  // The registers that a guess could borrow to be shorter, and the code that gives one its value
+  // back after a miss. Both are NULL where a guess has free registers anyway.
+  register_set (*registers_to_borrow)(const struct function *function,
+                                      const struct instruction *transfer, uint64_t guess);
+  void (*emit_reload)(struct assembler *assembler, unsigned borrowed);
   // The same for a PLT stub, in the register that `setter` is about to overwrite. That instruction
   // is part of the sequence, and keeps the flags. NULL where a guess has free registers anyway.
   void (*emit_early_guess)(struct assembler *assembler, const struct instruction *setter,

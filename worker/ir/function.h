@@ -33,9 +33,11 @@ struct edge {
 enum block_action {
   ACTION_NONE,
   ACTION_COUNT,   // Adds one to counter `operand`.
+  ACTION_RELOAD,  // After a wrong guess, gives register `operand` back its value.
   ACTION_RESTORE, // Carries out `restoration`.
   // These take the place of instruction `first`.
-  ACTION_GUESS,       // Goes on if the indirect call or jump would go to `guess`.
+  // Goes on if the indirect call or jump would go to `guess`. It may spoil register `operand`.
+  ACTION_GUESS,
   ACTION_GUESS_EARLY, // Likewise, with the instruction before it, which sets register `operand`.
   ACTION_GUESS_CASE,  // Goes on if the dispatch would take entry `guess` of its table.
   ACTION_PASS_ON,     // Leaves inlined code: calls `guess`, or without one where the jump goes.

@@ -101,7 +101,7 @@ static void emit_guess(struct emitter *emitter, const struct block *block) {
         emitter->assembler, &function->dispatches.items[function->blocks.items[miss->to].dispatch],
         block->guess, destination_of(miss));
   else
-    function->target->calls->emit_guess(emitter->assembler, transfer, block->guess,
+    function->target->calls->emit_guess(emitter->assembler, transfer, block->guess, block->operand,
                                         destination_of(miss));
 }
 
@@ -142,6 +142,12 @@ static void emit_restoration(struct emitter *emitter, const struct block *block)
     target->emit_address(emitter->assembler, wanted->address_register, block->address);
   if (wanted->number_register != NO_REGISTER)
     target->emit_number(emitter->assembler, wanted->number_register, wanted->number);
+}
+
+static void emit_reload(struct emitter *emitter, const struct block *block) {
+  const struct function *function = emitter->function;
+  mark_instruction(emitter, RUN_RESTORE, &function->instructions.items[block->first]);
+  function->target->calls->emit_reload(emitter->assembler, block->operand);
 }
 
 static void emit_action(struct emitter *emitter, const struct block *block) {
@@ -286,6 +292,8 @@ static void emit_blocks(struct emission *emission) {
       emit_pass_on(&emitter, block);
     else if (block->action >= ACTION_GUESS)
       emit_guess(&emitter, block);
+    else if (block->action == ACTION_RELOAD)
+      emit_reload(&emitter, block);
     else if (block->action)
       emit_action(&emitter, block);
     else

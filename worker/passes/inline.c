@@ -189,6 +189,20 @@ static void guess_early(struct function *function, uint32_t before, uint8_t numb
   block->size--;
 }
 
+// A register that the callee overwrites unread needs its value back only after a miss.
+static void borrow_register(struct function *function, uint32_t index) {
+  const struct call_hooks *hooks = function->target->calls;
+  struct block *guess = &function->blocks.items[index];
+  const struct instruction *transfer = &function->instructions.items[guess->first];
+  register_set left =
+      hooks->registers_to_borrow ? hooks->registers_to_borrow(function, transfer, guess->guess) : 0;
+  while (left && !is_overwritten_from(function, guess->guess, (unsigned)__builtin_ctzll(left)))
+    left &= left - 1;
+  guess->operand = left ? (uint32_t)__builtin_ctzll(left) : NO_REGISTER;
+  if (left)
+    add_action_on_edge(function, guess->first_edge + 1, ACTION_RELOAD, guess->operand);
+}
+
 static bool try_pointer_call(struct inliner *inliner, uint32_t index, uint32_t transfer) {
   struct function *function = inliner->function;
   const struct instruction instruction = function->instructions.items[transfer];
@@ -213,6 +227,8 @@ static bool try_pointer_call(struct inliner *inliner, uint32_t index, uint32_t t
   miss->is_missed = true;
   if (number != NO_REGISTER)
     guess_early(function, before, number);
+  else
+    borrow_register(function, index);
   append_body(inliner, callee, body, hit);
   return true;
 }

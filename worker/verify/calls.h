@@ -14,6 +14,7 @@ struct new_code {
 struct guess_test {
   uint64_t value;
   uint64_t miss;
+  register_set borrowed; // The one, if any, that only a reload after a miss gives its value back.
 };
 
 struct call_matchers {
@@ -34,6 +35,8 @@ struct call_matchers {
   // overwriting. NULL where match_slot_guess is not.
   bool (*match_gate)(struct new_code *code, const struct decoded *jump, struct bytes callee,
                      struct guess_test *test);
+  // What gives a borrowed register its value back. May be NULL.
+  bool (*match_reload)(struct new_code *code, register_set *borrowed);
   bool (*is_plain_return)(const struct decoded *decoded);
   // Whether the indirect call goes where the indirect jump does.
   bool (*has_same_destination)(const struct decoded *jump, const struct decoded *call);

@@ -162,7 +162,9 @@ uint64_t skip_idle_code(const struct check *check, uint64_t address);
 // Rejects if the original is seen to read one of `registers`, from `address` on, before writing it.
 bool check_dead(struct check *check, uint64_t source, register_set registers, uint64_t address);
 
-// registers.c: on the way from `source` to `destination`, which stands for `expected`, a register
+// registers.c: whether every path of the original from `address` overwrites the register unread.
+bool is_overwritten_unread(const struct check *check, uint64_t address, uint8_t number);
+// On the way from `source` to `destination`, which stands for `expected`, a register
 // gets the value that the step `original` would give it, or `expected` is proven not to need it.
 bool check_restored(struct check *check, uint64_t source, uint64_t destination, uint64_t expected,
                     const struct step *original);
@@ -189,8 +191,11 @@ bool check_call_site(struct check *check, const struct decoded *copy,
 // sequences.c
 bool check_sequence(struct check *check, const struct run *run);
 
-// transfers.c: the runs from RUN_TALLY on.
+// transfers.c: the runs from RUN_TALLY on, and reloads.
 bool check_call_run(struct check *check, const struct run *run);
+// The register that the run takes back from where a guess has saved it, if it is such a reload.
+// Only that guess may lead to it.
+register_set reloaded_by(const struct check *check, const struct run *run);
 
 // inlined.c
 struct place {

@@ -78,9 +78,10 @@ static bool check_piece(struct check *check) {
   vector_each (run, &check->runs[check->piece]) {
     if (is_barrier(check, run))
       continue;
-    if (!enter_run(check, run) || !(run->kind == RUN_COPY   ? check_copied_run(check, run)
-                                    : run->kind < RUN_TALLY ? check_sequence(check, run)
-                                                            : check_call_run(check, run)))
+    bool serves_call = run->kind >= RUN_TALLY || reloaded_by(check, run);
+    if (!enter_run(check, run) || !(run->kind == RUN_COPY ? check_copied_run(check, run)
+                                    : serves_call         ? check_call_run(check, run)
+                                                          : check_sequence(check, run)))
       return false;
   }
   return enter_run(check, NULL);

@@ -205,7 +205,8 @@ static bool judge_arrival(struct check *check, uint64_t source, uint64_t destina
   } else {
     struct run room;
     const struct run *run = run_at(check, destination, &room);
-    if (!run || (run->kind != RUN_COPY && destination != run->address) || is_barrier(check, run))
+    if (!run || (run->kind != RUN_COPY && destination != run->address) || is_barrier(check, run) ||
+        reloaded_by(check, run))
       return reject(check, source, "control goes to %#" PRIx64 ", which stands for nothing",
                     destination);
     if (!makes_progress(check, run, expected))

@@ -44,7 +44,7 @@ static bool search_from(const struct check *check, struct search *search, uint64
   return false;
 }
 
-static bool is_overwritten_unread(const struct check *check, uint64_t address, uint8_t number) {
+bool is_overwritten_unread(const struct check *check, uint64_t address, uint8_t number) {
   struct search search = {REGISTER_BIT(number), .count = 1, .starts = {address}};
   for (unsigned i = 0; i < search.count; i++)
     if (!search_from(check, &search, search.starts[i]))

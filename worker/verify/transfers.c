@@ -115,12 +115,34 @@ static bool match_early_test(struct check *check, struct new_code *code,
          check_same_instruction(check, setter, copy.is.address);
 }
 
+register_set reloaded_by(const struct check *check, const struct run *run) {
+  const struct call_matchers *matchers = check->target->calls;
+  if (run->kind != RUN_RESTORE || !matchers || !matchers->match_reload)
+    return 0;
+  struct bytes bytes = image_bytes_at(&check->verifier->output.image, run->address);
+  struct new_code code = {{bytes.data, min_u64(bytes.size, run->size)}, run->address, 0};
+  register_set borrowed = 0;
+  return matchers->match_reload(&code, &borrowed) && !code.bytes.size ? borrowed : 0;
+}
+
+// A hit must not need the borrowed register, and a miss must reload it first. Moves the miss past
+// that.
+static bool check_borrowed(struct check *check, const struct run *run, struct guess_test *test) {
+  struct run room;
+  const struct run *reload = run_at(check, test->miss, &room);
+  if (!reload || reload->address != test->miss || reloaded_by(check, reload) != test->borrowed ||
+      !is_overwritten_unread(check, test->value, (uint8_t)__builtin_ctzll(test->borrowed)))
+    return reject(check, run->address, "the guess loses the value of a register");
+  test->miss += reload->size;
+  return true;
+}
+
 static bool check_guessed_transfer(struct check *check, const struct run *run,
                                    const struct decoded *original) {
   bool is_early = original->is.kind == KIND_PLAIN;
   struct decoded transfer = is_early ? decode_old(check, after(original)) : *original;
   struct new_code code = code_of_run(check, run);
-  struct guess_test test;
+  struct guess_test test = {0};
   if (!(is_early ? match_early_test(check, &code, original, &transfer, &test)
                  : match_test(check, &code, &transfer, &test)) ||
       code.bytes.size)
@@ -133,7 +155,8 @@ static bool check_guessed_transfer(struct check *check, const struct run *run,
   uint64_t callee = test.value;
   if (callee >= check->verifier->new_start)
     return reject(check, run->address, "the guess is no address of the input");
-  return check_miss(check, run, transfer.is.address, test.miss, code.spoiled) &&
+  return (!test.borrowed || check_borrowed(check, run, &test)) &&
+         check_miss(check, run, transfer.is.address, test.miss, code.spoiled) &&
          check_dead(check, run->address, code.spoiled, callee) &&
          check_arrival_in(check, run->inlined_at ? run->inlined_at : transfer.is.address,
                           run->address, code.address, callee);
@@ -153,7 +176,7 @@ static bool match_gate_test(struct check *check, struct new_code *code, uint64_t
 static bool check_gate(struct check *check, const struct run *run) {
   const struct decoded start = {.is.address = check->function->original};
   struct new_code code = code_of_run(check, run);
-  struct guess_test test;
+  struct guess_test test = {0};
   struct run room;
   if (!match_gate_test(check, &code, run->original, &test) || code.bytes.size ||
       test.value != start.is.address || first_run_that_acts(check, test.miss, &room))
@@ -202,6 +225,9 @@ bool check_call_run(struct check *check, const struct run *run) {
   if (is_gate(check->function, run))
     return check_gate(check, run);
   struct decoded original = decode_old(check, run->original);
+  if (run->kind == RUN_RESTORE)
+    return check_arrival(check, run->address, run->address + run->size, run->original) &&
+           check_surroundings(check, run, &original);
   const struct mapped_clone *clone = clone_for_load(check, run->original);
   bool is_right = run->kind == RUN_TALLY     ? check_tally(check, run, &original)
                   : run->kind == RUN_PASS_ON ? check_pass_on(check, run)

@@ -145,26 +145,37 @@ static bool match_tally(struct new_code *code, const struct decoded *decoded, ui
          is_on_stack(&raise, LOAD_ADDRESS, RSP, RED_ZONE);
 }
 
+static bool match_reload(struct new_code *code, register_set *borrowed) {
+  struct parsed load = next(code);
+  *borrowed = REGISTER_BIT(load.form.reg);
+  return is_on_stack(&load, LOAD, load.form.reg, -SLOT);
+}
+
 // The register is kept where the call is about to put its return address.
 static bool match_comparison_in_register(struct new_code *code, const struct parsed *transfer,
-                                         const struct parsed *save, uint64_t *value) {
+                                         const struct parsed *save, struct guess_test *test) {
   unsigned number = save->form.reg;
-  struct parsed address = next(code), compare = next(code), restore = next(code);
-  *value = address.is.target;
+  struct parsed address = next(code), compare = next(code);
+  test->value = address.is.target;
+  struct new_code rest = *code;
+  register_set reloaded = 0;
+  if (match_reload(&rest, &reloaded) && reloaded == REGISTER_BIT(number))
+    *code = rest;
+  else
+    test->borrowed = REGISTER_BIT(number);
   return is_on_stack(save, STORE, number, -SLOT) && is_apart(transfer, number) &&
          forms_address(&address, number) && is_wide(&compare, COMPARE) &&
-         compare.form.reg == number && same_operand(transfer, &compare) &&
-         is_on_stack(&restore, LOAD, number, -SLOT);
+         compare.form.reg == number && same_operand(transfer, &compare);
 }
 
 static bool match_guess(struct new_code *code, const struct decoded *decoded,
                         struct guess_test *test) {
   struct parsed transfer = parse(decoded);
   struct parsed first = next(code);
-  test->value = (uint64_t)first.form.immediate;
+  *test = (struct guess_test){.value = (uint64_t)first.form.immediate};
   bool compares = is_wide(&first, WITH_IMMEDIATE)
                       ? extension_of(&first) == EXTENSION_COMPARE && same_operand(&transfer, &first)
-                      : match_comparison_in_register(code, &transfer, &first, &test->value);
+                      : match_comparison_in_register(code, &transfer, &first, test);
   struct parsed branch = next(code);
   test->miss = branch.is.target;
   code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
@@ -181,7 +192,7 @@ static bool match_early_guess(struct new_code *code, const struct decoded *decod
   struct parsed branch = next(code);
   unsigned number = address.form.reg;
   *borrowed = REGISTER_BIT(number);
-  *test = (struct guess_test){address.is.target, branch.is.target};
+  *test = (struct guess_test){.value = address.is.target, .miss = branch.is.target};
   code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
   return forms_address(&address, number) && is_apart(&transfer, number) &&
          is_wide(&compare, COMPARE) && compare.form.reg == number &&
@@ -219,7 +230,7 @@ static bool match_gate(struct new_code *code, const struct decoded *decoded, str
   bool raises = !keeps_red_zone || moves_stack(code, RED_ZONE);
   struct parsed branch = next(code);
   unsigned number = address.form.reg;
-  *test = (struct guess_test){address.is.target, branch.is.target};
+  *test = (struct guess_test){.value = address.is.target, .miss = branch.is.target};
   code->spoiled |= REGISTER_BIT(FLAGS_REGISTER);
   return number <= LOW_REGISTER_BITS && is_apart(&jump, number) && lowers &&
          is_one_byte(&push, PUSH | number) && forms_address(&address, number) &&
@@ -247,6 +258,7 @@ const struct call_matchers x86_64_call_matchers = {
     .match_guess = match_guess,
     .match_early_guess = match_early_guess,
     .match_gate = match_gate,
+    .match_reload = match_reload,
     .is_plain_return = is_plain_return,
     .has_same_destination = has_same_destination,
 };

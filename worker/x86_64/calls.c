@@ -6,12 +6,13 @@
 //          1: incq lead(%rip); pop %r; RESTORE
 // RUN_GUESS   mov %r11, -8(%rsp); lea guess(%rip), %r11; cmp %r11, OPERAND; mov -8(%rsp), %r11
 //             jne miss
+//   borrowing mov %r, -8(%rsp); lea guess(%rip), %r; cmp %r, OPERAND; jne miss
+//             if the callee overwrites %r; then miss: RUN_RESTORE mov -8(%rsp), %r
 //   early     lea guess(%rip), %r; cmp %r, OPERAND; the instruction that sets %r; jne miss
 //   fixed     cmpq $guess, OPERAND; jne miss
 //   dispatch  cmp $entry, %index; jne miss
-//   gate      SAVE; push %rax; lea guess(%rip), %rax; cmp %rax, OPERAND; pop %rax; RESTORE; jne
-//   miss
-//             without SAVE and RESTORE if the function starts by pushing
+//   gate      SAVE; push %rax; lea guess(%rip), %rax; cmp %rax, OPERAND; pop %rax; RESTORE
+//             jne miss; without SAVE and RESTORE if the function starts by pushing
 // RUN_PASS_ON call target, or call *OPERAND
 //
 // Any register may hold an argument. The one free place is where the call puts its return address.
@@ -45,7 +46,7 @@ static bool follows_use_of_red_zone(const struct function *function,
   return false;
 }
 
-// The operand must not lie where a guess keeps r11.
+// The operand must not lie where a guess keeps a register.
 static bool is_plain_transfer(const struct function *function, const struct instruction *transfer) {
   struct x86_form form = form_of(function, transfer);
   unsigned operation = form.reg & 7;
@@ -117,9 +118,13 @@ static void emit_miss(struct assembler *assembler, struct destination miss) {
   emit_branch(assembler, (struct branch){.condition = &not_equal, .condition_size = 1}, miss);
 }
 
-static void emit_on_return_slot(struct assembler *assembler, uint8_t opcode) {
-  EMIT(assembler, rex_for(R11, RSP), opcode, modrm(MOD_DISP8, R11, RM_SIB), SIB_NO_INDEX | RSP,
-       (uint8_t)-SLOT);
+static void emit_on_return_slot(struct assembler *assembler, uint8_t opcode, unsigned number) {
+  EMIT(assembler, rex_for(number, RSP), opcode, modrm(MOD_DISP8, number, RM_SIB),
+       SIB_NO_INDEX | RSP, (uint8_t)-SLOT);
+}
+
+static void emit_reload(struct assembler *assembler, unsigned number) {
+  emit_on_return_slot(assembler, OP_MOV_TO_REG, number);
 }
 
 static void emit_slot_test(struct assembler *assembler, unsigned number, uint64_t stub,
@@ -129,21 +134,43 @@ static void emit_slot_test(struct assembler *assembler, unsigned number, uint64_
                     x86_slot_of_stub(assembler->function->input, stub));
 }
 
+static bool is_direct(const struct instruction *transfer) {
+  return transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP;
+}
+
+static bool is_immediate_guess(const struct function *function, const struct instruction *transfer,
+                               uint64_t guess) {
+  return !is_direct(transfer) && !function->input->image.position_independent && guess <= INT32_MAX;
+}
+
+static register_set registers_to_borrow(const struct function *function,
+                                        const struct instruction *transfer, uint64_t guess) {
+  if (is_immediate_guess(function, transfer, guess))
+    return 0;
+  struct x86_form form = is_direct(transfer) ? (struct x86_form){0} : form_of(function, transfer);
+  register_set registers = 0;
+  for (unsigned number = RAX; number <= R11; number++)
+    if (is_direct(transfer) || (number != form.base && number != form.index))
+      registers |= REGISTER_BIT(number);
+  return registers & function->target->call_clobbered;
+}
+
 static void emit_guess(struct assembler *assembler, const struct instruction *transfer,
-                       uint64_t guess, struct destination miss) {
-  bool is_direct = transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP;
-  if (!is_direct && !assembler->function->input->image.position_independent && guess <= INT32_MAX) {
+                       uint64_t guess, unsigned borrowed, struct destination miss) {
+  if (is_immediate_guess(assembler->function, transfer, guess)) {
     emit_on_operand(assembler, transfer, REX_W, OP_GROUP1_IMM32, GROUP1_CMP, sizeof(uint32_t));
     emit_integer(assembler, guess, sizeof(uint32_t));
   } else {
-    emit_on_return_slot(assembler, OP_MOV_TO_RM);
-    if (is_direct) {
-      emit_slot_test(assembler, R11, transfer->target, guess);
+    unsigned number = borrowed == NO_REGISTER ? R11 : borrowed;
+    emit_on_return_slot(assembler, OP_MOV_TO_RM, number);
+    if (is_direct(transfer)) {
+      emit_slot_test(assembler, number, transfer->target, guess);
     } else {
-      x86_emit_address(assembler, R11, guess);
-      emit_on_operand(assembler, transfer, REX_W, OP_CMP_RM_REG, R11, 0);
+      x86_emit_address(assembler, number, guess);
+      emit_on_operand(assembler, transfer, REX_W, OP_CMP_RM_REG, number, 0);
     }
-    emit_on_return_slot(assembler, OP_MOV_TO_REG);
+    if (borrowed == NO_REGISTER)
+      emit_reload(assembler, number);
   }
   emit_miss(assembler, miss);
 }
@@ -211,6 +238,8 @@ const struct call_hooks x86_call_hooks = {
     .is_plain_return = is_plain_return,
     .emit_tally = emit_tally,
     .emit_guess = emit_guess,
+    .registers_to_borrow = registers_to_borrow,
+    .emit_reload = emit_reload,
     .emit_early_guess = emit_early_guess,
     .emit_gate = emit_gate,
     .emit_case_guess = emit_case_guess,

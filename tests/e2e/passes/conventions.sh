@@ -35,6 +35,25 @@ FUNCTION(step, "mov $1, %eax\n mov $2, %ecx\n mov $3, %edx\n mov $4, %esi\n mov 
          "mov $7, %r9d\n mov $8, %r10d\n mov $9, %r11d\n jmp middle");
 C
 
+# The usual callee overwrites a register, which a guess may borrow. The other takes it as an argument.
+declare -A arguments=([rax]=1 [rsi]=4 [r9]=7)
+for register in "${!arguments[@]}"; do
+  check "borrowed-$register" $((6000 * 45)) <<C
+#define SUM "add %rcx, %rax\n add %rdx, %rax\n add %rsi, %rax\n add %rdi, %rax\n add %r8, %rax\n" \
+  "add %r9, %rax\n add %r10, %rax\n add %r11, %rax\n ret"
+FUNCTION(seldom, SUM);
+FUNCTION(usual, "mov \$${arguments[$register]}, %$register\n" SUM);
+long seldom(void), usual(void), (*pointer)(void);
+FUNCTION(middle, "push %rbx\n.cfi_def_cfa_offset 16\n mov \$1, %eax\n mov \$2, %ecx\n mov \$3, %edx\n mov \$4, %esi\n"
+         "mov \$5, %edi\n mov \$6, %r8d\n mov \$7, %r9d\n mov \$8, %r10d\n mov \$9, %r11d\n"
+         "call *pointer(%rip)\n pop %rbx\n.cfi_def_cfa_offset 8\n ret");
+long middle(void);
+long step(long i) { pointer = i % 16 ? usual : seldom; return middle(); }
+C
+  tool objdump -d "borrowed-$register-pie.optimized/program" >listing
+  grep -q "mov  *-0x8(%rsp),%$register\$" listing || fail "no guess borrows $register"
+done
+
 check carry-as-argument 3000 <<'C'
 FUNCTION(take, "mov $-1, %eax\n inc %eax\n adc $0, %eax\n ret");
 long take(void), (*pointer)(void) = take;

@@ -141,6 +141,9 @@ static void spoil_restore(struct output *output, const struct instruction *is,
                           const uint8_t *code) {
   if (wants(output, "missing-restore"))
     replace_with_nops(output, code, is->size);
+  // mov -8(%rsp), %r
+  if (wants(output, "wrong-reload") && output->is_x86 && is->size == 5 && code[1] == 0x8b)
+    flip(output, code + 2, 8);
 }
 
 static void spoil_padding(struct output *output, const struct instruction *is,
