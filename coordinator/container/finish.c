@@ -20,6 +20,7 @@ static void patch_integer(struct container *container, uint64_t offset, uint64_t
 }
 
 static void place_last_sections(struct container *container) {
+  room_keep_strings_after_symbols(container);
   // In their old order and at their old distances, since a tag or a header may span several.
   vector_sort(&container->room.evicted);
   vector_each (move, &container->room.evicted) {

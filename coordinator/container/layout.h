@@ -106,8 +106,8 @@ struct container {
 
 // Whether the image's code or data uses the section that starts at `address`.
 bool is_pinned(const reference_vector *references, uint64_t address);
-// Whether it uses _DYNAMIC.
-bool reads_own_tables(const struct image *image, const reference_vector *references);
+// Whether the section is a table that only headers and tags lead to.
+bool is_free_to_move(const struct container *container, const struct section *table);
 
 // Fills `room`, for `extra` more program headers and those that the room itself takes.
 bool room_plan(struct container *container, size_t extra, struct error *error);
@@ -115,6 +115,8 @@ bool room_plan(struct container *container, size_t extra, struct error *error);
 const struct move *room_move_of(const struct room *room, uint64_t address);
 // Sends the section to the new segment, if it is not going there already.
 struct move *room_evict(struct room *room, const struct section *section, struct arena *arena);
+// If one of .dynsym and the .dynstr directly after it is evicted, so is the other.
+void room_keep_strings_after_symbols(struct container *container);
 // Whether the tag's value is the address of a table that may be moved.
 bool names_movable_table(int64_t tag);
 

@@ -38,9 +38,7 @@ static bool find_table(const struct container *container, int64_t tag, uint32_t 
     return true;
   const struct section *section = *table = image_section_at(image, address);
   return section && section->header.sh_type == type && section->header.sh_addr == address &&
-         !(section->header.sh_flags & SHF_WRITE) && !is_pinned(container->references, address) &&
-         image_bytes_at(image, address).data == section->bytes.data &&
-         image_bytes_at(image, address).size >= section->bytes.size;
+         is_free_to_move(container, section);
 }
 
 // Whether the table's last word is that of the last symbol, and ends a chain.
@@ -60,6 +58,11 @@ static bool counts_symbols(struct bytes hash, uint64_t count) {
   struct cursor cursor = cursor_over(hash, ".hash");
   uint64_t buckets = cursor_u32(&cursor);
   return cursor_u32(&cursor) == count && cursor_left(&cursor) == (buckets + count) * HASH_WORD;
+}
+
+static bool reads_own_tables(const struct image *image, const reference_vector *references) {
+  const Elf64_Phdr *dynamic = image_segment_of_type(image, PT_DYNAMIC);
+  return dynamic && is_pinned(references, dynamic->p_vaddr);
 }
 
 // Code that reads its own tables through _DYNAMIC would come upon the added entries. A loader

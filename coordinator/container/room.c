@@ -56,9 +56,11 @@ bool is_pinned(const reference_vector *references, uint64_t address) {
   return false;
 }
 
-bool reads_own_tables(const struct image *image, const reference_vector *references) {
-  const Elf64_Phdr *dynamic = image_segment_of_type(image, PT_DYNAMIC);
-  return dynamic && is_pinned(references, dynamic->p_vaddr);
+bool is_free_to_move(const struct container *container, const struct section *table) {
+  struct bytes loaded = image_bytes_at(container->image, table->header.sh_addr);
+  return is_loader_table(table) && !(table->header.sh_flags & SHF_WRITE) &&
+         !is_pinned(container->references, table->header.sh_addr) &&
+         loaded.data == table->bytes.data && loaded.size >= table->bytes.size;
 }
 
 // Other notes may, like HWASan's and Crashpad's, hold distances from themselves to data.
@@ -159,14 +161,6 @@ static bool may_move(const struct front *front, size_t index) {
          !is_pinned(front->references, section->header.sh_addr);
 }
 
-// Code that reads its own tables may count the symbols by the distance to the strings after them.
-static bool goes_with_previous(const struct front *front, size_t first, size_t index) {
-  const struct front_section *next = &front->sections.items[index];
-  return index > first && next->section->header.sh_type == SHT_STRTAB &&
-         next[-1].section->header.sh_type == SHT_DYNSYM && may_move(front, index) &&
-         reads_own_tables(front->image, front->references);
-}
-
 // Evicts the sections from `first` on that start below `offset`.
 static bool evict(const struct front *front, size_t first, uint64_t offset, struct room *room) {
   uint64_t needed = room->base + offset;
@@ -175,9 +169,7 @@ static bool evict(const struct front *front, size_t first, uint64_t offset, stru
   for (size_t end = first;; end++) {
     struct move all = move_of_sections(front, first, end);
     bool is_last = end == front->sections.count;
-    if ((is_last || (front->sections.items[end].address >= needed &&
-                     !goes_with_previous(front, first, end))) &&
-        !splits_something(front, &all))
+    if ((is_last || front->sections.items[end].address >= needed) && !splits_something(front, &all))
       return true;
     if (is_last || !may_move(front, end))
       return false;
@@ -408,4 +400,21 @@ struct move *room_evict(struct room *room, const struct section *section, struct
               {.from = section->header.sh_addr,
                .to = {.size = section->bytes.size, .alignment = alignment_of(section)}});
   return vector_last(&room->evicted);
+}
+
+// Code in any image may count the symbols by the distance to the strings that follow them.
+void room_keep_strings_after_symbols(struct container *container) {
+  const struct image *image = container->image;
+  struct room *room = &container->room;
+  const struct section *symbols = image_section_of_type(image, SHT_DYNSYM);
+  if (!symbols || symbols->header.sh_link >= image->sections.count)
+    return;
+  const struct section *strings = &image->sections.items[symbols->header.sh_link];
+  const struct section *pair[] = {symbols, strings};
+  if (strings->header.sh_addr != symbols->header.sh_addr + symbols->bytes.size ||
+      !(room_move_of(room, symbols->header.sh_addr) || room_move_of(room, strings->header.sh_addr)))
+    return;
+  for (size_t i = 0; i < COUNT_OF(pair); i++)
+    if (is_free_to_move(container, pair[i]))
+      room_evict(room, pair[i], container->arena);
 }
