@@ -77,7 +77,7 @@ for style in gnu sysv both; do
   pair musl-$style musl-gcc -Wl,--hash-style=$style
 done
 
-rewrite_in_all_modes in 'options: {leave_cold_code: false}'
+rewrite_in_all_modes in 'options: {leave_cold_code: false, spare_entries: false}'
 export BFARM_PROFILE_DIR=$PWD/counts
 for mode in "${MODES[@]}"; do
   expect_report "$mode" 'all(.images[]; .status == "rewritten" and .functions.skipped == 0)'
