@@ -89,8 +89,12 @@ static size_t patch_far_entry(const uint8_t *original, uint64_t address, size_t 
   size_t size = patch_entry(original, address, room, copy, patch);
   if (size || room < A64_VENEER_SIZE)
     return size;
-  a64_write_veneer(patch, false);
-  return aim_veneer(patch, address, copy) ? A64_VENEER_SIZE : 0;
+  uint32_t marker = landing_marker_for(a64_word(original));
+  size_t veneer = marker ? A64_SIZE : 0;
+  size = veneer + A64_VENEER_SIZE;
+  store_le(patch, marker, A64_SIZE);
+  a64_write_veneer(patch + veneer, false);
+  return size <= room && aim_veneer(patch + veneer, address + veneer, copy) ? size : 0;
 }
 
 // Only the page of an address, which is all that an `adrp` forms.

@@ -33,7 +33,8 @@ int main() {
 }
 END
 compile_cxx in/program -s <far.cc
-all_modes program
+compile_cxx in/signed -s -mbranch-protection=pac-ret <far.cc
+all_modes program signed
 (($(stat -c %s shuffled/program) < 1 << 20)) || fail 'the .bss was stored in the file'
 expect_trace optimized/program '.in_copies > 0.7 * .instructions'
 
