@@ -39,7 +39,7 @@ static Elf64_Phdr segment_over(uint32_t type, struct extent extent) {
 }
 
 static uint64_t largest_alignment(const struct image *image) {
-  uint64_t alignment = 0;
+  uint64_t alignment = 1;
   vector_each (segment, &image->segments)
     if (segment->p_type == PT_LOAD)
       alignment = max_u64(alignment, segment->p_align);
@@ -47,11 +47,12 @@ static uint64_t largest_alignment(const struct image *image) {
 }
 
 // After a shift, offsets and addresses agree only modulo the shift. Loaders place a
-// position-independent file by its largest alignment, so the segment at zero takes that over.
+// position-independent file by its largest alignment, so the first segment takes that over.
 static uint64_t alignment_after_shift(const struct container *container, const Elf64_Phdr *old) {
   const struct image *image = container->image;
-  return image->position_independent && !old->p_offset && !old->p_vaddr
-             ? largest_alignment(image)
+  uint64_t largest = largest_alignment(image);
+  return image->position_independent && !old->p_offset && old->p_vaddr % largest == 0
+             ? largest
              : min_u64(old->p_align, container->room.shift);
 }
 
