@@ -12,7 +12,8 @@ struct machine {
   uint32_t absolute_relocation;
   uint32_t got_relocation;
   uint32_t plt_relocation;
-  uint32_t other_relocations[8]; // For TLS, copies and sizes.
+  uint32_t thread_relocations[3]; // For a module, a distance from the thread pointer, a descriptor.
+  uint32_t other_relocations[5];  // For copies, sizes and the rest of TLS.
   // The dynamic tags of a RELR table of signed pointers and of its size, or zero.
   int64_t signed_relr_tag;
   int64_t signed_relr_size_tag;

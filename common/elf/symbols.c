@@ -86,6 +86,9 @@ static enum relocation_kind classify(const struct machine *machine, uint32_t typ
     return RELOCATION_RESOLVER;
   if (type == machine->absolute_relocation || type == machine->got_relocation)
     return RELOCATION_SYMBOL;
+  for (size_t i = 0; i < COUNT_OF(machine->thread_relocations); i++)
+    if (type == machine->thread_relocations[i])
+      return RELOCATION_THREAD;
   for (size_t i = 0; i < COUNT_OF(machine->other_relocations); i++)
     if (type == machine->other_relocations[i])
       return RELOCATION_OTHER;

@@ -23,7 +23,8 @@ enum relocation_kind {
   RELOCATION_RESOLVER, // The slot gets what the ifunc resolver at `value` returns.
   RELOCATION_SYMBOL,   // The slot gets the address of dynamic symbol `symbol`, plus `value`.
   RELOCATION_PLT_SLOT, // The same, perhaps lazily.
-  RELOCATION_OTHER,    // TLS, copies and sizes, which give no address of code.
+  RELOCATION_THREAD,   // The slot leads to the thread-local variable `symbol`, plus `value`.
+  RELOCATION_OTHER,    // Copies, sizes and the rest of TLS, which give no address of code.
   RELOCATION_UNKNOWN,  // It may write anything, and may name `value`, its symbol or their sum.
 };
 

@@ -11,7 +11,8 @@ enum {
   LONG_LEAD_IN = 128,
   MOST_FULL_WALKS = 100, // In one function.
   MOST_THOROUGH_WALKS = 24,
-  MOST_VALUES = 8, // Of one variable.
+  MOST_VALUES = 8,     // Of one variable.
+  THREAD_OBJECT = 256, // In bytes, as far as its fields are looked for.
   PAGE = 4096,
 };
 
@@ -34,6 +35,7 @@ struct search {
   accusation_vector accused;
   variable_use_vector *variables; // NULL in a search for what is read from them.
   size_t most_values;             // In that search, of any variable that the region names.
+  uint64_t landmark;              // That of the latest call which gave one.
 };
 
 static struct evidence *evidence_of(struct input *input) {
@@ -80,10 +82,33 @@ static bool name_variables(struct search *search, uint64_t address, uint32_t siz
   return values;
 }
 
+// Functions that only say where they are mark the ends of a range. GNAT's runtime asks two of them,
+// and leaves the frames of all code in between out of its tracebacks.
+static void note_landmark(struct search *search, uint64_t landmark) {
+  if (search->landmark && search->landmark != landmark)
+    vector_push(search->judge.arena, search->judge.findings,
+                {min_u64(search->landmark, landmark), max_u64(search->landmark, landmark),
+                 SKIP_BOUNDS_TESTED});
+  search->landmark = landmark;
+}
+
 static bool is_promising_call(struct search *search, uint64_t function) {
   struct source source = source_at(search->flow, function);
+  if (source.landmark)
+    note_landmark(search, source.landmark);
   bool reads_assigned = source.variable && name_variables(search, source.variable, source.size);
   return search->variables ? source.hands_out_code : reads_assigned;
+}
+
+// Where a thread-local variable is found in several steps, the first says little about which.
+static bool name_thread_variables(struct search *search, const struct step *step,
+                                  uint64_t address) {
+  const Elf64_Phdr *segment = &search->judge.slots->thread_segment;
+  uint32_t size = (uint32_t)(segment->p_memsz + segment->p_align);
+  if (step->kind == STEP_SUM && is_thread_slot(search->judge.slots, address))
+    return name_variables(search, THREAD_BLOCK, size);
+  return step->kind == STEP_SUM && is_thread_address(address) &&
+         name_variables(search, address, THREAD_OBJECT);
 }
 
 // Whether a step that involves this address may start something worth following.
@@ -94,6 +119,7 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
   uint64_t pointer = loads_word ? slot_at(search->judge.slots, address).pointer : 0;
   bool reads_assigned = step->kind == STEP_SUM && name_variables(search, address, reach);
   reads_assigned |= loads_word && name_variables(search, address, 1);
+  reads_assigned |= name_thread_variables(search, step, address);
   reads_assigned |= pointer && name_variables(search, pointer, reach);
   reads_assigned |= input_code_at(input, pointer) && is_promising_call(search, pointer);
   if (!search->variables)
@@ -131,6 +157,9 @@ static bool may_hold_address(const struct scanned_region *region,
   const struct step_hooks *hooks = region->input->target->steps;
   const uint8_t *code = region->code + (instruction->address - region->instructions->address);
   if (instruction->kind == KIND_PLAIN && hooks->uses_thread_pointer(code))
+    return true;
+  // A negative number may be the distance of a thread-local variable.
+  if (instruction->immediate && code[instruction->size - 1] == UINT8_MAX)
     return true;
   return !region->input->image.position_independent &&
          (instruction->immediate || instruction->displacement ||

@@ -19,7 +19,11 @@ enum {
   THOROUGH_BUDGET = 6000,
   DOUBT_OF_A_FIELD = 4,    // Its word may have been meant for something else by now.
   LONGEST_DEAD_END = 2048, // In bytes. A longer function is taken to return.
+  LONGEST_LANDMARK = 48,   // In bytes.
+  MOST_WRAPPED_CALLS = 8,
   MOST_CASES = 32,
+  INVOKER_OFFSET = 24,  // In the std::function of libstdc++.
+  INVOKER_WRAPPERS = 3, // _M_invoke, __invoke_r and __invoke_impl.
   INTEREST_BITS = 2,
   ARGUMENT_BITS = INTEREST_BITS + FOLLOWED_FIELDS,
   DEPTH_BITS = 3,
@@ -129,6 +133,17 @@ static const struct summary *summarize(struct flow *flow, uint64_t function, uin
   return *known = summary;
 }
 
+static uint64_t landmark_of(const struct input *input, const struct summary *summary) {
+  const struct gift *gift = summary->gifts;
+  if (summary->gift_count != 1 || gift->is_stored || !is_plain(&gift->value, VALUE_ADDRESS))
+    return 0;
+  uint32_t index = input_region_at(input, amount_of(&gift->value));
+  return index != NO_INDEX && input->regions.items[index].address == summary->function &&
+                 input->regions.items[index].size <= LONGEST_LANDMARK
+             ? amount_of(&gift->value)
+             : 0;
+}
+
 struct source source_at(struct flow *flow, uint64_t function) {
   struct source *known = &flow->sources[memo_slot(function)];
   if (known->function == function)
@@ -138,6 +153,7 @@ struct source source_at(struct flow *flow, uint64_t function) {
     return *known;
   const struct summary *summary = summarize(flow, function, FIRST_SOURCE);
   known->hands_out_code = summary->count;
+  known->landmark = landmark_of(flow->input, summary);
   for (uint32_t i = 0; i < summary->gift_count; i++) {
     const struct value *value = &summary->gifts[i].value;
     known->hands_out_code |= value->interest != INTEREST_NONE;
@@ -213,13 +229,23 @@ static bool is_too_deep(const struct walk *walk, uint64_t function) {
          input->regions.items[index].size > LONGEST_WRAPPER;
 }
 
+// A std::function holds a small closure in its first two words, and its own functions in the next.
+static bool wraps_code(const struct walk *walk, struct value object) {
+  const unsigned closure = 0x3;
+  if (!(state_code_fields(&walk->state, &object) & closure))
+    return false;
+  object.offset += INVOKER_OFFSET;
+  struct value invoker = state_load(&walk->state, &walk->outlook, object, sizeof(uint64_t));
+  return is_plain(&invoker, VALUE_ADDRESS) && input_code_at(walk->flow->input, invoker.origin);
+}
+
 // A summary sees only the fields of an argument, and a closure's fields point on to its variables.
 // So a second path goes into the callee with all that is known, and ends where that returns.
 static void enter_callee(struct walk *walk, uint64_t function) {
   struct state *state = &walk->state;
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
     struct value argument = state_get(state, walk->hooks->arguments[i]);
-    if (!state_has_indirect_code(state, &argument))
+    if (!state_has_indirect_code(state, &argument) && !wraps_code(walk, argument))
       continue;
     state->first_call = state->entered ? state->first_call : state->address;
     state->entered++;
@@ -321,6 +347,72 @@ static void start_thread(struct walk *walk, struct value *arguments) {
   call_function(walk, &routine, arguments, &unused);
 }
 
+// Lists what a short function calls in its own image, and returns how many.
+static unsigned list_callees(const struct flow *flow, uint64_t function, uint64_t *callees) {
+  const struct input *input = flow->input;
+  uint32_t index = input_region_at(input, function);
+  uint64_t size = index == NO_INDEX ? 0 : input->regions.items[index].size;
+  unsigned count = 0;
+  struct instruction instruction;
+  for (uint64_t at = function; size <= LONGEST_WRAPPER && at < function + size;
+       at = end_of(&instruction)) {
+    input->target->decode(input_code_from(input, at), at, &instruction);
+    uint64_t callee = is_call(&instruction) ? callee_of(flow->slots, &instruction) : 0;
+    if (count < MOST_WRAPPED_CALLS && input_region_at(input, callee) != NO_INDEX)
+      callees[count++] = callee;
+  }
+  return count;
+}
+
+// The invoker that a constructor of a std::function stores, or zero.
+static uint64_t invoker_of(struct walk *walk, uint64_t constructor) {
+  if (is_too_deep(walk, constructor) || !may_be_source(walk->flow->slots, constructor, 1))
+    return 0;
+  const struct summary *summary =
+      summarize(walk->flow, constructor, ASKS_FOR_SOURCE | (walk->depth + 1));
+  for (const struct gift *gift = summary->gifts; gift < summary->gifts + summary->gift_count;
+       gift++)
+    if (gift->is_stored && !gift->object && gift->offset == INVOKER_OFFSET &&
+        is_plain(&gift->value, VALUE_ADDRESS))
+      return gift->value.origin;
+  return 0;
+}
+
+// The body of the closure from which this function makes a std::function, or zero. An assignment
+// leaves that to a constructor, and each wrapper calls the next one last.
+static uint64_t closure_body_of(struct walk *walk, uint64_t function) {
+  uint64_t callees[MOST_WRAPPED_CALLS];
+  uint64_t body = invoker_of(walk, function);
+  for (unsigned left = body ? 0 : list_callees(walk->flow, function, callees); left && !body;)
+    body = invoker_of(walk, callees[--left]);
+  for (unsigned i = 0; body && i < INVOKER_WRAPPERS; i++) {
+    unsigned count = list_callees(walk->flow, body, callees);
+    body = count ? callees[count - 1] : body;
+  }
+  return body;
+}
+
+// Without inlining, some twenty calls lie between a std::function's construction and its closure's
+// body. So the body counts as called right away.
+static void wrap_closure(struct walk *walk, uint64_t constructor) {
+  const uint8_t *registers = walk->hooks->arguments;
+  struct value closure = state_get(&walk->state, registers[1]);
+  if (!state_code_fields(&walk->state, &closure) &&
+      !state_has_indirect_code(&walk->state, &closure))
+    return;
+  struct value body = {.origin = closure_body_of(walk, constructor), .kind = VALUE_ADDRESS};
+  if (!body.origin)
+    return;
+  const struct state before = walk->state;
+  for (unsigned i = 1; i < FOLLOWED_ARGUMENTS; i++)
+    state_forget(&walk->state, REGISTER_BIT(registers[i]));
+  state_set(&walk->state, registers[0], closure);
+  struct value arguments[FOLLOWED_ARGUMENTS];
+  struct gifts unused;
+  call_function(walk, &body, arguments, &unused);
+  walk->state = before;
+}
+
 // dlsym may find one of the image's own functions, unless it is asked for the next of that name.
 static void look_up(struct walk *walk, struct gifts *gifts) {
   const uint64_t next_image = UINT64_MAX; // RTLD_NEXT
@@ -334,18 +426,52 @@ static void look_up(struct walk *walk, struct gifts *gifts) {
         (struct gift){value_of_constant(&walk->outlook, function, true), .object = RESULT};
 }
 
+// __tls_get_addr takes a module's slot. The word after it is an offset, unless a symbol gives that.
+static void find_thread_variable(struct walk *walk, struct gifts *gifts) {
+  const struct slots *slots = walk->flow->slots;
+  struct value slot = state_get(&walk->state, walk->hooks->arguments[0]);
+  if (!is_plain(&slot, VALUE_ADDRESS) || !is_thread_slot(slots, amount_of(&slot)))
+    return;
+  struct outlook outlook = walk->outlook;
+  outlook.is_eager |= slot.interest != INTEREST_NONE;
+  int64_t offset = number_at(slots->input, amount_of(&slot) + sizeof offset, sizeof offset);
+  uint64_t variable = slot_at(slots, amount_of(&slot)).pointer + (uint64_t)offset;
+  gifts->items[gifts->count++] =
+      (struct gift){value_of_constant(&outlook, variable, true), .object = RESULT};
+}
+
+// Rust's backtraces start above a function that passes its own address, which is then compared with
+// the start of each frame's function.
+static void note_own_address(struct walk *walk, const struct value *target) {
+  const struct input *input = walk->flow->input;
+  uint32_t region = input_region_at(input, walk->state.address);
+  uint64_t own = region == NO_INDEX ? 0 : input->regions.items[region].address;
+  for (unsigned i = 0; i < FOLLOWED_ARGUMENTS && target->origin != own; i++) {
+    struct value argument = state_get(&walk->state, walk->hooks->arguments[i]);
+    if (is_plain(&argument, VALUE_ADDRESS) && amount_of(&argument) == own)
+      note_use(walk, USED_AS_BOUND, argument, (struct value){0}, 1);
+  }
+}
+
 // Returns whether the call may return. If not, what follows is a block with other values.
 static bool call(struct walk *walk, const struct instruction *instruction) {
   struct state *state = &walk->state;
   struct value target = target_of(walk, instruction);
+  // A TLS descriptor's function gives what its slot stands for, and keeps all other registers.
+  if (is_plain(&target, VALUE_ADDRESS) && is_thread_address(target.origin)) {
+    state_set(state, walk->hooks->result, target);
+    return true;
+  }
   struct value arguments[FOLLOWED_ARGUMENTS];
   struct gifts gifts;
   gifts.count = 0;
   uint64_t spared = 0;
   if (target.form == FORM_PLAIN && target.flags & (IS_MOVED | IS_VARIED))
     note_use(walk, USED_TO_ENTER, target, (struct value){0}, 1);
+  if (walk->flow->slots->asks_for_enclosing && !walk->depth && is_call(instruction))
+    note_own_address(walk, &target);
   // In a callee that was entered, callbacks lead too far for the few values that are known.
-  // Only a closure that it calls itself, as a std::function, is worth entering.
+  // Only a closure that it calls itself or through a std::function is worth entering.
   bool is_direct = instruction->kind == KIND_CALL || instruction->kind == KIND_JUMP;
   if (target.kind == VALUE_LIBRARY) {
     const struct library_function *function = slot_at(walk->flow->slots, target.origin).function;
@@ -354,12 +480,15 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
       start_thread(walk, arguments);
     if (!strcmp(function->name, "dlsym"))
       look_up(walk, &gifts);
+    if (!strcmp(function->name, "__tls_get_addr"))
+      find_thread_variable(walk, &gifts);
     if (function->never_returns)
       return false;
   } else if (is_plain(&target, VALUE_ADDRESS) && !target.flags) {
+    wrap_closure(walk, target.origin);
     if (!state->entered || is_direct)
       call_function(walk, &target, arguments, &gifts);
-    else if (state->entered == 1)
+    else if (state->entered <= 2)
       enter_callee(walk, target.origin);
     const struct ending *ending = ending_of(walk->flow, target.origin);
     if (!ending->may_return)

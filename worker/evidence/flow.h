@@ -47,6 +47,7 @@ struct flow *flow_create(struct input *input, const struct slots *slots);
 struct source {
   uint64_t function;
   uint64_t variable;   // If set, it returns the address or the content of this.
+  uint64_t landmark;   // If set, it only returns this address, which lies in itself.
   uint32_t size;       // Of what may be read there.
   bool hands_out_code; // It returns an address of code or of a table, or stores one of code.
 };

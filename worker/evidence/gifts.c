@@ -12,13 +12,24 @@ enum {
 static bool may_lead_to_code(const struct slots *slots, uint64_t address) {
   return address >= slots->image_start && address < slots->image_end &&
          (input_code_at(slots->input, address) || is_variable(slots->input, address) ||
+          is_thread_slot(slots, address) ||
           holds_code_pointer(slots, address, slots->input->target->steps->table_reach));
+}
+
+static bool names_thread_variable(const struct slots *slots, const struct instruction *instruction,
+                                  struct bytes code) {
+  const struct step_hooks *hooks = slots->input->target->steps;
+  struct steps steps = {0};
+  hooks->list(slots->input, code.data, instruction, &steps);
+  return steps.count && is_thread_address((uint64_t)steps.items->offset);
 }
 
 static bool may_name_code(const struct slots *slots, const struct instruction *instruction,
                           struct bytes code) {
   if (instruction->kind != KIND_PLAIN)
     return false;
+  if (slots->thread_segment.p_memsz && slots->input->target->steps->uses_thread_pointer(code.data))
+    return names_thread_variable(slots, instruction, code);
   if (instruction->use)
     return instruction->use == USE_PAGE || may_lead_to_code(slots, instruction->target);
   size_t field = instruction->immediate ? instruction->immediate : instruction->displacement;

@@ -63,6 +63,7 @@ static const struct library_function library[] = {
     {"SHA256", FIRST, 0, 0, 1, NONE, false},
     {"syscall", 0, 0, 0, NONE, NONE, false}, // Its first argument says which.
     {"pthread_create", 0, 0, 0, NONE, NONE, false},
+    {"__tls_get_addr", 0, 0, 0, NONE, NONE, false},
     {"dlsym", 0, 0, 0, NONE, NONE, false},
     {"mprotect", 0, 0, FIRST, 1, NONE, false},
     {"pkey_mprotect", 0, 0, FIRST, 1, NONE, false},
@@ -96,6 +97,12 @@ static struct slot slot_of(const struct relocation *relocation, const symbol_vec
   struct slot slot = {.address = relocation->slot};
   if (relocation->kind == RELOCATION_RESOLVER) {
     slot.function = symbols->count <= 1 ? &resolved : NULL;
+  } else if (relocation->kind == RELOCATION_THREAD) {
+    if (!relocation->symbol)
+      slot.pointer = THREAD_BLOCK + relocation->value;
+    else if (relocation->symbol < symbols->count &&
+             symbols->items[relocation->symbol].section != SHN_UNDEF)
+      slot.pointer = THREAD_BLOCK + relocation->value + symbols->items[relocation->symbol].address;
   } else if (relocation->kind != RELOCATION_OTHER && !relocation->symbol) {
     slot.pointer = relocation->value;
   } else if (relocation->kind != RELOCATION_OTHER && relocation->symbol < symbols->count) {
@@ -124,6 +131,13 @@ static void list_exports(struct input *input, const symbol_vector *symbols, stru
   vector_sort(&slots->exports);
 }
 
+static bool asks_for_enclosing(const symbol_vector *symbols) {
+  vector_each (symbol, symbols)
+    if (!strcmp(symbol->name, "_Unwind_FindEnclosingFunction"))
+      return true;
+  return false;
+}
+
 // The survey has read the same tables, so reading them cannot fail here.
 void slots_read(struct input *input, struct slots *slots) {
   *slots = (struct slots){.input = input, .image_start = UINT64_MAX};
@@ -138,14 +152,44 @@ void slots_read(struct input *input, struct slots *slots) {
       vector_push(&input->arena, &slots->relocated, slot_of(relocation, &symbols));
     list_exports(input, &symbols, slots);
   }
+  // A static program names the unwinder only in its full symbol table.
+  slots->asks_for_enclosing = (symbols.count > 1 || image_symbols(&input->image, SHT_SYMTAB,
+                                                                  &scratch, &symbols, &ignored)) &&
+                              asks_for_enclosing(&symbols);
   arena_release(&scratch);
   slots->directory = vector_directory(&input->arena, &slots->relocated);
   vector_each (segment, &input->image.segments) {
+    if (segment->p_type == PT_TLS)
+      slots->thread_segment = *segment;
     if (segment->p_type != PT_LOAD)
       continue;
     slots->image_start = min_u64(slots->image_start, segment->p_vaddr);
     slots->image_end = max_u64(slots->image_end, segment->p_vaddr + segment->p_memsz);
   }
+  slots->threads_start_with_code =
+      holds_code_pointer(slots, slots->thread_segment.p_vaddr, slots->thread_segment.p_filesz);
+}
+
+bool is_thread_slot(const struct slots *slots, uint64_t address) {
+  return slots->thread_segment.p_memsz && is_thread_address(slot_at(slots, address).pointer);
+}
+
+bool threads_hold_code(const struct slots *slots) {
+  return slots->threads_start_with_code ||
+         count_assignments(slots, FIRST_THREAD_ADDRESS, THREAD_SPAN);
+}
+
+// Where the file has the first value of a thread-local variable, or zero. A program's variables end
+// at the thread pointer, or on other machines follow two words after it.
+static uint64_t first_value_of(const struct slots *slots, uint64_t address) {
+  const Elf64_Phdr *segment = &slots->thread_segment;
+  uint64_t alignment = max_u64(segment->p_align, 1);
+  uint64_t start = THREAD_BLOCK;
+  if (address < THREAD_POINTER)
+    start = THREAD_POINTER - align_up(segment->p_memsz, alignment);
+  else if (address < THREAD_BLOCK)
+    start = THREAD_POINTER + align_up(2 * (uint64_t)WORD, alignment);
+  return address - start < segment->p_filesz ? segment->p_vaddr + (address - start) : 0;
 }
 
 int64_t number_at(const struct input *input, uint64_t address, unsigned size) {
@@ -179,6 +223,8 @@ struct slot slot_at(const struct slots *slots, uint64_t address) {
     return (struct slot){address, slots->assignments->items[first + slots->rank % values].stored,
                          NULL};
   }
+  if (is_thread_address(address))
+    address = first_value_of(slots, address);
   size_t index = first_from(slots, address);
   if (index < slots->relocated.count && slots->relocated.items[index].address == address)
     return slots->relocated.items[index];

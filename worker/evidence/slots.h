@@ -2,7 +2,7 @@
 #pragma once
 
 #include "worker/ir/input.h"
-#include "worker/ir/instruction.h"
+#include "worker/ir/steps.h"
 
 #define NO_ARGUMENT UINT8_MAX
 
@@ -32,7 +32,7 @@ struct export {
 };
 
 struct slots {
-  const struct input *input;
+  struct input *input;
   VECTOR(struct slot) relocated; // By address.
   struct directory directory;
   VECTOR(struct export) exports; // Of functions, by hash. Empty unless the image calls dlsym.
@@ -41,6 +41,9 @@ struct slots {
   unsigned rank;
   uint64_t image_start;
   uint64_t image_end;
+  Elf64_Phdr thread_segment; // The first values of the thread-local variables. Zeros without any.
+  bool threads_start_with_code;
+  bool asks_for_enclosing; // It asks the unwinder which function a frame belongs to.
 };
 
 // They last as long as the input.
@@ -64,6 +67,21 @@ static inline uint64_t object_of(uint64_t variable) {
 static inline uint64_t variable_of(uint64_t address) {
   return address & OBJECTS ? (address - OBJECTS) / OBJECT_SPACE : 0;
 }
+
+// A library's thread-local variables lie at a distance from the thread pointer that only the loader
+// knows, so that is made up too. The slots that serve to find them point there.
+#define THREAD_BLOCK ((uint64_t)THREAD_POINTER + ((uint64_t)1 << 32))
+#define FIRST_THREAD_ADDRESS ((uint64_t)THREAD_POINTER - INT32_MAX)
+#define THREAD_SPAN ((uint64_t)1 << 33)
+
+static inline bool is_thread_address(uint64_t address) {
+  return address - FIRST_THREAD_ADDRESS < THREAD_SPAN;
+}
+
+// Whether the address is that of such a slot.
+bool is_thread_slot(const struct slots *slots, uint64_t address);
+// Whether any thread-local variable is known to get an address of code.
+bool threads_hold_code(const struct slots *slots);
 
 // Where a call leads, directly or through a slot, when the image starts. Zero if that is unknown.
 uint64_t callee_of(const struct slots *slots, const struct instruction *call);

@@ -36,6 +36,9 @@ enum interest interest_in(const struct outlook *outlook, uint64_t address) {
   const struct input *input = outlook->slots->input;
   if (is_code_address(input, address) || address == outlook->slots->image_start)
     return INTEREST_CODE;
+  if (threads_hold_code(outlook->slots) &&
+      (is_thread_address(address) || is_thread_slot(outlook->slots, address)))
+    return INTEREST_TABLE;
   bool is_table = holds_code_pointer(outlook->slots, address, input->target->steps->table_reach) ||
                   (!(address % sizeof(int32_t)) &&
                    (leads_into_code(input, address) || leads_into_code(input, address + 4))) ||
@@ -100,8 +103,17 @@ static unsigned rank_of(const struct value *value) {
   return is_plain(value, VALUE_ADDRESS) ? 2 : !is_number(value);
 }
 
+static bool is_thread_local(const struct value *value) {
+  return (is_plain(value, VALUE_ADDRESS) || value->kind == VALUE_PAGE) &&
+         is_thread_address(value->origin);
+}
+
 struct value value_sum(const struct outlook *outlook, struct value left, struct value right,
                        unsigned shift) {
+  // The distance that a slot gives includes the thread pointer already.
+  if (!shift && is_thread_local(&left) && is_thread_local(&right))
+    return address_value(outlook, amount_of(&left) + amount_of(&right) - THREAD_POINTER,
+                         left.interest || right.interest, true);
   bool is_swapped = !shift && rank_of(&right) > rank_of(&left);
   struct value pointer = is_swapped ? right : left;
   struct value index = is_swapped ? left : right;

@@ -36,14 +36,30 @@ static void find_bindings(struct input *input) {
   arena_release(&scratch);
 }
 
-const struct binding *input_binding_behind(struct input *input, uint64_t address) {
-  uint64_t slot = input->target->slot_of_stub ? input->target->slot_of_stub(input, address) : 0;
-  if (!slot)
-    return NULL;
+static const struct binding *binding_of(struct input *input, uint64_t slot) {
   if (!input->has_bindings)
     find_bindings(input);
   size_t index = vector_lower_bound(&input->bindings, slot);
   return index < input->bindings.count && input->bindings.items[index].slot == slot
              ? &input->bindings.items[index]
              : NULL;
+}
+
+const struct binding *input_binding_behind(struct input *input, uint64_t address) {
+  uint64_t slot = input->target->slot_of_stub ? input->target->slot_of_stub(input, address) : 0;
+  return slot ? binding_of(input, slot) : NULL;
+}
+
+uint64_t input_function_in_slot(struct input *input, uint64_t slot) {
+  const struct binding *binding = binding_of(input, slot);
+  return binding ? binding->definition : input_code_pointer_at(input, slot);
+}
+
+uint64_t input_destination_of(struct input *input, const struct instruction *transfer) {
+  if (transfer->kind == KIND_INDIRECT_CALL || transfer->kind == KIND_INDIRECT_JUMP)
+    return transfer->use == USE_MEMORY ? input_function_in_slot(input, transfer->target) : 0;
+  if (transfer->kind != KIND_CALL && !is_direct_branch(transfer))
+    return 0;
+  const struct binding *binding = input_binding_behind(input, transfer->target);
+  return binding ? binding->definition : transfer->target;
 }

@@ -28,12 +28,13 @@ bool is_overwritten_from(const struct function *function, uint64_t address, unsi
 // Whether the code from `address` to the next call or return may read flags that it did not set.
 bool may_read_flags_at(struct function *function, uint64_t address);
 
-// The registers that the convention lets a call change, and others that its callee is seen to.
-register_set written_by_callee(const struct function *function, const struct instruction *call);
+// Whether the convention lets the call change the register, or its callees are seen to.
+bool callee_may_change(const struct function *function, const struct instruction *call,
+                       unsigned number);
 
-// Whether memory is seen to be accessed through the return address of a direct call, or control to
-// go on beside it.
-bool uses_return_address(struct input *input, const struct instruction *call);
+// Whether the instruction calls a function, or fetches one for a call, that is seen to access
+// memory through its return address or to go on beside it.
+bool uses_return_address(const struct function *function, uint32_t index);
 
 // Appends the instructions whose write of a register may reach `instruction`, calls among them.
 // False if a value from outside may reach it too.
@@ -44,6 +45,7 @@ bool find_definitions(struct function *function, uint32_t instruction, unsigned 
 bool has_given_up_walking(const struct function *function);
 
 // The registers that may change in the instructions from `first` up to, but without, `last`.
+// A call counts as changing all.
 register_set written_between(struct function *function, uint32_t first, uint32_t last);
 register_set read_between(struct function *function, uint32_t first, uint32_t last);
 

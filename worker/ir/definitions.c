@@ -12,9 +12,8 @@ enum {
 };
 
 static register_set written_by(struct function *function, uint32_t index) {
-  const struct instruction *instruction = &function->instructions.items[index];
-  return effects_of(function, index)->writes |
-         (is_call(instruction) ? written_by_callee(function, instruction) : 0);
+  return is_call(&function->instructions.items[index]) ? ALL_REGISTERS
+                                                       : effects_of(function, index)->writes;
 }
 
 register_set written_between(struct function *function, uint32_t first, uint32_t last) {
@@ -46,9 +45,12 @@ bool spoil_from(struct function *function, uint32_t first, unsigned number,
 
 static uint32_t last_write(struct function *function, uint32_t first, uint32_t end,
                            unsigned number) {
-  while (end-- > first)
-    if (written_by(function, end) & REGISTER_BIT(number))
+  while (end-- > first) {
+    const struct instruction *instruction = &function->instructions.items[end];
+    if (effects_of(function, end)->writes & REGISTER_BIT(number) ||
+        (is_call(instruction) && callee_may_change(function, instruction, number)))
       return end;
+  }
   return NO_INDEX;
 }
 

@@ -199,7 +199,7 @@ static bool check_reachable_code(struct function *function) {
     if (instruction->kind == KIND_CALL && instruction->target > function->address &&
         instruction->target < function->end)
       return skip_function(function, SKIP_READS_PC);
-    if (instruction->kind == KIND_CALL && uses_return_address(function->input, instruction))
+    if (uses_return_address(function, i))
       return skip_function(function, SKIP_RETURN_ADDRESS_USED);
   }
   return check_names(function);

@@ -37,6 +37,12 @@ struct known_callee {
   register_set changed;
 };
 
+// Registers that a function and its callees are known to keep, or to change.
+struct register_fates {
+  register_set kept;
+  register_set changed;
+};
+
 struct known_return {
   uint64_t address; // Of a callee. Zero in a free slot.
   bool is_used;
@@ -88,6 +94,7 @@ struct input {
   struct known_effects *known_effects;
   struct known_liveness *known_liveness;
   struct known_callee *known_callees;
+  struct register_fates *register_fates; // By region.
   struct known_return *known_returns;
 };
 
@@ -124,6 +131,12 @@ uint64_t input_code_pointer_at(struct input *input, uint64_t slot);
 
 // That of the slot through which the PLT stub at `address` jumps, or NULL.
 const struct binding *input_binding_behind(struct input *input, uint64_t address);
+
+// The image's own function that the slot leads to, unless it is interposed or overwritten. Or zero.
+uint64_t input_function_in_slot(struct input *input, uint64_t slot);
+
+// Where a call or a jump leads, directly or through such a slot. Zero if that is unknown.
+uint64_t input_destination_of(struct input *input, const struct instruction *transfer);
 
 // False for an address that is surely in no section of the front (common/elf/front.h).
 static inline bool input_is_near_front(const struct input *input, uint64_t address) {

@@ -7,6 +7,11 @@
 
 enum {
   MOST_STEPS = 32,
+  MOST_SPILLS = 4,
+  LONGEST_PAIR = 12, // In instructions, from a page to the load of a slot in it.
+  // Made-up places for the caller's frame, which its stack and frame pointers lead to.
+  CALLER_STACK = 1 << 20,
+  CALLER_FRAME = 1 << 24,
   WORD = sizeof(uint64_t),
 };
 
@@ -22,8 +27,15 @@ struct held {
   int32_t amount;
 };
 
+// Unoptimized code keeps each variable on the stack.
+struct spill {
+  int32_t place;
+  struct held held;
+};
+
 struct path {
   uint64_t address;
+  struct spill spills[MOST_SPILLS];
   struct held registers[STEP_REGISTERS];
 };
 
@@ -53,6 +65,24 @@ static struct held sum_of(const struct path *path, const struct step *step) {
   return sum;
 }
 
+static void spill(struct path *path, int32_t place, struct held held) {
+  struct spill *free = NULL;
+  for (struct spill *spill = path->spills; spill < path->spills + MOST_SPILLS; spill++) {
+    if (spill->place == place)
+      spill->held.kind = HOLDS_UNKNOWN;
+    free = spill->held.kind == HOLDS_UNKNOWN ? spill : free;
+  }
+  if (free && held.kind == HOLDS_RETURN_ADDRESS)
+    *free = (struct spill){place, held};
+}
+
+static struct held reload(const struct path *path, int32_t place) {
+  for (const struct spill *spill = path->spills; spill < path->spills + MOST_SPILLS; spill++)
+    if (spill->place == place && spill->held.kind != HOLDS_UNKNOWN)
+      return spill->held;
+  return (struct held){0};
+}
+
 // Returns whether the step accesses the caller's code, or moves the place to return to.
 static bool take_step(const struct search *search, struct path *path, const struct step *step) {
   struct held sum = sum_of(path, step);
@@ -61,11 +91,15 @@ static bool take_step(const struct search *search, struct path *path, const stru
     return true;
   bool is_slot = search->hooks->link_register == STEP_NOTHING && sum.kind == HOLDS_STACK &&
                  !sum.amount && step->size == WORD;
+  if (step->kind == STEP_STORE && sum.kind == HOLDS_STACK)
+    spill(path, sum.amount, path->registers[step->result]);
   if (step->kind == STEP_STORE)
     return is_slot && is_moved_return_address(path->registers[step->result]);
   bool is_sum = step->kind == STEP_SUM || step->kind == STEP_DIFFERENCE;
   struct held result = {step->kind == STEP_LOAD && is_slot ? HOLDS_RETURN_ADDRESS : HOLDS_UNKNOWN,
                         0};
+  if (step->kind == STEP_LOAD && !is_slot && sum.kind == HOLDS_STACK && step->size == WORD)
+    result = reload(path, sum.amount);
   if (step->result != STEP_NOTHING)
     path->registers[step->result] = is_sum && step->size == WORD ? sum : result;
   return false;
@@ -100,6 +134,9 @@ static bool hand_back(const struct search *search, struct path *path) {
     else
       path->registers[i] = (struct held){0};
   }
+  memset(path->spills, 0, sizeof path->spills);
+  path->registers[search->hooks->stack_pointer] = (struct held){HOLDS_STACK, CALLER_STACK};
+  path->registers[search->hooks->frame_pointer] = (struct held){HOLDS_STACK, CALLER_FRAME};
   return any;
 }
 
@@ -137,22 +174,22 @@ static bool finds_use(struct search *search, struct path path) {
     if (instruction.kind != KIND_NOP && !is_direct_branch(&instruction) &&
         take_steps(search, &path, code, &instruction))
       return true;
-    if (instruction.kind == KIND_INDIRECT_JUMP)
+    uint64_t destination = input_destination_of(search->input, &instruction);
+    if (instruction.kind == KIND_INDIRECT_JUMP && !destination)
       return is_moved_return_address(path.registers[STEP_TEMPORARY]);
     path.address = end_of(&instruction);
     if (instruction.kind == KIND_BRANCH && finds_use(search, path))
       return true;
-    if (is_direct_branch(&instruction))
-      path.address = instruction.target;
+    if (ends_block(&instruction))
+      path.address = destination;
   }
   return false;
 }
 
 static struct known_return search_callee(struct input *input, uint64_t callee,
                                          uint64_t resumption) {
-  const struct binding *binding = input_binding_behind(input, callee);
   struct search search = {.input = input, .hooks = input->target->steps, .resumption = resumption};
-  struct path path = {.address = binding ? binding->definition : callee};
+  struct path path = {.address = callee};
   path.registers[search.hooks->stack_pointer].kind = HOLDS_STACK;
   if (search.hooks->link_register != STEP_NOTHING)
     path.registers[search.hooks->link_register].kind = HOLDS_RETURN_ADDRESS;
@@ -160,10 +197,64 @@ static struct known_return search_callee(struct input *input, uint64_t callee,
   return (struct known_return){callee, is_used, search.is_handed_back};
 }
 
-bool uses_return_address(struct input *input, const struct instruction *call) {
-  struct known_return *known = &input->known_returns[memo_slot(call->target)];
-  if (known->address != call->target)
-    *known = search_callee(input, call->target, 0);
-  return known->is_used ||
-         (known->is_handed_back && search_callee(input, call->target, end_of(call)).is_used);
+static struct known_return known_of(struct input *input, uint64_t callee) {
+  struct known_return *known = &input->known_returns[memo_slot(callee)];
+  if (known->address != callee)
+    *known = search_callee(input, callee, 0);
+  return *known;
+}
+
+static bool is_used_at(struct input *input, uint64_t callee, const struct instruction *call) {
+  struct known_return known = known_of(input, callee);
+  return known.is_used ||
+         (known.is_handed_back && search_callee(input, callee, end_of(call)).is_used);
+}
+
+// The slot that the next use of a page loads, or zero.
+static uint64_t slot_in_page(const struct function *function, uint32_t index) {
+  const struct instruction *page = &function->instructions.items[index];
+  unsigned holder = STEP_NOTHING;
+  for (uint32_t i = index; i < min_u64(function->instructions.count, index + LONGEST_PAIR); i++) {
+    const struct instruction *instruction = &function->instructions.items[i];
+    struct steps steps = {0};
+    if (instruction->kind == KIND_PLAIN)
+      function->target->steps->list(function->input, code_of(function, instruction), instruction,
+                                    &steps);
+    if (steps.count && i == index)
+      holder = steps.items->result;
+    else if (steps.count && steps.items->base == holder)
+      return steps.items->kind == STEP_LOAD ? page->target + (uint64_t)steps.items->offset : 0;
+  }
+  return 0;
+}
+
+// Without a PLT, compilers load a callee from the GOT. Linkers may turn that into an address.
+static uint64_t function_fetched_by(const struct function *function, uint32_t index) {
+  const struct instruction *instruction = &function->instructions.items[index];
+  struct input *input = function->input;
+  if (instruction->use == USE_ADDRESS) {
+    uint32_t region = input_region_at(input, instruction->target);
+    return region != NO_INDEX && input->regions.items[region].address == instruction->target
+               ? instruction->target
+               : 0;
+  }
+  return input_function_in_slot(input, instruction->use == USE_PAGE ? slot_in_page(function, index)
+                                                                    : instruction->target);
+}
+
+// A function that is fetched may be the callee of any call through a register.
+bool uses_return_address(const struct function *function, uint32_t index) {
+  const struct instruction *instruction = &function->instructions.items[index];
+  struct input *input = function->input;
+  if (is_call(instruction)) {
+    uint64_t callee = input_destination_of(input, instruction);
+    return callee && is_used_at(input, callee, instruction);
+  }
+  uint64_t fetched = instruction->use ? function_fetched_by(function, index) : 0;
+  struct known_return known = fetched ? known_of(input, fetched) : (struct known_return){0};
+  if (known.is_used || known.is_handed_back)
+    vector_each (call, &function->instructions)
+      if (call->kind == KIND_INDIRECT_CALL && !call->use && is_used_at(input, fetched, call))
+        return true;
+  return false;
 }

@@ -17,7 +17,8 @@ enum {
   GROUP3_DIV = 6,
   GROUP5_PUSH = 6,
   FS_OVERRIDE = 0x64,
-  IF_LESS = 12, // The last four conditions are signed comparisons.
+  LONGEST_THREAD_ACCESS = 6, // In instructions, from a variable's distance to its use.
+  IF_LESS = 12,              // The last four conditions are signed comparisons.
 };
 
 struct subject {
@@ -39,8 +40,10 @@ static bool uses_thread_pointer(const uint8_t *code) {
 static void add_thread_access(const struct subject *subject, enum step_kind kind, unsigned result,
                               unsigned size) {
   int64_t distance = subject->form.displacement;
-  struct step *step = add_step(subject->steps, kind == STEP_LOAD && !distance ? STEP_PAGE : kind,
-                               result, STEP_NOTHING, STEP_NOTHING, size);
+  unsigned base = step_register(subject->form.base);
+  bool is_pointer = kind == STEP_LOAD && !distance && base == STEP_NOTHING;
+  struct step *step =
+      add_step(subject->steps, is_pointer ? STEP_PAGE : kind, result, base, STEP_NOTHING, size);
   step->is_relative = true;
   step->offset = THREAD_POINTER + distance;
 }
@@ -346,14 +349,42 @@ static unsigned other_access_size(const struct x86_form *form) {
   return form->map == MAP_VECTOR ? AVX_SIZE : SSE_SIZE;
 }
 
+// In a program, the linker turns the load of a thread-local variable's distance into a number.
+static bool sets_thread_distance(const struct input *input, const struct subject *subject) {
+  const struct x86_form *form = &subject->form;
+  if (!x86_is(form, OP_MOV_RM_IMMEDIATE) || form->is_memory || form->operand_size != WORD ||
+      form->immediate > -WORD)
+    return false;
+  struct instruction next = *subject->instruction;
+  for (unsigned i = 0; i < LONGEST_THREAD_ACCESS && !ends_block(&next); i++) {
+    struct bytes code = input_code_from(input, end_of(&next));
+    if (!code.size)
+      break;
+    x86_decode(code, end_of(&next), &next);
+    if (next.kind == KIND_PLAIN && uses_thread_pointer(code.data)) {
+      struct x86_form access;
+      x86_form_of(code.data, &next, &access);
+      if (access.is_memory && access.base == form->base)
+        return true;
+    }
+  }
+  return false;
+}
+
 static void list_steps(struct input *input, const uint8_t *code,
                        const struct instruction *instruction, struct steps *steps) {
   struct subject subject = {.instruction = instruction, .steps = steps};
   const struct x86_form *form = &subject.form;
   x86_form_of(code, instruction, &subject.form);
-  subject.is_thread_local = uses_thread_pointer(code) && form->is_memory &&
-                            form->base == X86_NO_REGISTER && form->index == X86_NO_REGISTER &&
-                            form->displacement <= 0;
+  subject.is_thread_local =
+      uses_thread_pointer(code) && form->is_memory && form->index == X86_NO_REGISTER &&
+      (form->base == X86_NO_REGISTER ? form->displacement <= 0 : form->base <= R15);
+  if (sets_thread_distance(input, &subject)) {
+    struct step *step = add_step(steps, STEP_SUM, form->base, STEP_NOTHING, STEP_NOTHING, WORD);
+    step->is_relative = true;
+    step->offset = THREAD_POINTER + form->immediate;
+    return;
+  }
   if (form->map == MAP_ONE_BYTE ? list_one_byte(&subject)
                                 : form->map == MAP_0F && list_two_byte(&subject))
     return;

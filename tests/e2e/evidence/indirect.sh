@@ -14,13 +14,15 @@ extern "C" {
 LEAF(kept_by_thread)
 LEAF(kept_by_closure)
 LEAF(kept_copied)
-#ifdef __OPTIMIZE__
 LEAF(kept_by_function)
-#endif
+LEAF(kept_captured)
+LEAF(kept_passed)
+LEAF(kept_by_getter)
 LEAF(kept_by_routine)
 SPACER(after_kept)
 LEAF(moved_by_thread)
 LEAF(moved_by_closure)
+LEAF(moved_captured)
 }
 __thread long (*handler)(long);
 __thread const char *watched;
@@ -47,11 +49,25 @@ APART void *delegate() {
   pthread_join(thread, &result);
   return result;
 }
+APART long capture() {
+  const char *code = (const char *)kept_captured;
+  long (*function)(long) = moved_captured;
+  std::function<long()> job = [=] { return *code + function(7); };
+  return job();
+}
+APART long pass() {
+  const char *code = (const char *)kept_passed;
+  return perform(std::function<long()>([=] { return *code; }));
+}
+__thread const char *noted;
+APART const char *get_noted() { return noted; }
+APART void note() { noted = (const char *)kept_by_getter; }
+APART int peek_noted() { return *get_noted(); }
 int main() {
-#ifdef __OPTIMIZE__
   const char *code = (const char *)kept_by_function;
   printf("%ld\n", perform(std::function<long()>([&] { return *code; })));
-#endif
+  note();
+  printf("%ld %ld %d\n", capture(), pass(), peek_noted());
   watch();
   install();
   printf("%d %ld %ld %d %p\n", peek(), handle(), enclose(), copy(), delegate());
@@ -65,6 +81,7 @@ for ARCH in x86_64 aarch64; do
     for level in -O0 -O2; do
       build ../indirect.cc gcc $level -lstdc++
     done
+    [ $ARCH != x86_64 ] || build ../indirect.cc gcc -O2 -fPIC -ftls-model=initial-exec -lstdc++
     check_modes
   )
 done

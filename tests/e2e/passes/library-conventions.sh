@@ -53,6 +53,24 @@ FUNCTION(step, "push %rbx\n.cfi_def_cfa_offset 16\n lea first(%rip), %rbx\n call
          ".pushsection .data.rel.ro\n.balign 8\nfirst: .quad 1b, 2b\nsecond: .quad 3b, 4b\n.popsection");
 C
 
+# The change is far down a long path, in the callee of a callee.
+check table-from-far-callee $((1500 * (1 + 2 + 30 + 40))) <<'C'
+FUNCTION(choose, ".rept 200\n inc %eax\n.endr\n test %rbx, %rbx\n test $2, %dil\n jz 1f\n lea second(%rip), %rbx\n1: ret");
+FUNCTION(middle, "call *choose@GOTPCREL(%rip)\n ret");
+FUNCTION(step, "push %rbx\n.cfi_def_cfa_offset 16\n lea first(%rip), %rbx\n call middle@PLT\n and $1, %edi\n"
+         "mov (%rbx,%rdi,8), %rax\n jmp *%rax\n1: mov $1, %eax\n jmp 5f\n2: mov $2, %eax\n jmp 5f\n"
+         "3: mov $30, %eax\n jmp 5f\n4: mov $40, %eax\n5: pop %rbx\n.cfi_def_cfa_offset 8\n ret\n"
+         ".pushsection .data.rel.ro\n.balign 8\nfirst: .quad 1b, 2b\nsecond: .quad 3b, 4b\n.popsection");
+C
+
+check index-from-unknown-callee $((3000 * (30 + 40))) <<'C'
+FUNCTION(advance, "add $2, %ebx\n ret");
+FUNCTION(step, "push %rbx\n.cfi_def_cfa_offset 16\n mov %edi, %ebx\n and $1, %ebx\n mov advance@GOTPCREL(%rip), %rax\n"
+         "call *%rax\n lea table(%rip), %rdx\n mov (%rdx,%rbx,8), %rax\n jmp *%rax\n1: mov $1, %eax\n jmp 5f\n"
+         "3: mov $30, %eax\n jmp 5f\n4: mov $40, %eax\n5: pop %rbx\n.cfi_def_cfa_offset 8\n ret\n"
+         ".pushsection .data.rel.ro\n.balign 8\ntable: .quad 1b, 1b, 3b, 4b\n.popsection");
+C
+
 # They decode as sound code, with instructions that a jump could replace.
 check constants-like-labels $((3000 * (0x1b8 + 0x2b8))) '"bytes-read"' <<'C'
 FUNCTION(same, "mov %rdi, %rax\n ret");
