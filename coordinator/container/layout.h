@@ -106,6 +106,8 @@ struct container {
 
 // Whether the image's code or data uses the section that starts at `address`.
 bool is_pinned(const reference_vector *references, uint64_t address);
+// Whether it uses _DYNAMIC.
+bool reads_own_tables(const struct image *image, const reference_vector *references);
 // Whether the section is a table that only headers and tags lead to.
 bool is_free_to_move(const struct container *container, const struct section *table);
 

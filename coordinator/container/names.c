@@ -60,11 +60,6 @@ static bool counts_symbols(struct bytes hash, uint64_t count) {
   return cursor_u32(&cursor) == count && cursor_left(&cursor) == (buckets + count) * HASH_WORD;
 }
 
-static bool reads_own_tables(const struct image *image, const reference_vector *references) {
-  const Elf64_Phdr *dynamic = image_segment_of_type(image, PT_DYNAMIC);
-  return dynamic && is_pinned(references, dynamic->p_vaddr);
-}
-
 // Code that reads its own tables through _DYNAMIC would come upon the added entries. A loader
 // reads its own as it does all others.
 static bool find_tables(const struct container *container, struct copy_names *names) {

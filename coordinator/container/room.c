@@ -56,6 +56,11 @@ bool is_pinned(const reference_vector *references, uint64_t address) {
   return false;
 }
 
+bool reads_own_tables(const struct image *image, const reference_vector *references) {
+  const Elf64_Phdr *dynamic = image_segment_of_type(image, PT_DYNAMIC);
+  return dynamic && is_pinned(references, dynamic->p_vaddr);
+}
+
 bool is_free_to_move(const struct container *container, const struct section *table) {
   struct bytes loaded = image_bytes_at(container->image, table->header.sh_addr);
   return is_loader_table(table) && !(table->header.sh_flags & SHF_WRITE) &&
@@ -358,12 +363,17 @@ static bool go_beyond(const struct front *front, uint64_t page, uint64_t spare, 
   return base % room_anchor(room) == 0 && lay_out_apart(front, spare, room);
 }
 
+// LLVM's profile runtime adds the file offset of the notes to the address of the old ELF header.
+static bool may_grow_down(const struct image *image) {
+  return !image->position_independent && !image_section_named(image, "__llvm_prf_cnts");
+}
+
 static bool find_room(const struct front *front, uint64_t page, struct room *room) {
   const struct image *image = front->image;
   return (image->dynamic.count &&
           (make_way(front, space_for_patchelf(image), room) || make_way(front, 0, room))) ||
-         (!image->position_independent && grow_down(front, page, room)) ||
-         split(front, page, room) || split_in_new_page(front, page, room) ||
+         (may_grow_down(image) && grow_down(front, page, room)) || split(front, page, room) ||
+         split_in_new_page(front, page, room) ||
          go_beyond(front, page, spare_when_apart(image), room) || go_beyond(front, page, 0, room);
 }
 
@@ -402,12 +412,15 @@ struct move *room_evict(struct room *room, const struct section *section, struct
   return vector_last(&room->evicted);
 }
 
-// Code in any image may count the symbols by the distance to the strings that follow them.
+// Code in any image may count the symbols by the distance to the strings that follow them. But in a
+// program at a fixed address, patchelf 0.17 lets strings that lie past .dynamic outgrow their
+// segment.
 void room_keep_strings_after_symbols(struct container *container) {
   const struct image *image = container->image;
   struct room *room = &container->room;
   const struct section *symbols = image_section_of_type(image, SHT_DYNSYM);
-  if (!symbols || symbols->header.sh_link >= image->sections.count)
+  if (!symbols || symbols->header.sh_link >= image->sections.count ||
+      !(image->position_independent || reads_own_tables(image, container->references)))
     return;
   const struct section *strings = &image->sections.items[symbols->header.sh_link];
   const struct section *pair[] = {symbols, strings};
