@@ -247,19 +247,25 @@ static bool run_once(struct stage *stage, struct stage_run *run, bool traced, st
   return ran;
 }
 
+// Tracing can be why a command fails: it takes time, lets ignored signals interrupt calls, and
+// keeps a leak checker from stopping the program's threads.
+static bool run_again_untraced(struct stage *stage, struct stage_run *run, struct error *error) {
+  bool met_debugger = run->result.met_debugger;
+  batch_say(stage->batch, SEVERITY_DETAIL, "a command %s, so %s starts over untraced",
+            met_debugger ? "uses ptrace" : "did not pass while traced", stage->step);
+  stage->notes_reads = !met_debugger;
+  stage->reads.doubt = met_debugger ? "a command uses ptrace" : "it passed only untraced";
+  return run_once(stage, run, false, error);
+}
+
 bool stage_run(struct stage *stage, struct stage_run *run, struct error *error) {
   if (!stage->notes_reads || *run->purpose)
     return run_once(stage, run, false, error);
   reads_begin(&stage->reads);
   if (!run_once(stage, run, true, error))
     return false;
-  if (run->result.met_debugger) {
-    batch_say(stage->batch, SEVERITY_DETAIL, "a command uses ptrace, so %s starts over untraced",
-              stage->step);
-    stage->notes_reads = false;
-    stage->reads.doubt = "a command uses ptrace";
-    return run_once(stage, run, false, error);
-  }
+  if (run->result.passed < run->command_count)
+    return run_again_untraced(stage, run, error);
   if (run->result.has_blind_spot)
     stage->reads.doubt = "bfarm could not see all that it read";
   else

@@ -55,6 +55,10 @@ for _ in first second; do
   expect_text stdout 'will not be used again'
 done
 
+# So does one that tracing breaks.
+[ "$(trainings "grep 'TracerPid:.0' /proc/self/status")" != 0 ]
+expect_text stdout 'will not be used again'
+
 # Two manifests share a state folder, and train at the same time.
 mkfifo meeting
 rewrite root alone-a optimize 0 'train: "root/program"'
