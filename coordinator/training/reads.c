@@ -93,7 +93,7 @@ static void merge_uses(used_path_vector *paths) {
   vector_each (used, paths) {
     if (kept && !compare_paths(used, &paths->items[kept - 1]))
       paths->items[kept - 1].uses |= used->uses;
-    else if (!is_made_up(used->path))
+    else
       paths->items[kept++] = *used;
   }
   paths->count = kept;
@@ -128,6 +128,98 @@ static void look_for_meddling(struct reads *reads, struct arena *arena) {
       reads->doubt = arena_format(arena, "%s changed while it ran", *path);
 }
 
+// A socket is made by a call that is not traced, and holds nothing.
+static bool find_file(const struct used_path *used, struct arena *arena, struct resolution *found) {
+  return path_resolve(arena, used->root, used->path, found) && !is_made_up(found->path) &&
+         !S_ISSOCK(found->status.st_mode);
+}
+
+static struct glimpse take_glimpse(const struct used_path *used, struct arena *arena) {
+  struct glimpse glimpse = {.used = *used};
+  struct arena scratch = {0};
+  struct buffer key = {.arena = &scratch};
+  struct resolution found;
+  if (find_file(used, &scratch, &found)) {
+    buffer_text(&key, found.path);
+    uint64_t facts[] = {found.status.st_ino, (uint64_t)found.status.st_size,
+                        modification_time(&found.status)};
+    if (S_ISREG(found.status.st_mode))
+      buffer_append(&key, facts, sizeof facts);
+    if (used->uses & USE_LIST)
+      folder_list(arena, path_join(&scratch, used->root, found.path), &glimpse.names);
+  }
+  glimpse.file = digest_of(buffer_bytes(&key));
+  arena_release(&scratch);
+  return glimpse;
+}
+
+void reads_add(struct reads *reads, struct used_path used, struct arena *arena) {
+  if (is_made_up(used.path))
+    return;
+  vector_push(arena, &reads->paths, used);
+  if (!(used.uses & USE_WRITE))
+    vector_push(arena, &reads->glimpses, take_glimpse(&used, arena));
+}
+
+// Without their folders, which the commands may have renamed or removed since.
+static text_vector names_written(const struct reads *reads, struct arena *arena) {
+  text_vector names = {0};
+  vector_each (used, &reads->paths) {
+    if (!(used->uses & USE_WRITE))
+      continue;
+    text_vector components = path_components(arena, used->path);
+    struct resolution found;
+    if (components.count)
+      vector_push(arena, &names, *vector_last(&components));
+    if (find_file(used, arena, &found))
+      vector_push(arena, &names, path_name(found.path));
+  }
+  texts_sort(&names);
+  return names;
+}
+
+// Whether a file in the listed folder has come or gone, other than by the commands or the batch.
+static bool has_stranger(const struct glimpse *with, const struct glimpse *without,
+                         const text_vector *written, const struct manifest *manifest,
+                         struct arena *arena) {
+  vector_each (name, &with->names) {
+    if (texts_contain(&without->names, *name) || texts_contain(written, *name))
+      continue;
+    const char *path = path_join(arena, with->used.path, *name);
+    struct resolution found;
+    bool is_socket =
+        path_resolve(arena, with->used.root, path, &found) && S_ISSOCK(found.status.st_mode);
+    if (!is_socket && !is_written_by_batch(manifest, path))
+      return true;
+  }
+  return false;
+}
+
+static bool was_swapped(const struct glimpse *then, const text_vector *written,
+                        const struct manifest *manifest, struct arena *arena) {
+  struct glimpse now = take_glimpse(&then->used, arena);
+  if (digest_equal(then->file, now.file))
+    return has_stranger(then, &now, written, manifest, arena) ||
+           has_stranger(&now, then, written, manifest, arena);
+  text_vector components = path_components(arena, then->used.path);
+  struct resolution found;
+  return !(components.count && texts_contain(written, *vector_last(&components))) &&
+         !(find_file(&then->used, arena, &found) && texts_contain(written, path_name(found.path)));
+}
+
+// A file's time does not show that someone removed it, or put an older one in its place, as dpkg
+// and rsync do. Nor does it show a new file in a folder that had been listed.
+static void look_for_swaps(struct reads *reads, const struct manifest *manifest,
+                           struct arena *arena) {
+  text_vector written = names_written(reads, arena);
+  vector_each (glimpse, &reads->glimpses) {
+    struct arena scratch = {0};
+    if (!reads->doubt && was_swapped(glimpse, &written, manifest, &scratch))
+      reads->doubt = arena_format(arena, "%s changed while it ran", glimpse->used.path);
+    arena_release(&scratch);
+  }
+}
+
 void reads_end(struct reads *reads, const struct manifest *manifest, struct arena *arena) {
   merge_uses(&reads->paths);
   size_t kept = 0;
@@ -135,6 +227,7 @@ void reads_end(struct reads *reads, const struct manifest *manifest, struct aren
     if (used->uses != USE_WRITE)
       used->version = version_of(used, manifest);
   look_for_meddling(reads, arena);
+  look_for_swaps(reads, manifest, arena);
   vector_each (used, &reads->paths)
     if (used->uses != USE_WRITE)
       reads->paths.items[kept++] = *used;

@@ -14,14 +14,24 @@ struct used_path {
 typedef VECTOR(struct used_path) used_path_vector;
 extern const struct record_type used_path_type;
 
+// What was at a path when a command used it.
+struct glimpse {
+  struct used_path used;
+  struct digest file; // Of its status.
+  text_vector names;  // In a folder that was listed.
+};
+
 struct reads {
   used_path_vector paths;
+  VECTOR(struct glimpse) glimpses;
   uint64_t started_at; // In nanoseconds, as files have their times.
   const char *doubt;   // Why the list cannot be relied on, or NULL.
 };
 
 // Empties the list.
 void reads_begin(struct reads *reads);
+// To be called as soon as the command has used the path.
+void reads_add(struct reads *reads, struct used_path used, struct arena *arena);
 // Takes the versions, after the commands have ended, and drops what they only wrote.
 void reads_end(struct reads *reads, const struct manifest *manifest, struct arena *arena);
 

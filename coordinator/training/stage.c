@@ -188,7 +188,7 @@ static void on_use(void *context, const struct path_use *use) {
   const char *counts = stage->mount_point ? stage->mount_point : stage->counts;
   if (!path_inside(used.path, counts) && !path_inside(used.path, INSIDE_COUNTS) &&
       !path_inside(used.path, stage->batch->workspace.path))
-    vector_push(arena, &stage->reads.paths, used);
+    reads_add(&stage->reads, used, arena);
 }
 
 // Images come first, so that the folders mounted later carry them along.

@@ -34,16 +34,13 @@ static bool tell(enum supervisor_event event, int value, size_t index) {
   return event == EVENT_ENDED && !value;
 }
 
-// Only traced processes are ever seen to stop.
-static void resume(struct tracer *tracer, pid_t process, int status) {
+static void pass_on(enum observation found, struct path_use *use) {
   struct supervisor_message message = {.event = EVENT_USE};
-  struct path_use use;
-  struct iovec pieces[] = {{&message, sizeof message}, {&use, sizeof use}};
-  enum observation found = tracer_resume(tracer, process, status, &use);
+  struct iovec pieces[] = {{&message, sizeof message}, {use, sizeof *use}};
   if (found == FOUND_USE)
     sendmsg(CHANNEL, &(struct msghdr){.msg_iov = pieces, .msg_iovlen = COUNT_OF(pieces)},
             MSG_NOSIGNAL);
-  else if (found != FOUND_NOTHING)
+  else
     tell(found == FOUND_DEBUGGER ? EVENT_DEBUGGER : EVENT_BLIND_SPOT, 0, 0);
 }
 
@@ -116,8 +113,8 @@ static uint64_t now_in_milliseconds(void) {
 static bool has_ended(struct tracer *tracer, pid_t shell, int *status, bool *is_idle) {
   pid_t process = waitpid(-1, status, WNOHANG | __WALL);
   *is_idle = process <= 0;
-  if (process > 0 && WIFSTOPPED(*status))
-    resume(tracer, process, *status);
+  if (process > 0 && WIFSTOPPED(*status)) // Only traced processes are ever seen to stop.
+    tracer_resume(tracer, process, *status);
   return process == shell && !WIFSTOPPED(*status);
 }
 
@@ -220,7 +217,7 @@ static void end_descendants(struct tracer *tracer, int signals) {
     if (waited > GIVE_UP_MILLISECONDS)
       return;
     if (ended > 0 && WIFSTOPPED(status))
-      resume(tracer, ended, status);
+      tracer_resume(tracer, ended, status);
     else if (ended > 0)
       generation_changed = true;
     if (ended > 0 && waited <= GRACE_MILLISECONDS)
@@ -245,7 +242,7 @@ static void drop_descriptors(int channel) {
 }
 
 _Noreturn void supervise(struct supervision supervision) {
-  struct tracer tracer = {0};
+  struct tracer tracer = {.observe = pass_on};
   supervision.tracer = &tracer;
   sigset_t signals;
   sigfillset(&signals);

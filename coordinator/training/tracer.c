@@ -23,7 +23,7 @@ enum {
   LINK_NAME_SIZE = 64,
 };
 
-// The numbers say which argument holds what.
+// The numbers say which argument holds what. A call with two paths has two of these.
 struct call {
   unsigned number;
   int folder; // A descriptor.
@@ -45,9 +45,18 @@ static const struct call calls[] = {
     {SYS_chdir, NONE, 0, USE_LOOK, NONE},
     {SYS_chroot, NONE, 0, USE_LOOK, NONE},
     {SYS_linkat, 0, 1, USE_READ, NONE},
+    {SYS_linkat, 2, 3, USE_WRITE, NONE},
     {SYS_getdents64, 0, NONE, USE_LIST, NONE},
+    {SYS_renameat, 0, 1, USE_LOOK | USE_WRITE, NONE},
     {SYS_renameat, 2, 3, USE_WRITE, NONE},
+    {SYS_renameat2, 0, 1, USE_LOOK | USE_WRITE, NONE},
     {SYS_renameat2, 2, 3, USE_WRITE, NONE},
+    {SYS_unlinkat, 0, 1, USE_WRITE, NONE},
+    {SYS_mkdirat, 0, 1, USE_WRITE, NONE},
+    {SYS_mknodat, 0, 1, USE_WRITE, NONE},
+    {SYS_symlinkat, 1, 2, USE_WRITE, NONE},
+    {SYS_utimensat, 0, 1, USE_WRITE, NONE},
+    {SYS_truncate, NONE, 0, USE_WRITE, NONE},
 #ifdef SYS_open // Newer architectures have only the calls above.
     {SYS_open, NONE, 0, 0, 1},
     {SYS_creat, NONE, 0, USE_WRITE, NONE},
@@ -56,8 +65,14 @@ static const struct call calls[] = {
     {SYS_access, NONE, 0, USE_LOOK, NONE},
     {SYS_readlink, NONE, 0, USE_LOOK, NONE},
     {SYS_link, NONE, 0, USE_READ, NONE},
+    {SYS_link, NONE, 1, USE_WRITE, NONE},
     {SYS_getdents, 0, NONE, USE_LIST, NONE},
+    {SYS_rename, NONE, 0, USE_LOOK | USE_WRITE, NONE},
     {SYS_rename, NONE, 1, USE_WRITE, NONE},
+    {SYS_unlink, NONE, 0, USE_WRITE, NONE},
+    {SYS_rmdir, NONE, 0, USE_WRITE, NONE},
+    {SYS_mkdir, NONE, 0, USE_WRITE, NONE},
+    {SYS_symlink, NONE, 1, USE_WRITE, NONE},
 #endif
     // These open files by other means, or give paths another meaning.
     {SYS_io_uring_setup, NONE, NONE, 0, NONE},
@@ -133,7 +148,7 @@ static unsigned uses_of_open(uint64_t flags) {
     return USE_LOOK;
   if ((flags & O_ACCMODE) == O_WRONLY || flags & O_TRUNC)
     return USE_WRITE;
-  return (flags & O_ACCMODE) == O_RDWR ? USE_READ | USE_WRITE : USE_READ;
+  return (flags & O_ACCMODE) == O_RDWR || flags & O_CREAT ? USE_READ | USE_WRITE : USE_READ;
 }
 
 static enum observation describe_call(const struct call *call, pid_t process,
@@ -158,26 +173,6 @@ static enum observation describe_call(const struct call *call, pid_t process,
   return errno == ENOENT ? FOUND_NOTHING : FOUND_BLIND_SPOT;
 }
 
-static enum observation examine(struct tracer *tracer, pid_t process, int event,
-                                struct path_use *use) {
-  struct __ptrace_syscall_info information = {0};
-  if (trace(PTRACE_GET_SYSCALL_INFO, process, sizeof information, (uintptr_t)&information) < 0)
-    return errno == ESRCH ? FOUND_NOTHING : FOUND_BLIND_SPOT;
-  if (!tracer->architecture)
-    tracer->architecture = information.arch;
-  if (information.arch != tracer->architecture) // Its calls have other numbers.
-    return FOUND_BLIND_SPOT;
-  // The kernel itself opens a script's interpreter.
-  if (event == PTRACE_EVENT_EXEC) {
-    use->uses = USE_READ;
-    return read_process_link(process, "/exe", NONE, use->folder) ? FOUND_USE : FOUND_NOTHING;
-  }
-  for (size_t i = 0; i < COUNT_OF(calls); i++)
-    if (calls[i].number == information.seccomp.nr)
-      return describe_call(&calls[i], process, information.seccomp.args, use);
-  return FOUND_NOTHING;
-}
-
 static enum observation complete(struct tracer *tracer, pid_t process, struct path_use *use) {
   if (!read_process_link(process, "/root", NONE, use->root))
     return errno == ENOENT ? FOUND_NOTHING : FOUND_BLIND_SPOT;
@@ -189,19 +184,45 @@ static enum observation complete(struct tracer *tracer, pid_t process, struct pa
   return is_new ? FOUND_USE : FOUND_NOTHING;
 }
 
-enum observation tracer_resume(struct tracer *tracer, pid_t process, int status,
-                               struct path_use *use) {
-  int event = status >> EVENT_SHIFT;
-  enum observation found = FOUND_NOTHING;
-  use->folder[0] = use->path[0] = '\0';
-  if (event == PTRACE_EVENT_SECCOMP || event == PTRACE_EVENT_EXEC)
-    found = examine(tracer, process, event, use);
+static void report(struct tracer *tracer, pid_t process, enum observation found,
+                   struct path_use *use) {
   if (found == FOUND_USE)
     found = complete(tracer, process, use);
+  if (found != FOUND_NOTHING)
+    tracer->observe(found, use);
+  use->folder[0] = use->path[0] = '\0';
+}
+
+static void examine(struct tracer *tracer, pid_t process, int event) {
+  struct path_use use;
+  use.folder[0] = use.path[0] = '\0';
+  struct __ptrace_syscall_info information = {0};
+  if (trace(PTRACE_GET_SYSCALL_INFO, process, sizeof information, (uintptr_t)&information) < 0) {
+    report(tracer, process, errno == ESRCH ? FOUND_NOTHING : FOUND_BLIND_SPOT, &use);
+    return;
+  }
+  if (!tracer->architecture)
+    tracer->architecture = information.arch;
+  if (information.arch != tracer->architecture) { // Its calls have other numbers.
+    report(tracer, process, FOUND_BLIND_SPOT, &use);
+  } else if (event == PTRACE_EVENT_EXEC) { // The kernel itself opens a script's interpreter.
+    use.uses = USE_READ;
+    if (read_process_link(process, "/exe", NONE, use.folder))
+      report(tracer, process, FOUND_USE, &use);
+  } else {
+    for (const struct call *call = calls; call < calls + COUNT_OF(calls); call++)
+      if (call->number == information.seccomp.nr)
+        report(tracer, process, describe_call(call, process, information.seccomp.args, &use), &use);
+  }
+}
+
+void tracer_resume(struct tracer *tracer, pid_t process, int status) {
+  int event = status >> EVENT_SHIFT;
+  if (event == PTRACE_EVENT_SECCOMP || event == PTRACE_EVENT_EXEC)
+    examine(tracer, process, event);
   // A process that a signal has stopped stays so, and any other signal is passed on.
   if (event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP)
     trace(PTRACE_LISTEN, process, 0, 0);
   else
     trace(PTRACE_CONT, process, 0, event ? 0 : (uint64_t)WSTOPSIG(status));
-  return found;
 }

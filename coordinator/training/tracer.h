@@ -27,7 +27,16 @@ enum {
   REMEMBERED_USES = 1 << 14,
 };
 
+enum observation {
+  FOUND_NOTHING,
+  FOUND_USE,
+  FOUND_BLIND_SPOT, // The process may use paths unseen.
+  FOUND_DEBUGGER,   // It wants to trace, and a process can have only one tracer.
+};
+
 struct tracer {
+  // Called while the process waits. `use` is filled in for FOUND_USE.
+  void (*observe)(enum observation found, struct path_use *use);
   uint32_t architecture;                // Of the first call, which is bfarm's own.
   uint64_t remembered[REMEMBERED_USES]; // Hashes, to spare the repeats.
 };
@@ -36,13 +45,5 @@ struct tracer {
 bool tracer_attach(pid_t child);
 bool tracer_install_filter(void);
 
-enum observation {
-  FOUND_NOTHING,
-  FOUND_USE,
-  FOUND_BLIND_SPOT, // The process may use paths unseen.
-  FOUND_DEBUGGER,   // It wants to trace, and a process can have only one tracer.
-};
-
 // Looks at a process that waitpid() has found stopped, and lets it go on.
-enum observation tracer_resume(struct tracer *tracer, pid_t process, int status,
-                               struct path_use *use);
+void tracer_resume(struct tracer *tracer, pid_t process, int status);

@@ -41,6 +41,7 @@ disguise() { cp -p "$1" before && echo '#' >"$1" && touch -r before "$1"; }
   notices '[ ! -e optional ] || . ./optional' extend optional
   notices ./script extend interpreter
   notices 'ls; echo scratch >temporary; cat temporary; rm temporary' extend new
+  notices '! mv incoming job || cat job' extend incoming
   notices 'sh -c "echo \$WORKLOAD"' export WORKLOAD=large
 }
 extend unrelated
@@ -48,6 +49,24 @@ trainings 'sh outer.sh' >/dev/null
 extend unrelated
 cp -al root snapshot
 expect_equal "$(SLURM_JOB_ID=7 trainings 'sh outer.sh')" 0 "the trainings after unrelated changes"
+
+# What the commands change themselves is no reason to train again. What others change meanwhile is.
+own='ls; rm -rf made; mkdir made; ls made; ln -s inner.sh made/link; ln outer.sh made/hard; mv made/hard made/moved'
+expect_equal "$(trainings "$own") $(trainings "$own")" '1 0' "the trainings that make files"
+mkfifo paused resumed
+meanwhile() {
+  # The many paths fill the channel to bfarm, so that it has heard of the first ones by then.
+  # shellcheck disable=SC2016 # For the command.
+  local command='cat sql/* current/t.sh; for n in $(seq 500); do [ -e $n ]; done; echo >paused; cat resumed'
+  { cat paused && "$@" && echo >resumed; } >/dev/null &
+  trainings "$command # $*" >/dev/null
+  expect_text stdout 'changed while it ran'
+}
+touch -d yesterday older
+meanwhile mv older sql/a.sh
+meanwhile extend sql/c.sh
+meanwhile rm sql/c.sh
+meanwhile ln -sfn v1 current
 
 # A command that traces works, though its training cannot be kept.
 for _ in first second; do
