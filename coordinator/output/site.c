@@ -1,21 +1,70 @@
 #include "coordinator/output/site.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/ownership/folders.h"
 
+#define WAY_HEADER "bfarm way 1\n"
+
 // Several outputs may share one state folder. Each is known by the way from there to it, so that
 // the two can be moved together.
-static const char *own_folder(const struct manifest *manifest, struct arena *arena) {
+static const char *way_to_output(const struct manifest *manifest, struct arena *arena) {
   const char *common = manifest->state;
   const char *way = "";
   for (; !path_inside(manifest->output, common); common = path_folder(arena, common))
     way = path_join(arena, way, "..");
-  way = path_join(arena, way, path_inside(manifest->output, common));
-  return arena_format(arena, "%s/written/%s", manifest->state,
-                      digest_name(arena, digest_of(text_bytes(way))));
+  return path_join(arena, way, path_inside(manifest->output, common));
+}
+
+// Without this note, the output merely cannot be renamed.
+static void note_way(struct site *site, const char *way) {
+  const char *path = path_join(&site->arena, site->folder, "way");
+  struct bytes note = text_bytes(arena_format(&site->arena, WAY_HEADER "%s", way));
+  struct bytes present;
+  struct error ignored;
+  if (!file_read(&site->arena, path, PATH_MAX, &present, &ignored) || !bytes_equal(present, note))
+    file_replace(path, note, &ignored);
+}
+
+static bool has_lost_its_output(const char *state, const char *folder, struct arena *arena) {
+  struct bytes note;
+  struct error ignored;
+  return file_read(arena, path_join(arena, folder, "way"), PATH_MAX, &note, &ignored) &&
+         bytes_start_with(note, WAY_HEADER) &&
+         access(path_join(arena, state, (const char *)note.data + strlen(WAY_HEADER)), F_OK) &&
+         errno == ENOENT;
+}
+
+static bool describes_output(struct site *site, const char *folder) {
+  struct ledger ledger = {0};
+  struct error ignored;
+  bool holds = false;
+  ledger_read(&ledger, folder, &ignored);
+  vector_each (claim, &ledger.claims)
+    if (!holds && is_output_file(claim->file))
+      site_holds(site, claim->receipt, claim->file, &holds, &ignored);
+  ledger_free(&ledger);
+  return holds;
+}
+
+// An output that was renamed or moved takes its receipts along. A copy of one does not.
+static void follow_move(struct site *site, const char *state) {
+  struct arena *arena = &site->arena;
+  const char *written = path_folder(arena, site->folder);
+  text_vector names;
+  if (!access(site->folder, F_OK) || !folder_list(arena, written, &names))
+    return;
+  vector_each (name, &names) {
+    const char *folder = path_join(arena, written, *name);
+    if (is_digest_name(*name) && has_lost_its_output(state, folder, arena) &&
+        describes_output(site, folder) && !rename(folder, site->folder))
+      return;
+  }
 }
 
 // Laying the output over the root must not change the root's own mode either.
@@ -35,11 +84,16 @@ bool site_open(struct site *site, const struct manifest *manifest, struct part p
                         .trees = {{manifest->output, manifest->root, .turns = &site->turns},
                                   {manifest->debug_output, .turns = &site->turns}},
                         .turns.file = -1};
-  site->folder = own_folder(manifest, &site->arena);
+  const char *way = way_to_output(manifest, &site->arena);
+  site->folder = arena_format(&site->arena, "%s/written/%s", manifest->state,
+                              digest_name(&site->arena, digest_of(text_bytes(way))));
   site->trees[false].notes = path_join(&site->arena, site->folder, "folders");
   site->trees[true].notes = path_join(&site->arena, site->folder, "debug-folders");
-  return make_output(manifest, error) && folder_make(site->folder, error) &&
-         turns_open(&site->turns, path_join(&site->arena, site->folder, "turns"), part, error);
+  follow_move(site, manifest->state);
+  if (!make_output(manifest, error) || !folder_make(site->folder, error))
+    return false;
+  note_way(site, way);
+  return turns_open(&site->turns, path_join(&site->arena, site->folder, "turns"), part, error);
 }
 
 void site_close(struct site *site) {
