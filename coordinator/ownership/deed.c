@@ -93,6 +93,8 @@ static bool is_free_or_own(struct deed *deed, struct error *error) {
     return errno == ENOENT || fail_errno(error, "cannot use %s", deed->file);
   if (!S_ISREG(status.st_mode))
     return in_the_way(deed, error);
+  if (!status.st_size) // As the rotation of logs leaves it.
+    return true;
   struct bytes recorded;
   struct bytes actual;
   if (!file_read(&deed->arena, deed->path, DEED_SIZE_LIMIT, &recorded, error))

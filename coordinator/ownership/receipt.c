@@ -9,6 +9,7 @@
 
 enum {
   FIRST_VERSION = 1,
+  NANOSECONDS = 1000000000,
 };
 
 RECORD_TYPE(written_file, UNSIGNED_FIELD(written_file, is_debug), TEXT_FIELD(written_file, path),
@@ -96,6 +97,11 @@ static bool leads_to_listed_name(const struct receipt *receipt, const char *targ
   return false;
 }
 
+// tar keeps only whole seconds.
+static bool has_time(const struct stat *status, uint64_t time) {
+  return modification_time(status) == (status->st_mtim.tv_nsec ? time : time - time % NANOSECONDS);
+}
+
 bool receipt_vouches(const struct receipt *receipt, const struct written_file *file,
                      const struct sighting *seen) {
   if (seen->kind == SEEN_LINK)
@@ -105,7 +111,9 @@ bool receipt_vouches(const struct receipt *receipt, const struct written_file *f
     return false;
   if (is_known(file->digest) && is_known(seen->digest))
     return digest_equal(file->digest, seen->digest);
-  return !file->size || file->modified == modification_time(&seen->status);
+  return !file->size ||
+         (receipt->version == FIRST_VERSION ? has_time(&seen->status, file->modified)
+                                            : file->modified == modification_time(&seen->status));
 }
 
 // Version 1 says nothing of the input, but an output names its original.

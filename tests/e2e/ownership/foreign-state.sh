@@ -24,4 +24,6 @@ for name in logs/train-1.log logs/check-1.log trained.profile; do
   expect_text mine/$name precious
   rm mine/$name
 done
+: >mine/logs/check-1.log
+submit 0 out "$members"
 same_behaviour root/program out/program

@@ -14,11 +14,11 @@ release() {
   local receipts=out.state/written/7e6f67f1ef53b790a9f64254c02fc41a size
   rm -rf out out.state
   cp -a made out
-  touch -d @1 out/program
+  touch -d "@${1:-1.000000001}" out/program
   mkdir -p $receipts out.state/logs
   touch $receipts/lock
   size=$(stat -c %s out/program | xargs printf %08x | sed 's/../\\x&/g')
-  printf '\x93\x01\xc4\x07program\x93\x94\x00\xc4\x07program\xce%b\xce\x3b\x9a\xca\x00%b%b' "$size" \
+  printf '\x93\x01\xc4\x07program\x93\x94\x00\xc4\x07program\xce%b\xce\x3b\x9a\xca\x01%b%b' "$size" \
     '\x94\x00\xc4\x06second\x00\x00' '\x94\x00\xc4\x04link\x00\x00' >"$receipts/$(printf %032d 0)"
   echo old | tee out.state/logs/train-{1,2}.log >out.state/trained.profile
   echo 'bfarm training stamp 1' >out.state/trained.stamp
@@ -35,6 +35,13 @@ diff -r made out
 sample root/program 1
 submit 1 out '' --launcher false
 expect_equal "$(listing out)" second "what is left when only one name has a new file"
+
+# tar keeps only whole seconds.
+release 1
+submit 0 out ''
+release 2
+submit 1 out ''
+expect_text stderr 'is in the way'
 
 release
 ln -sfn /mine out/link
