@@ -5,6 +5,11 @@
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/manifest/json.h"
+#include "coordinator/profile/load.h"
+
+enum {
+  HASH_DIGITS = 16,
+};
 
 json_t *part_record_to_json(const struct part_record *record) {
   return json_pack("{s:i, s:i, s:s, s:o, s:o*, s:b, s:b, s:b, s:o, s:b, s:b, s:o, s:o}", "index",
@@ -91,16 +96,51 @@ const char **part_bases(const struct manifest *manifest, const input_vector *inp
   return bases;
 }
 
+static const char *profile_version(const char *path, struct arena *arena) {
+  struct buffer key = {.arena = arena};
+  struct stat status = {0};
+  stat(path, &status);
+  add_version(&key, path_name(path), &status);
+  uint64_t identity[] = {status.st_ino, (uint64_t)status.st_size};
+  return arena_format(
+      arena, "%016" PRIx64 "%016" PRIx64, hash_of(key.data, key.size, 0),
+      hash_of(identity, sizeof identity, hash_of(path_name(path), strlen(path_name(path)), 0)));
+}
+
 text_vector profile_versions(const text_vector *files, struct arena *arena) {
   text_vector versions = {0};
-  vector_each (file, files) {
-    struct buffer key = {.arena = arena};
-    struct stat status = {0};
-    stat(*file, &status);
-    add_version(&key, path_name(*file), &status);
-    vector_push(arena, &versions,
-                arena_format(arena, "%016" PRIx64, hash_of(key.data, key.size, 0)));
-  }
-  texts_sort(&versions);
+  vector_each (file, files)
+    if (profile_kind_at(*file) != PROFILE_NONE)
+      vector_push(arena, &versions, profile_version(*file, arena));
   return versions;
+}
+
+struct profile_survey survey_profiles(const text_vector *files, struct arena *arena) {
+  struct profile_survey survey = {0};
+  vector_each (file, files) {
+    enum profile_kind kind = profile_kind_at(*file);
+    if (kind == PROFILE_NONE)
+      continue;
+    const char *version = profile_version(*file, arena);
+    survey.count++;
+    vector_push(arena, &survey.versions, arena_format(arena, "%.*s", HASH_DIGITS, version));
+    if (kind == PROFILE_COUNTS)
+      vector_push(arena, &survey.counts_files, version + HASH_DIGITS);
+  }
+  texts_sort(&survey.versions);
+  texts_sort(&survey.counts_files);
+  return survey;
+}
+
+bool profiles_are_same(const text_vector *versions, const struct profile_survey *now,
+                       bool may_grow) {
+  vector_each (both, versions) {
+    char version[HASH_DIGITS + 1] = "";
+    size_t length = strnlen(*both, HASH_DIGITS);
+    memcpy(version, *both, length);
+    if (!texts_contain(&now->versions, version) &&
+        !(may_grow && texts_contain(&now->counts_files, *both + length)))
+      return false;
+  }
+  return may_grow || versions->count == now->count;
 }

@@ -31,5 +31,18 @@ struct part_record part_record_from_json(const json_t *object, struct arena *are
 // reports share: the manifest, and the warnings of the search.
 const char **part_bases(const struct manifest *manifest, const input_vector *inputs,
                         const text_vector *warnings, uint64_t count, struct arena *arena);
-// A hash of the name and version of each file, sorted.
+// For each file that is a profile, a hash of its version, and then one of which file it is.
 text_vector profile_versions(const text_vector *files, struct arena *arena);
+
+// The profiles among some files, as the merge finds them.
+struct profile_survey {
+  size_t count;
+  text_vector versions;     // The first hashes, sorted.
+  text_vector counts_files; // The second hashes of those that programs count into, sorted.
+};
+struct profile_survey survey_profiles(const text_vector *files, struct arena *arena);
+
+// Whether these are the profiles that had those `versions`. With `may_grow`, there may be further
+// ones, and programs may have gone on counting into the same files.
+bool profiles_are_same(const text_vector *versions, const struct profile_survey *now,
+                       bool may_grow);

@@ -26,7 +26,7 @@ struct merge {
   struct part_record whole; // Their sum.
   // As things stand now.
   const char **bases;
-  text_vector profiles;
+  struct profile_survey profiles;
   // The digests of the parts' reports, a line each: of the last merge, and of this one.
   const char *merged_path;
   const char *merged_before;
@@ -58,7 +58,7 @@ static bool survey(struct merge *merge) {
   if (manifest->options.mode == MODE_OPTIMIZE &&
       !find_profiles(manifest, &batch->arena, &sources, &warnings, &merge->error))
     return reject(merge);
-  merge->profiles = profile_versions(&sources.files, &batch->arena);
+  merge->profiles = survey_profiles(&sources.files, &batch->arena);
   merge->merged_path = path_join(&batch->arena, batch->site.folder, "merged");
   struct bytes text = text_bytes("");
   if (!file_read(&batch->arena, merge->merged_path, MERGED_SIZE_LIMIT, &text, &merge->error) &&
@@ -68,17 +68,14 @@ static bool survey(struct merge *merge) {
   return true;
 }
 
-// Programs may go on adding profiles to a folder while the parts run, and one part's training may
+// Programs may go on counting into a folder while the parts run, and one part's training may
 // write to what another's read. A report that an earlier merge has taken is another night's,
 // though, and stands only if nothing at all is new.
 static bool check_counts(struct merge *merge, const struct part_record *record,
                          const char *digest) {
   struct batch *batch = &merge->batch;
   bool is_old = strstr(merge->merged_before, digest);
-  bool is_same = !is_old || record->profiles.count == merge->profiles.count;
-  vector_each (version, &record->profiles)
-    is_same &= texts_contain(&merge->profiles, *version);
-  if (!is_same)
+  if (!profiles_are_same(&record->profiles, &merge->profiles, !is_old))
     return fail(&merge->error, "the profiles have changed");
   struct kept_training kept = kept_training_of(&batch->site, record->part, &batch->arena);
   const char *changed = is_old && record->any_trained

@@ -1,5 +1,6 @@
 #include "coordinator/profile/load.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -76,6 +77,21 @@ static const struct format {
     {"pre-aggregated", is_preaggregated, preaggregated_read},
     {"yaml", is_bolt_yaml, refuse_yaml},
 };
+
+enum profile_kind profile_kind_at(const char *path) {
+  uint8_t start[FIRST_LINES_SIZE];
+  int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor < 0)
+    return PROFILE_OTHER;
+  ssize_t size = read(descriptor, start, sizeof start);
+  close(descriptor);
+  if (size < 0)
+    return PROFILE_OTHER;
+  for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++)
+    if (format->recognize((struct bytes){start, (size_t)size}))
+      return format->recognize == is_counts_file ? PROFILE_COUNTS : PROFILE_OTHER;
+  return PROFILE_NONE;
+}
 
 // `perf record --threads` writes a folder, in which DATA.N belong to DATA.
 static bool is_thread_file(const char *path, struct arena *arena) {

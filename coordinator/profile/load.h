@@ -15,6 +15,13 @@ struct profile_file {
 };
 typedef VECTOR(struct profile_file) profile_file_vector;
 
+enum profile_kind {
+  PROFILE_NONE,
+  PROFILE_COUNTS, // Running programs add to it in place.
+  PROFILE_OTHER,  // Or a file that cannot be read.
+};
+enum profile_kind profile_kind_at(const char *path);
+
 // The result is settled, and does not depend on the order of the files or on `threads`. Of several
 // files that fail, the message names the first.
 bool load_profiles(profile_file_vector *files, unsigned threads, struct profile *profile,

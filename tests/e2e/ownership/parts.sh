@@ -77,6 +77,16 @@ in_parts 1 'mode: "optimize", train: "true"'
 expect_text stderr 'ran none of the images'
 expect_equal "$(listing out)" keep
 
+# Programs go on counting while the parts run, and a log grows beside the counts.
+manifest root out optimize 0 'profiles: "counts"'
+for part in 1 2; do
+  expect_status 0 "$BFARM" submit out.json --part $part/2
+  BFARM_PROFILE_DIR=$PWD/counts counting/keep >>counts/log
+  touch counts/keep-*
+done
+expect_status 0 "$BFARM" merge-reports out.json --parts 2
+out_of_date 'the profiles have changed'
+
 # A part waits for a whole run and for a part of another division, and they wait for it.
 manifest root out shuffle 0 'check: "echo >>checking; until [ -e go ]; do sleep 0.01; done"'
 for pair in '1/1 1/2' '1/2 1/1' '1/2 2/3' '1/2 1/2'; do
