@@ -121,13 +121,15 @@ static bool measure_pads_from_start(call_site_vector *sites) {
   return true;
 }
 
-static void write_exception_table(struct emission *emission, enum piece piece,
+static bool write_exception_table(struct emission *emission, enum piece piece,
                                   const span_vector *spans, struct buffer *out) {
-  const struct function *function = emission->function;
+  struct function *function = emission->function;
   struct fragment *fragment = emission->fragment;
   unsigned pad_piece = piece;
   call_site_vector sites = call_sites_of(emission, spans, &pad_piece);
   bool with_base = pad_piece != piece || !measure_pads_from_start(&sites);
+  if (with_base && input_needs_plain_table(function->input, function->fde))
+    return skip_function(function, SKIP_EXCEPTION_TABLE);
 
   buffer_align(out, EXCEPTION_TABLE_ALIGNMENT);
   fragment->unwind[piece].exception_table = (uint32_t)out->size;
@@ -147,6 +149,7 @@ static void write_exception_table(struct emission *emission, enum piece piece,
                  .piece = PIECE_EXCEPTIONS,
                  .kind = FIXUP_RELATIVE_32,
                  .base = BASE_ORIGINAL});
+  return true;
 }
 
 bool write_annotations(struct emission *emission) {
@@ -163,8 +166,8 @@ bool write_annotations(struct emission *emission) {
       write_frame_notes(emission, piece, &spans);
     if (fde && !write_unwind_program(emission, piece, &spans))
       return false;
-    if (fde && fde->lsda)
-      write_exception_table(emission, piece, &spans, &exceptions);
+    if (fde && fde->lsda && !write_exception_table(emission, piece, &spans, &exceptions))
+      return false;
   }
   emission->fragment->pieces[PIECE_EXCEPTIONS] = buffer_bytes(&exceptions);
   return true;

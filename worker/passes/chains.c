@@ -53,6 +53,9 @@ struct chains chains_start(struct function *function) {
     chains.other[i] = i;
     chains.is_first[i] = !function->blocks.items[i].is_dropped;
   }
+  if (input_needs_plain_table(function->input, function->fde))
+    vector_each (block, &function->blocks)
+      block->piece = PIECE_HOT;
   vector_each (edge, &function->edges)
     if (edge->is_exclusive)
       function->blocks.items[edge->from].piece = function->blocks.items[edge->to].piece = PIECE_HOT;

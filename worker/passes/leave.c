@@ -53,7 +53,7 @@ static uint32_t *find_hot_tails(struct function *function) {
 void leave_cold_code(struct function *function) {
   if (!switch_on(function->options, SWITCH_LEAVE_COLD_CODE) ||
       !switch_on(function->options, SWITCH_SPLIT_FUNCTIONS) || !has_exact_counts(function) ||
-      !has_hot_block(function))
+      !has_hot_block(function) || input_needs_plain_table(function->input, function->fde))
     return;
   if (function->target->has_far_copy && function->target->has_far_copy(function))
     return;

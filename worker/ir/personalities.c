@@ -1,0 +1,107 @@
+// Which routine reads a function's exception table. Those of C, C++, Objective-C, Ada, gccgo and
+// Rust read the whole format. Others know only what their own compiler writes: LDC's and Crystal's
+// take no base for landing pads, and all of D's tell functions apart by the addresses of their
+// tables.
+#include "worker/ir/input.h"
+
+#include <string.h>
+
+#include "common/unwind/pointers.h"
+
+enum standing {
+  UNNAMED,
+  GENERAL,
+  FOREIGN,
+};
+
+struct tables {
+  const struct image *image;
+  symbol_vector exported;
+  symbol_vector symbols;
+  relocation_vector relocations;
+};
+
+static enum standing standing_of_name(const char *name) {
+  static const char *const general[] = {"__gxx_personality",   "__gcc_personality",
+                                        "__gnat_personality",  "__gnu_objc_personality",
+                                        "__gccgo_personality", "rust_eh_personality"};
+  for (size_t i = 0; i < COUNT_OF(general); i++)
+    if (strstr(name, general[i]))
+      return GENERAL;
+  return FOREIGN;
+}
+
+// An imported routine may have the address of its PLT stub.
+static enum standing standing_at(const symbol_vector *symbols, uint64_t address) {
+  enum standing standing = UNNAMED;
+  vector_each (symbol, symbols)
+    if (symbol->address == address && symbol->type == STT_FUNC && standing != GENERAL)
+      standing = standing_of_name(symbol->name);
+  return standing;
+}
+
+static enum standing standing_of(const struct tables *tables, const struct cie *cie) {
+  uint64_t address = cie->personality;
+  if (cie->personality_encoding & POINTER_INDIRECT) {
+    size_t index = vector_lower_bound(&tables->relocations, address);
+    if (index < tables->relocations.count && tables->relocations.items[index].slot == address) {
+      const struct relocation *relocation = &tables->relocations.items[index];
+      if (relocation->symbol && relocation->symbol < tables->exported.count)
+        return standing_of_name(tables->exported.items[relocation->symbol].name);
+      address = relocation->value;
+    } else {
+      struct cursor slot = cursor_over(image_bytes_at(tables->image, address), "data");
+      address = cursor_u64(&slot);
+    }
+  }
+  enum standing standing = standing_at(&tables->exported, address);
+  return standing ? standing : standing_at(&tables->symbols, address);
+}
+
+static bool has_text(const struct image *image, const char *text) {
+  const struct section *section = image_section_named(image, ".rodata");
+  return section && section->bytes.size &&
+         memmem(section->bytes.data, section->bytes.size, text, strlen(text));
+}
+
+// A stripped image shows only which runtimes it holds: that of C++ or Rust, and of D or Crystal.
+static bool holds_only_general_runtimes(const struct image *image) {
+  return (has_text(image, "N10__cxxabiv117__class_type_infoE") ||
+          has_text(image, "RUST_BACKTRACE")) &&
+         !has_text(image, "dwarfeh(") && !has_text(image, "gcc.deh(") &&
+         !has_text(image, "Unexpected encoding for LPStart");
+}
+
+// The survey has read the same tables, so reading them cannot fail here.
+static void judge_personalities(struct input *input) {
+  struct arena scratch = {0};
+  struct error ignored;
+  struct tables tables = {.image = &input->image};
+  bool is_read = image_symbols(tables.image, SHT_DYNSYM, &scratch, &tables.exported, &ignored) &&
+                 image_symbols(tables.image, SHT_SYMTAB, &scratch, &tables.symbols, &ignored) &&
+                 image_relocations(tables.image, &scratch, &tables.relocations, &ignored);
+  enum standing unnamed = UNNAMED;
+  const struct cie *previous = NULL;
+  enum standing standing = FOREIGN;
+  input->has_general_personality = arena_new_array(&input->arena, bool, input->frames.cies.count);
+  vector_each (cie, &input->frames.cies) {
+    if (!is_read || !cie->personality)
+      continue;
+    if (!previous || previous->personality != cie->personality)
+      standing = standing_of(&tables, cie);
+    previous = cie;
+    if (!standing && !unnamed)
+      unnamed = holds_only_general_runtimes(tables.image) ? GENERAL : FOREIGN;
+    input->has_general_personality[cie - input->frames.cies.items] =
+        (standing ? standing : unnamed) == GENERAL;
+  }
+  arena_release(&scratch);
+}
+
+bool input_needs_plain_table(struct input *input, const struct fde *fde) {
+  if (!fde || !fde->lsda)
+    return false;
+  if (!input->has_general_personality)
+    judge_personalities(input);
+  return !input->has_general_personality[fde->cie];
+}
