@@ -86,6 +86,7 @@ static bool answer_rewrite(struct worker *worker, struct bytes packed, struct bu
   struct input *input = open_request(worker, &rewrite_request_type, packed, out, &request, error);
   if (!input || !input_find_regions(input, error))
     return false;
+  input_set_left_alone(input, &request.left_alone);
   struct rewrite_reply reply = {0};
   vector_each (task, &request.functions) {
     struct arena scratch = {0};

@@ -29,7 +29,8 @@ RECORD_TYPE(function_task, PLAIN_FIELD(function_task, region), UNSIGNED_FIELD(fu
 
 RECORD_TYPE(rewrite_request, RECORD_FIELD(rewrite_request, image, image_name_type),
             RECORD_FIELD(rewrite_request, options, options_type),
-            RECORDS_FIELD(rewrite_request, functions, function_task_type));
+            RECORDS_FIELD(rewrite_request, functions, function_task_type),
+            PACKED_FIELD(rewrite_request, left_alone));
 
 RECORD_TYPE(rewrite_reply, RECORDS_FIELD(rewrite_reply, fragments, fragment_type));
 

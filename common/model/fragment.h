@@ -133,6 +133,7 @@ struct rewrite_request {
   struct image_name image;
   struct options options;
   VECTOR(struct function_task) functions;
+  finding_vector left_alone; // The image's skipped functions, in ranges apart.
 };
 
 struct rewrite_reply {

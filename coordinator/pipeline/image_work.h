@@ -17,6 +17,7 @@ struct image_work {
   reference_vector references; // By target, each once.
   bool passes_scratch;         // As in a function's task.
   finding_vector findings;     // After the survey, only those of data, in ranges apart.
+  finding_vector left_alone;   // As in a request to rewrite.
 
   reference_vector old_calls; // From old code to copied functions, by source. Often not looked for.
 

@@ -270,7 +270,8 @@ static uint64_t weigh_rewrite(void *context, size_t item) {
 static void request_rewrite(void *context, size_t first, size_t count, struct buffer *out) {
   const struct image_work *work = context;
   struct arena scratch = {0};
-  struct rewrite_request request = {.image = work->job->name, .options = work->job->options};
+  struct rewrite_request request = {
+      .image = work->job->name, .options = work->job->options, .left_alone = work->left_alone};
   for (size_t i = first; i < first + count; i++)
     vector_push(&scratch, &request.functions,
                 task_with_callees(work, work->planned.items[i], &scratch));
@@ -302,7 +303,20 @@ static void give_up_rewrite(void *context, size_t item) {
               {.address = region->address, .size = region->size, .skip = SKIP_WORKER_CRASH});
 }
 
+static finding_vector list_left_alone(const struct image_work *work) {
+  finding_vector ranges = {0};
+  vector_each (region, &work->regions) {
+    if (!region->skip)
+      continue;
+    if (!ranges.count || !region[-1].skip)
+      vector_push(work->arena, &ranges, {.start = region->address});
+    vector_last(&ranges)->end = region->address + region->size;
+  }
+  return ranges;
+}
+
 bool rewrite_in_workers(struct image_work *work, struct error *error) {
+  work->left_alone = list_left_alone(work);
   const struct work rewrite = {TASK_REWRITE,    work->planned.count, work,           weigh_rewrite,
                                request_rewrite, accept_rewrite,      give_up_rewrite};
   vector_reserve(work->arena, &work->fragments, work->planned.count);

@@ -97,6 +97,16 @@ struct bytes input_code_from(const struct input *input, uint64_t address) {
   return (struct bytes){range->bytes + (address - range->start), range->end - address};
 }
 
+void input_set_left_alone(struct input *input, const finding_vector *ranges) {
+  finding_vector *known = &input->left_alone;
+  if (known->count == ranges->count &&
+      (!known->count || !memcmp(known->items, ranges->items, known->count * sizeof *known->items)))
+    return;
+  known->count = 0;
+  vector_append(&input->arena, known, ranges->items, ranges->count);
+  memset(input->known_liveness, 0, sizeof *input->known_liveness << MEMO_BITS);
+}
+
 // A retpoline starts by calling past a trap for speculation. Without one, the thunk only jumps.
 bool input_is_jump_thunk(const struct input *input, uint64_t address) {
   struct bytes code = input_code_from(input, address);

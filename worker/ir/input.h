@@ -91,7 +91,8 @@ struct input {
   VECTOR(struct code_pointer) code_pointers; // By slot.
   bool has_code_pointers;
   bool *has_general_personality; // By CIE. NULL until it is asked for.
-  struct evidence *evidence;     // What worker/evidence keeps between scans.
+  finding_vector left_alone;
+  struct evidence *evidence; // What worker/evidence keeps between scans.
   struct known_effects *known_effects;
   struct known_liveness *known_liveness;
   struct known_callee *known_callees;
@@ -123,6 +124,14 @@ static inline const struct code_range *input_code_at(const struct input *input, 
 }
 // From `address` to the end of its executable section.
 struct bytes input_code_from(const struct input *input, uint64_t address);
+
+// A function that is left alone may be so because the program patches it. What its code does with
+// a register then says nothing of the code that will run.
+void input_set_left_alone(struct input *input, const finding_vector *ranges);
+static inline bool input_may_be_replaced(const struct input *input, uint64_t address) {
+  size_t after = vector_lower_bound(&input->left_alone, address + 1);
+  return after && address < input->left_alone.items[after - 1].end;
+}
 
 // Whether a direct jump to `address` stands for one through a register, as with retpolines.
 bool input_is_jump_thunk(const struct input *input, uint64_t address);

@@ -80,7 +80,8 @@ static register_set follow(struct glance *glance, struct path path) {
   while (path.open && is_worth_following(glance, &path)) {
     struct bytes code = input_code_from(glance->input, path.address);
     struct instruction instruction = {.kind = KIND_INVALID};
-    if (code.size)
+    if (code.size &&
+        !(glance->rules == LIVE_STRICTLY && input_may_be_replaced(glance->input, path.address)))
       target->decode(code, path.address, &instruction);
     if (instruction.kind == KIND_INVALID)
       break;

@@ -31,7 +31,7 @@ static bool add_path(struct search *search, uint64_t address) {
 static bool follow(struct search *search, uint64_t address) {
   while (search->steps++ < MOST_STEPS) {
     struct bytes code = input_code_from(search->input, address);
-    if (!code.size)
+    if (!code.size || input_may_be_replaced(search->input, address))
       return false;
     struct instruction instruction;
     search->input->target->decode(code, address, &instruction);
