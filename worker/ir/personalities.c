@@ -58,18 +58,29 @@ static enum standing standing_of(const struct tables *tables, const struct cie *
   return standing ? standing : standing_at(&tables->symbols, address);
 }
 
-static bool has_text(const struct image *image, const char *text) {
+static bool has_any_text(const struct image *image, const char *const *texts, size_t count) {
   const struct section *section = image_section_named(image, ".rodata");
-  return section && section->bytes.size &&
-         memmem(section->bytes.data, section->bytes.size, text, strlen(text));
+  for (size_t i = 0; section && section->bytes.size && i < count; i++)
+    if (memmem(section->bytes.data, section->bytes.size, texts[i], strlen(texts[i])))
+      return true;
+  return false;
 }
 
-// A stripped image shows only which runtimes it holds: that of C++ or Rust, and of D or Crystal.
+// A stripped image shows only which runtimes it holds.
 static bool holds_only_general_runtimes(const struct image *image) {
-  return (has_text(image, "N10__cxxabiv117__class_type_infoE") ||
-          has_text(image, "RUST_BACKTRACE")) &&
-         !has_text(image, "dwarfeh(") && !has_text(image, "gcc.deh(") &&
-         !has_text(image, "Unexpected encoding for LPStart");
+  static const char *const general[] = {
+      "N10__cxxabiv117__class_type_infoE", // C++
+      "RUST_BACKTRACE",
+      "__gcc_personality_v0",                   // glibc, which looks the routine up...
+      "glibc detected an invalid stdio handle", // ...unless it is linked statically.
+  };
+  static const char *const foreign[] = {
+      "dwarfeh(",                        // LDC and DMD
+      "gcc.deh(",                        // GDC
+      "Unexpected encoding for LPStart", // Crystal
+  };
+  return has_any_text(image, general, COUNT_OF(general)) &&
+         !has_any_text(image, foreign, COUNT_OF(foreign));
 }
 
 // The survey has read the same tables, so reading them cannot fail here.
