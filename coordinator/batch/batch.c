@@ -80,6 +80,16 @@ static void forget_report(const struct run *run) {
     unlink(run->part_report);
 }
 
+static bool check_report_name(const struct manifest *manifest, const input_vector *inputs,
+                              struct error *error) {
+  const char *name = path_inside(manifest->report, manifest->output);
+  vector_each (input, inputs)
+    if (name && input_has_name(input, name))
+      return fail(error, "\"report\": %s is where an output goes; name another file",
+                  manifest->report);
+  return true;
+}
+
 static bool find_images(struct run *run) {
   struct batch *batch = &run->batch;
   struct part part = batch->request.part;
@@ -87,7 +97,8 @@ static bool find_images(struct run *run) {
   forget_report(run);
   if ((run->part_report && !mark_allows(&report_mark, run->part_report, &run->error)) ||
       !mark_allows(&report_mark, batch->manifest->report, &run->error) ||
-      !find_inputs(batch->manifest, &batch->arena, &run->inputs, &warnings, &run->error))
+      !find_inputs(batch->manifest, &batch->arena, &run->inputs, &warnings, &run->error) ||
+      !check_report_name(batch->manifest, &run->inputs, &run->error))
     return !is_mishap(run->error.cause) && reject(run);
   find_idle_overrides(batch->manifest, &run->inputs, &batch->arena, &warnings);
   warn_of_each(batch, &warnings);

@@ -196,6 +196,18 @@ static void gather_names(struct finder *finder) {
   qsort(finder->inputs.items, finder->inputs.count, sizeof(struct input), compare_paths);
 }
 
+static bool any_inside(const text_vector *names, const char *path) {
+  vector_each (name, names)
+    if (path_inside(*name, path))
+      return true;
+  return false;
+}
+
+bool input_has_name(const struct input *input, const char *path) {
+  return path_inside(input->path, path) || any_inside(&input->hard_links, path) ||
+         any_inside(&input->links, path);
+}
+
 bool find_inputs(const struct manifest *manifest, struct arena *arena, input_vector *inputs,
                  text_vector *warnings, struct error *error) {
   const char *written[] = {manifest->output, manifest->state, manifest->debug_output,

@@ -26,6 +26,9 @@ struct input {
 };
 typedef VECTOR(struct input) input_vector;
 
+// Whether one of its names is `path`, or lies in a folder of that name.
+bool input_has_name(const struct input *input, const char *path);
+
 // Sorted by path. Besides the names that the manifest leads to, an image has those that lie
 // beside it, such as a library's soname link. Fails if there is none, or if one is named that lies
 // where the batch writes.

@@ -1,13 +1,11 @@
 #include "coordinator/batch/key.h"
 
-#include <linux/limits.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "common/elf/checksum_file.h"
 #include "coordinator/debug/debug.h"
+#include "coordinator/files/extended.h"
 #include "coordinator/files/folder.h"
 
 bool own_build_digest(struct digest *digest, struct error *error) {
@@ -16,15 +14,9 @@ bool own_build_digest(struct digest *digest, struct error *error) {
 }
 
 static void add_extended_attributes(struct buffer *key, const char *path) {
-  char names[XATTR_LIST_MAX];
-  ssize_t size = llistxattr(path, names, sizeof names);
-  for (const char *name = names; name - names < size; name += strlen(name) + 1) {
-    char value[XATTR_SIZE_MAX];
-    ssize_t value_size = lgetxattr(path, name, value, sizeof value);
-    buffer_text(key, name);
-    buffer_sleb(key, value_size);
-    buffer_append(key, value, value_size < 0 ? 0 : (size_t)value_size);
-  }
+  struct digest digest;
+  buffer_uleb(key, extended_attributes_digest(path, &digest));
+  buffer_append(key, &digest, sizeof digest);
 }
 
 static struct digest finish_key(struct buffer *key) {

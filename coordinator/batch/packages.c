@@ -80,9 +80,10 @@ static void add_member(struct batch *batch, struct package *package, const struc
 }
 
 static bool note_version(struct item *item, struct arena *scratch, struct error *error) {
-  if (!file_digest_at(path_join(scratch, item->root, item->input.path), &item->key, error))
+  const char *path = path_join(scratch, item->root, item->input.path);
+  if (!file_digest_at(path, &item->key, error))
     return false;
-  item->version = input_version_of(&item->input.status, item->key);
+  item->version = input_version_of(path, &item->input.status, item->key);
   return true;
 }
 

@@ -108,7 +108,7 @@ static bool prepare_job(struct attempt *attempt, const struct image_settings *se
   if (!file_digest(attempt->image.file.descriptor, &job->name.digest, &attempt->error))
     return stop_on_error(attempt);
   attempt->is_digested = true;
-  attempt->item->version = input_version_of(&attempt->version, job->name.digest);
+  attempt->item->version = input_version_of(job->name.path, &attempt->version, job->name.digest);
   if (optimizing && !find_counts(attempt))
     return false;
   job->options = settings->options;

@@ -4,6 +4,7 @@
 
 #include "common/model/address_map.h"
 #include "common/wire/record.h"
+#include "coordinator/files/extended.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 
@@ -18,7 +19,8 @@ RECORD_TYPE(written_file, UNSIGNED_FIELD(written_file, is_debug), TEXT_FIELD(wri
 RECORD_TYPE(input_version, UNSIGNED_FIELD(input_version, size),
             UNSIGNED_FIELD(input_version, modified), UNSIGNED_FIELD(input_version, changed),
             UNSIGNED_FIELD(input_version, mode), UNSIGNED_FIELD(input_version, user),
-            UNSIGNED_FIELD(input_version, group), PLAIN_FIELD(input_version, digest));
+            UNSIGNED_FIELD(input_version, group), PLAIN_FIELD(input_version, digest),
+            PLAIN_FIELD(input_version, attributes));
 RECORD_TYPE(receipt, UNSIGNED_FIELD(receipt, version), TEXT_FIELD(receipt, source),
             RECORDS_FIELD(receipt, files, written_file_type),
             RECORD_FIELD(receipt, input, input_version_type), PLAIN_FIELD(receipt, content));
@@ -32,14 +34,17 @@ static const struct field first_fields[] = {UNSIGNED_FIELD(receipt, version),
 static const struct record_type first_type = {"receipt", sizeof(struct receipt), first_fields,
                                               COUNT_OF(first_fields)};
 
-struct input_version input_version_of(const struct stat *status, struct digest digest) {
-  return (struct input_version){(uint64_t)status->st_size,
-                                modification_time(status),
-                                change_time(status),
-                                status->st_mode,
-                                status->st_uid,
-                                status->st_gid,
-                                digest};
+struct input_version input_version_of(const char *path, const struct stat *status,
+                                      struct digest digest) {
+  struct input_version version = {.size = (uint64_t)status->st_size,
+                                  .modified = modification_time(status),
+                                  .changed = change_time(status),
+                                  .mode = status->st_mode,
+                                  .user = status->st_uid,
+                                  .group = status->st_gid,
+                                  .digest = digest};
+  extended_attributes_digest(path, &version.attributes);
+  return version;
 }
 
 struct bytes receipt_pack(const struct receipt *receipt, struct arena *arena) {
@@ -149,14 +154,16 @@ static enum input_state compare_first_version(const struct receipt *receipt, con
 
 static enum input_state compare_version(const struct input_version *then, const char *path,
                                         const struct stat *status) {
-  struct input_version now = input_version_of(status, then->digest);
-  if (now.size != then->size || now.mode != then->mode || now.user != then->user ||
-      now.group != then->group)
+  if ((uint64_t)status->st_size != then->size || status->st_mode != then->mode ||
+      status->st_uid != then->user || status->st_gid != then->group)
     return INPUT_CHANGED;
-  if (now.modified == then->modified && now.changed == then->changed)
+  bool has_old_time = modification_time(status) == then->modified;
+  if (has_old_time && change_time(status) == then->changed)
     return INPUT_SAME;
-  return compare_content(path, then->digest,
-                         now.modified == then->modified ? INPUT_HIDDEN : INPUT_CHANGED);
+  struct digest attributes;
+  if (extended_attributes_digest(path, &attributes) && !digest_equal(attributes, then->attributes))
+    return INPUT_CHANGED;
+  return compare_content(path, then->digest, has_old_time ? INPUT_HIDDEN : INPUT_CHANGED);
 }
 
 enum input_state receipt_input_state(const struct receipt *receipt, const char *root,

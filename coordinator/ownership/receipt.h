@@ -27,6 +27,7 @@ struct input_version {
   uint32_t user;
   uint32_t group;
   struct digest digest;
+  struct digest attributes; // The extended ones.
 };
 
 struct receipt {
@@ -42,7 +43,8 @@ enum {
   RECEIPT_VERSION = 2,
 };
 
-struct input_version input_version_of(const struct stat *status, struct digest digest);
+struct input_version input_version_of(const char *path, const struct stat *status,
+                                      struct digest digest);
 
 // Receipts that vouch for different things have different names, so none ever hides another.
 const char *receipt_name(const struct receipt *receipt, struct arena *arena);

@@ -4,6 +4,7 @@
 . "$(dirname "$0")/../packages/common.bash"
 
 need_namespaces
+need setfattr
 sample root/steady 1
 ln -s steady root/link
 salt=1
@@ -34,6 +35,13 @@ for limit in {12..24}; do
   (ulimit -n "$limit" && "$BFARM" submit out.json) >log 2>&1 || true
   expect_equal "$(listing out)" 'link steady upgraded' "the output under ulimit -n $limit"
 done
+
+# Extended attributes are part of an input: they may grant it rights.
+setfattr -n user.rights -v all root/upgraded
+submit 0 out ''
+setfattr -x user.rights root/upgraded
+no_workers 1
+expect_equal "$(listing out)" steady "the output after an attribute has gone"
 
 # An input lives on under its other hard links.
 ln root/steady root/first

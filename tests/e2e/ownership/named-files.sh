@@ -10,6 +10,8 @@ submit 2 out 'images: ["program", "out/program"], output: "root/out"'
 expect_text stderr 'out/program: it lies in a folder that this batch writes to'
 submit 2 out 'report: "root/program"'
 expect_text stderr 'root/program is in the way'
+submit 2 out 'report: "out/program"'
+expect_text stderr 'is where an output goes'
 submit 2 out 'report: "out"'
 submit 2 out 'state: "state", cache: "state/written/cache"'
 expect_equal "$(cksum root/program root/out/program) $(echo out*)" "$before out.json" "what the rejected runs leave"
