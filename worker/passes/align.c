@@ -42,6 +42,9 @@ static bool is_in_exclusive_sequence(const struct function *function, uint32_t f
 
 // With more room than this before the next line, the bytes span the fewest lines as they are.
 static void ask_for_fewest_lines(struct block *block, uint64_t bytes, uint64_t most_padding) {
+  // Nothing but its guess may lead to a reload, not even padding.
+  if (block->action == ACTION_RELOAD)
+    return;
   block->alignment = FETCH_LINE;
   block->most_padding = (uint8_t)min_u64((bytes - 1) % FETCH_LINE, most_padding);
 }
