@@ -6,6 +6,7 @@
 enum {
   ROUND_NUMBER = 256, // An immediate that is a multiple of this is more likely a size or a mask.
   LONGEST_SIGNATURE = 16,
+  RETURN_SLACK = 16, // As in libgo's `canrecover`.
 };
 
 // A start-up routine may keep a jump to `main` after its last call, and pass on that jump's
@@ -19,6 +20,23 @@ static bool is_thunk(const struct function *function, uint32_t index) {
          next->target - function->address >= function->end - function->address;
 }
 
+static bool jumps_indirectly(const struct function *function) {
+  vector_each (instruction, &function->instructions)
+    if (instruction->kind == KIND_INDIRECT_JUMP)
+      return true;
+  return false;
+}
+
+// gccgo's `recover` compares a return address with a label a little after the call, where the
+// arguments have been popped. A computed goto would account for such a label.
+static bool marks_return(const struct function *function, uint32_t index) {
+  const struct instruction *items = function->instructions.items;
+  for (uint32_t i = index; i && items[index].address - items[i].address <= RETURN_SLACK; i--)
+    if (is_call(&items[i - 1]))
+      return i == index || !jumps_indirectly(function);
+  return false;
+}
+
 // A bare word of data may be a number, so that counts only where it would be a return address.
 static enum skip_reason why_named(const struct function *function,
                                   const struct reference *reference) {
@@ -29,8 +47,9 @@ static enum skip_reason why_named(const struct function *function,
   bool is_formed = reference->kind == REFERENCE_ADDRESS ||
                    (reference->kind == REFERENCE_FIXED && reference->source);
   if (reference->source >= function->address && reference->source < function->end)
-    return is_formed && follows_call && !is_thunk(function, index) ? SKIP_RETURN_ADDRESS_FORMED
-                                                                   : SKIP_NONE;
+    return is_formed && marks_return(function, index) && !is_thunk(function, index)
+               ? SKIP_RETURN_ADDRESS_FORMED
+               : SKIP_NONE;
   bool in_data = reference->kind == REFERENCE_POINTER ||
                  (reference->kind == REFERENCE_FIXED && !reference->source);
   if (in_data && follows_call)
@@ -38,13 +57,6 @@ static enum skip_reason why_named(const struct function *function,
   bool sure = reference->kind == REFERENCE_POINTER || reference->kind == REFERENCE_ADDRESS ||
               (is_formed && reference->target % ROUND_NUMBER);
   return sure && function->block_of[index] != NO_INDEX ? SKIP_INSTRUCTION_NAMED : SKIP_NONE;
-}
-
-static bool jumps_indirectly(const struct function *function) {
-  vector_each (instruction, &function->instructions)
-    if (instruction->kind == KIND_INDIRECT_JUMP)
-      return true;
-  return false;
 }
 
 static bool is_followed_by_padding(const struct function *function) {
