@@ -441,12 +441,12 @@ static void find_thread_variable(struct walk *walk, struct gifts *gifts) {
 }
 
 // Rust's backtraces start above a function that passes its own address, which is then compared with
-// the start of each frame's function.
+// the start of each frame's function. It is the first argument, or follows the result's address.
 static void note_own_address(struct walk *walk, const struct value *target) {
   const struct input *input = walk->flow->input;
   uint32_t region = input_region_at(input, walk->state.address);
   uint64_t own = region == NO_INDEX ? 0 : input->regions.items[region].address;
-  for (unsigned i = 0; i < FOLLOWED_ARGUMENTS && target->origin != own; i++) {
+  for (unsigned i = 0; i < 2 && target->origin != own; i++) {
     struct value argument = state_get(&walk->state, walk->hooks->arguments[i]);
     if (is_plain(&argument, VALUE_ADDRESS) && amount_of(&argument) == own)
       note_use(walk, USED_AS_BOUND, argument, (struct value){0}, 1);

@@ -18,4 +18,4 @@ awk -F '["<>]' '
   /^fsync/ { synced[$2] = 1 }
   /^rename/ && !/\/cache\// { for (i = 2; i <= NF; i++) if ($i ~ /files\/|\.bfarm-/) { print synced[$i] + 0; break } }
 ' trace.* | sort | uniq -c | xargs >renames
-expect_equal "$(cat renames)" "7 1" "the count of renames (outputs, receipts, report), by whether they were synced,"
+expect_equal "$(cat renames)" "8 1" "the count of renames (outputs, receipts, the way to them, report), by whether they were synced,"

@@ -14,7 +14,9 @@ inline() {
 }
 
 # guessed PROGRAM: the function that the pointer is compared with, if any.
-guessed() { tool objdump -d "$1" | sed -nE 's/.*lea .*%r11 .*<([a-z]+).*/\1/p' | sort -u; }
+guessed() {
+  tool objdump -d "$1" | { grep -A1 'mov .*,-0x8(%rsp)' || true; } | sed -nE 's/.*lea .*<([a-z]+).*/\1/p' | sort -u
+}
 
 # fdata PROFILE: its records, as `FUNCTION+OFFSET FUNCTION+OFFSET COUNT`.
 fdata() {
