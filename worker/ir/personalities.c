@@ -1,7 +1,7 @@
 // Which routine reads a function's exception table. Those of C, C++, Objective-C, Ada, gccgo and
 // Rust read the whole format. Others know only what their own compiler writes: LDC's and Crystal's
-// take no base for landing pads, and all of D's tell functions apart by the addresses of their
-// tables.
+// take no base for landing pads, nor does compiler-rt's for C, and all of D's tell functions apart
+// by the addresses of their tables.
 #include "worker/ir/input.h"
 
 #include <string.h>
@@ -83,6 +83,12 @@ static bool holds_only_general_runtimes(const struct image *image) {
          !has_any_text(image, foreign, COUNT_OF(foreign));
 }
 
+// It has the name of libgcc's routine, and is linked into the image. Only its messages differ.
+static bool holds_routine_of_compiler_rt(const struct image *image) {
+  static const char *const source[] = {"gcc_personality_v0.c"};
+  return has_any_text(image, source, COUNT_OF(source));
+}
+
 // The survey has read the same tables, so reading them cannot fail here.
 static void judge_personalities(struct input *input) {
   struct arena scratch = {0};
@@ -91,12 +97,13 @@ static void judge_personalities(struct input *input) {
   bool is_read = image_symbols(tables.image, SHT_DYNSYM, &scratch, &tables.exported, &ignored) &&
                  image_symbols(tables.image, SHT_SYMTAB, &scratch, &tables.symbols, &ignored) &&
                  image_relocations(tables.image, &scratch, &tables.relocations, &ignored);
+  bool may_be_general = is_read && !holds_routine_of_compiler_rt(tables.image);
   enum standing unnamed = UNNAMED;
   const struct cie *previous = NULL;
   enum standing standing = FOREIGN;
   input->has_general_personality = arena_new_array(&input->arena, bool, input->frames.cies.count);
   vector_each (cie, &input->frames.cies) {
-    if (!is_read || !cie->personality)
+    if (!may_be_general || !cie->personality)
       continue;
     if (!previous || previous->personality != cie->personality)
       standing = standing_of(&tables, cie);

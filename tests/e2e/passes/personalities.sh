@@ -65,10 +65,14 @@ is_split() {
 compile library/libroutine.so -shared -fPIC -DROUTINE=own_personality -lstdc++ <routine.c
 echo 'const char message[] = "RUST_BACKTRACE";' >rust.c
 echo 'const char other_message[] = "dwarfeh(%u) fatal error";' >d.c
+echo 'const char source[] = "compiler-rt/lib/builtins/gcc_personality_v0.c";' >compiler-rt.c
 
 stays_plain named routine.c rust.c
 stays_plain stripped routine.c -s -no-pie
 stays_plain mixed routine.c rust.c d.c -s
 stays_plain imported rust.c -s -Llibrary -lroutine "-Wl,-rpath,$PWD/library"
+stays_plain builtins routine.c rust.c compiler-rt.c -s
+build namesake __gcc_personality_v0 routine.c compiler-rt.c
+same_behaviour namesake/program namesake.optimized/program
 is_split known __gxx_personality_noting routine.c -no-pie
 is_split known-by-text own_personality routine.c rust.c -s
