@@ -134,7 +134,7 @@ static void name_range(struct namer *namer, const struct span *span, uint64_t ad
   }
   vector_push(namer->container->arena, &names->entries,
               {.st_name = old.st_name,
-               .st_info = ELF64_ST_INFO(namer->binding, STT_NOTYPE),
+               .st_info = (unsigned char)ELF64_ST_INFO(namer->binding, STT_NOTYPE),
                .st_value = address,
                .st_size = size});
 }
