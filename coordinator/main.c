@@ -3,17 +3,17 @@
 #include <string.h>
 
 #include "common/base/numbers.h"
+#include "common/base/version.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/descriptors.h"
+#include "coordinator/cli/html/command.h"
 #include "coordinator/cli/init.h"
+#include "coordinator/cli/inspect/command.h"
+#include "coordinator/cli/jobs.h"
 #include "coordinator/cli/merge.h"
+#include "coordinator/cli/profile.h"
 #include "coordinator/cli/submit.h"
-#include "coordinator/cli/version.h"
-#include "coordinator/html/command.h"
-#include "coordinator/inspect/command.h"
-#include "coordinator/manifest/suggest.h"
-#include "coordinator/profile/command.h"
-#include "coordinator/service/commands.h"
+#include "coordinator/text/suggest.h"
 #include "worker/worker.h"
 
 static int worker_command(int argc, char **argv) {

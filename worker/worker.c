@@ -5,9 +5,9 @@
 #include <malloc.h>
 #include <string.h>
 
+#include "worker/counts/fingerprint.h"
 #include "worker/inspect/inspect.h"
 #include "worker/passes/passes.h"
-#include "worker/profile/fingerprint.h"
 #include "worker/serve.h"
 #include "worker/survey/survey.h"
 #include "worker/verify/verify.h"

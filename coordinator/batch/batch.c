@@ -19,7 +19,7 @@
 #include "coordinator/manifest/version_suffix.h"
 #include "coordinator/report/merge.h"
 #include "coordinator/report/summary.h"
-#include "coordinator/training/training.h"
+#include "coordinator/trial/training.h"
 
 enum {
   MEGABYTE_SHIFT = 20,

@@ -4,10 +4,10 @@
 
 #include <stdatomic.h>
 
-#include "coordinator/batch/observer.h"
 #include "coordinator/manifest/manifest.h"
-#include "coordinator/output/part.h"
 #include "coordinator/pool/pool.h"
+#include "coordinator/report/observer.h"
+#include "coordinator/store/part.h"
 
 // Zero means the default for each number.
 struct batch_request {

@@ -4,8 +4,8 @@
 
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
-#include "coordinator/manifest/json.h"
 #include "coordinator/profile/load.h"
+#include "coordinator/text/json.h"
 
 enum {
   HASH_DIGITS = 16,

@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 #include "coordinator/batch/find.h"
-#include "coordinator/output/part.h"
+#include "coordinator/store/part.h"
 
 struct part_record {
   struct part part;

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "common/elf/checksum_file.h"
-#include "coordinator/debug/debug.h"
 #include "coordinator/files/extended.h"
 #include "coordinator/files/folder.h"
+#include "coordinator/image/debug/debug.h"
 
 bool own_build_digest(struct digest *digest, struct error *error) {
   return file_digest_at("/proc/self/exe", digest, error) ||

@@ -1,7 +1,7 @@
 // Digests that say when earlier work still applies.
 #pragma once
 
-#include "coordinator/pipeline/pipeline.h"
+#include "coordinator/image/pipeline.h"
 
 // Of the running executable: another build of bfarm may write other bytes.
 bool own_build_digest(struct digest *digest, struct error *error);

@@ -9,8 +9,8 @@
 #include "coordinator/files/path.h"
 #include "coordinator/report/merge.h"
 #include "coordinator/report/summary.h"
-#include "coordinator/training/kept.h"
-#include "coordinator/training/training.h"
+#include "coordinator/trial/kept.h"
+#include "coordinator/trial/training.h"
 
 #define MERGED_HEADER "bfarm merged parts 1\n"
 

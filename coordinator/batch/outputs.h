@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/batch/state.h"
-#include "coordinator/output/publisher.h"
+#include "coordinator/store/publisher.h"
 
 // Opens the site, waits for other runs that write there, and reads the receipts.
 bool take_turn(struct batch *batch, struct error *error);

@@ -11,7 +11,7 @@
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/manifest/version_suffix.h"
-#include "coordinator/output/attributes.h"
+#include "coordinator/store/attributes.h"
 
 enum {
   COMPRESSOR_MEMORY = 64 << 20,

@@ -4,7 +4,7 @@
 #include "common/base/digest.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
-#include "coordinator/ownership/mark.h"
+#include "coordinator/store/ownership/mark.h"
 
 #define MAGIC "BFOTHER1"
 

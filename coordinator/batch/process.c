@@ -9,12 +9,12 @@
 #include "coordinator/batch/outputs.h"
 #include "coordinator/batch/schedule.h"
 #include "coordinator/batch/settings.h"
-#include "coordinator/cache/result.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/guard.h"
 #include "coordinator/files/path.h"
-#include "coordinator/output/attributes.h"
 #include "coordinator/report/summary.h"
+#include "coordinator/store/attributes.h"
+#include "coordinator/store/result.h"
 
 enum {
   MEMORY_PER_IMAGE = 4 << 20,   // What the coordinator holds for any image in flight.

@@ -5,11 +5,11 @@
 
 #include "coordinator/batch/batch.h"
 #include "coordinator/batch/find.h"
-#include "coordinator/cache/cache.h"
-#include "coordinator/output/sweep.h"
-#include "coordinator/output/workspace.h"
-#include "coordinator/package/deb.h"
 #include "coordinator/report/report.h"
+#include "coordinator/source/deb/deb.h"
+#include "coordinator/store/cache.h"
+#include "coordinator/store/sweep.h"
+#include "coordinator/store/workspace.h"
 
 #define CHANGED_REASON "it changed while bfarm was reading it; run the batch again"
 #define EXCLUDED_REASON "the manifest excludes it"

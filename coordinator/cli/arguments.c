@@ -10,7 +10,7 @@
 
 #include "common/base/bytes.h"
 #include "coordinator/cli/terminal.h"
-#include "coordinator/manifest/suggest.h"
+#include "coordinator/text/suggest.h"
 
 enum {
   FIRST_LONG_CODE = 256, // getopt's code for an option with no letter is this plus its index.

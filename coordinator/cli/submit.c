@@ -9,8 +9,8 @@
 #include "coordinator/batch/batch.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/interrupts.h"
+#include "coordinator/cli/jobs.h"
 #include "coordinator/cli/terminal.h"
-#include "coordinator/service/commands.h"
 
 enum {
   MOST_JOBS = 4096,

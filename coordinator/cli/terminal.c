@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <uv.h>
 
-#include "coordinator/manifest/json.h"
+#include "coordinator/text/json.h"
 
 #define ERASE_LINE "\r\033[K"
 #define WRAP_OFF "\033[?7l"

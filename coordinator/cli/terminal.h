@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "coordinator/batch/observer.h"
+#include "coordinator/report/observer.h"
 
 struct terminal {
   bool quiet; // Show warnings and errors only.

@@ -7,9 +7,9 @@
 #include "common/base/numbers.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
-#include "coordinator/manifest/json.h"
-#include "coordinator/manifest/suggest.h"
 #include "coordinator/manifest/version_suffix.h"
+#include "coordinator/text/json.h"
+#include "coordinator/text/suggest.h"
 
 enum {
   DEFAULT_CACHE_MEGABYTES = 4096,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/elf/image.h"
-#include "coordinator/profile/recording.h"
+#include "coordinator/profile/recording/recording.h"
 
 struct build_search {
   text_vector given; // Programs and libraries that the user named.

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "common/model/address_map.h"
-#include "coordinator/ownership/mark.h"
 #include "coordinator/profile/formats/bolt.h"
 #include "coordinator/profile/selection.h"
 #include "coordinator/profile/store.h"
+#include "coordinator/store/ownership/mark.h"
 
 static bool is_text_profile(struct bytes start) {
   return is_fdata(start) || is_preaggregated(start);

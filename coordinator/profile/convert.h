@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/pool/pool.h"
-#include "coordinator/profile/recording.h"
+#include "coordinator/profile/recording/recording.h"
 
 enum output_format {
   FORMAT_STORED,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "coordinator/profile/recording.h"
+#include "coordinator/profile/recording/recording.h"
 
 struct profile_file {
   const char *path;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/profile/profiles.h"
-#include "coordinator/profile/recording.h"
+#include "coordinator/profile/recording/recording.h"
 
 // From the weakest to the strongest.
 enum relation {

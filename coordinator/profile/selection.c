@@ -1,8 +1,8 @@
 #include "coordinator/profile/selection.h"
 
 #include "coordinator/profile/builds.h"
-#include "coordinator/profile/outlines.h"
 #include "coordinator/profile/quality.h"
+#include "coordinator/profile/recording/outlines.h"
 #include "coordinator/profile/relation.h"
 #include "coordinator/profile/stale/carry.h"
 

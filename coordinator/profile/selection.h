@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/profile/profiles.h"
-#include "coordinator/profile/recording.h"
+#include "coordinator/profile/recording/recording.h"
 
 // `used` gets the recordings that are about the image. Everything new lives in `arena`.
 bool select_counts(const recording_vector *recordings, const struct profile_subject *subject,

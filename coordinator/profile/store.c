@@ -1,8 +1,8 @@
 #include "coordinator/profile/store.h"
 
-#include "coordinator/ownership/mark.h"
 #include "coordinator/profile/formats/stored.h"
-#include "coordinator/profile/outlines.h"
+#include "coordinator/profile/recording/outlines.h"
+#include "coordinator/store/ownership/mark.h"
 
 static const struct mark stored_mark = {"a stored profile", .start = STORED_MAGIC};
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/pool/pool.h"
-#include "coordinator/profile/recording.h"
+#include "coordinator/profile/recording/recording.h"
 
 // Gives each recording whose build was found the outlines that it lacks.
 bool add_outlines(struct profile *profile, struct pool_client *workers, struct error *error);

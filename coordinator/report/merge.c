@@ -6,7 +6,7 @@
 
 #include "common/base/numbers.h"
 #include "coordinator/files/folder.h"
-#include "coordinator/manifest/json.h"
+#include "coordinator/text/json.h"
 
 #define REPORT_SIZE_LIMIT ((size_t)INT32_MAX)
 

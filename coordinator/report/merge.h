@@ -1,8 +1,8 @@
 // Joins the reports of a batch that was divided with --part into the one that a single run writes.
 #pragma once
 
-#include "coordinator/output/part.h"
 #include "coordinator/report/report.h"
+#include "coordinator/store/part.h"
 
 // "out.report.json" becomes "out.report.part-2-of-8.json".
 const char *part_report_path(const char *report, struct part part, struct arena *arena);

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "common/base/numbers.h"
-#include "coordinator/cli/version.h"
-#include "coordinator/manifest/json.h"
+#include "common/base/version.h"
 #include "coordinator/manifest/manifest.h"
-#include "coordinator/output/site.h"
+#include "coordinator/store/site.h"
+#include "coordinator/text/json.h"
 
 #define DUMP_FLAGS JSON_REAL_PRECISION(6)
 #define REPORT_END "\n  ]\n}\n"

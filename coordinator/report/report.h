@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
-#include "coordinator/ownership/mark.h"
-#include "coordinator/pipeline/pipeline.h"
+#include "coordinator/store/ownership/mark.h"
+#include "coordinator/store/result.h"
 
 enum {
   REPORT_VERSION = 1,

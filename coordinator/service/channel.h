@@ -6,7 +6,7 @@
 
 #include "common/base/arena.h"
 #include "common/base/error.h"
-#include "coordinator/batch/observer.h"
+#include "coordinator/report/observer.h"
 
 enum {
   SERVICE_VERSION = 1,

@@ -11,7 +11,7 @@
 #include "common/base/numbers.h"
 #include "common/base/vector.h"
 #include "coordinator/cli/terminal.h"
-#include "coordinator/ownership/mark.h"
+#include "coordinator/store/ownership/mark.h"
 
 enum {
   MOST_CONNECTIONS = 256,         // Further ones wait in the socket's backlog.

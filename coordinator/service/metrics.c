@@ -4,9 +4,9 @@
 #include <time.h>
 
 #include "common/base/numbers.h"
-#include "coordinator/manifest/json.h"
 #include "coordinator/service/channel.h"
 #include "coordinator/service/service.h"
+#include "coordinator/text/json.h"
 
 #define append(page, ...) append_text((page), arena_format((page)->arena, __VA_ARGS__))
 

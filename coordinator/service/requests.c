@@ -6,10 +6,10 @@
 
 #include "common/base/numbers.h"
 #include "coordinator/files/folder.h"
-#include "coordinator/manifest/json.h"
 #include "coordinator/manifest/manifest.h"
 #include "coordinator/service/channel.h"
 #include "coordinator/service/service.h"
+#include "coordinator/text/json.h"
 
 enum {
   WAIT_SECONDS = 5,

@@ -6,9 +6,9 @@
 
 #include "coordinator/batch/batch.h"
 #include "coordinator/cli/terminal.h"
-#include "coordinator/manifest/json.h"
 #include "coordinator/service/channel.h"
 #include "coordinator/service/service.h"
+#include "coordinator/text/json.h"
 
 enum {
   QUEUE_RETRY_SECONDS = 5,

@@ -11,14 +11,14 @@
 #include "coordinator/batch/schedule.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/interrupts.h"
+#include "coordinator/cli/jobs.h"
 #include "coordinator/cli/terminal.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
-#include "coordinator/manifest/json.h"
 #include "coordinator/service/channel.h"
-#include "coordinator/service/commands.h"
 #include "coordinator/service/listener.h"
 #include "coordinator/service/tenure.h"
+#include "coordinator/text/json.h"
 
 enum {
   MOST_WORKERS = 4096,

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/numbers.h"
-#include "coordinator/ownership/mark.h"
+#include "coordinator/store/ownership/mark.h"
 
 enum {
   // A service that has just been killed takes a moment to go.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/bytes.h"
-#include "coordinator/pipeline/pipeline.h"
+#include "coordinator/image/pipeline.h"
 
 // Whether the parser accepted the bytes.
 bool fuzz_once(struct bytes bytes);

@@ -1,6 +1,6 @@
 // AArch64 decoding against capstone and known encodings, and the limits of branches and fix-ups.
 // tests/e2e/aarch64/effects.sh checks register effects, by running instructions.
-#include "coordinator/link/target.h"
+#include "coordinator/image/link/target.h"
 #include "worker/aarch64/target.h"
 
 #include <setjmp.h>

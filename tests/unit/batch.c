@@ -13,7 +13,7 @@
 #include "coordinator/files/folder.h"
 #include "coordinator/files/guard.h"
 #include "coordinator/files/path.h"
-#include "coordinator/package/control.h"
+#include "coordinator/source/deb/control.h"
 
 #undef fail
 #include <cmocka.h>

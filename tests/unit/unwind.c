@@ -15,7 +15,7 @@
 #include "common/unwind/exceptions.h"
 #include "common/unwind/pointers.h"
 #include "common/unwind/states.h"
-#include "coordinator/link/eh_frame.h"
+#include "coordinator/image/link/eh_frame.h"
 
 #define BYTES(...)                                                                                 \
   ((struct bytes){(const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__})})

@@ -5,7 +5,7 @@
 //
 // Against either, the linker moves the last instruction to a veneer, which jumps back. A copy that
 // went there would run on in old code, so it gets the instruction back. The copy then avoids 843419
-// by its place (coordinator/link/aarch64.c), and 835769 by a nop.
+// by its place (coordinator/image/link/aarch64.c), and 835769 by a nop.
 #include "worker/aarch64/emit.h"
 
 static struct instruction decode_word(struct bytes code, size_t offset, uint64_t start) {

@@ -1,8 +1,8 @@
 #include "worker/inspect/inspect.h"
 
+#include "worker/counts/counts.h"
 #include "worker/ir/target.h"
 #include "worker/passes/passes.h"
-#include "worker/profile/counts.h"
 
 enum {
   STUB_INSTRUCTIONS = 2, // A landing marker may come before a stub's jump.

@@ -6,10 +6,10 @@
 #include "worker/passes/passes.h"
 
 #include "common/profile/counts_file.h"
+#include "worker/counts/fingerprint.h"
 #include "worker/ir/dataflow.h"
 #include "worker/ir/target.h"
 #include "worker/passes/pointer_calls.h"
-#include "worker/profile/fingerprint.h"
 
 // Rough cycles.
 enum {

@@ -3,8 +3,8 @@
 // Error paths, cleanups and early exits are like that, and make up much of all cold code.
 #include "worker/passes/passes.h"
 
+#include "worker/counts/counts.h"
 #include "worker/ir/target.h"
-#include "worker/profile/counts.h"
 
 enum {
   MOST_HOT_BYTES = 512,

@@ -1,7 +1,7 @@
 // One function's way through the passes.
 #include "worker/passes/passes.h"
 
-#include "worker/profile/counts.h"
+#include "worker/counts/counts.h"
 
 void prepare_function(struct function *function, struct fragment *fragment) {
   apply_counts(function);

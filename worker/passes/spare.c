@@ -3,7 +3,7 @@
 // their copies save no more than that. Such calls are left to run the original.
 #include "worker/passes/passes.h"
 
-#include "worker/profile/counts.h"
+#include "worker/counts/counts.h"
 
 enum {
   // Fewer calls say little of a function's usual path, and their jumps cost nothing.

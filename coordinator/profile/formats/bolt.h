@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/elf/image.h"
-#include "coordinator/profile/recording.h"
+#include "coordinator/profile/recording/recording.h"
 
 // Each judges by the first line.
 bool is_fdata(struct bytes text);

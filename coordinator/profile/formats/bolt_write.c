@@ -4,8 +4,8 @@
 
 #include "coordinator/profile/formats/bolt.h"
 #include "coordinator/profile/formats/bolt_names.h"
-#include "coordinator/profile/outlines.h"
-#include "coordinator/profile/tallies.h"
+#include "coordinator/profile/recording/outlines.h"
+#include "coordinator/profile/recording/tallies.h"
 
 // For numbers and fixed words only.
 __attribute__((format(printf, 2, 3))) static void print(struct buffer *out, const char *format,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "coordinator/profile/recording.h"
+#include "coordinator/profile/recording/recording.h"
 
 #define STORED_MAGIC "BFARMPRF"
 #define STORED_VERSION 2

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/profile/perf/tally.h"
-#include "coordinator/profile/recording.h"
+#include "coordinator/profile/recording/recording.h"
 
 struct sampled_file {
   const char *path;

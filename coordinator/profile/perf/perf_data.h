@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "coordinator/profile/recording.h"
+#include "coordinator/profile/recording/recording.h"
 
 // Whether a file that starts like this is perf's, though perhaps of a kind that cannot be read.
 bool is_perf_data(struct bytes start);

@@ -1,9 +1,9 @@
 #include "coordinator/profile/stale/carry.h"
 
-#include "coordinator/profile/outlines.h"
+#include "coordinator/profile/recording/outlines.h"
+#include "coordinator/profile/recording/tallies.h"
 #include "coordinator/profile/stale/blocks.h"
 #include "coordinator/profile/stale/functions.h"
-#include "coordinator/profile/tallies.h"
 
 struct builds {
   const outlined_function_vector *old;

@@ -5,7 +5,7 @@
 
 #include "common/model/address_map.h"
 #include "common/unwind/exceptions.h"
-#include "coordinator/container/container.h"
+#include "coordinator/image/output/container.h"
 #include "worker/ir/target.h"
 
 struct output {

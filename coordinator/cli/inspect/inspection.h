@@ -1,0 +1,54 @@
+// One run of `bfarm inspect`, and what its parts share. Everything lives in `arena`.
+//
+// There are up to two files: an original and an output. Given an original alone, a trial rewrite
+// into memory supplies the output, so that no answer is a guess at what `bfarm submit` would do.
+#pragma once
+
+#include <jansson.h>
+
+#include "coordinator/cli/inspect/subject.h"
+#include "coordinator/image/pipeline.h"
+#include "coordinator/profile/profiles.h"
+
+enum inspection_format {
+  INSPECT_TEXT,
+  INSPECT_JSON,
+  INSPECT_DOT,
+};
+
+// The version of the JSON that is printed: schemas/inspect.schema.json.
+#define INSPECT_VERSION 1
+
+struct inspection {
+  struct arena arena;
+  struct error error;
+  struct pool_client *workers;
+  enum inspection_format format;
+  bool color;
+
+  struct subject *file;     // The one that the user asked about: one of the next two.
+  struct subject *original; // Or NULL.
+  struct subject *output;   // Or NULL.
+
+  bool has_profile;
+  struct image_profile profile;
+
+  int trial_file; // Or -1.
+  struct image_result trial;
+};
+
+// trial.c. Both need the original. The second fills in `trial`, and `output` if there is one. With
+// a profile it optimizes; without, it moves every function that it can.
+bool load_profile(struct inspection *inspection, const text_vector *patterns, unsigned threads);
+bool try_rewriting(struct inspection *inspection);
+
+// Each prints its answer, or fails with `error` set.
+bool inspect_overview(struct inspection *inspection);
+bool inspect_function(struct inspection *inspection, const char *place);
+// `places` are separated by commas or spaces. `base` is where the file was loaded, or zero.
+bool inspect_addresses(struct inspection *inspection, const char *places, uint64_t base);
+
+// Names come from the original if it is at hand: it keeps those that an output moved.
+static inline const struct subject *naming_subject(const struct inspection *inspection) {
+  return inspection->original ? inspection->original : inspection->file;
+}

@@ -1,0 +1,262 @@
+#include "coordinator/cli/inspect/subject.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "coordinator/files/path.h"
+#include "coordinator/image/debug/sections.h"
+#include "coordinator/image/debug/separate.h"
+#include "coordinator/text/suggest.h"
+
+// An output's name for old code whose entry jumps to the copy.
+#define OLD_CODE_SUFFIX ".original"
+#define HEX_DIGITS "0123456789abcdefABCDEF"
+
+enum {
+  MOST_HEX_DIGITS = 16,
+  MOST_LISTED_MATCHES = 6,
+};
+
+static bool read_map(struct subject *subject, struct error *error) {
+  subject->is_output = image_section_named(&subject->image, ADDRESS_MAP_SECTION);
+  if (!subject->is_output)
+    return true;
+  if (!address_map_read(&subject->image, &subject->arena, &subject->map, error))
+    return false;
+  subject->index = map_index_build(&subject->map, &subject->arena);
+  return true;
+}
+
+// Names are a convenience, so damage in them is passed over.
+static void read_names(struct subject *subject) {
+  struct arena *arena = &subject->arena;
+  const struct image_job job = {
+      .image = &subject->image, .root = "/", .path = subject->name.path + 1};
+  struct error objection;
+  subject->has_debug_file = debug_file_open(&job, arena, &subject->debug, &objection);
+  bool use_debug = subject->has_debug_file && image_section_of_type(&subject->debug, SHT_SYMTAB);
+  subject->names = function_names(use_debug ? &subject->debug : &subject->image, arena);
+  struct error ignored;
+  if (!image_relocations(&subject->image, arena, &subject->relocations, &ignored) ||
+      !image_symbols(&subject->image, SHT_DYNSYM, arena, &subject->imports, &ignored))
+    subject->relocations.count = 0;
+}
+
+bool subject_open(const char *path, const char *absolute, struct subject *subject,
+                  struct error *error) {
+  *subject = (struct subject){.path = path};
+  char resolved[PATH_MAX];
+  if (!absolute && !(absolute = realpath(path, resolved)))
+    return fail_errno(error, "%s", path);
+  if (!image_open(absolute, &subject->image, error))
+    return fail_within(error, "%s", path);
+  subject->name.path = arena_text(&subject->arena, absolute);
+  if (!file_digest(subject->image.file.descriptor, &subject->name.digest, error) ||
+      (!subject->image.debug_only && !read_map(subject, error))) {
+    subject_close(subject);
+    return fail_within(error, "%s", path);
+  }
+  read_names(subject);
+  return true;
+}
+
+void subject_close(struct subject *subject) {
+  if (subject->has_debug_file)
+    image_close(&subject->debug);
+  image_close(&subject->image);
+  arena_release(&subject->arena);
+}
+
+uint64_t subject_original(const struct subject *subject, uint64_t address) {
+  const struct mapped_function *function = NULL;
+  struct run run;
+  bool is_copy = subject->is_output && map_index_find(subject->index, address, &function, &run);
+  return is_copy ? run_original(&run, address) : address;
+}
+
+const struct mapped_function *subject_moved_function(const struct subject *subject,
+                                                     uint64_t address) {
+  size_t after = vector_lower_bound(&subject->map.functions, add_saturating(address, 1));
+  const struct mapped_function *function = after ? &subject->map.functions.items[after - 1] : NULL;
+  return function && address - function->original < function->original_size ? function : NULL;
+}
+
+const struct mapped_patch *subject_patch_in(const struct subject *subject, uint64_t address,
+                                            uint64_t size) {
+  size_t after = vector_lower_bound(&subject->map.patches, add_saturating(address, size));
+  const struct mapped_patch *patch = after ? &subject->map.patches.items[after - 1] : NULL;
+  return patch && patch->address + patch->size > address ? patch : NULL;
+}
+
+// Without a symbol version, or the mark of old code.
+static size_t plain_length(const char *name) {
+  size_t length = strcspn(name, "@");
+  size_t suffix = strlen(OLD_CODE_SUFFIX);
+  bool is_old = length > suffix && !strncmp(name + length - suffix, OLD_CODE_SUFFIX, suffix);
+  return is_old ? length - suffix : length;
+}
+
+const char *subject_symbol_at(const struct subject *subject, uint64_t address,
+                              struct arena *arena) {
+  const struct function_name *name = function_name_around(&subject->names, address);
+  if (!name)
+    return NULL;
+  const char *text = arena_format(arena, "%.*s", (int)plain_length(name->text), name->text);
+  if (address == name->address)
+    return text;
+  return arena_format(arena, "%s+%#" PRIx64, text, address - name->address);
+}
+
+const char *subject_import_at(const struct subject *subject, uint64_t slot) {
+  size_t index = vector_lower_bound(&subject->relocations, slot);
+  if (index == subject->relocations.count)
+    return NULL;
+  const struct relocation *relocation = &subject->relocations.items[index];
+  if (relocation->slot != slot || !relocation->symbol ||
+      relocation->symbol >= subject->imports.count)
+    return NULL;
+  return subject->imports.items[relocation->symbol].name;
+}
+
+// Units are searched one by one, since clang writes no .debug_aranges.
+static Dwarf_Line *find_line(Dwarf *reader, uint64_t address) {
+  Dwarf_CU *unit = NULL;
+  Dwarf_Die top;
+  uint8_t type = 0;
+  while (!dwarf_get_units(reader, unit, &unit, NULL, &type, &top, NULL))
+    if ((type == DW_UT_compile || type == DW_UT_skeleton) && dwarf_haspc(&top, address) > 0)
+      return dwarf_getsrc_die(&top, address);
+  return NULL;
+}
+
+const char *subject_line_at(const struct subject *subject, uint64_t address, struct arena *arena) {
+  const struct image *image = subject->has_debug_file ? &subject->debug : &subject->image;
+  if (!has_dwarf(image))
+    return NULL;
+  struct arena scratch = {0};
+  struct dwarf_sections sections;
+  struct error ignored;
+  Dwarf_Line *line = dwarf_sections_open(image, &scratch, &sections, &ignored)
+                         ? find_line(sections.reader, address)
+                         : NULL;
+  const char *source = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
+  int number = 0;
+  const char *text = source && !dwarf_lineno(line, &number) && number
+                         ? arena_format(arena, "%s:%d", source, number)
+                         : NULL;
+  dwarf_sections_close(&sections);
+  arena_release(&scratch);
+  return text;
+}
+
+bool parse_hexadecimal(const char *text, uint64_t *value) {
+  if (!strncasecmp(text, "0x", strlen("0x")))
+    text += strlen("0x");
+  size_t zeros = strspn(text, "0");
+  if (!*text || text[strspn(text, HEX_DIGITS)] || strlen(text + zeros) > MOST_HEX_DIGITS)
+    return false;
+  *value = strtoull(text, NULL, 16);
+  return true;
+}
+
+struct match {
+  uint64_t original;
+  uint64_t address;
+};
+
+struct name_search {
+  const struct subject *subject;
+  struct arena *arena;
+  struct suggestion suggestion;
+  VECTOR(struct match) matches;
+  text_vector containing; // Names that the given one is a part of, such as mangled ones.
+};
+
+// A function and its copy may bear one name. The copy wins, since that is what runs.
+static void add_match(struct name_search *search, uint64_t address) {
+  uint64_t original = subject_original(search->subject, address);
+  vector_each (match, &search->matches)
+    if (match->original == original) {
+      match->address = max_u64(match->address, address);
+      return;
+    }
+  vector_push(search->arena, &search->matches, {original, address});
+}
+
+static void search_table(struct name_search *search, const struct image *image, uint32_t type) {
+  const char *given = search->suggestion.given;
+  symbol_vector symbols = {0};
+  struct error ignored;
+  if (!image_symbols(image, type, search->arena, &symbols, &ignored))
+    return;
+  vector_each (symbol, &symbols) {
+    if (symbol->section == SHN_UNDEF || (symbol->type != STT_FUNC && symbol->type != STT_GNU_IFUNC))
+      continue;
+    if (!strncmp(symbol->name, given, strlen(given)) && strchr("@", symbol->name[strlen(given)]))
+      add_match(search, symbol->address);
+    else if (strstr(symbol->name, given) && !strstr(symbol->name, OLD_CODE_SUFFIX))
+      vector_push(search->arena, &search->containing, symbol->name);
+    else
+      suggestion_offer(&search->suggestion, symbol->name);
+  }
+}
+
+static const char *join_some(const text_vector *texts, struct arena *arena) {
+  const char *joined = texts->items[0];
+  for (size_t i = 1; i < min_u64(texts->count, MOST_LISTED_MATCHES); i++)
+    joined = arena_format(arena, "%s, %s", joined, texts->items[i]);
+  return texts->count > MOST_LISTED_MATCHES
+             ? arena_format(arena, "%s and %zu more", joined, texts->count - MOST_LISTED_MATCHES)
+             : joined;
+}
+
+static bool explain_search(struct name_search *search, struct error *error) {
+  const char *given = search->suggestion.given;
+  struct arena *arena = search->arena;
+  text_vector addresses = {0};
+  vector_each (match, &search->matches)
+    vector_push(arena, &addresses, arena_format(arena, "%#" PRIx64, match->original));
+  if (addresses.count)
+    return fail(error, "%zu functions are named %s; give one's address: %s", addresses.count, given,
+                join_some(&addresses, arena));
+  texts_sort(&search->containing);
+  const char *hint = "";
+  if (search->containing.count)
+    hint = arena_format(arena, "; similar names: %s", join_some(&search->containing, arena));
+  else if (search->suggestion.nearest)
+    hint = arena_format(arena, "; did you mean %s?", search->suggestion.nearest);
+  else if (!image_section_of_type(&search->subject->image, SHT_SYMTAB))
+    hint = "; the file is stripped, so give an address";
+  return fail(error, "no function is named %s%s", given, hint);
+}
+
+bool subject_find(const struct subject *subject, const char *place, struct arena *arena,
+                  uint64_t *address, struct error *error) {
+  if (*place == '0' && parse_hexadecimal(place, address))
+    return true;
+  const char *plus = strrchr(place, '+');
+  uint64_t offset = 0;
+  const char *name = plus && parse_hexadecimal(plus + 1, &offset)
+                         ? arena_format(arena, "%.*s", (int)(plus - place), place)
+                         : place;
+  *address = offset;
+  // backtrace_symbols() writes "+0x1a2b" where it has no name.
+  if (!*name)
+    return plus || fail(error, "give a function's name or an address");
+
+  struct name_search search = {subject, arena, .suggestion.given = name};
+  search_table(&search, &subject->image, SHT_SYMTAB);
+  search_table(&search, &subject->image, SHT_DYNSYM);
+  if (subject->has_debug_file)
+    search_table(&search, &subject->debug, SHT_SYMTAB);
+  if (search.matches.count == 1) {
+    *address += search.matches.items[0].address;
+    return true;
+  }
+  // "add" and "face" are names first.
+  return (!search.matches.count && strpbrk(place, "0123456789") &&
+          parse_hexadecimal(place, address)) ||
+         explain_search(&search, error);
+}

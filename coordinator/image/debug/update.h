@@ -1,0 +1,16 @@
+// DWARF for the copies: each unit, function and inlined call covers both its old code and its new.
+#pragma once
+
+#include "common/writer/section_table.h"
+#include "coordinator/image/debug/translation.h"
+
+// What was left describing the old code alone.
+struct dwarf_gaps {
+  uint64_t entries;     // Had no room for a list of ranges.
+  uint64_t split_units; // Have their entries in .dwo files. Their lines are updated.
+};
+
+// Puts new versions of the sections of `source` into `table`, unless it fails.
+bool dwarf_update(const struct image *source, const struct translation *translation,
+                  struct arena *arena, struct section_table *table, struct dwarf_gaps *gaps,
+                  struct error *error);

@@ -1,0 +1,82 @@
+// What the survey and the scans found the program to do with its own bytes.
+#include "coordinator/image/image_work.h"
+
+enum {
+  MOST_MENTIONS = 256, // A variable that more instructions name is not searched for.
+};
+
+// The findings are in order of address, so each region is passed only once.
+static void skip_covered(region_vector *regions, const struct finding *finding, size_t *next) {
+  for (; *next < regions->count && regions->items[*next].address < finding->end; ++*next) {
+    struct region *region = &regions->items[*next];
+    if (!region->skip && region->address + region->size > finding->start)
+      region->skip = (uint32_t)finding->skip;
+  }
+}
+
+void apply_findings(struct image_work *work) {
+  finding_vector *findings = &work->findings;
+  // By every field, so that a function's reason does not depend on the order of replies.
+  vector_sort_by(findings, end);
+  vector_sort_by(findings, skip);
+  vector_sort(findings);
+  size_t next_region = 0;
+  size_t kept = 0;
+  vector_each (finding, findings) {
+    struct finding *last = kept ? &findings->items[kept - 1] : NULL;
+    if (finding->skip)
+      skip_covered(&work->regions, finding, &next_region);
+    else if (last && finding->start <= last->end)
+      last->end = max_u64(last->end, finding->end);
+    else
+      findings->items[kept++] = *finding;
+  }
+  findings->count = kept;
+}
+
+static variable_use_vector list_assignments(struct arena *arena, const variable_use_vector *uses) {
+  variable_use_vector all = {0};
+  vector_each (use, uses)
+    if (use->stored)
+      vector_push(arena, &all, {.address = use->address, .stored = use->stored});
+  vector_sort_by(&all, stored);
+  vector_sort(&all);
+  size_t kept = 0;
+  vector_each (use, &all)
+    if (!kept || use->address != all.items[kept - 1].address ||
+        use->stored != all.items[kept - 1].stored)
+      all.items[kept++] = *use;
+  all.count = kept;
+  return all;
+}
+
+// The number of assignments, if it names no variable that has one.
+static size_t first_named(const variable_use_vector *assignments, const struct variable_use *use) {
+  size_t next = vector_lower_bound(assignments, use->address);
+  return next < assignments->count && assignments->items[next].address - use->address < use->size
+             ? next
+             : assignments->count;
+}
+
+index_vector match_variables(struct image_work *work, variable_use_vector *uses) {
+  variable_use_vector assignments = list_assignments(work->arena, uses);
+  bool *may_read = arena_new_array(work->arena, bool, work->regions.count);
+  uint32_t *mentions = arena_new_array(work->arena, uint32_t, assignments.count);
+  vector_each (use, uses) {
+    size_t index = first_named(&assignments, use);
+    if (index < assignments.count)
+      mentions[index]++;
+  }
+  vector_each (use, uses) {
+    size_t index = first_named(&assignments, use);
+    if (index < assignments.count && mentions[index] <= MOST_MENTIONS &&
+        use->region < work->regions.count)
+      may_read[use->region] = true;
+  }
+  index_vector readers = {0};
+  for (uint32_t i = 0; i < work->regions.count; i++)
+    if (may_read[i])
+      vector_push(work->arena, &readers, i);
+  *uses = assignments;
+  return readers;
+}

@@ -1,0 +1,31 @@
+// One image from input to finished output: survey, plan, rewrite, link and verify.
+// It blocks, and runs on any thread. Finding images and publishing outputs are the batch's jobs.
+#pragma once
+
+#include "common/elf/image.h"
+#include "common/model/fragment.h"
+#include "coordinator/pool/pool.h"
+#include "coordinator/store/result.h"
+
+struct image_job {
+  const struct image *image;
+  struct image_name name;
+  struct options options;
+  const struct counts *counts; // In MODE_OPTIMIZE.
+  address_vector excluded;     // An address in each function to leave alone.
+  int output;                  // An empty file, open for reading and writing.
+  const char *output_path;     // Absolute. Workers open it to verify it.
+  // The tree in which to look for a separate debug file, the image's path in it, and an empty
+  // file for the output's own. -1 asks for none.
+  const char *root;
+  const char *path;
+  int debug_output;
+  unsigned threads; // How many the coordinator's own part may use. Zero means one.
+};
+
+// Has a worker open the image, which its survey would otherwise wait for. Trouble shows then.
+void announce_image(struct pool_client *workers, const struct image_name *name);
+
+// The result lives in `arena`. Unless it is STATUS_REWRITTEN, the output files are to be discarded.
+void rewrite_image(struct pool_client *workers, const struct image_job *job, struct arena *arena,
+                   struct image_result *result);

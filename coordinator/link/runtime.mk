@@ -1,7 +1,0 @@
-# The counting runtime's code, as the lists of bytes that runtime.c includes.
-$(BUILD)/coordinator/link/runtime/%.inc: $(BUILD)/worker/runtime/%.bin
-	@mkdir -p $(@D)
-	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
-
-$(BUILD)/coordinator/link/runtime.o tidy/coordinator/link/runtime.c: \
-  $(BUILD)/coordinator/link/runtime/x86_64.inc $(BUILD)/coordinator/link/runtime/aarch64.inc

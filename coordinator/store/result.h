@@ -1,0 +1,61 @@
+// What became of one image, as the cache keeps it and the report tells it.
+#pragma once
+
+#include "common/model/fragment.h"
+
+enum image_status {
+  STATUS_REWRITTEN,
+  STATUS_UNCHANGED,
+  STATUS_REFUSED,
+  STATUS_FAILED,
+};
+
+struct skipped_function {
+  uint64_t address;
+  uint64_t weight; // Its share of `profile_weight`.
+  uint64_t reason; // An enum skip_reason.
+};
+
+#define HEAT_BUCKETS 128
+
+// Where the profile's weight lies in a range of addresses, cut into equal parts.
+struct heat_map {
+  uint64_t start;
+  uint64_t end;
+  uint64_t buckets[HEAT_BUCKETS];
+};
+
+// Sizes are exact. The rest are estimates from the profile.
+struct image_figures {
+  uint64_t size_before;
+  uint64_t size_after;
+  uint64_t code_bytes; // In all functions.
+  uint64_t rewritten_bytes;
+  uint64_t hot_bytes;
+  uint64_t cold_bytes;
+  uint64_t profile_weight;
+  uint64_t rewritten_weight; // The rest still runs in old text.
+  uint64_t profiled_functions;
+  uint64_t hot_pages_before; // Of 4 KiB.
+  uint64_t hot_pages_after;
+  struct fragment_figures flow;
+  struct heat_map heat_before;
+  struct heat_map heat_after;
+};
+
+struct image_result {
+  enum image_status status;
+  const char *reason; // Unless rewritten.
+  text_vector warnings;
+  uint64_t function_count;
+  address_vector rewritten; // The functions, by address.
+  VECTOR(struct skipped_function) skipped;
+  struct image_figures figures;
+  struct bytes build_id; // Of the output.
+  bool wrote_debug_output;
+  uint64_t retries;
+};
+
+// Leaves out `retries`, which says something about one run and nothing about the image.
+void image_result_pack(const struct image_result *result, struct buffer *out);
+bool image_result_unpack(struct bytes packed, struct arena *arena, struct image_result *result);

@@ -1,0 +1,143 @@
+#include "coordinator/text/json.h"
+
+#include <ctype.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+  DELETE = 0x7f,
+  C1_LEAD = 0xc2,
+  C1_END = 0xa0,
+  THREE_LEAD = 0xe0,
+  FOUR_LEAD = 0xf0,
+};
+
+static bool starts_with(struct bytes text, const char *mark) {
+  return text.size >= strlen(mark) && !memcmp(text.data, mark, strlen(mark));
+}
+
+static bool from_utf16(struct arena *arena, struct bytes *text) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if ((intptr_t)converter == -1)
+    return false;
+  size_t room = 2 * text->size;
+  char *start = arena_array(arena, room, 1);
+  char *out = start;
+  char *in = (char *)text->data;
+  bool converted = iconv(converter, &in, &text->size, &out, &room) != (size_t)-1;
+  iconv_close(converter);
+  *text = (struct bytes){(const uint8_t *)start, (size_t)(out - start)};
+  return converted;
+}
+
+// jansson stops just after the token that it did not expect.
+static const char *mend_for(struct bytes text, const json_error_t *problem) {
+  if (json_error_code(problem) == json_error_duplicate_key)
+    return "; give each key once";
+  if (json_error_code(problem) == json_error_invalid_utf8)
+    return "; save the file as UTF-8";
+  size_t end = (size_t)problem->position;
+  if (json_error_code(problem) != json_error_invalid_syntax || !end || end > text.size)
+    return "";
+  uint8_t last = text.data[--end];
+  while (end && isspace(text.data[end - 1]))
+    end--;
+  if (last == '/' || last == '#')
+    return "; JSON has no comments, so remove this one";
+  if ((last == '}' || last == ']') && end && text.data[end - 1] == ',')
+    return "; remove the comma after the last item";
+  if (last == '\'' || last > 0x7f)
+    return "; put text in plain double quotes";
+  return last == '"' ? "; is a comma or a colon missing before it?" : "";
+}
+
+json_t *json_parse_document(struct bytes text, const char *name, struct error *error) {
+  static const char utf8_mark[] = "\xef\xbb\xbf";
+  struct arena arena = {0};
+  json_t *document = NULL;
+  json_error_t problem;
+  if (starts_with(text, utf8_mark))
+    text = (struct bytes){text.data + strlen(utf8_mark), text.size - strlen(utf8_mark)};
+  bool wide = starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff");
+  if (!text.size)
+    error_set(error, "%s: the file is empty", name);
+  else if ((wide && !from_utf16(&arena, &text)) || memchr(text.data, 0, text.size))
+    error_set(error, "%s: this is not JSON text; save the file as UTF-8", name);
+  else if (!(document =
+                 json_loadb((const char *)text.data, text.size, JSON_REJECT_DUPLICATES, &problem)))
+    error_set(error, "%s:%d:%d: %s%s", name, problem.line, problem.column, problem.text,
+              mend_for(text, &problem));
+  arena_release(&arena);
+  return document;
+}
+
+// The length of the printable character at `text`, or zero. C1 controls steer terminals too.
+static size_t printable_length(const uint8_t *text) {
+  if (*text <= DELETE)
+    return *text >= ' ' && *text != DELETE;
+  if (*text == C1_LEAD && text[1] < C1_END)
+    return 0;
+  size_t length = 2U + (*text >= THREE_LEAD) + (*text >= FOUR_LEAD);
+  json_t *valid = json_stringn((const char *)text, strnlen((const char *)text, length));
+  json_decref(valid);
+  return valid ? length : 0;
+}
+
+const char *printable_text(struct arena *arena, const char *text) {
+  struct buffer out = {.arena = arena};
+  for (const uint8_t *next = (const uint8_t *)text; *next;) {
+    size_t length = printable_length(next);
+    buffer_append(&out, next, length);
+    if (!length)
+      buffer_append(&out, arena_format(arena, "\\x%02x", *next++), strlen("\\x00"));
+    next += length;
+  }
+  buffer_text(&out, "");
+  return (const char *)out.data;
+}
+
+// jansson escapes only the controls below a space. It never cuts a character in two.
+static int append_escaped(const char *text, size_t size, void *context) {
+  struct buffer *out = context;
+  const uint8_t *end = (const uint8_t *)text + size;
+  for (const uint8_t *next = (const uint8_t *)text; next < end; next++) {
+    bool is_c1 = *next == C1_LEAD && next + 1 < end && next[1] < C1_END;
+    next += is_c1;
+    if (is_c1 || *next == DELETE)
+      buffer_append(out, arena_format(out->arena, "\\u%04x", *next), strlen("\\u0000"));
+    else
+      buffer_append(out, next, 1);
+  }
+  return 0;
+}
+
+const char *printable_json(struct arena *arena, const json_t *value, size_t flags) {
+  struct buffer out = {.arena = arena};
+  json_dump_callback(value, append_escaped, &out, flags);
+  buffer_text(&out, "");
+  return (const char *)out.data;
+}
+
+void json_print(const json_t *value, size_t flags) {
+  struct arena arena = {0};
+  puts(printable_json(&arena, value, flags));
+  arena_release(&arena);
+}
+
+json_t *json_from_text(const char *text) {
+  json_t *string = json_string(text);
+  if (string)
+    return string;
+  struct arena arena = {0};
+  string = json_string(printable_text(&arena, text));
+  arena_release(&arena);
+  return string;
+}
+
+json_t *json_from_texts(const text_vector *texts) {
+  json_t *list = json_array();
+  vector_each (text, texts)
+    json_array_append_new(list, json_from_text(*text));
+  return list;
+}

@@ -1,0 +1,111 @@
+#include "coordinator/trial/sandbox.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "coordinator/trial/supervisor.h"
+
+enum {
+  POLL_MILLISECONDS = 100,
+};
+
+static bool is_replaced(const char *variable, const text_vector *replacements) {
+  vector_each (replacement, replacements)
+    if (!strncmp(variable, *replacement, strcspn(*replacement, "=") + 1))
+      return true;
+  return false;
+}
+
+static char *const *make_environment(const text_vector *added, struct arena *arena) {
+  text_vector variables = {0};
+  for (char **variable = environ; *variable; variable++)
+    if (!is_replaced(*variable, added))
+      vector_push(arena, &variables, *variable);
+  vector_append(arena, &variables, added->items, added->count);
+  vector_push(arena, &variables, NULL);
+  return (char *const *)variables.items;
+}
+
+static bool explain(const struct sandbox *sandbox, const struct supervisor_message *message,
+                    struct error *error) {
+  errno = message->value;
+  switch (message->event) {
+  case EVENT_NO_NAMESPACE:
+    return fail_errno(error, "commands need a mount namespace, so run bfarm as root with "
+                             "CAP_SYS_ADMIN or allow user namespaces; cannot make one");
+  case EVENT_NO_MOUNT:
+    return fail_errno(error, "cannot mount over %s",
+                      sandbox->bindings.items[message->index].target);
+  case EVENT_NO_LOG:
+    return fail_errno(error, "cannot write %s", sandbox->logs.items[message->index]);
+  case EVENT_NO_FOLDER:
+    return fail_errno(error, "cannot enter %s", sandbox->folder);
+  case EVENT_NO_SHELL:
+    return fail_errno(error, "cannot run /bin/sh%s", sandbox->new_root ? " inside \"root\"" : "");
+  default:
+    return fail_errno(error, "cannot start a command");
+  }
+}
+
+static bool follow(const struct sandbox *sandbox, int channel, struct sandbox_result *result,
+                   struct error *error) {
+  while (result->passed < sandbox->commands.count) {
+    if (!sandbox->poll(sandbox->context, result->passed))
+      return fail(error, "cancelled");
+    if (poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1, POLL_MILLISECONDS) <= 0)
+      continue;
+    struct supervisor_message message;
+    struct path_use use;
+    struct iovec pieces[] = {{&message, sizeof message}, {&use, sizeof use}};
+    if (TEMP_FAILURE_RETRY(readv(channel, pieces, 2)) < (ssize_t)sizeof message)
+      return fail(error, "the process that supervises the commands was killed");
+    if (message.event == EVENT_USE)
+      sandbox->note_use(sandbox->context, &use);
+    result->has_blind_spot |= message.event == EVENT_BLIND_SPOT;
+    result->met_debugger = message.event == EVENT_DEBUGGER;
+    if (result->met_debugger)
+      break;
+    if (message.event == EVENT_USE || message.event == EVENT_BLIND_SPOT)
+      continue;
+    if (message.event != EVENT_ENDED && message.event != EVENT_TIMED_OUT)
+      return explain(sandbox, &message, error);
+    result->wait_status = message.value;
+    result->timed_out = message.event == EVENT_TIMED_OUT;
+    if (result->wait_status || result->timed_out)
+      break;
+    result->passed++;
+  }
+  return true;
+}
+
+bool sandbox_run(const struct sandbox *sandbox, struct sandbox_result *result,
+                 struct error *error) {
+  *result = (struct sandbox_result){0};
+  int channel[2];
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel))
+    return fail_errno(error, "cannot start a command");
+  struct arena arena = {0};
+  struct supervision supervision = {
+      .sandbox = sandbox,
+      .environment = make_environment(&sandbox->variables, &arena),
+      .user_map = arena_format(&arena, "%u %u 1", geteuid(), geteuid()),
+      .group_map = arena_format(&arena, "%u %u 1", getegid(), getegid()),
+      .channel = channel[1],
+  };
+  pid_t supervisor = _Fork();
+  if (!supervisor)
+    supervise(supervision);
+  bool ran = supervisor > 0 || fail_errno(error, "cannot start a command");
+  close(channel[1]);
+  ran = ran && follow(sandbox, channel[0], result, error);
+  close(channel[0]);
+  if (supervisor > 0)
+    TEMP_FAILURE_RETRY(waitpid(supervisor, NULL, 0));
+  arena_release(&arena);
+  return ran;
+}
