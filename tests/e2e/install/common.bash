@@ -8,7 +8,7 @@ commands_in() { sed -nE 's/^ +\{"([a-z-]+)", \w+_(main|command),.*/\1/p' "$REPOS
 # Every command that takes options, one a line.
 all_commands() {
   commands_in main.c | grep -vx profile
-  commands_in profile/command.c | sed 's/^/profile /'
+  commands_in cli/profile.c | sed 's/^/profile /'
 }
 
 # options_of WORD...

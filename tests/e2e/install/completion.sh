@@ -19,7 +19,7 @@ offers() (
 )
 
 expect_equal "$(offers '')" "$(commands_in main.c)"
-expect_equal "$(offers profile '')" "$(commands_in profile/command.c)"
+expect_equal "$(offers profile '')" "$(commands_in cli/profile.c)"
 while read -ra words; do
   expect_equal "$(offers "${words[@]}" --)" "$(options_of "${words[@]}")"
 done < <(all_commands)
