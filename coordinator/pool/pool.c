@@ -48,28 +48,28 @@ static size_t count_waiting(const struct pool *pool) {
 }
 
 void finish_shard(struct shard *shard, enum outcome outcome, const char *trouble) {
-  struct run *run = shard->run;
-  if (!run) {
+  struct assignment *assignment = shard->assignment;
+  if (!assignment) {
     shard_free(shard);
     return;
   }
   shard->outcome = outcome;
   shard->trouble = trouble ? arena_text(&shard->arena, trouble) : NULL;
-  run->client->in_flight--;
-  TAILQ_INSERT_TAIL(&run->finished, shard, link);
-  pthread_cond_signal(&run->changed);
+  assignment->client->in_flight--;
+  TAILQ_INSERT_TAIL(&assignment->finished, shard, link);
+  pthread_cond_signal(&assignment->changed);
 }
 
 void requeue_shard(struct shard *shard) {
-  struct run *run = shard->run;
-  if (!run) {
+  struct assignment *assignment = shard->assignment;
+  if (!assignment) {
     shard_free(shard);
     return;
   }
-  run->resent++;
-  run->client->in_flight--;
-  run->client->waiting++;
-  TAILQ_INSERT_HEAD(&run->waiting, shard, link);
+  assignment->resent++;
+  assignment->client->in_flight--;
+  assignment->client->waiting++;
+  TAILQ_INSERT_HEAD(&assignment->waiting, shard, link);
 }
 
 // The client with the fewest shards in flight; of equals, the one that has waited longest.
@@ -82,24 +82,25 @@ static struct pool_client *neediest_client(const struct pool *pool) {
   return best;
 }
 
-// A worker stays with the image that it has open. Otherwise the oldest run goes first, so that
-// images finish, and free their memory, one after another.
-static struct run *choose_run(const struct pool_client *client, uint64_t last_run) {
-  struct run *best = NULL;
-  struct run *run = NULL;
-  TAILQ_FOREACH (run, &client->runs, link)
-    if (!TAILQ_EMPTY(&run->waiting) && (!best || run->serial == last_run))
-      best = run;
+// A worker stays with the image that it has open. Otherwise the oldest assignment goes first, so
+// that images finish, and free their memory, one after another.
+static struct assignment *choose_assignment(const struct pool_client *client,
+                                            uint64_t last_assignment) {
+  struct assignment *best = NULL;
+  struct assignment *assignment = NULL;
+  TAILQ_FOREACH (assignment, &client->assignments, link)
+    if (!TAILQ_EMPTY(&assignment->waiting) && (!best || assignment->serial == last_assignment))
+      best = assignment;
   return best;
 }
 
-static struct shard *take_shard(struct pool *pool, uint64_t last_run) {
+static struct shard *take_shard(struct pool *pool, uint64_t last_assignment) {
   struct pool_client *client = neediest_client(pool);
-  struct run *run = client ? choose_run(client, last_run) : NULL;
-  if (!run)
+  struct assignment *assignment = client ? choose_assignment(client, last_assignment) : NULL;
+  if (!assignment)
     return NULL;
-  struct shard *shard = TAILQ_FIRST(&run->waiting);
-  TAILQ_REMOVE(&run->waiting, shard, link);
+  struct shard *shard = TAILQ_FIRST(&assignment->waiting);
+  TAILQ_REMOVE(&assignment->waiting, shard, link);
   client->waiting--;
   client->in_flight++;
   TAILQ_REMOVE(&pool->clients, client, link);
@@ -135,7 +136,7 @@ static void deal_shards(struct pool *pool, size_t depth, size_t reserve) {
     struct worker *worker = least_busy_worker(pool);
     if (!worker || worker->shard_count >= depth)
       return;
-    worker_send(worker, take_shard(pool, worker->last_run));
+    worker_send(worker, take_shard(pool, worker->last_assignment));
   }
 }
 
@@ -299,7 +300,7 @@ struct pool_statistics pool_statistics(struct pool *pool) {
 struct pool_client *pool_join(struct pool *pool) {
   struct pool_client *client = pool_allocate(sizeof *client);
   client->pool = pool;
-  TAILQ_INIT(&client->runs);
+  TAILQ_INIT(&client->assignments);
   pthread_mutex_lock(&pool->lock);
   TAILQ_INSERT_HEAD(&pool->clients, client, link);
   pthread_mutex_unlock(&pool->lock);
@@ -309,9 +310,9 @@ struct pool_client *pool_join(struct pool *pool) {
 void pool_cancel(struct pool_client *client) {
   pthread_mutex_lock(&client->pool->lock);
   client->cancelled = true;
-  struct run *run = NULL;
-  TAILQ_FOREACH (run, &client->runs, link)
-    pthread_cond_signal(&run->changed);
+  struct assignment *assignment = NULL;
+  TAILQ_FOREACH (assignment, &client->assignments, link)
+    pthread_cond_signal(&assignment->changed);
   pthread_mutex_unlock(&client->pool->lock);
 }
 

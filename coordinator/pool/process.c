@@ -275,7 +275,7 @@ void worker_send(struct worker *worker, struct shard *shard) {
   struct pool *pool = worker->pool;
   if (!worker->shard_count++)
     worker->state_ticks = 0;
-  worker->last_run = shard->run->serial;
+  worker->last_assignment = shard->assignment->serial;
   TAILQ_INSERT_TAIL(&worker->shards, shard, link);
   shard->request.number = ++pool->request_count;
   pool->statistics.sent_bytes += FRAME_HEADER_SIZE + shard->request.stored_size;

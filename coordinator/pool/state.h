@@ -1,4 +1,4 @@
-// What the pool's files share. run.c cuts work into shards and judges their outcomes, on the
+// What the pool's files share. assignment.c cuts work into shards and judges their outcomes, on the
 // callers' threads. pool.c deals shards to workers and process.c minds the processes, both on the
 // loop's thread. One lock guards it all, and every callback of the loop holds it.
 #pragma once
@@ -25,10 +25,10 @@ enum outcome {
   OUTCOME_NO_WORKERS,
 };
 
-// A shard is in its run's `waiting`, then in a worker's `shards`, then in its run's `finished`.
+// A shard goes from its assignment's `waiting` to a worker's `shards`, and back to `finished`.
 struct shard {
   TAILQ_ENTRY(shard) link;
-  struct run *run; // NULL once the run has ended. The loop then frees the shard.
+  struct assignment *assignment; // NULL once that has ended. The loop then frees the shard.
   size_t first;
   size_t count;
   unsigned faults;
@@ -42,9 +42,9 @@ struct shard {
 };
 TAILQ_HEAD(shard_list, shard);
 
-// One call of pool_run().
-struct run {
-  TAILQ_ENTRY(run) link;
+// The work of one call of pool_run().
+struct assignment {
+  TAILQ_ENTRY(assignment) link;
   struct pool_client *client;
   pthread_cond_t changed;
   struct shard_list waiting;
@@ -56,7 +56,7 @@ struct run {
 struct pool_client {
   TAILQ_ENTRY(pool_client) link;
   struct pool *pool;
-  TAILQ_HEAD(, run) runs;
+  TAILQ_HEAD(, assignment) assignments;
   size_t waiting;
   size_t in_flight;
   bool cancelled;
@@ -81,7 +81,7 @@ struct worker {
 
   struct shard_list shards; // In the order in which it answers them.
   size_t shard_count;
-  uint64_t last_run;
+  uint64_t last_assignment;
   unsigned silent_ticks;
   unsigned state_ticks; // Since it started, fell idle, began a shard or was told to end.
 
@@ -108,7 +108,7 @@ struct pool {
   pthread_mutex_t lock;
   TAILQ_HEAD(, pool_client) clients; // Least recently served first.
   TAILQ_HEAD(, worker) workers;
-  uint64_t run_count;
+  uint64_t assignment_count;
   uint32_t request_count;
   unsigned failed_starts; // In a row.
   unsigned pause_ticks;   // Before the next start.
@@ -116,13 +116,13 @@ struct pool {
   struct pool_statistics statistics;
 };
 
-// run.c
+// assignment.c
 void shard_free(struct shard *shard);
 
 // pool.c
 void *pool_allocate(size_t size) __attribute__((returns_nonnull));
 size_t count_workers(const struct pool *pool, enum worker_state state);
-// Hands a shard that a worker held back to its run.
+// Hands a shard that a worker held back to its assignment.
 void finish_shard(struct shard *shard, enum outcome outcome, const char *trouble);
 void requeue_shard(struct shard *shard);
 void note_failed_start(struct pool *pool, const char *trouble);

@@ -20,10 +20,10 @@ enum {
   LOSSES_PER_HANG = 4, // Finding one takes minutes.
 };
 
-// The part of a run that belongs to the calling thread alone.
-struct progress {
+// The part of an assignment that belongs to the calling thread alone.
+struct caller {
   struct pool *pool;
-  struct run *run;
+  struct assignment *assignment;
   const struct work *work;
   uint64_t shard_weight;
   size_t next_item;
@@ -41,133 +41,134 @@ static uint64_t weigh_item(const struct work *work, size_t item) {
 }
 
 // With the lock held.
-static size_t count_runs(const struct pool *pool) {
+static size_t count_assignments(const struct pool *pool) {
   size_t count = 0;
   const struct pool_client *client = NULL;
-  const struct run *run = NULL;
+  const struct assignment *assignment = NULL;
   TAILQ_FOREACH (client, &pool->clients, link)
-    TAILQ_FOREACH (run, &client->runs, link)
+    TAILQ_FOREACH (assignment, &client->assignments, link)
       count++;
   return count;
 }
 
 // Where each worker has work of another image, cutting this one finely only makes them all open it.
-static uint64_t choose_shard_weight(const struct work *work, const struct pool *pool, size_t runs) {
+static uint64_t choose_shard_weight(const struct work *work, const struct pool *pool,
+                                    size_t assignments) {
   uint64_t total = 0;
   for (size_t item = 0; work->weigh && item < work->count; item++)
     total += weigh_item(work, item);
-  uint64_t share = runs > 1 && runs >= pool->settings.workers
+  uint64_t share = assignments > 1 && assignments >= pool->settings.workers
                        ? total
                        : total / pool->settings.workers / SHARDS_PER_WORKER;
   return min_u64(max_u64(share, LEAST_SHARD_WEIGHT),
                  pool->launch_script ? MOST_SHARD_WEIGHT : MOST_LOCAL_SHARD_WEIGHT);
 }
 
-static size_t next_shard_size(const struct progress *progress) {
-  const struct work *work = progress->work;
+static size_t next_shard_size(const struct caller *caller) {
+  const struct work *work = caller->work;
   if (!work->weigh)
     return 1;
-  size_t end = progress->next_item + 1;
+  size_t end = caller->next_item + 1;
   for (uint64_t weight = weigh_item(work, end - 1); end < work->count; end++) {
     weight += weigh_item(work, end);
-    if (weight > progress->shard_weight)
+    if (weight > caller->shard_weight)
       break;
   }
-  return end - progress->next_item;
+  return end - caller->next_item;
 }
 
 // Queues a shard for the items and with the history that `model` has.
-static bool submit_shard(struct progress *progress, struct shard model, struct error *error) {
+static bool submit_shard(struct caller *caller, struct shard model, struct error *error) {
   struct shard *shard = pool_allocate(sizeof *shard);
   *shard = model;
-  shard->run = progress->run;
+  shard->assignment = caller->assignment;
   shard->request = (struct frame){.type = FRAME_REQUEST,
-                                  .detail = (uint8_t)progress->work->kind,
-                                  .slow_link = progress->pool->launch_script != NULL};
+                                  .detail = (uint8_t)caller->work->kind,
+                                  .slow_link = caller->pool->launch_script != NULL};
   struct buffer request = {.arena = &shard->arena};
-  progress->work->request(progress->work->context, shard->first, shard->count, &request);
+  caller->work->request(caller->work->context, shard->first, shard->count, &request);
   if (!frame_set_payload(&shard->request, buffer_bytes(&request), &shard->arena, error)) {
     shard_free(shard);
     return false;
   }
-  progress->open_shards++;
+  caller->open_shards++;
 
-  struct pool *pool = progress->pool;
+  struct pool *pool = caller->pool;
   pthread_mutex_lock(&pool->lock);
-  TAILQ_INSERT_TAIL(&progress->run->waiting, shard, link);
-  progress->run->client->waiting++;
+  TAILQ_INSERT_TAIL(&caller->assignment->waiting, shard, link);
+  caller->assignment->client->waiting++;
   pthread_mutex_unlock(&pool->lock);
   uv_async_send(&pool->wake);
   return true;
 }
 
 // Enough to fill every worker's pipeline, and one more each to follow while replies are accepted.
-static bool fill_window(struct progress *progress, struct error *error) {
-  size_t window = progress->pool->settings.workers * (progress->pool->depth + 1);
-  while (progress->open_shards < window && progress->next_item < progress->work->count) {
-    struct shard model = {.first = progress->next_item, .count = next_shard_size(progress)};
-    progress->next_item += model.count;
-    if (!submit_shard(progress, model, error))
+static bool fill_window(struct caller *caller, struct error *error) {
+  size_t window = caller->pool->settings.workers * (caller->pool->depth + 1);
+  while (caller->open_shards < window && caller->next_item < caller->work->count) {
+    struct shard model = {.first = caller->next_item, .count = next_shard_size(caller)};
+    caller->next_item += model.count;
+    if (!submit_shard(caller, model, error))
       return false;
   }
   return true;
 }
 
 // A shard is first sent again as it is, and after that in halves.
-static bool retry(struct progress *progress, const struct shard *failed, struct error *error) {
-  progress->retries++;
+static bool retry(struct caller *caller, const struct shard *failed, struct error *error) {
+  caller->retries++;
   struct shard model = {
       .first = failed->first, .count = failed->count, .losses = failed->losses, .suspect = true};
   if (failed->count == 1)
     model.faults = failed->faults;
   if (failed->count == 1 || !failed->suspect)
-    return submit_shard(progress, model, error);
+    return submit_shard(caller, model, error);
   model.count = failed->count / 2;
-  if (!submit_shard(progress, model, error))
+  if (!submit_shard(caller, model, error))
     return false;
   model.first += model.count;
   model.count = failed->count - model.count;
-  return submit_shard(progress, model, error);
+  return submit_shard(caller, model, error);
 }
 
-static bool judge_fault(struct progress *progress, struct shard *shard, struct error *error) {
+static bool judge_fault(struct caller *caller, struct shard *shard, struct error *error) {
   if (++shard->faults < FAULT_LIMIT)
-    return retry(progress, shard, error);
-  if (!progress->work->give_up)
+    return retry(caller, shard, error);
+  if (!caller->work->give_up)
     return fail(error, "a worker crashed %d times on the same task: %s", FAULT_LIMIT,
                 shard->trouble);
-  progress->work->give_up(progress->work->context, shard->first);
+  caller->work->give_up(caller->work->context, shard->first);
   return true;
 }
 
-static bool judge_loss(struct progress *progress, struct shard *shard, struct error *error) {
+static bool judge_loss(struct caller *caller, struct shard *shard, struct error *error) {
   shard->losses += shard->outcome == OUTCOME_HUNG ? LOSSES_PER_HANG : 1;
   if (shard->losses >= LOSS_LIMIT)
     return fail(error, "workers keep being lost; the last one %s", shard->trouble);
-  return retry(progress, shard, error);
+  return retry(caller, shard, error);
 }
 
-static bool judge_answer(struct progress *progress, struct shard *shard, struct error *error) {
+static bool judge_answer(struct caller *caller, struct shard *shard, struct error *error) {
   struct bytes payload;
   if (!frame_payload(&shard->answer, &shard->arena, &payload, error)) {
     shard->trouble = "sent a damaged frame";
-    return judge_loss(progress, shard, error);
+    return judge_loss(caller, shard, error);
   }
   if (shard->answer.type == FRAME_ERROR)
     return fail(error, "%.*s", (int)payload.size, (const char *)payload.data);
-  const struct work *work = progress->work;
+  const struct work *work = caller->work;
   return work->accept(work->context, shard->first, shard->count, payload, error);
 }
 
-static bool judge(struct progress *progress, struct shard *shard, struct error *error) {
+static bool judge(struct caller *caller, struct shard *shard, struct error *error) {
   switch (shard->outcome) {
   case OUTCOME_ANSWERED:
-    return judge_answer(progress, shard, error);
+    return judge_answer(caller, shard, error);
   case OUTCOME_FAULTED:
-    return judge_fault(progress, shard, error);
+    return judge_fault(caller, shard, error);
   case OUTCOME_LOST:
   case OUTCOME_HUNG:
-    return judge_loss(progress, shard, error);
+    return judge_loss(caller, shard, error);
   case OUTCOME_NO_WORKERS:
     break;
   }
@@ -175,26 +176,26 @@ static bool judge(struct progress *progress, struct shard *shard, struct error *
 }
 
 // NULL if the client is cancelled.
-static struct shard *await_shard(struct pool *pool, struct run *run) {
+static struct shard *await_shard(struct pool *pool, struct assignment *assignment) {
   pthread_mutex_lock(&pool->lock);
-  while (TAILQ_EMPTY(&run->finished) && !run->client->cancelled)
-    pthread_cond_wait(&run->changed, &pool->lock);
-  struct shard *shard = run->client->cancelled ? NULL : TAILQ_FIRST(&run->finished);
+  while (TAILQ_EMPTY(&assignment->finished) && !assignment->client->cancelled)
+    pthread_cond_wait(&assignment->changed, &pool->lock);
+  struct shard *shard = assignment->client->cancelled ? NULL : TAILQ_FIRST(&assignment->finished);
   if (shard)
-    TAILQ_REMOVE(&run->finished, shard, link);
+    TAILQ_REMOVE(&assignment->finished, shard, link);
   pthread_mutex_unlock(&pool->lock);
   return shard;
 }
 
-static bool complete(struct progress *progress, struct error *error) {
-  while (fill_window(progress, error)) {
-    if (!progress->open_shards)
+static bool complete(struct caller *caller, struct error *error) {
+  while (fill_window(caller, error)) {
+    if (!caller->open_shards)
       return true;
-    struct shard *shard = await_shard(progress->pool, progress->run);
+    struct shard *shard = await_shard(caller->pool, caller->assignment);
     if (!shard)
       return fail(error, "cancelled");
-    progress->open_shards--;
-    bool going_on = judge(progress, shard, error);
+    caller->open_shards--;
+    bool going_on = judge(caller, shard, error);
     shard_free(shard);
     if (!going_on)
       break;
@@ -212,17 +213,17 @@ static size_t free_shards(const struct shard_list *list) {
 }
 
 // Shards that workers still hold are left for the loop to discard.
-static void withdraw(struct pool *pool, struct run *run) {
-  TAILQ_REMOVE(&run->client->runs, run, link);
-  run->client->waiting -= free_shards(&run->waiting);
-  free_shards(&run->finished);
+static void withdraw(struct pool *pool, struct assignment *assignment) {
+  TAILQ_REMOVE(&assignment->client->assignments, assignment, link);
+  assignment->client->waiting -= free_shards(&assignment->waiting);
+  free_shards(&assignment->finished);
   struct worker *worker = NULL;
   struct shard *shard = NULL;
   TAILQ_FOREACH (worker, &pool->workers, link) {
     TAILQ_FOREACH (shard, &worker->shards, link) {
-      if (shard->run == run) {
-        shard->run = NULL;
-        run->client->in_flight--;
+      if (shard->assignment == assignment) {
+        shard->assignment = NULL;
+        assignment->client->in_flight--;
       }
     }
   }
@@ -231,25 +232,25 @@ static void withdraw(struct pool *pool, struct run *run) {
 bool pool_run(struct pool_client *client, const struct work *work, uint64_t *retries,
               struct error *error) {
   struct pool *pool = client->pool;
-  struct run run = {.client = client, .changed = PTHREAD_COND_INITIALIZER};
-  TAILQ_INIT(&run.waiting);
-  TAILQ_INIT(&run.finished);
+  struct assignment assignment = {.client = client, .changed = PTHREAD_COND_INITIALIZER};
+  TAILQ_INIT(&assignment.waiting);
+  TAILQ_INIT(&assignment.finished);
   pthread_mutex_lock(&pool->lock);
-  run.serial = ++pool->run_count;
-  TAILQ_INSERT_TAIL(&client->runs, &run, link);
+  assignment.serial = ++pool->assignment_count;
+  TAILQ_INSERT_TAIL(&client->assignments, &assignment, link);
   bool cancelled = client->cancelled;
-  size_t runs = count_runs(pool);
+  size_t assignments = count_assignments(pool);
   pthread_mutex_unlock(&pool->lock);
 
-  struct progress progress = {.pool = pool, .run = &run, .work = work};
-  progress.shard_weight = choose_shard_weight(work, pool, runs);
-  bool completed = cancelled ? fail(error, "cancelled") : complete(&progress, error);
+  struct caller caller = {.pool = pool, .assignment = &assignment, .work = work};
+  caller.shard_weight = choose_shard_weight(work, pool, assignments);
+  bool completed = cancelled ? fail(error, "cancelled") : complete(&caller, error);
 
   pthread_mutex_lock(&pool->lock);
-  withdraw(pool, &run);
+  withdraw(pool, &assignment);
   pthread_mutex_unlock(&pool->lock);
-  pthread_cond_destroy(&run.changed);
+  pthread_cond_destroy(&assignment.changed);
   if (retries)
-    *retries += progress.retries + run.resent;
+    *retries += caller.retries + assignment.resent;
   return completed;
 }
