@@ -91,7 +91,7 @@ static bool answer_rewrite(struct worker *worker, struct bytes packed, struct bu
   vector_each (task, &request.functions) {
     struct arena scratch = {0};
     struct fragment fragment;
-    rewrite_function(input, &request.options, task, &scratch, &fragment);
+    rewrite_function(input, &request.recipe, task, &scratch, &fragment);
     vector_push(out->arena, &reply.fragments, fragment_copy(&fragment, out->arena));
     arena_release(&scratch);
   }

@@ -1,16 +1,10 @@
 #include "common/elf/aarch64.h"
 
 #define BRANCH_REACH (UINT64_C(1) << 27)
+#define PERCENT 100
 #define HEADERS_AND_PADDING (UINT64_C(1) << 20)
 
-// An estimate of the size of the copies. If it is too low, some functions are out of reach.
-static uint64_t size_of_copies(uint64_t code_size, enum mode mode) {
-  if (mode == MODE_OPTIMIZE)
-    return code_size / 2;
-  return code_size * (mode == MODE_INSTRUMENT ? 4 : 2);
-}
-
-bool a64_is_far(const struct image *image, enum mode mode) {
+bool a64_is_far(const struct image *image, uint32_t growth_percent) {
   uint64_t first_code = UINT64_MAX;
   uint64_t end = 0;
   uint64_t code_size = 0;
@@ -23,6 +17,6 @@ bool a64_is_far(const struct image *image, enum mode mode) {
       code_size += segment->p_filesz;
     }
   }
-  uint64_t added = size_of_copies(code_size, mode) + HEADERS_AND_PADDING;
+  uint64_t added = scale_saturating(code_size, growth_percent, PERCENT) + HEADERS_AND_PADDING;
   return code_size && add_saturating(end - first_code, added) > BRANCH_REACH;
 }

@@ -45,7 +45,8 @@ enum {
 #define A64_VENEER_SIZE 12
 
 // Whether a branch may fail to reach from the image's code to the copies, which follow its .bss.
-bool a64_is_far(const struct image *image, enum mode mode);
+// If the recipe's forecast of their size is too low, some functions are out of reach.
+bool a64_is_far(const struct image *image, uint32_t growth_percent);
 
 static inline uint32_t a64_word(const uint8_t *code) {
   return (uint32_t)load_le(code, A64_SIZE);

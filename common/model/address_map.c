@@ -223,7 +223,7 @@ static bool read_header(struct cursor *cursor, struct address_map *map, uint32_t
     return fail(error,
                 ADDRESS_MAP_SECTION " has version %" PRIu32 ", and this bfarm reads up to %d",
                 *version, VERSION);
-  map->mode = read_below(cursor, MODE_SHUFFLE + 1);
+  map->mode = read_below(cursor, MODE_COUNT);
   map->original_build_id = cursor_bytes(cursor, cursor_uleb(cursor));
   map->original_digest.low = cursor_u64(cursor);
   map->original_digest.high = cursor_u64(cursor);

@@ -28,7 +28,7 @@ RECORD_TYPE(function_task, PLAIN_FIELD(function_task, region), UNSIGNED_FIELD(fu
             UNSIGNED_FIELD(function_task, price), UNSIGNED_FIELD(function_task, passes_scratch));
 
 RECORD_TYPE(rewrite_request, RECORD_FIELD(rewrite_request, image, image_name_type),
-            RECORD_FIELD(rewrite_request, options, options_type),
+            RECORD_FIELD(rewrite_request, recipe, recipe_type),
             RECORDS_FIELD(rewrite_request, functions, function_task_type),
             PACKED_FIELD(rewrite_request, left_alone));
 

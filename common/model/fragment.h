@@ -1,9 +1,9 @@
 // A fragment is one rewritten function before it has an address: all that linking needs of it.
-// It depends only on the image, the function's task and the options.
+// It depends only on the image, the function's task and the recipe.
 #pragma once
 
 #include "common/model/counts.h"
-#include "common/model/options.h"
+#include "common/model/recipe.h"
 #include "common/model/survey.h"
 
 enum piece {
@@ -131,7 +131,7 @@ struct function_task {
 
 struct rewrite_request {
   struct image_name image;
-  struct options options;
+  struct recipe recipe;
   VECTOR(struct function_task) functions;
   finding_vector left_alone; // The image's skipped functions, in ranges apart.
 };

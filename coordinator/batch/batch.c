@@ -127,7 +127,7 @@ static bool open_state(struct run *run) {
 static bool list_profiles(struct run *run) {
   struct batch *batch = &run->batch;
   text_vector warnings = {0};
-  if (run->pass.mode == MODE_OPTIMIZE &&
+  if (uses_profile(&mode_infos[run->pass.mode].recipe) &&
       !find_profiles(batch->manifest, &batch->arena, &run->sources, &warnings, &run->error))
     return reject(run);
   warn_of_each(batch, &warnings);
@@ -167,7 +167,7 @@ static bool train(struct run *run) {
 
 static bool read_profiles(struct run *run) {
   struct batch *batch = &run->batch;
-  if (run->pass.mode != MODE_OPTIMIZE)
+  if (!uses_profile(&mode_infos[run->pass.mode].recipe))
     return true;
   batch_progress(batch, &(struct progress){"reading profiles", 0, run->sources.files.count, ""});
   vector_push(&batch->arena, &run->sources.trees, batch->manifest->root);
@@ -313,7 +313,7 @@ static bool write_report(struct run *run) {
   batch->record.retries = batch->retries;
   vector_push(&batch->arena, &batch->record.timings,
               (struct timing){"total", seconds_since(run->started_at)});
-  json_t *head = run_record_to_json(&batch->record, &batch->manifest->options);
+  json_t *head = run_record_to_json(&batch->record, batch->manifest);
   const char *path = is_part(run) ? run->part_report : batch->manifest->report;
   bool written = is_part(run) || run->record.is_rejected || write_to(run, path, &report, head);
   if (written && run->part_report) {
@@ -381,7 +381,7 @@ enum batch_status batch_run(const struct batch_request *request) {
                 .manifest = manifest,
                 .cache = {manifest->cache, megabytes << MEGABYTE_SHIFT},
                 .lock = PTHREAD_MUTEX_INITIALIZER},
-      .pass = {.mode = manifest->options.mode, .hold = manifest->check.count},
+      .pass = {.mode = manifest->mode, .hold = manifest->check.count},
       .started_at = uv_hrtime(),
       .failure = BATCH_FAILED,
   };

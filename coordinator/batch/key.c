@@ -34,7 +34,7 @@ bool job_key(const struct image_job *job, struct digest counts, struct digest ow
   struct buffer key = {.arena = &arena};
   struct digest digests[] = {own_build, job->name.digest, counts, debug};
   buffer_append(&key, digests, sizeof digests);
-  record_pack(&options_type, &job->options, &key);
+  record_pack(&recipe_type, &job->recipe, &key);
   buffer_uleb(&key, job->excluded.count);
   vector_each (address, &job->excluded)
     buffer_uleb(&key, *address);

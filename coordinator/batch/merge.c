@@ -55,7 +55,7 @@ static bool survey(struct merge *merge) {
   merge->bases = part_bases(manifest, &inputs, &warnings, merge->count, &batch->arena);
   if (!take_turn(batch, &merge->error))
     return false;
-  if (manifest->options.mode == MODE_OPTIMIZE &&
+  if (uses_profile(&mode_infos[manifest->mode].recipe) &&
       !find_profiles(manifest, &batch->arena, &sources, &warnings, &merge->error))
     return reject(merge);
   merge->profiles = survey_profiles(&sources.files, &batch->arena);

@@ -122,7 +122,8 @@ void unpack_packages(struct batch *batch) {
 
 static const char *suffix_for(const struct batch *batch, struct arena *arena) {
   const struct manifest *manifest = batch->manifest;
-  return version_suffix_in_mode(manifest->version_suffix, manifest->options.mode, arena);
+  return arena_format(arena, "%s%s", manifest->version_suffix,
+                      mode_infos[manifest->mode].version_mark);
 }
 
 static bool stage_package(struct batch *batch, struct package *package, const char *source,

@@ -97,22 +97,20 @@ static bool find_counts(struct attempt *attempt) {
 // here with only its headers read.
 static bool prepare_job(struct attempt *attempt, const struct image_settings *settings) {
   struct image_job *job = &attempt->job;
-  bool optimizing = attempt->pass->mode == MODE_OPTIMIZE;
+  job->recipe = recipe_for(attempt->pass->mode, attempt->batch->manifest->seed, settings->switches);
   if (!open_input(attempt))
     return false;
   struct profile_subject subject = subject_of(attempt);
   // Counts know an image without a build-id by its digest, which is not yet taken.
-  if (optimizing && attempt->image.build_id.size &&
+  if (uses_profile(&job->recipe) && attempt->image.build_id.size &&
       !profiles_mention(attempt->pass->profiles, &subject))
     return stop_without_profile(attempt, "no profile covers it");
   if (!file_digest(attempt->image.file.descriptor, &job->name.digest, &attempt->error))
     return stop_on_error(attempt);
   attempt->is_digested = true;
   attempt->item->version = input_version_of(job->name.path, &attempt->version, job->name.digest);
-  if (optimizing && !find_counts(attempt))
+  if (uses_profile(&job->recipe) && !find_counts(attempt))
     return false;
-  job->options = settings->options;
-  job->options.mode = attempt->pass->mode;
   if (!find_skipped_functions(settings, &attempt->image, &attempt->arena, &job->excluded,
                               &attempt->warnings, &attempt->error))
     return stop_on_error(attempt);
@@ -421,14 +419,10 @@ struct pass_run {
   bool unstaged_only;
 };
 
-// The rates are measured on stripped C++ programs, and rounded up. An optimized image needs more
-// than its share if nearly all of its code ran.
 static uint64_t item_memory(void *context, size_t task) {
-  static const uint64_t per_byte[] = {
-      [MODE_OPTIMIZE] = 3, [MODE_INSTRUMENT] = 7, [MODE_SHUFFLE] = 6};
   const struct pass_run *run = context;
-  return MEMORY_PER_IMAGE +
-         per_byte[run->pass->mode] * (uint64_t)run->batch->images.items[task].input.status.st_size;
+  return MEMORY_PER_IMAGE + mode_infos[run->pass->mode].memory_per_byte *
+                                (uint64_t)run->batch->images.items[task].input.status.st_size;
 }
 
 static const char *item_name(void *context, size_t task) {
@@ -444,14 +438,9 @@ static void run_item(void *context, size_t task) {
 }
 
 static void run_pass(struct batch *batch, const struct pass *pass, bool unstaged_only) {
-  static const char *const steps[] = {
-      [MODE_OPTIMIZE] = "optimizing",
-      [MODE_INSTRUMENT] = "instrumenting",
-      [MODE_SHUFFLE] = "shuffling",
-  };
   struct pass_run run = {batch, pass, unstaged_only};
-  schedule_run(batch, &(struct schedule){steps[pass->mode], batch->images.count, &run, item_memory,
-                                         item_name, run_item});
+  schedule_run(batch, &(struct schedule){mode_infos[pass->mode].activity, batch->images.count, &run,
+                                         item_memory, item_name, run_item});
 }
 
 void process_all(struct batch *batch, const struct pass *pass) {

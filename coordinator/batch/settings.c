@@ -38,7 +38,7 @@ static address_vector match_input(const struct manifest *manifest, const struct 
 
 struct image_settings settings_for(const struct manifest *manifest, const struct input *input,
                                    struct arena *arena) {
-  struct image_settings settings = {.options = manifest->options};
+  struct image_settings settings = {.switches = manifest->switches};
   address_vector matched = match_input(manifest, input, arena);
   const struct override *previous = NULL;
   vector_each (place, &matched) {
@@ -48,8 +48,8 @@ struct image_settings settings_for(const struct manifest *manifest, const struct
       continue;
     previous = override;
     settings.exclude |= override->exclude;
-    settings.options.switches &= ~override->given_switches;
-    settings.options.switches |= override->switches;
+    settings.switches &= ~override->given_switches;
+    settings.switches |= override->switches;
     vector_append(arena, &settings.skip_functions, override->skip_functions.items,
                   override->skip_functions.count);
   }

@@ -5,7 +5,7 @@
 
 struct image_settings {
   bool exclude;
-  struct options options;
+  switch_set switches;
   text_vector skip_functions;
 };
 

@@ -66,7 +66,7 @@ struct batch {
 // What to make of each image.
 struct pass {
   enum mode mode;
-  struct profiles *profiles; // In MODE_OPTIMIZE.
+  struct profiles *profiles; // If its recipe uses them.
   bool hold;                 // Leave outputs staged, for commands to try.
   bool results_only;         // Do not fetch cached outputs: they may never be needed.
   address_vector excluded;   // Functions to leave out for one try, whose result is not cached.

@@ -30,7 +30,7 @@ void list_functions(const struct image_work *work, struct arena *arena,
                     struct image_result *result) {
   struct image_figures *figures = &result->figures;
   result->function_count = work->regions.count;
-  if (work->job->options.mode == MODE_OPTIMIZE && work->job->counts)
+  if (uses_profile(&work->job->recipe) && work->job->counts)
     figures->profile_weight = counts_weight(work->job->counts);
   vector_each (region, &work->regions)
     figures->code_bytes += region->size;

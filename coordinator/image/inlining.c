@@ -40,7 +40,7 @@ static address_vector find_callees(struct image_work *work, const struct fragmen
 }
 
 static uint64_t find_price(const struct image_work *work) {
-  if (switch_on(&work->job->options, SWITCH_EAGER))
+  if (switch_on(&work->job->recipe, SWITCH_EAGER))
     return 0;
   uint64_t calls = 0;
   vector_each (fragment, &work->fragments)
@@ -49,8 +49,7 @@ static uint64_t find_price(const struct image_work *work) {
 }
 
 bool plan_inlining(struct image_work *work) {
-  if (work->job->options.mode != MODE_OPTIMIZE ||
-      !switch_on(&work->job->options, SWITCH_INLINE_CALLS))
+  if (!switch_on(&work->job->recipe, SWITCH_INLINE_CALLS))
     return false;
   work->price = find_price(work);
   work->callees = arena_new_array(work->arena, address_vector, work->regions.count);

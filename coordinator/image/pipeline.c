@@ -82,7 +82,7 @@ static bool try_link(struct image_work *work, struct arena *scratch, struct aren
   if (ftruncate(job->output, 0))
     return fail_errno(error, "cannot write the output");
   const struct link_job link = {job->image,       job->name.digest, job->path,
-                                &job->options,    &work->fragments, &work->references,
+                                &job->recipe,     &work->fragments, &work->references,
                                 &work->old_calls, job->output,      job->threads};
   struct linked linked;
   if (!link_image(&link, scratch, &linked, error))
@@ -94,7 +94,7 @@ static bool try_link(struct image_work *work, struct arena *scratch, struct aren
   if (linked.out_of_reach.count)
     return true;
   const struct verify_job check = {job->image, job->name, job->output_path,
-                                   switch_on(&job->options, SWITCH_BIND_LOCALLY), job->threads};
+                                   switch_on(&job->recipe, SWITCH_BIND_LOCALLY), job->threads};
   verify_failure_vector failures;
   if (!verify_output(work->workers, &check, scratch, &failures, &work->retries, error))
     return false;
@@ -139,6 +139,17 @@ static bool run_pipeline(struct image_work *work, struct arena *arena, struct im
   return make_fragments(work, error) && link_until_sound(work, arena, result, error);
 }
 
+// The one part of a recipe that depends on what is in the image.
+static bool suit_debuggers(struct image_job *job, struct error *error) {
+  if (!switch_on(&job->recipe, SWITCH_KEEP_BREAKPOINTS))
+    return true;
+  enum debug_detail detail;
+  if (!debug_detail_of(job, &detail, error))
+    return false;
+  recipe_keep_breakpoints(&job->recipe, detail);
+  return true;
+}
+
 void rewrite_image(struct pool_client *workers, const struct image_job *job, struct arena *arena,
                    struct image_result *result) {
   *result = (struct image_result){.figures.size_before = job->image->file.bytes.size};
@@ -146,7 +157,7 @@ void rewrite_image(struct pool_client *workers, const struct image_job *job, str
   struct image_job adjusted = *job;
   struct image_work work = {.arena = &scratch, .workers = workers, .job = &adjusted};
   struct error error;
-  if (!debug_options(job, &adjusted.options, &error) || !run_pipeline(&work, arena, result, &error))
+  if (!suit_debuggers(&adjusted, &error) || !run_pipeline(&work, arena, result, &error))
     conclude(result, arena, STATUS_FAILED, error.text);
   result->retries = work.retries;
   arena_release(&scratch);

@@ -10,8 +10,8 @@
 struct image_job {
   const struct image *image;
   struct image_name name;
-  struct options options;
-  const struct counts *counts; // In MODE_OPTIMIZE.
+  struct recipe recipe;
+  const struct counts *counts; // If the recipe uses a profile.
   address_vector excluded;     // An address in each function to leave alone.
   int output;                  // An empty file, open for reading and writing.
   const char *output_path;     // Absolute. Workers open it to verify it.

@@ -40,7 +40,7 @@ static void plan_returning_parts(struct image_work *work) {
 // functions with no sample is that of the functions with exactly one.
 static uint64_t samples_needed(const struct image_work *work) {
   const struct counts *all = work->job->counts;
-  if (work->job->options.mode != MODE_OPTIMIZE || !all->samples.count)
+  if (!uses_profile(&work->job->recipe) || !all->samples.count)
     return 0;
   uint64_t one = max_u64(all->sample_weight, 1);
   uint64_t lonely = 0;
@@ -71,7 +71,7 @@ void plan_functions(struct image_work *work) {
   uint64_t needed = samples_needed(work);
   for (uint32_t i = 0; i < work->regions.count; i++) {
     struct counts counts = counts_of_region(work, &work->regions.items[i]);
-    if (work->job->options.mode != MODE_OPTIMIZE || is_worth_copying(&counts, needed))
+    if (work->job->recipe.functions == COPY_ALL || is_worth_copying(&counts, needed))
       plan(work, i);
   }
   plan_returning_parts(work);
@@ -104,7 +104,7 @@ static bool is_rejoined(const struct image_work *work, const struct region *regi
 // one, it splits off little but paths that never return.
 bool is_profile_outdone(const struct image_work *work) {
   const struct counts *all = work->job->counts;
-  if (work->job->options.mode != MODE_OPTIMIZE || !all->samples.count || all->entries.count ||
+  if (!uses_profile(&work->job->recipe) || !all->samples.count || all->entries.count ||
       all->ranges.count || all->carried.count)
     return false;
   size_t sampled = 0;

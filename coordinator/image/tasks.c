@@ -200,7 +200,7 @@ static bool may_change(const struct image_work *work, const struct reference *ca
 }
 
 bool find_old_calls(struct image_work *work, struct error *error) {
-  if (!switch_on(&work->job->options, SWITCH_RETARGET_CALLS) || !runs_much_old_code(work))
+  if (!switch_on(&work->job->recipe, SWITCH_RETARGET_CALLS) || !runs_much_old_code(work))
     return true;
   struct scanning scanning = {.work = work, .found = &work->old_calls};
   vector_each (fragment, &work->fragments)
@@ -222,7 +222,7 @@ bool find_old_calls(struct image_work *work, struct error *error) {
 }
 
 struct counts counts_of_region(const struct image_work *work, const struct region *region) {
-  if (work->job->options.mode != MODE_OPTIMIZE || !work->job->counts)
+  if (!uses_profile(&work->job->recipe) || !work->job->counts)
     return (struct counts){0};
   struct counts counts = *work->job->counts;
   for (size_t i = 0; i < COUNT_VECTORS; i++) {
@@ -271,7 +271,7 @@ static void request_rewrite(void *context, size_t first, size_t count, struct bu
   const struct image_work *work = context;
   struct arena scratch = {0};
   struct rewrite_request request = {
-      .image = work->job->name, .options = work->job->options, .left_alone = work->left_alone};
+      .image = work->job->name, .recipe = work->job->recipe, .left_alone = work->left_alone};
   for (size_t i = first; i < first + count; i++)
     vector_push(&scratch, &request.functions,
                 task_with_callees(work, work->planned.items[i], &scratch));

@@ -16,16 +16,6 @@ enum {
   DEFAULT_TIMEOUT_SECONDS = 3600,
 };
 
-static const char *const mode_names[] = {
-    [MODE_OPTIMIZE] = "optimize",
-    [MODE_INSTRUMENT] = "instrument",
-    [MODE_SHUFFLE] = "shuffle",
-};
-
-const char *mode_name(enum mode mode) {
-  return mode_names[mode];
-}
-
 struct reader {
   struct arena *arena;
   struct error *error;
@@ -133,28 +123,30 @@ static bool read_mode(struct reader *reader, json_t *value, void *member) {
   const char *name = NULL;
   if (!read_text(reader, value, (void *)&name))
     return false;
-  for (enum mode mode = 0; mode < COUNT_OF(mode_names); mode++) {
-    if (!strcmp(name, mode_names[mode])) {
+  const char *names[MODE_COUNT];
+  for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+    names[mode] = mode_infos[mode].name;
+    if (!strcmp(name, names[mode])) {
       *(enum mode *)member = mode;
       return true;
     }
   }
-  return unknown_word(reader, "mode", name, mode_names, COUNT_OF(mode_names));
+  return unknown_word(reader, "mode", name, names, MODE_COUNT);
 }
 
 static bool read_switches(struct reader *reader, json_t *value, void *member) {
   struct key keys[SWITCH_COUNT];
   bool on[SWITCH_COUNT];
-  struct options options = {.switches = *(uint64_t *)member};
+  switch_set *switches = member;
   for (enum option_switch which = 0; which < SWITCH_COUNT; which++) {
     keys[which] = (struct key){switch_infos[which].key, read_boolean, which * sizeof *on};
-    on[which] = switch_on(&options, which);
+    on[which] = has_switch(*switches, which);
   }
   if (!read_object(reader, value, keys, SWITCH_COUNT, on))
     return false;
+  *switches = 0;
   for (enum option_switch which = 0; which < SWITCH_COUNT; which++)
-    set_switch(&options, which, on[which]);
-  *(uint64_t *)member = options.switches;
+    *switches |= (switch_set)on[which] << which;
   return true;
 }
 
@@ -169,7 +161,7 @@ static bool read_override(struct reader *reader, json_t *value, struct override 
     return false;
   for (enum option_switch which = 0; which < SWITCH_COUNT; which++)
     if (json_object_get(json_object_get(value, "options"), switch_infos[which].key))
-      override->given_switches |= (uint64_t)1 << which;
+      override->given_switches |= (switch_set)1 << which;
   return override->images.count || fail(reader->error, "add \"images\", to say what it applies to");
 }
 
@@ -213,9 +205,9 @@ static const struct key manifest_keys[] = {
     {"debug_output", read_text, offsetof(struct manifest, debug_output)},
     {"cache", read_text, offsetof(struct manifest, cache)},
     {"cache_megabytes", read_number, offsetof(struct manifest, cache_megabytes)},
-    {"mode", read_mode, offsetof(struct manifest, options.mode)},
-    {"seed", read_number, offsetof(struct manifest, options.seed)},
-    {"options", read_switches, offsetof(struct manifest, options.switches)},
+    {"mode", read_mode, offsetof(struct manifest, mode)},
+    {"seed", read_number, offsetof(struct manifest, seed)},
+    {"options", read_switches, offsetof(struct manifest, switches)},
     {"overrides", read_overrides, 0},
     {"train", read_texts, offsetof(struct manifest, train)},
     {"check", read_texts, offsetof(struct manifest, check)},
@@ -235,17 +227,17 @@ static bool climbs_out(struct arena *arena, const char *path) {
 }
 
 static bool check_keys(const struct manifest *manifest, struct arena *arena, struct error *error) {
-  enum mode mode = manifest->options.mode;
+  const struct mode_info *mode = &mode_infos[manifest->mode];
   if (!manifest->images.count)
     return fail(error,
                 "\"images\" is missing or empty; list the files, folders or globs to rewrite");
   if (!manifest->output)
     return fail(error, "\"output\" is missing; name a folder for the rewritten images");
-  if (mode == MODE_OPTIMIZE && !manifest->profiles.count && !manifest->train.count)
+  if (uses_profile(&mode->recipe) && !manifest->profiles.count && !manifest->train.count)
     return fail(error, "optimizing needs a profile; add \"profiles\", or \"train\" with commands "
                        "that use the images");
-  if (mode != MODE_OPTIMIZE && manifest->train.count)
-    return fail(error, "\"train\" has no use in mode \"%s\"; remove one of them", mode_name(mode));
+  if (!uses_profile(&mode->recipe) && manifest->train.count)
+    return fail(error, "\"train\" has no use in mode \"%s\"; remove one of them", mode->name);
   if (!version_suffix_check(manifest->version_suffix, error))
     return fail_within(error, "\"version_suffix\"");
   vector_each (image, &manifest->images)
@@ -345,7 +337,8 @@ bool manifest_parse(const char *path, struct bytes text, struct arena *arena,
       .digest = digest_of(text),
       .folder = path_canonical(arena, path_folder(arena, absolute)),
       .cache_megabytes = DEFAULT_CACHE_MEGABYTES,
-      .options = default_options(),
+      .mode = MODE_OPTIMIZE,
+      .switches = default_switches(),
       .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
       .version_suffix = DEFAULT_VERSION_SUFFIX,
   };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/digest.h"
-#include "common/model/options.h"
+#include "common/model/recipe.h"
 #include "coordinator/manifest/globs.h"
 
 enum {
@@ -14,8 +14,8 @@ struct override {
   text_vector images;
   bool exclude;
   text_vector skip_functions; // Symbols, and addresses that start with "0x".
-  uint64_t switches;
-  uint64_t given_switches; // Which bits of `switches` count.
+  switch_set switches;
+  switch_set given_switches; // Which bits of `switches` count.
 };
 
 // One of an override's `images`.
@@ -39,7 +39,9 @@ struct manifest {
   const char *debug_output;
   const char *cache;
   uint64_t cache_megabytes;
-  struct options options;
+  enum mode mode;
+  uint64_t seed;
+  switch_set switches; // As given, whether or not the mode has a use for them.
   VECTOR(struct override) overrides;
   VECTOR(struct override_pattern) override_patterns; // Of them all, in order.
   glob_index override_index;
@@ -56,5 +58,3 @@ bool manifest_load(const char *path, struct arena *arena, struct manifest *manif
 // For text that was read earlier from `path`.
 bool manifest_parse(const char *path, struct bytes text, struct arena *arena,
                     struct manifest *manifest, struct error *error);
-
-const char *mode_name(enum mode mode);

@@ -61,15 +61,6 @@ const char *version_suffix_warning(const char *suffix, struct arena *arena) {
   return NULL;
 }
 
-const char *version_suffix_in_mode(const char *suffix, enum mode mode, struct arena *arena) {
-  static const char *const marks[] = {
-      [MODE_OPTIMIZE] = "",
-      [MODE_INSTRUMENT] = "~instrumented",
-      [MODE_SHUFFLE] = "~shuffled",
-  };
-  return arena_format(arena, "%s%s", suffix, marks[mode]);
-}
-
 // Joined to a word, ours would lengthen it: "1.0+dfsgbfarm1" sorts above "1.0+dfsg1".
 const char *version_with_suffix(const char *version, const char *suffix, struct arena *arena) {
   bool ends_in_word = *version && !isdigit((unsigned char)version[strlen(version) - 1]);

@@ -4,7 +4,6 @@
 
 #include "common/base/arena.h"
 #include "common/base/error.h"
-#include "common/model/options.h"
 
 // Letters sort before the "+" and "." of Debian's updates, and these before Ubuntu's "build" and
 // "ubuntu".
@@ -15,8 +14,5 @@ bool version_suffix_check(const char *suffix, struct error *error);
 
 // A warning if the suffix can keep an update from being installed, or NULL.
 const char *version_suffix_warning(const char *suffix, struct arena *arena);
-
-// Packages that are not optimized say so, and sort before the one that is.
-const char *version_suffix_in_mode(const char *suffix, enum mode mode, struct arena *arena);
 
 const char *version_with_suffix(const char *version, const char *suffix, struct arena *arena);

@@ -158,16 +158,17 @@ json_t *outcome_to_json(const struct outcome *outcome) {
   return image;
 }
 
-json_t *run_record_to_json(const struct run_record *record, const struct options *options) {
+json_t *run_record_to_json(const struct run_record *record, const struct manifest *manifest) {
   json_t *switches = json_object();
   for (enum option_switch which = 0; which < SWITCH_COUNT; which++)
-    json_object_set_new(switches, switch_infos[which].key, json_boolean(switch_on(options, which)));
+    json_object_set_new(switches, switch_infos[which].key,
+                        json_boolean(has_switch(manifest->switches, which)));
   json_t *timings = json_object();
   vector_each (timing, &record->timings)
     json_object_set_new(timings, timing->step, json_real(timing->seconds));
   return json_pack("{s:i, s:s, s:s, s:o, s:o, s:o, s:o, s:o}", "version", REPORT_VERSION, "bfarm",
-                   BFARM_VERSION, "mode", mode_name(options->mode), "seed",
-                   json_count(options->seed), "options", switches, "warnings",
+                   BFARM_VERSION, "mode", mode_infos[manifest->mode].name, "seed",
+                   json_count(manifest->seed), "options", switches, "warnings",
                    json_from_texts(&record->warnings), "timings", timings, "retries",
                    json_count(record->retries));
 }

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "coordinator/manifest/manifest.h"
 #include "coordinator/store/ownership/mark.h"
 #include "coordinator/store/result.h"
 
@@ -73,7 +74,7 @@ const char *status_name(enum image_status status);
 
 // The caller owns the JSON values that these return.
 json_t *outcome_to_json(const struct outcome *outcome);
-json_t *run_record_to_json(const struct run_record *record, const struct options *options);
+json_t *run_record_to_json(const struct run_record *record, const struct manifest *manifest);
 
 // A report being written. Each image is turned to text as it is added, one to a line, so that
 // ten thousand of them never exist as JSON values at once. Start one with only `images.arena` set.

@@ -133,7 +133,7 @@ static void condemn(struct trial *trial, struct item *item, const char *why) {
   item->condemned = batch_keep_text(trial->batch, arena_format(&trial->stage->arena,
                                                                "%s %s; see %s in the state folder",
                                                                trial->failure, why, trial->log));
-  item->failed_check = trial->pass->mode == trial->batch->manifest->options.mode;
+  item->failed_check = trial->pass->mode == trial->batch->manifest->mode;
   item->outcome.blamed.count = 0;
   item_settle(trial->batch, item, STATUS_FAILED, item->condemned);
 }
@@ -180,7 +180,7 @@ static bool find_culprit(struct trial *trial) {
 static bool investigate(struct trial *trial, const struct stage_run *failed) {
   bool fails = true;
   // Counting slows a program down, so this says nothing against the images.
-  if (failed->result.timed_out && trial->pass->mode != trial->batch->manifest->options.mode)
+  if (failed->result.timed_out && trial->pass->mode != trial->batch->manifest->mode)
     return fail(trial->error, "%s; instrumented images run several times slower", trial->failure);
   if (failed->shown.count && !try_suspects(trial, 0, ".originals", &fails))
     return false;

@@ -130,7 +130,6 @@ static bool try_image(struct trial *trial) {
   struct image image;
   struct image_job job = {.image = &image,
                           .name = {as_file(trial), digest_of(trial->bytes)},
-                          .options = default_options(),
                           .root = "/dev/null", // Where no debug file is.
                           .path = "image",
                           .debug_output = -1};
@@ -138,7 +137,7 @@ static bool try_image(struct trial *trial) {
     return false;
   struct counts counts = invent_samples(trial, &image);
   job.counts = &counts;
-  job.options.mode = modes[trial->bytes.data[EI_PAD] % COUNT_OF(modes)];
+  job.recipe = default_recipe(modes[trial->bytes.data[EI_PAD] % COUNT_OF(modes)]);
   job.output = memfd_create("output", 0);
   job.output_path = arena_format(&trial->arena, "/proc/self/fd/%d", job.output);
   struct image_result result;

@@ -104,7 +104,7 @@ void a64_give_back(struct assembler *assembler, const struct loan *loan) {
 // Neither kind touches the flags, and the atomic one needs no LSE. A load straight after the adrp
 // would save an instruction, but start erratum 843419 too often for a large function to be placed.
 void a64_emit_counter(struct assembler *assembler, uint32_t offset, register_set scratch) {
-  bool is_atomic = switch_on(assembler->function->options, SWITCH_ATOMIC_COUNTERS);
+  bool is_atomic = switch_on(assembler->function->recipe, SWITCH_ATOMIC_COUNTERS);
   struct loan loan;
   if (!a64_borrow(assembler, is_atomic ? 3 : 2, scratch & A64_TEMPORARIES, 0, &loan))
     return;

@@ -22,7 +22,7 @@ static inline uint32_t a64_word_at(const struct function *function, uint32_t ins
 }
 
 static inline bool a64_has_far_copy(const struct function *function) {
-  return a64_is_far(&function->input->image, function->options->mode);
+  return a64_is_far(&function->input->image, function->recipe->growth_percent);
 }
 
 // references.c

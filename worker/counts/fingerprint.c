@@ -135,16 +135,16 @@ static void enter_unreached_code(const struct function *function, struct functio
 
 static void outline_range(struct input *input, const struct outline_range *range, struct bytes code,
                           struct arena *scratch, struct buffer *out) {
-  struct options options = default_options();
+  struct recipe recipe = default_recipe(MODE_OPTIMIZE);
   const struct function_task task = {.region = {range->address, (uint32_t)range->size, SKIP_NONE}};
   struct function reached;
-  if (!function_build_from(&reached, code, input, &options, &task, scratch))
+  if (!function_build_from(&reached, code, input, &recipe, &task, scratch))
     return;
   struct function_task wider = task;
   enter_unreached_code(&reached, &wider);
   struct function whole;
   bool is_wider =
-      wider.references.count && function_build_from(&whole, code, input, &options, &wider, scratch);
+      wider.references.count && function_build_from(&whole, code, input, &recipe, &wider, scratch);
   append_outline(is_wider ? &whole : &reached, out);
 }
 

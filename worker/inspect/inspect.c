@@ -86,14 +86,14 @@ bool describe_graph(struct input *input, const struct graph_request *request, st
                     struct graph_reply *reply, struct error *error) {
   if (!check_target(input, error) || !input_find_regions(input, error))
     return false;
-  struct options options = default_options();
+  struct recipe recipe = default_recipe(MODE_OPTIMIZE);
   // Some reasons to skip a function show only once its copy is written.
   struct fragment fragment;
-  rewrite_function(input, &options, &request->function, arena, &fragment);
+  rewrite_function(input, &recipe, &request->function, arena, &fragment);
   *reply = (struct graph_reply){.skip = fragment.skip};
 
   struct function function;
-  if (function_build(&function, input, &options, &request->function, arena)) {
+  if (function_build(&function, input, &recipe, &request->function, arena)) {
     apply_counts(&function);
     reply->entries = function.entries.items[0].count;
     reply->graph = graph_of(&function, arena);

@@ -194,7 +194,7 @@ static bool has_indirect_jump(const struct function *function) {
 }
 
 bool resolve_dispatches(struct function *function) {
-  if (!switch_on(function->options, SWITCH_CLONE_TABLES) || !has_indirect_jump(function))
+  if (!switch_on(function->recipe, SWITCH_CLONE_TABLES) || !has_indirect_jump(function))
     return true;
   struct search search = {.function = function,
                           .given_up =

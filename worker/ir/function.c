@@ -216,19 +216,19 @@ static void note_ways_out(struct function *function) {
   }
 }
 
-bool function_build(struct function *function, struct input *input, const struct options *options,
+bool function_build(struct function *function, struct input *input, const struct recipe *recipe,
                     const struct function_task *task, struct arena *arena) {
-  return function_build_from(function, input_code_from(input, task->region.address), input, options,
+  return function_build_from(function, input_code_from(input, task->region.address), input, recipe,
                              task, arena);
 }
 
 bool function_build_from(struct function *function, struct bytes code, struct input *input,
-                         const struct options *options, const struct function_task *task,
+                         const struct recipe *recipe, const struct function_task *task,
                          struct arena *arena) {
   *function = (struct function){.arena = arena,
                                 .input = input,
                                 .target = input->target,
-                                .options = options,
+                                .recipe = recipe,
                                 .task = task,
                                 .skip = task->region.skip,
                                 .address = task->region.address,

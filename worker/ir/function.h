@@ -163,7 +163,7 @@ struct function {
   struct arena *arena;
   struct input *input;
   const struct target *target;
-  const struct options *options;
+  const struct recipe *recipe;
   const struct function_task *task;
   enum skip_reason skip;
 
@@ -211,11 +211,11 @@ struct function {
 
 // Decodes the task's region and builds its graph, jump tables included. False, with `skip` set, if
 // it must be left alone. The input's regions must have been found.
-bool function_build(struct function *function, struct input *input, const struct options *options,
+bool function_build(struct function *function, struct input *input, const struct recipe *recipe,
                     const struct function_task *task, struct arena *arena);
 // The same, with `code` in place of what the input holds from the region's start on.
 bool function_build_from(struct function *function, struct bytes code, struct input *input,
-                         const struct options *options, const struct function_task *task,
+                         const struct recipe *recipe, const struct function_task *task,
                          struct arena *arena);
 
 // Returns false, for `return skip_function(...)`.

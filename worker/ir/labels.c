@@ -70,7 +70,7 @@ static bool only_leaves(const struct instruction *instruction) {
 }
 
 bool add_label_entries(struct function *function) {
-  if (!switch_on(function->options, SWITCH_REDIRECT_LABELS))
+  if (!switch_on(function->recipe, SWITCH_REDIRECT_LABELS))
     return true;
   index_vector pending = list_labels(function);
   if (!pending.count || !has_jump_without_clone(function) || !is_all_code(function))

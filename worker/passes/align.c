@@ -111,7 +111,7 @@ static void align_targets(struct function *function) {
 }
 
 void align_code(struct function *function) {
-  if (!switch_on(function->options, SWITCH_ALIGN_CODE))
+  if (!switch_on(function->recipe, SWITCH_ALIGN_CODE))
     return;
   uint64_t calls = function->entries.items[0].count;
   if (calls >= HOT_FUNCTION_CALLS)

@@ -43,7 +43,7 @@ static uint64_t bound_target(const struct function *function, uint64_t target) {
 }
 
 void bind_calls(struct function *function) {
-  if (!switch_on(function->options, SWITCH_BIND_LOCALLY))
+  if (!switch_on(function->recipe, SWITCH_BIND_LOCALLY))
     return;
   vector_each (instruction, &function->instructions)
     if (instruction->kind == KIND_CALL || instruction->kind == KIND_JUMP)

@@ -118,7 +118,7 @@ static void copy_landing_marker(struct emitter *emitter, const struct block *blo
 
 // In a function with barriers, no indirect jump or call is added that would lack one.
 static bool may_bypass(const struct function *function, const struct block *block, uint64_t stub) {
-  return switch_on(function->options, SWITCH_BYPASS_PLT) && !block->is_cold &&
+  return switch_on(function->recipe, SWITCH_BYPASS_PLT) && !block->is_cold &&
          !function->has_barriers && !may_lead_to_gate(function, stub);
 }
 
@@ -346,7 +346,7 @@ bool emit_function(struct function *function, struct fragment *fragment) {
   fragment->description = function->description;
   fragment->tally_sites = function->tally_sites;
   function->offsets = emission.offsets;
-  if (function->options->mode == MODE_OPTIMIZE)
+  if (uses_profile(function->recipe))
     measure_copy(function, emission.offsets, fragment);
   return write_annotations(&emission);
 }

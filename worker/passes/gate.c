@@ -9,8 +9,7 @@
 
 static bool may_have_gates(const struct function *function) {
   const struct target *target = function->target;
-  return function->options->mode == MODE_OPTIMIZE && target->calls &&
-         switch_on(function->options, SWITCH_REDIRECT_POINTERS) &&
+  return target->calls && switch_on(function->recipe, SWITCH_REDIRECT_POINTERS) &&
          !function->task->passes_scratch &&
          !(target->has_far_copy && target->has_far_copy(function));
 }

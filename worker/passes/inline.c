@@ -41,7 +41,7 @@ static struct callee *callee_at(struct inliner *inliner, uint64_t address) {
     return NULL;
   struct callee *callee = &inliner->callees[index];
   if (!callee->is_analysed &&
-      function_build(&callee->function, caller->input, caller->options, task, caller->arena)) {
+      function_build(&callee->function, caller->input, caller->recipe, task, caller->arena)) {
     prepare_function(&callee->function, NULL);
     if (!find_frameless_part(&callee->function, &callee->part))
       callee->part.blocks.count = 0;
@@ -212,7 +212,7 @@ static bool try_pointer_call(struct inliner *inliner, uint32_t index, uint32_t t
   struct callee *callee =
       guess.target ? choose(inliner, &body, guess.target, hits, BYTES_OF_A_GUESS) : NULL;
   if (!callee || function->task->passes_scratch || may_read_flags_at(function, guess.target) ||
-      !switch_on(function->options, SWITCH_PROMOTE_CALLS) ||
+      !switch_on(function->recipe, SWITCH_PROMOTE_CALLS) ||
       !may_guess(body.source, instruction_at(body.source, instruction.address)))
     return false;
   uint8_t number = register_set_before(function, index, transfer);
@@ -351,7 +351,7 @@ void inline_calls(struct function *function, struct fragment *fragment) {
 
 void offer_for_inlining(struct function *function, struct fragment *fragment) {
   struct frameless_part part;
-  if (!switch_on(function->options, SWITCH_INLINE_CALLS) || !find_frameless_part(function, &part))
+  if (!switch_on(function->recipe, SWITCH_INLINE_CALLS) || !find_frameless_part(function, &part))
     return;
   fragment->offer = part.offer;
   vector_each (exit, &part.exits)

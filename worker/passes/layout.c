@@ -23,7 +23,7 @@ bool has_hot_block(const struct function *function) {
 }
 
 static void choose_pieces(struct function *function) {
-  bool split = has_hot_block(function) && switch_on(function->options, SWITCH_SPLIT_FUNCTIONS);
+  bool split = has_hot_block(function) && switch_on(function->recipe, SWITCH_SPLIT_FUNCTIONS);
   vector_each (block, &function->blocks)
     block->piece = split && block->is_cold ? PIECE_COLD : PIECE_HOT;
 }
@@ -100,12 +100,11 @@ static uint64_t count_falls(const struct chains *chains) {
 // Both methods are greedy, and may end up behind the compiler.
 static struct chains join_by_counts(struct function *function) {
   struct chains counted = chains_start(function);
-  // Estimated counts, as when instrumenting, are not worth the dearer methods.
-  bool optimizes = function->options->mode == MODE_OPTIMIZE;
-  if (!optimizes || !switch_on(function->options, SWITCH_SCORE_LAYOUTS) || !runs_often(function) ||
+  if (!switch_on(function->recipe, SWITCH_SCORE_LAYOUTS) || !runs_often(function) ||
       !join_by_score(&counted))
     join_by_weight(&counted);
-  if (!optimizes)
+  // Estimated counts are not worth a second try.
+  if (!uses_profile(function->recipe))
     return counted;
   struct chains kept = chains_start(function);
   join_as_before(&kept, false);
@@ -115,7 +114,7 @@ static struct chains join_by_counts(struct function *function) {
 
 void lay_out_blocks(struct function *function) {
   choose_pieces(function);
-  bool reorder = switch_on(function->options, SWITCH_REORDER_BLOCKS);
+  bool reorder = switch_on(function->recipe, SWITCH_REORDER_BLOCKS);
   struct chains chains = reorder ? join_by_counts(function) : chains_start(function);
   join_as_before(&chains, reorder);
   index_vector firsts = chains_list(&chains);

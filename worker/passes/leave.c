@@ -51,8 +51,8 @@ static uint32_t *find_hot_tails(struct function *function) {
 
 // A block without samples may well run, and would then strand the rest of the call in old text.
 void leave_cold_code(struct function *function) {
-  if (!switch_on(function->options, SWITCH_LEAVE_COLD_CODE) ||
-      !switch_on(function->options, SWITCH_SPLIT_FUNCTIONS) || !has_exact_counts(function) ||
+  if (!switch_on(function->recipe, SWITCH_LEAVE_COLD_CODE) ||
+      !switch_on(function->recipe, SWITCH_SPLIT_FUNCTIONS) || !has_exact_counts(function) ||
       !has_hot_block(function) || input_needs_plain_table(function->input, function->fde))
     return;
   if (function->target->has_far_copy && function->target->has_far_copy(function))

@@ -4,7 +4,7 @@
 #include "worker/ir/function.h"
 
 // Everything for one function. What the fragment points to is in `arena`.
-void rewrite_function(struct input *input, const struct options *options,
+void rewrite_function(struct input *input, const struct recipe *recipe,
                       const struct function_task *task, struct arena *arena,
                       struct fragment *fragment);
 

@@ -184,5 +184,5 @@ void choose_patches(struct function *function, struct fragment *fragment) {
   }
   spare_start(function, fragment);
   fragment->needs_original =
-      switch_on(function->options, SWITCH_TRAP_OLD_CODE) && needs_original(function, fragment);
+      switch_on(function->recipe, SWITCH_TRAP_OLD_CODE) && needs_original(function, fragment);
 }

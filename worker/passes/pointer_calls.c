@@ -93,7 +93,7 @@ struct guess usual_target(const struct function *function, uint64_t address) {
   weigh_targets(&counts->branches, transfer, EXECUTIONS_PER_BRANCH_RECORD, &guess);
   guess.hits = min_u64(guess.hits, guess.count);
   if (guess.hits / LEAST_HITS_PER_MISS < guess.count - guess.hits &&
-      !switch_on(function->options, SWITCH_EAGER))
+      !switch_on(function->recipe, SWITCH_EAGER))
     guess.target = 0;
   return guess;
 }

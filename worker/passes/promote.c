@@ -21,7 +21,7 @@ struct promotion {
 typedef VECTOR(struct promotion) promotion_vector;
 
 static bool is_worth_guessing(const struct function *function, uint64_t hits, uint64_t count) {
-  if (switch_on(function->options, SWITCH_EAGER))
+  if (switch_on(function->recipe, SWITCH_EAGER))
     return hits > 0;
   return hits >= LEAST_GUESSES && hits / LEAST_HITS_PER_MISS >= count - hits;
 }
@@ -68,7 +68,7 @@ static void promote(struct function *function, const struct promotion *promotion
 
 void promote_cases(struct function *function) {
   if (!function->target->calls || !function->dispatches.count ||
-      !switch_on(function->options, SWITCH_PROMOTE_CASES))
+      !switch_on(function->recipe, SWITCH_PROMOTE_CASES))
     return;
   promotion_vector found = {0};
   const register_set *live = NULL;

@@ -10,9 +10,9 @@ enum {
 };
 
 void shuffle_blocks(struct function *function) {
-  uint64_t state = function->options->seed;
+  uint64_t state = function->recipe->seed;
   state = next_random(&state) ^ function->address;
-  bool split = switch_on(function->options, SWITCH_SPLIT_FUNCTIONS);
+  bool split = switch_on(function->recipe, SWITCH_SPLIT_FUNCTIONS);
   vector_each (block, &function->blocks)
     block->piece = next_random(&state) % COLD_ONE_IN == 0 && split ? PIECE_COLD : PIECE_HOT;
   struct chains chains = chains_start(function);
@@ -21,7 +21,7 @@ void shuffle_blocks(struct function *function) {
       chains_join(&chains, edge);
 
   index_vector firsts = chains_list(&chains);
-  if (switch_on(function->options, SWITCH_REORDER_BLOCKS))
+  if (switch_on(function->recipe, SWITCH_REORDER_BLOCKS))
     shuffle_indices(firsts.items + 1, firsts.count - 1, &state);
   chains_finish(&chains, &firsts);
 }

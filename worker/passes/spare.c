@@ -11,11 +11,11 @@ enum {
 };
 
 static bool saves_little(const struct function *function, const struct fragment *fragment) {
-  const struct options *options = function->options;
+  const struct recipe *recipe = function->recipe;
   const struct fragment_figures *figures = &fragment->figures;
-  return options->mode == MODE_OPTIMIZE && switch_on(options, SWITCH_SPARE_ENTRIES) &&
-         !switch_on(options, SWITCH_EAGER) && has_exact_counts(function) &&
-         function->entries.items[0].ways & ENTERED_BY_CALL && figures->entries >= LEAST_CALLS &&
+  return switch_on(recipe, SWITCH_SPARE_ENTRIES) && !switch_on(recipe, SWITCH_EAGER) &&
+         has_exact_counts(function) && function->entries.items[0].ways & ENTERED_BY_CALL &&
+         figures->entries >= LEAST_CALLS &&
          branches_saved_by_copy(function, figures) <= figures->entries;
 }
 
@@ -25,7 +25,7 @@ void spare_start(struct function *function, struct fragment *fragment) {
   const unsigned direct = REFERENCE_BIT(REFERENCE_CALL) | REFERENCE_BIT(REFERENCE_TAIL_CALL);
   if (!saves_little(function, fragment))
     return;
-  if (!switch_on(function->options, SWITCH_KEEP_BREAKPOINTS))
+  if (!switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS))
     fragment->entries.items[0].room = 0;
   else if (!is_referenced(function, function->address, direct))
     skip_function(function, SKIP_NOTHING_TO_GAIN);

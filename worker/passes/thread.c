@@ -9,7 +9,7 @@ enum {
 bool is_dropped_nop(const struct function *function, uint32_t instruction) {
   const struct instruction *instructions = function->instructions.items;
   if (instructions[instruction].kind != KIND_NOP ||
-      !switch_on(function->options, SWITCH_REMOVE_NOPS))
+      !switch_on(function->recipe, SWITCH_REMOVE_NOPS))
     return false;
   // A patch site is named by the first of its nops.
   for (uint32_t back = 0; back <= min_u64(instruction, LONGEST_PATCH); back++) {
@@ -49,7 +49,7 @@ static void thread_edge(struct function *function, const bool *passes_on, struct
     // Only a conditional branch gains by leaving at once, and a table entry must stay a landing.
     bool may_leave = edge->kind != EDGE_TABLE &&
                      function->blocks.items[edge->from].edge_count > 1 &&
-                     switch_on(function->options, SWITCH_CONDITIONAL_TAIL_CALLS);
+                     switch_on(function->recipe, SWITCH_CONDITIONAL_TAIL_CALLS);
     if (onward == edge ||
         (onward->to == NO_INDEX && (!may_leave || is_stub(function, onward->address))))
       return;
@@ -80,7 +80,7 @@ void drop_unreachable(struct function *function) {
 }
 
 void thread_jumps(struct function *function) {
-  if (!switch_on(function->options, SWITCH_THREAD_JUMPS))
+  if (!switch_on(function->recipe, SWITCH_THREAD_JUMPS))
     return;
   bool *passes_on = arena_new_array(function->arena, bool, function->blocks.count);
   for (size_t i = 0; i < function->blocks.count; i++)

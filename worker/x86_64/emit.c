@@ -107,7 +107,7 @@ static void emit_increment_through(struct assembler *assembler, uint32_t offset,
 }
 
 void x86_emit_counter(struct assembler *assembler, uint32_t offset, register_set scratch) {
-  bool atomic = switch_on(assembler->function->options, SWITCH_ATOMIC_COUNTERS);
+  bool atomic = switch_on(assembler->function->recipe, SWITCH_ATOMIC_COUNTERS);
   if (scratch & REGISTER_BIT(FLAGS_REGISTER)) {
     emit_increment(assembler, offset, atomic);
   } else if (scratch && !atomic) {

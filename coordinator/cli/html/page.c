@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/model/options.h"
 #include "common/model/skip.h"
+#include "common/model/switches.h"
 #include "coordinator/text/json.h"
 
 static const unsigned char markup[] = {

@@ -169,7 +169,7 @@ static bool analyze_original(struct inspection *inspection, uint64_t address,
   const struct subject *original = inspection->original;
   const struct image_job job = {.image = &original->image,
                                 .name = original->name,
-                                .options = default_options(),
+                                .recipe = default_recipe(MODE_OPTIMIZE),
                                 .counts = &inspection->profile.counts};
   struct image_work work = {
       .arena = &inspection->arena, .workers = inspection->workers, .job = &job};

@@ -74,8 +74,9 @@ static json_t *output_to_json(const struct address_map *map, const struct map_to
   json_t *patches = json_object();
   for (enum patch_kind kind = 0; kind < PATCH_KIND_COUNT; kind++)
     json_object_set_new(patches, patch_kind_words(kind)->key, count_to_json(totals->patches[kind]));
-  return json_pack("{s:s, s:s*, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode", mode_name(map->mode),
-                   "original_build_id", id_text(map->original_build_id, arena), "functions",
+  return json_pack("{s:s, s:s*, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode",
+                   mode_infos[map->mode].name, "original_build_id",
+                   id_text(map->original_build_id, arena), "functions",
                    count_to_json(map->functions.count), "split_functions",
                    count_to_json(totals->split_functions), "rewritten_bytes",
                    count_to_json(totals->original_bytes), "hot_bytes",
@@ -85,15 +86,10 @@ static json_t *output_to_json(const struct address_map *map, const struct map_to
 }
 
 static void print_output(struct inspection *inspection, const struct map_totals *totals) {
-  static const char *const verdicts[] = {
-      [MODE_OPTIMIZE] = "It was optimized by bfarm.",
-      [MODE_INSTRUMENT] = "It was instrumented by bfarm, and counts into $BFARM_PROFILE_DIR.",
-      [MODE_SHUFFLE] = "It was shuffled by bfarm, as a test.",
-  };
   struct arena *arena = &inspection->arena;
   const struct address_map *map = &inspection->file->map;
   const char *id = id_text(map->original_build_id, arena);
-  print_line(inspection, TINT_HEADING, "%s", verdicts[map->mode]);
+  print_line(inspection, TINT_HEADING, "%s", mode_infos[map->mode].verdict);
   print_fact(inspection, "Original build-id", "%s", id ? id : "none");
   print_fact(inspection, "Functions", "%s moved, %s of them split",
              grouped(arena, map->functions.count), grouped(arena, totals->split_functions));

@@ -85,7 +85,7 @@ bool try_rewriting(struct inspection *inspection) {
   struct image_job job = {
       .image = &original->image,
       .name = original->name,
-      .options = default_options(),
+      .recipe = default_recipe(inspection->has_profile ? MODE_OPTIMIZE : MODE_SHUFFLE),
       .counts = inspection->has_profile ? &inspection->profile.counts : NULL,
       .output = inspection->trial_file,
       .output_path = arena_format(arena, "/proc/%d/fd/%d", getpid(), inspection->trial_file),
@@ -93,7 +93,6 @@ bool try_rewriting(struct inspection *inspection) {
       .path = original->name.path + 1,
       .debug_output = -1,
   };
-  job.options.mode = inspection->has_profile ? MODE_OPTIMIZE : MODE_SHUFFLE;
   rewrite_image(inspection->workers, &job, arena, &inspection->trial);
   print_warnings(&inspection->trial.warnings, arena);
   if (inspection->trial.status == STATUS_FAILED)

@@ -233,57 +233,33 @@ bool debug_update(const struct image_job *job, struct container *container,
   return written;
 }
 
-enum detail {
-  DETAIL_NONE,
-  DETAIL_FUNCTIONS,
-  DETAIL_LINES,
-};
-
-static enum detail detail_in(const struct image *image) {
+static enum debug_detail detail_in(const struct image *image) {
   if (has_dwarf(image))
     return DETAIL_LINES;
   return image_section_of_type(image, SHT_SYMTAB) ? DETAIL_FUNCTIONS : DETAIL_NONE;
 }
 
-// What a debugger can set breakpoints on.
-static enum detail detail_of(const struct image_job *job, struct error *objection) {
-  enum detail detail = detail_in(job->image);
+static enum debug_detail detail_of(const struct image_job *job, struct error *objection) {
+  enum debug_detail detail = detail_in(job->image);
   struct arena arena = {0};
   struct image separate;
   if (detail < DETAIL_LINES && debug_file_open(job, &arena, &separate, objection)) {
-    detail = (enum detail)max_u64(detail, detail_in(&separate));
+    detail = (enum debug_detail)max_u64(detail, detail_in(&separate));
     image_close(&separate);
   }
   struct image mini;
   struct error ignored;
   if (detail < DETAIL_LINES && has_mini(job->image) && mini_open(job->image, &mini, &ignored)) {
-    detail = (enum detail)max_u64(detail, detail_in(&mini));
+    detail = (enum debug_detail)max_u64(detail, detail_in(&mini));
     image_close(&mini);
   }
   arena_release(&arena);
   return detail;
 }
 
-bool debug_options(const struct image_job *job, struct options *options, struct error *error) {
-  // docs/debugging.md says what each would cost.
-  static const struct {
-    enum option_switch pass;
-    enum detail hinders;
-  } hindrances[] = {
-      {SWITCH_INLINE_CALLS, DETAIL_FUNCTIONS},  {SWITCH_LEAVE_COLD_CODE, DETAIL_LINES},
-      {SWITCH_DUPLICATE_TAILS, DETAIL_LINES},   {SWITCH_THREAD_JUMPS, DETAIL_LINES},
-      {SWITCH_PROMOTE_CASES, DETAIL_LINES},     {SWITCH_REMOVE_NOPS, DETAIL_LINES},
-      {SWITCH_REDIRECT_POINTERS, DETAIL_LINES},
-  };
-  *options = job->options;
-  if (!switch_on(options, SWITCH_KEEP_BREAKPOINTS))
-    return true;
+bool debug_detail_of(const struct image_job *job, enum debug_detail *detail, struct error *error) {
   struct error objection = {0};
-  enum detail detail = detail_of(job, &objection);
-  for (size_t i = 0; i < COUNT_OF(hindrances); i++)
-    if (detail >= hindrances[i].hinders)
-      set_switch(options, hindrances[i].pass, false);
-  set_switch(options, SWITCH_KEEP_BREAKPOINTS, detail >= DETAIL_LINES);
+  *detail = detail_of(job, &objection);
   return accept_absence(&objection, error);
 }
 

@@ -5,9 +5,8 @@
 #include "coordinator/image/output/container.h"
 #include "coordinator/image/pipeline.h"
 
-// The job's options, less the passes that `keep_breakpoints` rules out for its image. That switch
-// itself stays on only if the image has line tables.
-bool debug_options(const struct image_job *job, struct options *options, struct error *error);
+// From the image, its separate debug file and its MiniDebugInfo.
+bool debug_detail_of(const struct image_job *job, enum debug_detail *detail, struct error *error);
 
 // To be called after container_finish(), with result->build_id set. Rewrites the unloaded sections
 // of job->output, and fills job->debug_output if the input has a separate debug file. What cannot

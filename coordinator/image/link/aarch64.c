@@ -166,9 +166,9 @@ static bool enforces_bti(const struct image *image, struct arena *arena) {
   return false;
 }
 
-static bool adapt(struct link_target *target, const struct image *image, enum mode mode,
-                  struct arena *arena, struct error *reason) {
-  if (!a64_is_far(image, mode))
+static bool adapt(struct link_target *target, const struct image *image,
+                  const struct recipe *recipe, struct arena *arena, struct error *reason) {
+  if (!a64_is_far(image, recipe->growth_percent))
     return true;
   target->patch_entry = patch_far_entry;
   return !enforces_bti(image, arena) ||

@@ -38,7 +38,7 @@ uint32_t copy_at(const struct linker *linker, uint64_t address) {
 }
 
 static bool is_counting(const struct linker *linker) {
-  return linker->job->options->mode == MODE_INSTRUMENT;
+  return linker->job->recipe->adds_counters;
 }
 
 static void list_copies(struct linker *linker) {
@@ -54,7 +54,7 @@ static void list_copies(struct linker *linker) {
 static bool prepare(struct linker *linker, struct runtime_places *runtime, uint64_t *runtime_bytes,
                     struct error *reason) {
   const struct image *image = linker->job->image;
-  linker->target = link_target_for(image, linker->job->options->mode, linker->arena, reason);
+  linker->target = link_target_for(image, linker->job->recipe, linker->arena, reason);
   if (!linker->target)
     return false;
   linker->container =
@@ -193,7 +193,7 @@ static void place_runtime(struct assembly *assembly) {
 
 static void fill_address_map(struct linker *linker) {
   struct address_map *map = &linker->linked->map;
-  map->mode = linker->job->options->mode;
+  map->mode = linker->job->recipe->mode;
   map->original_build_id = linker->job->image->build_id;
   map->original_digest = linker->job->digest;
   vector_reserve(linker->arena, &map->functions, linker->copies.count);

@@ -7,7 +7,7 @@ struct link_job {
   const struct image *image;
   struct digest digest;
   const char *path; // Under the root.
-  const struct options *options;
+  const struct recipe *recipe;
   const fragment_vector *fragments;   // By address. Skipped ones are passed over.
   const reference_vector *references; // By target.
   const reference_vector *old_calls;  // Those that may be aimed at copies.

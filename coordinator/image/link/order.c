@@ -251,15 +251,15 @@ static index_vector order_by_calls(const struct linker *linker) {
 }
 
 index_vector order_functions(const struct linker *linker) {
-  const struct options *options = linker->job->options;
-  bool reorder = switch_on(options, SWITCH_ORDER_FUNCTIONS);
-  if (reorder && options->mode == MODE_OPTIMIZE)
+  const struct recipe *recipe = linker->job->recipe;
+  bool reorder = switch_on(recipe, SWITCH_ORDER_FUNCTIONS);
+  if (reorder && recipe->order == ORDER_BY_COUNTS)
     return order_by_calls(linker);
   index_vector order = {0};
   for (uint32_t i = 0; i < linker->copies.count; i++)
     vector_push(linker->arena, &order, i);
-  uint64_t state = options->seed;
-  if (reorder && options->mode == MODE_SHUFFLE)
+  uint64_t state = recipe->seed;
+  if (reorder)
     shuffle_indices(order.items, order.count, &state);
   return order;
 }

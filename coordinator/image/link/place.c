@@ -74,7 +74,7 @@ void place_code(struct linker *linker) {
     }
   }
   place_slots(linker, NEW_HOT_TEXT,
-              switch_on(linker->job->options, SWITCH_HUGE_PAGES) ? HUGE_PAGE : CACHE_LINE);
+              switch_on(linker->job->recipe, SWITCH_HUGE_PAGES) ? HUGE_PAGE : CACHE_LINE);
   place_slots(linker, NEW_COLD_TEXT, CACHE_LINE);
 }
 

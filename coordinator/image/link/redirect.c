@@ -80,7 +80,7 @@ static void raise_extent(struct linker *linker, const struct reference *extent) 
 
 void patch_input(struct linker *linker) {
   patch_entries(linker);
-  if (switch_on(linker->job->options, SWITCH_TRAP_OLD_CODE))
+  if (switch_on(linker->job->recipe, SWITCH_TRAP_OLD_CODE))
     trap_old_code(linker);
   if (linker->target->patch_call)
     retarget_calls(linker);

@@ -11,7 +11,7 @@ struct link_target {
   uint32_t longest_neutral_patch;
 
   // Fits a copy of this table to one image, or gives a reason for refusing it. May be NULL.
-  bool (*adapt)(struct link_target *target, const struct image *image, enum mode mode,
+  bool (*adapt)(struct link_target *target, const struct image *image, const struct recipe *recipe,
                 struct arena *arena, struct error *reason);
 
   // Stores `value` in `field`, which is at `address`, for a kind from FIXUP_FIRST_OF_TARGET on.
@@ -42,5 +42,5 @@ extern const struct link_target x86_64_link_target;
 extern const struct link_target aarch64_link_target;
 
 // NULL, with the reason, if the image has to be refused.
-const struct link_target *link_target_for(const struct image *image, enum mode mode,
+const struct link_target *link_target_for(const struct image *image, const struct recipe *recipe,
                                           struct arena *arena, struct error *reason);

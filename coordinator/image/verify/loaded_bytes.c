@@ -87,7 +87,7 @@ static bool gives_address(int64_t tag) {
 
 static bool starts_counting(const struct comparison *files, uint64_t address) {
   const struct section *section = image_section_at(files->output, address);
-  return files->map->mode == MODE_INSTRUMENT && section &&
+  return mode_infos[files->map->mode].recipe.adds_counters && section &&
          !strcmp(section->name, ".bfarm.text.runtime");
 }
 

@@ -1,14 +1,8 @@
-// Everything besides the image and its profile that decides an output's bytes.
+// The switches that a manifest sets under "options".
 #pragma once
 
-#include "common/base/vector.h"
-#include "common/wire/record.h"
-
-enum mode {
-  MODE_OPTIMIZE,
-  MODE_INSTRUMENT,
-  MODE_SHUFFLE,
-};
+#include <stdbool.h>
+#include <stdint.h>
 
 // X(constant, key under the manifest's "options", default, description)
 #define SWITCHES(X)                                                                                \
@@ -66,16 +60,11 @@ struct switch_info {
 };
 extern const struct switch_info switch_infos[SWITCH_COUNT];
 
-struct options {
-  enum mode mode;
-  uint64_t seed;
-  uint64_t switches; // One bit for each.
-};
-extern const struct record_type options_type;
+typedef uint64_t switch_set; // One bit for each.
+#define SWITCH_BIT(constant) ((switch_set)1 << SWITCH_##constant)
 
-struct options default_options(void);
-void set_switch(struct options *options, enum option_switch which, bool on);
+switch_set default_switches(void);
 
-static inline bool switch_on(const struct options *options, enum option_switch which) {
-  return options->switches >> which & 1;
+static inline bool has_switch(switch_set switches, enum option_switch which) {
+  return switches >> which & 1;
 }

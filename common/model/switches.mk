@@ -1,4 +1,4 @@
-# After a change to SWITCHES in common/model/options.h.
+# After a change to SWITCHES in common/model/switches.h.
 describe-options:
 	tests/tools/describe-options
 
