@@ -51,8 +51,7 @@ static bool describe_output(struct image_work *work, const struct linked *linked
                                     linked->build_id.size};
   if (linked->warning)
     vector_push(arena, &result->warnings, arena_text(arena, linked->warning));
-  if (!debug_update(work->job, linked->container, &linked->map, &work->fragments, arena, result,
-                    error))
+  if (!debug_update(work->job, &linked->map, &work->fragments, arena, result, error))
     return false;
   struct stat status;
   if (fstat(work->job->output, &status))

@@ -5,6 +5,7 @@
 
 #include "common/elf/symbols.h"
 #include "common/unwind/frames.h"
+#include "common/writer/reopen.h"
 #include "common/writer/symbol_table.h"
 #include "coordinator/image/debug/frames.h"
 #include "coordinator/image/debug/mini.h"
@@ -181,6 +182,7 @@ static bool write_separate(struct debug_job *debug, const struct image *source) 
 
 static bool update_all(struct debug_job *debug, const struct image *separate) {
   const struct image *image = debug->job->image;
+  section_table_detach(debug->output);
   update_probes(debug, debug->output);
   if (has_dwarf(image))
     update_dwarf(debug, image, debug->output);
@@ -200,17 +202,18 @@ static bool accept_absence(const struct error *objection, struct error *error) {
   return !is_mishap(objection->cause);
 }
 
-bool debug_update(const struct image_job *job, struct container *container,
-                  const struct address_map *map, const fragment_vector *fragments,
-                  struct arena *arena, struct image_result *result, struct error *error) {
+static bool update_output(const struct image *output, const struct image_job *job,
+                          const struct address_map *map, const fragment_vector *fragments,
+                          struct arena *arena, struct image_result *result, struct error *error) {
   struct debug_job debug = {.job = job,
                             .map = map,
                             .fragments = fragments,
-                            .output = container_sections(container),
                             .arena = arena,
                             .result = result,
                             .error = error};
   const struct image *image = job->image;
+  struct section_table table = section_table_reopen(image, output, &debug.scratch);
+  debug.output = &table;
   struct image separate;
   struct error objection = {0};
   bool has_separate = job->debug_output >= 0 && !has_dwarf(image) &&
@@ -231,6 +234,17 @@ bool debug_update(const struct image_job *job, struct container *container,
     image_close(&separate);
   arena_release(&debug.scratch);
   return written;
+}
+
+bool debug_update(const struct image_job *job, const struct address_map *map,
+                  const fragment_vector *fragments, struct arena *arena,
+                  struct image_result *result, struct error *error) {
+  struct image output;
+  if (!image_open(job->output_path, &output, error))
+    return fail_within(error, "the output");
+  bool updated = update_output(&output, job, map, fragments, arena, result, error);
+  image_close(&output);
+  return updated;
 }
 
 static enum debug_detail detail_in(const struct image *image) {

@@ -2,19 +2,17 @@
 #pragma once
 
 #include "common/model/address_map.h"
-#include "coordinator/image/output/container.h"
 #include "coordinator/image/pipeline.h"
 
 // From the image, its separate debug file and its MiniDebugInfo.
 bool debug_detail_of(const struct image_job *job, enum debug_detail *detail, struct error *error);
 
-// To be called after container_finish(), with result->build_id set. Rewrites the unloaded sections
+// To be called on a finished output, with result->build_id set. Rewrites the unloaded sections
 // of job->output, and fills job->debug_output if the input has a separate debug file. What cannot
 // be updated adds to result->warnings, in `arena`. Fails only on a mishap with a file.
-// The container is spent afterwards.
-bool debug_update(const struct image_job *job, struct container *container,
-                  const struct address_map *map, const fragment_vector *fragments,
-                  struct arena *arena, struct image_result *result, struct error *error);
+bool debug_update(const struct image_job *job, const struct address_map *map,
+                  const fragment_vector *fragments, struct arena *arena,
+                  struct image_result *result, struct error *error);
 
 // Of the separate debug file that debug_update() would read, or zero. For the cache's key.
 bool debug_file_digest(const struct image_job *job, struct digest *digest, struct error *error);
