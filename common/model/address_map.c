@@ -10,7 +10,6 @@
 enum {
   MAGIC_SIZE = sizeof MAGIC - 1,
   VERSION = 2,
-  FIRST_VERSION_WITH_OVERWRITTEN = 2,
   // A run's first byte holds its kind, and above that its size, or zero if the size follows.
   KIND_BITS = 4,
   KIND_MASK = (1 << KIND_BITS) - 1,
@@ -212,17 +211,16 @@ void address_map_write(const struct address_map *map, struct buffer *out) {
   write_sized(out, map->overwritten);
 }
 
-static bool read_header(struct cursor *cursor, struct address_map *map, uint32_t *version,
-                        struct error *error) {
+static bool read_header(struct cursor *cursor, struct address_map *map, struct error *error) {
   *map = (struct address_map){0};
   if (!bytes_equal(cursor_bytes(cursor, MAGIC_SIZE),
                    (struct bytes){(const uint8_t *)MAGIC, MAGIC_SIZE}))
     return fail(error, ADDRESS_MAP_SECTION " does not hold an address map");
-  *version = cursor_u32(cursor);
-  if ((!*version || *version > VERSION) && !cursor->failed)
+  uint32_t version = cursor_u32(cursor);
+  if (version != VERSION && !cursor->failed)
     return fail(error,
-                ADDRESS_MAP_SECTION " has version %" PRIu32 ", and this bfarm reads up to %d",
-                *version, VERSION);
+                ADDRESS_MAP_SECTION " has version %" PRIu32 ", and this bfarm reads version %d",
+                version, VERSION);
   map->mode = read_below(cursor, MODE_COUNT);
   map->original_build_id = cursor_bytes(cursor, cursor_uleb(cursor));
   map->original_digest.low = cursor_u64(cursor);
@@ -232,20 +230,17 @@ static bool read_header(struct cursor *cursor, struct address_map *map, uint32_t
 
 bool address_map_parse_header(struct bytes bytes, struct address_map *map, struct error *error) {
   struct cursor cursor = cursor_over(bytes, ADDRESS_MAP_SECTION);
-  uint32_t version = 0;
-  return read_header(&cursor, map, &version, error);
+  return read_header(&cursor, map, error);
 }
 
 bool address_map_parse(struct bytes bytes, struct arena *arena, struct address_map *map,
                        struct error *error) {
   struct cursor cursor = cursor_over(bytes, ADDRESS_MAP_SECTION);
-  uint32_t version = 0;
-  if (!read_header(&cursor, map, &version, error))
+  if (!read_header(&cursor, map, error))
     return false;
   read_functions(&cursor, arena, map);
   read_patches(&cursor, arena, map);
-  if (version >= FIRST_VERSION_WITH_OVERWRITTEN)
-    map->overwritten = cursor_bytes(&cursor, cursor_uleb(&cursor));
+  map->overwritten = cursor_bytes(&cursor, cursor_uleb(&cursor));
   return cursor_check(&cursor, error);
 }
 

@@ -86,8 +86,7 @@ struct address_map {
   struct digest original_digest;
   VECTOR(struct mapped_function) functions; // By original address.
   VECTOR(struct mapped_patch) patches;      // By address.
-  // The input's bytes under each PATCH_ENTRY in turn. Empty in a map of version 1.
-  struct bytes overwritten;
+  struct bytes overwritten;                 // The input's bytes under each PATCH_ENTRY in turn.
 };
 
 // A gate stands for a PLT stub, and lets calls of that into the copy which follows it.

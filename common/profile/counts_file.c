@@ -11,7 +11,6 @@
 #define CACHE_LINE 64
 // No LZ4 block grows by more than this factor.
 #define LZ4_GREATEST_RATIO 255
-#define FIRST_VERSION_WITH_TALLIES 2
 // Far more than a program can count to, and small enough that sums of counters do not overflow.
 #define LARGEST_COUNTER ((uint64_t)1 << 52)
 
@@ -250,15 +249,14 @@ static bool all_zero(struct cursor counters) {
   return !any;
 }
 
-static bool list_functions(uint32_t version, struct bytes description, struct cursor *counters,
-                           struct arena *scratch, struct reading *reading) {
+static bool list_functions(struct bytes description, struct cursor *counters, struct arena *scratch,
+                           struct reading *reading) {
   struct cursor cursor = cursor_over(description, "description");
   while (cursor_left(&cursor)) {
     uint64_t counter_count = min_u64(cursor_uleb(&cursor), UINT32_MAX);
     struct outlined_function function = {.name = cursor_u32(&cursor)};
     function.outline = cursor_bytes(&cursor, cursor_uleb(&cursor));
-    struct cursor sites =
-        cursor_take(&cursor, version >= FIRST_VERSION_WITH_TALLIES ? cursor_uleb(&cursor) : 0);
+    struct cursor sites = cursor_take(&cursor, cursor_uleb(&cursor));
     struct cursor own = cursor_take(counters, counter_count * sizeof(uint64_t));
     if (cursor.failed || counters->failed)
       return false;
@@ -271,9 +269,8 @@ static bool list_functions(uint32_t version, struct bytes description, struct cu
   return true;
 }
 
-static bool unpack_functions(struct bytes packed, const struct counts_header *header,
-                             struct cursor *counters, unsigned threads, struct reading *reading) {
-  uint32_t size = header->description_size;
+static bool unpack_functions(struct bytes packed, uint32_t size, struct cursor *counters,
+                             unsigned threads, struct reading *reading) {
   if (packed.size > LZ4_MAX_INPUT_SIZE || size > LZ4_MAX_INPUT_SIZE ||
       size > packed.size * LZ4_GREATEST_RATIO)
     return false;
@@ -281,9 +278,8 @@ static bool unpack_functions(struct bytes packed, const struct counts_header *he
   char *description = arena_array(&scratch, size, 1);
   int unpacked =
       LZ4_decompress_safe((const char *)packed.data, description, (int)packed.size, (int)size);
-  bool sound = unpacked == (int)size &&
-               list_functions(header->version, (struct bytes){(uint8_t *)description, size},
-                              counters, &scratch, reading);
+  bool sound = unpacked == (int)size && list_functions((struct bytes){(uint8_t *)description, size},
+                                                       counters, &scratch, reading);
   const struct parallel_work work = {align_up(reading->functions.count, BATCH_SIZE) / BATCH_SIZE,
                                      reading, read_batch, keep_batch};
   struct error ignored;
@@ -302,8 +298,8 @@ bool counts_file_read(struct bytes bytes, unsigned threads, struct arena *arena,
   if (!start.data)
     return fail(error, "the counts file is cut short");
   memcpy(&header, start.data, sizeof header);
-  if (!header.version || header.version > COUNTS_VERSION)
-    return fail(error, "counts file version %u is not known to this bfarm, which reads up to %d",
+  if (header.version != COUNTS_VERSION)
+    return fail(error, "counts file version %u is not known to this bfarm, which reads version %d",
                 header.version, COUNTS_VERSION);
   struct bytes build_id = cursor_bytes(&cursor, header.build_id_size);
   struct bytes path = cursor_bytes(&cursor, header.path_size);
@@ -319,7 +315,7 @@ bool counts_file_read(struct bytes bytes, unsigned threads, struct arena *arena,
       .build_id = {arena_copy(arena, build_id.data, build_id.size), build_id.size},
       .digest = {header.original_digest[0], header.original_digest[1]},
   };
-  if (!unpack_functions(packed, &header, &counters, threads,
+  if (!unpack_functions(packed, header.description_size, &counters, threads,
                         &(struct reading){.arena = arena, .file = file}))
     return fail(error, "the description of its counters is damaged");
   count_vector_normalize(&file->counts.edges);

@@ -15,7 +15,6 @@
 enum {
   FLAG_FILE_OFFSETS = 1,
   FLAG_TRANSLATED = 2,
-  FLAG_OF_OUTPUT = 4, // Only in version 1, beside the same counts led back to the original.
 };
 
 static void write_bytes(struct buffer *out, struct bytes bytes) {
@@ -74,11 +73,9 @@ static void write_recording(struct buffer *out, struct recording *recording) {
   }
 }
 
-static void read_functions(struct cursor *cursor, uint32_t version, struct recording *recording) {
+static void read_functions(struct cursor *cursor, struct recording *recording) {
   for (uint64_t left = cursor_uleb(cursor); left && !cursor->failed; left--) {
     uint32_t name = cursor_u32(cursor);
-    if (version == 1)
-      cursor_uleb(cursor);
     struct bytes outline = read_bytes(cursor);
     struct outline head;
     cursor->failed |= !outline_peek(outline, &head);
@@ -88,7 +85,7 @@ static void read_functions(struct cursor *cursor, uint32_t version, struct recor
   }
 }
 
-static void read_recording(struct cursor *cursor, uint32_t version, struct profile *profile) {
+static void read_recording(struct cursor *cursor, struct profile *profile) {
   uint64_t flags = cursor_uleb(cursor);
   struct recording *recording = recording_new(
       NULL, read_bytes(cursor), flags & FLAG_FILE_OFFSETS ? SPACE_FILE_OFFSETS : SPACE_ADDRESSES);
@@ -103,12 +100,9 @@ static void read_recording(struct cursor *cursor, uint32_t version, struct profi
   recording->branches = cursor_uleb(cursor);
   for (size_t i = 0; i < STORED_VECTORS; i++)
     read_counts(cursor, arena, counts_vector(&recording->counts, i));
-  read_functions(cursor, version, recording);
+  read_functions(cursor, recording);
   recording_settle(recording);
-  if (flags & FLAG_OF_OUTPUT)
-    recording_free(recording);
-  else
-    profile_add(profile, recording);
+  profile_add(profile, recording);
 }
 
 static bool append_compressed(struct buffer *out, struct bytes body, struct error *error) {
@@ -143,12 +137,12 @@ bool stored_write(const struct profile *profile, struct buffer *out, struct erro
   return written;
 }
 
-static bool read_body(struct bytes body, uint32_t version, struct profile *profile) {
+static bool read_body(struct bytes body, struct profile *profile) {
   struct cursor cursor = cursor_over(body, "the profile");
   profile->samples = cursor_uleb(&cursor);
   profile->branches = cursor_uleb(&cursor);
   for (uint64_t left = cursor_uleb(&cursor); left && !cursor.failed; left--)
-    read_recording(&cursor, version, profile);
+    read_recording(&cursor, profile);
   return !cursor.failed && !cursor_left(&cursor);
 }
 
@@ -156,8 +150,8 @@ bool stored_read(struct bytes bytes, struct profile *profile, struct error *erro
   struct cursor cursor = cursor_over(bytes, "the profile");
   cursor_bytes(&cursor, strlen(STORED_MAGIC));
   uint32_t version = cursor_u32(&cursor);
-  if (!cursor.failed && (!version || version > STORED_VERSION))
-    return fail(error, "profile version %u is not known to this bfarm, which reads up to %d",
+  if (!cursor.failed && version != STORED_VERSION)
+    return fail(error, "profile version %u is not known to this bfarm, which reads version %d",
                 version, STORED_VERSION);
   struct bytes packed = cursor_bytes(&cursor, cursor_left(&cursor));
   uint64_t size = ZSTD_getFrameContentSize(packed.data, packed.size);
@@ -166,7 +160,7 @@ bool stored_read(struct bytes bytes, struct profile *profile, struct error *erro
     struct arena scratch = {0};
     uint8_t *body = arena_array(&scratch, size, 1);
     sound = ZSTD_decompress(body, size, packed.data, packed.size) == size &&
-            read_body((struct bytes){body, size}, version, profile);
+            read_body((struct bytes){body, size}, profile);
     arena_release(&scratch);
   }
   return sound || fail(error, "the stored profile is damaged or cut short");

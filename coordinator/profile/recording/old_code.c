@@ -25,7 +25,7 @@ bool old_code_read(const struct image *output, struct arena *arena, struct old_c
   for (size_t i = 0; i < code->map.patches.count; i++)
     if (code->map.patches.items[i].kind == PATCH_ENTRY)
       code->overwritten[i] = cursor_bytes(&cursor, code->map.patches.items[i].size).data;
-  return list_functions(code, arena, error);
+  return cursor_check(&cursor, error) && list_functions(code, arena, error);
 }
 
 static bool is_patch_in(const struct old_code *code, size_t patch, struct outline_range function) {
@@ -35,11 +35,9 @@ static bool is_patch_in(const struct old_code *code, size_t patch, struct outlin
 
 bool old_code_is_whole(const struct old_code *code, struct outline_range function) {
   for (size_t i = vector_lower_bound(&code->map.patches, function.address);
-       is_patch_in(code, i, function); i++) {
-    enum patch_kind kind = code->map.patches.items[i].kind;
-    if (kind == PATCH_TRAP || (kind == PATCH_ENTRY && !code->overwritten[i]))
+       is_patch_in(code, i, function); i++)
+    if (code->map.patches.items[i].kind == PATCH_TRAP)
       return false;
-  }
   return function.size <= image_bytes_at(code->output, function.address).size;
 }
 

@@ -9,14 +9,14 @@
 struct old_code {
   const struct image *output;
   struct address_map map;
-  const uint8_t **overwritten;            // For each patch, the bytes under it if the map has them.
+  const uint8_t **overwritten;            // For each patch, the bytes under it if it is a jump.
   VECTOR(struct outline_range) functions; // By address. The copies are among them.
 };
 
 bool old_code_read(const struct image *output, struct arena *arena, struct old_code *code,
                    struct error *error);
 
-// False if traps have replaced some of it, or if the map is too old to have the bytes.
+// False if traps have replaced some of it.
 bool old_code_is_whole(const struct old_code *code, struct outline_range function);
 // The function must be whole.
 void old_code_append(const struct old_code *code, struct outline_range function,
