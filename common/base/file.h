@@ -1,4 +1,4 @@
-// Whole files: mapped for reading, digested, and written without short writes.
+// Files: mapped for reading, digested, and read, written and copied without stopping short.
 #pragma once
 
 #include "common/base/bytes.h"
@@ -22,3 +22,11 @@ uint64_t files_resident_bytes(void);
 bool file_digest(int descriptor, struct digest *digest, struct error *error);
 
 bool file_write_at(int descriptor, uint64_t offset, struct bytes bytes, struct error *error);
+// Fails if the file ends too soon.
+bool read_exactly(int descriptor, uint64_t offset, uint8_t *data, size_t size, struct error *error);
+
+// The kernel copies the bytes, or shares them where the file system can.
+bool copy_between_files(int input, uint64_t from, uint64_t size, int output, uint64_t to,
+                        struct error *error);
+// The same for all of `from`, into the empty file `to`.
+bool file_copy(int from, int to, struct error *error);

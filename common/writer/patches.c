@@ -1,8 +1,5 @@
 #include "common/writer/patches.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "common/base/numbers.h"
 
 enum {
@@ -19,39 +16,6 @@ void patches_add(struct patches *patches, uint64_t offset, struct bytes bytes) {
                 (struct patch){offset + done, size, (uint32_t)patches->contents.size});
     buffer_append(&patches->contents, bytes.data + done, size);
   }
-}
-
-bool read_exactly(int descriptor, uint64_t offset, uint8_t *data, size_t size,
-                  struct error *error) {
-  for (size_t done = 0; done < size;) {
-    ssize_t got = pread(descriptor, data + done, size - done, (off_t)(offset + done));
-    if (got < 0 && errno != EINTR)
-      return fail_errno(error, "cannot read");
-    if (!got)
-      return fail(error, "the file became shorter while it was being read");
-    done += got > 0 ? (size_t)got : 0;
-  }
-  return true;
-}
-
-bool copy_between_files(int input, uint64_t from, uint64_t size, int output, uint64_t to,
-                        struct error *error) {
-  off_t source = (off_t)from, target = (off_t)to;
-  uint64_t done = 0;
-  while (done < size) {
-    ssize_t copied = copy_file_range(input, &source, output, &target, size - done, 0);
-    if (copied <= 0)
-      break; // Not between these file systems, or a real error that will now come again.
-    done += (uint64_t)copied;
-  }
-  uint8_t window[WINDOW_SIZE];
-  for (; done < size; done += WINDOW_SIZE) {
-    size_t part = min_u64(size - done, WINDOW_SIZE);
-    if (!read_exactly(input, from + done, window, part, error) ||
-        !file_write_at(output, to + done, (struct bytes){window, part}, error))
-      return false;
-  }
-  return true;
 }
 
 // How many patches from `first` on fit one window, which ends at `*end`.

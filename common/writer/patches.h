@@ -18,13 +18,7 @@ struct patches {
 
 void patches_add(struct patches *patches, uint64_t offset, struct bytes bytes);
 
-// The kernel copies the bytes, or shares them where the file system can.
-bool copy_between_files(int input, uint64_t from, uint64_t size, int output, uint64_t to,
-                        struct error *error);
-
-// Applies to such a copy the patches that start in the range. Their list must be sorted.
+// Applies to a copy from copy_between_files() the patches that start in the range. Their list must
+// be sorted.
 bool patch_copy(const struct patches *patches, int input, uint64_t from, uint64_t size, int output,
                 uint64_t to, struct error *error);
-
-// Fails if the file ends too soon.
-bool read_exactly(int descriptor, uint64_t offset, uint8_t *data, size_t size, struct error *error);

@@ -14,7 +14,6 @@
 
 enum {
   CHUNK_SIZE = 64 << 10,
-  COPY_SIZE = 1 << 30,
   RANDOM_NAME_BYTES = 8,
   NANOSECONDS = 1000 * 1000 * 1000,
 };
@@ -69,22 +68,6 @@ void folder_remove(const char *path) {
     folder_remove(path_join(&arena, path, *name));
   arena_release(&arena);
   rmdir(path);
-}
-
-bool file_copy(int from, int to, struct error *error) {
-  off_t read_offset = 0;
-  off_t write_offset = 0;
-  while (copy_file_range(from, &read_offset, to, &write_offset, COPY_SIZE, 0) > 0)
-    continue;
-  // The kernel declines some pairs of file systems, and does not say which side an error is on.
-  for (uint8_t chunk[CHUNK_SIZE];;) {
-    ssize_t size = TEMP_FAILURE_RETRY(pread(from, chunk, sizeof chunk, read_offset));
-    if (size <= 0)
-      return !size || fail_errno(error, "cannot read");
-    if (!file_write_at(to, (uint64_t)read_offset, (struct bytes){chunk, (size_t)size}, error))
-      return false;
-    read_offset += size;
-  }
 }
 
 static bool read_all(int descriptor, size_t limit, struct buffer *buffer, struct error *error) {

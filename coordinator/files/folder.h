@@ -17,9 +17,6 @@ bool folder_make(const char *path, struct error *error);
 // Removes a file, or a folder and all in it, as far as it can. Follows no link.
 void folder_remove(const char *path);
 
-// Copies all of `from` into the empty file `to`, sharing blocks where the file system can.
-bool file_copy(int from, int to, struct error *error);
-
 // Reads a file of at most `limit` bytes, which may be a pipe. A zero byte follows the content.
 bool file_read(struct arena *arena, const char *path, size_t limit, struct bytes *content,
                struct error *error);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/digest.h"
+#include "common/base/file.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/store/attributes.h"

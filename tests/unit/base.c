@@ -1,10 +1,11 @@
-// Sorting, searching, the heap, and numbers through buffers and cursors.
+// Sorting, searching, the heap, the hash table, and numbers through buffers and cursors.
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include "common/base/cursor.h"
 #include "common/base/directory.h"
 #include "common/base/heap.h"
+#include "common/base/table.h"
 
 #undef fail
 #include <cmocka.h>
@@ -148,6 +149,40 @@ static void a_short_read_is_reported_where_it_began(void **state) {
   assert_string_equal(error.text, "the sample is cut short or damaged at offset 0x2");
 }
 
+static void the_table_agrees_with_an_array(void **state) {
+  (void)state;
+  enum {
+    SIDE = 70
+  };
+  uint64_t expected[SIDE][SIDE] = {0};
+  struct table table = {0};
+  uint64_t seed = 1;
+  for (size_t step = 0; step < 100000; step++) {
+    struct table_key key = {next_random(&seed) % SIDE, next_random(&seed) % SIDE};
+    uint64_t *value = &expected[key.first][key.second];
+    assert_int_equal(table_get(&table, key), *value);
+    if (step % 3) {
+      assert_int_equal(++*table_put(&table, key), ++*value);
+    } else {
+      table_remove(&table, key);
+      *value = 0;
+    }
+  }
+  size_t count = table.count;
+  table_entry_vector entries = table_sort(&table);
+  size_t next = 0;
+  for (uint64_t first = 0; first < SIDE; first++) {
+    for (uint64_t second = 0; second < SIDE; second++) {
+      struct table_entry entry = {{first, second}, expected[first][second]};
+      if (entry.value)
+        assert_memory_equal(&entries.items[next++], &entry, sizeof entry);
+    }
+  }
+  assert_int_equal(entries.count, next);
+  assert_int_equal(count, next);
+  table_free(&table);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(sorting_is_stable_and_searchable),
@@ -155,6 +190,7 @@ int main(void) {
       cmocka_unit_test(all_searches_agree),
       cmocka_unit_test(a_slice_is_copied_when_it_grows),
       cmocka_unit_test(the_heap_gives_the_least_first),
+      cmocka_unit_test(the_table_agrees_with_an_array),
       cmocka_unit_test(numbers_survive_their_encodings),
       cmocka_unit_test(a_short_read_is_reported_where_it_began),
   };

@@ -31,7 +31,7 @@ struct placed_section {
 };
 
 struct moved_entry {
-  uint64_t original; // Zero in a free slot of the hash table.
+  uint64_t original;
   uint64_t address;
 };
 
@@ -44,8 +44,8 @@ struct linker {
   VECTOR(struct copy) copies; // By original address.
   struct directory copy_directory;
   struct placed_section sections[NEW_SECTION_COUNT];
-  struct moved_entry *entries;
-  size_t entry_mask;
+  VECTOR(struct moved_entry) entries; // By original address.
+  struct directory entry_directory;
 };
 
 // The copy of the function that holds `address`, or NO_INDEX.

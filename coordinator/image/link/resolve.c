@@ -2,33 +2,19 @@
 // that is not in it keeps leading to the original, which is always right.
 #include "coordinator/image/link/linker.h"
 
-static struct moved_entry *slot_for(const struct linker *linker, uint64_t original) {
-  size_t index = (original * 0x9e3779b97f4a7c15) >> 32;
-  struct moved_entry *entry = NULL;
-  do
-    entry = &linker->entries[index++ & linker->entry_mask];
-  while (entry->original && entry->original != original);
-  return entry;
-}
-
 void index_entries(struct linker *linker) {
-  size_t count = 0;
-  vector_each (copy, &linker->copies)
-    count += copy->fragment->entries.count;
-  size_t capacity = 2;
-  while (capacity < 2 * count)
-    capacity *= 2;
-  linker->entry_mask = capacity - 1;
-  linker->entries = arena_new_array(linker->arena, struct moved_entry, capacity);
   vector_each (copy, &linker->copies)
     vector_each (entry, &copy->fragment->entries)
-      *slot_for(linker, entry->address) =
-          (struct moved_entry){entry->address, copy->addresses[entry->piece] + entry->offset};
+      vector_push(linker->arena, &linker->entries,
+                  {entry->address, copy->addresses[entry->piece] + entry->offset});
+  vector_sort(&linker->entries);
+  linker->entry_directory = vector_directory(linker->arena, &linker->entries);
 }
 
 const struct moved_entry *find_entry(const struct linker *linker, uint64_t original) {
-  const struct moved_entry *entry = slot_for(linker, original);
-  return entry->original ? entry : NULL;
+  size_t after = directory_lower_bound(&linker->entry_directory, &linker->entries, original + 1);
+  const struct moved_entry *entry = after ? &linker->entries.items[after - 1] : NULL;
+  return entry && entry->original == original ? entry : NULL;
 }
 
 static uint64_t resolve(const struct linker *linker, const struct copy *copy,

@@ -12,7 +12,6 @@ enum place_kind {
   PLACE_LAST_OF_MEMORY = 5,
 };
 
-#define FIRST_SLOTS 1024
 // What BOLT calls a function that it knows only from .eh_frame, before its address.
 #define NAMELESS_PREFIX "__BOLT_FDE_FUNCat"
 
@@ -20,27 +19,12 @@ struct fdata_reader {
   struct recording *recording;
   struct arena scratch;
   struct buffer name;
-  uint32_t *slots; // A hash table of indices into the recording's symbols, plus one.
-  size_t slot_count;
+  struct table indices; // By name: the index in the recording's symbols, plus one.
   bool has_samples;
 };
 
-static uint32_t *find_slot(const struct fdata_reader *reader, const char *name) {
-  for (uint64_t at = hash_of(name, strlen(name), 0);; at++) {
-    uint32_t *slot = &reader->slots[at & (reader->slot_count - 1)];
-    if (!*slot || !strcmp(reader->recording->symbols.items[*slot - 1], name))
-      return slot;
-  }
-}
-
 static size_t symbol_index(struct fdata_reader *reader, struct bytes word) {
   struct recording *recording = reader->recording;
-  if (2 * recording->symbols.count >= reader->slot_count) {
-    reader->slot_count = max_u64(2 * reader->slot_count, FIRST_SLOTS);
-    reader->slots = arena_new_array(&reader->scratch, uint32_t, reader->slot_count);
-    for (uint32_t i = 0; i < recording->symbols.count; i++)
-      *find_slot(reader, recording->symbols.items[i]) = i + 1;
-  }
   reader->name.size = 0;
   for (size_t i = 0; i < word.size; i++) {
     i += word.data[i] == '\\' && i + 1 < word.size;
@@ -48,12 +32,12 @@ static size_t symbol_index(struct fdata_reader *reader, struct bytes word) {
   }
   buffer_integer(&reader->name, 0, 1);
   const char *name = (const char *)reader->name.data;
-  uint32_t *slot = find_slot(reader, name);
-  if (!*slot) {
+  uint64_t *place = table_put(&reader->indices, table_key_of(buffer_bytes(&reader->name), 0));
+  if (!*place) {
     vector_push(&recording->arena, &recording->symbols, arena_text(&recording->arena, name));
-    *slot = (uint32_t)recording->symbols.count;
+    *place = recording->symbols.count;
   }
-  return *slot - 1;
+  return *place - 1;
 }
 
 struct place {
@@ -139,6 +123,7 @@ bool fdata_read(struct bytes text, struct profile *profile, struct error *error)
     else if ((sound = parse_line(line, reader.has_samples, &parsed)))
       add_line(&reader, &parsed);
   }
+  table_free(&reader.indices);
   arena_release(&reader.scratch);
   profile->samples = reader.recording->plain_samples = reader.recording->samples;
   profile->branches = reader.recording->branches;

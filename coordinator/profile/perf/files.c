@@ -1,7 +1,5 @@
 #include "coordinator/profile/perf/files.h"
 
-#define BUCKETS 16384
-
 // The kernel adds this to the name of a file that was replaced while it was mapped.
 #define DELETED " (deleted)"
 
@@ -12,27 +10,29 @@ static size_t length_of_name(const char *path) {
 }
 
 uint32_t sampled_file_index(struct sampled_files *files, const char *path, struct bytes build_id) {
-  if (!files->buckets)
-    files->buckets = arena_new_array(&files->arena, uint32_t, BUCKETS);
-  uint64_t hash = hash_of(path, strlen(path), hash_of(build_id.data, build_id.size, 0));
-  uint32_t *bucket = &files->buckets[hash % BUCKETS];
-  for (uint32_t link = *bucket; link; link = files->list.items[link - 1].next) {
-    const struct sampled_file *file = &files->list.items[link - 1];
-    if (!strcmp(file->path, path) && bytes_equal(file->build_id, build_id))
-      return link - 1;
+  uint64_t *place =
+      table_put(&files->indices, table_key_of(build_id, hash_of(path, strlen(path), 0)));
+  if (!*place) {
+    build_id.data = arena_copy(&files->arena, build_id.data, build_id.size);
+    vector_push(&files->arena, &files->list,
+                {.path = arena_text(&files->arena, path), .build_id = build_id});
+    *place = files->list.count;
   }
-  build_id.data = arena_copy(&files->arena, build_id.data, build_id.size);
-  vector_push(&files->arena, &files->list,
-              (struct sampled_file){
-                  .path = arena_text(&files->arena, path), .build_id = build_id, .next = *bucket});
-  *bucket = (uint32_t)files->list.count;
-  return *bucket - 1;
+  return (uint32_t)*place - 1;
 }
 
 void sampled_files_list_id(struct sampled_files *files, const char *path, struct bytes build_id) {
   uint32_t index = sampled_file_index(files, path, (struct bytes){0});
   build_id.data = arena_copy(&files->arena, build_id.data, build_id.size);
   files->list.items[index].listed_id = build_id;
+}
+
+static void move_counts(struct table *pairs, struct arena *arena, count_vector *counts) {
+  table_entry_vector entries = table_sort(pairs);
+  vector_reserve(arena, counts, entries.count);
+  vector_each (entry, &entries)
+    vector_push(arena, counts, {entry->key.first, entry->key.second, entry->value});
+  table_free(pairs);
 }
 
 static void finish_file(struct sampled_file *file, bool use_other_samples,
@@ -42,11 +42,12 @@ static void finish_file(struct sampled_file *file, bool use_other_samples,
   struct recording *recording = recording_new(
       path, file->build_id.size ? file->build_id : file->listed_id, SPACE_FILE_OFFSETS);
   struct counts *counts = &recording->counts;
-  tally_finish(&file->samples, &recording->arena, &counts->samples);
-  tally_finish(&file->other_samples, &recording->arena,
-               use_other_samples ? &counts->samples : NULL);
-  tally_finish(&file->branches, &recording->arena, &counts->branches);
-  tally_finish(&file->ranges, &recording->arena, &counts->ranges);
+  move_counts(&file->samples, &recording->arena, &counts->samples);
+  if (use_other_samples)
+    move_counts(&file->other_samples, &recording->arena, &counts->samples);
+  table_free(&file->other_samples);
+  move_counts(&file->branches, &recording->arena, &counts->branches);
+  move_counts(&file->ranges, &recording->arena, &counts->ranges);
   recording->samples = file->sample_count;
   recording->plain_samples = count_vector_total(&counts->samples);
   recording->branches = file->branch_count;
@@ -56,7 +57,8 @@ static void finish_file(struct sampled_file *file, bool use_other_samples,
 void sampled_files_finish(struct sampled_files *files, bool use_other_samples,
                           struct profile *profile) {
   vector_each (file, &files->list)
-    if (file->sample_count || file->branches.used || file->ranges.used)
+    if (file->sample_count || file->branches.count || file->ranges.count)
       finish_file(file, use_other_samples, profile);
+  table_free(&files->indices);
   arena_release(&files->arena);
 }

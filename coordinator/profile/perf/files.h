@@ -1,7 +1,7 @@
 // The files that a recording's processes mapped, and the samples that fell in each.
 #pragma once
 
-#include "coordinator/profile/perf/tally.h"
+#include "common/base/table.h"
 #include "coordinator/profile/recording/recording.h"
 
 struct sampled_file {
@@ -10,18 +10,18 @@ struct sampled_file {
   struct bytes listed_id; // From the table of build-ids, which knows files by path.
   uint64_t sample_count;
   uint64_t branch_count;
-  struct tally samples;
-  struct tally other_samples; // Of events that do not measure time.
-  struct tally branches;
-  struct tally ranges;
-  uint32_t next; // In its bucket, plus one.
+  // How often each pair of offsets came, as in struct counts. Memory follows the distinct pairs.
+  struct table samples;
+  struct table other_samples; // Of events that do not measure time.
+  struct table branches;
+  struct table ranges;
 };
 
 // A zeroed table is empty.
 struct sampled_files {
   struct arena arena;
   VECTOR(struct sampled_file) list;
-  uint32_t *buckets;
+  struct table indices; // By path and build-id: the index in `list`, plus one.
 };
 
 // Adds it if it is new.

@@ -1,33 +1,22 @@
 #include "coordinator/profile/perf/processes.h"
 
-// Process ids are dense and below 2^22, so chains stay short.
-#define BUCKETS 65536
 // Just-in-time compilers map without end. The kernel's default limit is the same.
 #define MOST_MAPPINGS 65530
 
-static struct process **find_link(const struct processes *processes, uint32_t id) {
-  struct process **link = &processes->buckets[id % BUCKETS];
-  while (*link && (*link)->id != id)
-    link = &(*link)->next;
-  return link;
-}
-
 const struct process *process_find(const struct processes *processes, uint32_t id) {
-  return processes->buckets ? *find_link(processes, id) : NULL;
+  uint64_t place = table_get(&processes->indices, (struct table_key){id, 0});
+  return place ? &processes->list.items[place - 1] : NULL;
 }
 
 static struct process *find_or_add(struct processes *processes, uint32_t id) {
-  if (!processes->buckets)
-    processes->buckets = arena_new_array(&processes->arena, struct process *, BUCKETS);
-  struct process **link = find_link(processes, id);
-  if (*link)
-    return *link;
-  struct process *process =
-      processes->unused ? processes->unused : arena_new(&processes->arena, struct process);
-  processes->unused = process->next;
-  process->mappings.count = 0;
-  *process = (struct process){.id = id, .mappings = process->mappings};
-  return *link = process;
+  uint64_t *place = table_put(&processes->indices, (struct table_key){id, 0});
+  if (!*place && processes->unused.count) {
+    *place = processes->unused.items[--processes->unused.count] + 1;
+  } else if (!*place) {
+    vector_push(&processes->arena, &processes->list, {0});
+    *place = processes->list.count;
+  }
+  return &processes->list.items[*place - 1];
 }
 
 static size_t first_ending_after(const struct process *process, uint64_t address) {
@@ -100,7 +89,12 @@ void process_exit(struct processes *processes, uint32_t id, uint32_t thread) {
     process->other_threads--;
   if (!process->leader_exited || process->other_threads)
     return;
-  *find_link(processes, id) = process->next;
-  process->next = processes->unused;
-  processes->unused = process;
+  process_exec(processes, id); // Clears it for the next process.
+  vector_push(&processes->arena, &processes->unused, (uint32_t)(process - processes->list.items));
+  table_remove(&processes->indices, (struct table_key){id, 0});
+}
+
+void processes_free(struct processes *processes) {
+  table_free(&processes->indices);
+  arena_release(&processes->arena);
 }

@@ -2,8 +2,7 @@
 // that are alive at one time.
 #pragma once
 
-#include "common/base/numbers.h"
-#include "common/base/vector.h"
+#include "common/base/table.h"
 
 struct mapping {
   uint64_t end; // Leads, so that a search finds the mapping around an address.
@@ -13,21 +12,20 @@ struct mapping {
 };
 
 struct process {
-  uint32_t id;
   uint32_t other_threads;
   bool leader_exited;
-  struct process *next;            // In its bucket, or among the unused.
   VECTOR(struct mapping) mappings; // By address, not overlapping.
 };
 
 // A zeroed table is empty.
 struct processes {
   struct arena arena;
-  struct process **buckets;
-  struct process *unused;
+  VECTOR(struct process) list;
+  index_vector unused;  // Of those that have ended.
+  struct table indices; // By id: the index in `list`, plus one.
 };
 
-// NULL if it is not known.
+// NULL if it is not known. It is valid until the next change.
 const struct process *process_find(const struct processes *processes, uint32_t id);
 // NULL if no file is mapped there.
 const struct mapping *mapping_around(const struct process *process, uint64_t address);
@@ -38,3 +36,5 @@ void process_map(struct processes *processes, uint32_t id, struct mapping mappin
 void process_fork(struct processes *processes, uint32_t parent, uint32_t child);
 void process_exec(struct processes *processes, uint32_t id);
 void process_exit(struct processes *processes, uint32_t id, uint32_t thread);
+
+void processes_free(struct processes *processes);

@@ -40,13 +40,17 @@ static struct place locate(struct timeline *timeline, const struct process *proc
                         address - mapping->start + mapping->offset};
 }
 
+static void count_pair(struct table *pairs, uint64_t from, uint64_t to) {
+  ++*table_put(pairs, (struct table_key){from, to});
+}
+
 static void count_branch(struct place from, struct place to) {
   if (from.file) {
     from.file->branch_count++;
-    tally_add(&from.file->branches, from.offset, from.file == to.file ? to.offset : 0);
+    count_pair(&from.file->branches, from.offset, from.file == to.file ? to.offset : 0);
   }
   if (to.file && to.file != from.file)
-    tally_add(&to.file->branches, 0, to.offset);
+    count_pair(&to.file->branches, 0, to.offset);
 }
 
 static void place_sample(struct timeline *timeline, const struct held_sample *sample) {
@@ -63,7 +67,7 @@ static void place_sample(struct timeline *timeline, const struct held_sample *sa
     struct place from = locate(timeline, process, &recent, entry->from);
     count_branch(from, to);
     if (to.file && to.file == newer.file && newer.offset - to.offset < LONGEST_RANGE)
-      tally_add(&to.file->ranges, to.offset, newer.offset);
+      count_pair(&to.file->ranges, to.offset, newer.offset);
     has_branches |= entry->from != 0;
     newer = from;
   }
@@ -71,8 +75,8 @@ static void place_sample(struct timeline *timeline, const struct held_sample *sa
     return;
   here.file->sample_count++;
   if (!has_branches)
-    tally_add(sample->measures_time ? &here.file->samples : &here.file->other_samples, here.offset,
-              0);
+    count_pair(sample->measures_time ? &here.file->samples : &here.file->other_samples, here.offset,
+               0);
 }
 
 // Places the samples that are due, each after the changes before it, and keeps the rest.
@@ -172,6 +176,6 @@ void timeline_end_round(struct timeline *timeline) {
 
 void timeline_finish(struct timeline *timeline) {
   release(timeline, UINT64_MAX);
-  arena_release(&timeline->processes.arena);
+  processes_free(&timeline->processes);
   arena_release(&timeline->arena);
 }

@@ -4,8 +4,6 @@
 
 #include "coordinator/files/path.h"
 
-#define FEWEST_SLOTS 64
-
 struct recording *recording_new(const char *path, struct bytes build_id, enum space space) {
   struct arena arena = {0};
   struct recording *recording = arena_new(&arena, struct recording);
@@ -174,40 +172,28 @@ static int compare_builds(const struct recording *a, const struct recording *b) 
   return order ? order : compare_numbers(a->space, b->space);
 }
 
-static uint32_t *find_slot(const struct profile *profile, const struct recording *recording) {
-  struct bytes identity = identity_of(recording);
-  for (uint64_t at = hash_of(identity.data, identity.size, 0);; at++) {
-    uint32_t *slot = &profile->slots[at & (profile->slot_count - 1)];
-    if (!*slot || !compare_builds(profile->recordings.items[*slot - 1], recording))
-      return slot;
-  }
-}
-
-static void enlarge_table(struct profile *profile) {
-  for (profile->slot_count = FEWEST_SLOTS; profile->slot_count < 4 * profile->recordings.count;)
-    profile->slot_count *= 2;
-  profile->slots = arena_new_array(&profile->arena, uint32_t, profile->slot_count);
-  for (uint32_t i = 0; i < profile->recordings.count; i++)
-    *find_slot(profile, profile->recordings.items[i]) = i + 1;
+static uint64_t *place_of(struct profile *profile, const struct recording *recording) {
+  return table_put(&profile->indices, table_key_of(identity_of(recording), recording->space));
 }
 
 void profile_add(struct profile *profile, struct recording *recording) {
-  if (2 * profile->recordings.count >= profile->slot_count)
-    enlarge_table(profile);
-  uint32_t *slot = find_slot(profile, recording);
+  if (!profile->indices.count)
+    for (size_t i = 0; i < profile->recordings.count; i++)
+      *place_of(profile, profile->recordings.items[i]) = i + 1;
+  uint64_t *place = place_of(profile, recording);
   // Recordings that name no build need not be of the same one.
-  if (*slot && identity_of(recording).size) {
-    absorb(profile->recordings.items[*slot - 1], recording);
+  if (*place && identity_of(recording).size) {
+    absorb(profile->recordings.items[*place - 1], recording);
     return;
   }
   vector_push(&profile->arena, &profile->recordings, recording);
-  *slot = (uint32_t)profile->recordings.count;
+  *place = profile->recordings.count;
 }
 
 recording_vector profile_take(struct profile *profile) {
   recording_vector recordings = profile->recordings;
   profile->recordings = (recording_vector){0};
-  profile->slot_count = 0;
+  table_free(&profile->indices);
   return recordings;
 }
 
@@ -238,13 +224,14 @@ void profile_settle(struct profile *profile) {
   if (profile->recordings.count)
     qsort((void *)profile->recordings.items, profile->recordings.count, sizeof(struct recording *),
           compare_recordings);
-  profile->slot_count = 0;
+  table_free(&profile->indices);
   texts_sort(&profile->warnings);
 }
 
 void profile_free(struct profile *profile) {
   vector_each (recording, &profile->recordings)
     recording_free(*recording);
+  table_free(&profile->indices);
   arena_release(&profile->arena);
   *profile = (struct profile){0};
 }

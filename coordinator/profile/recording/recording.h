@@ -1,6 +1,7 @@
 // What profiles say about one build of one image. Every kind of file is read into this form.
 #pragma once
 
+#include "common/base/table.h"
 #include "common/model/counts.h"
 #include "common/profile/outline.h"
 
@@ -76,9 +77,8 @@ struct profile {
   text_vector warnings;
   uint64_t samples; // Those in the kernel and in no image too.
   uint64_t branches;
-  // A hash table of indices into `recordings`, plus one.
-  uint32_t *slots;
-  size_t slot_count;
+  // By build: the index in `recordings`, plus one. It is emptied when they move.
+  struct table indices;
 };
 
 // Takes the recording over, adding it to the one of the same build if there is one.
