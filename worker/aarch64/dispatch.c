@@ -31,7 +31,7 @@ enum {
 };
 
 static uint32_t definition_in_block(struct function *function, uint32_t use, unsigned number) {
-  uint32_t first = function->blocks.items[function->block_of[use]].first;
+  uint32_t first = function->blocks.items[function->as_built.block_of[use]].first;
   while (number != A64_SP && use-- > first)
     if (written_between(function, use, use + 1) & REGISTER_BIT(number))
       return use;

@@ -68,7 +68,7 @@ static uint32_t nearest_store(const struct function *function, uint32_t load, st
   struct arena scratch = {0};
   bool *seen = arena_new_array(&scratch, bool, function->blocks.count);
   index_vector queue = {0};
-  vector_push(&scratch, &queue, function->block_of[load]);
+  vector_push(&scratch, &queue, function->as_built.block_of[load]);
   uint32_t store = NO_INDEX;
   size_t steps = 0;
   for (size_t next = 0; next < queue.count && store == NO_INDEX && steps < MOST_STEPS_TO_STORE;
@@ -78,9 +78,9 @@ static uint32_t nearest_store(const struct function *function, uint32_t load, st
     store =
         last_store(function, block->first, next ? block->first + block->size : load, slot, number);
     steps += block->size;
-    for (uint32_t i = function->first_incoming[index]; i < function->first_incoming[index + 1];
+    for (uint32_t i = function->incoming.first[index]; i < function->incoming.first[index + 1];
          i++) {
-      uint32_t from = function->edges.items[function->incoming[i]].from;
+      uint32_t from = function->edges.items[function->incoming.edges[i]].from;
       if (!seen[from])
         vector_push(&scratch, &queue, from);
       seen[from] = true;
@@ -258,13 +258,14 @@ static struct bound bound_before(struct search *search, uint32_t instruction, st
   if (!search->budget || trail.number == A64_SP)
     return (struct bound){0};
   search->budget--;
-  uint32_t index = function->block_of[instruction];
+  uint32_t index = function->as_built.block_of[instruction];
   if (instruction > function->blocks.items[index].first)
     return bound_after(search, instruction - 1, trail);
   struct bound all = {0};
   bool is_proven = !function->blocks.items[index].is_entry;
-  for (uint32_t i = function->first_incoming[index]; i < function->first_incoming[index + 1]; i++) {
-    struct bound one = bound_across(search, &function->edges.items[function->incoming[i]], trail);
+  for (uint32_t i = function->incoming.first[index]; i < function->incoming.first[index + 1]; i++) {
+    struct bound one =
+        bound_across(search, &function->edges.items[function->incoming.edges[i]], trail);
     is_proven &= one.limit != 0;
     all.limit = (uint32_t)max_u64(all.limit, one.limit);
     all.expected = (uint32_t)max_u64(all.expected, one.expected);

@@ -126,7 +126,7 @@ static void enter_unreached_code(const struct function *function, struct functio
     const struct instruction *instruction = &function->instructions.items[i];
     if (instruction->kind == KIND_NOP && !falls_in)
       continue;
-    if (!falls_in && function->block_of[i] == NO_INDEX)
+    if (!falls_in && function->as_built.block_of[i] == NO_INDEX)
       vector_push(function->arena, &task->references,
                   (struct reference){instruction->address, 0, REFERENCE_JUMP});
     falls_in = !ends_block(instruction) || instruction->kind == KIND_BRANCH;

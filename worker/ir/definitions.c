@@ -56,14 +56,14 @@ static uint32_t last_write(struct function *function, uint32_t first, uint32_t e
 
 bool find_definitions(struct function *function, uint32_t instruction, unsigned number,
                       index_vector *definitions) {
-  uint32_t start = function->block_of[instruction];
+  uint32_t start = function->as_built.block_of[instruction];
   uint32_t write = last_write(function, function->blocks.items[start].first, instruction, number);
   if (write != NO_INDEX) {
     vector_push(function->arena, definitions, write);
     return true;
   }
 
-  struct walks *walks = &function->walks;
+  struct walks *walks = &function->as_built.walks;
   if (!walks->last_visit)
     walks->last_visit = arena_new_array(function->arena, uint32_t, function->instructions.count);
   uint32_t walk = ++walks->count;
@@ -76,9 +76,9 @@ bool find_definitions(struct function *function, uint32_t instruction, unsigned 
       return false;
     uint32_t block = open->items[next];
     complete &= !function->blocks.items[block].is_entry;
-    for (uint32_t i = function->first_incoming[block]; i < function->first_incoming[block + 1];
+    for (uint32_t i = function->incoming.first[block]; i < function->incoming.first[block + 1];
          i++) {
-      uint32_t from = function->edges.items[function->incoming[i]].from;
+      uint32_t from = function->edges.items[function->incoming.edges[i]].from;
       const struct block *source = &function->blocks.items[from];
       walks->steps++;
       if (!source->size) {
@@ -98,20 +98,20 @@ bool find_definitions(struct function *function, uint32_t instruction, unsigned 
 }
 
 bool has_given_up_walking(const struct function *function) {
-  return function->walks.steps > FREE_STEPS + MOST_PASSES * function->instructions.count;
+  return function->as_built.walks.steps > FREE_STEPS + MOST_PASSES * function->instructions.count;
 }
 
 uint32_t sole_predecessor(const struct function *function, uint32_t instruction,
                           const struct edge **edge) {
-  uint32_t index = function->block_of[instruction];
+  uint32_t index = function->as_built.block_of[instruction];
   const struct block *block = &function->blocks.items[index];
   *edge = NULL;
   if (instruction > block->first)
     return instruction - 1;
-  uint32_t first = function->first_incoming[index];
-  if (block->is_entry || function->first_incoming[index + 1] - first != 1)
+  uint32_t first = function->incoming.first[index];
+  if (block->is_entry || function->incoming.first[index + 1] - first != 1)
     return NO_INDEX;
-  *edge = &function->edges.items[function->incoming[first]];
+  *edge = &function->edges.items[function->incoming.edges[first]];
   const struct block *source = &function->blocks.items[(*edge)->from];
   return source->first + source->size - 1;
 }

@@ -154,7 +154,7 @@ static bool match_all(struct search *search, bool may_add) {
 static bool can_restore(struct function *function, const struct dispatch *dispatch) {
   if (dispatch->spoiled_register == NO_REGISTER)
     return true;
-  const struct block *block = &function->blocks.items[function->block_of[dispatch->jump]];
+  const struct block *block = &function->blocks.items[function->as_built.block_of[dispatch->jump]];
   uint32_t *latest =
       arena_new_array(function->arena, uint32_t, block->edge_count); // Entry, plus 1.
   for (uint32_t entry = 0; entry < dispatch->edges.count; entry++) {

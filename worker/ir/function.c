@@ -22,7 +22,8 @@ bool skip_function(struct function *function, enum skip_reason reason) {
 uint32_t instruction_around(const struct function *function, uint64_t address) {
   if (address < function->address || address >= function->end)
     return NO_INDEX;
-  uint32_t index = function->instruction_near[(address - function->address) / INSTRUCTION_GRAIN];
+  uint32_t index =
+      function->as_built.instruction_near[(address - function->address) / INSTRUCTION_GRAIN];
   while (end_of(&function->instructions.items[index]) <= address)
     index++;
   return index;
@@ -36,18 +37,19 @@ uint32_t instruction_at(const struct function *function, uint64_t address) {
 }
 
 const struct effects *effects_of(struct function *function, uint32_t instruction) {
-  if (!function->effects) {
-    function->effects =
+  if (!function->as_built.effects) {
+    function->as_built.effects =
         arena_new_array(function->arena, struct effects, function->instructions.count);
-    function->has_effects = arena_new_array(function->arena, bool, function->instructions.count);
+    function->as_built.has_effects =
+        arena_new_array(function->arena, bool, function->instructions.count);
   }
-  struct effects *effects = &function->effects[instruction];
-  if (!function->has_effects[instruction]) {
+  struct effects *effects = &function->as_built.effects[instruction];
+  if (!function->as_built.has_effects[instruction]) {
     const struct instruction *decoded = &function->instructions.items[instruction];
     input_find_effects(function->input,
                        (struct bytes){code_of(function, decoded), function->end - decoded->address},
                        decoded, effects);
-    function->has_effects[instruction] = true;
+    function->as_built.has_effects[instruction] = true;
   }
   return effects;
 }
@@ -88,6 +90,33 @@ bool may_move_stack_at(const struct function *function, uint64_t address) {
   return !function->fde ||
          !unwind_expressions_read(unwind_state_at(&function->unwind, address),
                                   machine_for(function->target->machine)->stack_pointer);
+}
+
+bool is_dropped_nop(const struct function *function, uint32_t instruction) {
+  const struct instruction *instructions = function->instructions.items;
+  if (instructions[instruction].kind != KIND_NOP ||
+      !switch_on(function->recipe, SWITCH_REMOVE_NOPS))
+    return false;
+  // A patch site is named by the first of its nops.
+  for (uint32_t back = 0; back <= min_u64(instruction, LONGEST_PATCH); back++) {
+    const struct instruction *nop = &instructions[instruction - back];
+    if (nop->kind != KIND_NOP)
+      break;
+    if (is_referenced(function, nop->address, REFERENCE_BIT(REFERENCE_PROBE)))
+      return false;
+  }
+  return true;
+}
+
+bool has_hot_block(const struct function *function) {
+  vector_each (block, &function->blocks)
+    if (!block->is_cold)
+      return true;
+  return false;
+}
+
+bool has_far_copy(const struct function *function) {
+  return function->target->has_far_copy && function->target->has_far_copy(function);
 }
 
 uint32_t add_action_block(struct function *function, enum block_action action, uint32_t operand,
@@ -137,7 +166,7 @@ static void decode_all(struct function *function) {
                              function->address + offset,
                              &function->instructions.items[function->instructions.count++]);
   }
-  function->instruction_near = near;
+  function->as_built.instruction_near = near;
 }
 
 static bool read_unwind_rules(struct function *function) {
@@ -192,7 +221,7 @@ static bool check_reachable_code(struct function *function) {
     return skip_function(function, SKIP_SPLIT_STACK);
   for (uint32_t i = 0; i < function->instructions.count; i++) {
     const struct instruction *instruction = &function->instructions.items[i];
-    if (function->block_of[i] == NO_INDEX)
+    if (function->as_built.block_of[i] == NO_INDEX)
       continue;
     if (instruction->flags & IS_STACK_CHECK)
       return skip_function(function, SKIP_SPLIT_STACK);

@@ -159,6 +159,25 @@ struct walks {
 #define INSTRUCTION_GRAIN 4
 #define COUNTER_SIZE 8U
 
+// What is known of the function as function_build() left it. No pass brings it up to date: inlined
+// instructions have no place here, and one whose block is cut keeps that block's first part.
+struct as_built {
+  uint32_t *instruction_near; // For each stretch of INSTRUCTION_GRAIN bytes, the one at its start.
+  uint32_t *block_of;         // For each instruction, or NO_INDEX.
+  struct effects *effects;    // Filled on demand: see effects_of().
+  bool *has_effects;
+  register_set live_at_labels; // Once it is worked out.
+  bool has_live_at_labels;
+  struct walks walks;
+};
+
+// The edges into block b are edges[first[b]] to edges[first[b + 1] - 1], until any edge changes.
+// index_incoming_edges() lists them anew.
+struct incoming {
+  uint32_t *first;
+  uint32_t *edges;
+};
+
 struct function {
   struct arena *arena;
   struct input *input;
@@ -167,46 +186,35 @@ struct function {
   const struct function_task *task;
   enum skip_reason skip;
 
+  // The original. These never change.
   uint64_t address;
   uint64_t end;
   const uint8_t *code;
   const struct fde *fde; // NULL if it is known only by a symbol.
   struct unwind_table unwind;
   struct exception_table exceptions; // If fde->lsda.
+  bool has_barriers;                 // Against speculation past returns and indirect jumps.
+  bool has_unknown_jump;             // An indirect one that is no dispatch...
+  bool has_computed_jump;            // ...and that may not go to a pointer just as it was loaded.
 
-  VECTOR(struct instruction) instructions; // All of them, reachable or not, by address.
-  uint32_t *instruction_near; // For each stretch of INSTRUCTION_GRAIN bytes, the one at its start.
-  struct effects *effects;    // Filled on demand: see effects_of().
-  bool *has_effects;
-
-  // Only reachable code has blocks. Those of the original come first, by address.
-  VECTOR(struct block) blocks;
+  // The graph, which every pass leaves valid. What passes add follows what the original has.
+  VECTOR(struct instruction) instructions; // All of the original's, reachable or not, by address.
+  VECTOR(struct block) blocks;             // Of reachable code only, by address.
   VECTOR(struct edge) edges;
   VECTOR(struct function_entry) entries; // By address. The first is the function's start.
   VECTOR(struct dispatch) dispatches;    // By `jump`.
-  uint32_t *block_of;                    // For each instruction, or NO_INDEX.
-  // The edges into block b are incoming[first_incoming[b]] to incoming[first_incoming[b + 1] - 1].
-  uint32_t *first_incoming;
-  uint32_t *incoming;
-  struct walks walks;
-  register_set live_at_labels; // Once it is worked out.
-  bool has_live_at_labels;
-  bool has_barriers;      // Against speculation past returns and indirect jumps.
-  bool has_unknown_jump;  // An indirect one that is no dispatch...
-  bool has_computed_jump; // ...and that may not go to a pointer just as it was loaded.
-
-  // Passes that cut blocks leave `block_of` behind, and inlining adds instructions that have
-  // neither a place in it nor effects. So all analysis comes before them.
   VECTOR(struct body) bodies;
 
+  // Worked out from the graph, and left behind when it changes.
+  struct as_built as_built;
+  struct incoming incoming;
+
+  // What passes decide, for emission to carry out. Empty until then.
   index_vector order;  // The blocks as they are to be emitted.
-  uint32_t *offsets;   // Of each block in its piece, once they are.
-  uint32_t alignment;  // Of the start of the copy; zero for the least.
   uint64_t gated_stub; // The PLT stub that a gate before the copy stands for, or zero.
-  uint32_t counter_count;
-  uint32_t *tallies; // For each instruction, the first counter of its tally or zero. May be NULL.
-  struct bytes description;
-  struct bytes tally_sites;
+  uint32_t *tallies;   // For each instruction, the first counter of its tally or zero. May be NULL.
+
+  struct fragment fragment; // The result. Passes note their part, and emission adds the rest.
 };
 
 // Decodes the task's region and builds its graph, jump tables included. False, with `skip` set, if
@@ -241,7 +249,13 @@ struct bytes barrier_after(const struct function *function, const struct instruc
 // Whether the unwind rules at `address` can be made to describe a lowered stack pointer.
 bool may_move_stack_at(const struct function *function, uint64_t address);
 
-// Lists the edges into each block. A pass that changes edges calls it before anyone needs them.
+// Whether the instruction is left out of the copy.
+bool is_dropped_nop(const struct function *function, uint32_t instruction);
+bool has_hot_block(const struct function *function);
+// Whether the copy may lie so far from the original that only veneers reach it.
+bool has_far_copy(const struct function *function);
+
+// Brings `incoming` up to date.
 void index_incoming_edges(struct function *function);
 // Adds a block that performs `action` and goes on to `block`, or if that is NO_INDEX to `address`.
 uint32_t add_action_block(struct function *function, enum block_action action, uint32_t operand,

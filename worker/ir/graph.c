@@ -89,7 +89,7 @@ static void make_blocks(struct function *function, const uint8_t *marks) {
   vector_reserve(function->arena, &function->edges, 3 * leaders);
   for (uint32_t i = 0; i < function->instructions.count; i++) {
     if (!(marks[i] & REACHED)) {
-      function->block_of[i] = NO_INDEX;
+      function->as_built.block_of[i] = NO_INDEX;
       continue;
     }
     if (marks[i] & LEADER)
@@ -97,13 +97,13 @@ static void make_blocks(struct function *function, const uint8_t *marks) {
           function->arena, &function->blocks,
           {.address = function->instructions.items[i].address, .first = i, .dispatch = NO_INDEX});
     vector_last(&function->blocks)->size++;
-    function->block_of[i] = (uint32_t)function->blocks.count - 1;
+    function->as_built.block_of[i] = (uint32_t)function->blocks.count - 1;
   }
 }
 
 static uint32_t block_at(const struct function *function, uint64_t address) {
   uint32_t index = instruction_at(function, address);
-  uint32_t block = index == NO_INDEX ? NO_INDEX : function->block_of[index];
+  uint32_t block = index == NO_INDEX ? NO_INDEX : function->as_built.block_of[index];
   return block != NO_INDEX && function->blocks.items[block].first == index ? block : NO_INDEX;
 }
 
@@ -182,8 +182,8 @@ static bool leads_to_store(struct function *function, const struct block *block,
 static void mark_exclusive_edges(struct function *function) {
   for (uint32_t i = 0; i < function->instructions.count; i++)
     if (function->instructions.items[i].flags & IS_EXCLUSIVE_LOAD &&
-        function->block_of[i] != NO_INDEX)
-      leads_to_store(function, &function->blocks.items[function->block_of[i]], i + 1,
+        function->as_built.block_of[i] != NO_INDEX)
+      leads_to_store(function, &function->blocks.items[function->as_built.block_of[i]], i + 1,
                      LONGEST_EXCLUSIVE_BLOCKS);
 }
 
@@ -195,11 +195,11 @@ void index_incoming_edges(struct function *function) {
       first[edge->to + 2]++;
   for (size_t i = 2; i < function->blocks.count + 2; i++)
     first[i] += first[i - 1];
-  function->incoming = arena_new_array(function->arena, uint32_t, function->edges.count);
+  function->incoming.edges = arena_new_array(function->arena, uint32_t, function->edges.count);
   for (uint32_t i = 0; i < function->edges.count; i++)
     if (function->edges.items[i].to != NO_INDEX)
-      function->incoming[first[function->edges.items[i].to + 1]++] = i;
-  function->first_incoming = first;
+      function->incoming.edges[first[function->edges.items[i].to + 1]++] = i;
+  function->incoming.first = first;
 }
 
 bool build_graph(struct function *function) {
@@ -211,8 +211,8 @@ bool build_graph(struct function *function) {
     if (!walk_from(&walk, walk.pending.items[--walk.pending.count]))
       return false;
 
-  if (!function->block_of)
-    function->block_of = arena_new_array(function->arena, uint32_t, count);
+  if (!function->as_built.block_of)
+    function->as_built.block_of = arena_new_array(function->arena, uint32_t, count);
   make_blocks(function, walk.marks);
   for (uint32_t block = 0; block < function->blocks.count; block++)
     add_edges(function, block);

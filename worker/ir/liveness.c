@@ -152,16 +152,17 @@ static struct transfer transfer_from(struct function *function, enum liveness_ru
 // A computed goto may lead to any of them. An interpreter asks for each of its jumps.
 static register_set live_at_named_places(struct function *function) {
   uint64_t examined = function->address;
-  if (!function->has_live_at_labels)
+  if (!function->as_built.has_live_at_labels)
     vector_each (reference, &function->task->references) {
       if (reference->target != examined && reference->kind != REFERENCE_JUMP &&
           instruction_at(function, reference->target) != NO_INDEX) {
         examined = reference->target;
-        function->live_at_labels |= glance_at(function->input, LIVE_WITHIN_CALLS, examined);
+        function->as_built.live_at_labels |=
+            glance_at(function->input, LIVE_WITHIN_CALLS, examined);
       }
     }
-  function->has_live_at_labels = true;
-  return function->live_at_labels;
+  function->as_built.has_live_at_labels = true;
+  return function->as_built.live_at_labels;
 }
 
 register_set live_across(struct function *function, enum liveness_rules rules,
@@ -210,9 +211,9 @@ register_set *find_liveness(struct function *function, enum liveness_rules rules
   while (queue.count) {
     uint32_t block = queue.items[--queue.count];
     queued[block] = false;
-    for (uint32_t i = function->first_incoming[block]; i < function->first_incoming[block + 1];
+    for (uint32_t i = function->incoming.first[block]; i < function->incoming.first[block + 1];
          i++) {
-      uint32_t from = function->edges.items[function->incoming[i]].from;
+      uint32_t from = function->edges.items[function->incoming.edges[i]].from;
       register_set added = live[block] & ~kills[from] & ~live[from];
       live[from] |= added;
       if (added && !queued[from]) {
@@ -228,7 +229,7 @@ bool are_flags_live(struct function *function, uint32_t instruction, const regis
   enum liveness_rules rules = function->task->passes_scratch ? LIVE_STRICTLY : LIVE_WITHIN_CALLS;
   if (!*live)
     *live = find_liveness(function, rules);
-  const struct block *block = &function->blocks.items[function->block_of[instruction]];
+  const struct block *block = &function->blocks.items[function->as_built.block_of[instruction]];
   register_set after = live_outside(function, rules, *live, block);
   for (uint32_t i = 0; i < block->edge_count; i++)
     if (edges_of(function, block)[i].to != NO_INDEX)

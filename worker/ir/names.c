@@ -56,7 +56,8 @@ static enum skip_reason why_named(const struct function *function,
     return SKIP_RETURN_ADDRESS_NAMED;
   bool sure = reference->kind == REFERENCE_POINTER || reference->kind == REFERENCE_ADDRESS ||
               (is_formed && reference->target % ROUND_NUMBER);
-  return sure && function->block_of[index] != NO_INDEX ? SKIP_INSTRUCTION_NAMED : SKIP_NONE;
+  return sure && function->as_built.block_of[index] != NO_INDEX ? SKIP_INSTRUCTION_NAMED
+                                                                : SKIP_NONE;
 }
 
 static bool is_followed_by_padding(const struct function *function) {
@@ -130,7 +131,7 @@ static bool jumps_over_data(const struct function *function) {
   const struct instruction *jump = &function->instructions.items[index];
   return jump->kind == KIND_JUMP && jump->target > end_of(jump) && jump->target < function->end &&
          jump->target - end_of(jump) <= LONGEST_SIGNATURE && jump[1].kind != KIND_NOP &&
-         function->block_of[index + 1] == NO_INDEX;
+         function->as_built.block_of[index + 1] == NO_INDEX;
 }
 
 // kcfi makes a function's type the operand of an instruction before it, under a symbol of its own.

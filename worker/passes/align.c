@@ -111,11 +111,10 @@ static void align_targets(struct function *function) {
 }
 
 void align_code(struct function *function) {
-  if (!switch_on(function->recipe, SWITCH_ALIGN_CODE))
-    return;
   uint64_t calls = function->entries.items[0].count;
   if (calls >= HOT_FUNCTION_CALLS)
-    function->alignment = calls >= HOT_TARGET_ARRIVALS ? FETCH_LINE : HOT_FUNCTION_ALIGNMENT;
+    function->fragment.alignment =
+        calls >= HOT_TARGET_ARRIVALS ? FETCH_LINE : HOT_FUNCTION_ALIGNMENT;
   align_loops(function);
   align_targets(function);
 }

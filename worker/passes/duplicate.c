@@ -100,8 +100,6 @@ static void duplicate_after(struct duplication *work, uint32_t source, size_t la
 }
 
 void duplicate_tails(struct function *function) {
-  if (!switch_on(function->recipe, SWITCH_DUPLICATE_TAILS))
-    return;
   size_t laid_out = function->blocks.count;
   struct duplication work = {function, arena_new_array(function->arena, uint32_t, laid_out), {0}};
   for (size_t i = 0; i < function->order.count; i++)

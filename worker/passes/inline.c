@@ -8,11 +8,11 @@
 // usual target, so interposition keeps working.
 #include "worker/passes/passes.h"
 
+#include "worker/counts/pointer_calls.h"
 #include "worker/ir/calls.h"
 #include "worker/ir/dataflow.h"
 #include "worker/ir/target.h"
 #include "worker/passes/frameless.h"
-#include "worker/passes/pointer_calls.h"
 
 enum {
   LONGEST_TAIL_CHAIN = 4,
@@ -28,7 +28,6 @@ struct callee {
 
 struct inliner {
   struct function *function;
-  struct fragment *fragment;
   struct callee *callees; // One for each of the task's.
   uint64_t added_bytes;
 };
@@ -42,7 +41,7 @@ static struct callee *callee_at(struct inliner *inliner, uint64_t address) {
   struct callee *callee = &inliner->callees[index];
   if (!callee->is_analysed &&
       function_build(&callee->function, caller->input, caller->recipe, task, caller->arena)) {
-    prepare_function(&callee->function, NULL);
+    prepare_function(&callee->function);
     if (!find_frameless_part(&callee->function, &callee->part))
       callee->part.blocks.count = 0;
   }
@@ -123,10 +122,10 @@ static void append_body(struct inliner *inliner, struct callee *callee, struct b
   function->edges.items[edge].is_unlikely = false;
   vector_each (index, &callee->part.blocks)
     append_block(function, &source->blocks.items[*index], places, calls);
-  struct fragment_figures *figures = &inliner->fragment->figures;
+  struct fragment_figures *figures = &function->fragment.figures;
   figures->inlined_calls = add_saturating(figures->inlined_calls, body.depth == 1 ? calls : 0);
   inliner->added_bytes += callee->part.bytes;
-  vector_push(function->arena, &inliner->fragment->inlined,
+  vector_push(function->arena, &function->fragment.inlined,
               {source->address, scale_saturating(calls, callee->part.offer.gain, FULL_GAIN), 0});
 }
 
@@ -333,14 +332,11 @@ static void bypass_empty_blocks(struct function *function) {
 }
 
 // Mid-function calls could not reach a far copy without a veneer, which overwrites registers.
-void inline_calls(struct function *function, struct fragment *fragment) {
-  const struct target *target = function->target;
-  if (!function->task->callees.count || !target->calls ||
-      (target->has_far_copy && target->has_far_copy(function)))
+void inline_calls(struct function *function) {
+  if (!function->task->callees.count || !function->target->calls || has_far_copy(function))
     return;
   struct inliner inliner = {
-      function, fragment,
-      arena_new_array(function->arena, struct callee, function->task->callees.count), 0};
+      function, arena_new_array(function->arena, struct callee, function->task->callees.count), 0};
   for (uint32_t i = 0; i < function->blocks.count; i++)
     inline_in_block(&inliner, i);
   for (uint32_t i = 0, count = (uint32_t)function->blocks.count; i < count; i++)
@@ -349,24 +345,12 @@ void inline_calls(struct function *function, struct fragment *fragment) {
   bypass_empty_blocks(function);
 }
 
-void offer_for_inlining(struct function *function, struct fragment *fragment) {
+// Says what inlining the function itself would bring, and where inlined instances would call it.
+void offer_for_inlining(struct function *function) {
   struct frameless_part part;
-  if (!switch_on(function->recipe, SWITCH_INLINE_CALLS) || !find_frameless_part(function, &part))
+  if (!find_frameless_part(function, &part))
     return;
-  fragment->offer = part.offer;
+  function->fragment.offer = part.offer;
   vector_each (exit, &part.exits)
     function->blocks.items[*exit].is_called = true;
-}
-
-void export_called_blocks(const struct function *function, struct fragment *fragment) {
-  size_t count = fragment->entries.count;
-  vector_each (index, &function->order) {
-    const struct block *block = &function->blocks.items[*index];
-    if (block->is_called && !block->is_entry)
-      vector_push(
-          function->arena, &fragment->entries,
-          {.address = block->address, .offset = function->offsets[*index], .piece = block->piece});
-  }
-  if (fragment->entries.count > count)
-    vector_sort(&fragment->entries);
 }

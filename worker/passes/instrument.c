@@ -7,9 +7,9 @@
 
 #include "common/profile/counts_file.h"
 #include "worker/counts/fingerprint.h"
+#include "worker/counts/pointer_calls.h"
 #include "worker/ir/dataflow.h"
 #include "worker/ir/target.h"
-#include "worker/passes/pointer_calls.h"
 
 // Rough cycles.
 enum {
@@ -44,7 +44,7 @@ static uint64_t cost_of_counting(const struct function *function, const struct e
                   : scratch                              ? COST_WITH_REGISTER
                                                          : COST_WITH_STACK;
   bool joins = edge->to == NO_INDEX ||
-               function->first_incoming[edge->to + 1] - function->first_incoming[edge->to] > 1;
+               function->incoming.first[edge->to + 1] - function->incoming.first[edge->to] > 1;
   bool forks = function->blocks.items[edge->from].edge_count > 1;
   return edge->count * (cost + (joins && forks && edge->kind != EDGE_FALL ? COST_OF_JUMP : 0));
 }
@@ -82,8 +82,8 @@ static bool *choose_counted_edges(struct function *function, const register_set 
 
 static void count_entry(struct function *function, struct function_entry *entry,
                         register_set scratch) {
-  uint32_t added = add_action_block(function, ACTION_COUNT, function->counter_count++, entry->block,
-                                    entry->address);
+  uint32_t added = add_action_block(function, ACTION_COUNT, function->fragment.counter_count++,
+                                    entry->block, entry->address);
   function->blocks.items[entry->block].is_entry = false;
   struct block *block = &function->blocks.items[added];
   block->is_entry = true;
@@ -105,8 +105,8 @@ static void tally_targets(struct function *function, struct buffer *sites) {
       if (!function->tallies)
         function->tallies =
             arena_new_array(function->arena, uint32_t, function->instructions.count);
-      function->tallies[i] = function->counter_count;
-      function->counter_count += COUNTERS_PER_TALLY;
+      function->tallies[i] = function->fragment.counter_count;
+      function->fragment.counter_count += COUNTERS_PER_TALLY;
       buffer_uleb(sites, function->instructions.items[i].address - previous);
       previous = function->instructions.items[i].address;
     }
@@ -134,14 +134,15 @@ void instrument_edges(struct function *function) {
     vector_push(function->arena, &outline.edges,
                 {edge->from, edge->to, edge->to == NO_INDEX ? edge->address : 0, counted[i]});
     if (counted[i]) {
-      uint32_t added = add_action_on_edge(function, i, ACTION_COUNT, function->counter_count++);
+      uint32_t added =
+          add_action_on_edge(function, i, ACTION_COUNT, function->fragment.counter_count++);
       function->blocks.items[added].scratch = scratch[i];
     }
   }
   struct buffer sites = {.arena = function->arena};
   tally_targets(function, &sites);
-  function->tally_sites = buffer_bytes(&sites);
+  function->fragment.tally_sites = buffer_bytes(&sites);
   struct buffer description = {.arena = function->arena};
   outline_encode(&outline, &description);
-  function->description = buffer_bytes(&description);
+  function->fragment.description = buffer_bytes(&description);
 }

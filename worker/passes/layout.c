@@ -15,13 +15,6 @@ struct ranked {
 };
 typedef VECTOR(struct ranked) ranked_vector;
 
-bool has_hot_block(const struct function *function) {
-  vector_each (block, &function->blocks)
-    if (!block->is_cold)
-      return true;
-  return false;
-}
-
 static void choose_pieces(struct function *function) {
   bool split = has_hot_block(function) && switch_on(function->recipe, SWITCH_SPLIT_FUNCTIONS);
   vector_each (block, &function->blocks)

@@ -4,7 +4,6 @@
 #include "worker/passes/passes.h"
 
 #include "worker/counts/counts.h"
-#include "worker/ir/target.h"
 
 enum {
   MOST_HOT_BYTES = 512,
@@ -34,9 +33,9 @@ static uint32_t *find_hot_tails(struct function *function) {
   while (queue.count) {
     uint32_t block = queue.items[--queue.count];
     queued[block] = false;
-    for (uint32_t i = function->first_incoming[block]; i < function->first_incoming[block + 1];
+    for (uint32_t i = function->incoming.first[block]; i < function->incoming.first[block + 1];
          i++) {
-      uint32_t from = function->edges.items[function->incoming[i]].from;
+      uint32_t from = function->edges.items[function->incoming.edges[i]].from;
       uint32_t tail = (uint32_t)min_u64(own[from] + tails[block], MOST_HOT_BYTES + 1);
       if (tail <= tails[from])
         continue;
@@ -51,11 +50,10 @@ static uint32_t *find_hot_tails(struct function *function) {
 
 // A block without samples may well run, and would then strand the rest of the call in old text.
 void leave_cold_code(struct function *function) {
-  if (!switch_on(function->recipe, SWITCH_LEAVE_COLD_CODE) ||
-      !switch_on(function->recipe, SWITCH_SPLIT_FUNCTIONS) || !has_exact_counts(function) ||
-      !has_hot_block(function) || input_needs_plain_table(function->input, function->fde))
+  if (!has_exact_counts(function) || !has_hot_block(function) ||
+      input_needs_plain_table(function->input, function->fde))
     return;
-  if (function->target->has_far_copy && function->target->has_far_copy(function))
+  if (has_far_copy(function))
     return;
   const uint32_t *tails = find_hot_tails(function);
   vector_each (edge, &function->edges) {

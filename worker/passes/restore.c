@@ -48,7 +48,7 @@ static void restore_on_edge(struct function *function, uint32_t index,
 
 static void restore_for(struct function *function, const struct dispatch *dispatch,
                         const arrival_vector *arrivals) {
-  const struct block block = function->blocks.items[function->block_of[dispatch->jump]];
+  const struct block block = function->blocks.items[function->as_built.block_of[dispatch->jump]];
   bool *is_done = arena_new_array(function->arena, bool, block.edge_count);
   for (uint32_t entry = 0; entry < dispatch->edges.count; entry++) {
     uint32_t index = dispatch->edges.items[entry];

@@ -1,55 +1,37 @@
-// One function's way through the passes.
+// One function's way from the input's bytes, through the passes, to a fragment.
 #include "worker/passes/passes.h"
 
 #include "worker/counts/counts.h"
+#include "worker/emit/emit.h"
 
-void prepare_function(struct function *function, struct fragment *fragment) {
+#define RUN_PASS(pass, condition)                                                                  \
+  if (condition)                                                                                   \
+    pass(function);
+
+void prepare_function(struct function *function) {
   const struct recipe *recipe = function->recipe;
-  if (uses_profile(recipe))
+  if (uses_profile(recipe)) {
     apply_counts(function);
-  if (uses_profile(recipe) && fragment)
-    measure_original(function, fragment);
-  if (recipe->counts == COUNTS_ESTIMATED)
+    measure_original(function);
+  } else if (recipe->counts == COUNTS_ESTIMATED) {
     estimate_counts(function);
-  if (recipe->adds_counters)
-    instrument_edges(function);
-  bind_calls(function);
-  restore_dispatch_registers(function);
-  thread_jumps(function);
-  promote_cases(function);
+  }
+  EARLY_PASSES(RUN_PASS)
 }
 
-static void run_passes(struct function *function, struct fragment *fragment) {
-  prepare_function(function, fragment);
-  offer_for_inlining(function, fragment);
-  leave_cold_code(function);
-  drop_unreachable(function);
-  inline_calls(function, fragment);
-  if (function->recipe->order == ORDER_BY_COUNTS)
-    lay_out_blocks(function);
-  else
-    shuffle_blocks(function);
-  duplicate_tails(function);
-  align_code(function);
-  add_gate(function);
+static bool copy(struct function *function) {
+  const struct recipe *recipe = function->recipe;
+  prepare_function(function);
+  LATE_PASSES(RUN_PASS)
+  return emit_function(function);
 }
 
 void rewrite_function(struct input *input, const struct recipe *recipe,
                       const struct function_task *task, struct arena *arena,
                       struct fragment *fragment) {
-  const struct fragment empty = {.address = task->region.address, .size = task->region.size};
-  *fragment = empty;
   struct function function;
-  if (function_build(&function, input, recipe, task, arena)) {
-    run_passes(&function, fragment);
-    if (emit_function(&function, fragment)) {
-      choose_patches(&function, fragment);
-      export_called_blocks(&function, fragment);
-      export_gate(&function, fragment);
-    }
-  }
-  if (function.skip) {
-    *fragment = empty;
-    fragment->skip = function.skip;
-  }
+  bool is_copied = function_build(&function, input, recipe, task, arena) && copy(&function);
+  *fragment = is_copied ? function.fragment : (struct fragment){.skip = function.skip};
+  fragment->address = task->region.address;
+  fragment->size = task->region.size;
 }

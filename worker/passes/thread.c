@@ -6,22 +6,6 @@ enum {
   LONGEST_THREAD = 8,
 };
 
-bool is_dropped_nop(const struct function *function, uint32_t instruction) {
-  const struct instruction *instructions = function->instructions.items;
-  if (instructions[instruction].kind != KIND_NOP ||
-      !switch_on(function->recipe, SWITCH_REMOVE_NOPS))
-    return false;
-  // A patch site is named by the first of its nops.
-  for (uint32_t back = 0; back <= min_u64(instruction, LONGEST_PATCH); back++) {
-    const struct instruction *nop = &instructions[instruction - back];
-    if (nop->kind != KIND_NOP)
-      break;
-    if (is_referenced(function, nop->address, REFERENCE_BIT(REFERENCE_PROBE)))
-      return false;
-  }
-  return true;
-}
-
 static bool only_passes_on(const struct function *function, const struct block *block) {
   if (block->action || block->edge_count != 1 || edges_of(function, block)->is_exclusive)
     return false;
@@ -60,6 +44,7 @@ static void thread_edge(struct function *function, const bool *passes_on, struct
   }
 }
 
+// Marks the blocks that earlier passes have cut off.
 void drop_unreachable(struct function *function) {
   index_vector reached = {0};
   vector_each (block, &function->blocks) {
@@ -80,8 +65,6 @@ void drop_unreachable(struct function *function) {
 }
 
 void thread_jumps(struct function *function) {
-  if (!switch_on(function->recipe, SWITCH_THREAD_JUMPS))
-    return;
   bool *passes_on = arena_new_array(function->arena, bool, function->blocks.count);
   for (size_t i = 0; i < function->blocks.count; i++)
     passes_on[i] = only_passes_on(function, &function->blocks.items[i]);

@@ -75,7 +75,7 @@ static struct constant constant_in(struct function *function, uint32_t at, unsig
 
 // The last instruction of the same block to write a register that is not read in between.
 static uint32_t private_definition(struct function *function, uint32_t at, unsigned number) {
-  uint32_t first = function->blocks.items[function->block_of[at]].first;
+  uint32_t first = function->blocks.items[function->as_built.block_of[at]].first;
   for (uint32_t i = at; i-- > first;) {
     if (written_between(function, i, i + 1) & REGISTER_BIT(number))
       return is_call(&function->instructions.items[i]) ? NO_INDEX : i;

@@ -1,6 +1,6 @@
 // Static guesses of how often edges run. They only have to rank edges, so one sweep in address
 // order is enough: compilers put the likely successor next, and loops branch backward.
-#include "worker/passes/passes.h"
+#include "worker/counts/counts.h"
 
 enum {
   ENTRY_COUNT = 1 << 20,
@@ -39,8 +39,8 @@ static uint64_t odds_of(const struct function *function, const struct edge *edge
 static uint64_t arrivals(const struct function *function, uint32_t block) {
   uint64_t count = function->blocks.items[block].count;
   bool heads_loop = false;
-  for (uint32_t i = function->first_incoming[block]; i < function->first_incoming[block + 1]; i++) {
-    const struct edge *edge = &function->edges.items[function->incoming[i]];
+  for (uint32_t i = function->incoming.first[block]; i < function->incoming.first[block + 1]; i++) {
+    const struct edge *edge = &function->edges.items[function->incoming.edges[i]];
     count += goes_backward(edge) ? 0 : edge->count;
     heads_loop |= closes_loop(function, edge);
   }

@@ -1,9 +1,9 @@
-#include "worker/passes/pointer_calls.h"
+#include "worker/counts/pointer_calls.h"
 
 #include "worker/ir/calls.h"
 #include "worker/ir/dataflow.h"
+#include "worker/ir/stubs.h"
 #include "worker/ir/target.h"
-#include "worker/passes/passes.h"
 
 enum {
   LEAST_HITS_PER_MISS = 3,
@@ -80,8 +80,8 @@ struct guess usual_target(const struct function *function, uint64_t address) {
   const struct counts *counts = &function->task->counts;
   uint32_t index = instruction_at(function, address);
   const struct instruction *transfer = &function->instructions.items[index];
-  struct guess guess = {.count =
-                            max_u64(function->blocks.items[function->block_of[index]].count, 1)};
+  struct guess guess = {
+      .count = max_u64(function->blocks.items[function->as_built.block_of[index]].count, 1)};
   if (transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP)
     return (struct guess){own_function_behind(function, transfer->target), guess.count,
                           guess.count};

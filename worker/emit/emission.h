@@ -21,3 +21,15 @@ void write_clones(struct emission *emission);
 
 // annotations.c: the address map's runs, the FDEs and the exception tables, all from the marks.
 bool write_annotations(struct emission *emission);
+
+// measure.c: the profile's figures for the new layout, and the calls that the copy makes.
+void measure_copy(const struct function *function, const uint32_t *offsets,
+                  struct fragment *fragment);
+// Once both are measured, how many taken branches fewer than the original the copy makes.
+uint64_t branches_saved_by_copy(const struct function *function,
+                                const struct fragment_figures *figures);
+
+// patches.c: decides which entries of the original are to be patched.
+void choose_patches(struct function *function, struct fragment *fragment);
+// spare.c: takes the patch of the start back where it would not pay. That may skip the function.
+void spare_start(struct function *function, struct fragment *fragment);

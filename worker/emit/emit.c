@@ -1,10 +1,11 @@
 // Turns the ordered blocks into code. Direct branches are made anew from the edges; everything
 // else is the architecture's to copy. Each stretch of code is marked with what it stands for.
-#include "worker/passes/passes.h"
+#include "worker/emit/emit.h"
 
+#include "worker/emit/emission.h"
 #include "worker/ir/calls.h"
+#include "worker/ir/stubs.h"
 #include "worker/ir/target.h"
-#include "worker/passes/emission.h"
 
 struct emitter {
   struct function *function;
@@ -311,7 +312,25 @@ static void export_entries(const struct emission *emission) {
                  .piece = function->blocks.items[entry->block].piece});
 }
 
-bool emit_function(struct function *function, struct fragment *fragment) {
+// Only other copies come in by these: inlined instances that go on here, and calls of a gate.
+static void export_inner_entries(const struct emission *emission) {
+  const struct function *function = emission->function;
+  struct fragment *fragment = emission->fragment;
+  vector_each (index, &function->order) {
+    const struct block *block = &function->blocks.items[*index];
+    if (block->is_called && !block->is_entry)
+      vector_push(
+          function->arena, &fragment->entries,
+          {.address = block->address, .offset = emission->offsets[*index], .piece = block->piece});
+  }
+  if (function->gated_stub)
+    vector_push(function->arena, &fragment->entries,
+                {.address = function->gated_stub, .piece = PIECE_HOT});
+  vector_sort(&fragment->entries);
+}
+
+bool emit_function(struct function *function) {
+  struct fragment *fragment = &function->fragment;
   struct arena *arena = function->arena;
   struct emission emission = {.function = function,
                               .fragment = fragment,
@@ -330,7 +349,6 @@ bool emit_function(struct function *function, struct fragment *fragment) {
     if (!assembler_relax(&emission.assemblers[piece], emission.starts))
       return false;
 
-  fragment->alignment = function->alignment;
   vector_each (index, &function->order) {
     const struct block *block = &function->blocks.items[*index];
     emission.offsets[*index] =
@@ -342,11 +360,11 @@ bool emit_function(struct function *function, struct fragment *fragment) {
         assembler_finish(&emission.assemblers[piece], emission.offsets, &fragment->fixups);
   write_clones(&emission);
   export_entries(&emission);
-  fragment->counter_count = function->counter_count;
-  fragment->description = function->description;
-  fragment->tally_sites = function->tally_sites;
-  function->offsets = emission.offsets;
   if (uses_profile(function->recipe))
     measure_copy(function, emission.offsets, fragment);
-  return write_annotations(&emission);
+  if (!write_annotations(&emission))
+    return false;
+  choose_patches(function, fragment);
+  export_inner_entries(&emission);
+  return !function->skip;
 }

@@ -1,5 +1,5 @@
 // The copy's own jump tables. Dispatches that would have equal clones share one.
-#include "worker/passes/emission.h"
+#include "worker/emit/emission.h"
 
 enum {
   // A function's dispatches through one table are mostly close together.

@@ -1,7 +1,9 @@
 // What the profile says of a function before and after, for ordering functions and for the report.
-#include "worker/passes/passes.h"
+#include "worker/emit/emission.h"
 
-#include "worker/passes/pointer_calls.h"
+#include "worker/counts/pointer_calls.h"
+#include "worker/emit/emit.h"
+#include "worker/ir/stubs.h"
 
 static void add(uint64_t *total, uint64_t amount) {
   *total = add_saturating(*total, amount);
@@ -23,8 +25,8 @@ static bool may_stay_inside(const struct function *function, const struct instru
          state->cfa_offset != function->unwind.initial->cfa_offset;
 }
 
-void measure_original(const struct function *function, struct fragment *fragment) {
-  struct fragment_figures *figures = &fragment->figures;
+void measure_original(struct function *function) {
+  struct fragment_figures *figures = &function->fragment.figures;
   bool labels = has_labels(function);
   figures->entries = function->entries.items[0].count;
   vector_each (block, &function->blocks) {

@@ -1,7 +1,7 @@
 // Old code stays valid, apart from the jump that leads from an entry to its copy. That may only
 // overwrite bytes which nothing else runs, reads or patches. An entry without enough such room
 // stays as it is, and other copies still call its copy.
-#include "worker/passes/passes.h"
+#include "worker/emit/emission.h"
 
 #include "worker/ir/target.h"
 
@@ -118,8 +118,7 @@ static address_vector list_used_addresses(struct function *function,
 }
 
 static bool forbids_veneer(const struct function *function) {
-  const struct target *target = function->target;
-  return function->task->passes_scratch && target->has_far_copy && target->has_far_copy(function);
+  return function->task->passes_scratch && has_far_copy(function);
 }
 
 static uint16_t room_at(struct function *function, const struct function_entry *entry,

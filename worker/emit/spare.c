@@ -1,7 +1,7 @@
 // Calls through pointers and from other images arrive at the old entry, where a jump to the copy is
 // one taken branch more. Many small functions, and most written in assembly, are so straight that
 // their copies save no more than that. Such calls are left to run the original.
-#include "worker/passes/passes.h"
+#include "worker/emit/emission.h"
 
 #include "worker/counts/counts.h"
 

@@ -1,7 +1,7 @@
 // What debuggers, unwinders and bfarm itself need to know of the new code. Each piece gets its own
 // FDE, and its own exception table even if that lists no call: a missing table would let an
 // exception pass through a function that must stop it.
-#include "worker/passes/emission.h"
+#include "worker/emit/emission.h"
 
 #include "common/model/frame_notes.h"
 
