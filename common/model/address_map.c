@@ -19,6 +19,21 @@ enum {
 };
 _Static_assert((int)RUN_KIND_COUNT <= CHANGE_OF_CONTEXT, "a run's kind must fit its field");
 
+const struct run_kind_info run_kind_infos[RUN_KIND_COUNT] = {
+    [RUN_COPY] = {"copy", "a copied instruction", .is_instruction = true},
+    [RUN_REPLACED] = {"replaced", "a replacement", .is_instruction = true},
+    [RUN_BRANCH] = {"branch", "a branch, perhaps resized or inverted", .is_instruction = true},
+    [RUN_DISPATCH] = {"dispatch", "a jump through a cloned table", .is_instruction = true},
+    [RUN_JUMP] = {"jump", "an added jump", .is_inserted = true},
+    [RUN_COUNTER] = {"counter", "a counter", .is_inserted = true, .is_overhead = true},
+    [RUN_RESTORE] = {"restore", "an added reset of a register", .is_inserted = true},
+    [RUN_PADDING] = {"padding", "padding", .is_inserted = true, .is_overhead = true},
+    [RUN_TALLY] = {"tally", "a tally of an indirect call's targets", .is_inserted = true,
+                   .serves_call = true, .is_overhead = true},
+    [RUN_GUESS] = {"guess", "a test for the usual target", .serves_call = true},
+    [RUN_PASS_ON] = {"pass-on", "the call that inlining put off", .serves_call = true},
+};
+
 static void write_difference(struct buffer *out, uint64_t value, uint64_t *previous) {
   buffer_sleb(out, (int64_t)(value - *previous));
   *previous = value;

@@ -16,7 +16,6 @@ enum run_kind {
   RUN_BRANCH,   // The direct branch at `original`, resized or inverted.
   RUN_DISPATCH, // Part of a jump through a cloned table, standing for the instruction at
                 // `original`.
-  // These stand for no instruction. The program's state is that on arrival at `original`.
   RUN_JUMP,
   RUN_COUNTER,
   RUN_RESTORE, // Gives a register of a dispatch or a guess the value that it has in the original.
@@ -26,6 +25,18 @@ enum run_kind {
   RUN_PASS_ON, // Makes the call that inlining put off, to go on at `original`.
   RUN_KIND_COUNT,
 };
+
+struct run_kind_info {
+  const char *key;  // For JSON.
+  const char *note; // For people.
+  // It stands for the instruction at `original`. Any other run starts in the state in which the
+  // program arrives there.
+  bool is_instruction;
+  bool is_inserted; // It does nothing that the original does, and only leads to `original`.
+  bool serves_call; // It counts, tests or makes a call, or tests a dispatch.
+  bool is_overhead; // Samples in it say nothing of the original.
+};
+extern const struct run_kind_info run_kind_infos[RUN_KIND_COUNT];
 
 struct run {
   uint64_t address; // In a fragment, an offset into the piece.

@@ -27,7 +27,7 @@ static void add(const struct translation *translation, count_vector *counts, uin
 // a call that was put off is the way to where it goes on.
 static void translate_sample(const struct translation *translation, const struct count *sample) {
   struct run run = run_at(translation, sample->from);
-  if (run.kind != RUN_COUNTER && run.kind != RUN_TALLY && run.kind != RUN_PADDING)
+  if (!run_kind_infos[run.kind].is_overhead)
     add(translation, &translation->counts->samples, run_original(&run, sample->from), 0,
         sample->count);
 }
@@ -51,7 +51,7 @@ static bool passes_on_a_jump(const struct translation *translation, const struct
 static bool stands_for_nothing(const struct translation *translation, const struct run *run) {
   if (run->kind == RUN_PASS_ON)
     return !passes_on_a_jump(translation, run);
-  return run->kind >= RUN_JUMP && run->kind != RUN_GUESS;
+  return run_kind_infos[run->kind].is_inserted;
 }
 
 // How far the original has been followed, for one record.

@@ -291,7 +291,7 @@ static void emit_blocks(struct emission *emission) {
     emission->starts[function->order.items[i]] = current_position(emitter.assembler);
     if (block->action == ACTION_PASS_ON)
       emit_pass_on(&emitter, block);
-    else if (block->action >= ACTION_GUESS)
+    else if (is_guess(block))
       emit_guess(&emitter, block);
     else if (block->action == ACTION_RELOAD)
       emit_reload(&emitter, block);

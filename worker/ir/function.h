@@ -295,11 +295,20 @@ static inline const struct instruction *last_instruction(const struct function *
   return &function->instructions.items[block->first + block->size - 1];
 }
 
+static inline bool is_guess(const struct block *block) {
+  return block->action == ACTION_GUESS || block->action == ACTION_GUESS_EARLY ||
+         block->action == ACTION_GUESS_CASE;
+}
+
+static inline bool replaces_instruction(const struct block *block) {
+  return is_guess(block) || block->action == ACTION_PASS_ON;
+}
+
 static inline uint64_t block_bytes(const struct function *function, const struct block *block) {
   const uint64_t typical_action = 5;
-  return block->size ? end_of(last_instruction(function, block)) - block->address
-         : block->action > ACTION_RESTORE ? typical_action * block->edge_count
-                                          : 0;
+  return block->size                   ? end_of(last_instruction(function, block)) - block->address
+         : replaces_instruction(block) ? typical_action * block->edge_count
+                                       : 0;
 }
 
 // The block that is emitted right after the one at `place` in the order, or NO_INDEX.

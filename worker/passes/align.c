@@ -90,7 +90,7 @@ static uint64_t measure_stretch(const struct function *function, size_t place) {
       if (is_call(&function->instructions.items[i]))
         return bytes;
     }
-    bytes += block->action > ACTION_RESTORE ? BYTES_OF_AN_ACTION : 0;
+    bytes += replaces_instruction(block) ? BYTES_OF_AN_ACTION : 0;
     share *= (double)count_falling_from(function, place) / (double)max_u64(block->count, 1);
   }
   return bytes;

@@ -129,7 +129,7 @@ static inline uint64_t after(const struct decoded *decoded) {
   return decoded->is.address + decoded->is.size;
 }
 static inline bool is_inserted(const struct run *run) {
-  return run->kind >= RUN_JUMP && run->kind <= RUN_TALLY;
+  return run_kind_infos[run->kind].is_inserted;
 }
 // NULL if there is none. That of another function is put in `room`.
 const struct run *run_at(const struct check *check, uint64_t address, struct run *room);
@@ -191,7 +191,7 @@ bool check_call_site(struct check *check, const struct decoded *copy,
 // sequences.c
 bool check_sequence(struct check *check, const struct run *run);
 
-// transfers.c: the runs from RUN_TALLY on, and reloads.
+// transfers.c: the runs that serve calls, and reloads.
 bool check_call_run(struct check *check, const struct run *run);
 // The register that the run takes back from where a guess has saved it, if it is such a reload.
 // Only that guess may lead to it.

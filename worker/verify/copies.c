@@ -78,7 +78,7 @@ static bool check_piece(struct check *check) {
   vector_each (run, &check->runs[check->piece]) {
     if (is_barrier(check, run))
       continue;
-    bool serves_call = run->kind >= RUN_TALLY || reloaded_by(check, run);
+    bool serves_call = run_kind_infos[run->kind].serves_call || reloaded_by(check, run);
     if (!enter_run(check, run) || !(run->kind == RUN_COPY ? check_copied_run(check, run)
                                     : serves_call         ? check_call_run(check, run)
                                                           : check_sequence(check, run)))

@@ -50,7 +50,8 @@ static bool ends_dispatch(const struct check *check, const struct run *run) {
   for (uint64_t inlined_at = run->inlined_at; run->inlined_at == inlined_at; run--) {
     if (run->kind == RUN_DISPATCH)
       return true;
-    if (run == check->runs[check->piece].items || run->kind > RUN_REPLACED)
+    if (run == check->runs[check->piece].items ||
+        (run->kind != RUN_COPY && run->kind != RUN_REPLACED))
       break;
   }
   return false;

@@ -92,7 +92,7 @@ static json_t *place_to_json(const struct place *place) {
                    is_added(place) ? NULL : hex_to_json(place->original), "function",
                    place->function ? hex_to_json(place->function->original) : NULL, "symbol",
                    text_to_json(place->symbol), "line", text_to_json(place->line), "kind",
-                   place->is_copy ? run_kind_words(place->kind)->key : NULL, "patch",
+                   place->is_copy ? run_kind_infos[place->kind].key : NULL, "patch",
                    place->patch ? patch_kind_words(place->patch->kind)->key : NULL, "inlined_at",
                    place->inlined_at ? hex_to_json(place->inlined_at) : NULL);
 }
@@ -103,7 +103,7 @@ static const char *describe_place(const struct subject *file, const struct place
     return "bfarm did not write this file, so its addresses are the original ones";
   if (place->is_copy)
     return arena_format(arena, "%s, in the %s part of the copy of the function at %#" PRIx64,
-                        run_kind_words(place->kind)->note, piece_name(place->piece),
+                        run_kind_infos[place->kind].note, piece_name(place->piece),
                         place->function->original);
   if (place->patch)
     return arena_format(arena, "in the original's place, %s",

@@ -92,7 +92,7 @@ static void print_blocks(const struct drawing *drawing) {
     uint32_t block = view->graph.blocks.count
                          ? row->block
                          : graph_block_at(&drawing->graph, row->instruction.address);
-    if (block != NO_INDEX && row->kind < RUN_JUMP)
+    if (block != NO_INDEX && run_kind_infos[row->kind].is_instruction)
       is_split_off[block] = true;
   }
   for (size_t i = 0; i < drawing->graph.blocks.count; i++) {

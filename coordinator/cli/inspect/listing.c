@@ -19,14 +19,14 @@ struct listing {
   int count_width;
 };
 
-static bool is_inserted(const struct row *row) {
-  return row->kind >= RUN_JUMP;
+static bool is_instruction(const struct row *row) {
+  return run_kind_infos[row->kind].is_instruction;
 }
 
 // The block whose count is also the row's, or NULL.
 static const struct graph_block *counted_block(const struct function_view *view,
                                                const struct row *row) {
-  bool is_counted = view->has_counts && row->block != NO_INDEX && !is_inserted(row);
+  bool is_counted = view->has_counts && row->block != NO_INDEX && is_instruction(row);
   return is_counted ? &view->graph.blocks.items[row->block] : NULL;
 }
 
@@ -66,8 +66,8 @@ static const char *notes_for(const struct listing *listing, const struct row *ro
       row->target_name,
       !is_copy && block && row->instruction.flow == FLOW_BRANCH ? describe_branch(listing, block)
                                                                 : NULL,
-      row->kind != RUN_COPY && row->kind != RUN_BRANCH ? run_kind_words(row->kind)->note : NULL,
-      row->inlined_at && !is_inserted(row) ? describe_inlining(listing, row) : NULL,
+      row->kind != RUN_COPY && row->kind != RUN_BRANCH ? run_kind_infos[row->kind].note : NULL,
+      row->inlined_at && is_instruction(row) ? describe_inlining(listing, row) : NULL,
       row->patch ? patch_kind_words(row->patch->kind)->note : NULL,
       is_unreached ? "no known way here" : NULL,
   };
@@ -88,9 +88,9 @@ static void print_rows(const struct listing *listing, const row_vector *rows, bo
   uint32_t current = NO_INDEX;
   vector_each (row, rows) {
     const struct graph_block *block = counted_block(listing->view, row);
-    bool starts = !is_inserted(row) && row->block != current && row->block != NO_INDEX;
+    bool starts = is_instruction(row) && row->block != current && row->block != NO_INDEX;
     current = starts ? row->block : current;
-    const char *origin = is_inserted(row) ? "" : arena_format(arena, "%" PRIx64, row->original);
+    const char *origin = !is_instruction(row) ? "" : arena_format(arena, "%" PRIx64, row->original);
     const char *notes = notes_for(listing, row, is_copy);
     print_line(inspection, tint_of(listing, block), "%-6s%*s %9" PRIx64 "%*s  %-*s%s",
                starts ? arena_format(arena, "B%" PRIu32, row->block) : "", listing->count_width,
@@ -173,7 +173,7 @@ static json_t *rows_to_json(const struct function_view *view, const row_vector *
                   "target_name", text_to_json(row->target_name), "count",
                   block ? count_to_json(block->count) : NULL, "original",
                   is_copy ? hex_to_json(row->original) : NULL, "kind",
-                  is_copy ? run_kind_words(row->kind)->key : NULL, "patch",
+                  is_copy ? run_kind_infos[row->kind].key : NULL, "patch",
                   row->patch ? patch_kind_words(row->patch->kind)->key : NULL, "inlined_at",
                   row->inlined_at ? hex_to_json(row->inlined_at) : NULL));
   }

@@ -85,23 +85,6 @@ const char *piece_name(enum piece piece) {
 
 static const struct kind_words unknown_kind = {"other", "made by a later release"};
 
-const struct kind_words *run_kind_words(enum run_kind kind) {
-  static const struct kind_words words[RUN_KIND_COUNT] = {
-      [RUN_COPY] = {"copy", "a copied instruction"},
-      [RUN_REPLACED] = {"replaced", "a replacement"},
-      [RUN_BRANCH] = {"branch", "a branch, perhaps resized or inverted"},
-      [RUN_DISPATCH] = {"dispatch", "a jump through a cloned table"},
-      [RUN_JUMP] = {"jump", "an added jump"},
-      [RUN_COUNTER] = {"counter", "a counter"},
-      [RUN_RESTORE] = {"restore", "an added reset of a register"},
-      [RUN_PADDING] = {"padding", "padding"},
-      [RUN_TALLY] = {"tally", "a tally of an indirect call's targets"},
-      [RUN_GUESS] = {"guess", "a test for the usual target"},
-      [RUN_PASS_ON] = {"pass-on", "the call that inlining put off"},
-  };
-  return kind < RUN_KIND_COUNT && words[kind].key ? &words[kind] : &unknown_kind;
-}
-
 const struct kind_words *patch_kind_words(enum patch_kind kind) {
   static const struct kind_words words[PATCH_KIND_COUNT] = {
       [PATCH_ENTRY] = {"entry", "overwritten with a jump to the copy"},

@@ -36,5 +36,4 @@ struct kind_words {
   const char *key;  // For JSON.
   const char *note; // For people.
 };
-const struct kind_words *run_kind_words(enum run_kind kind);
 const struct kind_words *patch_kind_words(enum patch_kind kind);

@@ -23,7 +23,7 @@ static struct stretch stretch_of(const struct mapped_function *function, const s
                             .original = run->inlined_at ? run->inlined_at : run->original,
                             .size = run->size,
                             .is_copy = run->kind == RUN_COPY && !run->inlined_at,
-                            .is_instruction = run->kind < RUN_JUMP,
+                            .is_instruction = run_kind_infos[run->kind].is_instruction,
                             .is_inlined = run->inlined_at != 0};
   if (!stretch.is_instruction && stretch.original - function->original >= function->original_size)
     stretch.original = previous;

@@ -48,11 +48,11 @@ static bool list_pairs(const struct image *image, struct arena *arena, pair_vect
   uint32_t step = image->header.e_machine == EM_AARCH64 ? 4 : 1;
   vector_each (run, &runs) {
     uint32_t size = run->kind == RUN_COPY ? run->size : 1;
-    for (uint32_t i = 0; run->kind < RUN_JUMP && !run->inlined_at && i < size; i += step)
+    for (uint32_t i = 0; run_kind_infos[run->kind].is_instruction && !run->inlined_at && i < size; i += step)
       vector_push(arena, pairs, (struct pair){run->original + i, run->address + i});
     // A caller's frame is looked up at the last byte of its call.
     uint8_t call = machine->call_size(image_bytes_at(image, run->original));
-    if (call && run->kind != RUN_COPY && run->kind < RUN_JUMP && !run->inlined_at)
+    if (call && run->kind != RUN_COPY && run_kind_infos[run->kind].is_instruction && !run->inlined_at)
       vector_push(arena, pairs,
                   (struct pair){run->original + call - 1, run->address + run->size - 1});
   }
