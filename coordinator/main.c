@@ -5,15 +5,10 @@
 #include "common/base/numbers.h"
 #include "common/base/version.h"
 #include "coordinator/cli/arguments.h"
-#include "coordinator/cli/descriptors.h"
+#include "coordinator/cli/commands.h"
 #include "coordinator/cli/html/command.h"
-#include "coordinator/cli/init.h"
+#include "coordinator/cli/inheritance.h"
 #include "coordinator/cli/inspect/command.h"
-#include "coordinator/cli/jobs.h"
-#include "coordinator/cli/merge.h"
-#include "coordinator/cli/profile.h"
-#include "coordinator/cli/submit.h"
-#include "coordinator/text/suggest.h"
 #include "worker/worker.h"
 
 static int worker_command(int argc, char **argv) {
@@ -27,12 +22,7 @@ static int worker_command(int argc, char **argv) {
   return arguments_parse(&syntax, argc, argv, &operands, &status) ? worker_main() : status;
 }
 
-// Each gets its own name as argv[0], and returns the exit status.
-static const struct command {
-  const char *name;
-  int (*run)(int argc, char **argv);
-  const char *summary;
-} commands[] = {
+static const struct command commands[] = {
     {"init", init_main, "Write a starter manifest for some programs"},
     {"submit", submit_main, "Rewrite the programs and libraries that a manifest names"},
     {"profile", profile_main, "Show, merge and convert profiles"},
@@ -62,18 +52,9 @@ static void print_help(FILE *stream) {
 }
 
 static int run_command(int argc, char **argv) {
-  struct suggestion suggestion = {.given = argv[0]};
-  for (size_t i = 0; i < COUNT_OF(commands); i++) {
-    if (!strcmp(argv[0], commands[i].name))
-      return commands[i].run(argc, argv);
-    suggestion_offer(&suggestion, commands[i].name);
-  }
   if (*argv[0] == '-')
     return usage_error("", "unknown option %s; the command comes first", argv[0]);
-  if (suggestion.nearest)
-    return usage_error("", "unknown command \"%s\"; did you mean \"%s\"?", argv[0],
-                       suggestion.nearest);
-  return usage_error("", "unknown command \"%s\"", argv[0]);
+  return commands_run("", commands, COUNT_OF(commands), argc, argv);
 }
 
 int main(int argc, char **argv) {

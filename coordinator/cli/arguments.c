@@ -28,6 +28,12 @@ int usage_error(const char *command, const char *format, ...) {
   return EXIT_USAGE;
 }
 
+enum exit_status exit_status_for(bool done, const struct error *error) {
+  if (!done)
+    terminal_error("%s", error->text);
+  return done ? EXIT_DONE : EXIT_FAILED;
+}
+
 static void print_help(const struct command_syntax *syntax, struct arena *arena) {
   printf("Usage: bfarm %s [OPTION...] %s\n\n%s\n\nOptions:\n", syntax->name, syntax->operands,
          syntax->description);
@@ -137,4 +143,18 @@ const char *arguments_parse_one(struct command_syntax syntax, int argc, char **a
   text_vector operands;
   syntax.fewest_operands = syntax.most_operands = 1;
   return arguments_parse(&syntax, argc, argv, &operands, status) ? operands.items[0] : NULL;
+}
+
+int commands_run(const char *parent, const struct command *table, size_t count, int argc,
+                 char **argv) {
+  struct suggestion suggestion = {.given = argv[0]};
+  for (size_t i = 0; i < count; i++) {
+    if (!strcmp(argv[0], table[i].name))
+      return table[i].run(argc, argv);
+    suggestion_offer(&suggestion, table[i].name);
+  }
+  if (suggestion.nearest)
+    return usage_error(parent, "unknown command \"%s\"; did you mean \"%s\"?", argv[0],
+                       suggestion.nearest);
+  return usage_error(parent, "unknown command \"%s\"", argv[0]);
 }

@@ -4,13 +4,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/base/error.h"
 #include "common/base/vector.h"
 
 enum exit_status {
   EXIT_DONE = 0,
-  EXIT_FAILED = 1, // Some of the work failed.
-  EXIT_USAGE = 2,  // A bad command line or manifest.
+  EXIT_FAILED = 1,     // Some of the work failed.
+  EXIT_USAGE = 2,      // A bad command line or manifest.
+  EXIT_NO_SERVICE = 3, // It cannot be reached, or cannot use its queue.
 };
+
+// Prints the error unless the work is `done`.
+enum exit_status exit_status_for(bool done, const struct error *error);
 
 // Exactly one of `flag`, `text` and `number` is set, and receives the value.
 struct command_option {
@@ -22,6 +27,20 @@ struct command_option {
   const char **text;
   uint64_t *number; // From 1 to `most`.
   uint64_t most;
+};
+
+// Options that several commands have.
+// clang-format off
+#define WORKERS_OPTION(count) {"jobs", 'j', "N", \
+    "Use N worker processes (default: one for each processor)", .number = (count), .most = 4096}
+#define PROCESSORS_OPTION(count) {"jobs", 'j', "N", \
+    "Use N processors (default: all)", .number = (count), .most = 1024}
+#define LAUNCHER_OPTION(command) {"launcher", 0, "COMMAND", \
+    "Start each worker through COMMAND, such as srun", .text = (command)}
+// clang-format on
+
+enum {
+  MEGABYTE = 1 << 20, // The unit of --memory.
 };
 
 struct command_syntax {
@@ -46,3 +65,14 @@ const char *arguments_parse_one(struct command_syntax syntax, int argc, char **a
 
 // Prints the message and where to find help. Returns EXIT_USAGE.
 int usage_error(const char *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// A row of a table of commands. `run` gets the name as argv[0], and returns the exit status.
+struct command {
+  const char *name;
+  int (*run)(int argc, char **argv);
+  const char *summary;
+};
+
+// Runs the command that argv[0] names. `parent` is the word before it, or empty.
+int commands_run(const char *parent, const struct command *table, size_t count, int argc,
+                 char **argv);

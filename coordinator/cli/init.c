@@ -1,5 +1,4 @@
-#include "coordinator/cli/init.h"
-
+// `bfarm init`: writes a starter manifest.
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 
 #include "common/base/numbers.h"
 #include "coordinator/cli/arguments.h"
+#include "coordinator/cli/commands.h"
 #include "coordinator/cli/libraries.h"
 #include "coordinator/cli/terminal.h"
 #include "coordinator/files/folder.h"
@@ -106,8 +106,7 @@ static bool write_manifest(struct starter *starter) {
     return fail(&starter->error,
                 "%s exists; choose another file with -o, or replace it with --force",
                 starter->file);
-  if (!file_replace(starter->file, (struct bytes){(const uint8_t *)text, strlen(text)},
-                    &starter->error))
+  if (!file_replace(starter->file, text_bytes(text), &starter->error))
     return false;
   const char *file = printable_text(&starter->arena, starter->file);
   printf("Wrote %s, with %zu program%s and %zu shared librar%s.\n", file, starter->programs.count,
@@ -130,11 +129,9 @@ static bool start(struct starter *starter, const text_vector *names) {
   vector_each (name, names)
     if (!add_program(starter, *name))
       return false;
-  struct terminal terminal = {0};
-  struct observer observer = terminal_observer(&terminal);
   vector_each (name, &starter->missing)
-    observer.line(&terminal, SEVERITY_WARNING,
-                  arena_format(&starter->arena, "cannot find the library %s", *name));
+    *name = arena_format(&starter->arena, "cannot find the library %s", *name);
+  terminal_warnings(&starter->missing);
   return write_manifest(starter);
 }
 

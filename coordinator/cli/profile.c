@@ -1,28 +1,26 @@
-#include "coordinator/cli/profile.h"
-
+// `bfarm profile`: show, merge and convert.
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <uv.h>
 
 #include "coordinator/cli/arguments.h"
+#include "coordinator/cli/commands.h"
+#include "coordinator/cli/profile_files.h"
 #include "coordinator/cli/profile_show.h"
 #include "coordinator/cli/terminal.h"
 #include "coordinator/files/folder.h"
-#include "coordinator/files/walk.h"
 #include "coordinator/profile/convert.h"
 #include "coordinator/profile/formats/text.h"
 #include "coordinator/profile/load.h"
 #include "coordinator/profile/store.h"
-#include "coordinator/text/json.h"
-#include "coordinator/text/suggest.h"
 
-#define MOST_JOBS 1024
 #define GREATEST_WEIGHT 1000000
 #define DEFAULT_TOP 10
 
 // One run of a subcommand.
 struct invocation {
+  text_vector operands;
   struct arena arena;
   struct error error;
   const char *output;
@@ -33,43 +31,22 @@ struct invocation {
   struct show_settings show;
 
   profile_file_vector files;
-  uint64_t weight; // Of the operand that is being walked.
-  bool has_problem;
   struct build_search search;
   struct profile profile;
 };
 
-static void add_file(void *context, const struct resolution *file, bool named) {
-  struct invocation *invocation = context;
-  const char *path = path_join(&invocation->arena, "/", file->path);
-  vector_push(
-      &invocation->arena, &invocation->files,
-      (struct profile_file){.path = path, .weight = invocation->weight, .optional = !named});
-}
-
-static void note_problem(void *context, const char *path, const struct error *reason) {
-  struct invocation *invocation = context;
-  if (!invocation->has_problem)
-    error_set(&invocation->error, "/%s: %s", path, reason->text);
-  invocation->has_problem = true;
-}
-
 // FILE:WEIGHT, unless a file has that very name.
-static bool add_operand(struct invocation *invocation, const char *folder, const char *operand) {
+static bool add_operand(struct invocation *invocation, const char *operand) {
   const char *colon = strrchr(operand, ':');
-  invocation->weight = 1;
+  uint64_t weight = 1;
   if (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789.-")] && access(operand, F_OK)) {
-    struct bytes number = {(const uint8_t *)colon + 1, strlen(colon + 1)};
-    if (!word_to_number(number, 10, &invocation->weight) || !invocation->weight ||
-        invocation->weight > GREATEST_WEIGHT)
+    if (!word_to_number(text_bytes(colon + 1), 10, &weight) || !weight || weight > GREATEST_WEIGHT)
       return fail(&invocation->error, "%s: a weight is a whole number from 1 to %d", operand,
                   GREATEST_WEIGHT);
     operand = arena_format(&invocation->arena, "%.*s", (int)(colon - operand), operand);
   }
-  struct walk walk = {"/", {0}, invocation, add_file, note_problem};
-  if (!walk_pattern(&walk, folder, operand) && !invocation->has_problem)
-    return fail(&invocation->error, "%s: there is no such file", operand);
-  return !invocation->has_problem;
+  return find_profile_files(operand, weight, &invocation->arena, &invocation->files,
+                            &invocation->error);
 }
 
 static int compare_paths(const void *left, const void *right) {
@@ -77,13 +54,10 @@ static int compare_paths(const void *left, const void *right) {
                 ((const struct profile_file *)right)->path);
 }
 
-static bool load(struct invocation *invocation, const text_vector *operands) {
+static bool load(struct invocation *invocation) {
   struct arena *arena = &invocation->arena;
-  char folder[PATH_MAX];
-  if (!getcwd(folder, sizeof folder))
-    return fail_errno(&invocation->error, "the current folder");
-  vector_each (operand, operands)
-    if (!add_operand(invocation, folder, *operand))
+  vector_each (operand, &invocation->operands)
+    if (!add_operand(invocation, *operand))
       return false;
   // Profiles that name no build are kept in the order of their files.
   if (invocation->files.count)
@@ -168,107 +142,96 @@ static bool convert(struct invocation *invocation, struct pool_client *workers) 
 
 typedef bool subcommand_action(struct invocation *invocation, struct pool_client *workers);
 
-static bool act_with_workers(struct invocation *invocation, subcommand_action *act) {
-  struct pool *pool = pool_start(&(struct pool_settings){.workers = (unsigned)invocation->jobs},
-                                 &invocation->error);
-  if (!pool)
-    return false;
-  struct pool_client *workers = pool_join(pool);
-  bool done = act(invocation, workers);
-  pool_leave(workers);
-  pool_stop(pool);
-  return done;
-}
-
-static int run(struct invocation *invocation, const text_vector *operands, subcommand_action *act) {
-  bool done = load(invocation, operands) && act_with_workers(invocation, act);
-  vector_each (warning, &invocation->profile.warnings)
-    fprintf(stderr, "bfarm: warning: %s\n", printable_text(&invocation->arena, *warning));
-  if (!done)
-    terminal_error("%s", invocation->error.text);
+static int run(struct invocation *invocation, subcommand_action *act) {
+  struct pool_settings settings = {.workers = (unsigned)invocation->jobs};
+  struct pool_client *workers =
+      load(invocation) ? pool_start_alone(&settings, &invocation->error) : NULL;
+  bool done = workers && act(invocation, workers);
+  if (workers)
+    pool_stop_alone(workers);
+  terminal_warnings(&invocation->profile.warnings);
   profile_free(&invocation->profile);
   arena_release(&invocation->arena);
-  return done ? EXIT_DONE : EXIT_FAILED;
+  return exit_status_for(done, &invocation->error);
 }
 
-#define SHARED_OPTIONS(invocation)                                                                 \
-  {"root", 0, "FOLDER", "Also look for the recorded builds in this tree",                          \
-   .text = &(invocation)->root},                                                                   \
-  {                                                                                                \
-    "jobs", 'j', "N", "Use N processors (default: all)", .number = &(invocation)->jobs,            \
-                                                         .most = MOST_JOBS                         \
-  }
+static struct command_option root_option(struct invocation *invocation) {
+  const char *help = "Also look for the recorded builds in this tree";
+  return (struct command_option){"root", 0, "FOLDER", help, .text = &invocation->root};
+}
 
 static bool parse(const char *name, const char *description, const struct command_option *options,
-                  size_t option_count, text_vector *arguments, int *status) {
+                  size_t option_count, int argc, char **argv, struct invocation *invocation,
+                  int *status) {
   struct command_syntax syntax = {
       name, "FILE[:WEIGHT]...", description, options, option_count, 1, SIZE_MAX};
-  return arguments_parse(&syntax, (int)arguments->count, (char **)arguments->items, arguments,
-                         status);
+  invocation->jobs = uv_available_parallelism();
+  return arguments_parse(&syntax, argc, argv, &invocation->operands, status);
 }
 
-static int show_main(struct invocation *invocation, text_vector arguments) {
-  invocation->show.top = DEFAULT_TOP;
+static int show_main(int argc, char **argv) {
+  struct invocation invocation = {.show.top = DEFAULT_TOP};
   const struct command_option options[] = {
-      {"json", 0, NULL, "Print JSON", .flag = &invocation->show.json},
+      {"json", 0, NULL, "Print JSON", .flag = &invocation.show.json},
       {"top", 0, "N", "List N functions of each image (default: 10)",
-       .number = &invocation->show.top, .most = UINT32_MAX},
-      SHARED_OPTIONS(invocation),
+       .number = &invocation.show.top, .most = UINT32_MAX},
+      root_option(&invocation),
+      PROCESSORS_OPTION(&invocation.jobs),
   };
   int status = EXIT_USAGE;
   if (!parse("profile show", "Lists the hot images and functions of profiles of any kind.", options,
-             COUNT_OF(options), &arguments, &status))
+             COUNT_OF(options), argc, argv, &invocation, &status))
     return status;
-  return run(invocation, &arguments, show);
+  return run(&invocation, show);
 }
 
-static int merge_main(struct invocation *invocation, text_vector arguments) {
+static int merge_main(int argc, char **argv) {
+  struct invocation invocation = {0};
   const struct command_option options[] = {
-      {"output", 'o', "FILE", "Write the merged profile here", .text = &invocation->output},
-      SHARED_OPTIONS(invocation),
+      {"output", 'o', "FILE", "Write the merged profile here", .text = &invocation.output},
+      root_option(&invocation),
+      PROCESSORS_OPTION(&invocation.jobs),
   };
   int status = EXIT_USAGE;
   if (!parse(
           "profile merge",
           "Adds up profiles of any kinds into one small file, with fingerprints that let it apply\n"
           "to later builds. A program or library among the files is taken for a recorded build.",
-          options, COUNT_OF(options), &arguments, &status))
+          options, COUNT_OF(options), argc, argv, &invocation, &status))
     return status;
-  if (!invocation->output)
+  if (!invocation.output)
     return usage_error("profile merge", "give the file to write with --output");
-  return run(invocation, &arguments, merge);
+  return run(&invocation, merge);
 }
 
-static int convert_main(struct invocation *invocation, text_vector arguments) {
+static int convert_main(int argc, char **argv) {
+  struct invocation invocation = {0};
   static const char *const formats[] = {[FORMAT_STORED] = "bfarm",
                                         [FORMAT_FDATA] = "fdata",
                                         [FORMAT_PREAGGREGATED] = "pre-aggregated"};
   const char *format = formats[FORMAT_STORED];
   const struct command_option options[] = {
       {"to", 0, "FORMAT", "fdata, pre-aggregated, or bfarm (the default)", .text = &format},
-      {"image", 0, "FILE", "The program or library to write about", .text = &invocation->image},
-      {"output", 'o', "FILE", "Write the profile here", .text = &invocation->output},
-      SHARED_OPTIONS(invocation),
+      {"image", 0, "FILE", "The program or library to write about", .text = &invocation.image},
+      {"output", 'o', "FILE", "Write the profile here", .text = &invocation.output},
+      root_option(&invocation),
+      PROCESSORS_OPTION(&invocation.jobs),
   };
   int status = EXIT_USAGE;
   if (!parse("profile convert",
              "Writes what profiles of any kinds say about one image, for BOLT or for bfarm.",
-             options, COUNT_OF(options), &arguments, &status))
+             options, COUNT_OF(options), argc, argv, &invocation, &status))
     return status;
-  if (!invocation->image || !invocation->output)
+  if (!invocation.image || !invocation.output)
     return usage_error("profile convert", "give both --image and --output");
-  for (; invocation->format < COUNT_OF(formats); invocation->format++)
-    if (!strcmp(format, formats[invocation->format]))
-      return run(invocation, &arguments, convert);
+  for (; invocation.format < COUNT_OF(formats); invocation.format++)
+    if (!strcmp(format, formats[invocation.format]))
+      return run(&invocation, convert);
   return usage_error("profile convert", "--to takes fdata, pre-aggregated or bfarm, not \"%s\"",
                      format);
 }
 
-static const struct subcommand {
-  const char *name;
-  int (*run)(struct invocation *invocation, text_vector arguments);
-  const char *summary;
-} subcommands[] = {
+static const struct command subcommands[] = {
     {"show", show_main, "List the hot images and functions"},
     {"merge", merge_main, "Add profiles up into one that also fits later builds"},
     {"convert", convert_main, "Convert to and from BOLT's fdata and pre-aggregated text"},
@@ -286,16 +249,5 @@ int profile_main(int argc, char **argv) {
     print_help(argc < 2 ? stderr : stdout);
     return argc < 2 ? EXIT_USAGE : EXIT_DONE;
   }
-  struct invocation invocation = {.jobs = uv_available_parallelism()};
-  struct suggestion suggestion = {.given = argv[1]};
-  for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
-    if (!strcmp(argv[1], subcommands[i].name))
-      return subcommands[i].run(&invocation,
-                                (text_vector){(const char **)argv + 1, (size_t)argc - 1, 0});
-    suggestion_offer(&suggestion, subcommands[i].name);
-  }
-  if (suggestion.nearest)
-    return usage_error("profile", "unknown command \"%s\"; did you mean \"%s\"?", argv[1],
-                       suggestion.nearest);
-  return usage_error("profile", "unknown command \"%s\"", argv[1]);
+  return commands_run("profile", subcommands, COUNT_OF(subcommands), argc - 1, argv + 1);
 }

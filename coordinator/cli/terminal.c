@@ -17,6 +17,7 @@
 #define PLAIN "\033[0m"
 
 enum {
+  MESSAGE_SIZE = 2 * sizeof(struct error),
   BAR_WIDTH = 20,
   REDRAW_NANOSECONDS = 50 * 1000 * 1000,
 };
@@ -48,12 +49,28 @@ static void print_line(enum severity severity, const char *text) {
 }
 
 void terminal_error(const char *format, ...) {
-  char message[2 * sizeof(struct error)];
+  char message[MESSAGE_SIZE];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
   print_line(SEVERITY_ERROR, message);
+}
+
+void terminal_note(const char *format, ...) {
+  char message[MESSAGE_SIZE];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  struct arena arena = {0};
+  fprintf(stderr, "%s\n", printable_text(&arena, message));
+  arena_release(&arena);
+}
+
+void terminal_warnings(const text_vector *warnings) {
+  vector_each (warning, warnings)
+    print_line(SEVERITY_WARNING, *warning);
 }
 
 void terminal_clear_progress(struct terminal *terminal) {

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/base/vector.h"
 #include "coordinator/report/observer.h"
 
 struct terminal {
@@ -23,3 +24,6 @@ bool terminal_has_color(int descriptor);
 
 // "bfarm: error: MESSAGE" on standard error.
 void terminal_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+// The message alone, on standard error.
+void terminal_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void terminal_warnings(const text_vector *warnings);

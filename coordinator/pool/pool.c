@@ -323,3 +323,14 @@ void pool_leave(struct pool_client *client) {
   pthread_mutex_unlock(&pool->lock);
   free(client);
 }
+
+struct pool_client *pool_start_alone(const struct pool_settings *settings, struct error *error) {
+  struct pool *pool = pool_start(settings, error);
+  return pool ? pool_join(pool) : NULL;
+}
+
+void pool_stop_alone(struct pool_client *client) {
+  struct pool *pool = client->pool;
+  pool_leave(client);
+  pool_stop(pool);
+}

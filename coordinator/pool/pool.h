@@ -38,6 +38,10 @@ struct pool_client *pool_join(struct pool *pool);
 void pool_cancel(struct pool_client *client);
 void pool_leave(struct pool_client *client);
 
+// For a command that needs a pool all to itself.
+struct pool_client *pool_start_alone(const struct pool_settings *settings, struct error *error);
+void pool_stop_alone(struct pool_client *client);
+
 // Work on items 0 to `count` - 1, which the pool cuts into shards of consecutive items.
 // The callbacks run on the thread that called pool_run(), for shards in any order.
 struct work {

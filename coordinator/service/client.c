@@ -1,89 +1,85 @@
 #include "coordinator/service/client.h"
 
+#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
+#include <sys/socket.h>
 #include <unistd.h>
+#include <uv.h>
 
-#include "coordinator/cli/arguments.h"
-#include "coordinator/cli/terminal.h"
-#include "coordinator/files/path.h"
-#include "coordinator/service/channel.h"
+#include "coordinator/service/message.h"
+#include "coordinator/service/socket.h"
 
 enum {
   REPLY_SECONDS = 120,
-  REPLY_SIZE_LIMIT = 1 << 30,
   RESTART_SECONDS = 120,
   RETRY_PAUSE_MICROSECONDS = 100000,
+  NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000,
 };
 
-static const char *default_server(struct arena *arena) {
-  const char *named = getenv("BFARM_SERVER");
-  if (named && *named)
-    return named;
-  const char *state = default_service_state(arena);
-  return state ? path_join(arena, state, DEFAULT_SOCKET_NAME) : NULL;
-}
-
-static json_t *exchange(struct client *client, const json_t *request, struct error *error) {
-  int connection = channel_connect(client->server, error);
-  if (connection < 0)
-    return NULL;
-  client->reached = true;
-  channel_set_timeout(connection, REPLY_SECONDS);
-  json_t *reply = channel_send(connection, request, error)
-                      ? channel_receive(connection, REPLY_SIZE_LIMIT, error)
-                      : NULL;
-  if (!reply)
-    error_prefix(error, "the service at %s does not answer", client->server);
-  close(connection);
+static json_t *receive_reply(FILE *stream, struct error *error) {
+  char *line = NULL;
+  ssize_t size = getline(&line, &(size_t){0}, stream);
+  json_t *reply = NULL;
+  if (!ferror(stream))
+    reply = message_parse((struct bytes){(const uint8_t *)line, size > 0 ? (size_t)size : 0},
+                          SIZE_MAX, error);
+  else if (errno == EAGAIN)
+    error_set(error, "no message came in time");
+  else
+    error_set_errno(error, "cannot receive");
+  free(line);
   return reply;
 }
 
-static time_t seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec;
+static json_t *exchange(struct client *client, struct bytes request) {
+  int connection = socket_connect(client->server, &client->error);
+  if (connection < 0)
+    return NULL;
+  client->reached = true;
+  struct timeval limit = {.tv_sec = REPLY_SECONDS};
+  setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+  setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+  // A call that is cut short needs no care here, since the whole exchange is tried again.
+  bool sent = send(connection, request.data, request.size, MSG_NOSIGNAL) == (ssize_t)request.size;
+  FILE *stream = sent ? fdopen(connection, "r") : NULL;
+  json_t *reply = NULL;
+  if (stream) {
+    reply = receive_reply(stream, &client->error);
+    fclose(stream);
+  } else {
+    error_set_errno(&client->error, "cannot send");
+    close(connection);
+  }
+  if (!reply)
+    error_prefix(&client->error, "the service at %s does not answer", client->server);
+  return reply;
 }
 
-static json_t *exchange_patiently(struct client *client, const json_t *request) {
-  time_t deadline = seconds_now() + RESTART_SECONDS;
+static json_t *exchange_patiently(struct client *client, struct bytes request) {
+  uint64_t start = uv_hrtime();
   for (;;) {
-    struct error error;
-    json_t *reply = exchange(client, request, &error);
-    if (reply)
+    json_t *reply = exchange(client, request);
+    if (reply || !client->reached ||
+        (uv_hrtime() - start) / NANOSECONDS_PER_SECOND >= RESTART_SECONDS)
       return reply;
-    if (!client->reached || seconds_now() >= deadline) {
-      terminal_error("%s", error.text);
-      client->status = EXIT_NO_SERVICE;
-      return NULL;
-    }
     usleep(RETRY_PAUSE_MICROSECONDS);
   }
 }
 
-static json_t *check_reply(struct client *client, json_t *reply) {
+json_t *client_ask(struct client *client, const char *command, json_t *members) {
+  json_t *request = json_pack("{siss}", "version", SERVICE_VERSION, "command", command);
+  json_object_update_new(request, members);
+  struct arena arena = {0};
+  json_t *reply = exchange_patiently(client, message_line(request, &arena));
+  arena_release(&arena);
+  json_decref(request);
   const json_t *failure = json_object_get(reply, "error");
   if (!failure)
     return reply;
   const char *code = member_text(failure, "code");
   const char *message = member_text(failure, "message");
-  terminal_error("%s", message ? message : "the service refuses");
-  client->status = code && strcmp(code, "internal") != 0 ? EXIT_USAGE : EXIT_NO_SERVICE;
+  error_set(&client->error, "%s", message ? message : "the service refuses");
+  client->is_at_fault = code && strcmp(code, "internal") != 0;
   json_decref(reply);
   return NULL;
-}
-
-json_t *client_ask(struct client *client, const char *command, json_t *members) {
-  if (!client->server)
-    client->server = default_server(&client->arena);
-  json_t *request = json_pack("{siss}", "version", SERVICE_VERSION, "command", command);
-  json_object_update_new(request, members);
-  json_t *reply = NULL;
-  if (client->server)
-    reply = check_reply(client, exchange_patiently(client, request));
-  else
-    client->status = usage_error(command, "name the service's socket with --server");
-  json_decref(request);
-  return reply;
 }

@@ -3,20 +3,16 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdbool.h>
 
-#include "common/base/arena.h"
-
-enum {
-  EXIT_NO_SERVICE = 3, // It cannot be reached, or cannot use its queue.
-};
+#include "common/base/error.h"
 
 struct client {
-  const char *server; // The socket. NULL stands for $BFARM_SERVER, or else the default.
-  struct arena arena;
+  const char *server; // The socket.
   bool reached;
-  int status; // The exit status that the last failure calls for.
+  // After a failure: why, and whether the client is at fault rather than the service.
+  struct error error;
+  bool is_at_fault;
 };
 
-// Sends `members`, which it releases. Returns the reply, or NULL after printing why not.
+// Sends `members`, which it releases. Returns the reply, which the caller owns, or NULL.
 json_t *client_ask(struct client *client, const char *command, json_t *members);

@@ -1,58 +1,179 @@
-#include "coordinator/service/listener.h"
-
-#include <poll.h>
-#include <string.h>
-#include <sys/eventfd.h>
+// The service's socket and its connections, each of which carries one request and one reply. Slow
+// clients are dropped, so that they cannot keep others out.
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
-#include <uv.h>
 
-#include "common/base/numbers.h"
 #include "common/base/vector.h"
-#include "coordinator/cli/terminal.h"
-#include "coordinator/store/ownership/mark.h"
+#include "coordinator/service/message.h"
+#include "coordinator/service/socket.h"
+#include "coordinator/service/state.h"
 
 enum {
   MOST_CONNECTIONS = 256,         // Further ones wait in the socket's backlog.
   DESCRIPTORS_PER_CONNECTION = 4, // The rest are left for jobs.
-  // How long a client may take over its request, and over the reply: at most, and if others wait.
-  PATIENCE_MILLISECONDS = 10000,
-  CROWDED_PATIENCE_MILLISECONDS = 500,
-  POLL_MILLISECONDS = 1000,
-  CROWDED_POLL_MILLISECONDS = 100,
-  NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
-  METRICS_SECONDS = 5,
   SHORTAGE_PAUSE_MICROSECONDS = 100000,
+  // How long a client may take over its request, and over the reply: at most, and if others wait.
+  // It is counted in ticks, so that a client is not blamed for time in which the loop was held up.
+  TICK_MILLISECONDS = 100,
+  PATIENCE_TICKS = 10000 / TICK_MILLISECONDS,
+  CROWDED_PATIENCE_TICKS = 500 / TICK_MILLISECONDS,
+};
+
+enum connection_state {
+  CONNECTION_FREE,
+  CONNECTION_READING,
+  CONNECTION_ANSWERING,
+  CONNECTION_WRITING,
+  CONNECTION_CLOSING,
 };
 
 struct connection {
-  struct service *service; // NULL in a free slot.
-  int descriptor;
-  int wake;
-  pthread_t thread;
-  atomic_bool ended;
-  _Atomic uint64_t awaited_since; // Zero unless it is the client's turn.
-  bool is_dropped;
+  enum connection_state state;
+  unsigned ticks; // For which the client has kept the service waiting in this state.
+  uv_pipe_t pipe;
+  uv_write_t write;
+  struct arena arena;
+  uint8_t *line; // Has room for one byte more than a request may have.
+  size_t line_size;
+  struct request *request; // While it is being answered.
 };
 
-struct slots {
-  struct connection items[MOST_CONNECTIONS];
+struct listener {
+  struct connection *items;
   size_t count;
+  uv_pipe_t socket;
+  uv_timer_t ticker; // Active while any connection is open.
+  bool has_newcomer; // libuv holds a client for uv_accept(), and takes no other until then.
 };
 
-static void *serve_connection(void *context) {
-  struct connection *connection = context;
-  answer_connection(connection->service, connection->descriptor, &connection->awaited_since);
-  connection->ended = true;
-  eventfd_write(connection->wake, 1);
-  return NULL;
+static void admit_newcomer(struct service *service);
+
+static void enter_state(struct connection *connection, enum connection_state state) {
+  connection->state = state;
+  connection->ticks = 0;
 }
 
-static void release_slot(struct connection *slot) {
-  pthread_join(slot->thread, NULL);
-  close(slot->descriptor);
-  slot->service = NULL;
+static void on_closed(uv_handle_t *pipe) {
+  struct service *service = pipe->loop->data;
+  struct connection *connection = pipe->data;
+  arena_release(&connection->arena);
+  enter_state(connection, CONNECTION_FREE);
+  admit_newcomer(service);
+  if (!listener_is_busy(service))
+    uv_timer_stop(&service->listener->ticker);
+}
+
+static void hang_up(struct connection *connection) {
+  if (connection->state != CONNECTION_CLOSING)
+    uv_close((uv_handle_t *)&connection->pipe, on_closed);
+  enter_state(connection, CONNECTION_CLOSING);
+}
+
+// A client that has gone needs no reply, so a failure is like a success.
+static void on_written(uv_write_t *write, int status) {
+  (void)status;
+  hang_up(write->handle->data);
+}
+
+static void reply_if_ready(struct connection *connection) {
+  json_t *reply = request_answer(connection->request);
+  if (!reply)
+    return;
+  struct bytes line = message_line(reply, &connection->arena);
+  json_decref(reply);
+  enter_state(connection, CONNECTION_WRITING);
+  uv_buf_t part = {.base = (char *)line.data, .len = line.size};
+  if (uv_write(&connection->write, (uv_stream_t *)&connection->pipe, &part, 1, on_written))
+    hang_up(connection);
+}
+
+static uid_t user_of(const struct connection *connection) {
+  int descriptor = -1;
+  struct ucred peer = {.uid = (uid_t)-1};
+  uv_fileno((const uv_handle_t *)&connection->pipe, &descriptor);
+  getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+  return peer.uid;
+}
+
+static void on_allocate(uv_handle_t *pipe, size_t suggested_size, uv_buf_t *room) {
+  (void)suggested_size;
+  struct connection *connection = pipe->data;
+  room->base = (char *)connection->line + connection->line_size;
+  room->len = REQUEST_SIZE_LIMIT + 1 - connection->line_size;
+}
+
+// The end of the input ends a line too, and so does a failure.
+static void on_read(uv_stream_t *pipe, ssize_t count, const uv_buf_t *room) {
+  struct connection *connection = pipe->data;
+  if (count >= 0) {
+    const char *end = memchr(room->base, '\n', (size_t)count);
+    connection->line_size += (size_t)(end ? end + 1 - room->base : count);
+    if (!end && connection->line_size <= REQUEST_SIZE_LIMIT)
+      return;
+  }
+  uv_read_stop(pipe);
+  enter_state(connection, CONNECTION_ANSWERING);
+  connection->request =
+      request_begin(pipe->loop->data, (struct bytes){connection->line, connection->line_size},
+                    user_of(connection), &connection->arena);
+  reply_if_ready(connection);
+}
+
+static void on_tick(uv_timer_t *ticker) {
+  struct service *service = ticker->loop->data;
+  vector_each (connection, service->listener) {
+    bool is_clients_turn =
+        connection->state == CONNECTION_READING || connection->state == CONNECTION_WRITING;
+    if (is_clients_turn && ++connection->ticks > PATIENCE_TICKS)
+      hang_up(connection);
+    else if (connection->state == CONNECTION_ANSWERING && request_is_due(connection->request))
+      reply_if_ready(connection);
+  }
+  admit_newcomer(service);
+}
+
+static void accept_into(struct listener *listener, struct connection *connection) {
+  *connection = (struct connection){.state = CONNECTION_READING};
+  connection->line = arena_array(&connection->arena, REQUEST_SIZE_LIMIT + 1, 1);
+  uv_stream_t *pipe = (uv_stream_t *)&connection->pipe;
+  uv_pipe_init(listener->socket.loop, &connection->pipe, false);
+  pipe->data = connection;
+  listener->has_newcomer = false;
+  if (uv_accept((uv_stream_t *)&listener->socket, pipe) ||
+      uv_read_start(pipe, on_allocate, on_read))
+    hang_up(connection);
+  if (!uv_is_active((uv_handle_t *)&listener->ticker))
+    uv_timer_start(&listener->ticker, on_tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
+}
+
+// If there is no room, the slowest client makes some, unless one is leaving anyway.
+static void admit_newcomer(struct service *service) {
+  struct listener *listener = service->listener;
+  if (!listener->has_newcomer || service->stopping)
+    return;
+  struct connection *slowest = listener->items;
+  bool one_is_leaving = false;
+  vector_each (connection, listener) {
+    if (connection->state == CONNECTION_FREE) {
+      accept_into(listener, connection);
+      return;
+    }
+    one_is_leaving |= connection->state == CONNECTION_CLOSING;
+    if (connection->ticks > slowest->ticks)
+      slowest = connection;
+  }
+  if (!one_is_leaving && slowest->ticks > CROWDED_PATIENCE_TICKS)
+    hang_up(slowest);
+}
+
+static void on_connection(uv_stream_t *socket, int status) {
+  struct service *service = socket->loop->data;
+  service->listener->has_newcomer = !status;
+  // Descriptors or memory are short. libuv tries again at once, and would spin.
+  if (status)
+    usleep(SHORTAGE_PAUSE_MICROSECONDS);
+  admit_newcomer(service);
 }
 
 static size_t affordable_connections(void) {
@@ -61,122 +182,39 @@ static size_t affordable_connections(void) {
   return max_u64(min_u64(limit.rlim_cur / DESCRIPTORS_PER_CONNECTION, MOST_CONNECTIONS), 1);
 }
 
-static bool is_overdue(const struct connection *slot, uint64_t milliseconds) {
-  uint64_t since = slot->awaited_since;
-  return slot->service && since && uv_hrtime() - since > milliseconds * NANOSECONDS_PER_MILLISECOND;
-}
-
-// Its thread's read or write then fails at once.
-static void drop(struct connection *slot) {
-  shutdown(slot->descriptor, SHUT_RDWR);
-  slot->is_dropped = true;
-}
-
-// Drops overdue clients, and releases the slots of connections that have ended. Returns how many
-// are still taken, and gives a free one or NULL.
-static size_t tend_slots(struct slots *slots, struct connection **free_slot) {
-  size_t taken = 0;
-  *free_slot = NULL;
-  vector_each (slot, slots) {
-    if (slot->service && slot->ended)
-      release_slot(slot);
-    if (is_overdue(slot, PATIENCE_MILLISECONDS))
-      drop(slot);
-    if (slot->service)
-      taken++;
-    else
-      *free_slot = slot;
-  }
-  return taken;
-}
-
-// The client that is to make room for another. NULL if none is slow, or room is being made.
-static struct connection *find_slowest(struct slots *slots) {
-  struct connection *slowest = NULL;
-  vector_each (slot, slots) {
-    if (slot->is_dropped)
-      return NULL;
-    if (is_overdue(slot, CROWDED_PATIENCE_MILLISECONDS) &&
-        (!slowest || slot->awaited_since < slowest->awaited_since))
-      slowest = slot;
-  }
-  return slowest;
-}
-
-static void accept_connection(const struct listener *listener, struct service *service,
-                              struct connection *slot) {
-  int descriptor = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
-  if (descriptor >= 0) {
-    *slot = (struct connection){.service = service,
-                                .descriptor = descriptor,
-                                .wake = listener->wake,
-                                .awaited_since = uv_hrtime()};
-    if (!pthread_create(&slot->thread, NULL, serve_connection, slot))
-      return;
-    slot->service = NULL;
+bool listener_start(struct service *service, struct error *error) {
+  const char *path = service->settings->socket;
+  struct listener *listener = service->listener = arena_new(&service->arena, struct listener);
+  listener->count = affordable_connections();
+  listener->items = arena_new_array(&service->arena, struct connection, listener->count);
+  uv_timer_init(&service->loop, &listener->ticker);
+  uv_pipe_init(&service->loop, &listener->socket, false);
+  // uv_pipe_bind() would cut a long path short, and leave the socket open to others for a moment.
+  int descriptor = socket_bind(path, service->settings->group, error);
+  if (descriptor < 0)
+    return false;
+  int status = uv_pipe_open(&listener->socket, descriptor);
+  if (status)
     close(descriptor);
+  else
+    status = uv_listen((uv_stream_t *)&listener->socket, SOMAXCONN, on_connection);
+  if (status)
+    unlink(path);
+  return !status || fail(error, "cannot listen at %s: %s", path, uv_strerror(status));
+}
+
+void listener_review(struct service *service) {
+  vector_each (connection, service->listener) {
+    if (connection->state == CONNECTION_ANSWERING)
+      reply_if_ready(connection);
+    else if (connection->state == CONNECTION_READING && service->stopping)
+      hang_up(connection);
   }
-  usleep(SHORTAGE_PAUSE_MICROSECONDS);
 }
 
-static const struct mark metrics_mark = {"a file of metrics", .start = "# HELP bfarm_"};
-
-static bool write_metrics(const char *path, struct service *service, bool complain) {
-  struct arena arena = {0};
-  struct error error;
-  pthread_mutex_lock(&service->lock);
-  const char *text = metrics_text(service, &arena, &error);
-  pthread_mutex_unlock(&service->lock);
-  bool written = text && mark_replace(&metrics_mark, path, text_bytes(text), &error);
-  if (!written && complain)
-    terminal_error("the metrics file is not up to date: %s", error.text);
-  arena_release(&arena);
-  return written;
-}
-
-static bool is_stopping(struct service *service) {
-  pthread_mutex_lock(&service->lock);
-  bool stopping = service->stopping;
-  pthread_mutex_unlock(&service->lock);
-  return stopping;
-}
-
-// Returns whether a client waits to be accepted, if `listens`.
-static bool await_events(const struct listener *listener, bool listens) {
-  struct pollfd events[] = {{.fd = listener->wake, .events = POLLIN},
-                            {.fd = listener->socket, .events = POLLIN}};
-  poll(events, listens ? 2 : 1, listens ? POLL_MILLISECONDS : CROWDED_POLL_MILLISECONDS);
-  if (events[0].revents)
-    eventfd_read(listener->wake, &(eventfd_t){0});
-  return events[1].revents;
-}
-
-// Replies that are under way go out. A client that has yet to ask will come back.
-static void end_connections(const struct listener *listener, struct slots *slots) {
-  vector_each (slot, slots)
-    if (slot->service)
-      shutdown(slot->descriptor, SHUT_RD);
-  for (struct connection *free_slot; tend_slots(slots, &free_slot);)
-    await_events(listener, false);
-}
-
-void listener_run(const struct listener *listener, struct service *service) {
-  struct slots slots = {.count = affordable_connections()};
-  time_t metrics_due = 0;
-  bool metrics_written = true;
-  while (!is_stopping(service)) {
-    if (listener->metrics_file && deadline_after(0).tv_sec >= metrics_due) {
-      metrics_written = write_metrics(listener->metrics_file, service, metrics_written);
-      metrics_due = deadline_after(METRICS_SECONDS).tv_sec;
-    }
-    struct connection *slot = NULL;
-    tend_slots(&slots, &slot);
-    if (!await_events(listener, slot || find_slowest(&slots)))
-      continue;
-    if (slot)
-      accept_connection(listener, service, slot);
-    else if ((slot = find_slowest(&slots)))
-      drop(slot);
-  }
-  end_connections(listener, &slots);
+bool listener_is_busy(const struct service *service) {
+  vector_each (connection, service->listener)
+    if (connection->state != CONNECTION_FREE)
+      return true;
+  return false;
 }

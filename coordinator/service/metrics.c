@@ -4,9 +4,14 @@
 #include <time.h>
 
 #include "common/base/numbers.h"
-#include "coordinator/service/channel.h"
-#include "coordinator/service/service.h"
+#include "coordinator/service/message.h"
+#include "coordinator/service/state.h"
+#include "coordinator/store/ownership/mark.h"
 #include "coordinator/text/json.h"
+
+enum {
+  FILE_MILLISECONDS = 5000,
+};
 
 #define append(page, ...) append_text((page), arena_format((page)->arena, __VA_ARGS__))
 
@@ -94,4 +99,24 @@ const char *metrics_text(struct service *service, struct arena *arena, struct er
   json_decref(states);
   json_decref(successes);
   return (const char *)page.data;
+}
+
+static void write_file(uv_timer_t *timer) {
+  static const struct mark mark = {"a file of metrics", .start = "# HELP bfarm_"};
+  struct service *service = timer->loop->data;
+  const char *path = service->settings->metrics_file;
+  struct arena arena = {0};
+  struct error error;
+  const char *text = metrics_text(service, &arena, &error);
+  bool written = text && mark_replace(&mark, path, text_bytes(text), &error);
+  if (!written && !service->metrics_are_stale)
+    service->settings->complain("the metrics file is not up to date: %s", error.text);
+  service->metrics_are_stale = !written;
+  arena_release(&arena);
+}
+
+void metrics_keep_file(struct service *service) {
+  uv_timer_t *timer = arena_new(&service->arena, uv_timer_t);
+  uv_timer_init(&service->loop, timer);
+  uv_timer_start(timer, write_file, 0, FILE_MILLISECONDS);
 }

@@ -1,8 +1,8 @@
 #include "coordinator/service/queue.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sqlite3.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -35,6 +35,7 @@ static const char success_table[] =
   ", " severity ", " text " FROM job "
 
 struct queue {
+  pthread_mutex_t lock; // Held for each query(), and so for each transaction.
   sqlite3 *database;
   json_int_t keep;
 };
@@ -67,6 +68,7 @@ static json_t *read_row(sqlite3_stmt *statement) {
 static json_t *query(struct queue *queue, const char *sql, json_t *values, struct error *error) {
   json_t *rows = json_array();
   int status = SQLITE_DONE;
+  pthread_mutex_lock(&queue->lock);
   while (*sql && status == SQLITE_DONE) {
     sqlite3_stmt *statement = NULL;
     status = sqlite3_prepare_v2(queue->database, sql, -1, &statement, &sql);
@@ -79,11 +81,12 @@ static json_t *query(struct queue *queue, const char *sql, json_t *values, struc
       error_set(error, "the queue cannot be used: %s", sqlite3_errmsg(queue->database));
     sqlite3_finalize(statement);
   }
+  if (status != SQLITE_DONE && !sqlite3_get_autocommit(queue->database))
+    sqlite3_exec(queue->database, "ROLLBACK", NULL, NULL, NULL);
+  pthread_mutex_unlock(&queue->lock);
   json_decref(values);
   if (status == SQLITE_DONE)
     return rows;
-  if (!sqlite3_get_autocommit(queue->database))
-    sqlite3_exec(queue->database, "ROLLBACK", NULL, NULL, NULL);
   json_decref(rows);
   return NULL;
 }
@@ -152,14 +155,12 @@ static bool open_database(struct queue *queue, const char *path, struct error *e
          execute(queue, success_table, NULL, error);
 }
 
-struct queue *queue_open(const char *path, json_int_t keep, struct error *error) {
-  struct queue *queue = calloc(1, sizeof *queue);
-  if (queue && open_database(queue, path, error)) {
-    queue->keep = keep;
+struct queue *queue_open(const char *path, json_int_t keep, struct arena *arena,
+                         struct error *error) {
+  struct queue *queue = arena_new(arena, struct queue);
+  *queue = (struct queue){.lock = PTHREAD_MUTEX_INITIALIZER, .keep = keep};
+  if (open_database(queue, path, error))
     return queue;
-  }
-  if (!queue)
-    error_set(error, "out of memory");
   error_prefix(error, "%s", path);
   queue_close(queue);
   return NULL;
@@ -168,7 +169,6 @@ struct queue *queue_open(const char *path, json_int_t keep, struct error *error)
 void queue_close(struct queue *queue) {
   if (queue)
     sqlite3_close(queue->database);
-  free(queue);
 }
 
 // clang-format off

@@ -1,9 +1,11 @@
 // The service's jobs and their logs, in SQLite. schemas/queue.md describes the file.
-// A job is a JSON object as the socket shows it. Callers own what is returned, and take turns.
+// A job is a JSON object as the socket shows it. Callers own what is returned, and may be on any
+// thread.
 #pragma once
 
 #include <jansson.h>
 
+#include "common/base/arena.h"
 #include "common/base/error.h"
 
 typedef json_int_t job_id;
@@ -11,7 +13,8 @@ typedef json_int_t job_id;
 struct queue;
 
 // `keep` is how many ended jobs are remembered.
-struct queue *queue_open(const char *path, json_int_t keep, struct error *error);
+struct queue *queue_open(const char *path, json_int_t keep, struct arena *arena,
+                         struct error *error);
 void queue_close(struct queue *queue);
 
 // Queues the jobs that were running when the service ended. If it `crashed`, they are under

@@ -1,78 +1,68 @@
 // The service's answers. A request that waits does so for a few seconds at most and is then made
 // again, so a client needs no state in the service, and outlasts its restarts.
-#include <string.h>
-#include <sys/socket.h>
-#include <uv.h>
-
-#include "common/base/numbers.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/manifest/manifest.h"
-#include "coordinator/service/channel.h"
-#include "coordinator/service/service.h"
+#include "coordinator/service/errand.h"
+#include "coordinator/service/message.h"
+#include "coordinator/service/state.h"
 #include "coordinator/text/json.h"
 
 enum {
-  WAIT_SECONDS = 5,
+  // The schema promises 5 seconds, and the listener looks only now and then.
+  WAIT_MILLISECONDS = 4800,
 };
 
-struct exchange {
+// Fills in the reply, or fails. A step that is to be followed by one names it in `next`.
+typedef bool answer_step(struct request *request);
+
+struct request {
   struct service *service;
-  int connection;
-  const json_t *request;
+  struct arena *arena;
+  json_t *message;
+  uid_t user;
+  job_id job; // The one that is asked about.
+  uint64_t deadline;
+  answer_step *next;
   json_t *reply;
-  struct arena arena;
   const char *code; // Which kind of failure `error` is.
   struct error error;
+
+  // For "submit". While the reader runs, these and `arena` and `error` are its alone.
+  struct errand reader;
+  struct submission submission;
 };
 
-static bool refuse(struct exchange *exchange, const char *code) {
-  exchange->code = code;
-  return false;
-}
+#define refuse(request, kind, ...) ((request)->code = (kind), fail(&(request)->error, __VA_ARGS__))
 
-static json_t *describe_jobs(struct exchange *exchange, job_id id) {
-  json_t *jobs = queue_jobs(exchange->service->queue, id, &exchange->error);
+static json_t *describe_jobs(struct request *request, job_id id) {
+  json_t *jobs = queue_jobs(request->service->queue, id, &request->error);
   for (size_t i = 0; i < json_array_size(jobs); i++) {
     json_t *job = json_array_get(jobs, i);
-    const struct runner *runner = runner_of(exchange->service, member_number(job, "id"));
-    if (runner && runner->step[0])
-      json_object_set_new(job, "progress",
-                          json_pack("{sssIsI}", "step", runner->step, "done",
-                                    (json_int_t)runner->done, "total", (json_int_t)runner->total));
+    json_t *progress = runners_progress(request->service, member_number(job, "id"));
+    if (progress)
+      json_object_set_new(job, "progress", progress);
   }
   return jobs;
 }
 
 // Puts the job's present state into the reply.
-static bool reply_with_job(struct exchange *exchange, job_id id) {
-  if (id <= 0) {
-    error_set(&exchange->error, "\"job\" must be a positive integer");
-    return refuse(exchange, "bad-request");
-  }
-  json_t *jobs = describe_jobs(exchange, id);
+static bool reply_with_job(struct request *request) {
+  if (request->job <= 0)
+    return refuse(request, "bad-request", "\"job\" must be a positive integer");
+  json_t *jobs = describe_jobs(request, request->job);
   if (!jobs)
     return false;
-  bool found = !json_object_set(exchange->reply, "job", json_array_get(jobs, 0));
+  bool found = !json_object_set(request->reply, "job", json_array_get(jobs, 0));
   json_decref(jobs);
-  if (!found)
-    error_set(&exchange->error, "there is no job %lld", id);
-  return found || refuse(exchange, "no-such-job");
+  return found || refuse(request, "no-such-job", "there is no job %lld", request->job);
 }
 
-static job_id asked_job(const struct exchange *exchange) {
-  return member_number(exchange->request, "job");
-}
-
-static bool replied_job_has_ended(const struct exchange *exchange) {
-  return job_has_ended(json_object_get(exchange->reply, "job"));
-}
-
-static bool read_manifest(struct exchange *exchange, const char *path, struct bytes *text) {
+static bool read_manifest(struct request *request, const char *path, struct bytes *text) {
   struct stat status;
   if (!stat(path, &status) && !S_ISREG(status.st_mode))
-    return fail(&exchange->error, "%s: a service takes only a regular file as a manifest", path);
-  return file_read(&exchange->arena, path, MANIFEST_SIZE_LIMIT, text, &exchange->error) ||
-         fail_within(&exchange->error, "%s", path);
+    return fail(&request->error, "%s: a service takes only a regular file as a manifest", path);
+  return file_read(request->arena, path, MANIFEST_SIZE_LIMIT, text, &request->error) ||
+         fail_within(&request->error, "%s", path);
 }
 
 static const char *valid_utf8(struct arena *arena, const char *text) {
@@ -83,14 +73,17 @@ static const char *valid_utf8(struct arena *arena, const char *text) {
 }
 
 // The manifest is checked and copied now, so that a later edit cannot change an accepted job.
-static bool prepare_submission(struct exchange *exchange, struct submission *submission) {
-  struct arena *arena = &exchange->arena;
+// After a failure the submission has no text.
+static void complete_submission(void *context) {
+  struct request *request = context;
+  struct submission *submission = &request->submission;
+  struct arena *arena = request->arena;
   struct bytes text;
   struct manifest manifest;
-  if (!read_manifest(exchange, submission->manifest, &text) ||
-      !manifest_parse(submission->manifest, text, arena, &manifest, &exchange->error))
-    return false;
-  json_t *document = json_parse_document(text, submission->manifest, &exchange->error);
+  if (!read_manifest(request, submission->manifest, &text) ||
+      !manifest_parse(submission->manifest, text, arena, &manifest, &request->error))
+    return;
+  json_t *document = json_parse_document(text, submission->manifest, &request->error);
   size_t size = json_dumpb(document, NULL, 0, JSON_COMPACT);
   char *compact = arena_array(arena, size + 1, 1);
   json_dumpb(document, compact, size, JSON_COMPACT);
@@ -98,136 +91,143 @@ static bool prepare_submission(struct exchange *exchange, struct submission *sub
   submission->text = compact;
   submission->output = valid_utf8(arena, manifest.output);
   submission->report = valid_utf8(arena, manifest.report);
-  return true;
 }
 
-static bool answer_submit(struct exchange *exchange) {
-  struct service *service = exchange->service;
-  struct ucred peer = {.uid = (uid_t)-1};
-  getsockopt(exchange->connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
-  struct submission submission = {
-      .token = member_text(exchange->request, "token"),
-      .manifest = member_text(exchange->request, "manifest"),
-      .retrain = json_is_true(json_object_get(exchange->request, "retrain")),
-      .user = peer.uid,
-  };
-  if (!submission.manifest || *submission.manifest != '/') {
-    error_set(&exchange->error, "\"manifest\" must be an absolute path");
-    return refuse(exchange, "bad-request");
+static bool add_job(struct request *request) {
+  if (!request->submission.text) {
+    request->code = "bad-manifest";
+    return false;
   }
-  // A slow file system must not hold up the other requests.
-  pthread_mutex_unlock(&service->lock);
-  bool prepared = prepare_submission(exchange, &submission);
-  pthread_mutex_lock(&service->lock);
-  if (!prepared)
-    return refuse(exchange, "bad-manifest");
-  job_id id = 0;
-  if (!queue_add(service->queue, &submission, &id, &exchange->error))
+  if (!queue_add(request->service->queue, &request->submission, &request->job, &request->error))
     return false;
-  announce_change(service);
-  return reply_with_job(exchange, id);
+  uv_async_send(&request->service->jobs_changed);
+  return reply_with_job(request);
 }
 
-static bool answer_status(struct exchange *exchange) {
-  if (json_object_get(exchange->request, "job"))
-    return reply_with_job(exchange, asked_job(exchange));
-  return !json_object_set_new(exchange->reply, "jobs", describe_jobs(exchange, 0));
-}
-
-static bool await_news(struct service *service, pthread_cond_t *news,
-                       const struct timespec *deadline) {
-  return !service->stopping && !pthread_cond_timedwait(news, &service->lock, deadline);
-}
-
-static bool answer_wait(struct exchange *exchange) {
-  struct service *service = exchange->service;
-  struct timespec deadline = deadline_after(WAIT_SECONDS);
-  do {
-    if (!reply_with_job(exchange, asked_job(exchange)))
-      return false;
-  } while (!replied_job_has_ended(exchange) &&
-           await_news(service, &service->jobs_changed, &deadline));
+static bool await_reader(struct request *request) {
+  if (errand_has_ended(&request->reader))
+    return add_job(request);
+  request->next = await_reader;
   return true;
 }
 
-static bool answer_logs(struct exchange *exchange) {
-  struct service *service = exchange->service;
-  bool patient = json_is_true(json_object_get(exchange->request, "wait"));
-  struct timespec deadline = deadline_after(WAIT_SECONDS);
-  json_t *lines = NULL;
-  do {
-    if (!reply_with_job(exchange, asked_job(exchange)))
-      return false;
-    lines = queue_lines(service->queue, asked_job(exchange),
-                        member_number(exchange->request, "after"), &exchange->error);
-    if (json_object_set_new(exchange->reply, "lines", lines))
-      return false;
-  } while (patient && !json_array_size(lines) && !replied_job_has_ended(exchange) &&
-           await_news(service, &service->log_grew, &deadline));
+static bool answer_submit(struct request *request) {
+  request->submission = (struct submission){
+      .token = member_text(request->message, "token"),
+      .manifest = member_text(request->message, "manifest"),
+      .retrain = json_is_true(json_object_get(request->message, "retrain")),
+      .user = request->user,
+  };
+  if (!request->submission.manifest || *request->submission.manifest != '/')
+    return refuse(request, "bad-request", "\"manifest\" must be an absolute path");
+  // A slow file system must not hold up the other requests, unless there is no thread to be had.
+  request->reader = (struct errand){complete_submission, request, .wake = &request->service->news};
+  if (errand_start(&request->reader, &(struct error){0}))
+    return await_reader(request);
+  complete_submission(request);
+  return add_job(request);
+}
+
+static bool answer_status(struct request *request) {
+  if (json_object_get(request->message, "job"))
+    return reply_with_job(request);
+  return !json_object_set_new(request->reply, "jobs", describe_jobs(request, 0));
+}
+
+bool request_is_due(const struct request *request) {
+  return request->service->stopping || uv_now(&request->service->loop) >= request->deadline;
+}
+
+static bool may_wait(const struct request *request) {
+  return !request_is_due(request) && !job_has_ended(json_object_get(request->reply, "job"));
+}
+
+static bool answer_wait(struct request *request) {
+  if (!reply_with_job(request))
+    return false;
+  if (may_wait(request))
+    request->next = answer_wait;
   return true;
 }
 
-static bool answer_cancel(struct exchange *exchange) {
-  struct service *service = exchange->service;
-  job_id id = asked_job(exchange);
-  if (!reply_with_job(exchange, id) || !queue_cancel(service->queue, id, &exchange->error))
+static bool answer_logs(struct request *request) {
+  if (!reply_with_job(request))
     return false;
-  struct runner *runner = runner_of(service, id);
-  if (runner)
-    runner_cancel(runner);
-  announce_change(service);
-  return answer_wait(exchange);
+  json_t *lines = queue_lines(request->service->queue, request->job,
+                              member_number(request->message, "after"), &request->error);
+  if (json_object_set_new(request->reply, "lines", lines))
+    return false;
+  bool is_patient = json_is_true(json_object_get(request->message, "wait"));
+  if (is_patient && !json_array_size(lines) && may_wait(request))
+    request->next = answer_logs;
+  return true;
 }
 
-static bool answer_metrics(struct exchange *exchange) {
-  const char *text = metrics_text(exchange->service, &exchange->arena, &exchange->error);
-  return text && !json_object_set_new(exchange->reply, "text", json_string(text));
+static bool answer_cancel(struct request *request) {
+  struct service *service = request->service;
+  if (!reply_with_job(request) || !queue_cancel(service->queue, request->job, &request->error))
+    return false;
+  runners_cancel(service, request->job);
+  uv_async_send(&service->jobs_changed);
+  return answer_wait(request);
 }
 
-// Each is called with the lock held.
+static bool answer_metrics(struct request *request) {
+  const char *text = metrics_text(request->service, request->arena, &request->error);
+  return text && !json_object_set_new(request->reply, "text", json_string(text));
+}
+
 static const struct {
   const char *name;
-  bool (*answer)(struct exchange *exchange);
+  answer_step *answer;
 } commands[] = {
     {"submit", answer_submit}, {"status", answer_status}, {"wait", answer_wait},
     {"logs", answer_logs},     {"cancel", answer_cancel}, {"metrics", answer_metrics},
 };
 
-static bool answer(struct exchange *exchange) {
-  if (member_number(exchange->request, "version") != SERVICE_VERSION) {
-    error_set(&exchange->error, "this service speaks only \"version\": %d", SERVICE_VERSION);
-    return refuse(exchange, "bad-request");
+static bool answer_command(struct request *request) {
+  if (!request->message) {
+    request->code = "bad-request";
+    return false;
   }
-  const char *name = member_text(exchange->request, "command");
-  for (size_t i = 0; name && i < COUNT_OF(commands); i++) {
-    if (strcmp(name, commands[i].name) != 0)
-      continue;
-    pthread_mutex_lock(&exchange->service->lock);
-    bool answered = commands[i].answer(exchange);
-    pthread_mutex_unlock(&exchange->service->lock);
-    return answered;
-  }
-  error_set(&exchange->error, "\"command\" is missing or unknown");
-  return refuse(exchange, "bad-request");
+  if (member_number(request->message, "version") != SERVICE_VERSION)
+    return refuse(request, "bad-request", "this service speaks only \"version\": %d",
+                  SERVICE_VERSION);
+  const char *name = member_text(request->message, "command");
+  for (size_t i = 0; name && i < COUNT_OF(commands); i++)
+    if (!strcmp(name, commands[i].name))
+      return commands[i].answer(request);
+  return refuse(request, "bad-request", "\"command\" is missing or unknown");
 }
 
-void answer_connection(struct service *service, int connection, _Atomic uint64_t *awaited_since) {
-  struct exchange exchange = {
-      .service = service, .connection = connection, .reply = json_object(), .code = "internal"};
-  json_t *request = channel_receive(connection, REQUEST_SIZE_LIMIT, &exchange.error);
-  *awaited_since = 0;
-  exchange.request = request;
-  if (!(request ? answer(&exchange) : refuse(&exchange, "bad-request"))) {
-    json_object_clear(exchange.reply);
-    json_object_set_new(
-        exchange.reply, "error",
-        json_pack("{ssso}", "code", exchange.code, "message", json_from_text(exchange.error.text)));
+struct request *request_begin(struct service *service, struct bytes line, uid_t user,
+                              struct arena *arena) {
+  struct request *request = arena_new(arena, struct request);
+  *request = (struct request){
+      .service = service,
+      .arena = arena,
+      .user = user,
+      .deadline = uv_now(&service->loop) + WAIT_MILLISECONDS,
+      .next = answer_command,
+      .reply = json_object(),
+      .code = "internal",
+  };
+  request->message = message_parse(line, REQUEST_SIZE_LIMIT, &request->error);
+  request->job = member_number(request->message, "job");
+  return request;
+}
+
+json_t *request_answer(struct request *request) {
+  answer_step *step = request->next;
+  request->next = NULL;
+  if (!step(request)) {
+    json_decref(request->reply);
+    request->reply = json_pack("{s{ssso}}", "error", "code", request->code, "message",
+                               json_from_text(request->error.text));
   }
-  json_object_set_new(exchange.reply, "version", json_integer(SERVICE_VERSION));
-  *awaited_since = uv_hrtime();
-  // A client that has gone needs no reply.
-  channel_send(connection, exchange.reply, &exchange.error);
-  json_decref(request);
-  json_decref(exchange.reply);
-  arena_release(&exchange.arena);
+  if (request->next)
+    return NULL;
+  json_decref(request->message);
+  json_object_set_new(request->reply, "version", json_integer(SERVICE_VERSION));
+  return request->reply;
 }

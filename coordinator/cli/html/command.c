@@ -6,7 +6,6 @@
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/html/document.h"
 #include "coordinator/cli/html/page.h"
-#include "coordinator/cli/terminal.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/store/ownership/mark.h"
@@ -88,8 +87,5 @@ int report_main(int argc, char **argv) {
   if (is_same_file(request.html, request.report) || is_same_file(request.html, request.since))
     return usage_error(syntax.name, "the page would overwrite the report %s", request.html);
   struct error error;
-  if (make_page(&request, &error))
-    return EXIT_DONE;
-  terminal_error("%s", error.text);
-  return EXIT_FAILED;
+  return exit_status_for(make_page(&request, &error), &error);
 }

@@ -9,8 +9,6 @@
 #include "coordinator/cli/inspect/inspection.h"
 #include "coordinator/cli/terminal.h"
 
-#define MOST_JOBS 1024
-
 struct question {
   const char *path;
   text_vector profiles;
@@ -62,18 +60,14 @@ static bool answer(struct inspection *inspection, const struct question *questio
 static int inspect(const struct question *question, enum inspection_format format) {
   struct inspection inspection = {
       .format = format, .color = terminal_has_color(STDOUT_FILENO), .trial_file = -1};
-  struct pool *pool =
-      pool_start(&(struct pool_settings){.workers = (unsigned)question->jobs}, &inspection.error);
+  struct pool_settings settings = {.workers = (unsigned)question->jobs};
+  inspection.workers = pool_start_alone(&settings, &inspection.error);
   bool done = false;
-  if (pool) {
-    inspection.workers = pool_join(pool);
+  if (inspection.workers) {
     done = answer(&inspection, question) &&
            (!fflush(stdout) || errno == EPIPE || fail_errno(&inspection.error, "standard output"));
-    pool_leave(inspection.workers);
-    pool_stop(pool);
+    pool_stop_alone(inspection.workers);
   }
-  if (!done)
-    terminal_error("%s", inspection.error.text);
   if (inspection.original)
     subject_close(inspection.original);
   if (inspection.output)
@@ -81,7 +75,7 @@ static int inspect(const struct question *question, enum inspection_format forma
   if (inspection.trial_file >= 0)
     close(inspection.trial_file);
   arena_release(&inspection.arena);
-  return done ? EXIT_DONE : EXIT_FAILED;
+  return exit_status_for(done, &inspection.error);
 }
 
 static const char *find_conflict(const struct question *question, bool json, bool dot,
@@ -114,8 +108,7 @@ int inspect_main(int argc, char **argv) {
       {"original", 0, "FILE", "The file that this output was made from",
        .text = &question.original},
       {"json", 0, NULL, "Print JSON", .flag = &json},
-      {"jobs", 'j', "N", "Use N processors (default: all)", .number = &question.jobs,
-       .most = MOST_JOBS},
+      PROCESSORS_OPTION(&question.jobs),
   };
   const struct command_syntax syntax = {
       .name = "inspect",

@@ -24,6 +24,16 @@ enqueue first.json
 enqueue first.json
 await test -e stalled
 expect_equal "$(job 1 '"\(.state) \(.progress.done)/\(.progress.total)"')" "running 0/1"
+# A request that waits is answered even though its job goes on.
+/usr/bin/python3 - >waited.json <<'END'
+import socket
+with socket.socket(socket.AF_UNIX) as connection:
+    connection.settimeout(60)
+    connection.connect("queue/socket")
+    connection.sendall(b'{"version": 1, "command": "wait", "job": 1}\n')
+    print(connection.makefile().readline())
+END
+expect_equal "$(jq -r .job.state waited.json)" running
 job_is 2 queued || fail "two jobs write one output at once"
 expect_status 0 "$BFARM" cancel 2
 expect_status 0 "$BFARM" cancel 3 --json

@@ -76,3 +76,13 @@ start_service
 expect_equal "$(last_success)" 1000
 "$BFARM" wait "$(enqueue served.json)"
 expect_equal "$(last_success)" "$(job 7 .finished)"
+
+# A job's end that the queue cannot take, as on a full disk, is recorded later.
+change_queue() { sqlite3 -cmd '.timeout 60000' queue/queue.sqlite "$1"; }
+change_queue "CREATE TRIGGER refusal BEFORE UPDATE OF finished ON job BEGIN SELECT raise(ABORT, 'no room'); END"
+enqueue served.json
+await grep -q 'the queue cannot be used: no room' service.log
+job_is 8 running || fail "a job ended without a record"
+change_queue 'DROP TRIGGER refusal'
+"$BFARM" wait 8
+expect_equal "$(job 8 .attempts)" 1

@@ -1,8 +1,11 @@
 """usage: protocol.py BFARM SCHEMA. Starts a service in the current folder, which holds out.json, and talks to it."""
 import contextlib
+import fcntl
 import json
 import os
 import select
+import shutil
+import signal
 import socket
 import sqlite3
 import subprocess
@@ -24,19 +27,33 @@ def connect():
     return connection
 
 
-def send(data):
-    with connect() as connection:
-        connection.sendall(data)
-        connection.shutdown(socket.SHUT_WR)
+def begin(data):
+    connection = connect()
+    connection.settimeout(60)
+    connection.sendall(data)
+    connection.shutdown(socket.SHUT_WR)
+    return connection
+
+
+def finish(connection):
+    with connection:
         reply = json.loads(connection.makefile("rb").readline())
     validator("reply").validate(reply)
     return reply
 
 
-def ask(command, **members):
+def send(data):
+    return finish(begin(data))
+
+
+def begin_asking(command, **members):
     request = {"version": 1, "command": command, **members}
     validator("request").validate(request)
-    return send(json.dumps(request).encode() + b"\r\n")
+    return begin(json.dumps(request).encode() + b"\r\n")
+
+
+def ask(command, **members):
+    return finish(begin_asking(command, **members))
 
 
 def converse():
@@ -63,6 +80,8 @@ def blunder():
                  b'{"version": 1, "command": "wait"}', b'{"version": 1, "command": "cancel", "job": "1"}',
                  b'{"version": 1, "command": "submit", "manifest": "out.json"}']:
         assert send(data)["error"]["code"] == "bad-request", data[:80]
+    longest = b'{"version": 1, "command": "status"}'.rjust(64 << 10)
+    assert "jobs" in send(longest + b"\n") and "limit" in send(b" " + longest)["error"]["message"]
     for _ in range(300):
         with connect() as connection:
             connection.sendall(b'{"version": 1, "command": "status"}\n')
@@ -91,23 +110,72 @@ def dawdle():
             assert len(clients) - len(watch.poll(0)) > 100, "room was made only once all had timed out"
 
 
+@contextlib.contextmanager
+def slow_manifest():
+    """A lease makes whoever opens the file wait, as a slow file system would."""
+    signal.signal(signal.SIGIO, signal.SIG_IGN)
+    with open(shutil.copy("out.json", "slow.json")) as file:
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        yield os.path.abspath(file.name)
+
+
+def overtake():
+    with slow_manifest() as manifest:
+        slow = [begin_asking("submit", manifest=manifest, token="slow") for _ in range(8)]
+        assert ask("submit", manifest=os.path.abspath("out.json"))["job"]["id"] == 4
+        while not ask("wait", job=4)["job"]["finished"]:
+            pass
+    assert [finish(connection)["job"]["id"] for connection in slow] == [5] * len(slow)
+
+
+def drain(service):
+    """At a stop, a silent client is dropped, and one that has asked gets its reply."""
+    with slow_manifest() as manifest, connect() as silent:
+        slow = begin_asking("submit", manifest=manifest)
+        ask("status")  # Clients are taken in order, so the service has both by now.
+        service.terminate()
+        assert silent.recv(1) == b""
+    assert finish(slow)["job"]["id"] == 6
+    assert service.wait() == 0
+
+
+def insist(service):
+    """SIGHUP stays ignored, as under nohup. A second signal does not wait for requests."""
+    service.send_signal(signal.SIGHUP)
+    with slow_manifest() as manifest, connect() as silent, begin_asking("submit", manifest=manifest):
+        ask("status")
+        service.send_signal(signal.SIGINT)
+        assert silent.recv(1) == b""
+        service.terminate()
+        assert service.wait(60) == -signal.SIGTERM
+
+
+@contextlib.contextmanager
+def serving(supervisor):
+    service = subprocess.Popen([BFARM, "serve", "--state", "queue"],
+                               env={**os.environ, "NOTIFY_SOCKET": os.path.abspath("notify")})
+    try:
+        assert supervisor.recv(100) == b"READY=1"
+        yield service
+    finally:
+        service.kill()
+
+
 def main():
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as supervisor:
         supervisor.bind("notify")
         supervisor.settimeout(60)
-        service = subprocess.Popen([BFARM, "serve", "--state", "queue"],
-                                   env={**os.environ, "NOTIFY_SOCKET": os.path.abspath("notify")})
-        try:
-            assert supervisor.recv(100) == b"READY=1"
+        with serving(supervisor) as service:
             with connect():  # A client that says nothing holds nobody up.
                 converse()
                 blunder()
                 dawdle()
-            with connect():
-                service.terminate()
-                assert service.wait() == 0
-        finally:
-            service.kill()
+            overtake()
+            drain(service)
+        with serving(supervisor) as service:
+            insist(service)
 
 
 main()

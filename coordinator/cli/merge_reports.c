@@ -1,7 +1,7 @@
-#include "coordinator/cli/merge.h"
-
+// `bfarm merge-reports`: ends a batch that was run in parts.
 #include "coordinator/batch/merge.h"
 #include "coordinator/cli/arguments.h"
+#include "coordinator/cli/commands.h"
 #include "coordinator/cli/terminal.h"
 
 static int merge(const char *path, uint64_t parts, struct arena *arena) {

@@ -1,4 +1,0 @@
-// The `bfarm init` command.
-#pragma once
-
-int init_main(int argc, char **argv);

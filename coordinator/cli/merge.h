@@ -1,4 +1,0 @@
-// The `bfarm merge-reports` command.
-#pragma once
-
-int merge_reports_main(int argc, char **argv);

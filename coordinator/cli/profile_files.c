@@ -1,0 +1,40 @@
+#include "coordinator/cli/profile_files.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#include "coordinator/files/walk.h"
+
+struct file_search {
+  uint64_t weight;
+  struct arena *arena;
+  profile_file_vector *files;
+  struct error *error;
+  bool has_problem;
+};
+
+static void add_file(void *context, const struct resolution *file, bool named) {
+  struct file_search *search = context;
+  const char *path = path_join(search->arena, "/", file->path);
+  vector_push(search->arena, search->files,
+              (struct profile_file){.path = path, .weight = search->weight, .optional = !named});
+}
+
+static void note_problem(void *context, const char *path, const struct error *reason) {
+  struct file_search *search = context;
+  if (!search->has_problem)
+    error_set(search->error, "/%s: %s", path, reason->text);
+  search->has_problem = true;
+}
+
+bool find_profile_files(const char *pattern, uint64_t weight, struct arena *arena,
+                        profile_file_vector *files, struct error *error) {
+  char folder[PATH_MAX];
+  if (!getcwd(folder, sizeof folder))
+    return fail_errno(error, "the current folder");
+  struct file_search search = {weight, arena, files, error, false};
+  const struct walk walk = {"/", {0}, &search, add_file, note_problem};
+  if (!walk_pattern(&walk, folder, pattern) && !search.has_problem)
+    return fail(error, "%s: there is no such file", pattern);
+  return !search.has_problem;
+}
