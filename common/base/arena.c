@@ -7,19 +7,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CHUNK_SIZE ((size_t)60 << 10)
+#define SLAB_SIZE ((size_t)60 << 10)
 
-// Allocations from this size up get a chunk of their own, which realloc can enlarge without
+// Allocations from this size up get a slab of their own, which realloc can enlarge without
 // leaving a dead copy behind. Under AddressSanitizer all do, so that it sees their bounds.
 #ifdef __SANITIZE_ADDRESS__
-#define OWN_CHUNK_SIZE ((size_t)1)
+#define OWN_SLAB_SIZE ((size_t)1)
 #else
-#define OWN_CHUNK_SIZE ((size_t)16 << 10)
+#define OWN_SLAB_SIZE ((size_t)16 << 10)
 #endif
 
-struct arena_chunk {
-  struct arena_chunk *next;
-  struct arena_chunk *previous;
+struct arena_slab {
+  struct arena_slab *next;
+  struct arena_slab *previous;
   alignas(max_align_t) char data[];
 };
 
@@ -34,37 +34,37 @@ static void *checked(void *memory) {
   return memory;
 }
 
-static size_t chunk_size(size_t size) {
-  if (size > PTRDIFF_MAX - sizeof(struct arena_chunk))
+static size_t slab_size(size_t size) {
+  if (size > PTRDIFF_MAX - sizeof(struct arena_slab))
     out_of_memory();
-  return sizeof(struct arena_chunk) + size;
+  return sizeof(struct arena_slab) + size;
 }
 
-// Makes the neighbours that `chunk` names point back at it.
-static void *attach(struct arena *arena, struct arena_chunk *chunk) {
-  if (chunk->next)
-    chunk->next->previous = chunk;
-  if (chunk->previous)
-    chunk->previous->next = chunk;
+// Makes the neighbours that `slab` names point back at it.
+static void *attach(struct arena *arena, struct arena_slab *slab) {
+  if (slab->next)
+    slab->next->previous = slab;
+  if (slab->previous)
+    slab->previous->next = slab;
   else
-    arena->chunks = chunk;
-  return chunk->data;
+    arena->slabs = slab;
+  return slab->data;
 }
 
-static void *add_chunk(struct arena *arena, void *memory) {
-  struct arena_chunk *chunk = checked(memory);
-  chunk->next = arena->chunks;
-  chunk->previous = NULL;
-  return attach(arena, chunk);
+static void *add_slab(struct arena *arena, void *memory) {
+  struct arena_slab *slab = checked(memory);
+  slab->next = arena->slabs;
+  slab->previous = NULL;
+  return attach(arena, slab);
 }
 
 static void *allocate(struct arena *arena, size_t size) {
-  if (size >= OWN_CHUNK_SIZE)
-    return add_chunk(arena, malloc(chunk_size(size)));
+  if (size >= OWN_SLAB_SIZE)
+    return add_slab(arena, malloc(slab_size(size)));
   size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   if (size > arena->left || !arena->next) {
-    arena->next = add_chunk(arena, malloc(chunk_size(CHUNK_SIZE)));
-    arena->left = CHUNK_SIZE;
+    arena->next = add_slab(arena, malloc(slab_size(SLAB_SIZE)));
+    arena->left = SLAB_SIZE;
   }
   void *memory = arena->next;
   arena->next += size;
@@ -76,15 +76,15 @@ void *arena_array(struct arena *arena, size_t count, size_t size) {
   size_t total = 0;
   if (__builtin_mul_overflow(count, size, &total))
     out_of_memory();
-  if (total >= OWN_CHUNK_SIZE)
-    return add_chunk(arena, calloc(1, chunk_size(total)));
+  if (total >= OWN_SLAB_SIZE)
+    return add_slab(arena, calloc(1, slab_size(total)));
   return memset(allocate(arena, total), 0, total);
 }
 
 void *arena_grow(struct arena *arena, void *old, size_t old_size, size_t new_size) {
-  if (old_size >= OWN_CHUNK_SIZE) {
-    void *chunk = (char *)old - offsetof(struct arena_chunk, data);
-    return attach(arena, checked(realloc(chunk, chunk_size(new_size))));
+  if (old_size >= OWN_SLAB_SIZE) {
+    void *slab = (char *)old - offsetof(struct arena_slab, data);
+    return attach(arena, checked(realloc(slab, slab_size(new_size))));
   }
   void *memory = allocate(arena, new_size);
   return old_size ? memcpy(memory, old, old_size) : memory;
@@ -113,10 +113,10 @@ char *arena_format(struct arena *arena, const char *format, ...) {
 }
 
 void arena_release(struct arena *arena) {
-  while (arena->chunks) {
-    struct arena_chunk *chunk = arena->chunks;
-    arena->chunks = chunk->next;
-    free(chunk);
+  while (arena->slabs) {
+    struct arena_slab *slab = arena->slabs;
+    arena->slabs = slab->next;
+    free(slab);
   }
   *arena = (struct arena){0};
 }

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 struct arena {
-  struct arena_chunk *chunks;
+  struct arena_slab *slabs;
   char *next;
   size_t left;
 };

@@ -74,16 +74,16 @@ bool file_digest(int descriptor, struct digest *digest, struct error *error) {
   XXH3_state_t state;
   XXH3_INITSTATE(&state);
   XXH3_128bits_reset(&state);
-  uint8_t chunk[READ_SIZE];
+  uint8_t part[READ_SIZE];
   for (off_t offset = 0;;) {
-    ssize_t size = pread(descriptor, chunk, sizeof chunk, offset);
+    ssize_t size = pread(descriptor, part, sizeof part, offset);
     if (size < 0 && errno == EINTR)
       continue;
     if (size < 0)
       return fail_errno(error, "cannot read");
     if (size == 0)
       break;
-    XXH3_128bits_update(&state, chunk, (size_t)size);
+    XXH3_128bits_update(&state, part, (size_t)size);
     offset += size;
   }
   XXH128_hash_t hash = XXH3_128bits_digest(&state);

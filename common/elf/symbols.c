@@ -57,19 +57,19 @@ struct relocation_reader {
   struct error *error;
 };
 
-struct table {
+struct table_place {
   uint64_t address;
   uint64_t size;
 };
 
-static struct table dynamic_table(const struct image *image, int64_t address, int64_t size) {
-  struct table table = {0};
+static struct table_place dynamic_table(const struct image *image, int64_t address, int64_t size) {
+  struct table_place table = {0};
   if (image_dynamic_value(image, address, &table.address))
     image_dynamic_value(image, size, &table.size);
   return table;
 }
 
-static bool open_table(const struct relocation_reader *reader, struct table table,
+static bool open_table(const struct relocation_reader *reader, struct table_place table,
                        size_t entry_size, struct cursor *cursor) {
   struct bytes bytes = image_bytes_at(reader->image, table.address);
   *cursor = cursor_over((struct bytes){bytes.data, table.size}, "relocations");
@@ -95,7 +95,7 @@ static enum relocation_kind classify(const struct machine *machine, uint32_t typ
   return type == machine->plt_relocation ? RELOCATION_PLT_SLOT : RELOCATION_UNKNOWN;
 }
 
-static bool read_rela(const struct relocation_reader *reader, struct table table) {
+static bool read_rela(const struct relocation_reader *reader, struct table_place table) {
   struct cursor cursor;
   if (!open_table(reader, table, sizeof(Elf64_Rela), &cursor))
     return false;
@@ -130,7 +130,7 @@ static bool add_packed(const struct relocation_reader *reader, uint64_t slot) {
 }
 
 // An even word is a slot. An odd one is a bitmap of the 63 words after those already dealt with.
-static bool read_relr(const struct relocation_reader *reader, struct table table) {
+static bool read_relr(const struct relocation_reader *reader, struct table_place table) {
   struct cursor cursor;
   if (!open_table(reader, table, WORD_SIZE, &cursor))
     return false;
@@ -174,8 +174,8 @@ static bool read_dynamic_tables(const struct relocation_reader *reader) {
     if (image_dynamic_value(image, unread[i], &value) && value)
       return fail(reader->error, "its relocations are REL or Android-packed, not RELA or RELR");
   }
-  struct table main = dynamic_table(image, DT_RELA, DT_RELASZ);
-  struct table plt = dynamic_table(image, DT_JMPREL, DT_PLTRELSZ);
+  struct table_place main = dynamic_table(image, DT_RELA, DT_RELASZ);
+  struct table_place plt = dynamic_table(image, DT_JMPREL, DT_PLTRELSZ);
   // Some linkers count the PLT's relocations in both tables.
   if (plt.address - main.address < main.size)
     main.size = plt.address - main.address;
@@ -194,7 +194,7 @@ static bool read_static_tables(const struct relocation_reader *reader) {
     if (header->sh_addr < end)
       return fail(reader->error, "damaged relocations: %s overlaps another table", section->name);
     end = header->sh_addr + header->sh_size;
-    if (!read_rela(reader, (struct table){header->sh_addr, header->sh_size}))
+    if (!read_rela(reader, (struct table_place){header->sh_addr, header->sh_size}))
       return false;
   }
   return true;

@@ -15,7 +15,7 @@ struct list_request {
   span_vector spans;
 };
 
-enum flow {
+enum control_flow {
   FLOW_ON, // To the next instruction, perhaps after a call.
   FLOW_BRANCH,
   FLOW_JUMP,
@@ -26,7 +26,7 @@ struct listed_instruction {
   uint64_t address;
   uint64_t target; // The address that it goes to, forms or accesses. Zero for none.
   uint64_t slot;   // If the target is a PLT stub, the GOT slot that the stub jumps through.
-  enum flow flow;
+  enum control_flow flow;
   struct bytes bytes;
   const char *text; // NULL if the disassembler does not know it.
 };

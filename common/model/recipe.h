@@ -13,7 +13,7 @@ enum mode {
   MODE_COUNT,
 };
 
-enum count_source {
+enum count_origin {
   COUNTS_NONE,
   COUNTS_FROM_PROFILE,
   COUNTS_ESTIMATED, // From the shape of each function.
@@ -32,7 +32,7 @@ enum ordering {
 
 struct recipe {
   enum mode mode; // For the address map to record.
-  enum count_source counts;
+  enum count_origin counts;
   enum function_choice functions;
   enum ordering order;
   uint64_t seed; // Of a random order.

@@ -29,7 +29,7 @@ enum reference_kind {
   REFERENCE_SYMBOL,    // A static one.
   REFERENCE_FIXED,     // Any other use of the address, or a number that equals it.
   REFERENCE_READ,      // An instruction reads or writes these bytes.
-  REFERENCE_GUESS,     // Undecoded bytes that would refer here if they were an instruction.
+  REFERENCE_POSSIBLE,  // Undecoded bytes that would refer here if they were an instruction.
   REFERENCE_PROBE,     // A tracer may patch the nop here.
   REFERENCE_SCRATCH,   // The region reads scratch that it got, or that the call at `source` left.
   REFERENCE_SCRATCH_RESULT, // Scratch is read after a call to here, which perhaps does not return.
@@ -80,7 +80,7 @@ struct scan_request {
   struct image_name image;
   uint32_t first;
   uint32_t count;
-  bool blind; // Decode nothing, and only guess.
+  bool blind; // Decode nothing, and only note possible references.
   // If there are any, the reply is instead every direct call to one of these, which rise.
   address_vector callees;
   // If there are any, the reply is instead what these regions do with the values of `assignments`.

@@ -162,7 +162,7 @@ static void read_tallies(const struct outline *outline, struct cursor *sites,
 
 // A function that ran. Its counters are a copy: only the calling thread may be prepared for a file
 // that shrinks while it is mapped.
-struct run_function {
+struct executed_function {
   struct outlined_function outlined;
   struct cursor sites;
   struct cursor counters;
@@ -170,7 +170,7 @@ struct run_function {
 
 // Functions are read in batches, each into the counts of its lane.
 struct reading {
-  VECTOR(struct run_function) functions;
+  VECTOR(struct executed_function) functions;
   struct arena *arena;
   struct counts_file *file;
   struct lane {
@@ -179,7 +179,8 @@ struct reading {
   } lanes[MOST_LANES];
 };
 
-static bool read_function(struct run_function *function, struct arena *scratch, struct lane *lane) {
+static bool read_function(struct executed_function *function, struct arena *scratch,
+                          struct lane *lane) {
   struct cursor sites = function->sites;
   struct cursor counters = function->counters;
   size_t first_edge = lane->counts.edges.count;

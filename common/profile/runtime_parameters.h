@@ -6,10 +6,10 @@
 #include <stdint.h>
 
 // Where the runtime finds the environment and the auxiliary vector.
-enum runtime_source {
-  SOURCE_STACK,     // It is the entry point.
-  SOURCE_ARGUMENTS, // It is an initializer, and gets argc, argv and envp.
-  SOURCE_PROC,      // It is an initializer, and its arguments may be garbage.
+enum environment_place {
+  ENVIRONMENT_ON_STACK,     // It is the entry point.
+  ENVIRONMENT_IN_ARGUMENTS, // It is an initializer, and gets argc, argv and envp.
+  ENVIRONMENT_IN_PROC,      // It is an initializer, and its arguments may be garbage.
 };
 
 struct runtime_parameters {
@@ -18,5 +18,5 @@ struct runtime_parameters {
   int64_t front; // The front of the counts file.
   int64_t counters;
   uint64_t counters_size;
-  uint64_t source;
+  uint64_t environment_place;
 };

@@ -168,9 +168,9 @@ static void write_change(struct writer *writer, const struct unwind_state *from,
 
 static size_t change_size(const struct writer *writer, const struct unwind_state *from,
                           const struct unwind_state *to) {
-  struct writer trial = *writer;
+  struct writer attempt = *writer;
   size_t start = writer->out->size;
-  write_change(&trial, from, to);
+  write_change(&attempt, from, to);
   size_t size = writer->out->size - start;
   writer->out->size = start;
   return size;

@@ -101,9 +101,10 @@ static bool note_pair(const struct scanned_region *region, const struct instruct
 
 // Any addition in the region might complete the page, and so might none at all. So might one in
 // another region, since clang's outliner parts the two instructions.
-static void guess_uses(const struct scanned_region *region, const struct instruction *page) {
+static void note_possible_uses(const struct scanned_region *region,
+                               const struct instruction *page) {
   bool seen[WORDS_IN_PAGE] = {true};
-  scan_note(region->scan, REFERENCE_GUESS, page->address, page->target);
+  scan_note(region->scan, REFERENCE_POSSIBLE, page->address, page->target);
   for (size_t i = 0; i < region->count; i++) {
     uint32_t word = word_of(region, i);
     uint32_t offset = a64_immediate_12(word);
@@ -111,7 +112,7 @@ static void guess_uses(const struct scanned_region *region, const struct instruc
         seen[offset / A64_SIZE])
       continue;
     seen[offset / A64_SIZE] = true;
-    scan_note(region->scan, REFERENCE_GUESS, page->address, page->target + offset);
+    scan_note(region->scan, REFERENCE_POSSIBLE, page->address, page->target + offset);
   }
 }
 
@@ -251,11 +252,11 @@ void a64_find_references(const struct scanned_region *region) {
     if (instruction->use == USE_PAGE && overlaps_code(region->input, instruction->target) &&
         !note_pair(region, instruction) && !follow_page(region, i) &&
         is_new_page(&open, instruction))
-      guess_uses(region, instruction);
+      note_possible_uses(region, instruction);
   }
 }
 
-void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan) {
+void a64_find_possible_references(struct bytes code, uint64_t address, struct scan *scan) {
   uint64_t pages[A64_SP + 1] = {0};
   uint32_t has_page = 0;
   for (size_t at = -address % A64_SIZE; at + A64_SIZE <= code.size; at += A64_SIZE) {
@@ -266,9 +267,9 @@ void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan
       pages[a64_rd(word)] = instruction.target;
       has_page |= 1U << a64_rd(word);
     } else if (instruction.target) {
-      scan_note(scan, REFERENCE_GUESS, instruction.address, instruction.target);
+      scan_note(scan, REFERENCE_POSSIBLE, instruction.address, instruction.target);
     } else if (a64_is_add_immediate(word) && a64_bit(has_page, a64_rn(word))) {
-      scan_note(scan, REFERENCE_GUESS, instruction.address,
+      scan_note(scan, REFERENCE_POSSIBLE, instruction.address,
                 pages[a64_rn(word)] + a64_immediate_12(word));
     }
   }

@@ -31,7 +31,7 @@ uint64_t a64_complete_page(struct bytes code, const struct instruction *page);
 // What the register of the movk at `address` holds afterwards. False if no movz is seen to start
 // it.
 bool a64_built_number(const struct input *input, uint64_t address, uint64_t *number);
-void a64_guess_references(struct bytes code, uint64_t address, struct scan *scan);
+void a64_find_possible_references(struct bytes code, uint64_t address, struct scan *scan);
 
 // dispatch.c
 bool a64_match_dispatch(struct function *function, uint32_t jump, struct dispatch *dispatch);

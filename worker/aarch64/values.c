@@ -43,14 +43,14 @@ static struct access access_of(uint32_t word) {
   return access;
 }
 
-struct slot {
+struct stack_slot {
   unsigned base;
   int64_t offset;
 };
 
 // The last store to the slot among the instructions from `first` up to `end`, or NO_INDEX.
 static uint32_t last_store(const struct function *function, uint32_t first, uint32_t end,
-                           struct slot slot, unsigned *number) {
+                           struct stack_slot slot, unsigned *number) {
   while (end-- > first) {
     struct access access = access_of(a64_word_at(function, end));
     for (unsigned i = 0; i < access.count; i++)
@@ -63,8 +63,8 @@ static uint32_t last_store(const struct function *function, uint32_t first, uint
   return NO_INDEX;
 }
 
-static uint32_t nearest_store(const struct function *function, uint32_t load, struct slot slot,
-                              unsigned *number) {
+static uint32_t nearest_store(const struct function *function, uint32_t load,
+                              struct stack_slot slot, unsigned *number) {
   struct arena scratch = {0};
   bool *seen = arena_new_array(&scratch, bool, function->blocks.count);
   index_vector queue = {0};
@@ -112,7 +112,7 @@ static enum certainty address_from(struct search *search, uint32_t definition, u
   struct access load = access_of(word);
   if (!load.count || (load.base != A64_SP && load.base != A64_FP))
     return VALUE_UNKNOWN;
-  struct slot slot = {load.base, load.offset + (load.numbers[0] == number ? 0 : 8)};
+  struct stack_slot slot = {load.base, load.offset + (load.numbers[0] == number ? 0 : 8)};
   uint32_t store = nearest_store(search->function, definition, slot, &number);
   return store != NO_INDEX && address_in(search, store, number, depth, address) ? VALUE_LIKELY
                                                                                 : VALUE_UNKNOWN;

@@ -23,11 +23,11 @@ struct node {
   int64_t distance;
   uint32_t search; // The last one that reached it.
   uint32_t reached_by;
-  uint32_t first_step;
+  uint32_t first_move;
 };
 
-// Moving flow along an arc, or back against it. Steps are numbered 2 * arc, plus one for back.
-struct step {
+// Moving flow along an arc, or back against it. Moves are numbered 2 * arc, plus one for back.
+struct move {
   int64_t cost;
   uint64_t room; // How much can move at that cost.
   uint32_t to;
@@ -43,7 +43,7 @@ struct solver {
   struct arena *arena;
   struct arc *arcs;
   struct node *nodes;
-  struct step *steps;
+  struct move *moves;
   VECTOR(struct waiting) heap;
   index_vector settled; // Has room for every node.
   struct waiting lack;  // The nearest that has been seen.
@@ -53,8 +53,8 @@ struct solver {
 
 static void price_arc(struct solver *solver, uint32_t index) {
   const struct arc *arc = &solver->arcs[index];
-  struct step *along = &solver->steps[(size_t)2 * index];
-  struct step *back = along + 1;
+  struct move *along = &solver->moves[(size_t)2 * index];
+  struct move *back = along + 1;
   back->room = 0;
   uint64_t start = 0;
   for (size_t i = arc->target ? 0 : COUNT_OF(pieces); i <= COUNT_OF(pieces); i++) {
@@ -103,7 +103,7 @@ static struct waiting heap_pop(struct solver *solver) {
 }
 
 // Nothing is worth reaching that lies as far as a lack that has been seen.
-static void reach(struct solver *solver, uint32_t index, int64_t distance, uint32_t step,
+static void reach(struct solver *solver, uint32_t index, int64_t distance, uint32_t move,
                   bool is_level) {
   struct node *node = &solver->nodes[index];
   if (distance >= solver->lack.distance ||
@@ -111,7 +111,7 @@ static void reach(struct solver *solver, uint32_t index, int64_t distance, uint3
     return;
   node->search = solver->search;
   node->distance = distance;
-  node->reached_by = step;
+  node->reached_by = move;
   if (node->surplus < 0)
     solver->lack = (struct waiting){distance, index};
   else if (is_level)
@@ -120,18 +120,18 @@ static void reach(struct solver *solver, uint32_t index, int64_t distance, uint3
     heap_push(solver, (struct waiting){distance, index});
 }
 
-static void take_steps_from(struct solver *solver, const struct node *node) {
-  for (uint32_t i = node->first_step; i != NO_INDEX; i = solver->steps[i].next) {
-    const struct step *step = &solver->steps[i];
+static void take_moves_from(struct solver *solver, const struct node *node) {
+  for (uint32_t i = node->first_move; i != NO_INDEX; i = solver->moves[i].next) {
+    const struct move *move = &solver->moves[i];
     solver->work_left--;
-    if (!step->room)
+    if (!move->room)
       continue;
-    int64_t length = step->cost + node->potential - solver->nodes[step->to].potential;
-    reach(solver, step->to, node->distance + length, i, !length);
+    int64_t length = move->cost + node->potential - solver->nodes[move->to].potential;
+    reach(solver, move->to, node->distance + length, i, !length);
   }
 }
 
-// Dijkstra's algorithm. Potentials leave most steps with no length. What those reach is settled at
+// Dijkstra's algorithm. Potentials leave most moves with no length. What those reach is settled at
 // once, breadth first, and never enters the heap. NO_INDEX if no node with a lack can be reached.
 static uint32_t find_nearest_lack(struct solver *solver, uint32_t source) {
   solver->search++;
@@ -150,32 +150,32 @@ static uint32_t find_nearest_lack(struct solver *solver, uint32_t source) {
         done < solver->settled.count ? &solver->nodes[solver->settled.items[done]] : NULL;
     if (!node || node->distance >= solver->lack.distance)
       return solver->lack.node;
-    take_steps_from(solver, node);
+    take_moves_from(solver, node);
   }
 }
 
-static uint32_t step_before(const struct solver *solver, uint32_t step) {
-  return solver->nodes[solver->steps[step ^ 1].to].reached_by;
+static uint32_t move_before(const struct solver *solver, uint32_t move) {
+  return solver->nodes[solver->moves[move ^ 1].to].reached_by;
 }
 
 static void send_surplus(struct solver *solver, struct node *source, struct node *sink) {
   vector_each (index, &solver->settled)
     solver->nodes[*index].potential += solver->nodes[*index].distance - sink->distance;
   uint64_t amount = min_u64((uint64_t)source->surplus, (uint64_t)-sink->surplus);
-  for (uint32_t step = sink->reached_by; step != NO_INDEX; step = step_before(solver, step))
-    amount = min_u64(amount, solver->steps[step].room);
-  for (uint32_t step = sink->reached_by; step != NO_INDEX; step = step_before(solver, step)) {
-    solver->arcs[step / 2].flow += step & 1 ? -amount : amount;
-    price_arc(solver, step / 2);
+  for (uint32_t move = sink->reached_by; move != NO_INDEX; move = move_before(solver, move))
+    amount = min_u64(amount, solver->moves[move].room);
+  for (uint32_t move = sink->reached_by; move != NO_INDEX; move = move_before(solver, move)) {
+    solver->arcs[move / 2].flow += move & 1 ? -amount : amount;
+    price_arc(solver, move / 2);
   }
   source->surplus -= (int64_t)amount;
   sink->surplus += (int64_t)amount;
 }
 
-static void link_step(struct solver *solver, uint32_t step, uint32_t from, uint32_t to) {
-  solver->steps[step].to = to;
-  solver->steps[step].next = solver->nodes[from].first_step;
-  solver->nodes[from].first_step = step;
+static void link_move(struct solver *solver, uint32_t move, uint32_t from, uint32_t to) {
+  solver->moves[move].to = to;
+  solver->moves[move].next = solver->nodes[from].first_move;
+  solver->nodes[from].first_move = move;
 }
 
 void find_circulation(arc_vector *arcs, uint32_t node_count, struct arena *arena) {
@@ -183,19 +183,19 @@ void find_circulation(arc_vector *arcs, uint32_t node_count, struct arena *arena
       .arena = arena,
       .arcs = arcs->items,
       .nodes = arena_new_array(arena, struct node, node_count),
-      .steps = arena_new_array(arena, struct step, 2 * arcs->count),
+      .moves = arena_new_array(arena, struct move, 2 * arcs->count),
       .work_left = WORK_ALLOWANCE + WORK_PER_ARC * (int64_t)arcs->count,
   };
   vector_reserve(arena, &solver.settled, node_count);
   for (uint32_t i = 0; i < node_count; i++)
-    solver.nodes[i].first_step = NO_INDEX;
+    solver.nodes[i].first_move = NO_INDEX;
   for (uint32_t i = 0; i < arcs->count; i++) {
     struct arc *arc = &arcs->items[i];
     arc->flow = arc->target;
     solver.nodes[arc->from].surplus -= (int64_t)arc->flow;
     solver.nodes[arc->to].surplus += (int64_t)arc->flow;
-    link_step(&solver, 2 * i, arc->from, arc->to);
-    link_step(&solver, 2 * i + 1, arc->to, arc->from);
+    link_move(&solver, 2 * i, arc->from, arc->to);
+    link_move(&solver, 2 * i + 1, arc->to, arc->from);
     price_arc(&solver, i);
   }
   // One path for each node in turn, so that if work runs out, all parts have had their share.

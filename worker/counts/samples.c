@@ -1,8 +1,8 @@
 // A block's samples over its time estimate its count, but badly: one cache miss takes a hundred
 // times an instruction's time, and a block in its shadow gets no sample at all. So samples are
 // taken as negative-binomial, under which no one block weighs more than a few samples do, and each
-// branch gets a fraction of a sample's worth of its prior odds. Around a guess of the counts, that
-// is a circulation problem. Its solution improves the guess, for a few rounds.
+// branch gets a fraction of a sample's worth of its prior odds. Around an estimate of the counts,
+// that is a circulation problem. Its solution improves the estimate, for a few rounds.
 #include "worker/counts/samples.h"
 
 #include "worker/counts/odds.h"
@@ -18,10 +18,10 @@
 #define SAMPLE_TIME (INSTRUCTIONS_PER_SAMPLE * INSTRUCTION_TIME)
 
 #define ROUNDS 3
-#define NEIGHBOURS 2         // To each side, over which the first guess is averaged.
+#define NEIGHBOURS 2         // To each side, over which the first estimate is averaged.
 #define MOST_SAMPLES_WORTH 4 // Of one block.
 #define PRIOR_TIME (SAMPLE_TIME / 4)
-#define LEAST_GUESS (SAMPLE_TIME / 4096)
+#define LEAST_ESTIMATE (SAMPLE_TIME / 4096)
 #define WEIGHT_UNIT 4096
 #define DOOMED_FACTOR 16
 #define UNTRIED_DIVISOR 4
@@ -29,10 +29,10 @@
 // A block without samples is split off if it is estimated to run less often than this.
 #define LEAST_WARM_COUNT 2048
 
-struct estimate {
+struct block_facts {
   uint64_t samples;
   uint64_t time; // Without what depends on how it is reached.
-  uint64_t guess;
+  uint64_t estimate;
   uint64_t arrivals;
   uint64_t taken_arrivals;
 };
@@ -40,7 +40,7 @@ struct estimate {
 struct inference {
   struct network *network;
   const struct function *function;
-  struct estimate *blocks;
+  struct block_facts *blocks;
   const uint32_t *odds;
   uint64_t sample_weight;
 };
@@ -62,7 +62,7 @@ static uint64_t count_from(const struct inference *inference, uint64_t samples, 
                  LARGEST_TARGET);
 }
 
-static void make_first_guess(struct inference *inference, const count_vector *samples) {
+static void make_first_estimate(struct inference *inference, const count_vector *samples) {
   const struct function *function = inference->function;
   for (size_t i = 0; i < function->blocks.count; i++) {
     const struct block *block = &function->blocks.items[i];
@@ -78,13 +78,13 @@ static void make_first_guess(struct inference *inference, const count_vector *sa
       nearby = add_saturating(nearby, inference->blocks[j].samples);
       time += inference->blocks[j].time + TAKEN_TIME / 2;
     }
-    inference->blocks[i].guess = count_from(inference, nearby, max_u64(time, 1));
+    inference->blocks[i].estimate = count_from(inference, nearby, max_u64(time, 1));
   }
 }
 
 static uint64_t prior_flow(const struct inference *inference, size_t edge) {
   uint32_t from = inference->function->edges.items[edge].from;
-  return inference->blocks[from].guess * inference->odds[edge] / CERTAINTY;
+  return inference->blocks[from].estimate * inference->odds[edge] / CERTAINTY;
 }
 
 static void count_arrivals(struct inference *inference) {
@@ -95,7 +95,7 @@ static void count_arrivals(struct inference *inference) {
     const struct edge *edge = &function->edges.items[i];
     if (edge->to == NO_INDEX)
       continue;
-    struct estimate *to = &inference->blocks[edge->to];
+    struct block_facts *to = &inference->blocks[edge->to];
     uint64_t flow = inference->network->edges[i].flow + prior_flow(inference, i) / 2 + 1;
     to->arrivals = add_saturating(to->arrivals, flow);
     to->taken_arrivals = add_saturating(to->taken_arrivals, edge->kind == EDGE_FALL ? 0 : flow);
@@ -107,7 +107,7 @@ static uint32_t as_weight(uint64_t weight) {
 }
 
 static void measure_block(struct inference *inference, size_t index) {
-  const struct estimate *block = &inference->blocks[index];
+  const struct block_facts *block = &inference->blocks[index];
   uint64_t waiting = block->arrivals
                          ? scale_saturating(TAKEN_TIME, block->taken_arrivals, block->arrivals)
                          : TAKEN_TIME;
@@ -115,7 +115,7 @@ static void measure_block(struct inference *inference, size_t index) {
     waiting /= LONE_INSTRUCTION_DIVISOR;
   uint64_t time = block->time + waiting;
   uint64_t most = MOST_SAMPLES_WORTH * SAMPLE_TIME;
-  uint64_t expected = multiply_saturating(block->guess, time);
+  uint64_t expected = multiply_saturating(block->estimate, time);
   struct arc *arc = &inference->network->blocks[index];
   arc->target = count_from(inference, block->samples, time);
   arc->weight = as_weight(
@@ -123,7 +123,7 @@ static void measure_block(struct inference *inference, size_t index) {
 }
 
 static uint64_t prior_weight(const struct inference *inference, size_t block) {
-  return PRIOR_TIME * WEIGHT_UNIT / max_u64(inference->blocks[block].guess, LEAST_GUESS);
+  return PRIOR_TIME * WEIGHT_UNIT / max_u64(inference->blocks[block].estimate, LEAST_ESTIMATE);
 }
 
 // An interpreter is entered at its labels all the time. Landing pads and the ways back from
@@ -154,18 +154,19 @@ static void measure_branch(struct inference *inference, size_t index) {
   }
 }
 
-// A block is guessed to run about as often as its branch would have it, at the least. Its lack of
+// A block is taken to run about as often as its branch would have it, at the least. Its lack of
 // samples would otherwise weigh so much that it never got flow.
-static void improve_guess(struct inference *inference) {
+static void improve_estimate(struct inference *inference) {
   const struct function *function = inference->function;
   for (size_t i = 0; i < function->blocks.count; i++) {
     uint64_t flow = min_u64(inference->network->blocks[i].flow, LARGEST_TARGET);
-    inference->blocks[i].guess = (inference->blocks[i].guess + flow) / 2;
+    inference->blocks[i].estimate = (inference->blocks[i].estimate + flow) / 2;
   }
   for (size_t i = 0; i < function->edges.count; i++) {
     uint32_t to = function->edges.items[i].to;
     if (to != NO_INDEX)
-      inference->blocks[to].guess = max_u64(inference->blocks[to].guess, prior_flow(inference, i));
+      inference->blocks[to].estimate =
+          max_u64(inference->blocks[to].estimate, prior_flow(inference, i));
   }
 }
 
@@ -192,11 +193,11 @@ void measure_samples(struct network *network, const struct counts *counts) {
   struct inference inference = {
       .network = network,
       .function = function,
-      .blocks = arena_new_array(function->arena, struct estimate, function->blocks.count),
+      .blocks = arena_new_array(function->arena, struct block_facts, function->blocks.count),
       .odds = prior_odds(function),
       .sample_weight = max_u64(counts->sample_weight, 1),
   };
-  make_first_guess(&inference, &counts->samples);
+  make_first_estimate(&inference, &counts->samples);
   for (unsigned round = 0; round < ROUNDS; round++) {
     count_arrivals(&inference);
     for (size_t i = 0; i < function->blocks.count; i++) {
@@ -206,7 +207,7 @@ void measure_samples(struct network *network, const struct counts *counts) {
     }
     measure_entries(&inference);
     network_solve(network);
-    improve_guess(&inference);
+    improve_estimate(&inference);
   }
   drop_faint_flow(&inference);
 }

@@ -12,7 +12,7 @@ static bool check_target(const struct input *input, struct error *error) {
   return input->target || fail(error, "bfarm cannot decode this architecture");
 }
 
-static enum flow flow_of(const struct instruction *instruction) {
+static enum control_flow flow_of(const struct instruction *instruction) {
   if (is_direct_branch(instruction))
     return instruction->kind == KIND_BRANCH ? FLOW_BRANCH : FLOW_JUMP;
   return ends_block(instruction) ? FLOW_END : FLOW_ON;

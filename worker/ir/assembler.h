@@ -81,7 +81,7 @@ bool may_move_stack(const struct assembler *assembler);
 // The instruction just emitted lowered the stack pointer by `bytes`, or raised it if negative.
 void note_stack_change(struct assembler *assembler, int64_t bytes);
 
-// For the emit pass.
+// For worker/emit.
 const struct mark *current_mark(const struct assembler *assembler);
 void emit_alignment(struct assembler *assembler, uint32_t alignment, uint32_t most_padding);
 // Gives every stretch its size. `starts` holds each block's position in its own piece.

@@ -2,7 +2,7 @@
 // then stay. The original table is never changed, since it may double as data, and neither is the
 // register that points to it.
 //
-// Lengths are guessed, but no guess can miscompile: an entry too many is never used, and unless the
+// Lengths are presumed, but none can miscompile: an entry too many is never used, and unless the
 // index is proven to fit the clone, a guard sends larger ones to the original.
 #include "worker/ir/graph.h"
 
@@ -11,7 +11,7 @@
 
 enum {
   LONGEST_TABLE = 1 << 16,
-  LONGEST_NARROW_GUESS = 256,
+  LONGEST_NARROW_TABLE = 256,
   MOST_ENTRIES = 1 << 20,    // In all the tables of a function.
   MOST_ROUNDS = 32,          // Each finds the switches nested one level deeper.
   MOST_FOREIGN_ENTRIES = 16, // In a row, with different targets, before the table is taken to end.
@@ -57,7 +57,7 @@ static size_t longest_length(const struct search *search, const struct dispatch 
   if (dispatch->limit)
     length = min_u64(length, dispatch->limit);
   else if (!dispatch->expected && is_narrow(dispatch))
-    length = LONGEST_NARROW_GUESS;
+    length = LONGEST_NARROW_TABLE;
   size_t next = vector_lower_bound(&search->data, dispatch->table + 1);
   if (!dispatch->expected && next < search->data.count)
     length = min_u64(length, (search->data.items[next] - dispatch->table) / dispatch->entry_size);

@@ -8,7 +8,7 @@
   (REFERENCE_BIT(REFERENCE_CALL) | REFERENCE_BIT(REFERENCE_ADDRESS) |                              \
    REFERENCE_BIT(REFERENCE_POINTER) | REFERENCE_BIT(REFERENCE_EXPORT) |                            \
    REFERENCE_BIT(REFERENCE_SYMBOL) | REFERENCE_BIT(REFERENCE_FIXED) |                              \
-   REFERENCE_BIT(REFERENCE_GUESS) | REFERENCE_BIT(REFERENCE_TAIL_CALL))
+   REFERENCE_BIT(REFERENCE_POSSIBLE) | REFERENCE_BIT(REFERENCE_TAIL_CALL))
 
 static void add_entry(struct function *function, uint64_t address, uint32_t way) {
   uint32_t index = instruction_at(function, address);

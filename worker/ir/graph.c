@@ -10,7 +10,7 @@ enum {
   LONGEST_EXCLUSIVE_BLOCKS = 8,
 };
 
-struct walk {
+struct graph_walk {
   struct function *function;
   uint8_t *marks;
   index_vector pending;
@@ -31,7 +31,7 @@ static uint32_t dispatch_of(const struct function *function, uint32_t jump) {
              : NO_INDEX;
 }
 
-static void reach(struct walk *walk, uint32_t index) {
+static void reach(struct graph_walk *walk, uint32_t index) {
   if (index >= walk->function->instructions.count || walk->marks[index] & LEADER)
     return;
   walk->marks[index] |= LEADER;
@@ -47,7 +47,7 @@ static bool is_followed_by_junk(const struct function *function, uint32_t call) 
          function->instructions.items[next].kind == KIND_INVALID;
 }
 
-static void reach_successors(struct walk *walk, uint32_t index) {
+static void reach_successors(struct graph_walk *walk, uint32_t index) {
   const struct function *function = walk->function;
   const struct instruction *instruction = &function->instructions.items[index];
   if (instruction->kind == KIND_BRANCH)
@@ -61,7 +61,7 @@ static void reach_successors(struct walk *walk, uint32_t index) {
       reach(walk, instruction_at(function, *target));
 }
 
-static bool walk_from(struct walk *walk, uint32_t index) {
+static bool walk_from(struct graph_walk *walk, uint32_t index) {
   struct function *function = walk->function;
   for (; index < function->instructions.count && !(walk->marks[index] & REACHED); index++) {
     const struct instruction *instruction = &function->instructions.items[index];
@@ -204,7 +204,7 @@ void index_incoming_edges(struct function *function) {
 
 bool build_graph(struct function *function) {
   size_t count = function->instructions.count;
-  struct walk walk = {function, arena_new_array(function->arena, uint8_t, count), {0}};
+  struct graph_walk walk = {function, arena_new_array(function->arena, uint8_t, count), {0}};
   vector_each (entry, &function->entries)
     reach(&walk, instruction_at(function, entry->address));
   while (walk.pending.count)

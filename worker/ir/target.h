@@ -74,8 +74,8 @@ struct target {
   // The address that the USE_PAGE instruction which starts `code` forms together with the only
   // instruction that uses it, or zero. NULL if there is no such use.
   uint64_t (*complete_page)(struct bytes code, const struct instruction *page);
-  // Notes a REFERENCE_GUESS for whatever in undecoded bytes could refer to code.
-  void (*guess_references)(struct bytes code, uint64_t address, struct scan *scan);
+  // Notes a REFERENCE_POSSIBLE for whatever in undecoded bytes could refer to code.
+  void (*find_possible_references)(struct bytes code, uint64_t address, struct scan *scan);
 
   struct instruction_hash (*hash_instruction)(const struct image *image, const uint8_t *code,
                                               const struct instruction *instruction);

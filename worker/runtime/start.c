@@ -117,9 +117,9 @@ __attribute__((noinline)) static void start_from_proc(void) {
 }
 
 uintptr_t runtime_start(int argc, char **argv, char **envp, uintptr_t *stack) {
-  if (runtime_parameters.source == SOURCE_STACK)
+  if (runtime_parameters.environment_place == ENVIRONMENT_ON_STACK)
     start_as_entry(stack);
-  else if (runtime_parameters.source == SOURCE_PROC || !argv)
+  else if (runtime_parameters.environment_place == ENVIRONMENT_IN_PROC || !argv)
     start_from_proc();
   else if (find_folder(envp) && !is_privileged(auxiliary_after(argv + argc + 1)))
     count_into(find_folder(envp));

@@ -46,7 +46,7 @@ static void note_odd_pointers(const struct search *search) {
         ((search->address + offset) % WORD || offset + WORD > search->bytes.size ||
          word_at(search, offset) != value) &&
         starts_function(search, value))
-      vector_push(search->arena, search->references, {value, 0, REFERENCE_GUESS});
+      vector_push(search->arena, search->references, {value, 0, REFERENCE_POSSIBLE});
   }
 }
 
@@ -56,7 +56,7 @@ static void note_distances(const struct search *search) {
     uint64_t target =
         search->address + offset + (uint64_t)(int32_t)load_le(search->bytes.data + offset, HALF);
     if (starts_function(search, target))
-      vector_push(search->arena, search->references, {target, 0, REFERENCE_GUESS});
+      vector_push(search->arena, search->references, {target, 0, REFERENCE_POSSIBLE});
   }
 }
 

@@ -38,12 +38,12 @@ enum {
   VALGRIND_ADDRESS = 0x58000000,
 };
 
-struct mark {
+struct telltale {
   const char *name;
   const char *reason;
 };
 
-static const struct mark section_marks[] = {
+static const struct telltale section_telltales[] = {
     {".gopclntab", GO},
     {".data.rel.ro.gopclntab", GO},
     {".go.buildinfo", GO},
@@ -57,7 +57,7 @@ static const struct mark section_marks[] = {
 };
 
 // Symbols that only the runtime itself, or code compiled for it, defines.
-static const struct mark symbol_marks[] = {
+static const struct telltale symbol_telltales[] = {
     {"caml_frametable", OCAML},
     {"caml_plugin_header", OCAML},
     {"caml_system__frametable", OCAML},
@@ -154,9 +154,9 @@ static const char *refuse_output(const struct image *image, struct arena *arena)
 
 static const char *refuse_by_section(const struct image *image, struct arena *arena) {
   (void)arena;
-  for (size_t i = 0; i < COUNT_OF(section_marks); i++)
-    if (image_section_named(image, section_marks[i].name))
-      return section_marks[i].reason;
+  for (size_t i = 0; i < COUNT_OF(section_telltales); i++)
+    if (image_section_named(image, section_telltales[i].name))
+      return section_telltales[i].reason;
   return NULL;
 }
 
@@ -188,9 +188,9 @@ static const char *reason_for_symbol(const struct image *image, const struct sym
     return NULL;
   if (!strcmp(symbol->name, "OSSL_provider_init") && has_message(image, "module-mac"))
     return CHECKS_ITSELF " (OpenSSL's FIPS provider)";
-  for (size_t i = 0; i < COUNT_OF(symbol_marks); i++)
-    if (!strcmp(symbol->name, symbol_marks[i].name))
-      return symbol_marks[i].reason;
+  for (size_t i = 0; i < COUNT_OF(symbol_telltales); i++)
+    if (!strcmp(symbol->name, symbol_telltales[i].name))
+      return symbol_telltales[i].reason;
   return NULL;
 }
 

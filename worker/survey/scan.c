@@ -32,16 +32,16 @@ struct scan {
 
 void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target) {
   if (kind == REFERENCE_FRONT ||
-      (kind != REFERENCE_GUESS && target && target == scan->input->dynamic_address)) {
+      (kind != REFERENCE_POSSIBLE && target && target == scan->input->dynamic_address)) {
     front_note_use(&scan->front, target);
     return;
   }
-  // Guesses within decoded code are many, and its uses of the front are found without them.
-  if (kind != REFERENCE_GUESS || scan->is_undecoded)
+  // Decoded code has many possible references, and its uses of the front are found without them.
+  if (kind != REFERENCE_POSSIBLE || scan->is_undecoded)
     front_note_number(&scan->front, target);
   bool deep_inside = target - scan->region.address < scan->region.size &&
                      target - scan->region.address >= LONGEST_PATCH;
-  if ((kind == REFERENCE_GUESS && deep_inside) || !input_code_at(scan->input, target))
+  if ((kind == REFERENCE_POSSIBLE && deep_inside) || !input_code_at(scan->input, target))
     return;
   vector_push(scan->arena, scan->references, {target, source, kind});
 }
@@ -159,10 +159,10 @@ static void note_targets(struct scan *scan) {
 }
 
 // At a fixed load address, any four bytes may be an address too.
-static void guess(struct scan *scan, struct bytes code, uint64_t address) {
+static void scan_blindly(struct scan *scan, struct bytes code, uint64_t address) {
   const struct input *input = scan->input;
   scan->is_undecoded = true;
-  input->target->guess_references(code, address, scan);
+  input->target->find_possible_references(code, address, scan);
   scan->is_undecoded = false;
   for (size_t offset = 0;
        !input->image.position_independent && offset + sizeof(uint32_t) <= code.size; offset++) {
@@ -170,7 +170,7 @@ static void guess(struct scan *scan, struct bytes code, uint64_t address) {
     front_note_number(&scan->front, value);
     uint32_t region = input_code_at(input, value) ? input_region_at(input, value) : NO_INDEX;
     if (region != NO_INDEX && value - input->regions.items[region].address < LONGEST_PATCH)
-      scan_note(scan, REFERENCE_GUESS, 0, value);
+      scan_note(scan, REFERENCE_POSSIBLE, 0, value);
   }
 }
 
@@ -190,7 +190,7 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
     find_evidence_in_code(scan->input, &scanned, scan->arena, scan->reply);
   }
   if (!regular)
-    guess(scan, code, region->address);
+    scan_blindly(scan, code, region->address);
 }
 
 // Calls are listed to be rewritten, so the region must surely be code, and free to change.
@@ -217,7 +217,8 @@ static void scan_gap(struct scan *scan, uint64_t start, uint64_t end) {
     uint64_t first = max_u64(start, range->start);
     uint64_t last = min_u64(end, range->end);
     if (first < last && !range->is_plt)
-      guess(scan, (struct bytes){range->bytes + (first - range->start), last - first}, first);
+      scan_blindly(scan, (struct bytes){range->bytes + (first - range->start), last - first},
+                   first);
   }
 }
 

@@ -53,7 +53,7 @@ static uint8_t match_literal_load(const struct decoded *original, const struct d
   if (!a64_has_unsigned_offset(load) || a64_immediate_12(load) || a64_bit(load, 26) != is_vector ||
       a64_field(load, 31, 30) != fields[0] || a64_field(load, 23, 22) != fields[1] ||
       a64_rd(load) != a64_rd(literal))
-    return STEP_NO_REGISTER;
+    return MEANING_NO_REGISTER;
   if (!is_vector && opcode != 3 && a64_rd(load) != ZERO_REGISTER)
     *result = (uint8_t)a64_rd(load);
   return (uint8_t)a64_rn(load);
@@ -63,95 +63,95 @@ static bool may_be_moved(const struct decoded *jump, const struct decoded *moved
   return a64_is_jump(a64_word(jump->code)) && a64_may_be_in_veneer(a64_word(moved->code));
 }
 
-static void lift_branch(const struct decoded *decoded, uint32_t word, struct step *step) {
-  step->kind = STEP_BRANCH;
-  step->value = decoded->is.target;
+static void lift_branch(const struct decoded *decoded, uint32_t word, struct meaning *meaning) {
+  meaning->kind = MEANS_BRANCH;
+  meaning->value = decoded->is.target;
   // By their encoding: eq, ne, hs, lo.
-  static const enum step_condition conditions[] = {WHEN_EQUAL, WHEN_NOT_EQUAL, WHEN_NOT_BELOW,
-                                                   WHEN_BELOW};
+  static const enum meaning_condition conditions[] = {WHEN_EQUAL, WHEN_NOT_EQUAL, WHEN_NOT_BELOW,
+                                                      WHEN_BELOW};
   if (a64_branches_on_flags(word) && a64_rd(word) < COUNT_OF(conditions))
-    step->condition = conditions[a64_rd(word)];
+    meaning->condition = conditions[a64_rd(word)];
 }
 
-static void lift_table_load(uint32_t word, struct step *step) {
-  step->size = (uint8_t)(1U << a64_field(word, 31, 30));
-  step->is_signed = a64_bit(word, 23);
-  step->result_size = step->is_signed && a64_bit(word, 22) ? WORD : DOUBLE_WORD;
-  step->index_size = a64_bit(word, 13) ? DOUBLE_WORD : WORD;
-  step->is_index_signed = a64_bit(word, 15);
-  bool is_scaled = a64_bit(word, 12) || step->size == 1;
-  bool is_prefetch = step->size == DOUBLE_WORD && step->is_signed;
+static void lift_table_load(uint32_t word, struct meaning *meaning) {
+  meaning->size = (uint8_t)(1U << a64_field(word, 31, 30));
+  meaning->is_signed = a64_bit(word, 23);
+  meaning->result_size = meaning->is_signed && a64_bit(word, 22) ? WORD : DOUBLE_WORD;
+  meaning->index_size = a64_bit(word, 13) ? DOUBLE_WORD : WORD;
+  meaning->is_index_signed = a64_bit(word, 15);
+  bool is_scaled = a64_bit(word, 12) || meaning->size == 1;
+  bool is_prefetch = meaning->size == DOUBLE_WORD && meaning->is_signed;
   if (a64_field(word, 23, 22) && is_scaled && !is_prefetch)
-    step->kind = STEP_TABLE_LOAD;
+    meaning->kind = MEANS_TABLE_LOAD;
 }
 
-static void lift_memory_access(uint32_t word, struct step *step) {
+static void lift_memory_access(uint32_t word, struct meaning *meaning) {
   uint8_t data = (uint8_t)a64_rd(word);
   bool loads = a64_bit(word, 22);
   bool is_single = (word & ~0x1fU) == 0xf81f0fe0 || (word & ~0x1fU) == 0xf84107e0;
   bool is_pair = (word & ~0x7c1fU) == 0xa9bf03e0 || (word & ~0x7c1fU) == 0xa8c103e0;
   bool is_exclusive = (word & 0xfffffc00) == 0xc85f7c00 || (word & 0xffe0fc00) == 0xc8007c00;
   if (is_single || is_pair) { // To [sp, #-16]!, or from [sp], #16.
-    step->kind = loads ? STEP_POP : STEP_PUSH;
-    step->first = data;
-    step->second = is_pair ? (uint8_t)a64_field(word, 14, 10) : STEP_NO_REGISTER;
-    step->value = STACK_SLOT;
+    meaning->kind = loads ? MEANS_POP : MEANS_PUSH;
+    meaning->first = data;
+    meaning->second = is_pair ? (uint8_t)a64_field(word, 14, 10) : MEANING_NO_REGISTER;
+    meaning->value = STACK_SLOT;
   } else if (is_exclusive || (word & 0xff800000) == 0xf9000000) { // ldxr, stxr, ldr, str
-    step->kind = loads ? STEP_LOAD : STEP_STORE;
-    step->value = is_exclusive ? 0 : (uint64_t)a64_immediate_12(word) * DOUBLE_WORD;
+    meaning->kind = loads ? MEANS_LOAD : MEANS_STORE;
+    meaning->value = is_exclusive ? 0 : (uint64_t)a64_immediate_12(word) * DOUBLE_WORD;
     if (!loads)
-      step->result = is_exclusive ? step->second : STEP_NO_REGISTER;
-    step->second = data;
+      meaning->result = is_exclusive ? meaning->second : MEANING_NO_REGISTER;
+    meaning->second = data;
   } else if ((word & 0x3f200c00) == 0x38200800) {
-    lift_table_load(word, step);
+    lift_table_load(word, meaning);
   }
 }
 
-static void lift_arithmetic(uint32_t word, struct step *step) {
+static void lift_arithmetic(uint32_t word, struct meaning *meaning) {
   bool compares_immediate = (word & 0x7fc0001f) == 0x7100001f;
   if (a64_is_add_immediate(word)) {
-    step->kind = STEP_ADDRESS;
-    step->value = a64_immediate_12(word);
+    meaning->kind = MEANS_ADDRESS;
+    meaning->value = a64_immediate_12(word);
   } else if ((word & 0xbfe00000) == 0x92800000) { // movn or movz, unshifted
     uint64_t immediate = a64_field(word, 20, 5);
-    step->kind = STEP_NUMBER;
-    step->first = STEP_NO_REGISTER;
-    step->value = a64_bit(word, 30) ? immediate : ~immediate;
+    meaning->kind = MEANS_NUMBER;
+    meaning->first = MEANING_NO_REGISTER;
+    meaning->value = a64_bit(word, 30) ? immediate : ~immediate;
   } else if (compares_immediate || (word & 0x7fe0fc1f) == 0x6b00001f) {
-    step->kind = STEP_COMPARE;
-    step->size = a64_bit(word, 31) ? DOUBLE_WORD : WORD;
-    step->value = compares_immediate ? a64_immediate_12(word) : 0;
-    step->second = compares_immediate ? STEP_NO_REGISTER : step->second;
+    meaning->kind = MEANS_COMPARE;
+    meaning->size = a64_bit(word, 31) ? DOUBLE_WORD : WORD;
+    meaning->value = compares_immediate ? a64_immediate_12(word) : 0;
+    meaning->second = compares_immediate ? MEANING_NO_REGISTER : meaning->second;
   } else if ((word & 0xffc00000) == 0x8b000000) { // add, of a shifted or extended register
     bool is_extended = a64_bit(word, 21);
-    step->kind = STEP_SUM;
-    step->size = (uint8_t)(is_extended ? 1U << a64_field(word, 14, 13) : DOUBLE_WORD);
-    step->is_signed = is_extended && a64_bit(word, 15);
-    step->value = a64_field(word, is_extended ? 12 : 15, 10);
+    meaning->kind = MEANS_SUM;
+    meaning->size = (uint8_t)(is_extended ? 1U << a64_field(word, 14, 13) : DOUBLE_WORD);
+    meaning->is_signed = is_extended && a64_bit(word, 15);
+    meaning->value = a64_field(word, is_extended ? 12 : 15, 10);
   }
 }
 
-static void lift(const struct decoded *decoded, struct step *step) {
+static void lift(const struct decoded *decoded, struct meaning *meaning) {
   uint32_t word = a64_word(decoded->code);
   if (decoded->is.kind == KIND_BRANCH) {
-    lift_branch(decoded, word, step);
+    lift_branch(decoded, word, meaning);
   } else if ((word & ~0xc0U) == (A64_BTI_JC & ~0xc0U)) {
-    step->kind = STEP_NOTHING;
+    meaning->kind = MEANS_NOTHING;
   } else if (decoded->is.use == USE_ADDRESS || decoded->is.use == USE_PAGE) {
-    step->kind = STEP_ADDRESS;
-    step->result = (uint8_t)a64_rd(word);
-    step->value = decoded->is.target;
+    meaning->kind = MEANS_ADDRESS;
+    meaning->result = (uint8_t)a64_rd(word);
+    meaning->value = decoded->is.target;
   } else {
-    step->result = (uint8_t)a64_rd(word);
-    step->first = (uint8_t)a64_rn(word);
-    step->second = (uint8_t)a64_rm(word);
+    meaning->result = (uint8_t)a64_rd(word);
+    meaning->first = (uint8_t)a64_rn(word);
+    meaning->second = (uint8_t)a64_rm(word);
     uint32_t without_register = word & ~a64_registers(0, ZERO_REGISTER, 0);
     if (without_register == A64_BR || without_register == A64_BLR)
-      step->kind = without_register == A64_BR ? STEP_JUMP : STEP_CALL;
+      meaning->kind = without_register == A64_BR ? MEANS_JUMP : MEANS_CALL;
     else if (a64_is_load_or_store(word))
-      lift_memory_access(word, step);
+      lift_memory_access(word, meaning);
     else
-      lift_arithmetic(word, step);
+      lift_arithmetic(word, meaning);
   }
 }
 

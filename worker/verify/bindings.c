@@ -25,9 +25,9 @@ uint64_t definition_behind_stub(struct check *check, uint64_t address) {
   if (!verifier->definitions.count)
     return 0;
   struct execution stub = {.check = check};
-  struct value destination = execute_stub(&stub, address);
+  struct content destination = execute_stub(&stub, address);
   size_t index = vector_lower_bound(&verifier->definitions, destination.number);
-  bool found = destination.kind == VALUE_LOADED && !destination.added &&
+  bool found = destination.kind == CONTENT_LOADED && !destination.added &&
                index < verifier->definitions.count &&
                verifier->definitions.items[index].slot == destination.number;
   return found ? verifier->definitions.items[index].address : 0;

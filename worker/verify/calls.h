@@ -2,7 +2,7 @@
 // sequence from the start of `code`, and moves `code` past it.
 #pragma once
 
-#include "worker/verify/steps.h"
+#include "worker/verify/target.h"
 
 struct new_code {
   struct bytes bytes;

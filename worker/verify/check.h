@@ -123,7 +123,7 @@ static inline struct decoded decode_new(const struct check *check, uint64_t addr
   decode_new_into(check, address, &decoded);
   return decoded;
 }
-struct step lift(const struct check *check, const struct decoded *decoded);
+struct meaning lift(const struct check *check, const struct decoded *decoded);
 struct effects effects_of_decoded(const struct check *check, const struct decoded *decoded);
 static inline uint64_t after(const struct decoded *decoded) {
   return decoded->is.address + decoded->is.size;
@@ -165,9 +165,9 @@ bool check_dead(struct check *check, uint64_t source, register_set registers, ui
 // registers.c: whether every path of the original from `address` overwrites the register unread.
 bool is_overwritten_unread(const struct check *check, uint64_t address, uint8_t number);
 // On the way from `source` to `destination`, which stands for `expected`, a register
-// gets the value that the step `original` would give it, or `expected` is proven not to need it.
+// gets the value that `original` would give it, or `expected` is proven not to need it.
 bool check_restored(struct check *check, uint64_t source, uint64_t destination, uint64_t expected,
-                    const struct step *original);
+                    const struct meaning *original);
 
 // copies.c
 void check_function(struct check *check);
@@ -209,8 +209,8 @@ bool enter_run(struct check *check, const struct run *run);
 // tables.c: every entry of the clone leads where the original table's does.
 struct table_access {
   const struct mapped_clone *clone;
-  struct step old_load;
-  struct step new_load;
+  struct meaning old_load;
+  struct meaning new_load;
   uint64_t old_next; // The addresses after the loads, and what was inserted around them.
   uint64_t new_next;
   bool spoils_flags; // Guards came before the load.
@@ -220,7 +220,7 @@ bool check_table(struct check *check, const struct table_access *access);
 const struct mapped_clone *clone_for_load(const struct check *check, uint64_t address);
 // With equality, the dispatch does nothing but go to what `destination` stands for.
 bool check_case(struct check *check, const struct mapped_clone *clone,
-                const struct step *comparison, uint64_t destination);
+                const struct meaning *comparison, uint64_t destination);
 
 // patches.c
 bool check_patches(struct check *check);

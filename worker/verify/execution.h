@@ -7,12 +7,12 @@ enum {
   MOST_PUSHES = 4,
 };
 
-struct value {
+struct content {
   enum {
-    VALUE_ON_ENTRY,
-    VALUE_CONSTANT,
-    VALUE_LOADED,
-    VALUE_UNKNOWN
+    CONTENT_ON_ENTRY,
+    CONTENT_CONSTANT,
+    CONTENT_LOADED,
+    CONTENT_UNKNOWN
   } kind;
   uint64_t number; // The register that held it on entry, the constant, or where it was loaded from.
   uint64_t added;  // To what was loaded.
@@ -20,7 +20,7 @@ struct value {
 
 struct push {
   int64_t depth;
-  struct value values[2];
+  struct content values[2];
 };
 
 struct execution {
@@ -36,37 +36,37 @@ struct execution {
 
   uint64_t written;     // Which of `values` are set.
   register_set results; // Registers that the original instruction sets too.
-  struct step comparison;
-  struct value compared_with;
+  struct meaning comparison;
+  struct content compared_with;
   int64_t depth;
   size_t push_count;
-  struct value values[STEP_FLAGS + 1];
+  struct content values[MEANING_FLAGS + 1];
   struct push pushes[MOST_PUSHES];
 };
 
-#define reject_step(execution, ...)                                                                \
+#define reject_meaning(execution, ...)                                                             \
   reject((execution)->check, (execution)->at.is.address, __VA_ARGS__)
 
 // execution.c
 
-struct value register_value(const struct execution *execution, uint8_t number);
-void assign_register(struct execution *execution, uint8_t number, struct value value);
+struct content register_value(const struct execution *execution, uint8_t number);
+void assign_register(struct execution *execution, uint8_t number, struct content value);
 void spoil_register(struct execution *execution, uint8_t number);
 bool register_is_intact(const struct execution *execution, uint8_t number);
-struct value step_address(const struct execution *execution, const struct step *step);
-struct value loaded_from(struct value address);
-void load_register(struct execution *execution, const struct step *step);
-bool move_stack(struct execution *execution, const struct step *step);
+struct content meaning_address(const struct execution *execution, const struct meaning *meaning);
+struct content loaded_from(struct content address);
+void load_register(struct execution *execution, const struct meaning *meaning);
+bool move_stack(struct execution *execution, const struct meaning *meaning);
 // The original instruction is done here, and sets register `result`.
 bool mark_original_done(struct execution *execution, uint8_t result);
 // The original goes on at `resume`, and finds all that it needs but for `excused` registers.
 bool check_resumable(struct execution *execution, uint64_t resume, register_set excused);
 
 // sequences.c: where the PLT stub of the original at `address` jumps to.
-struct value execute_stub(struct execution *stub, uint64_t address);
+struct content execute_stub(struct execution *stub, uint64_t address);
 
 // dispatches.c
 
 // A guard that fails starts the dispatch again in old code, and must not be sent back from there.
-bool execute_guard(struct execution *execution, const struct step *step);
-bool execute_table_load(struct execution *execution, const struct step *step);
+bool execute_guard(struct execution *execution, const struct meaning *meaning);
+bool execute_table_load(struct execution *execution, const struct meaning *meaning);

@@ -25,7 +25,7 @@ static struct place idle_towards(struct check *check, struct place place, struct
       place.address = definition;
     else if (decoded.is.kind == KIND_JUMP)
       place.address = decoded.is.target;
-    else if (lift(check, &decoded).kind == STEP_NOTHING)
+    else if (lift(check, &decoded).kind == MEANS_NOTHING)
       place.address = after(&decoded);
     else if (!place.inlined_at && decoded.is.kind == KIND_CALL)
       place = (struct place){place.address, decoded.is.target};

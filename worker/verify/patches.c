@@ -16,21 +16,22 @@ static bool check_entry(struct check *check, const struct mapped_patch *patch) {
       return false;
 
   // Markers may come first, and a veneer may form the address in a scratch register.
-  struct step formed = {.result = STEP_NO_REGISTER};
+  struct meaning formed = {.result = MEANING_NO_REGISTER};
   for (uint64_t address = patch->address; address < end;) {
     struct decoded decoded = decode_new(check, address);
-    struct step step = lift(check, &decoded);
+    struct meaning meaning = lift(check, &decoded);
     address = after(&decoded);
-    if (step.first != STEP_NO_REGISTER && step.first != formed.result)
+    if (meaning.first != MEANING_NO_REGISTER && meaning.first != formed.result)
       break;
-    step.value += step.first == STEP_NO_REGISTER ? 0 : formed.value;
-    if (step.kind == STEP_JUMP && !step.is_indirect && address <= end &&
-        step.value >= check->verifier->new_start)
+    meaning.value += meaning.first == MEANING_NO_REGISTER ? 0 : formed.value;
+    if (meaning.kind == MEANS_JUMP && !meaning.is_indirect && address <= end &&
+        meaning.value >= check->verifier->new_start)
       return check_landing(check, 0, patch->address, patch->address, patch->address) &&
-             check_arrival(check, decoded.is.address, step.value, patch->address);
-    if (step.kind == STEP_ADDRESS && check->target->linkage_scratch & REGISTER_BIT(step.result))
-      formed = step;
-    else if (step.kind != STEP_NOTHING)
+             check_arrival(check, decoded.is.address, meaning.value, patch->address);
+    if (meaning.kind == MEANS_ADDRESS &&
+        check->target->linkage_scratch & REGISTER_BIT(meaning.result))
+      formed = meaning;
+    else if (meaning.kind != MEANS_NOTHING)
       break;
   }
   return reject(check, patch->address, "the entry's patch is no jump to a copy");

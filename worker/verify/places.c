@@ -68,18 +68,18 @@ void decode_new_into(const struct check *check, uint64_t address, struct decoded
             address, decoded);
 }
 
-struct step lift(const struct check *check, const struct decoded *decoded) {
-  struct step step = {
-      .result = STEP_NO_REGISTER, .first = STEP_NO_REGISTER, .second = STEP_NO_REGISTER};
+struct meaning lift(const struct check *check, const struct decoded *decoded) {
+  struct meaning meaning = {
+      .result = MEANING_NO_REGISTER, .first = MEANING_NO_REGISTER, .second = MEANING_NO_REGISTER};
   if (decoded->is.kind == KIND_NOP) {
-    step.kind = STEP_NOTHING;
+    meaning.kind = MEANS_NOTHING;
   } else if (decoded->is.kind == KIND_JUMP || decoded->is.kind == KIND_CALL) {
-    step.kind = decoded->is.kind == KIND_JUMP ? STEP_JUMP : STEP_CALL;
-    step.value = decoded->is.target;
+    meaning.kind = decoded->is.kind == KIND_JUMP ? MEANS_JUMP : MEANS_CALL;
+    meaning.value = decoded->is.target;
   } else if (decoded->is.kind != KIND_INVALID) {
-    check->target->lift(decoded, &step);
+    check->target->lift(decoded, &meaning);
   }
-  return step;
+  return meaning;
 }
 
 // Most instructions are short and recur, and finding their effects is slow.
@@ -103,7 +103,7 @@ static uint64_t idle_towards(const struct check *check, uint64_t address, uint64
     if (decoded.is.kind == KIND_JUMP)
       address = decoded.is.target;
     else if (decoded.is.kind == KIND_NOP ||
-             (decoded.is.flags & IS_LANDING_MARKER && lift(check, &decoded).kind == STEP_NOTHING))
+             (decoded.is.flags & IS_LANDING_MARKER && lift(check, &decoded).kind == MEANS_NOTHING))
       address = after(&decoded);
     else
       break;

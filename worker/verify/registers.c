@@ -62,36 +62,36 @@ static const struct run *restoring_run(const struct check *check, uint64_t addre
   return run && run->kind == RUN_RESTORE ? run : NULL;
 }
 
-// What the run leaves in the register, as a step that would put it there. Its kind is STEP_NOTHING
-// if the run leaves the register alone.
-static struct step restored_value(const struct check *check, const struct run *run,
-                                  uint8_t number) {
-  struct step value = {.kind = STEP_NOTHING};
+// What the run leaves in the register, as the meaning of what would put it there. Its kind is
+// MEANS_NOTHING if the run leaves the register alone.
+static struct meaning restored_value(const struct check *check, const struct run *run,
+                                     uint8_t number) {
+  struct meaning value = {.kind = MEANS_NOTHING};
   struct decoded at;
   for (uint64_t address = run->address; address < run->address + run->size; address = after(&at)) {
     decode_new_into(check, address, &at);
-    struct step step = lift(check, &at);
-    if (step.result != number || step.kind == STEP_NOTHING)
+    struct meaning meaning = lift(check, &at);
+    if (meaning.result != number || meaning.kind == MEANS_NOTHING)
       continue;
-    if (step.first == STEP_NO_REGISTER)
-      value = step;
-    else if (step.first == number && step.kind == value.kind)
-      value.value += step.value;
+    if (meaning.first == MEANING_NO_REGISTER)
+      value = meaning;
+    else if (meaning.first == number && meaning.kind == value.kind)
+      value.value += meaning.value;
     else
-      value.kind = STEP_UNKNOWN;
+      value.kind = MEANS_UNKNOWN;
   }
   return value;
 }
 
 bool check_restored(struct check *check, uint64_t source, uint64_t destination, uint64_t expected,
-                    const struct step *original) {
-  if (original->result == STEP_NO_REGISTER)
+                    const struct meaning *original) {
+  if (original->result == MEANING_NO_REGISTER)
     return true;
   check->jump_registers |= REGISTER_BIT(original->result);
   struct run room;
   const struct run *run = restoring_run(check, destination, &room);
-  struct step value =
-      run ? restored_value(check, run, original->result) : (struct step){.kind = STEP_NOTHING};
+  struct meaning value =
+      run ? restored_value(check, run, original->result) : (struct meaning){.kind = MEANS_NOTHING};
   return (value.kind == original->kind && value.value == original->value) ||
          is_overwritten_unread(check, expected, original->result) ||
          reject(check, source, "%#" PRIx64 " may see what a cloned table left in a register",

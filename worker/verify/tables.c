@@ -7,8 +7,8 @@ typedef struct decoded code_reader(const struct check *check, uint64_t address);
 
 // What becomes of a loaded entry.
 struct route {
-  struct step load;
-  struct step sum; // STEP_UNKNOWN if the entry is the target itself.
+  struct meaning load;
+  struct meaning sum; // MEANS_UNKNOWN if the entry is the target itself.
   uint64_t sum_address;
   uint8_t jump_register;
 };
@@ -36,26 +36,27 @@ static bool lasts(struct check *check, uint64_t address, uint8_t number) {
   return true;
 }
 
-static bool find_route(struct check *check, code_reader *read, const struct step *load,
+static bool find_route(struct check *check, code_reader *read, const struct meaning *load,
                        uint64_t next, struct route *route) {
   *route = (struct route){.load = *load, .jump_register = load->result};
-  if (load->result == STEP_NO_REGISTER)
+  if (load->result == MEANING_NO_REGISTER)
     return true;
   struct decoded user = next_reader(check, read, next, load->result);
-  struct step step = lift(check, &user);
-  if (step.kind == STEP_SUM) {
-    route->sum = step;
+  struct meaning meaning = lift(check, &user);
+  if (meaning.kind == MEANS_SUM) {
+    route->sum = meaning;
     route->sum_address = user.is.address;
-    route->jump_register = step.result;
-    user = next_reader(check, read, after(&user), step.result);
-    step = lift(check, &user);
+    route->jump_register = meaning.result;
+    user = next_reader(check, read, after(&user), meaning.result);
+    meaning = lift(check, &user);
   }
-  return step.kind == STEP_JUMP && !step.is_indirect && step.first == route->jump_register;
+  return meaning.kind == MEANS_JUMP && !meaning.is_indirect &&
+         meaning.first == route->jump_register;
 }
 
 static uint8_t base_register(const struct route *route) {
-  if (route->sum.kind != STEP_SUM)
-    return STEP_NO_REGISTER;
+  if (route->sum.kind != MEANS_SUM)
+    return MEANING_NO_REGISTER;
   return route->sum.second == route->load.result ? route->sum.first : route->sum.second;
 }
 
@@ -63,35 +64,35 @@ static uint64_t extend(uint64_t value, unsigned size, bool is_signed) {
   return is_signed && size ? (uint64_t)sign_extend(value, 8 * size) : load_le(&value, size);
 }
 
-static uint64_t loaded_value(const struct step *load, uint64_t entry) {
+static uint64_t loaded_value(const struct meaning *load, uint64_t entry) {
   return extend(extend(entry, load->size, load->is_signed), load->result_size, false);
 }
 
 static uint64_t target_of(const struct route *route, uint64_t loaded, uint64_t base) {
-  const struct step *sum = &route->sum;
-  if (sum->kind != STEP_SUM)
+  const struct meaning *sum = &route->sum;
+  if (sum->kind != MEANS_SUM)
     return loaded;
   uint64_t first = sum->first == route->load.result ? loaded : base;
   uint64_t second = sum->first == route->load.result ? base : loaded;
   return first + (extend(second, sum->size, sum->is_signed) << sum->value);
 }
 
-// What the original does for one entry, as the steps that would leave the same in the registers
-// where the copy leaves something else. A step without a result stands for none.
-struct outcome {
+// What the original does for one entry, as meanings that would leave the same in the registers
+// where the copy leaves something else. One without a result stands for none.
+struct entry_outcome {
   uint64_t target;
-  struct step address;
-  struct step number;
+  struct meaning address;
+  struct meaning number;
 };
 
 static bool read_outcome(struct check *check, const struct mapped_clone *clone,
-                         const struct route *route, uint32_t entry, struct outcome *outcome) {
+                         const struct route *route, uint32_t entry, struct entry_outcome *outcome) {
   const struct image *input = &check->verifier->input.image;
-  const struct step *load = &route->load;
+  const struct meaning *load = &route->load;
   uint64_t slot = clone->table + (uint64_t)entry * load->size;
   struct cursor table = cursor_over(image_bytes_at(input, slot), "");
   uint64_t loaded = loaded_value(load, cursor_integer(&table, load->size));
-  if (input->position_independent && route->sum.kind != STEP_SUM) {
+  if (input->position_independent && route->sum.kind != MEANS_SUM) {
     loaded = relocated_pointer(check->verifier, slot);
     table.failed |= !loaded;
   } else if (is_relocated(&check->verifier->input.relocated, input, slot, load->size,
@@ -99,16 +100,16 @@ static bool read_outcome(struct check *check, const struct mapped_clone *clone,
     return reject(check, slot, "the loader writes into the table that was cloned");
   }
   uint64_t target = target_of(route, loaded, clone->base);
-  *outcome = (struct outcome){
+  *outcome = (struct entry_outcome){
       target,
-      {STEP_ADDRESS, .value = target, .result = route->jump_register},
-      {STEP_NUMBER, .value = loaded,
-       .result = load->result == route->jump_register ? STEP_NO_REGISTER : load->result}};
+      {MEANS_ADDRESS, .value = target, .result = route->jump_register},
+      {MEANS_NUMBER, .value = loaded,
+       .result = load->result == route->jump_register ? MEANING_NO_REGISTER : load->result}};
   return !table.failed || reject(check, slot, "a table is shorter than the map says");
 }
 
 static bool check_outcome(struct check *check, uint64_t source, uint64_t destination,
-                          const struct outcome *outcome) {
+                          const struct entry_outcome *outcome) {
   return check_restored(check, source, destination, outcome->target, &outcome->address) &&
          check_restored(check, source, destination, outcome->target, &outcome->number);
 }
@@ -133,25 +134,25 @@ static bool find_routes(struct check *check, const struct table_access *access, 
     return false;
   if (old->sum.kind == new->sum.kind)
     return base_register(old) == base_register(new) && old->jump_register == new->jump_register;
-  if (old->sum.kind == STEP_SUM || base_register(new) != old->load.first || old->load.value)
+  if (old->sum.kind == MEANS_SUM || base_register(new) != old->load.first || old->load.value)
     return false;
-  if (old->load.result == new->load.result || old->load.result == STEP_NO_REGISTER)
+  if (old->load.result == new->load.result || old->load.result == MEANING_NO_REGISTER)
     return true;
   struct decoded reader = next_reader(check, decode_old, access->old_next, new->load.result);
   return ends_block(&reader.is);
 }
 
 // The register in which the copy leaves its clone's entry or target, besides the original's own
-// for the jump, or STEP_NO_REGISTER.
+// for the jump, or MEANING_NO_REGISTER.
 static uint8_t spoiled_register(struct check *check, const struct table_access *access,
                                 const struct route *old, const struct route *new) {
   uint8_t number = new->load.result;
-  if (number == old->jump_register || old->load.result == STEP_NO_REGISTER)
-    return number == old->jump_register ? STEP_NO_REGISTER : number;
-  uint64_t from = old->sum.kind == STEP_SUM
+  if (number == old->jump_register || old->load.result == MEANING_NO_REGISTER)
+    return number == old->jump_register ? MEANING_NO_REGISTER : number;
+  uint64_t from = old->sum.kind == MEANS_SUM
                       ? old->sum_address + decode_old(check, old->sum_address).is.size
                       : access->old_next;
-  return lasts(check, from, number) ? number : STEP_NO_REGISTER;
+  return lasts(check, from, number) ? number : MEANING_NO_REGISTER;
 }
 
 bool check_table(struct check *check, const struct table_access *access) {
@@ -177,7 +178,7 @@ bool check_table(struct check *check, const struct table_access *access) {
                   is_relocated ? clone->table : clone->base);
     if (table.failed || clone->offset + table.offset > check->function->tables_size)
       return reject(check, entry, "a table is shorter than the map says");
-    struct outcome outcome;
+    struct entry_outcome outcome;
     if (!read_outcome(check, clone, &old, i, &outcome))
       return false;
     outcome.number.result = spoiled;
@@ -204,24 +205,24 @@ const struct mapped_clone *clone_for_load(const struct check *check, uint64_t ad
 static bool find_bare_route(struct check *check, const struct mapped_clone *clone,
                             struct route *route) {
   struct decoded at = decode_old(check, clone->load);
-  struct step load = lift(check, &at);
-  if (load.kind != STEP_TABLE_LOAD || !find_route(check, decode_old, &load, after(&at), route))
+  struct meaning load = lift(check, &at);
+  if (load.kind != MEANS_TABLE_LOAD || !find_route(check, decode_old, &load, after(&at), route))
     return false;
-  if (route->sum.kind == STEP_SUM &&
+  if (route->sum.kind == MEANS_SUM &&
       (at = decode_old(check, after(&at))).is.address != route->sum_address)
     return false;
-  return load.result == STEP_NO_REGISTER ||
+  return load.result == MEANING_NO_REGISTER ||
          decode_old(check, after(&at)).is.kind == KIND_INDIRECT_JUMP;
 }
 
 bool check_case(struct check *check, const struct mapped_clone *clone,
-                const struct step *comparison, uint64_t destination) {
+                const struct meaning *comparison, uint64_t destination) {
   uint64_t source = check->run->address;
   struct route route;
   if (!find_bare_route(check, clone, &route) || comparison->first != route.load.second ||
       comparison->size < route.load.index_size || comparison->value >= clone->count)
     return reject(check, source, "the guess does not test the index of %#" PRIx64, clone->load);
-  struct outcome outcome;
+  struct entry_outcome outcome;
   return read_outcome(check, clone, &route, (uint32_t)comparison->value, &outcome) &&
          check_dead(check, source, REGISTER_BIT(FLAGS_REGISTER), outcome.target) &&
          check_arrival(check, source, destination, outcome.target) &&

@@ -14,11 +14,11 @@ static struct new_code code_of_run(const struct check *check, const struct run *
 }
 
 static int64_t stack_change(const struct check *check, const struct decoded *decoded) {
-  struct step step = lift(check, decoded);
-  if (step.kind == STEP_PUSH)
-    return (int64_t)step.value;
-  bool adds = step.kind == STEP_ADDRESS && step.result == check->target->stack_register;
-  return adds || step.kind == STEP_POP ? -(int64_t)step.value : 0;
+  struct meaning meaning = lift(check, decoded);
+  if (meaning.kind == MEANS_PUSH)
+    return (int64_t)meaning.value;
+  bool adds = meaning.kind == MEANS_ADDRESS && meaning.result == check->target->stack_register;
+  return adds || meaning.kind == MEANS_POP ? -(int64_t)meaning.value : 0;
 }
 
 // The frame is the original's throughout. A fault in reading the operand is that of the original.
@@ -72,10 +72,10 @@ static bool is_direct(const struct decoded *transfer) {
 static bool match_slot_test(struct check *check, struct new_code *code, uint64_t stub_address,
                             struct guess_test *test) {
   struct execution stub = {.check = check};
-  struct value destination = execute_stub(&stub, stub_address);
+  struct content destination = execute_stub(&stub, stub_address);
   uint64_t slot = 0;
   return check->target->calls->match_slot_guess(code, &slot, test) &&
-         destination.kind == VALUE_LOADED && destination.number == slot && !destination.added &&
+         destination.kind == CONTENT_LOADED && destination.number == slot && !destination.added &&
          !(stub.written & ~code->spoiled);
 }
 
@@ -192,10 +192,10 @@ static bool check_guessed_case(struct check *check, const struct run *run,
                                const struct mapped_clone *clone) {
   struct decoded first = decode_new(check, run->address);
   struct decoded second = decode_new(check, after(&first));
-  struct step compare = lift(check, &first);
-  struct step branch = lift(check, &second);
-  if (compare.kind != STEP_COMPARE || compare.second != STEP_NO_REGISTER ||
-      branch.kind != STEP_BRANCH || branch.condition != WHEN_NOT_EQUAL ||
+  struct meaning compare = lift(check, &first);
+  struct meaning branch = lift(check, &second);
+  if (compare.kind != MEANS_COMPARE || compare.second != MEANING_NO_REGISTER ||
+      branch.kind != MEANS_BRANCH || branch.condition != WHEN_NOT_EQUAL ||
       after(&second) != run->address + run->size)
     return reject(check, run->address, "the guess does not test the index of %#" PRIx64,
                   run->original);
@@ -205,7 +205,7 @@ static bool check_guessed_case(struct check *check, const struct run *run,
 
 static bool check_pass_on(struct check *check, const struct run *run) {
   struct decoded call = decode_new(check, run->address);
-  if (call.is.flags & IS_LANDING_MARKER && lift(check, &call).kind == STEP_NOTHING)
+  if (call.is.flags & IS_LANDING_MARKER && lift(check, &call).kind == MEANS_NOTHING)
     call = decode_new(check, after(&call));
   if (!run->inlined_at || !is_call(&call.is) || after(&call) != run->address + run->size)
     return reject(check, run->address, "the run is no call out of inlined code");

@@ -62,107 +62,110 @@ static enum branch_relation relate_branches(const struct decoded *original,
   return tests_flags && (old ^ 1) == new ? BRANCHES_OPPOSE : BRANCHES_DIFFER;
 }
 
-static void lift_branch(const struct decoded *decoded, struct step *step) {
-  step->kind = STEP_BRANCH;
-  step->value = decoded->is.target;
+static void lift_branch(const struct decoded *decoded, struct meaning *meaning) {
+  meaning->kind = MEANS_BRANCH;
+  meaning->value = decoded->is.target;
   if (condition_of(decoded) == (SHORT_BRANCH | CONDITION_NOT_BELOW))
-    step->condition = WHEN_NOT_BELOW;
+    meaning->condition = WHEN_NOT_BELOW;
   else if (condition_of(decoded) == (SHORT_BRANCH | CONDITION_NOT_EQUAL))
-    step->condition = WHEN_NOT_EQUAL;
+    meaning->condition = WHEN_NOT_EQUAL;
 }
 
 // Only the first eight registers, which need no prefix.
-static void lift_push_or_pop(uint8_t opcode, struct step *step) {
-  step->value = SLOT;
-  step->first = opcode >= PUSH_FLAGS ? STEP_FLAGS : opcode & LOW_REGISTER_BITS;
+static void lift_push_or_pop(uint8_t opcode, struct meaning *meaning) {
+  meaning->value = SLOT;
+  meaning->first = opcode >= PUSH_FLAGS ? MEANING_FLAGS : opcode & LOW_REGISTER_BITS;
   if (opcode == PUSH_FLAGS || (opcode & ~LOW_REGISTER_BITS) == PUSH)
-    step->kind = STEP_PUSH;
+    meaning->kind = MEANS_PUSH;
   else if (opcode == POP_FLAGS || (opcode & ~LOW_REGISTER_BITS) == POP)
-    step->kind = STEP_POP;
+    meaning->kind = MEANS_POP;
 }
 
-static void make_sum(uint8_t result, uint8_t first, uint8_t second, struct step *step) {
-  *step = (struct step){STEP_SUM, .result = result, .first = first, .second = second, .size = SLOT};
+static void make_sum(uint8_t result, uint8_t first, uint8_t second, struct meaning *meaning) {
+  *meaning =
+      (struct meaning){MEANS_SUM, .result = result, .first = first, .second = second, .size = SLOT};
 }
 
-static void lift_with_registers(const struct x86_form *form, struct step *step) {
-  step->first = form->base;
-  step->size = form->operand_size;
+static void lift_with_registers(const struct x86_form *form, struct meaning *meaning) {
+  meaning->first = form->base;
+  meaning->size = form->operand_size;
   if (form->opcode == ADD_TO_OPERAND || form->opcode == ADD_TO_REGISTER) {
-    make_sum(form->opcode == ADD_TO_OPERAND ? form->base : form->reg, form->base, form->reg, step);
+    make_sum(form->opcode == ADD_TO_OPERAND ? form->base : form->reg, form->base, form->reg,
+             meaning);
   } else if (form->opcode == LOAD_IMMEDIATE && !(form->reg & LOW_REGISTER_BITS)) {
-    *step = (struct step){STEP_NUMBER, .value = (uint64_t)form->immediate, .result = form->base,
-                          .first = STEP_NO_REGISTER, .second = STEP_NO_REGISTER};
+    *meaning =
+        (struct meaning){MEANS_NUMBER, .value = (uint64_t)form->immediate, .result = form->base,
+                         .first = MEANING_NO_REGISTER, .second = MEANING_NO_REGISTER};
   } else if (form->opcode == COMPARE) {
-    step->kind = STEP_COMPARE;
-    step->second = form->reg;
+    meaning->kind = MEANS_COMPARE;
+    meaning->second = form->reg;
   } else if ((form->opcode == WITH_IMMEDIATE || form->opcode == WITH_SHORT_IMMEDIATE) &&
              (form->reg & LOW_REGISTER_BITS) == EXTENSION_COMPARE) {
-    step->kind = STEP_COMPARE;
-    step->value = (uint64_t)form->immediate;
+    meaning->kind = MEANS_COMPARE;
+    meaning->value = (uint64_t)form->immediate;
   }
 }
 
-static void lift_indexed(const struct x86_form *form, bool jumps, struct step *step) {
-  step->second = form->index;
-  step->is_signed = form->opcode == LOAD_SIGNED;
-  step->size = step->is_signed ? sizeof(int32_t) : SLOT;
-  step->result_size = SLOT;
-  step->index_size = SLOT;
-  step->result = jumps ? STEP_NO_REGISTER : form->reg;
+static void lift_indexed(const struct x86_form *form, bool jumps, struct meaning *meaning) {
+  meaning->second = form->index;
+  meaning->is_signed = form->opcode == LOAD_SIGNED;
+  meaning->size = meaning->is_signed ? sizeof(int32_t) : SLOT;
+  meaning->result_size = SLOT;
+  meaning->index_size = SLOT;
+  meaning->result = jumps ? MEANING_NO_REGISTER : form->reg;
   if (form->opcode == LOAD_ADDRESS && form->scale == 1 && !form->displacement)
-    make_sum(form->reg, step->first, form->index, step);
-  else if ((jumps || form->opcode == LOAD || step->is_signed) && form->scale == step->size)
-    step->kind = STEP_TABLE_LOAD;
+    make_sum(form->reg, meaning->first, form->index, meaning);
+  else if ((jumps || form->opcode == LOAD || meaning->is_signed) && form->scale == meaning->size)
+    meaning->kind = MEANS_TABLE_LOAD;
 }
 
-static void lift_with_memory(const struct x86_form *form, struct step *step) {
+static void lift_with_memory(const struct x86_form *form, struct meaning *meaning) {
   if (form->opcode == LOAD_ADDRESS || form->opcode == LOAD) {
-    step->kind = form->opcode == LOAD ? STEP_LOAD : STEP_ADDRESS;
-    step->result = form->reg;
+    meaning->kind = form->opcode == LOAD ? MEANS_LOAD : MEANS_ADDRESS;
+    meaning->result = form->reg;
   } else if (form->opcode == STORE) {
-    step->kind = STEP_STORE;
-    step->second = form->reg;
+    meaning->kind = MEANS_STORE;
+    meaning->second = form->reg;
   } else if (form->opcode == UNARY && (form->reg & LOW_REGISTER_BITS) == EXTENSION_INCREMENT) {
-    step->kind = STEP_INCREMENT;
+    meaning->kind = MEANS_INCREMENT;
   }
 }
 
 static void lift_with_operand(const struct decoded *decoded, const struct x86_form *form,
-                              struct step *step) {
+                              struct meaning *meaning) {
   uint8_t extension = form->reg & LOW_REGISTER_BITS;
   bool jumps = form->opcode == UNARY && extension == EXTENSION_JUMP;
   bool calls = form->opcode == UNARY && extension == EXTENSION_CALL;
   if (form->odd_addressing || (form->operand_size != SLOT && !jumps && !calls))
     return;
-  step->first = form->base < X86_RIP ? form->base : STEP_NO_REGISTER;
+  meaning->first = form->base < X86_RIP ? form->base : MEANING_NO_REGISTER;
   if (form->is_memory)
-    step->value = form->base == X86_RIP ? decoded->is.target : (uint64_t)form->displacement;
+    meaning->value = form->base == X86_RIP ? decoded->is.target : (uint64_t)form->displacement;
   if (form->is_memory && form->index != X86_NO_REGISTER) {
-    lift_indexed(form, jumps, step);
+    lift_indexed(form, jumps, meaning);
   } else if (jumps || calls) {
-    step->kind = jumps ? STEP_JUMP : STEP_CALL;
-    step->is_indirect = form->is_memory;
+    meaning->kind = jumps ? MEANS_JUMP : MEANS_CALL;
+    meaning->is_indirect = form->is_memory;
   } else if (form->is_memory) {
-    lift_with_memory(form, step);
+    lift_with_memory(form, meaning);
   } else {
-    lift_with_registers(form, step);
+    lift_with_registers(form, meaning);
   }
 }
 
-static void lift(const struct decoded *decoded, struct step *step) {
+static void lift(const struct decoded *decoded, struct meaning *meaning) {
   if (decoded->is.kind == KIND_BRANCH) {
-    lift_branch(decoded, step);
+    lift_branch(decoded, meaning);
     return;
   }
   struct x86_form form;
   x86_form_of(decoded->code, &decoded->is, &form);
   if (decoded->is.flags & IS_LANDING_MARKER)
-    step->kind = STEP_NOTHING;
+    meaning->kind = MEANS_NOTHING;
   else if (decoded->is.size == 1)
-    lift_push_or_pop(form.opcode, step);
+    lift_push_or_pop(form.opcode, meaning);
   else if (form.map == MAP_ONE_BYTE && form.has_modrm)
-    lift_with_operand(decoded, &form, step);
+    lift_with_operand(decoded, &form, meaning);
 }
 
 static bool same_but_distance(const struct decoded *original, const uint8_t *copy) {

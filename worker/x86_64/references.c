@@ -21,10 +21,10 @@ struct partners {
   size_t count;
 };
 
-// One pass over the tables of a region. The first looks for split-off parts that only a table leads
-// to. The second notes the targets that matter to others: those in a partner, and those that a
-// patch of this region's entry would overwrite.
-struct table_pass {
+// One sweep over the tables of a region. The first looks for split-off parts that only a table
+// leads to. The second notes the targets that matter to others: those in a partner, and those that
+// a patch of this region's entry would overwrite.
+struct table_sweep {
   struct partners *partners;
   bool noting;
   size_t entries_read;
@@ -60,7 +60,7 @@ static struct partners find_partners(const struct scanned_region *region, uint64
 
 // Takes the data that `use` names for offsets from itself.
 static void read_table(const struct scanned_region *region, const struct instruction *use,
-                       struct table_pass *pass) {
+                       struct table_sweep *sweep) {
   const region_vector *regions = &region->input->regions;
   uint64_t start = region->instructions[0].address;
   uint64_t end = end_of(&region->instructions[region->count - 1]);
@@ -79,7 +79,7 @@ static void read_table(const struct scanned_region *region, const struct instruc
     bool is_known = known && target - known->address < known->size;
     if (table.failed || (!is_known && target != end && !input_code_at(region->input, target)))
       return;
-    if (++pass->entries_read > FREE_ENTRIES)
+    if (++sweep->entries_read > FREE_ENTRIES)
       misfits += scan_is_inside_instruction(region->scan, target);
     if (target == previous)
       continue;
@@ -89,26 +89,26 @@ static void read_table(const struct scanned_region *region, const struct instruc
                      : is_known ? last_stranger
                                 : input_region_at(region->input, target);
     if (other != NO_INDEX && regions->items[other].address == target)
-      add_partner(pass->partners, other);
-    bool shared = is_partner(pass->partners, other);
+      add_partner(sweep->partners, other);
+    bool shared = is_partner(sweep->partners, other);
     // Many entries into one region are more likely a partner's that is not yet known.
-    strangers = own || shared ? 0 : strangers + (pass->noting || other != last_stranger);
+    strangers = own || shared ? 0 : strangers + (sweep->noting || other != last_stranger);
     last_stranger = other;
-    if (pass->noting && (shared || (own && target - start < LONGEST_PATCH)))
+    if (sweep->noting && (shared || (own && target - start < LONGEST_PATCH)))
       scan_note(region->scan, REFERENCE_TABLE, use->address, target);
   }
 }
 
 static void read_tables(const struct scanned_region *region, struct partners *partners,
                         bool noting) {
-  struct table_pass pass = {.partners = partners, .noting = noting};
+  struct table_sweep sweep = {.partners = partners, .noting = noting};
   for (const struct instruction *use = region->instructions;
        use < region->instructions + region->count; use++) {
     if (use->use != USE_ADDRESS)
       continue;
-    uint64_t *recent = &pass.recent[use->target % RECENT_TABLES];
-    if (pass.entries_read <= FREE_ENTRIES || *recent != use->target)
-      read_table(region, use, &pass);
+    uint64_t *recent = &sweep.recent[use->target % RECENT_TABLES];
+    if (sweep.entries_read <= FREE_ENTRIES || *recent != use->target)
+      read_table(region, use, &sweep);
     *recent = use->target;
   }
 }
@@ -160,14 +160,14 @@ static bool precedes_displacement(const uint8_t *code, size_t offset) {
          ((byte & 0xf0) == OP_JCC_NEAR && offset && code[offset - 1] == OP_ESCAPE);
 }
 
-void x86_guess_references(struct bytes code, uint64_t address, struct scan *scan) {
+void x86_find_possible_references(struct bytes code, uint64_t address, struct scan *scan) {
   for (size_t offset = 0; offset + 1 < code.size; offset++) {
     uint64_t field = address + offset + 1;
     const uint8_t *bytes = code.data + offset + 1;
     if (starts_short_branch(code.data[offset]))
-      scan_note(scan, REFERENCE_GUESS, 0, field + 1 + (uint64_t)(int8_t)bytes[0]);
+      scan_note(scan, REFERENCE_POSSIBLE, 0, field + 1 + (uint64_t)(int8_t)bytes[0]);
     if (offset + 1 + sizeof(uint32_t) <= code.size && precedes_displacement(code.data, offset))
-      scan_note(scan, REFERENCE_GUESS, 0,
+      scan_note(scan, REFERENCE_POSSIBLE, 0,
                 field + sizeof(uint32_t) + (uint64_t)(int32_t)load_le(bytes, sizeof(uint32_t)));
   }
 }

@@ -53,7 +53,7 @@ static bool looks_like_table(const struct function *function, uint64_t address) 
 }
 
 // A call that does not return seems to fall into the next block, bringing unrelated values along.
-// So where definitions disagree, the one that looks right is taken, as a guess to be guarded.
+// So where definitions disagree, the one that looks right is taken, and then guarded.
 // NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it.
 static struct constant constant_in(struct function *function, uint32_t at, unsigned number,
                                    unsigned depth) {

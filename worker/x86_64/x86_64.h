@@ -83,7 +83,7 @@ static inline bool x86_is(const struct x86_form *form, enum x86_opcode opcode) {
 
 // references.c
 void x86_find_references(const struct scanned_region *region);
-void x86_guess_references(struct bytes code, uint64_t address, struct scan *scan);
+void x86_find_possible_references(struct bytes code, uint64_t address, struct scan *scan);
 
 // tables.c and bounds.c
 bool x86_match_dispatch(struct function *function, uint32_t jump, struct dispatch *dispatch);

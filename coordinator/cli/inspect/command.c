@@ -59,7 +59,7 @@ static bool answer(struct inspection *inspection, const struct question *questio
 
 static int inspect(const struct question *question, enum inspection_format format) {
   struct inspection inspection = {
-      .format = format, .color = terminal_has_color(STDOUT_FILENO), .trial_file = -1};
+      .format = format, .color = terminal_has_color(STDOUT_FILENO), .rehearsal_file = -1};
   struct pool_settings settings = {.workers = (unsigned)question->jobs};
   inspection.workers = pool_start_alone(&settings, &inspection.error);
   bool done = false;
@@ -72,8 +72,8 @@ static int inspect(const struct question *question, enum inspection_format forma
     subject_close(inspection.original);
   if (inspection.output)
     subject_close(inspection.output);
-  if (inspection.trial_file >= 0)
-    close(inspection.trial_file);
+  if (inspection.rehearsal_file >= 0)
+    close(inspection.rehearsal_file);
   arena_release(&inspection.arena);
   return exit_status_for(done, &inspection.error);
 }

@@ -214,7 +214,7 @@ static bool find_in_output(struct inspection *inspection, uint64_t address,
 
 // Linking and verifying may drop a function that the passes accepted.
 static void settle_fate(const struct inspection *inspection, struct function_view *view) {
-  vector_each (skip, &inspection->trial.skipped)
+  vector_each (skip, &inspection->rehearsal.skipped)
     if (skip->address == view->address) {
       view->fate = FATE_SKIPPED;
       view->skip = (enum skip_reason)skip->reason;

@@ -1,6 +1,6 @@
 // One run of `bfarm inspect`, and what its parts share. Everything lives in `arena`.
 //
-// There are up to two files: an original and an output. Given an original alone, a trial rewrite
+// There are up to two files: an original and an output. Given an original alone, a rehearsal
 // into memory supplies the output, so that no answer is a guess at what `bfarm submit` would do.
 #pragma once
 
@@ -33,12 +33,12 @@ struct inspection {
   bool has_profile;
   struct image_profile profile;
 
-  int trial_file; // Or -1.
-  struct image_result trial;
+  int rehearsal_file; // Or -1.
+  struct image_result rehearsal;
 };
 
-// trial.c. Both need the original. The second fills in `trial`, and `output` if there is one. With
-// a profile it optimizes; without, it moves every function that it can.
+// rehearsal.c. Both need the original. The second fills in `rehearsal`, and `output` if there is
+// one. With a profile it optimizes; without, it moves every function that it can.
 bool load_profile(struct inspection *inspection, const text_vector *patterns, unsigned threads);
 bool try_rewriting(struct inspection *inspection);
 

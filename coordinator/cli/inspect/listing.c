@@ -111,8 +111,8 @@ static const char *describe_fate(struct inspection *inspection, const struct fun
   case FATE_MOVABLE:
     if (inspection->has_profile && !view->weight)
       return "not moved, since the profile does not show it running";
-    if (inspection->trial.reason)
-      return arena_format(&inspection->arena, "not moved: %s", inspection->trial.reason);
+    if (inspection->rehearsal.reason)
+      return arena_format(&inspection->arena, "not moved: %s", inspection->rehearsal.reason);
     return is_done ? "not moved, though it could be: it did not run, or the batch's report says why"
                    : "can be moved; give a profile to see its counts and its new layout";
   default:

@@ -110,10 +110,10 @@ static const char *label_of(struct inspection *inspection, uint64_t address) {
 
 static void print_skips(struct inspection *inspection, enum skip_reason reason) {
   struct arena *arena = &inspection->arena;
-  const struct image_result *trial = &inspection->trial;
+  const struct image_result *rehearsal = &inspection->rehearsal;
   VECTOR(struct skipped_function) skips = {0};
   uint64_t weight = 0;
-  vector_each (skip, &trial->skipped)
+  vector_each (skip, &rehearsal->skipped)
     if (skip->reason == reason) {
       vector_push(arena, &skips, {skip->address, ~skip->weight, reason}); // The heaviest first.
       weight = add_saturating(weight, skip->weight);
@@ -130,7 +130,7 @@ static void print_skips(struct inspection *inspection, enum skip_reason reason) 
   print_line(inspection, TINT_FAINT, "           %s%s%s", examples,
              skips.count > SKIP_EXAMPLES ? ", ..." : "",
              weight ? arena_format(arena, " (%s of the profile)",
-                                   share_of(arena, weight, trial->figures.profile_weight))
+                                   share_of(arena, weight, rehearsal->figures.profile_weight))
                     : "");
 }
 
@@ -165,7 +165,7 @@ static void print_change(struct inspection *inspection, const char *label, uint6
 
 static void print_estimates(struct inspection *inspection) {
   struct arena *arena = &inspection->arena;
-  const struct image_figures *figures = &inspection->trial.figures;
+  const struct image_figures *figures = &inspection->rehearsal.figures;
   const struct image_profile *profile = &inspection->profile;
   print_fact(inspection, "Profile", "%s%s; %s of it matched; %s functions ran", profile->kind,
              profile->stale ? ", from another build" : "",
@@ -187,42 +187,43 @@ static void print_estimates(struct inspection *inspection) {
                label_of(inspection, function->address));
 }
 
-static void print_trial(struct inspection *inspection) {
+static void print_rehearsal(struct inspection *inspection) {
   struct arena *arena = &inspection->arena;
-  const struct image_result *trial = &inspection->trial;
-  if (trial->status == STATUS_REWRITTEN) {
+  const struct image_result *rehearsal = &inspection->rehearsal;
+  if (rehearsal->status == STATUS_REWRITTEN) {
     print_line(inspection, TINT_HEADING, "It is not optimized, and can be, %s.",
                inspection->has_profile ? "with this profile" : "given a profile");
     print_fact(inspection, "Functions", "%s of %s %s be moved, %s of the code",
-               grouped(arena, trial->rewritten.count), grouped(arena, trial->function_count),
-               inspection->has_profile ? "would" : "can",
-               share_of(arena, trial->figures.rewritten_bytes, trial->figures.code_bytes));
+               grouped(arena, rehearsal->rewritten.count),
+               grouped(arena, rehearsal->function_count), inspection->has_profile ? "would" : "can",
+               share_of(arena, rehearsal->figures.rewritten_bytes, rehearsal->figures.code_bytes));
     if (inspection->has_profile)
       print_estimates(inspection);
   } else {
     print_line(inspection, TINT_HEADING, "bfarm would %s: %s.",
-               trial->status == STATUS_REFUSED ? "refuse it" : "leave it unchanged", trial->reason);
+               rehearsal->status == STATUS_REFUSED ? "refuse it" : "leave it unchanged",
+               rehearsal->reason);
   }
-  if (trial->skipped.count)
+  if (rehearsal->skipped.count)
     print_line(inspection, TINT_HEADING, "Skipped functions, which would run as they are");
   for (enum skip_reason reason = SKIP_NONE + 1; reason < SKIP_REASON_COUNT; reason++)
     print_skips(inspection, reason);
 }
 
 // In the form of an image in a report.
-static json_t *trial_to_json(struct inspection *inspection) {
+static json_t *rehearsal_to_json(struct inspection *inspection) {
   const struct image_profile *profile = &inspection->profile;
   text_vector names = {0};
-  vector_each (skip, &inspection->trial.skipped)
+  vector_each (skip, &inspection->rehearsal.skipped)
     vector_push(&inspection->arena, &names,
                 subject_symbol_at(inspection->file, skip->address, &inspection->arena));
   const struct outcome outcome = {
       .path = inspection->file->path,
-      .status = inspection->trial.status,
-      .reason = inspection->trial.reason,
-      .result = &inspection->trial,
+      .status = inspection->rehearsal.status,
+      .reason = inspection->rehearsal.reason,
+      .result = &inspection->rehearsal,
       .skip_names = names.items,
-      .warnings = inspection->trial.warnings,
+      .warnings = inspection->rehearsal.warnings,
       .profile = {.kind = profile->kind,
                   .samples = profile->samples,
                   .branches = profile->branches,
@@ -265,13 +266,13 @@ bool inspect_overview(struct inspection *inspection) {
                                      debug_information_of(file), "rewritten", file->is_output,
                                      file->is_output ? "output" : "trial",
                                      file->is_output ? output_to_json(&file->map, &totals, arena)
-                                                     : trial_to_json(inspection)));
+                                                     : rehearsal_to_json(inspection)));
     return true;
   }
   print_identity(inspection);
   if (file->is_output)
     print_output(inspection, &totals);
   else
-    print_trial(inspection);
+    print_rehearsal(inspection);
   return true;
 }

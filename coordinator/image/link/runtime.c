@@ -39,10 +39,10 @@ bool runtime_size(uint16_t machine, uint64_t *size, struct error *error) {
 
 struct bytes runtime_code(uint16_t machine, const struct runtime_places *places,
                           struct arena *arena) {
-  static const enum runtime_source sources[] = {
-      [START_AS_ENTRY] = SOURCE_STACK,
-      [START_AS_INIT] = SOURCE_ARGUMENTS,
-      [START_AS_BARE_INIT] = SOURCE_PROC,
+  static const enum environment_place environment_places[] = {
+      [START_AS_ENTRY] = ENVIRONMENT_ON_STACK,
+      [START_AS_INIT] = ENVIRONMENT_IN_ARGUMENTS,
+      [START_AS_BARE_INIT] = ENVIRONMENT_IN_PROC,
   };
   struct bytes code = code_for(machine);
   uint64_t origin = places->text + code.size;
@@ -53,7 +53,7 @@ struct bytes runtime_code(uint16_t machine, const struct runtime_places *places,
       .counters = (int64_t)(places->counters - origin),
       // The kernel would round it up by itself, but qemu refuses part of a page above 4 KiB.
       .counters_size = align_up(places->counters_size, machine_for(machine)->largest_page),
-      .source = sources[places->hook.kind],
+      .environment_place = environment_places[places->hook.kind],
   };
   struct buffer out = {.arena = arena};
   buffer_append(&out, code.data, code.size);

@@ -55,25 +55,25 @@ bool try_rewriting(struct inspection *inspection) {
   struct arena *arena = &inspection->arena;
   const struct subject *original = inspection->original;
   // A file in memory leaves nothing behind, however this process ends.
-  inspection->trial_file = memfd_create("bfarm-trial", MFD_CLOEXEC);
-  if (inspection->trial_file < 0)
+  inspection->rehearsal_file = memfd_create("bfarm-rehearsal", MFD_CLOEXEC);
+  if (inspection->rehearsal_file < 0)
     return fail_errno(&inspection->error, "cannot make a file in memory");
   struct image_job job = {
       .image = &original->image,
       .name = original->name,
       .recipe = default_recipe(inspection->has_profile ? MODE_OPTIMIZE : MODE_SHUFFLE),
       .counts = inspection->has_profile ? &inspection->profile.counts : NULL,
-      .output = inspection->trial_file,
-      .output_path = arena_format(arena, "/proc/%d/fd/%d", getpid(), inspection->trial_file),
+      .output = inspection->rehearsal_file,
+      .output_path = arena_format(arena, "/proc/%d/fd/%d", getpid(), inspection->rehearsal_file),
       .root = "/",
       .path = original->name.path + 1,
       .debug_output = -1,
   };
-  rewrite_image(inspection->workers, &job, arena, &inspection->trial);
-  terminal_warnings(&inspection->trial.warnings);
-  if (inspection->trial.status == STATUS_FAILED)
-    return fail(&inspection->error, "%s: %s", original->path, inspection->trial.reason);
-  if (inspection->trial.status != STATUS_REWRITTEN)
+  rewrite_image(inspection->workers, &job, arena, &inspection->rehearsal);
+  terminal_warnings(&inspection->rehearsal.warnings);
+  if (inspection->rehearsal.status == STATUS_FAILED)
+    return fail(&inspection->error, "%s: %s", original->path, inspection->rehearsal.reason);
+  if (inspection->rehearsal.status != STATUS_REWRITTEN)
     return true;
   struct subject *output = arena_new(arena, struct subject);
   if (!subject_open("the trial's output", job.output_path, output, &inspection->error))

@@ -1,5 +1,5 @@
 // What the verifier needs of an architecture: the meaning of the few instructions that bfarm
-// writes itself, as neutral steps. It shares only the decoders with the code that it checks.
+// writes itself, in neutral terms. It shares only the decoders with the code that it checks.
 #pragma once
 
 #include "worker/ir/disassembler.h"
@@ -7,30 +7,30 @@
 
 // Registers are numbered as in instructions, below this. The next two are no general registers.
 #define GENERAL_REGISTERS 32
-#define STEP_FLAGS GENERAL_REGISTERS
-#define STEP_NO_REGISTER UINT8_MAX
+#define MEANING_FLAGS GENERAL_REGISTERS
+#define MEANING_NO_REGISTER UINT8_MAX
 
-// Steps that take an address add `value` to register `first`, or have `value` alone.
-enum step_kind {
-  STEP_UNKNOWN,
-  STEP_NOTHING,   // A nop, or a landing marker that has no other effect.
-  STEP_ADDRESS,   // result = address
-  STEP_NUMBER,    // result = value, wherever the image is loaded.
-  STEP_LOAD,      // result = the 64 bits at the address
-  STEP_STORE,     // The 64 bits at the address = second; `result` gets a status.
-  STEP_INCREMENT, // Of the 64 bits at the address. It changes the flags.
-  STEP_PUSH,      // Of `first` and `second`, in `value` bytes.
-  STEP_POP,
-  STEP_COMPARE,    // `first` with `second`, or with `value`, in `size` bytes.
-  STEP_TABLE_LOAD, // result = `size` bytes at the address + second * size. Without one, a jump.
-  STEP_SUM,        // result = first + (the low `size` bytes of second, extended, << value)
-  STEP_BRANCH,     // To `value`, on `condition`.
-  STEP_JUMP,       // To the address; with `is_indirect`, to what is stored there.
-  STEP_CALL,       // Likewise.
+// Kinds that take an address add `value` to register `first`, or have `value` alone.
+enum meaning_kind {
+  MEANS_UNKNOWN,
+  MEANS_NOTHING,   // A nop, or a landing marker that has no other effect.
+  MEANS_ADDRESS,   // result = address
+  MEANS_NUMBER,    // result = value, wherever the image is loaded.
+  MEANS_LOAD,      // result = the 64 bits at the address
+  MEANS_STORE,     // The 64 bits at the address = second; `result` gets a status.
+  MEANS_INCREMENT, // Of the 64 bits at the address. It changes the flags.
+  MEANS_PUSH,      // Of `first` and `second`, in `value` bytes.
+  MEANS_POP,
+  MEANS_COMPARE,    // `first` with `second`, or with `value`, in `size` bytes.
+  MEANS_TABLE_LOAD, // result = `size` bytes at the address + second * size. Without one, a jump.
+  MEANS_SUM,        // result = first + (the low `size` bytes of second, extended, << value)
+  MEANS_BRANCH,     // To `value`, on `condition`.
+  MEANS_JUMP,       // To the address; with `is_indirect`, to what is stored there.
+  MEANS_CALL,       // Likewise.
 };
 
 // The conditions that guards test.
-enum step_condition {
+enum meaning_condition {
   WHEN_OTHER,
   WHEN_EQUAL,
   WHEN_NOT_EQUAL,
@@ -38,9 +38,9 @@ enum step_condition {
   WHEN_NOT_BELOW,
 };
 
-struct step {
-  enum step_kind kind;
-  enum step_condition condition;
+struct meaning {
+  enum meaning_kind kind;
+  enum meaning_condition condition;
   uint64_t value;
   uint8_t result;
   uint8_t first;
@@ -81,8 +81,8 @@ struct verify_target {
   // Tried first, for effects that are quicker to work out than to look up. May be NULL.
   bool (*quick_effects)(const uint8_t *code, const struct instruction *instruction,
                         struct effects *effects);
-  // Fills in a step that has no registers yet, or leaves it unknown.
-  void (*lift)(const struct decoded *decoded, struct step *step);
+  // Fills in a meaning that has no registers yet, or leaves it unknown.
+  void (*lift)(const struct decoded *decoded, struct meaning *meaning);
   // Whether `copy` has the bytes of `original`, which has a target, but for the distance to that.
   bool (*same_but_distance)(const struct decoded *original, const uint8_t *copy);
   enum branch_relation (*relate_branches)(const struct decoded *original,
