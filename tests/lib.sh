@@ -23,6 +23,7 @@ TESTS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 }
 ARCH=${ARCH:-x86_64} # What compile, run and tool serve. A test may set it.
 readonly SKIP_STATUS=77
+is_skipped=0
 
 SCRATCH=$(realpath "$(mktemp -d -t bfarm-test.XXXXXX)")
 chmod 755 "$SCRATCH"
@@ -35,6 +36,8 @@ at_exit() { exit_commands=("$1" "${exit_commands[@]}"); }
 finish_test() {
   local status=$? command
   trap - ERR
+  # A broken program may exit with any status.
+  [ "$status" != "$SKIP_STATUS" ] || ((is_skipped)) || status=1
   for command in "${exit_commands[@]}"; do
     eval "$command" || true
   done
@@ -56,8 +59,14 @@ fail() {
   exit 1
 }
 
+# leave_out REASON [PART]: says that a part of the test does not run. The reason must come from the
+# machine or an original, never from bfarm's output. CI allows those in tests/expected-skips.
+leave_out() { echo "skipped: $1${2:+ [$2]}" >&2; }
+
+# skip REASON [PART]: leaves out all the rest.
 skip() {
-  echo "skipped: $*"
+  leave_out "$@"
+  is_skipped=1
   exit "$SKIP_STATUS"
 }
 
@@ -70,10 +79,37 @@ need() {
 }
 
 # need_shared PATH: skips the test unless $SHARED holds PATH.
-need_shared() { [ -e "$SHARED/$1" ] || skip "$1 of the shared test data is absent (set BFARM_SHARED)"; }
+need_shared() { [ -e "$SHARED/$1" ] || skip "the shared test data is absent (set BFARM_SHARED)" "$1"; }
 
 # need_conda PACKAGE=VERSION: skips the test unless tests/tools/conda has installed it in $CONDA.
-need_conda() { [ -d "$CONDA/$1/conda-meta" ] || skip "$1 is not installed (run tests/tools/conda)"; }
+need_conda() { [ -d "$CONDA/$1/conda-meta" ] || skip "a package from conda-forge is absent (run tests/tools/conda)" "$1"; }
+
+# probe_machine FEATURE: tries it, with none of bfarm.
+probe_machine() {
+  local as_user=()
+  [ "$(id -u)" != 0 ] || as_user=(setpriv --reuid=65534)
+  case $1 in
+  root) [ "$(id -u)" = 0 ] ;;
+  'mount namespaces') need unshare && { unshare -m true || unshare -Um true; } 2>/dev/null ;;
+  'user namespaces') need unshare setpriv && "${as_user[@]}" unshare -Um true 2>/dev/null ;;
+  ptrace) need strace && strace -o /dev/null true 2>/dev/null ;;
+  'perf events') need perf && perf record -q -N --no-bpf-event -e cpu-clock:u -o - true &>/dev/null ;;
+  'extended attributes') need setfattr && setfattr -n user.probe -v 1 "$SCRATCH" 2>/dev/null && setfattr -x user.probe "$SCRATCH" ;;
+  set-uid) [[ $(findmnt -no OPTIONS -T "$SCRATCH") != *nosuid* ]] && ! grep -q 'NoNewPrivs:.1' /proc/self/status ;;
+  *) fail "no feature of a machine is named $1" ;;
+  esac
+}
+
+# machine_has FEATURE PART: if not, says that PART is left out.
+machine_has() { probe_machine "$1" || ! leave_out "this machine lacks $1" "$2"; }
+
+# need_machine FEATURE...: skips the test unless the machine has all.
+need_machine() {
+  local feature
+  for feature; do
+    probe_machine "$feature" || skip "this machine lacks $feature"
+  done
+}
 
 # expect_equal ACTUAL EXPECTED [WHAT]
 expect_equal() { [ "$1" = "$2" ] || fail "${3:-value} is '$1', not '$2'"; }

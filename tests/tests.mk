@@ -17,10 +17,11 @@ packages:
 	@$(INSTALL_PACKAGES) build
 
 # `make test ONLY='pool wire'` runs the tests whose names contain one of those words.
+# With STRICT=1, a skip that tests/expected-skips does not list is a failure.
 test:
 	@$(INSTALL_PACKAGES) build test
 	@+$(AGAIN) test-programs
-	@BUILD=$(BUILD) tests/run --jobs $(JOBS) $(ONLY)
+	@BUILD=$(BUILD) tests/run --jobs $(JOBS) $(if $(STRICT),--strict) $(ONLY)
 
 # Other files add to TEST_PROGRAMS, perhaps after this one is read.
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))

@@ -52,4 +52,5 @@ all_modes a b
 expect_trace optimized/a '.dispatches > 20 and .through_clones == .dispatches' libkeya.so
 
 # The check is real: a call that misses its landing is an illegal instruction.
-[ "$(uname -m)" = aarch64 ] || expect_status 132 run optimized/a stray
+[ "$(uname -m)" != aarch64 ] || skip "only qemu is sure to check landings"
+expect_status 132 run optimized/a stray

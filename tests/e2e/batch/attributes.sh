@@ -3,12 +3,12 @@
 # shellcheck source=tests/e2e/batch/common.bash
 . "$(dirname "$0")/../batch/common.bash"
 
-need_root
-need setfattr setcap
+need_machine root 'extended attributes'
+need setcap
 sample root/sealed/private/program
 chown -R 1234:5678 root/sealed/private
 chmod 6755 root/sealed/private/program
-setfattr -n user.origin -v here root/sealed/private/program || skip "no extended attributes here"
+setfattr -n user.origin -v here root/sealed/private/program
 setcap cap_net_raw+p root/sealed/private/program
 chmod 2715 root/sealed/private
 chmod 555 root/sealed

@@ -24,9 +24,6 @@ steady_report() { report "$1" 'del(.timings, .retries, .images[].cached)'; }
 # expect_valid SCHEMA FILE...
 expect_valid() { /usr/bin/python3 "$TESTS/e2e/batch/validate.py" "$REPOSITORY/schemas/$1.schema.json" "${@:2}"; }
 
-need_namespaces() { unshare -m true 2>/dev/null || unshare -Um true 2>/dev/null || skip "there are no mount namespaces"; }
-need_root() { [ "$(id -u)" = 0 ] || skip "it needs root"; }
-
 # From here on bfarm runs as an ordinary user, who may write in the scratch folder.
 drop_privileges() {
   [ "$(id -u)" = 0 ] || return 0

@@ -5,6 +5,7 @@
 # shellcheck source=tests/e2e/debug/debug.bash
 . "$HERE/debug.bash"
 need gdb dwz
+need_machine ptrace
 
 cat >program.c <<'END'
 #include <stdio.h>

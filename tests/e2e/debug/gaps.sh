@@ -5,6 +5,7 @@
 # shellcheck source=tests/e2e/debug/debug.bash
 . "$HERE/debug.bash"
 need gdb-add-index
+need_machine ptrace
 
 mkdir in
 g++ -O2 -g "$HERE/program.cc" -o whole

@@ -5,6 +5,7 @@
 # shellcheck source=tests/e2e/debug/debug.bash
 . "$HERE/debug.bash"
 need gdb clang++
+need_machine ptrace
 
 {
   grep -n '// LINE' "$HERE/program.cc" | sed 's/^\([0-9]*\):.*/break program.cc:\1/'

@@ -7,6 +7,7 @@
 # shellcheck source=tests/e2e/inspect/common.bash
 . "$TESTS/e2e/inspect/common.bash"
 need gdb llvm-dwarfdump
+need_machine ptrace
 [ -e "/usr/include/$ARCH-linux-gnu/sys/sdt.h" ] || [ -e /usr/include/sys/sdt.h ] || skip "sys/sdt.h is not installed"
 
 cat >program.c <<'END'

@@ -5,6 +5,7 @@
 # shellcheck source=tests/e2e/debug/debug.bash
 . "$HERE/debug.bash"
 need gdb
+need_machine ptrace
 [ -e "/usr/include/$ARCH-linux-gnu/sys/sdt.h" ] || [ -e /usr/include/sys/sdt.h ] || skip "sys/sdt.h is not installed"
 
 # The first probe is the nop at the entry, so the call through the pointer runs the old code.

@@ -5,6 +5,7 @@
 # shellcheck source=tests/e2e/debug/debug.bash
 . "$HERE/debug.bash"
 need gdb llvm-dwarfdump
+need_machine ptrace
 
 g++ -O2 -g -fno-reorder-blocks-and-partition "$HERE/program.cc" -o whole
 g++ -O2 -g -fno-reorder-blocks-and-partition "$HERE/program.cc" -Wl,--build-id=none -o nameless

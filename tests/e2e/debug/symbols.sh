@@ -5,6 +5,7 @@
 # shellcheck source=tests/e2e/debug/debug.bash
 . "$HERE/debug.bash"
 need gdb
+need_machine ptrace
 
 cat >program.c <<'END'
 #define _GNU_SOURCE
@@ -46,8 +47,8 @@ for name in named exporting; do
   expect_text stops 'already hit 2 times'
 done
 
-need perf
-perf record -q -N -e cpu-clock:u -o perf.data out/named 60000000 >/dev/null 2>&1 || skip "perf cannot record here"
+need_machine 'perf events'
+perf record -q -N -e cpu-clock:u -o perf.data out/named 60000000 >/dev/null
 perf report -i perf.data --stdio --sort symbol 2>/dev/null >profile
 share=$(awk '$3 == "spin" || $3 == "spin.cold" { sum += $1 } END { print int(sum) }' profile)
 ((share >= 90)) || fail "perf gives spin $share%: $(grep -v '^#' profile | head)"

@@ -6,7 +6,7 @@
 . "$TESTS/e2e/service/common.bash"
 
 need sqlite3
-unshare --user --map-current-user --mount true || skip "user namespaces are not allowed here"
+need_machine 'user namespaces'
 jq '.output = "nightly"' "$REPOSITORY/deploy/nightly.json" >nightly.json
 
 # unit_arguments UNIT: those of its ExecStart, with the paths moved into this folder.

@@ -5,7 +5,7 @@ if [ -z "${HAS_OWN_MOUNTS:-}" ] && unshare -Urm true 2>/dev/null; then
 fi
 # shellcheck source=tests/e2e/faults/common.bash
 . "$(dirname "$0")/common.bash"
-[ -n "${HAS_OWN_MOUNTS:-}" ] || skip "there are no mount namespaces"
+[ -n "${HAS_OWN_MOUNTS:-}" ] || skip "this machine lacks user namespaces"
 
 mkdir disk
 mount -t tmpfs none disk

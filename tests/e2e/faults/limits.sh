@@ -21,7 +21,7 @@ limited() {
 for limit in ${DESCRIPTORS:-4 5 6 8 12 16 20 24}; do limited -n "$limit" 'too many open files'; done
 ((failures)) || fail "descriptors never ran out"
 
-[[ $(ldd "$BFARM") != *libasan* ]] || exit 0 # It needs terabytes of address space.
+[[ $(ldd "$BFARM") != *libasan* ]] || skip "AddressSanitizer cannot run under a memory limit"
 failures=0
 for limit in ${KILOBYTES:-4000 12000 28000}; do limited -d "$limit" 'memory|temporarily unavailable'; done
 ((failures)) || fail "memory never ran out"

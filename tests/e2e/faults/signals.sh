@@ -2,8 +2,7 @@
 # Ctrl-C, and kill -9 at any moment, leave no partial file and no process. MOMENTS=300 tries more.
 # shellcheck source=tests/e2e/faults/common.bash
 . "$(dirname "$0")/common.bash"
-need strace
-need_namespaces
+need_machine ptrace 'mount namespaces'
 
 # A terminal signals the whole process group. Job control gives the run a group of its own.
 set -m

@@ -2,7 +2,7 @@
 # A run writes only where the manifest says, and each output is on the disk before it has its name.
 # shellcheck source=tests/e2e/faults/common.bash
 . "$(dirname "$0")/common.bash"
-need strace
+need_machine ptrace
 
 ASAN_OPTIONS=detect_leaks=0 strace -ff -y -z -o trace -e trace=%file,fsync "$BFARM" submit out.json >log
 

@@ -6,6 +6,7 @@
 . "$HERE/common.bash"
 
 need gdb
+need_machine ptrace
 prepare_subject
 
 # crash_of PROGRAM: prints where it faults and where it was loaded.
@@ -16,7 +17,8 @@ crash_of() {
 }
 read -r old_fault old_base < <(crash_of in/program)
 read -r new_fault new_base < <(crash_of out/program)
-[ -n "$new_base" ] || skip "gdb cannot trace programs here"
+[ -n "$old_base" ] || fail "gdb sees no crash in the original"
+[ -n "$new_base" ] || fail "gdb sees no crash in the output"
 original=$(printf '%#x' $((old_fault - old_base)))
 line=$(grep -n 'The crash' "$HERE/subject.c" | cut -d: -f1)
 

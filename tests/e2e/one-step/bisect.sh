@@ -3,7 +3,7 @@
 # shellcheck source=tests/e2e/batch/common.bash
 . "$(dirname "$0")/../batch/common.bash"
 
-need_namespaces
+need_machine 'mount namespaces'
 for name in a b c; do sample root/$name; done
 submit 0 out 'check: ["root/a && root/c && touch prepared", "rm prepared && root/a && root/b strict"]'
 expect_image out b '.status == "rewritten" and .checked and (.blamed | map(.name) == ["sensitive"])'

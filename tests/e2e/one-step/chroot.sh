@@ -3,7 +3,7 @@
 # shellcheck source=tests/e2e/batch/common.bash
 . "$(dirname "$0")/../batch/common.bash"
 
-need_namespaces
+need_machine 'mount namespaces'
 sample root/usr/bin/program
 cp /bin/dash root/usr/bin/sh
 ln -s usr/bin root/bin
@@ -21,8 +21,10 @@ exercise() {
   expect_equal "$(listing root)" "$before" "the root"
 }
 exercise out
-drop_privileges
-if [ "$(id -u)" != 0 ] || setpriv --reuid=65534 unshare -Um true 2>/dev/null; then exercise user; fi
+if machine_has root 'both as root and as a user' && machine_has 'user namespaces' 'as a user'; then
+  drop_privileges
+  exercise user
+fi
 rm root/usr/bin/sh
 submit 1 shell-less "$members"
 expect_text stderr 'cannot run /bin/sh inside "root"'

@@ -3,7 +3,7 @@
 # shellcheck source=tests/e2e/batch/common.bash
 . "$(dirname "$0")/../batch/common.bash"
 
-need_namespaces
+need_machine 'mount namespaces'
 sample root/program
 withheld() {
   submit 1 out "$1"

@@ -23,7 +23,7 @@ expect_status 2 "$BFARM" init sh
 expect_text stderr 'manifest.json exists'
 expect_status 2 "$BFARM" init -o - no-such-program
 
-need_namespaces
+need_machine 'mount namespaces'
 expect_status 0 "$BFARM" submit manifest.json
 expect_report optimized '.summary.rewritten == 3'
 same_behaviour "app/bin/it's" "optimized/bin/it's"

@@ -3,8 +3,7 @@
 # shellcheck source=tests/e2e/batch/common.bash
 . "$(dirname "$0")/../batch/common.bash"
 
-need_root
-need_namespaces
+need_machine root 'mount namespaces'
 sample root/server
 mkdir -m 700 closed
 submit 0 out 'mode: "optimize", state: "closed/state", train: "setpriv --reuid=65534 --regid=65534 --clear-groups root/server"'

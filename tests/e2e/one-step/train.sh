@@ -3,7 +3,7 @@
 # shellcheck source=tests/e2e/batch/common.bash
 . "$(dirname "$0")/../batch/common.bash"
 
-need_namespaces
+need_machine 'mount namespaces'
 sample root/bin/used 1
 compile root/bin/idle <<<'int main(void) { return 0; }'
 sample root/bin/unchecked 2
@@ -34,17 +34,19 @@ expect_valid report out.report.json
 first=$(steady_report out)
 
 # The profile is kept until an image, a command or its script changes.
-one_step out
-expect_equal "$(wc -l <runs) $(steady_report out)" "1 $first"
-one_step out --retrain
-echo : >>train.sh
-one_step out
-expect_equal "$(wc -l <runs)" 3 "the number of trainings"
+if machine_has ptrace 'keeping the profile'; then
+  one_step out
+  expect_equal "$(wc -l <runs) $(steady_report out)" "1 $first"
+  one_step out --retrain
+  echo : >>train.sh
+  one_step out
+  expect_equal "$(wc -l <runs)" 3 "the number of trainings"
+fi
 submit 0 later 'mode: "optimize", profiles: "out.state/trained.profile"'
 diff -r out later
 
-[ "$(id -u)" = 0 ] || exit 0
-setpriv --reuid=65534 unshare -Um true 2>/dev/null || skip "ordinary users get no namespaces"
-drop_privileges
-exercise user 65534
-diff -r out user
+if machine_has root 'both as root and as a user' && machine_has 'user namespaces' 'as a user'; then
+  drop_privileges
+  exercise user 65534
+  diff -r out user
+fi

@@ -3,8 +3,7 @@
 # shellcheck source=tests/e2e/packages/common.bash
 . "$(dirname "$0")/../packages/common.bash"
 
-need_namespaces
-need setfattr
+need_machine 'mount namespaces' 'extended attributes'
 sample root/steady 1
 ln -s steady root/link
 salt=1

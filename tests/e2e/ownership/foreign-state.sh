@@ -3,7 +3,7 @@
 # shellcheck source=tests/e2e/batch/common.bash
 . "$(dirname "$0")/../batch/common.bash"
 
-need_namespaces
+need_machine 'mount namespaces'
 sample root/program
 foreign=(work/thesis/text work/run-1/lock work/run-0123456789abcdef/notes draft-proposal draft-0123456789abcdef
   d41d8cd98f00b204e9800998ecf8427e passed-over logs/training.txt logs/train-2.log logs/check-list.log trained.stamp)

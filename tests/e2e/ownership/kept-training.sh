@@ -3,9 +3,7 @@
 # shellcheck source=tests/e2e/batch/common.bash
 . "$(dirname "$0")/../batch/common.bash"
 
-need_namespaces
-need strace
-strace -o /dev/null true || skip "ptrace is forbidden"
+need_machine ptrace 'mount namespaces'
 sample root/program
 mkdir -p sub sql v1 v2
 for script in 'my train.sh' root/train.sh sub/t.sh sql/a.sh v1/t.sh v2/t.sh inner.sh; do echo : >"$script"; done

@@ -3,7 +3,7 @@
 # shellcheck source=tests/e2e/batch/common.bash
 . "$(dirname "$0")/../batch/common.bash"
 
-need_namespaces
+need_machine 'mount namespaces'
 # in_parts STATUS [MEMBERS]: with the status of the merge.
 in_parts() {
   manifest root out shuffle 0 "${2:-}"
@@ -72,7 +72,7 @@ expect_equal "$(listing out)" keep
 echo root/keep >train.sh
 same_as_whole 0 'mode: "optimize", train: "sh train.sh"'
 echo root/new >train.sh
-out_of_date 'train.sh, which training read, has changed'
+if machine_has ptrace 'what training read'; then out_of_date 'train.sh, which training read, has changed'; fi
 in_parts 1 'mode: "optimize", train: "true"'
 expect_text stderr 'ran none of the images'
 expect_equal "$(listing out)" keep

@@ -3,7 +3,7 @@
 # shellcheck source=tests/e2e/batch/common.bash
 . "$(dirname "$0")/../batch/common.bash"
 
-need_namespaces
+need_machine 'mount namespaces'
 sample root/program
 ln root/program root/second
 ln -s program root/link

@@ -9,7 +9,7 @@ sample "tool/$long/ünï helper" 1
 ln tool/usr/bin/tool tool/usr/bin/alias
 ln -s tool tool/usr/bin/link
 echo data >tool/usr/share/data
-if [ "$(id -u)" = 0 ]; then chown 1:2 tool/usr/bin/tool; fi
+if machine_has root 'a member of another owner'; then chown 1:2 tool/usr/bin/tool; fi
 chmod 2751 tool/usr/bin/tool
 package tool xz
 mkdir -p addon/usr
@@ -40,7 +40,7 @@ submit 0 out 'version_suffix: "+fast2"'
 expect_equal "$(listing out)" tool_1.0-1+fast2~shuffled_all.deb
 
 # An installed package's members can be trained and checked.
-need_namespaces
+need_machine 'mount namespaces'
 cp root/tool_*.deb installed/
 scratch_dpkg -i root/tool_*.deb >/dev/null 2>&1
 submit 0 trained 'root: "installed", images: "*.deb", mode: "optimize", train: "installed/usr/bin/tool", check: "installed/usr/bin/alias"'

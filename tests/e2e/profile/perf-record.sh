@@ -3,11 +3,11 @@
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 
-need perf
+need_machine 'perf events'
 export PERF_BUILDID_DIR=$SCRATCH/no-cache
 compile root/program <"$HERE/subject.c"
 record() { perf record -q --no-bpf-event -N -F 5000 "$@" -- root/program 3000000 >/dev/null; }
-record -e cpu-clock:u -o plain.data || skip "perf cannot record here"
+record -e cpu-clock:u -o plain.data
 
 ours() {
   "$BFARM" profile show --json "$1" | jq "[.images[] | select(.path == \"$PWD/root/program\").samples] | add"
@@ -21,12 +21,21 @@ agree() {
 }
 
 agree plain.data
-record -e cpu-clock:u -g -o chains.data && agree chains.data
-record -e cpu-clock:u -z -o packed.data && agree packed.data
-record -e cpu-clock:u -e task-clock:u -e page-faults:u -o several.data && agree several.data
-record -e cpu-clock:u --buildid-mmap -o mapped.data && agree mapped.data
-record -e cpu-clock:u --threads -o threads.data && agree threads.data
-record -e cpu-clock -a -o all.data && agree all.data
+
+# agree_with FILE OPTION...
+agree_with() {
+  if record -o "$@"; then
+    agree "$1"
+  else
+    leave_out "perf cannot record that way here" "${*:2}"
+  fi
+}
+agree_with chains.data -e cpu-clock:u -g
+agree_with packed.data -e cpu-clock:u -z
+agree_with several.data -e cpu-clock:u -e task-clock:u -e page-faults:u
+agree_with mapped.data -e cpu-clock:u --buildid-mmap
+agree_with threads.data -e cpu-clock:u --threads
+agree_with all.data -e cpu-clock -a
 perf record -q --no-bpf-event -F 5000 -e cpu-clock:u -o - -- sh -c 'root/program 3000000 >/dev/null' >piped.data
 agree piped.data
 

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # For tests that judge a profile by how many branches its output really takes.
 [ "$(uname -m)" = x86_64 ] || skip "the tracer is for x86-64"
+need_machine ptrace
 export PYTHONDONTWRITEBYTECODE=1 PERF_BUILDID_DIR=$SCRATCH/no-cache
 compile trace <"$HERE/trace.c"
 
@@ -9,7 +10,7 @@ subject() { compile "$@" -fno-reorder-blocks-and-partition <"$HERE/subject.c"; }
 
 # trace PROGRAM: for the calls of from_trace that follow.
 trace() {
-  ./trace "$1" >trace.out || skip "programs cannot be traced here"
+  ./trace "$1" >trace.out || fail "$1 does not get from its first signal to its second"
   echo "$1" >trace.program
 }
 

@@ -5,6 +5,7 @@
 # shellcheck source=tests/e2e/readers/readers.bash
 . "$HERE/readers.bash"
 need gdb aarch64-linux-gnu-gcc qemu-aarch64
+need_machine ptrace
 
 alone=(-g -fno-asynchronous-unwind-tables -fno-unwind-tables)
 echo '__asm__(".cfi_sections .eh_frame, .debug_frame");' >both.h

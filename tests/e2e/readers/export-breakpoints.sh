@@ -6,6 +6,7 @@
 # shellcheck source=tests/e2e/readers/readers.bash
 . "$HERE/readers.bash"
 need gdb
+need_machine ptrace
 
 cat >program.c <<'END'
 #include <stdio.h>

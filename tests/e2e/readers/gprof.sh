@@ -39,5 +39,6 @@ BFARM_PROFILE_DIR=$PWD/counts LD_PRELOAD=$PWD/out/plain-libc.so.6 ./profiled
 expect_equal "$(gprof -b -p profiled gmon.out | awk '$NF == "counted" { print $4 }')" 321 "the number of calls"
 
 # Training is not at fault if there was nothing to train.
+need_machine 'mount namespaces'
 rewrite in trained optimize 0 'images: ["pg-x86_64"], train: "in/pg-x86_64"'
 expect_report trained '.images[0] | .status == "refused" and (.reason | contains("gprof"))'

@@ -5,6 +5,7 @@
 # shellcheck source=tests/e2e/readers/readers.bash
 . "$HERE/readers.bash"
 need gdb xz eu-addr2line aarch64-linux-gnu-gcc qemu-aarch64
+need_machine ptrace
 
 cat >program.c <<'END'
 #include <stdio.h>

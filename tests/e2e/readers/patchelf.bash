@@ -54,7 +54,10 @@ check_patchelf() {
   for program in in/*-*; do
     ARCH=${program##*-}
     for state in edited stripped; do
-      (run "in.$state/${program#in/}" || exit) >/dev/null 2>&1 || continue
+      (run "in.$state/${program#in/}" || exit) >/dev/null 2>&1 || {
+        leave_out "patchelf breaks the original too" "$1, ${program#in/}, $state"
+        continue
+      }
       for mode in "${MODES[@]}"; do
         same_behaviour "$program" "$mode.$state/${program#in/}"
       done

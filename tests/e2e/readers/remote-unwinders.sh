@@ -4,7 +4,6 @@
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/readers/readers.bash
 . "$TESTS/e2e/readers/readers.bash"
-need strace perf
 
 cat >program.c <<'END'
 #include <stdio.h>
@@ -33,15 +32,18 @@ is_whole() {
   [[ $(tr '\n' ' ' <chains) =~ third.*second.*first.*main.*__libc_start ]]
 }
 
-tried=0
-for tool in strace perf; do
-  is_whole $tool in/pie-x86_64 || continue
-  tried=1
+check_unwinder() {
+  local mode program
+  is_whole "$1" in/pie-x86_64 || {
+    leave_out "$1 does not get through the original"
+    return
+  }
   for mode in "${MODES[@]}"; do
     for program in "$mode"/*; do
-      [[ $tool = strace || $mode = optimize || $program = */pie-* ]] || continue
-      is_whole $tool "$program" || fail "$tool does not get through $program: $(head -n 20 chains)"
+      [[ $1 = strace || $mode = optimize || $program = */pie-* ]] || continue
+      is_whole "$1" "$program" || fail "$1 does not get through $program: $(head -n 20 chains)"
     done
   done
-done
-((tried)) || skip "neither strace nor perf can unwind here"
+}
+if machine_has ptrace strace; then check_unwinder strace; fi
+if machine_has 'perf events' perf; then check_unwinder perf; fi

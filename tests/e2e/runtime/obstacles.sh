@@ -44,7 +44,7 @@ mkfifo "$file"
 runs count_into counts
 rm "$file"
 
-[ "$(id -u)" = 0 ] || skip "other users take root"
+need_machine root
 need setpriv
 nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 install -o 65534 good "$file"
@@ -58,7 +58,7 @@ runs count_into open "${nobody[@]}"
 count_into open "${nobody[@]}" ./user
 expect_work open program 1
 expect_work open libwork.so 1
-! findmnt -no OPTIONS -T . | grep -q nosuid || skip "set-uid has no effect here"
+need_machine set-uid
 chown 65534 out/program user
 chmod u+s out/program user
 runs count_into privileged

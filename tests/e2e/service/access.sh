@@ -5,7 +5,7 @@
 # shellcheck source=tests/e2e/service/common.bash
 . "$TESTS/e2e/service/common.bash"
 
-[ "$(id -u)" = 0 ] || skip "only root can act as other users"
+need_machine root
 umask 0
 cp "$BFARM" bfarm
 as_stranger() { setpriv --reuid=12345 --regid=12345 "$@"; }

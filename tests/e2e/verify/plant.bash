@@ -3,7 +3,7 @@
 
 # plant MODE FAULT SITE: fails if there is no such site.
 plant() {
-  rm -rf out out.state
+  rm -rf out out.state out.report.json
   [ -e "$1.json" ] || manifest in "$1" "$1" 2 'output: "out", options: {atomic_counters: true}'
   FAULT=$2 SITE=$3 "$BUILD/tests/mislinking-bfarm" submit "$1.json" -j1 >log 2>&1 || true
   grep -q planted log
