@@ -28,7 +28,7 @@ int usage_error(const char *command, const char *format, ...) {
   return EXIT_USAGE;
 }
 
-enum exit_status exit_status_for(bool done, const struct error *error) {
+int exit_status_for(bool done, const struct error *error) {
   if (!done)
     terminal_error("%s", error->text);
   return done ? EXIT_DONE : EXIT_FAILED;

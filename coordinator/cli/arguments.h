@@ -15,7 +15,7 @@ enum exit_status {
 };
 
 // Prints the error unless the work is `done`.
-enum exit_status exit_status_for(bool done, const struct error *error);
+int exit_status_for(bool done, const struct error *error);
 
 // Exactly one of `flag`, `text` and `number` is set, and receives the value.
 struct command_option {
