@@ -1,5 +1,5 @@
 // Where an input's loaded sections are in its output. Most keep their address, but those in the
-// way of the longer program header table do not (schemas/container.md).
+// way of the longer program header table do not (schemas/output.md).
 #pragma once
 
 #include "common/elf/image.h"

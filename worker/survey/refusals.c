@@ -79,7 +79,7 @@ static uint64_t size_of_section(const struct image *image, const char *name) {
   return section ? section->bytes.size : 0;
 }
 
-static const char *refuse_container(const struct image *image, struct arena *arena) {
+static const char *refuse_by_headers(const struct image *image, struct arena *arena) {
   if (!machine_for(image->header.e_machine))
     return arena_format(arena, "it is for ELF machine %u; bfarm rewrites x86-64 and AArch64",
                         image->header.e_machine);
@@ -273,9 +273,9 @@ static const char *refuse_signed(const struct image *image, struct arena *arena)
 
 const char *find_refusal(const struct image *image, const char *path, struct arena *arena) {
   static const char *(*const checks[])(const struct image *, struct arena *) = {
-      refuse_container, refuse_output,        refuse_by_section,
-      refuse_by_symbol, refuse_by_message,    refuse_payload,
-      refuse_signed,    refuse_unwind_tables, refuse_stray_records,
+      refuse_by_headers, refuse_output,        refuse_by_section,
+      refuse_by_symbol,  refuse_by_message,    refuse_payload,
+      refuse_signed,     refuse_unwind_tables, refuse_stray_records,
   };
   for (size_t i = 0; i < COUNT_OF(checks); i++) {
     const char *reason = checks[i](image, arena);

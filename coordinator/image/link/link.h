@@ -15,7 +15,7 @@ struct link_job {
   unsigned threads;
 };
 
-// The output is complete only if there is no refusal and nothing is out of reach.
+// The output is of use only if there is no refusal and nothing is out of reach.
 struct linked {
   const char *refusal;
   const char *warning;
@@ -23,7 +23,6 @@ struct linked {
       out_of_reach; // Functions whose copies cannot be made to work where they would lie.
   struct address_map map;
   struct bytes build_id;
-  struct container *container;
 };
 
 // The result lives in `arena`, and points into the fragments.

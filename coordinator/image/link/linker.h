@@ -4,9 +4,10 @@
 #include <stdatomic.h>
 
 #include "common/base/directory.h"
+#include "coordinator/image/link/eh_frame.h"
 #include "coordinator/image/link/link.h"
 #include "coordinator/image/link/target.h"
-#include "coordinator/image/output/container.h"
+#include "coordinator/image/output/output.h"
 
 struct copy {
   uint64_t original;
@@ -16,18 +17,16 @@ struct copy {
   atomic_bool is_out_of_reach; // Its pieces may be written by different threads.
 };
 
-// One piece of one copy, in the order of a section.
+// One piece of one copy.
 struct slot {
   uint32_t copy;
   uint32_t piece;
 };
-typedef VECTOR(struct slot) slot_vector;
 
-struct placed_section {
-  uint64_t address;
-  uint64_t size;
-  slot_vector slots;  // Either it is made of pieces...
-  struct bytes bytes; // ...or it is given whole.
+// The context of a chunk that is made of pieces.
+struct pieces {
+  struct linker *linker;
+  VECTOR(struct slot) slots; // By address.
 };
 
 struct moved_entry {
@@ -39,26 +38,46 @@ struct linker {
   const struct link_job *job;
   const struct link_target *target;
   struct arena *arena;
+  struct arena contents; // For what is of no use once the output is written.
   struct linked *linked;
-  struct container *container;
+  struct output *output;
   VECTOR(struct copy) copies; // By original address.
   struct directory copy_directory;
-  struct placed_section sections[NEW_SECTION_COUNT];
+  index_vector order; // Of all copies. The first `hot_count` are expected to run.
+  size_t hot_count;
   VECTOR(struct moved_entry) entries; // By original address.
   struct directory entry_directory;
+
+  // What one chunk leaves for later ones.
+  uint64_t end_of_code;
+  uint64_t eh_frame;
+  fde_location_vector fde_locations;
+  struct runtime *runtime;
+  struct copy_names *names;
 };
 
 // The copy of the function that holds `address`, or NO_INDEX.
 uint32_t copy_at(const struct linker *linker, uint64_t address);
 
-// order.c: the copies that are expected to run, in the order for NEW_HOT_TEXT.
-index_vector order_functions(const struct linker *linker);
+// For `return refuse(...)`: the image is refused, and does not fail.
+bool refuse(struct linker *linker, const struct error *reason);
 
-// place.c: addresses for code, and then for the data of the fragments.
-void place_code(struct linker *linker);
-void place_data(struct linker *linker);
-void place_bytes(struct linker *linker, enum new_section section, uint64_t address,
-                 struct bytes bytes);
+// order.c
+void order_copies(struct linker *linker);
+
+// chunks.c: the table of chunks, and adding its two parts to the output.
+chunk_vector expected_chunks(const struct linker *linker);
+bool place_copies(struct linker *linker, struct error *error);
+bool describe_copies(struct linker *linker, struct error *error);
+
+// Gives the chunk its content. One that stays empty is left out.
+typedef bool chunk_planner(struct linker *linker, struct chunk *chunk, struct error *error);
+chunk_planner plan_hot_text, plan_cold_text, plan_jump_tables, plan_exception_tables; // place.c
+chunk_planner plan_runtime, plan_counters, plan_counts_front;                         // runtime.c
+chunk_planner plan_eh_frame, plan_eh_frame_hdr;                                       // unwind.c
+chunk_planner plan_sframe;                                                            // sframe.c
+chunk_planner plan_address_map;                                                       // map.c
+chunk_planner plan_names, plan_versions_of_names, plan_gnu_hash, plan_hash;           // names.c
 
 // resolve.c. Once all is placed, tells where original addresses have gone, and fills in fix-ups.
 void index_entries(struct linker *linker);
@@ -74,8 +93,5 @@ void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind
 // traps.c, once the entries are patched.
 void trap_old_code(struct linker *linker);
 
-// sframe.c, likewise. A table that cannot be extended stays, with a warning.
-void place_sframe(struct linker *linker);
-
-// write.c
-bool write_sections(struct linker *linker, struct error *error);
+// write.c: for a chunk whose context is a struct pieces.
+bool write_pieces(const struct chunk *chunk, int file, struct error *error);

@@ -250,7 +250,8 @@ static index_vector order_by_calls(const struct linker *linker) {
   return order;
 }
 
-index_vector order_functions(const struct linker *linker) {
+// The copies that are expected to run.
+static index_vector order_hot_copies(const struct linker *linker) {
   const struct recipe *recipe = linker->job->recipe;
   bool reorder = switch_on(recipe, SWITCH_ORDER_FUNCTIONS);
   if (reorder && recipe->order == ORDER_BY_COUNTS)
@@ -262,4 +263,15 @@ index_vector order_functions(const struct linker *linker) {
   if (reorder)
     shuffle_indices(order.items, order.count, &state);
   return order;
+}
+
+void order_copies(struct linker *linker) {
+  linker->order = order_hot_copies(linker);
+  linker->hot_count = linker->order.count;
+  bool *is_hot = arena_new_array(linker->arena, bool, linker->copies.count);
+  vector_each (copy, &linker->order)
+    is_hot[*copy] = true;
+  for (uint32_t copy = 0; copy < linker->copies.count; copy++)
+    if (!is_hot[copy])
+      vector_push(linker->arena, &linker->order, copy);
 }

@@ -1,8 +1,7 @@
-// Gives every piece its address.
+// The chunks that are made of the copies' pieces. Planning one gives its pieces their addresses.
 #include "coordinator/image/link/linker.h"
 
 enum {
-  CACHE_LINE = 64,
   HUGE_PAGE = 2 << 20,
   // The C++ ABI takes an odd member-function pointer for an offset into a vtable.
   ENTRY_ALIGNMENT = 2,
@@ -30,62 +29,71 @@ static uint64_t avoid_errata(const struct linker *linker, struct copy *copy, uns
   return address;
 }
 
-static void place_slots(struct linker *linker, enum new_section which, uint64_t section_alignment) {
-  struct placed_section *section = &linker->sections[which];
-  if (!section->slots.count)
-    return;
-  section->address = container_begin(linker->container, which, section_alignment);
-  uint64_t end = section->address;
-  vector_each (slot, &section->slots) {
+static struct pieces *new_pieces(struct linker *linker) {
+  struct pieces *pieces = arena_new(&linker->contents, struct pieces);
+  pieces->linker = linker;
+  return pieces;
+}
+
+static void add_slot(struct pieces *pieces, uint32_t copy, enum piece piece) {
+  struct linker *linker = pieces->linker;
+  if (linker->copies.items[copy].fragment->pieces[piece].size)
+    vector_push(&linker->contents, &pieces->slots, {copy, piece});
+}
+
+static void place_pieces(struct pieces *pieces, struct chunk *chunk) {
+  struct linker *linker = pieces->linker;
+  uint64_t start = output_next_address(linker->output, chunk);
+  uint64_t end = start;
+  vector_each (slot, &pieces->slots) {
     struct copy *copy = &linker->copies.items[slot->copy];
     uint64_t alignment = alignment_of(linker, copy->fragment, slot->piece);
     uint64_t address = avoid_errata(linker, copy, slot->piece, align_up(end, alignment), alignment);
     copy->addresses[slot->piece] = address;
     end = address + copy->fragment->pieces[slot->piece].size;
+    if (slot->piece < CODE_PIECES)
+      linker->end_of_code = end;
   }
-  section->size = end - section->address;
-  container_end(linker->container, which, section->size);
+  chunk->size = end - start;
+  chunk->write = write_pieces;
+  chunk->context = pieces;
 }
 
-static void add_slot(struct linker *linker, enum new_section section, uint32_t copy,
-                     enum piece piece) {
-  if (linker->copies.items[copy].fragment->pieces[piece].size)
-    vector_push(linker->arena, &linker->sections[section].slots, {copy, piece});
+// One kind of piece, of the first `count` copies in their order.
+static bool plan_pieces(struct linker *linker, enum piece piece, size_t count,
+                        struct chunk *chunk) {
+  struct pieces *pieces = new_pieces(linker);
+  for (size_t i = 0; i < count; i++)
+    add_slot(pieces, linker->order.items[i], piece);
+  place_pieces(pieces, chunk);
+  return true;
 }
 
-static void add_other_pieces(struct linker *linker, uint32_t copy) {
-  add_slot(linker, NEW_COLD_TEXT, copy, PIECE_COLD);
-  add_slot(linker, NEW_TABLES, copy, PIECE_TABLES);
-  add_slot(linker, NEW_EXCEPTIONS, copy, PIECE_EXCEPTIONS);
+bool plan_hot_text(struct linker *linker, struct chunk *chunk, struct error *error) {
+  (void)error;
+  if (switch_on(linker->job->recipe, SWITCH_HUGE_PAGES))
+    chunk->alignment = HUGE_PAGE;
+  return plan_pieces(linker, PIECE_HOT, linker->hot_count, chunk);
 }
 
-void place_code(struct linker *linker) {
-  index_vector order = order_functions(linker);
-  bool *is_hot = arena_new_array(linker->arena, bool, linker->copies.count);
-  vector_each (copy, &order) {
-    is_hot[*copy] = true;
-    add_slot(linker, NEW_HOT_TEXT, *copy, PIECE_HOT);
-    add_other_pieces(linker, *copy);
+bool plan_cold_text(struct linker *linker, struct chunk *chunk, struct error *error) {
+  (void)error;
+  struct pieces *pieces = new_pieces(linker);
+  for (size_t i = 0; i < linker->order.count; i++) {
+    if (i >= linker->hot_count)
+      add_slot(pieces, linker->order.items[i], PIECE_HOT);
+    add_slot(pieces, linker->order.items[i], PIECE_COLD);
   }
-  for (uint32_t copy = 0; copy < linker->copies.count; copy++) {
-    if (!is_hot[copy]) {
-      add_slot(linker, NEW_COLD_TEXT, copy, PIECE_HOT);
-      add_other_pieces(linker, copy);
-    }
-  }
-  place_slots(linker, NEW_HOT_TEXT,
-              switch_on(linker->job->recipe, SWITCH_HUGE_PAGES) ? HUGE_PAGE : CACHE_LINE);
-  place_slots(linker, NEW_COLD_TEXT, CACHE_LINE);
+  place_pieces(pieces, chunk);
+  return true;
 }
 
-void place_data(struct linker *linker) {
-  place_slots(linker, NEW_TABLES, DATA_ALIGNMENT);
-  place_slots(linker, NEW_EXCEPTIONS, DATA_ALIGNMENT);
+bool plan_jump_tables(struct linker *linker, struct chunk *chunk, struct error *error) {
+  (void)error;
+  return plan_pieces(linker, PIECE_TABLES, linker->order.count, chunk);
 }
 
-void place_bytes(struct linker *linker, enum new_section section, uint64_t address,
-                 struct bytes bytes) {
-  linker->sections[section] =
-      (struct placed_section){.address = address, .size = bytes.size, .bytes = bytes};
-  container_end(linker->container, section, bytes.size);
+bool plan_exception_tables(struct linker *linker, struct chunk *chunk, struct error *error) {
+  (void)error;
+  return plan_pieces(linker, PIECE_EXCEPTIONS, linker->order.count, chunk);
 }

@@ -9,7 +9,7 @@ enum {
 
 void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind kind,
                  uint64_t address, struct bytes bytes) {
-  container_patch(linker->container, address, bytes);
+  output_patch(linker->output, address, bytes);
   vector_push(linker->arena, &linker->linked->map.patches,
               {address, copy->original, (uint32_t)bytes.size, kind});
 }
@@ -64,9 +64,7 @@ static void retarget_calls(struct linker *linker) {
 
 // By whole pages, since the instruction may form only the page. The patch serves every copy.
 static void raise_extent(struct linker *linker, const struct reference *extent) {
-  uint64_t end = extent->target;
-  for (enum new_section section = NEW_HOT_TEXT; section <= NEW_COLD_TEXT; section++)
-    end = max_u64(end, linker->sections[section].address + linker->sections[section].size);
+  uint64_t end = max_u64(extent->target, linker->end_of_code);
   uint8_t instruction[LONGEST_PATCH];
   size_t size = linker->target->patch_address(
       image_bytes_at(linker->job->image, extent->source).data, extent->source,

@@ -6,10 +6,6 @@
 #include "common/model/frame_notes.h"
 #include "coordinator/image/link/linker.h"
 
-enum {
-  SFRAME_ALIGNMENT = 8,
-};
-
 struct extender {
   const struct linker *linker;
   struct arena *arena;
@@ -98,30 +94,30 @@ static void add_copies(struct extender *extender) {
   vector_sort(&extender->table.functions);
 }
 
-static bool extend(struct linker *linker, const struct section *old, struct arena *scratch,
-                   struct error *error) {
+static bool extend(struct linker *linker, const struct section *old, struct chunk *chunk,
+                   struct arena *scratch, struct error *error) {
   struct extender extender = {.linker = linker, .arena = scratch};
   if (!sframe_parse(old->bytes, old->header.sh_addr, scratch, &extender.table, error))
     return false;
   add_copies(&extender);
   if (!extender.added.count)
     return true;
-  struct buffer out = {.arena = scratch};
-  uint64_t address = container_begin(linker->container, NEW_SFRAME, SFRAME_ALIGNMENT);
-  if (!sframe_write(&extender.table, address, &out, error))
+  struct buffer out = {.arena = &linker->contents};
+  if (!sframe_write(&extender.table, output_next_address(linker->output, chunk), &out, error))
     return false;
-  place_bytes(linker, NEW_SFRAME, address,
-              (struct bytes){arena_copy(linker->arena, out.data, out.size), out.size});
+  chunk->type = old->header.sh_type;
+  chunk->bytes = buffer_bytes(&out);
   return true;
 }
 
-void place_sframe(struct linker *linker) {
+// A table that cannot be extended stays, with a warning.
+bool plan_sframe(struct linker *linker, struct chunk *chunk, struct error *error) {
   const struct section *old = image_section_named(linker->job->image, SFRAME_SECTION);
   struct arena scratch = {0};
-  struct error error;
   if (old && old->header.sh_flags & SHF_ALLOC && old->bytes.size &&
-      !extend(linker, old, &scratch, &error))
+      !extend(linker, old, chunk, &scratch, error))
     linker->linked->warning =
-        arena_format(linker->arena, "its .sframe describes the old code only: %s", error.text);
+        arena_format(linker->arena, "its .sframe describes the old code only: %s", error->text);
   arena_release(&scratch);
+  return true;
 }

@@ -1,4 +1,4 @@
-// Writes the new sections, a stretch at a time, so that none is ever in memory twice.
+// Writes a chunk of pieces, a stretch at a time, so that it is never in memory twice.
 #include "coordinator/image/link/linker.h"
 
 #include "common/base/parallel.h"
@@ -7,9 +7,8 @@ enum {
   STRETCH_SIZE = 256 << 10,
 };
 
-// Consecutive slots of a section, or with none, all its bytes.
+// Consecutive slots.
 struct stretch {
-  enum new_section section;
   uint64_t start; // Its address: where the piece before it ends.
   const struct slot *slots;
   size_t count;
@@ -17,6 +16,8 @@ struct stretch {
 
 struct writer {
   struct linker *linker;
+  const struct chunk *chunk;
+  int file;
   VECTOR(struct stretch) stretches;
   struct arena arenas[MOST_LANES];
   struct buffer buffers[MOST_LANES];
@@ -41,47 +42,39 @@ static bool write_stretch(void *context, size_t item, unsigned lane, struct erro
   struct writer *writer = context;
   struct linker *linker = writer->linker;
   const struct stretch *stretch = &writer->stretches.items[item];
-  const struct placed_section *section = &linker->sections[stretch->section];
   struct buffer out = writer->buffers[lane];
   out.arena = &writer->arenas[lane];
   out.size = 0;
-  for (const struct slot *slot = stretch->slots; slot && slot < stretch->slots + stretch->count;
-       slot++)
+  for (const struct slot *slot = stretch->slots; slot < stretch->slots + stretch->count; slot++)
     add_piece(linker, slot,
               linker->copies.items[slot->copy].addresses[slot->piece] - stretch->start - out.size,
               &out);
   writer->buffers[lane] = out;
-  return file_write_at(linker->job->output,
-                       container_offset(linker->container, stretch->section) + stretch->start -
-                           section->address,
-                       stretch->count ? buffer_bytes(&out) : section->bytes, error);
+  uint64_t offset = writer->chunk->offset + (stretch->start - writer->chunk->address);
+  return file_write_at(writer->file, offset, buffer_bytes(&out), error);
 }
 
-static void cut_section(struct writer *writer, enum new_section which) {
+static void cut_stretches(struct writer *writer, const struct pieces *pieces) {
   struct linker *linker = writer->linker;
-  const struct placed_section *section = &linker->sections[which];
-  struct stretch stretch = {which, section->address, section->slots.items, 0};
-  if (section->bytes.size)
-    vector_push(linker->arena, &writer->stretches, stretch);
-  vector_each (slot, &section->slots) {
+  struct stretch stretch = {writer->chunk->address, pieces->slots.items, 0};
+  vector_each (slot, &pieces->slots) {
     const struct copy *copy = &linker->copies.items[slot->copy];
     stretch.count++;
     if (copy->addresses[slot->piece] - stretch.start < STRETCH_SIZE &&
-        slot != vector_last(&section->slots))
+        slot != vector_last(&pieces->slots))
       continue;
     vector_push(linker->arena, &writer->stretches, stretch);
     stretch = (struct stretch){
-        which, copy->addresses[slot->piece] + copy->fragment->pieces[slot->piece].size, slot + 1,
-        0};
+        copy->addresses[slot->piece] + copy->fragment->pieces[slot->piece].size, slot + 1, 0};
   }
 }
 
-bool write_sections(struct linker *linker, struct error *error) {
-  struct writer writer = {.linker = linker};
-  for (enum new_section which = 0; which < NEW_SECTION_COUNT; which++)
-    cut_section(&writer, which);
+bool write_pieces(const struct chunk *chunk, int file, struct error *error) {
+  const struct pieces *pieces = chunk->context;
+  struct writer writer = {.linker = pieces->linker, .chunk = chunk, .file = file};
+  cut_stretches(&writer, pieces);
   const struct parallel_work work = {writer.stretches.count, &writer, write_stretch, NULL};
-  bool written = parallel_run(linker->job->threads, &work, error);
+  bool written = parallel_run(writer.linker->job->threads, &work, error);
   for (size_t lane = 0; lane < MOST_LANES; lane++)
     arena_release(&writer.arenas[lane]);
   return written;

@@ -38,36 +38,6 @@ struct front {
   uint64_t limit;                        // The address up to which the segment could grow.
 };
 
-bool names_movable_table(int64_t tag) {
-  static const int64_t tags[] = {DT_HASH,   DT_GNU_HASH, DT_SYMTAB, DT_STRTAB, DT_VERSYM,
-                                 DT_VERDEF, DT_VERNEED,  DT_RELA,   DT_JMPREL, DT_RELR};
-  for (size_t i = 0; i < COUNT_OF(tags); i++)
-    if (tags[i] == tag)
-      return true;
-  return false;
-}
-
-bool is_pinned(const reference_vector *references, uint64_t address) {
-  reference_vector uses;
-  vector_slice(&uses, references, address, address + 1);
-  vector_each (use, &uses)
-    if (use->kind == REFERENCE_FRONT)
-      return true;
-  return false;
-}
-
-bool reads_own_tables(const struct image *image, const reference_vector *references) {
-  const Elf64_Phdr *dynamic = image_segment_of_type(image, PT_DYNAMIC);
-  return dynamic && is_pinned(references, dynamic->p_vaddr);
-}
-
-bool is_free_to_move(const struct container *container, const struct section *table) {
-  struct bytes loaded = image_bytes_at(container->image, table->header.sh_addr);
-  return is_loader_table(table) && !(table->header.sh_flags & SHF_WRITE) &&
-         !is_pinned(container->references, table->header.sh_addr) &&
-         loaded.data == table->bytes.data && loaded.size >= table->bytes.size;
-}
-
 // Other notes may, like HWASan's and Crashpad's, hold distances from themselves to data.
 static bool is_plain_description(const struct section *section) {
   static const char *const prefixes[] = {
@@ -90,11 +60,11 @@ static uint64_t find_limit(const struct image *image, const Elf64_Phdr *first) {
   return first->p_vaddr + max_u64(size, first->p_filesz);
 }
 
-static struct front survey_front(const struct container *container, size_t extra) {
-  const struct image *image = container->image;
-  struct arena *arena = container->arena;
+static struct front survey_front(const struct output *output, size_t extra) {
+  const struct image *image = output->image;
+  struct arena *arena = output->arena;
   struct front front = {.image = image,
-                        .references = container->references,
+                        .references = output->references,
                         .arena = arena,
                         .segment = image_segment_of_type(image, PT_LOAD),
                         .header_count = image->segments.count + extra};
@@ -118,33 +88,27 @@ static struct front survey_front(const struct container *container, size_t extra
   return front;
 }
 
-static uint64_t alignment_of(const struct section *section) {
-  uint64_t alignment = WORD;
-  while (alignment < min_u64(section->header.sh_addralign, SMALLEST_PAGE))
-    alignment *= 2;
-  return alignment;
-}
-
-// The move of the sections from `first` up to `end`, with no destination yet.
-static struct move move_of_sections(const struct front *front, size_t first, size_t end) {
-  struct move move = {.to.alignment = WORD};
+// A chunk that moves the sections from `first` up to `end`, with no destination yet.
+static struct chunk move_of_sections(const struct front *front, size_t first, size_t end) {
+  struct chunk move = {.alignment = WORD};
   for (size_t i = first; i < end; i++) {
     const struct front_section *next = &front->sections.items[i];
-    move.from = front->sections.items[first].address;
-    move.to.size = max_u64(move.to.size, next->end - move.from);
-    move.to.alignment = max_u64(move.to.alignment, alignment_of(next->section));
+    move.replaces = front->sections.items[first].section;
+    move.size = max_u64(move.size, next->end - old_address(&move));
+    move.alignment = max_u64(move.alignment, alignment_when_moved(next->section));
   }
   return move;
 }
 
-static bool cuts(const struct move *move, uint64_t address, uint64_t size) {
-  uint64_t end = move->from + move->to.size;
-  bool overlaps = address < end && address + size > move->from;
-  return overlaps && (address < move->from || address + size > end);
+static bool cuts(const struct chunk *move, uint64_t address, uint64_t size) {
+  uint64_t start = old_address(move);
+  uint64_t end = start + move->size;
+  bool overlaps = address < end && address + size > start;
+  return overlaps && (address < start || address + size > end);
 }
 
 // Whether the move would take only a part of something that a header or a tag describes.
-static bool splits_something(const struct front *front, const struct move *move) {
+static bool splits_something(const struct front *front, const struct chunk *move) {
   static const int64_t ranges[][2] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
   const struct image *image = front->image;
   for (size_t i = 0; i < COUNT_OF(ranges); i++) {
@@ -157,7 +121,7 @@ static bool splits_something(const struct front *front, const struct move *move)
     if (segment->p_type != PT_LOAD && cuts(move, segment->p_vaddr, segment->p_filesz))
       return true;
   }
-  return move->to.size && move->from + move->to.size > front->limit;
+  return move->size && old_address(move) + move->size > front->limit;
 }
 
 static bool may_move(const struct front *front, size_t index) {
@@ -172,13 +136,13 @@ static bool evict(const struct front *front, size_t first, uint64_t offset, stru
   if (needed > front->limit)
     return false;
   for (size_t end = first;; end++) {
-    struct move all = move_of_sections(front, first, end);
+    struct chunk all = move_of_sections(front, first, end);
     bool is_last = end == front->sections.count;
     if ((is_last || front->sections.items[end].address >= needed) && !splits_something(front, &all))
       return true;
     if (is_last || !may_move(front, end))
       return false;
-    room_evict(room, front->sections.items[end].section, front->arena);
+    vector_push(front->arena, &room->evicted, front->sections.items[end].section);
   }
 }
 
@@ -198,10 +162,11 @@ static bool needs_new_id(const struct front *front, const struct room *room) {
   return image->build_id.size < SHORTEST_BUILD_ID || (room->growth && !slides);
 }
 
-static struct extent append(struct room *room, uint64_t size, uint64_t alignment) {
-  room->end += size;
-  return (struct extent){room->base - room->growth + room->end - size, room->end - size, size,
-                         alignment};
+static struct chunk append(struct room *room, struct chunk chunk) {
+  chunk.address = room->base - room->growth + room->end;
+  chunk.offset = room->end;
+  room->end += chunk.size;
+  return chunk;
 }
 
 static size_t count_headers(const struct front *front, const struct room *room) {
@@ -209,10 +174,9 @@ static size_t count_headers(const struct front *front, const struct room *room) 
 }
 
 static void slide_leading(const struct front *front, struct room *room) {
-  room->slid = move_of_sections(front, 0, front->leading);
-  struct extent *to = &room->slid.to;
-  room->end += (room->slid.from - room->end) % to->alignment;
-  *to = append(room, to->size, to->alignment);
+  struct chunk leading = move_of_sections(front, 0, front->leading);
+  room->end += (old_address(&leading) - room->end) % leading.alignment;
+  room->slid = append(room, leading);
 }
 
 // Lays out the headers and what goes with them. Only `slid` may lie in the next `spare` bytes.
@@ -224,13 +188,17 @@ static void lay_out_table(const struct front *front, uint64_t spare, struct room
   room->end = max_u64(room->end, end_of_table + spare);
   if (needs_new_id(front, room)) {
     room->end = align_up(room->end, sizeof(Elf64_Word));
-    room->note = append(room, BUILD_ID_NOTE_SIZE, sizeof(Elf64_Word));
+    room->note = append(room, (struct chunk){.name = ".note.gnu.build-id",
+                                             .type = SHT_NOTE,
+                                             .alignment = sizeof(Elf64_Word),
+                                             .size = BUILD_ID_NOTE_SIZE});
   }
   // strip takes the place of a table that starts a segment from the next section. In a program at
   // a fixed address, patchelf puts .dynamic before the first section of plain bytes, and makes that
   // place writable only if it has to enlarge it.
   if (room_is_split(room) || (!front->image->position_independent && front->image->dynamic.count))
-    room->after = append(room, 1, 1);
+    room->after =
+        append(room, (struct chunk){.name = ".bfarm.after.headers", .alignment = 1, .size = 1});
 }
 
 static struct room empty_room(const struct front *front, uint64_t table) {
@@ -270,7 +238,11 @@ static bool grow_down(const struct front *front, uint64_t page, struct room *roo
   *room = empty_room(front, sizeof(Elf64_Ehdr));
   room->growth = room->shift = page;
   lay_out_table(front, 0, room);
-  room->old_headers = (struct extent){room->base, page, start_of(front, front->leading), WORD};
+  room->old_headers = (struct chunk){.name = OLD_PREFIX ".headers",
+                                     .alignment = WORD,
+                                     .size = start_of(front, front->leading),
+                                     .address = room->base,
+                                     .offset = page};
   return room->base >= LOWEST_ADDRESS + page && room->end <= page &&
          room->old_headers.size >= sizeof(Elf64_Ehdr);
 }
@@ -289,7 +261,11 @@ static uint64_t reserved_at_start(const struct front *front, uint64_t spare) {
 
 // strip goes on from the end of the last section before the table, so one must end exactly there.
 static bool lay_out_apart(const struct front *front, uint64_t spare, struct room *room) {
-  room->before = (struct extent){room->base + room->table - 1, room->table - 1, 1, 1};
+  room->before = (struct chunk){.name = ".bfarm.before.headers",
+                                .alignment = 1,
+                                .size = 1,
+                                .address = room->base + room->table - 1,
+                                .offset = room->table - 1};
   lay_out_table(front, spare, room);
   return evict(front, count_descriptions(front), reserved_at_start(front, spare), room);
 }
@@ -377,57 +353,18 @@ static bool find_room(const struct front *front, uint64_t page, struct room *roo
          go_beyond(front, page, spare_when_apart(image), room) || go_beyond(front, page, 0, room);
 }
 
-bool room_plan(struct container *container, size_t extra, struct error *error) {
-  struct front front = survey_front(container, extra);
+bool room_plan(struct output *output, size_t extra, struct error *error) {
+  struct front front = survey_front(output, extra);
   if (front.segment->p_offset || front.segment->p_filesz < sizeof(Elf64_Ehdr))
     return fail(error, "its ELF header is not loaded, so program headers cannot be added");
-  struct move leading = move_of_sections(&front, 0, front.leading);
+  struct chunk leading = move_of_sections(&front, 0, front.leading);
   if (splits_something(&front, &leading))
     front.leading = 0;
-  if (!find_room(&front, container->machine->largest_page, &container->room))
+  if (!find_room(&front, output->machine->largest_page, &output->room))
     return fail(error, "no room for more program headers: what follows them cannot be moved, and "
                        "its memory is far larger than the file");
-  size_t count = count_headers(&front, &container->room);
+  size_t count = output->room.header_count = count_headers(&front, &output->room);
   return count <= MOST_PROGRAM_HEADERS ||
          fail(error, "it would have %zu program headers, and older kernels load only %d", count,
               MOST_PROGRAM_HEADERS);
-}
-
-const struct move *room_move_of(const struct room *room, uint64_t address) {
-  if (address - room->slid.from < room->slid.to.size)
-    return &room->slid;
-  vector_each (move, &room->evicted)
-    if (address - move->from < move->to.size)
-      return move;
-  return NULL;
-}
-
-struct move *room_evict(struct room *room, const struct section *section, struct arena *arena) {
-  vector_each (move, &room->evicted)
-    if (move->from == section->header.sh_addr)
-      return move;
-  vector_push(arena, &room->evicted,
-              {.from = section->header.sh_addr,
-               .to = {.size = section->bytes.size, .alignment = alignment_of(section)}});
-  return vector_last(&room->evicted);
-}
-
-// Code in any image may count the symbols by the distance to the strings that follow them. But in a
-// program at a fixed address, patchelf 0.17 lets strings that lie past .dynamic outgrow their
-// segment.
-void room_keep_strings_after_symbols(struct container *container) {
-  const struct image *image = container->image;
-  struct room *room = &container->room;
-  const struct section *symbols = image_section_of_type(image, SHT_DYNSYM);
-  if (!symbols || symbols->header.sh_link >= image->sections.count ||
-      !(image->position_independent || reads_own_tables(image, container->references)))
-    return;
-  const struct section *strings = &image->sections.items[symbols->header.sh_link];
-  const struct section *pair[] = {symbols, strings};
-  if (strings->header.sh_addr != symbols->header.sh_addr + symbols->bytes.size ||
-      !(room_move_of(room, symbols->header.sh_addr) || room_move_of(room, strings->header.sh_addr)))
-    return;
-  for (size_t i = 0; i < COUNT_OF(pair); i++)
-    if (is_free_to_move(container, pair[i]))
-      room_evict(room, pair[i], container->arena);
 }

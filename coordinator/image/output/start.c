@@ -45,50 +45,17 @@ bool is_linked_with_glibc(const struct image *image) {
   return false;
 }
 
-static size_t index_of_tag(const struct image *image, int64_t tag) {
-  size_t index = 0;
-  while (index < image->dynamic.count && image->dynamic.items[index].d_tag != tag)
-    index++;
-  return index < image->dynamic.count ? index : NO_INDEX;
-}
-
-// The entry that is or can become DT_INIT. GNU ld, gold and mold leave spare ones. Failing that,
-// DT_RELACOUNT is only a hint, and no loader reads DT_SYMENT.
-static size_t find_init_entry(const struct image *image) {
-  const Elf64_Phdr *segment = image_segment_of_type(image, PT_DYNAMIC);
-  size_t index = index_of_tag(image, DT_INIT);
-  if (index != NO_INDEX || !segment)
-    return index;
-  if (segment->p_filesz / sizeof(Elf64_Dyn) >= image->dynamic.count + 2)
-    return image->dynamic.count;
-  index = index_of_tag(image, DT_RELACOUNT);
-  return index != NO_INDEX ? index : index_of_tag(image, DT_SYMENT);
-}
-
-static bool starts_at_entry(const struct container *container) {
-  return container->is_interpreter || is_program(container->image);
-}
-
-bool container_find_start(struct container *container, struct start_hook *hook,
-                          struct error *error) {
-  const struct image *image = container->image;
-  if (starts_at_entry(container)) {
+bool output_start_with(const struct output *output, struct chunk *routine, struct start_hook *hook,
+                       struct error *error) {
+  const struct image *image = output->image;
+  if (output->is_interpreter || is_program(image)) {
+    routine->is_entry = true;
     *hook = (struct start_hook){START_AS_ENTRY, image->header.e_entry};
     return hook->next || fail(error, "it is a program without an entry point");
   }
+  routine->tag = DT_INIT;
   *hook = (struct start_hook){is_linked_with_glibc(image) ? START_AS_INIT : START_AS_BARE_INIT, 0};
   image_dynamic_value(image, DT_INIT, &hook->next);
-  return find_init_entry(image) != NO_INDEX ||
+  return can_set_tag(output, DT_INIT) ||
          fail(error, "its dynamic section has no room for an initializer");
-}
-
-void container_set_start(struct container *container, uint64_t address) {
-  if (starts_at_entry(container)) {
-    container->entry = address;
-    return;
-  }
-  size_t index = find_init_entry(container->image);
-  container_set_dynamic(container, index, DT_INIT, address);
-  if (index == container->image->dynamic.count)
-    container_set_dynamic(container, index + 1, DT_NULL, 0);
 }

@@ -12,7 +12,7 @@ struct comparison {
   struct error *error;
 };
 
-// Nothing that is loaded differs, but for the map's patches and what schemas/container.md lists.
+// Nothing that is loaded differs, but for the map's patches and what schemas/output.md lists.
 bool compare_loaded_bytes(const struct comparison *files);
 
 // For compare_loaded_bytes(). No symbol changes, and a longer hash table finds what it found.

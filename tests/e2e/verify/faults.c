@@ -5,10 +5,10 @@
 
 #include "common/model/address_map.h"
 #include "common/unwind/exceptions.h"
-#include "coordinator/image/output/container.h"
+#include "coordinator/image/output/output.h"
 #include "worker/ir/target.h"
 
-struct output {
+struct spoiled {
   struct arena arena;
   struct image image;
   struct frames frames;
@@ -23,33 +23,34 @@ struct output {
   long sites_to_pass;
 };
 
-static bool wants(const struct output *output, const char *fault) {
+static bool wants(const struct spoiled *output, const char *fault) {
   return !strcmp(output->fault, fault);
 }
 
-static void overwrite(struct output *output, const uint8_t *where, const void *bytes, size_t size) {
+static void overwrite(struct spoiled *output, const uint8_t *where, const void *bytes,
+                      size_t size) {
   if (output->sites_to_pass-- == 0)
     output->is_planted =
         file_write_at(output->descriptor, (uint64_t)(where - output->image.file.bytes.data),
                       (struct bytes){bytes, size}, &output->error);
 }
 
-static void add(struct output *output, const uint8_t *where, uint64_t amount, size_t size) {
+static void add(struct spoiled *output, const uint8_t *where, uint64_t amount, size_t size) {
   uint64_t value = load_le(where, size) + amount;
   overwrite(output, where, &value, size);
 }
 
-static void flip(struct output *output, const uint8_t *where, uint8_t bits) {
+static void flip(struct spoiled *output, const uint8_t *where, uint8_t bits) {
   overwrite(output, where, &(uint8_t){*where ^ bits}, 1);
 }
 
-static void replace_with_nops(struct output *output, const uint8_t *where, size_t size) {
+static void replace_with_nops(struct spoiled *output, const uint8_t *where, size_t size) {
   uint8_t *nops = arena_array(&output->arena, size, 1);
   output->target->write_nops(nops, size);
   overwrite(output, where, nops, size);
 }
 
-static void spoil_copy(struct output *output, const struct instruction *is, const uint8_t *code) {
+static void spoil_copy(struct spoiled *output, const struct instruction *is, const uint8_t *code) {
   if (wants(output, "instruction") && is->kind == KIND_PLAIN && !is->use)
     flip(output, code + is->size - 1, 1);
   if (wants(output, "operand") && (is->use == USE_MEMORY || is->use == USE_PAGE))
@@ -60,7 +61,8 @@ static void spoil_copy(struct output *output, const struct instruction *is, cons
     add(output, code + is->displacement, 8, 4);
 }
 
-static void spoil_branch(struct output *output, const struct instruction *is, const uint8_t *code) {
+static void spoil_branch(struct spoiled *output, const struct instruction *is,
+                         const uint8_t *code) {
   if (wants(output, "condition") && is->kind == KIND_BRANCH) {
     bool tests_register = !output->is_x86 && code[3] != 0x54;
     flip(output, code + (output->is_x86 ? code[0] == 0x0f : 3 * tests_register), 1);
@@ -69,7 +71,7 @@ static void spoil_branch(struct output *output, const struct instruction *is, co
     replace_with_nops(output, code, is->size);
 }
 
-static void spoil_jump(struct output *output, const struct instruction *is, const uint8_t *code) {
+static void spoil_jump(struct spoiled *output, const struct instruction *is, const uint8_t *code) {
   if (wants(output, "circle") && output->is_x86)
     add(output, code + 1, is->address - is->target, is->size - 1U);
   else if (wants(output, "circle"))
@@ -82,7 +84,7 @@ static void spoil_jump(struct output *output, const struct instruction *is, cons
     replace_with_nops(output, code, is->size);
 }
 
-static void spoil_dispatch(struct output *output, const struct instruction *is,
+static void spoil_dispatch(struct spoiled *output, const struct instruction *is,
                            const uint8_t *code) {
   if (wants(output, "table-address") && output->is_x86 && code[1] == 0x63)
     add(output, code + is->size - 4, 4, 4);
@@ -92,7 +94,7 @@ static void spoil_dispatch(struct output *output, const struct instruction *is,
     flip(output, code + (output->is_x86 && code[0] == 0x0f), 1);
 }
 
-static void spoil_counter(struct output *output, const struct instruction *is,
+static void spoil_counter(struct spoiled *output, const struct instruction *is,
                           const uint8_t *code) {
   if (wants(output, "counter-address") && is->use)
     add(output, code + is->displacement, 1 << 20, 4);
@@ -111,12 +113,12 @@ static void spoil_counter(struct output *output, const struct instruction *is,
   }
 }
 
-static void spoil_tally(struct output *output, const struct instruction *is, const uint8_t *code) {
+static void spoil_tally(struct spoiled *output, const struct instruction *is, const uint8_t *code) {
   if (wants(output, "tally-address") && (is->use == USE_MEMORY || is->use == USE_PAGE))
     add(output, code + is->displacement, 1 << 20, 4);
 }
 
-static void spoil_guess(struct output *output, const struct instruction *is, const uint8_t *code) {
+static void spoil_guess(struct spoiled *output, const struct instruction *is, const uint8_t *code) {
   if (wants(output, "guessed-function") && (is->use == USE_ADDRESS || is->use == USE_PAGE))
     add(output, code + is->displacement, 32, 4);
   if (wants(output, "missing-guess") && is->kind == KIND_BRANCH)
@@ -129,7 +131,7 @@ static void spoil_guess(struct output *output, const struct instruction *is, con
     flip(output, code + 3, 1);
 }
 
-static void spoil_pass_on(struct output *output, const struct instruction *is,
+static void spoil_pass_on(struct spoiled *output, const struct instruction *is,
                           const uint8_t *code) {
   if (wants(output, "jump-for-call") && is->kind == KIND_CALL)
     flip(output, code + (output->is_x86 ? 0 : 3), output->is_x86 ? 1 : 0x80);
@@ -137,7 +139,7 @@ static void spoil_pass_on(struct output *output, const struct instruction *is,
     add(output, code + is->displacement, 64, 4);
 }
 
-static void spoil_restore(struct output *output, const struct instruction *is,
+static void spoil_restore(struct spoiled *output, const struct instruction *is,
                           const uint8_t *code) {
   if (wants(output, "missing-restore"))
     replace_with_nops(output, code, is->size);
@@ -146,14 +148,14 @@ static void spoil_restore(struct output *output, const struct instruction *is,
     flip(output, code + 2, 8);
 }
 
-static void spoil_padding(struct output *output, const struct instruction *is,
+static void spoil_padding(struct spoiled *output, const struct instruction *is,
                           const uint8_t *code) {
   if (wants(output, "missing-barrier") && is->kind != KIND_NOP)
     replace_with_nops(output, code, is->size);
 }
 
-static void spoil_run(struct output *output, const struct run *run) {
-  static void (*const spoilers[RUN_KIND_COUNT])(struct output *, const struct instruction *,
+static void spoil_run(struct spoiled *output, const struct run *run) {
+  static void (*const spoilers[RUN_KIND_COUNT])(struct spoiled *, const struct instruction *,
                                                 const uint8_t *) = {
       [RUN_COPY] = spoil_copy,         [RUN_BRANCH] = spoil_branch,   [RUN_JUMP] = spoil_jump,
       [RUN_DISPATCH] = spoil_dispatch, [RUN_COUNTER] = spoil_counter, [RUN_TALLY] = spoil_tally,
@@ -177,11 +179,11 @@ static void spoil_run(struct output *output, const struct run *run) {
   }
 }
 
-static const uint8_t *at(const struct output *output, uint64_t address) {
+static const uint8_t *at(const struct spoiled *output, uint64_t address) {
   return image_bytes_at(&output->image, address).data;
 }
 
-static void spoil_unwinding(struct output *output, const struct fde *fde, bool is_old) {
+static void spoil_unwinding(struct spoiled *output, const struct fde *fde, bool is_old) {
   // An advance, and then the first change of the CFA's offset.
   if (wants(output, is_old ? "old-unwind-row" : "unwind-row") && fde->program.size > 2 &&
       fde->program.data[1] == 0x0e)
@@ -204,7 +206,7 @@ static void spoil_unwinding(struct output *output, const struct fde *fde, bool i
     flip(output, table.actions.data - 2, 4);
 }
 
-static void spoil_function(struct output *output, const struct mapped_function *function) {
+static void spoil_function(struct spoiled *output, const struct mapped_function *function) {
   for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++) {
     run_vector runs = {0};
     runs_decode(function, piece, &output->arena, &runs, &output->error);
@@ -222,7 +224,7 @@ static void spoil_function(struct output *output, const struct mapped_function *
     add(output, at(output, function->tables + offset), 1, 4);
 }
 
-static void spoil_patch(struct output *output, const struct mapped_patch *patch) {
+static void spoil_patch(struct spoiled *output, const struct mapped_patch *patch) {
   const uint8_t *bytes = at(output, patch->address);
   if (wants(output, "entry") && patch->kind == PATCH_ENTRY)
     add(output, bytes + patch->size - 4, 16, 4);
@@ -231,7 +233,7 @@ static void spoil_patch(struct output *output, const struct mapped_patch *patch)
 }
 
 // Old code comes first in the index, and the copies last.
-static void spoil_sframe(struct output *output) {
+static void spoil_sframe(struct spoiled *output) {
   enum {
     HEADER_SIZE = 28,
     COUNT_FIELD = 8,
@@ -251,13 +253,13 @@ static void spoil_sframe(struct output *output) {
 }
 
 // Ends the last chain one word early, which leaves the last added entry outside it.
-static void spoil_names(struct output *output) {
+static void spoil_names(struct spoiled *output) {
   const struct section *table = image_section_of_type(&output->image, SHT_GNU_HASH);
   if (wants(output, "broken-chain"))
     flip(output, table->bytes.data + table->bytes.size - 2 * sizeof(Elf64_Word), 1);
 }
 
-static void spoil_sections(struct output *output) {
+static void spoil_sections(struct spoiled *output) {
   spoil_sframe(output);
   spoil_names(output);
   vector_each (section, &output->image.sections)
@@ -308,21 +310,19 @@ void __wrap_address_map_write(const struct address_map *map, struct buffer *out)
   arena_release(&arena);
 }
 
-bool __real_container_finish(struct container *, const struct address_map *, int, struct bytes *,
-                             struct error *);
-__typeof__(container_finish) __wrap_container_finish;
+__typeof__(output_write) __real_output_write, __wrap_output_write;
 
-bool __wrap_container_finish(struct container *container, const struct address_map *map,
-                             int descriptor, struct bytes *build_id, struct error *error) {
-  if (!__real_container_finish(container, map, descriptor, build_id, error))
+bool __wrap_output_write(struct output *planned, const struct address_map *map, int descriptor,
+                         struct bytes *build_id, struct error *error) {
+  if (!__real_output_write(planned, map, descriptor, build_id, error))
     return false;
   if (has_linked)
     return true;
   has_linked = true;
-  struct output output = {.map = map,
-                          .fault = getenv("FAULT"),
-                          .descriptor = descriptor,
-                          .sites_to_pass = atol(getenv("SITE"))};
+  struct spoiled output = {.map = map,
+                           .fault = getenv("FAULT"),
+                           .descriptor = descriptor,
+                           .sites_to_pass = atol(getenv("SITE"))};
   if (!image_open(arena_format(&output.arena, "/proc/self/fd/%d", descriptor), &output.image,
                   error) ||
       !frames_read(&output.image, &output.arena, &output.frames, error))

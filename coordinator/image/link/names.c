@@ -6,13 +6,22 @@
 #include <libelf.h>
 
 #include "common/elf/symbols.h"
-#include "common/model/address_map.h"
 #include "common/writer/symbol_table.h"
-#include "coordinator/image/output/layout.h"
+#include "coordinator/image/link/linker.h"
 
 enum {
   HASH_WORD = sizeof(Elf64_Word),
   END_OF_CHAIN = 1,
+};
+
+struct copy_names {
+  struct output *output;
+  VECTOR(Elf64_Sym) entries;
+  // The tables that are extended for them. The last three may be NULL.
+  const struct section *symbols;
+  const struct section *versions;
+  const struct section *gnu_hash;
+  const struct section *hash;
 };
 
 // Old code to which dladdr() gives one name.
@@ -23,22 +32,23 @@ struct span {
 };
 
 struct namer {
-  struct container *container;
+  struct copy_names *names;
+  struct arena *arena;
   struct arena *scratch;
   VECTOR(struct span) spans; // Rising and disjoint.
   uint8_t binding;
 };
 
 // The section that the tag names, if there is one, must be free to move.
-static bool find_table(const struct container *container, int64_t tag, uint32_t type,
+static bool find_table(const struct linker *linker, int64_t tag, uint32_t type,
                        const struct section **table) {
-  const struct image *image = container->image;
+  const struct image *image = linker->job->image;
   uint64_t address;
   if (!image_dynamic_value(image, tag, &address))
     return true;
   const struct section *section = *table = image_section_at(image, address);
   return section && section->header.sh_type == type && section->header.sh_addr == address &&
-         is_free_to_move(container, section);
+         is_free_to_move(linker->output, section);
 }
 
 // Whether the table's last word is that of the last symbol, and ends a chain.
@@ -60,19 +70,18 @@ static bool counts_symbols(struct bytes hash, uint64_t count) {
   return cursor_u32(&cursor) == count && cursor_left(&cursor) == (buckets + count) * HASH_WORD;
 }
 
-// Code that reads its own tables through _DYNAMIC would come upon the added entries. A loader
-// reads its own as it does all others.
-static bool find_tables(const struct container *container, struct copy_names *names) {
-  const struct image *image = container->image;
-  if ((reads_own_tables(image, container->references) && !container->is_interpreter) ||
-      !find_table(container, DT_SYMTAB, SHT_DYNSYM, &names->symbols) ||
-      !find_table(container, DT_VERSYM, SHT_GNU_versym, &names->versions) ||
-      !find_table(container, DT_GNU_HASH, SHT_GNU_HASH, &names->gnu_hash) || !names->symbols ||
+// Code that reads its own tables through _DYNAMIC would come upon the added entries.
+static bool find_tables(const struct linker *linker, struct copy_names *names) {
+  const struct image *image = linker->job->image;
+  if (inspects_own_tables(linker->output) ||
+      !find_table(linker, DT_SYMTAB, SHT_DYNSYM, &names->symbols) ||
+      !find_table(linker, DT_VERSYM, SHT_GNU_versym, &names->versions) ||
+      !find_table(linker, DT_GNU_HASH, SHT_GNU_HASH, &names->gnu_hash) || !names->symbols ||
       names->symbols != image_section_of_type(image, SHT_DYNSYM))
     return false;
   // Given both, glibc reads only the GNU table, and musl counts by the other.
   if (!(names->gnu_hash && is_linked_with_glibc(image)) &&
-      !find_table(container, DT_HASH, SHT_HASH, &names->hash))
+      !find_table(linker, DT_HASH, SHT_HASH, &names->hash))
     return false;
   uint64_t count = names->symbols->bytes.size / sizeof(Elf64_Sym);
   return (names->gnu_hash || names->hash) &&
@@ -122,7 +131,7 @@ static const struct span *span_from(const struct namer *namer, uint64_t address)
 // index of the piece's first entry.
 static void name_range(struct namer *namer, const struct span *span, uint64_t address,
                        uint64_t size, size_t first) {
-  struct copy_names *names = &namer->container->names;
+  struct copy_names *names = namer->names;
   Elf64_Sym old;
   memcpy(&old, names->symbols->bytes.data + span->symbol * sizeof old, sizeof old);
   if (names->entries.count > first) {
@@ -132,7 +141,7 @@ static void name_range(struct namer *namer, const struct span *span, uint64_t ad
       return;
     }
   }
-  vector_push(namer->container->arena, &names->entries,
+  vector_push(namer->arena, &names->entries,
               {.st_name = old.st_name,
                .st_info = (unsigned char)ELF64_ST_INFO(namer->binding, STT_NOTYPE),
                .st_value = address,
@@ -156,7 +165,7 @@ static void name_piece(struct namer *namer, const struct mapped_function *functi
                        enum piece piece) {
   const struct span *span = span_from(namer, function->original);
   uint64_t end = function->original + function->original_size;
-  size_t first = namer->container->names.entries.count;
+  size_t first = namer->names->entries.count;
   if (!function->pieces[piece].size || !span || span->start >= end)
     return;
   if (span->start <= function->original && span->end >= end) {
@@ -167,71 +176,91 @@ static void name_piece(struct namer *namer, const struct mapped_function *functi
     name_run(namer, &reader.run, first);
 }
 
-static void extend(struct container *container, const struct section *table, size_t entry_size) {
-  if (table)
-    room_evict(&container->room, table, container->arena)->extension =
-        container->names.entries.count * entry_size;
-}
-
-bool names_plan(struct container *container, const struct address_map *map, struct error *error) {
-  struct copy_names *names = &container->names;
+// Leaves `names` without tables if there is nothing to add to them.
+static bool list_names(const struct linker *linker, struct copy_names *names, struct arena *arena,
+                       struct error *error) {
+  const struct image *image = linker->job->image;
   struct arena scratch = {0};
   symbol_vector symbols = {0};
-  bool sound = !find_tables(container, names) ||
-               image_symbols(container->image, SHT_DYNSYM, &scratch, &symbols, error);
+  bool sound =
+      !find_tables(linker, names) || image_symbols(image, SHT_DYNSYM, &scratch, &symbols, error);
   // Only glibc's walk of the GNU table accepts local symbols.
-  bool may_be_local = !names->hash && is_linked_with_glibc(container->image);
-  struct namer namer = {container, &scratch, .binding = may_be_local ? STB_LOCAL : STB_WEAK};
+  bool may_be_local = !names->hash && is_linked_with_glibc(image);
+  struct namer namer = {names, arena, &scratch, .binding = may_be_local ? STB_LOCAL : STB_WEAK};
   symbol_vector named = list_named_ranges(&symbols, &scratch);
   list_spans(&namer, &named);
-  vector_each (function, &map->functions)
+  vector_each (function, &linker->linked->map.functions)
     for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++)
       name_piece(&namer, function, piece);
   arena_release(&scratch);
   if (!names->entries.count)
     *names = (struct copy_names){0};
-  extend(container, names->symbols, sizeof(Elf64_Sym));
-  extend(container, names->versions, sizeof(Elf64_Versym));
-  extend(container, names->gnu_hash, HASH_WORD);
-  extend(container, names->hash, HASH_WORD);
   return sound;
 }
 
-static uint64_t new_offset_of(const struct container *container, const struct section *table) {
-  return room_move_of(&container->room, table->header.sh_addr)->to.offset;
+// Sections get their numbers only once all are planned.
+static bool write_names(const struct chunk *chunk, int file, struct error *error) {
+  struct copy_names *names = chunk->context;
+  vector_each (entry, &names->entries)
+    entry->st_shndx = code_section_at(output_sections(names->output), entry->st_value);
+  return file_write_at(file, chunk->offset,
+                       (struct bytes){(uint8_t *)names->entries.items, chunk->size}, error);
 }
 
-static bool extend_last_chain(const struct container *container, int output, struct error *error) {
-  const struct copy_names *names = &container->names;
-  struct bytes strings = container->image->sections.items[names->symbols->header.sh_link].bytes;
-  size_t last = names->gnu_hash->bytes.size - HASH_WORD;
-  struct buffer words = {.arena = container->arena};
-  buffer_integer(&words, load_le(names->gnu_hash->bytes.data + last, HASH_WORD) ^ END_OF_CHAIN,
-                 HASH_WORD);
+bool plan_names(struct linker *linker, struct chunk *chunk, struct error *error) {
+  struct copy_names *names = linker->names = arena_new(linker->arena, struct copy_names);
+  if (!list_names(linker, names, &linker->contents, error))
+    return false;
+  names->output = linker->output;
+  chunk->follows = names->symbols;
+  chunk->size = names->entries.count * sizeof(Elf64_Sym);
+  chunk->write = write_names;
+  chunk->context = names;
+  return true;
+}
+
+// They are all zeros.
+bool plan_versions_of_names(struct linker *linker, struct chunk *chunk, struct error *error) {
+  (void)error;
+  chunk->follows = linker->names->versions;
+  if (chunk->follows)
+    chunk->size = linker->names->entries.count * sizeof(Elf64_Versym);
+  return true;
+}
+
+// Lets the chunk replace a hash table by a copy that has a zero word more for each name.
+static uint8_t *lengthen(struct linker *linker, const struct section *table, struct chunk *chunk) {
+  size_t size = table->bytes.size + linker->names->entries.count * HASH_WORD;
+  uint8_t *words = arena_array(&linker->contents, size, 1);
+  chunk->replaces = table;
+  chunk->bytes = (struct bytes){words, size};
+  return memcpy(words, table->bytes.data, table->bytes.size);
+}
+
+bool plan_gnu_hash(struct linker *linker, struct chunk *chunk, struct error *error) {
+  (void)error;
+  const struct copy_names *names = linker->names;
+  if (!names->gnu_hash)
+    return true;
+  struct bytes strings = linker->job->image->sections.items[names->symbols->header.sh_link].bytes;
+  uint8_t *last =
+      lengthen(linker, names->gnu_hash, chunk) + names->gnu_hash->bytes.size - HASH_WORD;
   vector_each (entry, &names->entries) {
     uint32_t wrong =
         ~(uint32_t)elf_gnu_hash(entry->st_name ? string_at(strings, entry->st_name) : "");
-    buffer_integer(&words, wrong & ~(uint32_t)END_OF_CHAIN, HASH_WORD);
+    *last ^= END_OF_CHAIN;
+    last += HASH_WORD;
+    store_le(last, wrong | END_OF_CHAIN, HASH_WORD);
   }
-  words.data[words.size - HASH_WORD] |= END_OF_CHAIN;
-  return file_write_at(output, new_offset_of(container, names->gnu_hash) + last,
-                       buffer_bytes(&words), error);
+  return true;
 }
 
-// The added versions and the added links of DT_HASH are zeros, as the file has them already.
-bool names_write(struct container *container, int output, struct error *error) {
-  struct copy_names *names = &container->names;
-  if (!names->entries.count)
-    return true;
-  vector_each (entry, &names->entries)
-    entry->st_shndx = code_section_at(&container->sections, entry->st_value);
-  size_t old_size = names->symbols->bytes.size;
-  Elf64_Word count = (Elf64_Word)(old_size / sizeof(Elf64_Sym) + names->entries.count);
-  struct bytes entries = {(uint8_t *)names->entries.items,
-                          names->entries.count * sizeof(Elf64_Sym)};
-  return file_write_at(output, new_offset_of(container, names->symbols) + old_size, entries,
-                       error) &&
-         (!names->gnu_hash || extend_last_chain(container, output, error)) &&
-         (!names->hash || file_write_at(output, new_offset_of(container, names->hash) + HASH_WORD,
-                                        (struct bytes){(uint8_t *)&count, sizeof count}, error));
+// Its second word counts the symbols.
+bool plan_hash(struct linker *linker, struct chunk *chunk, struct error *error) {
+  (void)error;
+  const struct copy_names *names = linker->names;
+  if (names->hash)
+    store_le(lengthen(linker, names->hash, chunk) + HASH_WORD,
+             names->symbols->bytes.size / sizeof(Elf64_Sym) + names->entries.count, HASH_WORD);
+  return true;
 }

@@ -1,4 +1,4 @@
-// Uses what the container moves: program headers, dynamic symbols, unwind tables and a large .bss.
+// Uses what an output moves: program headers, dynamic symbols, unwind tables and a large .bss.
 #include <execinfo.h>
 #include <link.h>
 #include <stdio.h>

@@ -1,0 +1,73 @@
+// The chunks that an output may have, in the order of their addresses. A row holds what is the same
+// in every output, and its planner sets the rest. schemas/output.md describes each.
+#include "common/unwind/sframe.h"
+#include "coordinator/image/link/linker.h"
+
+struct chunk_row {
+  chunk_planner *plan;
+  struct chunk chunk;
+  bool (*is_wanted)(const struct linker *linker); // NULL if any output may have it.
+};
+
+static bool is_counting(const struct linker *linker) {
+  return linker->job->recipe->adds_counters;
+}
+
+// These give addresses to the copies, and to all that they refer to.
+static const struct chunk_row copy_rows[] = {
+    {plan_hot_text, .chunk = {".bfarm.text.hot", .alignment = 64, .access = PF_X}},
+    {plan_cold_text, .chunk = {".bfarm.text.cold", .alignment = 64, .access = PF_X}},
+    {plan_runtime, .chunk = {RUNTIME_TEXT_SECTION, .alignment = 16, .access = PF_X}, is_counting},
+    {plan_counters, .chunk = {".bfarm.counters", .alignment = 8, .access = PF_W}, is_counting},
+    {plan_jump_tables, .chunk = {".bfarm.tables", .alignment = 8}},
+    {plan_exception_tables, .chunk = {".bfarm.exceptions", .alignment = 8}},
+    {0},
+};
+
+// These may depend on those addresses, and on the patches to old code.
+static const struct chunk_row description_rows[] = {
+    {plan_eh_frame, .chunk = {".eh_frame", .alignment = 8}},
+    {plan_eh_frame_hdr, .chunk = {".eh_frame_hdr", .alignment = 4, .segment_type = PT_GNU_EH_FRAME,
+                                  .needs_segment = true}},
+    {plan_sframe, .chunk = {SFRAME_SECTION, .alignment = 8, .segment_type = SFRAME_SEGMENT_TYPE}},
+    {plan_counts_front, .chunk = {".bfarm.counts", .alignment = 8}, is_counting},
+    {plan_address_map, .chunk = {ADDRESS_MAP_SECTION, .alignment = 8}},
+    // The loader's tables keep their order in the input.
+    {plan_names, .chunk = {".bfarm.names", .alignment = 1}},
+    {plan_versions_of_names, .chunk = {".bfarm.names.versions", .alignment = 1}},
+    {plan_gnu_hash, .chunk = {".gnu.hash"}},
+    {plan_hash, .chunk = {".hash"}},
+    {0},
+};
+
+static bool is_wanted(const struct linker *linker, const struct chunk_row *row) {
+  return !row->is_wanted || row->is_wanted(linker);
+}
+
+chunk_vector expected_chunks(const struct linker *linker) {
+  static const struct chunk_row *const tables[] = {copy_rows, description_rows};
+  chunk_vector chunks = {0};
+  for (size_t i = 0; i < COUNT_OF(tables); i++)
+    for (const struct chunk_row *row = tables[i]; row->plan; row++)
+      if (is_wanted(linker, row))
+        vector_push(linker->arena, &chunks, row->chunk);
+  return chunks;
+}
+
+static bool add_chunks(struct linker *linker, const struct chunk_row *rows, struct error *error) {
+  for (const struct chunk_row *row = rows; row->plan; row++) {
+    struct chunk chunk = row->chunk;
+    if (is_wanted(linker, row) && !row->plan(linker, &chunk, error))
+      return false;
+    output_add(linker->output, chunk);
+  }
+  return true;
+}
+
+bool place_copies(struct linker *linker, struct error *error) {
+  return add_chunks(linker, copy_rows, error);
+}
+
+bool describe_copies(struct linker *linker, struct error *error) {
+  return add_chunks(linker, description_rows, error);
+}

@@ -1,0 +1,88 @@
+// The ELF file around the new code. The input's bytes keep their addresses, and all that is added
+// or replaced is a chunk. Chunks are planned one after another, and then the file is written once.
+// schemas/output.md lists every difference between an input and its output.
+#pragma once
+
+#include "common/model/address_map.h"
+#include "common/model/survey.h"
+#include "common/writer/section_table.h"
+
+// A piece of the output that is loaded. It becomes a section, and neighbours with the same access
+// share a segment.
+struct chunk {
+  const char *name; // A section of the input that has this name stays, renamed .bfarm.old*.
+  uint32_t type;    // Zero for SHT_PROGBITS.
+  uint32_t access;  // PF_X, PF_W, or zero to be only read.
+  uint64_t alignment;
+
+  // The content: bytes, or `size` of them that `write` puts at `offset` once all has its address.
+  // With neither it is zeros, or what the input has in the place that the chunk replaces.
+  struct bytes bytes;
+  uint64_t size;
+  bool (*write)(const struct chunk *chunk, int file, struct error *error);
+  void *context;
+
+  // A chunk may be tied to one of the loader's tables for which is_free_to_move() holds. It then
+  // goes after all others, at an address that is known only when it is written.
+  const struct section *replaces; // It takes over the section's header, and the tags that name it.
+  const struct section *follows;  // It lies directly after that table, which moves for this.
+
+  // What is to point to it. Each may be zero.
+  uint32_t segment_type; // The input's program headers of this type...
+  bool needs_segment;    // ...and a new one, if it has none.
+  int64_t tag;           // An entry of the dynamic section, which is added if need be.
+  bool is_entry;         // e_entry
+
+  // Set by the output.
+  uint64_t address;
+  uint64_t offset;
+};
+typedef VECTOR(struct chunk) chunk_vector;
+
+struct output;
+
+// Makes room for the program headers that the `expected` chunks need. The survey's `references` say
+// what must not move. Fails, with a reason for refusing the image, if there is no room.
+struct output *output_new(const struct image *image, const reference_vector *references,
+                          const chunk_vector *expected, struct arena *arena, struct error *error);
+
+// The address that the chunk gets if it is added next. Its size and content may depend on that.
+uint64_t output_next_address(const struct output *output, const struct chunk *chunk);
+// An empty chunk is left out.
+void output_add(struct output *output, struct chunk chunk);
+
+// Replaces bytes of the input's code.
+void output_patch(struct output *output, uint64_t address, struct bytes bytes);
+
+// Copies the input's loaded bytes. Another thread may go on planning meanwhile.
+bool output_copy_input(const struct output *output, int file, struct error *error);
+
+// Writes all the rest: chunks, patches, headers, symbols for the copies in `map`, and a build-id.
+bool output_write(struct output *output, const struct address_map *map, int file,
+                  struct bytes *build_id, struct error *error);
+
+// The output's sections, from when chunks are written.
+struct section_table *output_sections(struct output *output);
+
+// Whether the section is a table that only headers and tags lead to.
+bool is_free_to_move(const struct output *output, const struct section *table);
+// Whether the image's code finds its own tables through _DYNAMIC. A dynamic loader does not count,
+// since it reads its own as it does all others.
+bool inspects_own_tables(const struct output *output);
+bool is_linked_with_glibc(const struct image *image);
+
+// How a routine gets to run before the image's own code.
+enum start_kind {
+  START_AS_ENTRY,     // In place of e_entry: the stack is as the kernel leaves it.
+  START_AS_INIT,      // As an initializer: a C function, to which glibc passes argc, argv and envp.
+  START_AS_BARE_INIT, // The same, in a library whose loader may pass nothing.
+};
+
+struct start_hook {
+  enum start_kind kind;
+  uint64_t next; // What the routine displaces and must go on to, or zero.
+};
+
+// Makes `routine` such a chunk. Fails, with a reason for refusing the image, if it offers no way.
+bool output_start_with(const struct output *output, struct chunk *routine, struct start_hook *hook,
+                       struct error *error);
