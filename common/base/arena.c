@@ -58,9 +58,21 @@ static void *add_slab(struct arena *arena, void *memory) {
   return attach(arena, slab);
 }
 
+static void lock(const struct arena *arena) {
+  if (arena->lock)
+    pthread_mutex_lock(arena->lock);
+}
+
+static void *unlock(const struct arena *arena, void *result) {
+  if (arena->lock)
+    pthread_mutex_unlock(arena->lock);
+  return result;
+}
+
 static void *allocate(struct arena *arena, size_t size) {
+  lock(arena);
   if (size >= OWN_SLAB_SIZE)
-    return add_slab(arena, malloc(slab_size(size)));
+    return unlock(arena, add_slab(arena, malloc(slab_size(size))));
   size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   if (size > arena->left || !arena->next) {
     arena->next = add_slab(arena, malloc(slab_size(SLAB_SIZE)));
@@ -69,22 +81,24 @@ static void *allocate(struct arena *arena, size_t size) {
   void *memory = arena->next;
   arena->next += size;
   arena->left -= size;
-  return memory;
+  return unlock(arena, memory);
 }
 
 void *arena_array(struct arena *arena, size_t count, size_t size) {
   size_t total = 0;
   if (__builtin_mul_overflow(count, size, &total))
     out_of_memory();
-  if (total >= OWN_SLAB_SIZE)
-    return add_slab(arena, calloc(1, slab_size(total)));
-  return memset(allocate(arena, total), 0, total);
+  if (total < OWN_SLAB_SIZE)
+    return memset(allocate(arena, total), 0, total);
+  lock(arena);
+  return unlock(arena, add_slab(arena, calloc(1, slab_size(total))));
 }
 
 void *arena_grow(struct arena *arena, void *old, size_t old_size, size_t new_size) {
   if (old_size >= OWN_SLAB_SIZE) {
     void *slab = (char *)old - offsetof(struct arena_slab, data);
-    return attach(arena, checked(realloc(slab, slab_size(new_size))));
+    lock(arena);
+    return unlock(arena, attach(arena, checked(realloc(slab, slab_size(new_size)))));
   }
   void *memory = allocate(arena, new_size);
   return old_size ? memcpy(memory, old, old_size) : memory;
@@ -118,5 +132,5 @@ void arena_release(struct arena *arena) {
     arena->slabs = slab->next;
     free(slab);
   }
-  *arena = (struct arena){0};
+  *arena = (struct arena){.lock = arena->lock};
 }

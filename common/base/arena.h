@@ -1,14 +1,17 @@
 // Arenas own nearly all of bfarm's memory: one per function, per image and per batch.
-// A zeroed struct arena is empty and ready. An arena belongs to one thread at a time.
+// A zeroed struct arena is empty and ready. An arena belongs to one thread at a time, unless it has
+// a lock.
 // Running out of memory ends the process with a message, so no call here returns NULL.
 #pragma once
 
+#include <pthread.h>
 #include <stddef.h>
 
 struct arena {
   struct arena_slab *slabs;
   char *next;
   size_t left;
+  pthread_mutex_t *lock; // With one, any thread may allocate.
 };
 
 // Zeroed room for `count` objects, aligned for any type.

@@ -62,6 +62,7 @@ extern const struct switch_info switch_infos[SWITCH_COUNT];
 
 typedef uint64_t switch_set; // One bit for each.
 #define SWITCH_BIT(constant) ((switch_set)1 << SWITCH_##constant)
+#define EVERY_SWITCH (~(switch_set)0)
 
 switch_set default_switches(void);
 

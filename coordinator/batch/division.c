@@ -4,6 +4,7 @@
 
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/files/version.h"
 #include "coordinator/profile/load.h"
 #include "coordinator/text/json.h"
 

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "coordinator/batch/find.h"
+#include "coordinator/source/find.h"
 #include "coordinator/store/part.h"
 
 struct part_record {

@@ -7,10 +7,11 @@
 #include "coordinator/batch/settings.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/profile/find.h"
 #include "coordinator/report/merge.h"
 #include "coordinator/report/summary.h"
 #include "coordinator/trial/kept.h"
-#include "coordinator/trial/training.h"
+#include "coordinator/trial/train.h"
 
 #define MERGED_HEADER "bfarm merged parts 1\n"
 
@@ -89,7 +90,7 @@ static bool check_receipt(struct merge *merge, const char *name) {
   const struct receipt *receipt = ledger_receipt(&site->ledger, name);
   if (!receipt)
     return fail(&merge->error, "another run has replaced its outputs");
-  if (site_input_state(site, receipt, receipt->source) == INPUT_CHANGED)
+  if (site_input_state(site, receipt, receipt->source) == FILE_CHANGED)
     return fail(&merge->error, "the input %s has changed", receipt->source);
   vector_each (file, &receipt->files) {
     bool holds;
@@ -197,8 +198,7 @@ static bool judge_profiles(struct merge *merge) {
   }
   batch->sweep.spare_all = none_match;
   text_vector warnings = describe_unmatched(&whole->unmatched, &batch->arena);
-  vector_each (warning, &warnings)
-    batch_warn(batch, *warning);
+  batch_warn_of_each(batch, &warnings);
   return true;
 }
 
@@ -220,7 +220,7 @@ static bool write_report(struct merge *merge) {
       !mark_replace(&report_mark, batch->manifest->report,
                     report_finish(&report, merge->merger.head), &merge->error))
     return false;
-  batch_say(batch, SEVERITY_SUMMARY, "%s", describe_totals(&report, &batch->arena));
+  say(&batch->messenger, SEVERITY_SUMMARY, "%s", describe_totals(&report, &batch->arena));
   return true;
 }
 
@@ -231,10 +231,10 @@ static enum batch_status run_steps(struct merge *merge) {
   for (size_t i = 0; i < COUNT_OF(steps); i++) {
     if (steps[i](merge))
       continue;
-    batch_say(batch, SEVERITY_ERROR, "%s", merge->error.text);
+    say(&batch->messenger, SEVERITY_ERROR, "%s", merge->error.text);
     withdraw_outdated(batch);
     if (merge->withheld && !write_report(merge))
-      batch_say(batch, SEVERITY_ERROR, "%s", merge->error.text);
+      say(&batch->messenger, SEVERITY_ERROR, "%s", merge->error.text);
     return merge->failure;
   }
   return merge->merger.any_failed ? BATCH_FAILED : BATCH_DONE;
@@ -242,17 +242,11 @@ static enum batch_status run_steps(struct merge *merge) {
 
 enum batch_status batch_merge(const struct manifest *manifest, uint64_t part_count,
                               struct observer observer) {
-  struct merge merge = {
-      .batch = {.request = {.manifest = manifest, .observer = observer, .part = {1, 1}},
-                .manifest = manifest,
-                .lock = PTHREAD_MUTEX_INITIALIZER},
-      .count = part_count,
-      .failure = BATCH_FAILED,
-  };
+  struct merge merge = {.count = part_count, .failure = BATCH_FAILED};
+  batch_open(&merge.batch, &(struct batch_request){manifest, .observer = observer});
   merge.merger.arena = merge.merged.arena = &merge.batch.arena;
   enum batch_status status = run_steps(&merge);
   merger_free(&merge.merger);
-  site_close(&merge.batch.site);
-  arena_release(&merge.batch.arena);
+  batch_close(&merge.batch);
   return status;
 }

@@ -10,39 +10,35 @@ enum {
 
 bool take_turn(struct batch *batch, struct error *error) {
   struct site *site = &batch->site;
-  if (!site_open(site, batch->manifest, batch->request.part, error))
+  if (!site_open(site, batch->manifest, batch->part, error))
     return false;
   for (bool first = true; !turns_try_start(&site->turns); first = false) {
-    if (batch_cancelled(batch))
+    if (is_cancelled(&batch->messenger))
       return fail(error, "cancelled");
     if (first)
-      batch_say(batch, SEVERITY_DETAIL, "waiting for another run that writes to %s",
-                batch->manifest->output);
+      say(&batch->messenger, SEVERITY_DETAIL, "waiting for another run that writes to %s",
+          batch->manifest->output);
     uv_sleep(LOCK_RETRY_MILLISECONDS);
   }
   batch->has_turn = site_read(site, error);
   return batch->has_turn;
 }
 
-bool batch_publish(struct batch *batch, const struct publication *publication,
-                   struct error *error) {
+bool publish_item(struct batch *batch, struct item *item, const struct publication *publication,
+                  struct error *error) {
   struct arena arena = {0};
   const char *receipt = NULL;
-  bool done = publish(&batch->site, publication, &arena, &receipt, error);
-  pthread_mutex_lock(&batch->lock);
-  if (receipt)
-    vector_push(&batch->arena, done ? &batch->sweep.current : &batch->sweep.spared,
-                arena_text(&batch->arena, receipt));
-  pthread_mutex_unlock(&batch->lock);
+  item->is_published = publish(&batch->site, publication, &arena, &receipt, error);
+  item->receipt = receipt ? arena_text(&batch->arena, receipt) : NULL;
   arena_release(&arena);
-  return done;
+  return item->is_published;
 }
 
 // An image that a check has rejected is not among these: its earlier output is no better.
 static bool had_bad_luck(const struct item *item) {
   const struct outcome *outcome = &item->outcome;
   if (outcome->status == STATUS_FAILED)
-    return !item->failed_check;
+    return !(item->candidate && item->candidate->failed_check);
   if (outcome->status == STATUS_UNCHANGED && outcome->result)
     vector_each (skip, &outcome->result->skipped)
       if (skip->reason == SKIP_WORKER_CRASH)
@@ -56,16 +52,12 @@ struct failures {
 };
 
 static void list_failure(struct batch *batch, const struct item *item, struct failures *failures) {
-  const struct input *input = &item->input;
+  const struct input *input = item->input;
   if (!had_bad_luck(item))
     return;
   // The search may have missed any image on the way through there.
   if (input->is_mishap || !strcmp(input->path, "."))
     batch->sweep.spare_all = true;
-  if (item->outcome.package) {
-    vector_push(&batch->arena, &failures->inputs, item->outcome.package);
-    return;
-  }
   vector_push(&batch->arena, &failures->inputs, input->path);
   vector_append(&batch->arena, &failures->inputs, input->hard_links.items, input->hard_links.count);
   if (!input->status.st_mode)
@@ -84,7 +76,7 @@ static bool lies_under_any(const text_vector *paths, const char *path) {
 static bool names_failed_input(const struct site *site, const struct receipt *receipt,
                                const char *name, const struct failures *failures) {
   return lies_under_any(&failures->inputs, name) &&
-         site_input_state(site, receipt, name) != INPUT_CHANGED;
+         site_input_state(site, receipt, name) != FILE_CHANGED;
 }
 
 static bool is_affected(const struct batch *batch, const struct receipt *receipt,
@@ -97,15 +89,13 @@ static bool is_affected(const struct batch *batch, const struct receipt *receipt
       return true;
   // The manifest may name a closed folder by way of a link.
   return failures->places.count &&
-         site_input_state(&batch->site, receipt, receipt->source) == INPUT_HIDDEN;
+         site_input_state(&batch->site, receipt, receipt->source) == FILE_HIDDEN;
 }
 
 void spare_failures(struct batch *batch) {
   struct failures failures = {0};
-  vector_each (item, &batch->images)
-    list_failure(batch, item, &failures);
-  vector_each (package, &batch->packages)
-    list_failure(batch, &package->item, &failures);
+  vector_each (item, &batch->items)
+    list_failure(batch, *item, &failures);
   texts_sort(&failures.inputs);
   texts_sort(&failures.places);
   vector_each (receipt, &batch->site.ledger.receipts)
@@ -116,13 +106,17 @@ void spare_failures(struct batch *batch) {
 bool withdraw_outputs(struct batch *batch, struct error *error) {
   struct sweep *sweep = &batch->sweep;
   batch->has_swept = true;
+  vector_each (item, &batch->items)
+    if ((*item)->receipt)
+      vector_push(&batch->arena, (*item)->is_published ? &sweep->current : &sweep->spared,
+                  (*item)->receipt);
   bool done = sweep_outputs(&batch->site, sweep, &batch->arena, error);
   vector_each (path, &sweep->changed)
-    batch_say(batch, SEVERITY_WARNING,
-              "%s no longer applies, but stays, since it has changed since bfarm wrote it", *path);
+    say(&batch->messenger, SEVERITY_WARNING,
+        "%s no longer applies, but stays, since it has changed since bfarm wrote it", *path);
   if (sweep->removed)
-    batch_say(batch, SEVERITY_SUMMARY, "removed %zu earlier output%s", sweep->removed,
-              sweep->removed == 1 ? " that no longer applies" : "s that no longer apply");
+    say(&batch->messenger, SEVERITY_SUMMARY, "removed %zu earlier output%s", sweep->removed,
+        sweep->removed == 1 ? " that no longer applies" : "s that no longer apply");
   return done;
 }
 
@@ -130,5 +124,5 @@ void withdraw_outdated(struct batch *batch) {
   struct error error;
   batch->sweep.spare_all = true;
   if (batch->has_turn && !batch->has_swept && !withdraw_outputs(batch, &error))
-    batch_say(batch, SEVERITY_ERROR, "%s", error.text);
+    say(&batch->messenger, SEVERITY_ERROR, "%s", error.text);
 }

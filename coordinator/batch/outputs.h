@@ -2,13 +2,13 @@
 #pragma once
 
 #include "coordinator/batch/state.h"
-#include "coordinator/store/publisher.h"
 
 // Opens the site, waits for other runs that write there, and reads the receipts.
 bool take_turn(struct batch *batch, struct error *error);
 
 // Any thread may call.
-bool batch_publish(struct batch *batch, const struct publication *publication, struct error *error);
+bool publish_item(struct batch *batch, struct item *item, const struct publication *publication,
+                  struct error *error);
 
 // Marks the earlier outputs of whatever failed tonight to be spared.
 void spare_failures(struct batch *batch);

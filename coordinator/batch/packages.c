@@ -1,228 +1,221 @@
 #include "coordinator/batch/packages.h"
 
-#include <string.h>
 #include <unistd.h>
 
-#include "coordinator/batch/key.h"
+#include "coordinator/batch/images.h"
 #include "coordinator/batch/outputs.h"
-#include "coordinator/batch/process.h"
-#include "coordinator/batch/schedule.h"
 #include "coordinator/batch/settings.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
-#include "coordinator/manifest/version_suffix.h"
+#include "coordinator/image/schedule.h"
+#include "coordinator/source/package/extract.h"
 #include "coordinator/store/attributes.h"
+#include "coordinator/trial/kinds.h"
 
 enum {
   COMPRESSOR_MEMORY = 64 << 20,
 };
 
-static struct package *package_at(void *batch, size_t task) {
-  return &((struct batch *)batch)->packages.items[task];
+struct package {
+  struct item item;
+  const char *file; // Absolute.
+  struct file_version version;
+  struct extraction extraction;
+  // For each image of the contents:
+  VECTOR(text_vector) installed;
+  item_list members;
+};
+
+void add_package(struct batch *batch, const struct input *input) {
+  struct package *package = arena_new(&batch->arena, struct package);
+  package->item = (struct item){input, .outcome.path = input->path};
+  package->file = path_join(&batch->arena, batch->manifest->root, input->path);
+  vector_push(&batch->arena, &batch->items, &package->item);
+  vector_push(&batch->arena, &batch->packages, package);
 }
 
-static uint64_t package_memory(void *batch, size_t task) {
-  return COMPRESSOR_MEMORY + (uint64_t)package_at(batch, task)->item.input.status.st_size;
+static void for_each_package(struct batch *batch, const char *step,
+                             void (*visit)(void *batch, size_t index)) {
+  struct schedule schedule = {step, visit, .context = batch};
+  vector_each (package, &batch->packages) {
+    const struct input *input = (*package)->item.input;
+    schedule_add(&schedule, input->path, COMPRESSOR_MEMORY + (uint64_t)input->status.st_size,
+                 &batch->arena);
+  }
+  schedule_run(&batch->workshop, &schedule);
 }
 
-static const char *package_name(void *batch, size_t task) {
-  return package_at(batch, task)->item.input.path;
-}
-
-// Commands can try a member's output only in place of the same file, installed in the root.
+// Commands can try a member's variant only in place of the same file, installed in the root.
 static void find_installed(struct batch *batch, const char *path, const char *unpacked,
                            struct arena *scratch, text_vector *installed) {
   const struct manifest *manifest = batch->manifest;
   struct resolution found;
   struct digest digests[2];
   struct error ignored;
-  if ((manifest->train.count || manifest->check.count) &&
+  if ((has_trials(manifest, BEFORE_REWRITING) || has_trials(manifest, BEFORE_PUBLISHING)) &&
       path_resolve(scratch, manifest->root, path, &found) && S_ISREG(found.status.st_mode) &&
       file_digest_at(unpacked, &digests[0], &ignored) &&
       file_digest_at(path_join(scratch, manifest->root, found.path), &digests[1], &ignored) &&
       digest_equal(digests[0], digests[1]))
-    vector_push(scratch, installed, found.path);
+    vector_push(&batch->arena, installed, arena_text(&batch->arena, found.path));
 }
 
-static text_vector keep_texts(struct arena *arena, const text_vector *texts) {
-  text_vector kept = {0};
-  vector_each (text, texts)
-    vector_push(arena, &kept, arena_text(arena, *text));
-  return kept;
-}
-
-static void add_member(struct batch *batch, struct package *package, const struct deb_image *image,
-                       const char *tree, struct arena *scratch) {
-  const char *unpacked = path_join(scratch, tree, image->path);
-  text_vector installed = {0};
-  find_installed(batch, image->path, unpacked, scratch, &installed);
-  vector_each (name, &image->hard_links)
-    find_installed(batch, *name, unpacked, scratch, &installed);
-
-  pthread_mutex_lock(&batch->lock);
-  struct arena *arena = &batch->arena;
-  struct deb_image kept = {.path = arena_text(arena, image->path),
-                           .hard_links = keep_texts(arena, &image->hard_links),
-                           .size = image->size};
-  vector_push(arena, &package->contents.images, kept);
-  const char *owner = package->item.input.path;
-  struct item member = {
-      .input = {.path = kept.path,
-                .hard_links = kept.hard_links,
-                .status.st_size = (off_t)kept.size},
-      .root = tree,
-      .package_version = &package->item.version,
-      .installed = keep_texts(arena, &installed),
-      .outcome = {.path = path_join(arena, owner, kept.path), .package = owner},
-  };
-  vector_push(arena, &package->unpacked, member);
-  pthread_mutex_unlock(&batch->lock);
-}
-
-static bool note_version(struct item *item, struct arena *scratch, struct error *error) {
-  const char *path = path_join(scratch, item->root, item->input.path);
-  if (!file_digest_at(path, &item->key, error))
+static bool unpack(struct batch *batch, struct package *package, struct arena *scratch,
+                   struct error *error) {
+  const struct input *input = package->item.input;
+  const char *tree =
+      path_join(&batch->arena, batch->workshop.workspace.files, unique_name(scratch, "package-"));
+  struct extraction extraction = {tree, .arena = &batch->arena};
+  struct digest digest;
+  if (!file_digest_at(package->file, &digest, error) ||
+      !file_version_of(package->file, &input->status, digest, &package->version, error) ||
+      !input->format->list(package->file, &extraction, error))
     return false;
-  item->version = input_version_of(path, &item->input.status, item->key);
+  package->extraction = extraction;
+  vector_each (image, &extraction.contents.images) {
+    const char *unpacked = path_join(scratch, tree, image->path);
+    text_vector installed = {0};
+    find_installed(batch, image->path, unpacked, scratch, &installed);
+    vector_each (name, &image->hard_links)
+      find_installed(batch, *name, unpacked, scratch, &installed);
+    vector_push(&batch->arena, &package->installed, installed);
+  }
   return true;
 }
 
-static void unpack_one(void *context, size_t task) {
+static void unpack_one(void *context, size_t index) {
   struct batch *batch = context;
-  struct package *package = package_at(batch, task);
+  struct package *package = batch->packages.items[index];
   struct item *item = &package->item;
   struct arena scratch = {0};
-  const char *tree = batch_keep_text(
-      batch, path_join(&scratch, batch->workspace.files, unique_name(&scratch, "package-")));
-  struct deb_contents contents;
   struct error error;
-  if (settings_for(batch->manifest, &item->input, &scratch).exclude) {
-    item_settle(batch, item, STATUS_UNCHANGED, EXCLUDED_REASON);
-  } else if (!note_version(item, &scratch, &error) ||
-             !deb_unpack(path_join(&scratch, item->root, item->input.path), tree, &scratch,
-                         &contents, &error)) {
-    item_settle(batch, item, STATUS_FAILED, error.text);
-  } else {
-    item_settle(batch, item, STATUS_UNCHANGED, "none of its files was rewritten");
-    package->contents.version = batch_keep_text(batch, contents.version);
-    vector_each (image, &contents.images)
-      add_member(batch, package, image, tree, &scratch);
-  }
+  if (settings_for(batch->manifest, item->input, &scratch).exclude)
+    outcome_overrule(&item->outcome, STATUS_UNCHANGED, EXCLUDED_REASON);
+  else if (unpack(batch, package, &scratch, &error))
+    outcome_overrule(&item->outcome, STATUS_UNCHANGED, "none of its files was rewritten");
+  else
+    item_fail(batch, item, error.text);
   arena_release(&scratch);
 }
 
-void unpack_packages(struct batch *batch) {
-  schedule_run(batch, &(struct schedule){"unpacking", batch->packages.count, batch, package_memory,
-                                         package_name, unpack_one});
-  vector_each (package, &batch->packages) {
-    package->first_member = batch->images.count;
-    vector_append(&batch->arena, &batch->images, package->unpacked.items, package->unpacked.count);
+static void add_members(struct batch *batch, struct package *package) {
+  const struct input *input = package->item.input;
+  for (size_t i = 0; i < package->installed.count; i++) {
+    const struct packed_image *image = &package->extraction.contents.images.items[i];
+    const struct input file = {image->path, image->hard_links,
+                               .status.st_size = (off_t)image->size};
+    struct item *member = add_image(batch, input, package->extraction.tree, &file);
+    member->candidate->name = path_join(&batch->arena, input->path, image->path);
+    member->candidate->installed = package->installed.items[i];
+    member->outcome.package = input->path;
+    member->destination.input = package->version;
+    vector_push(&batch->arena, &package->members, member);
   }
 }
 
-static const char *suffix_for(const struct batch *batch, struct arena *arena) {
-  const struct manifest *manifest = batch->manifest;
-  return arena_format(arena, "%s%s", manifest->version_suffix,
-                      mode_infos[manifest->mode].version_mark);
+void unpack_packages(struct batch *batch) {
+  for_each_package(batch, "unpacking", unpack_one);
+  vector_each (package, &batch->packages)
+    add_members(batch, *package);
 }
 
-static bool stage_package(struct batch *batch, struct package *package, const char *source,
-                          struct arena *arena, struct error *error) {
+static bool rebuild(struct batch *batch, const struct package *package, const char *suffix,
+                    struct arena *arena, const char **staged, struct error *error) {
+  const struct workspace *workspace = &batch->workshop.workspace;
   const char *path = NULL;
-  int scratch = workspace_create(&batch->workspace, arena, &path, error);
+  int scratch = workspace_create(workspace, arena, &path, error);
   if (scratch < 0)
     return false;
   unlink(path);
-  int output = workspace_create(&batch->workspace, arena, &package->item.staged, error);
+  int output = workspace_create(workspace, arena, staged, error);
   text_vector warnings = {0};
-  bool staged =
-      output >= 0 &&
-      deb_repack(source, &package->contents, suffix_for(batch, arena), output, scratch, error) &&
-      copy_attributes(source, output, arena, &warnings, error);
+  bool is_built = output >= 0 &&
+                  package->item.input->format->rebuild(package->file, &package->extraction.contents,
+                                                       suffix, output, scratch, error) &&
+                  copy_attributes(package->file, output, arena, &warnings, error);
   if (output >= 0)
     close(output);
   close(scratch);
-  return staged;
+  return is_built;
 }
 
-// Aims the package at its members' outputs. False if there are none.
-static bool gather_members(struct batch *batch, struct package *package, struct buffer *key) {
-  for (size_t i = 0; i < package->contents.images.count; i++) {
-    const struct item *member = &batch->images.items[package->first_member + i];
-    package->contents.images.items[i].replacement = member->staged;
-    // A crashed worker changes the functions, but not the key.
-    if (member->staged) {
-      buffer_append(key, &member->key, sizeof member->key);
-      buffer_uleb(key, member->outcome.result->rewritten.count);
-    }
+// Aims the package at its members' variants, and adds those to `key`. False if there are none.
+static bool gather_members(struct package *package, struct buffer *key) {
+  for (size_t i = 0; i < package->members.count; i++) {
+    const struct item *member = package->members.items[i];
+    if (member->outcome.status != STATUS_REWRITTEN)
+      continue;
+    const struct variant *variant = member->candidate->variant;
+    package->extraction.contents.images.items[i].replacement = variant->file;
+    buffer_append(key, &variant->content, sizeof variant->content);
   }
   return key->size;
 }
 
 // Whether a member has no output tonight, though it may have had a good one before.
-static bool lacks_member_by_chance(const struct batch *batch, const struct package *package) {
+static bool lacks_member_by_chance(const struct package *package) {
   bool lacks = false;
-  for (size_t i = 0; i < package->contents.images.count; i++) {
-    const struct item *member = &batch->images.items[package->first_member + i];
-    if (member->failed_check)
+  vector_each (member, &package->members) {
+    const struct candidate *candidate = (*member)->candidate;
+    if (candidate->failed_check)
       return false;
-    lacks |= member->outcome.status == STATUS_FAILED && !member->is_damaged;
+    lacks |= (*member)->outcome.status == STATUS_FAILED &&
+             !(candidate->variant && candidate->variant->is_damaged);
   }
   return lacks;
 }
 
 static bool publish_package(struct batch *batch, struct package *package, struct buffer *key,
                             struct error *error) {
+  const struct manifest *manifest = batch->manifest;
   struct item *item = &package->item;
-  struct arena *arena = key->arena;
-  const char *suffix = suffix_for(batch, arena);
-  const char *source = path_join(arena, item->root, item->input.path);
-  buffer_append(key, &item->key, sizeof item->key);
+  const char *suffix = arena_format(key->arena, "%s%s", manifest->version_suffix,
+                                    mode_infos[manifest->mode].version_mark);
+  struct package_release release = item->input->format->name_release(
+      item->input->path, &package->extraction.contents, suffix, &batch->arena);
+  buffer_append(key, &package->version.digest, sizeof package->version.digest);
   buffer_text(key, suffix);
-  struct publication publication = {
-      .source = item->input.path,
-      .input = item->version,
-      .path = deb_output_path(item->input.path, suffix, arena),
-      .content = attributes_key(digest_of(buffer_bytes(key)), source),
-  };
-  item->outcome.cached = is_published(&batch->site, &publication);
-  if (!item->outcome.cached && lacks_member_by_chance(batch, package) &&
-      has_good_forerunner(&batch->site, &publication))
+  struct publication *publication = &item->destination;
+  *publication = (struct publication){
+      item->input->path, package->version, release.path,
+      .content = digest_with_attributes(digest_of(buffer_bytes(key)), &package->version)};
+  item->outcome.cached = is_published(&batch->site, publication);
+  if (!item->outcome.cached && lacks_member_by_chance(package) &&
+      has_good_forerunner(&batch->site, publication))
     return fail(error, "one of its files failed, so its earlier output stays");
-  if (!item->outcome.cached && !stage_package(batch, package, source, arena, error))
+  if (!item->outcome.cached &&
+      !rebuild(batch, package, suffix, &batch->arena, &publication->staged, error))
     return false;
-  if (!file_unchanged(source, &item->input.status, &item->key))
+  if (!file_unchanged(package->file, &item->input->status, &package->version))
     return fail(error, CHANGED_REASON);
-  publication.staged = item->staged;
-  if (!batch_publish(batch, &publication, error))
+  if (!publish_item(batch, item, publication, error))
     return false;
   item->outcome.status = STATUS_REWRITTEN;
-  item->outcome.package_output = batch_keep_text(batch, publication.path);
-  item->outcome.package_version =
-      batch_keep_text(batch, version_with_suffix(package->contents.version, suffix, arena));
+  item->outcome.package_output = release.path;
+  item->outcome.package_version = release.version;
   return true;
 }
 
-static void repack_one(void *context, size_t task) {
+static void rebuild_one(void *context, size_t index) {
   struct batch *batch = context;
-  struct package *package = package_at(batch, task);
-  struct arena arena = {0};
-  struct buffer key = {.arena = &arena};
+  struct package *package = batch->packages.items[index];
+  struct item *item = &package->item;
+  struct arena scratch = {0};
+  struct buffer key = {.arena = &scratch};
   struct error error;
-  if (gather_members(batch, package, &key) && !publish_package(batch, package, &key, &error))
-    item_settle(batch, &package->item, STATUS_FAILED, error.text);
-  for (size_t i = 0; i < package->contents.images.count; i++) {
-    struct item *member = &batch->images.items[package->first_member + i];
-    if (member->staged && package->item.outcome.status == STATUS_FAILED)
-      item_settle(batch, member, STATUS_FAILED, "its package could not be written");
-    publish_item(batch, member);
+  if (gather_members(package, &key) && !publish_package(batch, package, &key, &error))
+    item_fail(batch, item, error.text);
+  vector_each (member, &package->members) {
+    if ((*member)->outcome.status == STATUS_REWRITTEN && item->outcome.status == STATUS_FAILED)
+      item_fail(batch, *member, "its package could not be written");
+    finish_image(batch, *member);
   }
-  item_unstage(&package->item);
-  announce_item(batch, &package->item);
-  arena_release(&arena);
+  if (item->destination.staged)
+    unlink(item->destination.staged);
+  item_announce(batch, item);
+  arena_release(&scratch);
 }
 
-void repack_packages(struct batch *batch) {
-  schedule_run(batch, &(struct schedule){"packing", batch->packages.count, batch, package_memory,
-                                         package_name, repack_one});
+void rebuild_packages(struct batch *batch) {
+  for_each_package(batch, "packing", rebuild_one);
 }

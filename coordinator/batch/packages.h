@@ -1,11 +1,13 @@
-// Packages in a batch. Their programs and libraries join the batch's images, and stay staged until
-// the package is put together again.
+// The packages of a batch, whatever their format. Their programs and libraries join the batch's
+// images, and those variants wait until the package is rebuilt.
 #pragma once
 
 #include "coordinator/batch/state.h"
 
-// Adds the members of `batch->packages` to `batch->images`, which must not grow afterwards.
+void add_package(struct batch *batch, const struct input *input);
+
+// Adds the images in all packages to the batch.
 void unpack_packages(struct batch *batch);
 
-// Makes and publishes each package that has a rewritten member.
-void repack_packages(struct batch *batch);
+// Rebuilds and publishes each package that has a rewritten image.
+void rebuild_packages(struct batch *batch);

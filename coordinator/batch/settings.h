@@ -1,7 +1,7 @@
 // What the manifest's "options" and "overrides" come to for one image.
 #pragma once
 
-#include "coordinator/batch/find.h"
+#include "coordinator/source/find.h"
 
 struct image_settings {
   bool exclude;
@@ -16,8 +16,3 @@ struct image_settings settings_for(const struct manifest *manifest, const struct
 // Adds a warning for each pattern of an override that matches none of the inputs.
 void find_idle_overrides(const struct manifest *manifest, const input_vector *inputs,
                          struct arena *arena, text_vector *warnings);
-
-// Adds an address for each function in `skip_functions`, and a warning for each that is not there.
-bool find_skipped_functions(const struct image_settings *settings, const struct image *image,
-                            struct arena *arena, address_vector *addresses, text_vector *warnings,
-                            struct error *error);

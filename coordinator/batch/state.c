@@ -1,65 +1,73 @@
 #include "coordinator/batch/state.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <unistd.h>
+#include "coordinator/image/schedule.h"
+#include "coordinator/report/summary.h"
 
-bool batch_cancelled(const struct batch *batch) {
-  return batch->request.cancelled && atomic_load(batch->request.cancelled);
+enum {
+  MEGABYTE_SHIFT = 20,
+  MOST_SHOWN_WARNINGS = 20,
+  FEW_IMAGES = 20, // In a larger batch, images without a profile get no line each.
+};
+
+void batch_open(struct batch *batch, const struct batch_request *request) {
+  const struct manifest *manifest = request->manifest;
+  uint64_t megabytes = min_u64(manifest->cache_megabytes, UINT64_MAX >> MEGABYTE_SHIFT);
+  struct part part = request->part.count ? request->part : (struct part){1, 1};
+  *batch = (struct batch){
+      .manifest = manifest,
+      .part = part,
+      .messenger = {request->observer, request->cancelled, PTHREAD_MUTEX_INITIALIZER},
+      .arena_lock = PTHREAD_MUTEX_INITIALIZER,
+      .arena.lock = &batch->arena_lock,
+      .workshop = {.messenger = &batch->messenger,
+                   .arena = &batch->arena,
+                   .workers = request->workers,
+                   .jobs = request->jobs ? request->jobs : 1,
+                   .memory_budget =
+                       request->memory_budget ? request->memory_budget : default_memory_budget(),
+                   .root = manifest->root,
+                   .cache = {manifest->cache, megabytes << MEGABYTE_SHIFT}},
+      .lineup = {manifest, &batch->workshop, &batch->site, part, .retrain = request->retrain},
+  };
 }
 
-void batch_say(struct batch *batch, enum severity severity, const char *format, ...) {
-  char text[2 * sizeof(struct error)];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(text, sizeof text, format, arguments);
-  va_end(arguments);
-  const struct observer *observer = &batch->request.observer;
-  pthread_mutex_lock(&batch->lock);
-  observer->line(observer->context, severity, text);
-  pthread_mutex_unlock(&batch->lock);
-}
-
-void batch_progress(struct batch *batch, const struct progress *progress) {
-  const struct observer *observer = &batch->request.observer;
-  pthread_mutex_lock(&batch->lock);
-  if (observer->progress)
-    observer->progress(observer->context, progress);
-  pthread_mutex_unlock(&batch->lock);
-}
-
-const char *batch_keep_text(struct batch *batch, const char *text) {
-  pthread_mutex_lock(&batch->lock);
-  text = arena_text(&batch->arena, text);
-  pthread_mutex_unlock(&batch->lock);
-  return text;
+void batch_close(struct batch *batch) {
+  site_close(&batch->site);
+  workspace_close(&batch->workshop.workspace);
+  arena_release(&batch->arena);
 }
 
 void batch_warn(struct batch *batch, const char *warning) {
-  batch_say(batch, SEVERITY_WARNING, "%s", warning);
-  pthread_mutex_lock(&batch->lock);
+  say(&batch->messenger, SEVERITY_WARNING, "%s", warning);
   vector_push(&batch->arena, &batch->record.warnings, arena_text(&batch->arena, warning));
-  pthread_mutex_unlock(&batch->lock);
 }
 
-void batch_warn_about(struct batch *batch, struct item *item, const char *warning) {
-  pthread_mutex_lock(&batch->lock);
-  vector_push(&batch->arena, &item->outcome.warnings, arena_text(&batch->arena, warning));
-  pthread_mutex_unlock(&batch->lock);
+void batch_warn_of_each(struct batch *batch, const text_vector *warnings) {
+  vector_each (warning, warnings)
+    batch_warn(batch, *warning);
 }
 
-void item_unstage(struct item *item) {
-  if (item->staged)
-    unlink(item->staged);
-  if (item->staged_debug)
-    unlink(item->staged_debug);
-  item->staged = item->staged_debug = NULL;
+void item_fail(struct batch *batch, struct item *item, const char *reason) {
+  outcome_overrule(&item->outcome, STATUS_FAILED, arena_text(&batch->arena, reason));
 }
 
-void item_settle(struct batch *batch, struct item *item, enum image_status status,
-                 const char *reason) {
-  item_unstage(item);
-  item->outcome.status = status;
-  item->outcome.reason = batch_keep_text(batch, reason);
-  item->outcome.result = NULL;
+void item_announce(struct batch *batch, const struct item *item) {
+  const struct outcome *outcome = &item->outcome;
+  struct messenger *messenger = &batch->messenger;
+  if (is_cancelled(messenger))
+    return;
+  struct arena arena = {0};
+  vector_each (warning, &outcome->warnings) {
+    size_t earlier = batch->image_warnings++;
+    if (earlier < MOST_SHOWN_WARNINGS)
+      say(messenger, SEVERITY_WARNING, "%s: %s", outcome->path, *warning);
+    else if (earlier == MOST_SHOWN_WARNINGS)
+      say(messenger, SEVERITY_WARNING, "further warnings about images are only in the report");
+  }
+  if (outcome->status == STATUS_FAILED)
+    say(messenger, SEVERITY_ERROR, "%s: %s", outcome->path, outcome->reason);
+  else if (outcome->status != STATUS_UNCHANGED || outcome->result ||
+           batch->items.count <= FEW_IMAGES)
+    say(messenger, SEVERITY_DETAIL, "%s", describe_outcome(outcome, &arena));
+  arena_release(&arena);
 }

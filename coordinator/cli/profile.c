@@ -10,6 +10,7 @@
 #include "coordinator/cli/profile_show.h"
 #include "coordinator/cli/terminal.h"
 #include "coordinator/files/folder.h"
+#include "coordinator/files/version.h"
 #include "coordinator/profile/convert.h"
 #include "coordinator/profile/formats/text.h"
 #include "coordinator/profile/load.h"

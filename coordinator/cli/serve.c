@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <uv.h>
 
-#include "coordinator/batch/schedule.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/inheritance.h"
 #include "coordinator/cli/terminal.h"
 #include "coordinator/files/path.h"
+#include "coordinator/image/schedule.h"
 #include "coordinator/service/service.h"
 
 #define DEFAULT_SOCKET_NAME "socket"

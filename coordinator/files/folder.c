@@ -15,7 +15,6 @@
 enum {
   CHUNK_SIZE = 64 << 10,
   RANDOM_NAME_BYTES = 8,
-  NANOSECONDS = 1000 * 1000 * 1000,
 };
 
 bool folder_list(struct arena *arena, const char *path, text_vector *names) {
@@ -127,41 +126,6 @@ bool file_digest_at(const char *path, struct digest *digest, struct error *error
   bool done = file_digest(descriptor, digest, error);
   close(descriptor);
   return done;
-}
-
-static uint64_t in_nanoseconds(struct timespec time) {
-  return (uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec;
-}
-
-uint64_t modification_time(const struct stat *status) {
-  return in_nanoseconds(status->st_mtim);
-}
-
-uint64_t change_time(const struct stat *status) {
-  return in_nanoseconds(status->st_ctim);
-}
-
-static bool same_time(struct timespec a, struct timespec b) {
-  return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
-bool same_file_version(const struct stat *a, const struct stat *b) {
-  return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-         same_time(a->st_mtim, b->st_mtim) && same_time(a->st_ctim, b->st_ctim);
-}
-
-bool file_unchanged(const char *path, const struct stat *status, const struct digest *content) {
-  struct stat now;
-  if (stat(path, &now))
-    return false;
-  if (same_file_version(status, &now))
-    return true;
-  now.st_ctim = status->st_ctim;
-  struct digest digest;
-  struct error ignored;
-  return same_file_version(status, &now) && now.st_mode == status->st_mode &&
-         now.st_uid == status->st_uid && now.st_gid == status->st_gid &&
-         (!content || (file_digest_at(path, &digest, &ignored) && digest_equal(digest, *content)));
 }
 
 const char *unique_name(struct arena *arena, const char *prefix) {

@@ -32,17 +32,6 @@ bool file_replace(const char *path, struct bytes content, struct error *error);
 
 bool file_digest_at(const char *path, struct digest *digest, struct error *error);
 
-// In nanoseconds.
-uint64_t modification_time(const struct stat *status);
-uint64_t change_time(const struct stat *status);
-
-// Whether two results of stat() show the same file with the same content.
-bool same_file_version(const struct stat *a, const struct stat *b);
-// Whether `path` is still the file that had `status` and this digest. A new hard link changes a
-// file's status just as a disguised write does, so then the content decides. It may be NULL if
-// nothing depends on it yet.
-bool file_unchanged(const char *path, const struct stat *status, const struct digest *content);
-
 // A name that no other thread, process or host will choose.
 const char *unique_name(struct arena *arena, const char *prefix);
 // Whether unique_name() may have chosen it.

@@ -209,12 +209,13 @@ static const struct key manifest_keys[] = {
     {"seed", read_number, offsetof(struct manifest, seed)},
     {"options", read_switches, offsetof(struct manifest, switches)},
     {"overrides", read_overrides, 0},
-    {"train", read_texts, offsetof(struct manifest, train)},
-    {"check", read_texts, offsetof(struct manifest, check)},
     {"chroot", read_boolean, offsetof(struct manifest, chroot)},
     {"timeout_seconds", read_number, offsetof(struct manifest, timeout_seconds)},
     {"version_suffix", read_text, offsetof(struct manifest, version_suffix)},
     {"$schema", read_unused_text, 0},
+#define X(key, moment) {#key, read_texts, offsetof(struct manifest, key)},
+    TRIALS(X)
+#undef X
 };
 
 // Whether the path's own ".." components lead above where it starts.

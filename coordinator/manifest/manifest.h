@@ -4,6 +4,7 @@
 #include "common/base/digest.h"
 #include "common/model/recipe.h"
 #include "coordinator/manifest/globs.h"
+#include "coordinator/manifest/trials.h"
 
 enum {
   MANIFEST_SIZE_LIMIT = 16 << 20,
@@ -45,8 +46,9 @@ struct manifest {
   VECTOR(struct override) overrides;
   VECTOR(struct override_pattern) override_patterns; // Of them all, in order.
   glob_index override_index;
-  text_vector train;
-  text_vector check;
+#define X(key, moment) text_vector key;
+  TRIALS(X)
+#undef X
   bool chroot;
   uint64_t timeout_seconds;
   const char *version_suffix;

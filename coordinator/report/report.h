@@ -30,9 +30,10 @@ struct blame {
   const char *command;
   const char *log; // Relative to the state folder.
 };
+typedef VECTOR(struct blame) blame_vector;
 
 enum check_result {
-  CHECK_NONE,   // There are no checks, or there is no output.
+  CHECK_NONE,   // There are no checks.
   CHECK_MISSED, // No check opened the output.
   CHECK_PASSED,
 };
@@ -41,20 +42,28 @@ enum check_result {
 struct outcome {
   const char *path;
   enum image_status status;
-  const char *reason;          // Unless rewritten.
-  struct image_result *result; // NULL if the pipeline had no part in it.
-  const char **skip_names;     // For each of its skips, a symbol or NULL.
-  const char *build_id;        // Of the input, in hex, or NULL.
+  const char *reason;                // Unless rewritten.
+  const struct image_result *result; // NULL if the pipeline had no part in it.
+  const char **skip_names;           // For each of its skips, a symbol or NULL.
+  const char *build_id;              // Of the input, in hex, or NULL.
   bool cached;
   struct profile_summary profile;
   text_vector warnings;
   enum check_result checked;
-  VECTOR(struct blame) blamed;
+  blame_vector blamed;
   const char *package; // The path of the package that it is in, or NULL.
   // For a rewritten package, the new one's.
   const char *package_output;
   const char *package_version;
 };
+
+// Whatever the pipeline made of it, it has no output, for this reason.
+static inline void outcome_overrule(struct outcome *outcome, enum image_status status,
+                                    const char *reason) {
+  outcome->status = status;
+  outcome->reason = reason;
+  outcome->result = NULL;
+}
 
 struct timing {
   const char *step;

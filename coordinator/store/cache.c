@@ -14,6 +14,7 @@
 #include "common/base/parallel.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/files/version.h"
 #include "coordinator/store/ownership/mark.h"
 #include "coordinator/store/result.h"
 

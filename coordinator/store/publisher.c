@@ -53,7 +53,7 @@ bool has_good_forerunner(struct site *site, const struct publication *publicatio
   struct error ignored;
   bool holds;
   vector_each (claim, &claims)
-    if (site_input_state(site, claim->receipt, publication->source) != INPUT_CHANGED &&
+    if (site_input_state(site, claim->receipt, publication->source) != FILE_CHANGED &&
         (!site_holds(site, claim->receipt, claim->file, &holds, &ignored) || holds))
       return true;
   return false;

@@ -7,7 +7,7 @@
 // Paths are relative to the output folder.
 struct publication {
   const char *source; // The input's path. It decides which part of a divided batch owns the output.
-  struct input_version input;
+  struct file_version input;
   const char *path; // NULL for a debug file alone.
   text_vector hard_links;
   text_vector links;      // Copied from the root.

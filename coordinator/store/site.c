@@ -131,7 +131,7 @@ bool site_read(struct site *site, struct error *error) {
 // the same bytes, from before its input lost a set-id bit.
 static bool may_be_touched(const struct receipt *receipt, const struct written_file *file,
                            const struct stat *status) {
-  const struct input_version *input = &receipt->input;
+  const struct file_version *input = &receipt->input;
   bool has_owner = geteuid() || (status->st_uid == input->user && status->st_gid == input->group);
   return (uint64_t)status->st_size == file->size &&
          (file->is_debug || (status->st_mode == input->mode && has_owner));
@@ -151,11 +151,11 @@ bool site_holds(struct site *site, const struct receipt *receipt, const struct w
   return looked;
 }
 
-enum input_state site_input_state(const struct site *site, const struct receipt *receipt,
-                                  const char *name) {
+enum file_state site_input_state(const struct site *site, const struct receipt *receipt,
+                                 const char *name) {
   const struct written_file *first = receipt->files.items;
   struct arena arena = {0};
-  enum input_state state = receipt_input_state(
+  enum file_state state = receipt_input_state(
       receipt, site->root, name, path_join(&arena, site->trees[first->is_debug].path, first->path));
   arena_release(&arena);
   return state;

@@ -27,8 +27,8 @@ bool site_read(struct site *site, struct error *error);
 bool site_holds(struct site *site, const struct receipt *receipt, const struct written_file *file,
                 bool *holds, struct error *error);
 
-enum input_state site_input_state(const struct site *site, const struct receipt *receipt,
-                                  const char *name);
+enum file_state site_input_state(const struct site *site, const struct receipt *receipt,
+                                 const char *name);
 
 // Removes what is at `path` if it is provably bfarm's. `*foreign` says whether a file or link
 // stays.

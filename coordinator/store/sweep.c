@@ -36,11 +36,11 @@ static enum fate fate_of(const struct sweeper *sweeper, const struct receipt *re
 
 // NULL if the input has changed or is gone under each of its hard links.
 static const char *find_input(const struct site *site, const struct receipt *receipt) {
-  if (site_input_state(site, receipt, receipt->source) != INPUT_CHANGED)
+  if (site_input_state(site, receipt, receipt->source) != FILE_CHANGED)
     return receipt->source;
   vector_each (file, &receipt->files)
     if (file != receipt->files.items && is_output_file(file) &&
-        site_input_state(site, receipt, file->path) != INPUT_CHANGED)
+        site_input_state(site, receipt, file->path) != FILE_CHANGED)
       return file->path;
   return NULL;
 }

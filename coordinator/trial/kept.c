@@ -57,9 +57,9 @@ static void add_environment(struct buffer *key, const struct manifest *manifest)
 }
 
 // Of the profile itself, and of all that the commands get other than by reading files.
-static bool make_key(const struct batch *batch, const char *profile, struct digest *digest,
+static bool make_key(const struct lineup *lineup, const char *profile, struct digest *digest,
                      struct error *error) {
-  const struct manifest *manifest = batch->manifest;
+  const struct manifest *manifest = lineup->manifest;
   if (!file_digest_at(profile, digest, error))
     return fail_within(error, "%s", profile);
   struct arena arena = {0};
@@ -73,9 +73,9 @@ static bool make_key(const struct batch *batch, const char *profile, struct dige
   vector_each (command, &manifest->train)
     buffer_text(&key, *command);
   add_environment(&key, manifest);
-  vector_each (item, &batch->images)
-    if (item->outcome.status == STATUS_REWRITTEN && item->installed.count)
-      buffer_append(&key, &item->key, sizeof item->key);
+  vector_each (candidate, &lineup->candidates)
+    if (candidate_is_rewritten(*candidate) && (*candidate)->installed.count)
+      buffer_append(&key, &(*candidate)->variant->key, sizeof(struct digest));
   *digest = digest_of(buffer_bytes(&key));
   arena_release(&arena);
   return true;
@@ -89,17 +89,18 @@ static bool read_stamp(const struct kept_training *kept, struct arena *arena, st
          stamp->version == STAMP_VERSION;
 }
 
-bool kept_training_applies(struct batch *batch, const struct kept_training *kept) {
+bool kept_training_applies(const struct lineup *lineup, const struct kept_training *kept) {
   struct arena arena = {0};
   struct stamp stamp;
   struct digest key;
   struct error ignored;
-  bool is_same = !access(path_join(&arena, batch->manifest->state, kept->copy), F_OK) &&
+  bool is_same = !access(path_join(&arena, lineup->manifest->state, kept->copy), F_OK) &&
                  read_stamp(kept, &arena, &stamp) &&
-                 make_key(batch, kept->profile, &key, &ignored) && digest_equal(key, stamp.key);
-  const struct used_path *changed = is_same ? first_changed(&stamp.reads, batch->manifest) : NULL;
+                 make_key(lineup, kept->profile, &key, &ignored) && digest_equal(key, stamp.key);
+  const struct used_path *changed = is_same ? first_changed(&stamp.reads, lineup->manifest) : NULL;
   if (changed && changed->path)
-    batch_say(batch, SEVERITY_DETAIL, "training again, as %s has changed", changed->path);
+    say(lineup->workshop->messenger, SEVERITY_DETAIL, "training again, as %s has changed",
+        changed->path);
   arena_release(&arena);
   return is_same && !changed;
 }
@@ -112,14 +113,15 @@ const char *kept_training_change(const struct kept_training *kept, const struct 
   return changed ? changed->path : NULL;
 }
 
-bool kept_training_stamp(struct batch *batch, const struct kept_training *kept,
+bool kept_training_stamp(const struct lineup *lineup, const struct kept_training *kept,
                          const struct reads *reads, struct error *error) {
   if (reads->doubt) {
-    batch_say(batch, SEVERITY_DETAIL, "this training will not be used again: %s", reads->doubt);
+    say(lineup->workshop->messenger, SEVERITY_DETAIL, "this training will not be used again: %s",
+        reads->doubt);
     return true;
   }
   struct stamp stamp = {STAMP_VERSION, .reads = reads->paths};
-  if (!make_key(batch, kept->profile, &stamp.key, error))
+  if (!make_key(lineup, kept->profile, &stamp.key, error))
     return false;
   struct arena arena = {0};
   struct buffer packed = {.arena = &arena};
@@ -129,9 +131,9 @@ bool kept_training_stamp(struct batch *batch, const struct kept_training *kept,
   return written;
 }
 
-bool kept_training_copy(struct batch *batch, const struct kept_training *kept,
+bool kept_training_copy(const struct lineup *lineup, const struct kept_training *kept,
                         struct error *error) {
-  const char *state = batch->manifest->state;
+  const char *state = lineup->manifest->state;
   struct arena arena = {0};
   struct bytes profile;
   struct digest present;

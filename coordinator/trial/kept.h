@@ -2,7 +2,7 @@
 // folder, and each part, has its own, so manifests that share a state folder never meet.
 #pragma once
 
-#include "coordinator/batch/state.h"
+#include "coordinator/trial/lineup.h"
 #include "coordinator/trial/reads.h"
 
 struct kept_training {
@@ -15,11 +15,12 @@ struct kept_training kept_training_of(const struct site *site, struct part part,
                                       struct arena *arena);
 
 // Whether the batch, with its images instrumented, would train just as it did then.
-bool kept_training_applies(struct batch *batch, const struct kept_training *kept);
+bool kept_training_applies(const struct lineup *lineup, const struct kept_training *kept);
 // A path that the training read and that has changed since, or NULL if none is known.
 const char *kept_training_change(const struct kept_training *kept, const struct manifest *manifest,
                                  struct arena *arena);
 
-bool kept_training_stamp(struct batch *batch, const struct kept_training *kept,
+bool kept_training_stamp(const struct lineup *lineup, const struct kept_training *kept,
                          const struct reads *reads, struct error *error);
-bool kept_training_copy(struct batch *batch, const struct kept_training *kept, struct error *error);
+bool kept_training_copy(const struct lineup *lineup, const struct kept_training *kept,
+                        struct error *error);

@@ -1,19 +1,19 @@
 // The files that get the commands' output. Their names are relative to the state folder.
 #pragma once
 
-#include "coordinator/batch/state.h"
+#include "coordinator/trial/lineup.h"
 
 struct logs {
   const char *state;
-  const char *step; // "train" or "check"
+  const char *trial; // Its name.
   const char *folder;
   int lock_file;
 };
 
-// Removes the step's earlier logs, which would pass for this run's. While another run writes to
+// Removes the trial's earlier logs, which would pass for this run's. While another run writes to
 // the usual folder, this one gets a folder of its own.
-bool logs_open(struct logs *logs, const struct batch *batch, const char *step, struct arena *arena,
-               struct error *error);
+bool logs_open(struct logs *logs, const struct lineup *lineup, const char *trial,
+               struct arena *arena, struct error *error);
 // Does nothing to a zeroed one.
 void logs_close(struct logs *logs);
 

@@ -6,6 +6,7 @@
 
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/files/version.h"
 #include "coordinator/trial/tracer.h"
 
 enum {

@@ -1,223 +1,277 @@
 #include "coordinator/trial/trial.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
+#include <stdalign.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
+#include <sys/inotify.h>
 #include <unistd.h>
 
 #include "common/base/numbers.h"
-#include "coordinator/batch/process.h"
+#include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/store/ownership/deed.h"
+
+#define INSIDE_COUNTS "/.bfarm/counts"
+#define INSIDE_FOLDER "/.bfarm/manifest"
 
 enum {
-  // Beyond this, what the command objects to is probably not a function at all.
-  MOST_BLAMED_FUNCTIONS = 3,
-  LOG_TAIL_SIZE = 2048,
-  LOG_TAIL_LINES = 10,
+  OPEN_TO_ALL = S_ISVTX | ACCESSPERMS,
+  PASSABLE = S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH,
+  EVENT_BUFFER_SIZE = 16 << 10,
 };
 
-struct trial {
-  struct stage *stage;
-  struct batch *batch;
-  const struct pass *pass;
-  struct error *error;
-  size_t command;      // The one that failed.
-  const char *failure; // In words.
-  const char *log;
-  unsigned round;
-  item_list suspects;
-  address_vector functions; // Of the last suspect, once it is found guilty.
+static void add_variable(struct trial *trial, const char *name, const char *value) {
+  vector_push(&trial->arena, &trial->scenery.variables,
+              arena_format(&trial->arena, "%s=%s", name, value));
+}
+
+static void add_binding(struct trial *trial, const char *source, const char *target) {
+  vector_push(&trial->arena, &trial->scenery.bindings, (struct binding){source, target, false});
+}
+
+static bool make_folder(const char *path, mode_t mode, struct error *error) {
+  return folder_make(path, error) &&
+         (!chmod(path, mode) || fail_errno(error, "cannot set the mode of %s", path));
+}
+
+// Shows `source` at `path` in the new root.
+static bool graft(struct trial *trial, const char *source, const char *path, struct error *error) {
+  const char *place = path_join(&trial->arena, trial->scenery.new_root, path + (*path == '/'));
+  const char *link = path_read_link(&trial->arena, source);
+  struct stat status;
+  if (link)
+    return !symlink(link, place) || fail_errno(error, "cannot make %s", place);
+  if (stat(source, &status))
+    return true;
+  add_binding(trial, source, place);
+  return S_ISDIR(status.st_mode) ? folder_make(place, error)
+                                 : file_replace(place, (struct bytes){0}, error);
+}
+
+// The root may lack mount points for the kernel's folders and for bfarm's, and must not be
+// changed. So commands get a new top folder, into which each of the root's own is mounted.
+static bool build_new_root(struct trial *trial, struct error *error) {
+  static const char *const kernel_folders[] = {"dev", "proc", "sys"};
+  const text_vector from_host = {(const char **)kernel_folders, COUNT_OF(kernel_folders), 0};
+  const struct manifest *manifest = trial->lineup->manifest;
+  struct arena *arena = &trial->arena;
+  const char *top =
+      path_join(arena, trial->lineup->workshop->workspace.path, unique_name(arena, "root-"));
+  trial->scenery.new_root = top;
+  text_vector names;
+  if (!folder_list(arena, manifest->root, &names))
+    return fail_errno(error, "cannot read %s", manifest->root);
+  bool built = make_folder(top, PASSABLE, error) &&
+               make_folder(path_join(arena, top, ".bfarm"), PASSABLE, error) &&
+               (texts_contain(&names, "tmp") ||
+                make_folder(path_join(arena, top, "tmp"), OPEN_TO_ALL, error));
+  vector_each (name, &names)
+    if (built && !texts_contain(&from_host, *name))
+      built = graft(trial, path_join(arena, manifest->root, *name), *name, error);
+  vector_each (name, &from_host)
+    built = built && graft(trial, path_join(arena, "/", *name), *name, error);
+  const char *inside = path_inside(manifest->folder, manifest->root);
+  trial->scenery.folder = inside && *inside ? path_join(arena, "/", inside) : INSIDE_FOLDER;
+  add_variable(trial, "BFARM_ROOT", "/");
+  add_variable(trial, "BFARM_PROFILE_DIR", INSIDE_COUNTS);
+  return built && graft(trial, manifest->folder, INSIDE_FOLDER, error) &&
+         graft(trial, trial->counts, INSIDE_COUNTS, error);
+}
+
+static bool others_can_reach(struct arena *arena, const char *path) {
+  for (struct stat status; path[1]; path = path_folder(arena, path))
+    if (stat(path, &status) || !(status.st_mode & S_IXOTH))
+      return false;
+  return true;
+}
+
+// A server that root starts goes on as another user, who must be able to count too.
+static bool use_real_root(struct trial *trial, struct error *error) {
+  const char *counts = trial->counts;
+  if (!geteuid() && !others_can_reach(&trial->arena, counts)) {
+    char *outer = arena_text(&trial->arena, P_tmpdir "/bfarm-XXXXXX");
+    if (!mkdtemp(outer))
+      return fail_errno(error, "cannot make a folder in " P_tmpdir);
+    trial->mount_point = counts = outer;
+    add_binding(trial, trial->counts, counts);
+  }
+  trial->scenery.folder = trial->lineup->manifest->folder;
+  add_variable(trial, "BFARM_ROOT", trial->lineup->manifest->root);
+  add_variable(trial, "BFARM_PROFILE_DIR", counts);
+  return true;
+}
+
+bool trial_open(struct trial *trial, struct lineup *lineup, const char *name, text_vector commands,
+                struct error *error) {
+  const struct manifest *manifest = lineup->manifest;
+  *trial = (struct trial){.lineup = lineup, .name = name, .commands = commands};
+  struct arena *arena = &trial->arena;
+  // The workspace cannot be listed, so only the commands learn this name.
+  trial->counts = path_join(arena, lineup->workshop->workspace.path, unique_name(arena, "counts-"));
+  trial->scenery.timeout_seconds = manifest->timeout_seconds;
+  if (!logs_open(&trial->logs, lineup, name, arena, error) ||
+      !make_folder(trial->counts, OPEN_TO_ALL, error))
+    return false;
+  bool ready = manifest->chroot && manifest->root[1] ? build_new_root(trial, error)
+                                                     : use_real_root(trial, error);
+  if (ready)
+    add_variable(trial, "PWD", trial->scenery.folder);
+  return ready;
+}
+
+void trial_close(struct trial *trial) {
+  if (trial->mount_point)
+    rmdir(trial->mount_point);
+  if (trial->counts)
+    folder_remove(trial->counts);
+  logs_close(&trial->logs);
+  arena_release(&trial->arena);
+}
+
+// The kernel reports the opening of a file to watchers of its real folder, whichever mount it
+// was reached by. Events that are lost only make an image count as not opened.
+struct watch {
+  struct trial *trial;
+  struct arena *arena;
+  const char *label;
+  int descriptor;
+  text_vector opened;
+  size_t distinct; // How many of them are sorted and free of repeats.
 };
 
-static item_list staged_images(struct stage *stage) {
-  item_list staged = {0};
-  vector_each (item, &stage->batch->images)
-    if (item->staged)
-      vector_push(&stage->arena, &staged, item);
-  return staged;
+static void drain_events(struct watch *watch) {
+  alignas(struct inotify_event) char events[EVENT_BUFFER_SIZE];
+  for (ssize_t size; (size = read(watch->descriptor, events, sizeof events)) > 0;) {
+    for (const char *next = events; next < events + size;) {
+      const struct inotify_event *event = (const struct inotify_event *)next;
+      text_vector known = {watch->opened.items, watch->distinct, 0};
+      if (event->len && !texts_contain(&known, event->name))
+        vector_push(watch->arena, &watch->opened, arena_text(watch->arena, event->name));
+      next += sizeof *event + event->len;
+    }
+    texts_sort(&watch->opened);
+    watch->distinct = watch->opened.count;
+  }
 }
 
-static const char *describe_failure(const struct trial *trial,
-                                    const struct sandbox_result *result) {
-  struct arena *arena = &trial->stage->arena;
-  const char *how = NULL;
-  if (result->timed_out)
-    how = arena_format(arena, "ran past \"timeout_seconds\" (%" PRIu64 ")",
-                       trial->batch->manifest->timeout_seconds);
-  else if (WIFSIGNALED(result->wait_status))
-    how = arena_format(arena, "died of signal %d", WTERMSIG(result->wait_status));
-  else
-    how = arena_format(arena, "exited with %d", WEXITSTATUS(result->wait_status));
-  return arena_format(arena, "%s command %zu (%.200s) %s", trial->stage->step, result->passed + 1,
-                      trial->stage->commands.items[result->passed], how);
+static bool on_poll(void *context, size_t index) {
+  struct watch *watch = context;
+  struct trial *trial = watch->trial;
+  drain_events(watch);
+  say_progress(
+      trial->lineup->workshop->messenger,
+      &(struct progress){watch->label, index, trial->commands.count, trial->commands.items[index]});
+  return !is_cancelled(trial->lineup->workshop->messenger);
 }
 
-static void show_log(struct trial *trial, const char *log) {
-  struct arena *arena = &trial->stage->arena;
-  const char *path = path_join(arena, trial->batch->manifest->state, log);
-  char *tail = arena_array(arena, LOG_TAIL_SIZE + 1, 1);
-  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0)
+// The commands' new root is gone afterwards, so its paths are traced back to where they lead.
+static void leave_new_root(struct trial *trial, struct used_path *used) {
+  const struct manifest *manifest = trial->lineup->manifest;
+  const char *new_root = trial->scenery.new_root;
+  const char *inside = new_root ? path_inside(used->root, new_root) : NULL;
+  if (!inside)
     return;
-  off_t size = lseek(descriptor, 0, SEEK_END);
-  (void)!pread(descriptor, tail, LOG_TAIL_SIZE, size > LOG_TAIL_SIZE ? size - LOG_TAIL_SIZE : 0);
-  close(descriptor);
-  text_vector lines = {0};
-  for (const char *line; (line = strsep(&tail, "\n"));)
-    if (*line)
-      vector_push(arena, &lines, line);
-  if (lines.count)
-    batch_say(trial->batch, SEVERITY_WARNING, "%s ends:", path);
-  for (size_t i = lines.count - min_u64(lines.count, LOG_TAIL_LINES); i < lines.count; i++)
-    batch_say(trial->batch, SEVERITY_WARNING, "  %s", lines.items[i]);
+  const char *beside_manifest = *inside ? NULL : path_inside(used->path, INSIDE_FOLDER);
+  used->root = beside_manifest ? "/" : path_join(&trial->arena, manifest->root, inside);
+  if (beside_manifest)
+    used->path = path_join(&trial->arena, manifest->folder, beside_manifest);
 }
 
-// The next full run would overwrite the evidence.
-static void note_failure(struct trial *trial, const struct sandbox_result *result) {
-  struct stage *stage = trial->stage;
-  trial->command = result->passed;
-  trial->failure = describe_failure(trial, result);
-  const char *purpose = arena_format(&stage->arena, ".failure-%u", ++trial->round);
-  trial->log = log_rename(&stage->logs, log_name(&stage->logs, trial->command, "", &stage->arena),
-                          log_name(&stage->logs, trial->command, purpose, &stage->arena));
-  batch_say(trial->batch, SEVERITY_WARNING, "%s", trial->failure);
-  show_log(trial, trial->log);
+static void on_use(void *context, const struct path_use *use) {
+  struct trial *trial = ((struct watch *)context)->trial;
+  struct arena *arena = &trial->arena;
+  const char *inside = path_inside(use->folder, use->root);
+  const char *folder = path_join(arena, "/", inside ? inside : use->folder);
+  struct used_path used = {inside || *use->path == '/' ? arena_text(arena, use->root) : "/",
+                           path_join(arena, folder, use->path), .uses = use->uses};
+  leave_new_root(trial, &used);
+  // The folder for counts is another in each run.
+  const char *counts = trial->mount_point ? trial->mount_point : trial->counts;
+  if (!path_inside(used.path, counts) && !path_inside(used.path, INSIDE_COUNTS) &&
+      !path_inside(used.path, trial->lineup->workshop->workspace.path))
+    reads_add(&trial->reads, used, arena);
 }
 
-// Earlier commands are run too, since they may prepare for the one that failed.
-static bool try_suspects(struct trial *trial, size_t count, const char *purpose, bool *fails) {
-  struct stage_run run = {.command_count = trial->command + 1, .purpose = purpose};
-  for (size_t i = 0; i < count; i++)
-    if (trial->suspects.items[i]->staged)
-      vector_push(&trial->stage->arena, &run.shown, trial->suspects.items[i]);
-  bool ran = stage_run(trial->stage, &run, trial->error);
-  *fails = run.result.passed < run.command_count;
+// Images come first, so that the folders mounted later carry them along.
+static binding_vector bindings_for(const struct trial *trial, const candidate_list *shown,
+                                   struct arena *arena) {
+  binding_vector bindings = {0};
+  vector_each (candidate, shown)
+    vector_each (name, &(*candidate)->installed)
+      vector_push(arena, &bindings,
+                  (struct binding){(*candidate)->variant->file,
+                                   path_join(arena, trial->lineup->manifest->root, *name), true});
+  vector_append(arena, &bindings, trial->scenery.bindings.items, trial->scenery.bindings.count);
+  return bindings;
+}
+
+static bool run_with_logs(struct trial *trial, struct sandbox *sandbox, struct round *round,
+                          struct arena *arena, struct error *error) {
+  const char *state = trial->logs.state;
+  size_t begun = 0;
+  for (; begun < round->command_count; begun++) {
+    const char *name = log_name(&trial->logs, begun, round->purpose, arena);
+    if (!deed_begin(state, name, error))
+      break;
+    vector_push(arena, &sandbox->logs, path_join(arena, state, name));
+  }
+  bool ran = begun == round->command_count && sandbox_run(sandbox, &round->result, error);
+  while (begun)
+    deed_end(state, log_name(&trial->logs, --begun, round->purpose, arena));
   return ran;
 }
 
-static bool try_images(struct trial *trial, size_t count, bool *fails) {
-  return try_suspects(trial, count, ".bisect", fails);
+static bool run_once(struct trial *trial, struct round *round, bool traced, struct error *error) {
+  folder_remove(trial->counts);
+  if (!make_folder(trial->counts, OPEN_TO_ALL, error))
+    return false;
+  struct arena arena = {0};
+  struct watch watch = {trial, &arena, arena_format(&arena, "%s%s", trial->name, round->purpose),
+                        .descriptor = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+  struct sandbox sandbox = trial->scenery;
+  sandbox.bindings = bindings_for(trial, &round->shown, &arena);
+  sandbox.commands = (text_vector){trial->commands.items, round->command_count, 0};
+  sandbox.note_use = traced ? on_use : NULL;
+  sandbox.poll = on_poll;
+  sandbox.context = &watch;
+  inotify_add_watch(watch.descriptor, trial->lineup->workshop->workspace.files, IN_OPEN);
+
+  bool ran = run_with_logs(trial, &sandbox, round, &arena, error);
+  drain_events(&watch);
+  round->opened = (candidate_list){0};
+  vector_each (candidate, &round->shown)
+    if (texts_contain(&watch.opened, path_name((*candidate)->variant->file)))
+      vector_push(&trial->arena, &round->opened, *candidate);
+  if (watch.descriptor >= 0)
+    close(watch.descriptor);
+  arena_release(&arena);
+  return ran;
 }
 
-static bool try_functions(struct trial *trial, size_t count, bool *fails) {
-  struct item *item = *vector_last(&trial->suspects);
-  struct pass pass = *trial->pass;
-  pass.excluded =
-      (address_vector){trial->functions.items + count, trial->functions.count - count, 0};
-  process_item(trial->batch, item, &pass);
-  if (item->outcome.status == STATUS_FAILED)
-    return fail(trial->error, "%s: %s", item->outcome.path, item->outcome.reason);
-  return try_images(trial, trial->suspects.count, fails);
+// Tracing can be why a command fails: it takes time, lets ignored signals interrupt calls, and
+// keeps a leak checker from stopping the program's threads.
+static bool run_again_untraced(struct trial *trial, struct round *round, struct error *error) {
+  bool met_debugger = round->result.met_debugger;
+  say(trial->lineup->workshop->messenger, SEVERITY_DETAIL,
+      "a command %s, so %s starts over untraced",
+      met_debugger ? "uses ptrace" : "did not pass while traced", trial->name);
+  trial->notes_reads = !met_debugger;
+  trial->reads.doubt = met_debugger ? "a command uses ptrace" : "it passed only untraced";
+  return run_once(trial, round, false, error);
 }
 
-// The commands pass with none of `*count` things and fail with all. Lowers `*count` until they
-// pass with one fewer: the last is then to blame, though perhaps only together with others.
-static bool bisect(struct trial *trial, bool (*attempt)(struct trial *, size_t count, bool *fails),
-                   size_t *count) {
-  for (size_t passing = 0; passing + 1 < *count;) {
-    size_t middle = passing + (*count - passing) / 2;
-    bool fails = false;
-    if (!attempt(trial, middle, &fails))
-      return false;
-    if (fails)
-      *count = middle;
-    else
-      passing = middle;
-  }
+bool trial_run(struct trial *trial, struct round *round, struct error *error) {
+  if (!trial->notes_reads || *round->purpose)
+    return run_once(trial, round, false, error);
+  reads_begin(&trial->reads);
+  if (!run_once(trial, round, true, error))
+    return false;
+  if (round->result.passed < round->command_count)
+    return run_again_untraced(trial, round, error);
+  if (round->result.has_blind_spot)
+    trial->reads.doubt = "bfarm could not see all that it read";
+  else
+    reads_end(&trial->reads, trial->lineup->manifest, &trial->arena);
   return true;
-}
-
-static void condemn(struct trial *trial, struct item *item, const char *why) {
-  item->condemned = batch_keep_text(trial->batch, arena_format(&trial->stage->arena,
-                                                               "%s %s; see %s in the state folder",
-                                                               trial->failure, why, trial->log));
-  item->failed_check = trial->pass->mode == trial->batch->manifest->mode;
-  item->outcome.blamed.count = 0;
-  item_settle(trial->batch, item, STATUS_FAILED, item->condemned);
-}
-
-static const char *skipped_name(const struct outcome *outcome, uint64_t address) {
-  for (size_t i = 0; outcome->result && i < outcome->result->skipped.count; i++)
-    if (outcome->result->skipped.items[i].address == address)
-      return outcome->skip_names[i];
-  return NULL;
-}
-
-static void blame(struct trial *trial, struct item *item, uint64_t address) {
-  struct batch *batch = trial->batch;
-  vector_push(&batch->arena, &item->outcome.blamed,
-              (struct blame){.address = address,
-                             .command = trial->stage->commands.items[trial->command],
-                             .log = batch_keep_text(batch, trial->log)});
-  process_item(batch, item, trial->pass);
-  const char *name = vector_last(&item->outcome.blamed)->name =
-      skipped_name(&item->outcome, address);
-  batch_say(batch, SEVERITY_WARNING, "%s: leaving out %s at 0x%" PRIx64 ", whose copy fails %s",
-            item->outcome.path, name ? name : "the function", address, trial->stage->step);
-}
-
-static bool find_culprit(struct trial *trial) {
-  if (!bisect(trial, try_images, &trial->suspects.count))
-    return false;
-  struct item *item = *vector_last(&trial->suspects);
-  trial->functions = item->outcome.result->rewritten;
-  if (item->outcome.blamed.count >= MOST_BLAMED_FUNCTIONS || !trial->functions.count) {
-    condemn(trial, item, "with its output, whichever functions were left out");
-    return true;
-  }
-  batch_say(trial->batch, SEVERITY_DETAIL, "bisecting the %zu rewritten functions of %s",
-            trial->functions.count, item->outcome.path);
-  size_t count = trial->functions.count;
-  if (!bisect(trial, try_functions, &count))
-    return false;
-  blame(trial, item, trial->functions.items[count - 1]);
-  return true;
-}
-
-// Leaves something out, so that the next run may pass.
-static bool investigate(struct trial *trial, const struct stage_run *failed) {
-  bool fails = true;
-  // Counting slows a program down, so this says nothing against the images.
-  if (failed->result.timed_out && trial->pass->mode != trial->batch->manifest->mode)
-    return fail(trial->error, "%s; instrumented images run several times slower", trial->failure);
-  if (failed->shown.count && !try_suspects(trial, 0, ".originals", &fails))
-    return false;
-  if (fails)
-    return fail(trial->error,
-                "%s, and fails on the original images too; see %s in the state folder",
-                trial->failure, trial->log);
-  trial->suspects = failed->opened;
-  if (trial->suspects.count && !try_images(trial, trial->suspects.count, &fails))
-    return false;
-  // A command can depend on an image without opening it: by its size, say.
-  if (!fails) {
-    trial->suspects = failed->shown;
-    if (!try_images(trial, trial->suspects.count, &fails))
-      return false;
-  }
-  return fails ? find_culprit(trial)
-               : fail(trial->error,
-                      "%s, but passed when run again, so no image can be blamed or "
-                      "cleared; see %s in the state folder",
-                      trial->failure, trial->log);
-}
-
-bool trial_run(struct stage *stage, const struct pass *pass, item_list *opened,
-               struct error *error) {
-  struct trial trial = {.stage = stage, .batch = stage->batch, .pass = pass, .error = error};
-  for (;;) {
-    struct stage_run run = {staged_images(stage), stage->commands.count, .purpose = ""};
-    batch_say(stage->batch, SEVERITY_DETAIL, "running %s on %zu staged image%s", stage->step,
-              run.shown.count, run.shown.count == 1 ? "" : "s");
-    if (!stage_run(stage, &run, error))
-      return false;
-    *opened = run.opened;
-    if (run.result.passed == run.command_count)
-      return true;
-    note_failure(&trial, &run.result);
-    if (!investigate(&trial, &run))
-      return false;
-  }
 }

@@ -1,11 +1,40 @@
-// Runs a stage's commands on the staged images until they pass. When one fails, it is first run on
-// the originals, since the fault may not be bfarm's. Then bisection finds the image to blame, and
-// in it the function, which is left out. An image with too many such functions is left out whole.
+// A trial runs a list of commands on the root as it is, but with chosen variants at the paths of
+// their originals. It tells how far the commands got, and which of the variants they opened.
 #pragma once
 
-#include "coordinator/trial/stage.h"
+#include "coordinator/trial/lineup.h"
+#include "coordinator/trial/logs.h"
+#include "coordinator/trial/reads.h"
+#include "coordinator/trial/sandbox.h"
 
-// On success `*opened` lists the images that the passing run opened. Fails if the commands cannot
-// be made to pass. `pass` is what the staged images were made by.
-bool trial_run(struct stage *stage, const struct pass *pass, item_list *opened,
-               struct error *error);
+struct trial {
+  struct lineup *lineup;
+  const char *name; // The manifest's key.
+  text_vector commands;
+  struct arena arena;
+  const char *counts;      // Where instrumented images count. Emptied before each round.
+  const char *mount_point; // By which commands reach `counts`, if it had to be made elsewhere.
+  struct sandbox scenery;  // What all rounds share.
+  struct logs logs;
+  bool is_training;   // The variants are instrumented, and will not be published.
+  bool notes_reads;   // In each round that has no special purpose,
+  struct reads reads; // and these are the last one's.
+};
+
+// Call trial_close() even if this fails.
+bool trial_open(struct trial *trial, struct lineup *lineup, const char *name, text_vector commands,
+                struct error *error);
+void trial_close(struct trial *trial);
+
+// One run of the commands.
+struct round {
+  candidate_list shown;
+  size_t command_count; // Only the first so many are run.
+  const char *purpose;  // For the names of logs: "", ".originals", ".bisect".
+  // Results.
+  struct sandbox_result result;
+  candidate_list opened; // Of `shown`, in the same order. It lives in the trial's arena.
+};
+
+// Fails only if the commands could not be run.
+bool trial_run(struct trial *trial, struct round *round, struct error *error);

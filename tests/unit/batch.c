@@ -6,13 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "common/base/numbers.h"
-#include "coordinator/batch/schedule.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/guard.h"
 #include "coordinator/files/path.h"
+#include "coordinator/files/version.h"
+#include "coordinator/image/schedule.h"
 #include "coordinator/source/deb/control.h"
 
 #undef fail
@@ -20,6 +22,7 @@
 
 enum {
   FILE_SIZE = 1 << 20,
+  NOTE_GROWTH = 150, // So that the later notes get slabs of their own.
   TASK_COUNT = 200,
   BUDGET = 100,
 };
@@ -102,38 +105,66 @@ struct load {
   _Atomic uint64_t in_use;
   atomic_bool overdrawn;
   atomic_int runs[TASK_COUNT];
+  struct arena arena;
+  const char *notes[TASK_COUNT];
 };
 
-static uint64_t task_memory(void *context, size_t task) {
-  (void)context;
+static uint64_t task_memory(size_t task) {
   return task * 37 % (BUDGET + 20) + 1;
-}
-
-static const char *task_name(void *context, size_t task) {
-  (void)context, (void)task;
-  return "";
 }
 
 static void run_task(void *context, size_t task) {
   struct load *load = context;
-  uint64_t memory = task_memory(context, task);
+  uint64_t memory = task_memory(task);
   uint64_t total = atomic_fetch_add(&load->in_use, memory) + memory;
   if (total > BUDGET && total != memory)
     load->overdrawn = true;
   usleep(100);
   load->runs[task]++;
+  load->notes[task] = arena_format(&load->arena, "%*zu", (int)task * NOTE_GROWTH, task);
   load->in_use -= memory;
 }
 
 static void only_a_lone_task_exceeds_the_budget(void **state) {
   (void)state;
-  struct batch batch = {.request = {.jobs = 8, .memory_budget = BUDGET},
-                        .lock = PTHREAD_MUTEX_INITIALIZER};
-  struct load load = {0};
-  schedule_run(&batch, &(struct schedule){"", TASK_COUNT, &load, task_memory, task_name, run_task});
-  assert_false(load.overdrawn);
+  struct messenger messenger = {.lock = PTHREAD_MUTEX_INITIALIZER};
+  const struct workshop workshop = {&messenger, .jobs = 8, .memory_budget = BUDGET};
+  pthread_mutex_t arena_lock = PTHREAD_MUTEX_INITIALIZER;
+  struct load load = {.arena.lock = &arena_lock};
+  struct schedule schedule = {"", run_task, .context = &load};
   for (size_t i = 0; i < TASK_COUNT; i++)
+    schedule_add(&schedule, "", task_memory(i), &load.arena);
+  schedule_run(&workshop, &schedule);
+  assert_false(load.overdrawn);
+  for (size_t i = 0; i < TASK_COUNT; i++) {
     assert_int_equal(load.runs[i], 1);
+    assert_int_equal(strtoul(load.notes[i], NULL, 10), i);
+  }
+  arena_release(&load.arena);
+}
+
+static void a_new_extended_attribute_is_a_change(void **state) {
+  (void)state;
+  char path[] = P_tmpdir "/bfarm-version-XXXXXX";
+  int file = mkstemp(path);
+  struct stat status;
+  struct digest digest;
+  struct file_version version;
+  struct error error;
+  assert_int_equal(fstat(file, &status), 0);
+  assert_true(file_digest_at(path, &digest, &error));
+  assert_true(file_version_of(path, &status, digest, &version, &error));
+  // File times are coarse. As if the status had been taken a while ago:
+  version.changed--;
+  bool is_same_at_first = file_unchanged(path, &status, &version);
+  bool has_attribute = !fsetxattr(file, "user.note", "x", 1, 0);
+  bool is_same_at_last = file_unchanged(path, &status, &version);
+  close(file);
+  unlink(path);
+  assert_true(is_same_at_first);
+  if (!has_attribute)
+    skip();
+  assert_false(is_same_at_last);
 }
 
 static void control_fields_are_kept_and_extended(void **state) {
@@ -153,6 +184,7 @@ int main(void) {
       cmocka_unit_test(truncated_mapping_reads_as_zeros),
       cmocka_unit_test(cache_stores_only_the_difference),
       cmocka_unit_test(only_a_lone_task_exceeds_the_budget),
+      cmocka_unit_test(a_new_extended_attribute_is_a_change),
       cmocka_unit_test(control_fields_are_kept_and_extended),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

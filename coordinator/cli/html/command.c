@@ -8,6 +8,7 @@
 #include "coordinator/cli/html/page.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/files/version.h"
 #include "coordinator/store/ownership/mark.h"
 
 struct page_request {

@@ -5,12 +5,7 @@
 #include <archive.h>
 #include <zlib.h>
 
-#include "common/base/bytes.h"
-#include "common/base/error.h"
-
-enum {
-  PACKAGE_CHUNK_SIZE = 64 << 10,
-};
+#include "coordinator/source/package/extract.h"
 
 struct member {
   struct archive *outer;
@@ -20,8 +15,8 @@ struct member {
   bool is_within_gzip; // Between a header and its trailer.
   bool has_ended;
   struct error damage; // The first that was found.
-  uint8_t stored[PACKAGE_CHUNK_SIZE];
-  uint8_t plain[PACKAGE_CHUNK_SIZE];
+  uint8_t stored[PACKAGE_BLOCK_SIZE];
+  uint8_t plain[PACKAGE_BLOCK_SIZE];
 };
 
 // Starts on the member whose header `outer` has just read. `filter` is libarchive's code for the

@@ -90,7 +90,7 @@ bool deb_open(struct deb_reader *reader, const char *path, struct error *error) 
   if (!reader->outer)
     return fail(error, "out of memory");
   if (archive_read_support_format_ar(reader->outer) ||
-      archive_read_open_fd(reader->outer, reader->descriptor, PACKAGE_CHUNK_SIZE))
+      archive_read_open_fd(reader->outer, reader->descriptor, PACKAGE_BLOCK_SIZE))
     return damaged(reader->outer, error);
   return check_format_version(reader, error);
 }
@@ -184,7 +184,7 @@ bool deb_read(struct deb_reader *reader, uint8_t *room, size_t size, struct byte
 
 bool deb_is_named(struct archive_entry *entry, const char *name) {
   struct arena arena = {0};
-  const char *path = deb_clean_path(&arena, archive_entry_pathname(entry));
+  const char *path = packed_path(&arena, archive_entry_pathname(entry));
   bool is_named = path && !strcmp(path, name);
   arena_release(&arena);
   return is_named;
@@ -193,7 +193,7 @@ bool deb_is_named(struct archive_entry *entry, const char *name) {
 bool deb_read_text(struct deb_reader *reader, struct arena *arena, const char **text,
                    struct error *error) {
   struct buffer buffer = {.arena = arena};
-  uint8_t room[PACKAGE_CHUNK_SIZE];
+  uint8_t room[PACKAGE_BLOCK_SIZE];
   for (struct bytes bytes; buffer.size <= LARGEST_CONTROL_FILE;) {
     if (!deb_read(reader, room, sizeof room, &bytes, error))
       return false;
@@ -206,15 +206,4 @@ bool deb_read_text(struct deb_reader *reader, struct arena *arena, const char **
     buffer_append(&buffer, bytes.data, bytes.size);
   }
   return fail(error, "a control file exceeds the limit of %d MiB", LARGEST_CONTROL_FILE >> 20);
-}
-
-const char *deb_clean_path(struct arena *arena, const char *name) {
-  text_vector components = path_components(arena, name);
-  const char *path = "";
-  vector_each (component, &components) {
-    if (!strcmp(*component, ".."))
-      return NULL;
-    path = path_join(arena, path, *component);
-  }
-  return path;
 }

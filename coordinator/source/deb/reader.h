@@ -45,6 +45,3 @@ bool deb_is_named(struct archive_entry *entry, const char *name);
 // The rest of a control file, as text.
 bool deb_read_text(struct deb_reader *reader, struct arena *arena, const char **text,
                    struct error *error);
-
-// A name in the archive without its leading "./". NULL if it would lead out of the root.
-const char *deb_clean_path(struct arena *arena, const char *name);

@@ -16,7 +16,7 @@ enum {
 struct repacker {
   struct deb_reader reader;
   struct arena arena;
-  const struct deb_contents *contents;
+  const struct package_contents *contents;
   const char *version_suffix;
   size_t next_image; // The first that the data archive has yet to reach.
   checksum_vector checksums;
@@ -56,7 +56,7 @@ static bool put_entry(struct repacker *repacker, struct archive *archive,
 }
 
 static bool copy_entry(struct repacker *repacker, struct archive_entry *entry) {
-  uint8_t room[PACKAGE_CHUNK_SIZE];
+  uint8_t room[PACKAGE_BLOCK_SIZE];
   struct bytes bytes;
   bool sound = put_header(repacker, repacker->tar, entry);
   do
@@ -84,9 +84,9 @@ static bool convert_control(struct repacker *repacker, struct archive_entry *ent
 static const char *replacement_for(struct repacker *repacker, struct archive_entry *entry) {
   if (repacker->next_image == repacker->contents->images.count)
     return NULL;
-  const struct deb_image *image = &repacker->contents->images.items[repacker->next_image];
+  const struct packed_image *image = &repacker->contents->images.items[repacker->next_image];
   struct arena scratch = {0};
-  const char *path = deb_clean_path(&scratch, archive_entry_pathname(entry));
+  const char *path = packed_path(&scratch, archive_entry_pathname(entry));
   bool reached = path && !strcmp(path, image->path);
   arena_release(&scratch);
   repacker->next_image += reached;
@@ -130,7 +130,7 @@ static bool put_member(struct repacker *repacker) {
   // Plain ar records a mode without a type.
   archive_entry_set_filetype(member, AE_IFREG);
   bool sound = put_header(repacker, repacker->outer, member);
-  uint8_t room[PACKAGE_CHUNK_SIZE];
+  uint8_t room[PACKAGE_BLOCK_SIZE];
   for (off_t offset = 0; sound && offset < end;) {
     ssize_t size = pread(repacker->scratch, room, sizeof room, offset);
     sound = size > 0 ? put_bytes(repacker, repacker->outer, (struct bytes){room, (size_t)size})
@@ -171,7 +171,7 @@ static int64_t kilobytes_of(uint64_t size) {
   return (int64_t)((size + KILOBYTE - 1) / KILOBYTE);
 }
 
-static bool measure_replacement(struct repacker *repacker, const struct deb_image *image) {
+static bool measure_replacement(struct repacker *repacker, const struct packed_image *image) {
   struct mapped_file file;
   if (!file_map(image->replacement, &file, repacker->error))
     return false;
@@ -202,8 +202,8 @@ static bool write_package(struct repacker *repacker, int output) {
          (!archive_write_close(repacker->outer) || unwritten(repacker, repacker->outer));
 }
 
-bool deb_repack(const char *package, const struct deb_contents *contents,
-                const char *version_suffix, int output, int scratch, struct error *error) {
+bool deb_rebuild(const char *package, const struct package_contents *contents,
+                 const char *version_suffix, int output, int scratch, struct error *error) {
   struct repacker repacker = {.contents = contents,
                               .version_suffix = version_suffix,
                               .outer = archive_write_new(),

@@ -7,6 +7,7 @@
 
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/files/version.h"
 
 #define DEED_HEADER "bfarm deed 1\n"
 #define BEING_WRITTEN DEED_HEADER "open\n"

@@ -4,26 +4,24 @@
 
 #include "common/model/address_map.h"
 #include "common/wire/record.h"
-#include "coordinator/files/extended.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 
 enum {
   FIRST_VERSION = 1,
-  NANOSECONDS = 1000000000,
 };
 
 RECORD_TYPE(written_file, UNSIGNED_FIELD(written_file, is_debug), TEXT_FIELD(written_file, path),
             UNSIGNED_FIELD(written_file, size), UNSIGNED_FIELD(written_file, modified),
             PLAIN_FIELD(written_file, digest), TEXT_FIELD(written_file, target));
-RECORD_TYPE(input_version, UNSIGNED_FIELD(input_version, size),
-            UNSIGNED_FIELD(input_version, modified), UNSIGNED_FIELD(input_version, changed),
-            UNSIGNED_FIELD(input_version, mode), UNSIGNED_FIELD(input_version, user),
-            UNSIGNED_FIELD(input_version, group), PLAIN_FIELD(input_version, digest),
-            PLAIN_FIELD(input_version, attributes));
+RECORD_TYPE(file_version, UNSIGNED_FIELD(file_version, size),
+            UNSIGNED_FIELD(file_version, modified), UNSIGNED_FIELD(file_version, changed),
+            UNSIGNED_FIELD(file_version, mode), UNSIGNED_FIELD(file_version, user),
+            UNSIGNED_FIELD(file_version, group), PLAIN_FIELD(file_version, digest),
+            PLAIN_FIELD(file_version, attributes));
 RECORD_TYPE(receipt, UNSIGNED_FIELD(receipt, version), TEXT_FIELD(receipt, source),
             RECORDS_FIELD(receipt, files, written_file_type),
-            RECORD_FIELD(receipt, input, input_version_type), PLAIN_FIELD(receipt, content));
+            RECORD_FIELD(receipt, input, file_version_type), PLAIN_FIELD(receipt, content));
 
 // Version 1 has only the leading fields of each.
 static const struct record_type first_file_type = {"written_file", sizeof(struct written_file),
@@ -33,19 +31,6 @@ static const struct field first_fields[] = {UNSIGNED_FIELD(receipt, version),
                                             RECORDS_FIELD(receipt, files, first_file_type)};
 static const struct record_type first_type = {"receipt", sizeof(struct receipt), first_fields,
                                               COUNT_OF(first_fields)};
-
-struct input_version input_version_of(const char *path, const struct stat *status,
-                                      struct digest digest) {
-  struct input_version version = {.size = (uint64_t)status->st_size,
-                                  .modified = modification_time(status),
-                                  .changed = change_time(status),
-                                  .mode = status->st_mode,
-                                  .user = status->st_uid,
-                                  .group = status->st_gid,
-                                  .digest = digest};
-  extended_attributes_digest(path, &version.attributes);
-  return version;
-}
 
 struct bytes receipt_pack(const struct receipt *receipt, struct arena *arena) {
   struct buffer packed = {.arena = arena};
@@ -135,49 +120,26 @@ static bool original_of(const char *output, struct digest *digest) {
   return found;
 }
 
-static enum input_state compare_content(const char *path, struct digest wanted,
-                                        enum input_state if_unreadable) {
-  struct digest digest;
-  struct error ignored;
-  if (!file_digest_at(path, &digest, &ignored))
-    return if_unreadable;
-  return digest_equal(digest, wanted) ? INPUT_SAME : INPUT_CHANGED;
-}
-
-static enum input_state compare_first_version(const struct receipt *receipt, const char *path,
-                                              const struct stat *status, const char *first) {
+static enum file_state compare_first_version(const struct receipt *receipt, const char *path,
+                                             const struct stat *status, const char *first) {
   struct digest original;
   bool is_older = change_time(status) <= receipt->files.items[0].modified;
-  enum input_state by_time = is_older ? INPUT_SAME : INPUT_CHANGED;
-  return original_of(first, &original) ? compare_content(path, original, by_time) : by_time;
+  enum file_state by_time = is_older ? FILE_SAME : FILE_CHANGED;
+  return original_of(first, &original) ? file_compare_content(path, original, by_time) : by_time;
 }
 
-static enum input_state compare_version(const struct input_version *then, const char *path,
-                                        const struct stat *status) {
-  if ((uint64_t)status->st_size != then->size || status->st_mode != then->mode ||
-      status->st_uid != then->user || status->st_gid != then->group)
-    return INPUT_CHANGED;
-  bool has_old_time = modification_time(status) == then->modified;
-  if (has_old_time && change_time(status) == then->changed)
-    return INPUT_SAME;
-  struct digest attributes;
-  if (extended_attributes_digest(path, &attributes) && !digest_equal(attributes, then->attributes))
-    return INPUT_CHANGED;
-  return compare_content(path, then->digest, has_old_time ? INPUT_HIDDEN : INPUT_CHANGED);
-}
-
-enum input_state receipt_input_state(const struct receipt *receipt, const char *root,
-                                     const char *name, const char *first) {
+enum file_state receipt_input_state(const struct receipt *receipt, const char *root,
+                                    const char *name, const char *first) {
   struct arena arena = {0};
   const char *path = path_join(&arena, root, name);
   struct resolution found;
-  enum input_state state = INPUT_CHANGED;
+  enum file_state state = FILE_CHANGED;
   if (!path_resolve(&arena, root, name, &found))
-    state = is_mishap(errno) || errno == EACCES ? INPUT_HIDDEN : INPUT_CHANGED;
+    state = is_mishap(errno) || errno == EACCES ? FILE_HIDDEN : FILE_CHANGED;
   else if (S_ISREG(found.status.st_mode) && !strcmp(found.path, name))
     state = receipt->version == FIRST_VERSION
                 ? compare_first_version(receipt, path, &found.status, first)
-                : compare_version(&receipt->input, path, &found.status);
+                : file_compare(&receipt->input, path, &found.status);
   arena_release(&arena);
   return state;
 }

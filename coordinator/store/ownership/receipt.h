@@ -7,6 +7,7 @@
 #include "common/base/digest.h"
 #include "common/base/error.h"
 #include "common/base/vector.h"
+#include "coordinator/files/version.h"
 
 // A digest of zero is unknown, and then the size and the time have to do.
 struct written_file {
@@ -19,21 +20,10 @@ struct written_file {
   bool is_vague;      // A further name in version 1, which does not say what kind of link it is.
 };
 
-struct input_version {
-  uint64_t size;
-  uint64_t modified;
-  uint64_t changed;
-  uint32_t mode;
-  uint32_t user;
-  uint32_t group;
-  struct digest digest;
-  struct digest attributes; // The extended ones.
-};
-
 struct receipt {
   uint32_t version;
   const char *source; // The input's path under the root.
-  struct input_version input;
+  struct file_version input;
   struct digest content;             // Differs whenever the bytes or the attributes may.
   VECTOR(struct written_file) files; // The output comes first, and its further names last.
   const char *name;                  // Of the receipt's own file.
@@ -42,9 +32,6 @@ struct receipt {
 enum {
   RECEIPT_VERSION = 2,
 };
-
-struct input_version input_version_of(const char *path, const struct stat *status,
-                                      struct digest digest);
 
 // Receipts that vouch for different things have different names, so none ever hides another.
 const char *receipt_name(const struct receipt *receipt, struct arena *arena);
@@ -72,15 +59,10 @@ struct sighting {
 bool receipt_vouches(const struct receipt *receipt, const struct written_file *file,
                      const struct sighting *seen);
 
-enum input_state {
-  INPUT_SAME,
-  INPUT_CHANGED, // Or gone.
-  INPUT_HIDDEN,  // It cannot be looked at just now.
-};
 // Of the input under `name`: the source, or one of its hard links. `first` is the absolute path of
 // the receipt's first file.
-enum input_state receipt_input_state(const struct receipt *receipt, const char *root,
-                                     const char *name, const char *first);
+enum file_state receipt_input_state(const struct receipt *receipt, const char *root,
+                                    const char *name, const char *first);
 
 // Whether the file is the output itself, under one of its names.
 static inline bool is_output_file(const struct written_file *file) {

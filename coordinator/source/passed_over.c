@@ -1,9 +1,11 @@
-#include "coordinator/batch/passed_over.h"
+#include "coordinator/source/passed_over.h"
 
 #include "common/base/cursor.h"
 #include "common/base/digest.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/files/version.h"
+#include "coordinator/source/formats.h"
 #include "coordinator/store/ownership/mark.h"
 
 #define MAGIC "BFOTHER1"
@@ -12,8 +14,6 @@ enum {
   SIZE_LIMIT = 1 << 30,
   // File times are coarse, so a file this young could change again and keep its status.
   SETTLING_SECONDS = 2,
-  // Raised when bfarm takes a new kind of file, so that those passed over before are read again.
-  KINDS_REVISION = 1,
 };
 
 static const struct mark list_mark = {"a list of files", .start = MAGIC};
@@ -25,7 +25,8 @@ static uint64_t hash_status(const struct stat *status) {
                       modification_time(status),
                       (uint64_t)status->st_ctim.tv_sec,
                       (uint64_t)status->st_ctim.tv_nsec};
-  return hash_of(facts, sizeof facts, KINDS_REVISION);
+  // When bfarm learns a new format, the files that it passed over before are read again.
+  return hash_of(facts, sizeof facts, package_format_count);
 }
 
 void passed_over_load(struct passed_over *files, const char *state) {

@@ -1,4 +1,4 @@
-#include "coordinator/batch/find.h"
+#include "coordinator/source/find.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,10 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/base/numbers.h"
-#include "coordinator/batch/passed_over.h"
+#include "common/elf/image.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/walk.h"
+#include "coordinator/source/formats.h"
+#include "coordinator/source/passed_over.h"
 
 struct finder {
   const struct manifest *manifest;
@@ -40,16 +41,15 @@ static void note_mishap(struct finder *finder, const char *path) {
     add_problem(finder, *path ? path : ".", &error);
 }
 
-static bool is_package(const char *path, struct bytes start) {
-  static const char magic[] = "!<arch>\n";
-  const char *suffix = strrchr(path, '.');
-  return suffix &&
-         (!strcmp(suffix, ".deb") || !strcmp(suffix, ".udeb") || !strcmp(suffix, ".ddeb")) &&
-         start.size >= strlen(magic) && !memcmp(start.data, magic, strlen(magic));
+static const char *describe_stranger(struct arena *arena) {
+  const char *reason = "it is not an ELF program or library";
+  for (size_t i = 0; i < package_format_count; i++)
+    reason = arena_format(arena, "%s, nor %s", reason, package_formats[i]->name);
+  return reason;
 }
 
 // False if the file is to be passed over.
-static bool classify(struct bytes start, bool named, struct input *input) {
+static bool classify(struct bytes start, bool named, struct arena *arena, struct input *input) {
   switch (image_kind_of(start)) {
   case IMAGE_LOADABLE:
     return true;
@@ -64,10 +64,13 @@ static bool classify(struct bytes start, bool named, struct input *input) {
   case IMAGE_NOT_ELF:
     break;
   }
-  input->kind = is_package(input->path, start) ? INPUT_PACKAGE : INPUT_BAD;
-  if (input->kind == INPUT_BAD)
-    input->reason = "it is not an ELF program or library, nor a Debian package";
-  return named || input->kind == INPUT_PACKAGE;
+  for (size_t i = 0; i < package_format_count && !input->format; i++)
+    if (package_formats[i]->recognize(input->path, start))
+      input->format = package_formats[i];
+  input->kind = input->format ? INPUT_PACKAGE : INPUT_BAD;
+  if (named && !input->format)
+    input->reason = describe_stranger(arena);
+  return named || input->format;
 }
 
 static void keep_input(struct finder *finder, struct input input, const text_vector *links) {
@@ -106,7 +109,8 @@ static void add_file(void *context, const struct resolution *file, bool named) {
   struct input input = {.path = file->path, .status = file->status};
   if (size < 0)
     add_problem(finder, file->path, &error);
-  else if (classify((struct bytes){(const uint8_t *)&start, (size_t)size}, named, &input))
+  else if (classify((struct bytes){(const uint8_t *)&start, (size_t)size}, named, finder->arena,
+                    &input))
     keep_input(finder, input, &file->links);
   else
     passed_over_add(&finder->passed_over, &file->status);
@@ -235,47 +239,5 @@ bool find_inputs(const struct manifest *manifest, struct arena *arena, input_vec
                 manifest->root);
   gather_names(&finder);
   *inputs = finder.inputs;
-  return true;
-}
-
-struct profile_finder {
-  struct arena *arena;
-  text_vector named;
-  text_vector all;
-  const char *problem;
-};
-
-static void add_profile(void *context, const struct resolution *file, bool named) {
-  struct profile_finder *finder = context;
-  const char *path = path_join(finder->arena, "/", file->path);
-  vector_push(finder->arena, &finder->all, path);
-  if (named)
-    vector_push(finder->arena, &finder->named, path);
-}
-
-static void add_profile_problem(void *context, const char *path, const struct error *reason) {
-  struct profile_finder *finder = context;
-  if (!finder->problem)
-    finder->problem = arena_format(finder->arena, "/%s: %s", path, reason->text);
-}
-
-bool find_profiles(const struct manifest *manifest, struct arena *arena,
-                   struct profile_sources *sources, text_vector *warnings, struct error *error) {
-  struct profile_finder finder = {.arena = arena};
-  struct walk walk = {"/", {0}, &finder, add_profile, add_profile_problem};
-  vector_each (pattern, &manifest->profiles) {
-    size_t before = finder.all.count;
-    walk_pattern(&walk, manifest->folder, *pattern);
-    if (finder.problem)
-      return fail(error, "\"profiles\": %s", finder.problem);
-    if (finder.all.count == before)
-      vector_push(arena, warnings, arena_format(arena, "\"profiles\": %s has no files", *pattern));
-  }
-  texts_sort(&finder.named);
-  texts_sort(&finder.all);
-  sources->files = finder.all;
-  vector_each (file, &finder.all)
-    if (!texts_contain(&finder.named, *file))
-      vector_push(arena, &sources->optional_files, *file);
   return true;
 }

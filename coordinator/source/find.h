@@ -1,10 +1,10 @@
-// From a manifest's "images" and "profiles" to lists of files.
+// From a manifest's "images" to a list of files.
 #pragma once
 
 #include <sys/stat.h>
 
 #include "coordinator/manifest/manifest.h"
-#include "coordinator/profile/profiles.h"
+#include "coordinator/source/package/package.h"
 
 enum input_kind {
   INPUT_IMAGE,
@@ -20,8 +20,9 @@ struct input {
   text_vector hard_links; // The others.
   text_vector links;      // Symbolic links that lead to it.
   enum input_kind kind;
-  const char *reason; // If it is declined or bad.
-  bool is_mishap;     // It is bad through the machine's trouble, not its own.
+  const struct package_format *format; // Of a package.
+  const char *reason;                  // If it is declined or bad.
+  bool is_mishap;                      // It is bad through the machine's trouble, not its own.
   struct stat status;
 };
 typedef VECTOR(struct input) input_vector;
@@ -34,7 +35,3 @@ bool input_has_name(const struct input *input, const char *path);
 // where the batch writes.
 bool find_inputs(const struct manifest *manifest, struct arena *arena, input_vector *inputs,
                  text_vector *warnings, struct error *error);
-
-// Fills in `files` and `optional_files`. Fails if something that is named cannot be found.
-bool find_profiles(const struct manifest *manifest, struct arena *arena,
-                   struct profile_sources *sources, text_vector *warnings, struct error *error);

@@ -3,19 +3,27 @@
 // has to wait for memory, the smallest fill the idle threads.
 #pragma once
 
-#include "coordinator/batch/state.h"
+#include "coordinator/image/workshop.h"
+
+struct scheduled {
+  uint64_t memory; // An estimate, in bytes.
+  const char *name;
+  size_t index;
+};
 
 struct schedule {
   const char *step; // For the progress line.
-  size_t count;
+  void (*run)(void *context, size_t index);
   void *context;
-  uint64_t (*memory)(void *context, size_t task); // An estimate, in bytes.
-  const char *(*name)(void *context, size_t task);
-  void (*run)(void *context, size_t task);
+  VECTOR(struct scheduled) tasks;
 };
 
+// Tasks get their indices in the order of these calls.
+void schedule_add(struct schedule *schedule, const char *name, uint64_t memory,
+                  struct arena *arena);
+
 // Returns when all have run, or when the batch is cancelled and those begun have ended.
-void schedule_run(struct batch *batch, const struct schedule *schedule);
+void schedule_run(const struct workshop *workshop, struct schedule *schedule);
 
 // A share of the memory that this process may use.
 uint64_t default_memory_budget(void);

@@ -1,4 +1,4 @@
-#include "coordinator/batch/schedule.h"
+#include "coordinator/image/schedule.h"
 
 #include <sys/resource.h>
 #include <uv.h>
@@ -16,18 +16,13 @@ enum {
   MEMORY_SHARE = 4,
 };
 
-struct task {
-  uint64_t memory;
-  size_t index;
-};
-
 struct queue {
-  struct batch *batch;
+  const struct workshop *workshop;
   const struct schedule *schedule;
   pthread_mutex_t lock;
   pthread_cond_t memory_freed;
-  struct task *smallest; // The tasks not yet begun, up to `end`.
-  struct task *end;
+  struct scheduled *smallest; // The tasks not yet begun, up to `end`.
+  struct scheduled *end;
   uint64_t memory_in_use;
   size_t running;
   size_t done;
@@ -44,14 +39,13 @@ uint64_t default_memory_budget(void) {
   return memory / MEMORY_SHARE;
 }
 
-static bool fits(const struct queue *queue, const struct task *task) {
-  return !queue->running ||
-         queue->memory_in_use + task->memory <= queue->batch->request.memory_budget;
+static bool fits(const struct queue *queue, const struct scheduled *task) {
+  return !queue->running || queue->memory_in_use + task->memory <= queue->workshop->memory_budget;
 }
 
 // With the lock held. NULL when there is no more to do.
-static const struct task *next_task(struct queue *queue) {
-  while (queue->smallest < queue->end && !batch_cancelled(queue->batch)) {
+static const struct scheduled *next_task(struct queue *queue) {
+  while (queue->smallest < queue->end && !is_cancelled(queue->workshop->messenger)) {
     if (fits(queue, queue->end - 1))
       return --queue->end;
     if (fits(queue, queue->smallest))
@@ -65,13 +59,12 @@ static void *run_tasks(void *argument) {
   struct queue *queue = argument;
   const struct schedule *schedule = queue->schedule;
   pthread_mutex_lock(&queue->lock);
-  for (const struct task *task; (task = next_task(queue));) {
+  for (const struct scheduled *task; (task = next_task(queue));) {
     queue->memory_in_use += task->memory;
     queue->running++;
-    struct progress progress = {schedule->step, queue->done, schedule->count,
-                                schedule->name(schedule->context, task->index)};
+    struct progress progress = {schedule->step, queue->done, schedule->tasks.count, task->name};
     pthread_mutex_unlock(&queue->lock);
-    batch_progress(queue->batch, &progress);
+    say_progress(queue->workshop->messenger, &progress);
     schedule->run(schedule->context, task->index);
     pthread_mutex_lock(&queue->lock);
     queue->memory_in_use -= task->memory;
@@ -83,8 +76,7 @@ static void *run_tasks(void *argument) {
   return NULL;
 }
 
-static size_t thread_count(const struct batch *batch, size_t tasks) {
-  uint64_t jobs = batch->request.jobs;
+static size_t thread_count(uint64_t jobs, size_t tasks) {
   uint64_t count = min_u64(min_u64(tasks, MOST_THREADS), THREADS_PER_JOB * jobs);
   uint64_t reserved = DESCRIPTORS_RESERVED + DESCRIPTORS_PER_JOB * jobs;
   struct rlimit limit;
@@ -108,22 +100,22 @@ static void run_on_threads(struct queue *queue, size_t count) {
     pthread_join(threads[--started], NULL);
 }
 
-void schedule_run(struct batch *batch, const struct schedule *schedule) {
-  if (!schedule->count)
+void schedule_add(struct schedule *schedule, const char *name, uint64_t memory,
+                  struct arena *arena) {
+  vector_push(arena, &schedule->tasks, {memory, name, schedule->tasks.count});
+}
+
+void schedule_run(const struct workshop *workshop, struct schedule *schedule) {
+  if (!schedule->tasks.count)
     return;
-  struct arena arena = {0};
-  struct task *tasks = arena_new_array(&arena, struct task, schedule->count);
-  for (size_t i = 0; i < schedule->count; i++)
-    tasks[i] = (struct task){schedule->memory(schedule->context, i), i};
-  sort_by_key(tasks, schedule->count, sizeof *tasks, offsetof(struct task, memory));
+  vector_sort(&schedule->tasks);
   struct queue queue = {
-      .batch = batch,
+      .workshop = workshop,
       .schedule = schedule,
       .lock = PTHREAD_MUTEX_INITIALIZER,
       .memory_freed = PTHREAD_COND_INITIALIZER,
-      .smallest = tasks,
-      .end = tasks + schedule->count,
+      .smallest = schedule->tasks.items,
+      .end = schedule->tasks.items + schedule->tasks.count,
   };
-  run_on_threads(&queue, thread_count(batch, schedule->count));
-  arena_release(&arena);
+  run_on_threads(&queue, thread_count(workshop->jobs, schedule->tasks.count));
 }

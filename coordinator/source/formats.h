@@ -1,0 +1,7 @@
+// The formats that images come in, besides lying in a tree as they are.
+#pragma once
+
+#include "coordinator/source/package/package.h"
+
+extern const struct package_format *const package_formats[];
+extern const size_t package_format_count;

@@ -1,0 +1,49 @@
+// The images of a batch as trials see them: each with its latest variant, and what trials have
+// found out about it so far.
+#pragma once
+
+#include "coordinator/image/variant.h"
+#include "coordinator/store/site.h"
+
+// Why an image has no output. Without a reason, it rules nothing.
+struct ruling {
+  enum image_status status;
+  const char *reason;
+};
+
+struct candidate {
+  const char *name; // In messages and the report.
+  struct original original;
+  text_vector installed;         // The paths under the root at which commands see its variant.
+  const struct variant *variant; // NULL if none was made.
+  struct ruling ruled_out;       // No more variants of it are made.
+  struct ruling untrained;       // It holds if a variant lacks a profile.
+  blame_vector blamed;           // Functions that later variants leave alone.
+  enum check_result checked;
+  bool failed_check; // It was ruled out for the very variant that would have been published.
+};
+typedef VECTOR(struct candidate *) candidate_list;
+
+struct lineup {
+  const struct manifest *manifest;
+  struct workshop *workshop;
+  const struct site *site;
+  struct part part;
+  bool retrain; // Train even if the kept profile still applies.
+  candidate_list candidates;
+  struct variant_request request; // What their variants are made by.
+
+  // What training leaves for the batch.
+  const char *profile; // NULL if it ran none of this part's images.
+  bool any_instrumented;
+};
+
+// Replaces the candidate's variant. Any thread may call, for a candidate of its own.
+void candidate_remake(struct workshop *workshop, struct candidate *candidate,
+                      const struct variant_request *request);
+struct outcome candidate_outcome(const struct candidate *candidate);
+bool candidate_is_rewritten(const struct candidate *candidate);
+
+// Calls `visit` for each candidate's index, on as many threads as there is memory to remake them.
+void lineup_each(const struct lineup *lineup, void (*visit)(void *context, size_t index),
+                 void *context);
