@@ -236,6 +236,7 @@ int serve_tasks(task_handler *handler, void *context) {
   // What an interrupt from the terminal means is for the coordinator to decide.
   signal(SIGINT, SIG_IGN);
   signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN); // A write that fails is reported as that, not as a lost worker.
 
   struct server server = {.output_lock = PTHREAD_MUTEX_INITIALIZER};
   struct arena arena = {0};

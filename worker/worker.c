@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "worker/counts/fingerprint.h"
+#include "worker/debug/source_line.h"
+#include "worker/debug/steps.h"
 #include "worker/inspect/inspect.h"
 #include "worker/passes/passes.h"
 #include "worker/serve.h"
@@ -23,6 +25,7 @@ struct worker {
   uint64_t last_used[OPEN_INPUTS]; // Zero if that input is not open.
   uint64_t clock;
   struct verifier *verifier;
+  struct debug_session *debug_session;
 };
 
 static struct input *input_for(struct worker *worker, const struct image_name *name,
@@ -133,6 +136,27 @@ static bool answer_graph(struct worker *worker, struct bytes packed, struct buff
   return true;
 }
 
+static bool answer_debug(struct worker *worker, struct bytes packed, struct buffer *out,
+                         struct error *error) {
+  struct debug_request request;
+  struct debug_reply reply;
+  struct input *input = open_request(worker, &debug_request_type, packed, out, &request, error);
+  if (!input ||
+      !debug_step(&worker->debug_session, &input->image, &request, out->arena, &reply, error))
+    return false;
+  record_pack(&debug_reply_type, &reply, out);
+  return true;
+}
+
+static bool answer_line(struct bytes packed, struct buffer *out, struct error *error) {
+  struct line_request request;
+  if (!record_unpack(&line_request_type, packed, out->arena, &request, error))
+    return false;
+  struct line_reply reply = find_source_line(&request, out->arena);
+  record_pack(&line_reply_type, &reply, out);
+  return true;
+}
+
 static bool answer_task(struct worker *worker, enum task_kind kind, struct bytes request,
                         struct arena *arena, struct buffer *reply, struct error *error) {
   switch (kind) {
@@ -150,6 +174,10 @@ static bool answer_task(struct worker *worker, enum task_kind kind, struct bytes
     return answer_list(worker, request, reply, error);
   case TASK_GRAPH:
     return answer_graph(worker, request, reply, error);
+  case TASK_DEBUG:
+    return answer_debug(worker, request, reply, error);
+  case TASK_LINE:
+    return answer_line(request, reply, error);
   default:
     return fail(error, "unknown kind of task %u", kind);
   }
@@ -160,6 +188,8 @@ static bool answer_task(struct worker *worker, enum task_kind kind, struct bytes
 static bool answer(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
                    struct buffer *reply, struct error *error) {
   struct worker *worker = context;
+  if (kind != TASK_DEBUG)
+    debug_session_close(&worker->debug_session);
   bool forgets = kind == TASK_VERIFY || files_resident_bytes() > MOST_RESIDENT_BYTES;
   for (size_t i = 0; forgets && i < OPEN_INPUTS; i++)
     if (worker->last_used[i])
@@ -177,5 +207,6 @@ int worker_main(void) {
     if (worker.last_used[i])
       input_close(&worker.inputs[i]);
   verifier_close(&worker.verifier);
+  debug_session_close(&worker.debug_session);
   return status;
 }

@@ -20,10 +20,6 @@ struct machine {
   uint8_t stack_pointer; // Its DWARF register number.
   uint8_t program_counter;
   const char *code_symbol; // The mapping symbol that starts code, or NULL if the ABI has none.
-  // The size of the PC-relative call that starts `code`, or zero if there is none.
-  uint8_t (*call_size)(struct bytes code);
-  // The size of the instruction that starts `code`, if it is one of the commonest. Otherwise zero.
-  uint8_t (*plain_size)(struct bytes code);
   // The size of the barrier against straight-line speculation that starts `code`, or zero.
   uint8_t (*barrier_size)(struct bytes code);
 };

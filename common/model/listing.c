@@ -14,3 +14,6 @@ RECORD_TYPE(function_graph, PACKED_FIELD(function_graph, blocks),
             PACKED_FIELD(function_graph, edges));
 RECORD_TYPE(graph_reply, UNSIGNED_FIELD(graph_reply, skip), UNSIGNED_FIELD(graph_reply, entries),
             RECORD_FIELD(graph_reply, graph, function_graph_type));
+
+RECORD_TYPE(line_request, TEXT_FIELD(line_request, path), UNSIGNED_FIELD(line_request, address));
+RECORD_TYPE(line_reply, TEXT_FIELD(line_reply, line));

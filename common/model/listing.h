@@ -1,4 +1,4 @@
-// The messages of TASK_LIST and TASK_GRAPH, which show code to people and decide nothing.
+// The messages of TASK_LIST, TASK_GRAPH and TASK_LINE, which only show code to people.
 #pragma once
 
 #include "common/model/fragment.h"
@@ -70,5 +70,15 @@ struct graph_reply {
   struct function_graph graph;
 };
 
+struct line_request {
+  const char *path; // Of the file with the DWARF.
+  uint64_t address;
+};
+
+struct line_reply {
+  const char *line; // Such as "src/parse.c:120". NULL if it is not known.
+};
+
+extern const struct record_type line_request_type, line_reply_type;
 extern const struct record_type list_request_type, list_reply_type;
 extern const struct record_type graph_request_type, graph_reply_type;

@@ -13,6 +13,8 @@ enum task_kind {
   TASK_OUTLINE = 5,
   TASK_LIST = 6,  // common/model/listing.h
   TASK_GRAPH = 7, // common/model/listing.h
+  TASK_DEBUG = 8, // common/model/debug_task.h
+  TASK_LINE = 9,  // common/model/listing.h
 };
 
 // Workers map an image by its absolute path, and check that it is still the same file.

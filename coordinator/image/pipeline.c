@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "coordinator/image/debug/debug.h"
+#include "coordinator/image/debug.h"
 #include "coordinator/image/image_work.h"
 #include "coordinator/image/link/link.h"
 #include "coordinator/image/verify/verify.h"
@@ -15,11 +15,28 @@ enum {
   MOST_VERIFIER_WARNINGS = 20,
 };
 
-static bool conclude(struct image_result *result, struct arena *arena, enum image_status status,
-                     const char *reason) {
-  result->status = status;
-  result->reason = arena_text(arena, reason);
+struct pipeline {
+  struct image_job job; // With the recipe that suits the image.
+  struct image_work work;
+  struct arena *arena; // The result's.
+  struct image_result *result;
+  struct error error;
+
+  // Of the latest link.
+  struct arena link_arena;
+  struct linked linked;
+  struct debug_outcome debug;
+  verify_failure_vector failures;
+};
+
+static bool conclude(struct pipeline *pipeline, enum image_status status, const char *reason) {
+  pipeline->result->status = status;
+  pipeline->result->reason = arena_text(pipeline->arena, reason);
   return true;
+}
+
+static void warn(struct pipeline *pipeline, const char *warning) {
+  vector_push(pipeline->arena, &pipeline->result->warnings, arena_text(pipeline->arena, warning));
 }
 
 static bool make_fragments(struct image_work *work, struct error *error) {
@@ -29,7 +46,7 @@ static bool make_fragments(struct image_work *work, struct error *error) {
     if (!rewrite_in_workers(work, error))
       return false;
   } while (plan_callees(work, round++));
-  return (!plan_inlining(work) || rewrite_in_workers(work, error)) && find_old_calls(work, error);
+  return !plan_inlining(work) || rewrite_in_workers(work, error);
 }
 
 static bool any_copy(const struct image_work *work) {
@@ -45,119 +62,134 @@ static void drop_function(struct image_work *work, uint64_t address, enum skip_r
     work->fragments.items[index].skip = reason;
 }
 
-static bool describe_output(struct image_work *work, const struct linked *linked,
-                            struct arena *arena, struct image_result *result, struct error *error) {
-  result->build_id = (struct bytes){arena_copy(arena, linked->build_id.data, linked->build_id.size),
-                                    linked->build_id.size};
-  if (linked->warning)
-    vector_push(arena, &result->warnings, arena_text(arena, linked->warning));
-  if (!debug_update(work->job, &linked->map, &work->fragments, arena, result, error))
-    return false;
-  struct stat status;
-  if (fstat(work->job->output, &status))
-    return fail_errno(error, "cannot read the output");
-  result->status = STATUS_REWRITTEN;
-  result->figures.size_after = (uint64_t)status.st_size;
-  list_functions(work, arena, result);
-  measure_output(work, &linked->map, &result->figures);
-  return true;
-}
-
-static void drop_unverified(struct image_work *work, const verify_failure_vector *failures,
-                            struct arena *arena, struct image_result *result) {
-  vector_each (failure, failures) {
-    drop_function(work, failure->function, SKIP_NOT_VERIFIED);
-    if (result->warnings.count < MOST_VERIFIER_WARNINGS)
-      vector_push(arena, &result->warnings,
-                  arena_format(arena, "the copy of %#" PRIx64 " failed verification: %s",
-                               failure->function, failure->message));
-  }
-}
-
-// Links once. Sets `*done` unless functions had to be dropped, which calls for another link.
-static bool try_link(struct image_work *work, struct arena *scratch, struct arena *arena,
-                     struct image_result *result, bool *done, struct error *error) {
-  const struct image_job *job = work->job;
+static bool link_output(struct pipeline *pipeline) {
+  const struct image_job *job = &pipeline->job;
+  const struct image_work *work = &pipeline->work;
+  arena_release(&pipeline->link_arena);
   if (ftruncate(job->output, 0))
-    return fail_errno(error, "cannot write the output");
+    return fail_errno(&pipeline->error, "cannot write the output");
   const struct link_job link = {job->image,       job->name.digest, job->path,
                                 &job->recipe,     &work->fragments, &work->references,
                                 &work->old_calls, job->output,      job->threads};
-  struct linked linked;
-  if (!link_image(&link, scratch, &linked, error))
-    return false;
-  if (linked.refusal)
-    return *done = conclude(result, arena, STATUS_REFUSED, linked.refusal);
-  vector_each (address, &linked.out_of_reach)
-    drop_function(work, *address, SKIP_OUT_OF_REACH);
-  if (linked.out_of_reach.count)
-    return true;
+  return link_image(&link, &pipeline->link_arena, &pipeline->linked, &pipeline->error);
+}
+
+// Returns whether there are any.
+static bool drop_out_of_reach(struct pipeline *pipeline) {
+  vector_each (address, &pipeline->linked.out_of_reach)
+    drop_function(&pipeline->work, *address, SKIP_OUT_OF_REACH);
+  return pipeline->linked.out_of_reach.count;
+}
+
+static bool update_debug_data(struct pipeline *pipeline) {
+  return debug_in_workers(&pipeline->work, &pipeline->linked, &pipeline->link_arena,
+                          &pipeline->debug, &pipeline->error);
+}
+
+static bool verify(struct pipeline *pipeline) {
+  const struct image_job *job = &pipeline->job;
   const struct verify_job check = {job->image, job->name, job->output_path,
                                    switch_on(&job->recipe, SWITCH_BIND_LOCALLY), job->threads};
-  verify_failure_vector failures;
-  if (!verify_output(work->workers, &check, scratch, &failures, &work->retries, error))
-    return false;
-  drop_unverified(work, &failures, arena, result);
-  if (failures.count)
-    return true;
-  *done = true;
-  return describe_output(work, &linked, arena, result, error);
+  return verify_output(pipeline->work.workers, &check, &pipeline->link_arena, &pipeline->failures,
+                       &pipeline->work.retries, &pipeline->error);
 }
 
-static bool link_until_sound(struct image_work *work, struct arena *arena,
-                             struct image_result *result, struct error *error) {
-  for (unsigned attempt = 0; attempt < MOST_LINKS; attempt++) {
-    if (!any_copy(work)) {
-      list_functions(work, arena, result);
-      return conclude(result, arena, STATUS_UNCHANGED,
-                      work->fragments.count ? "every function that would be moved is skipped"
-                                            : "the profile has no counts in its functions");
-    }
-    struct arena scratch = {0};
-    bool done = false;
-    bool linked = try_link(work, &scratch, arena, result, &done, error);
-    arena_release(&scratch);
-    if (!linked || done)
-      return linked;
+// Returns whether there are any.
+static bool drop_unverified(struct pipeline *pipeline) {
+  vector_each (failure, &pipeline->failures) {
+    drop_function(&pipeline->work, failure->function, SKIP_NOT_VERIFIED);
+    if (pipeline->result->warnings.count < MOST_VERIFIER_WARNINGS)
+      warn(pipeline,
+           arena_format(&pipeline->link_arena, "the copy of %#" PRIx64 " failed verification: %s",
+                        failure->function, failure->message));
   }
-  return fail(error, "functions still had to be dropped after %d links", MOST_LINKS);
+  return pipeline->failures.count;
 }
 
-static bool run_pipeline(struct image_work *work, struct arena *arena, struct image_result *result,
-                         struct error *error) {
+static bool describe_no_output(struct pipeline *pipeline) {
+  list_functions(&pipeline->work, pipeline->arena, pipeline->result);
+  return conclude(pipeline, STATUS_UNCHANGED,
+                  pipeline->work.fragments.count ? "every function that would be moved is skipped"
+                                                 : "the profile has no counts in its functions");
+}
+
+static bool describe_output(struct pipeline *pipeline) {
+  const struct linked *linked = &pipeline->linked;
+  struct image_result *result = pipeline->result;
+  struct stat status;
+  if (fstat(pipeline->job.output, &status))
+    return fail_errno(&pipeline->error, "cannot read the output");
+  if (linked->warning)
+    warn(pipeline, linked->warning);
+  vector_each (warning, &pipeline->debug.warnings)
+    warn(pipeline, *warning);
+  result->status = STATUS_REWRITTEN;
+  result->build_id =
+      (struct bytes){arena_copy(pipeline->arena, linked->build_id.data, linked->build_id.size),
+                     linked->build_id.size};
+  result->wrote_debug_output = pipeline->debug.wrote_debug_output;
+  result->figures.size_after = (uint64_t)status.st_size;
+  list_functions(&pipeline->work, pipeline->arena, result);
+  measure_output(&pipeline->work, &linked->map, &result->figures);
+  return true;
+}
+
+static bool run_pipeline(struct pipeline *pipeline) {
+  struct image_work *work = &pipeline->work;
+  struct error *error = &pipeline->error;
+
+  // Leave out the passes that would spoil the image's breakpoints.
+  if (!suit_debuggers(work, &pipeline->job.recipe, error))
+    return false;
+
+  // Find its functions, and all that refers to them.
   if (!survey_in_workers(work, error))
     return false;
   if (work->refusal)
-    return conclude(result, arena, STATUS_REFUSED, work->refusal);
+    return conclude(pipeline, STATUS_REFUSED, work->refusal);
   if (!work->regions.count)
-    return conclude(result, arena, STATUS_UNCHANGED, "no unwind record or symbol shows a function");
+    return conclude(pipeline, STATUS_UNCHANGED, "no unwind record or symbol shows a function");
   if (is_profile_outdone(work))
-    return conclude(result, arena, STATUS_UNCHANGED,
+    return conclude(pipeline, STATUS_UNCHANGED,
                     "its compiler laid it out from a profile already, which plain samples would "
                     "only spoil; use instrumentation or branch records");
-  return make_fragments(work, error) && link_until_sound(work, arena, result, error);
-}
 
-// The one part of a recipe that depends on what is in the image.
-static bool suit_debuggers(struct image_job *job, struct error *error) {
-  if (!switch_on(&job->recipe, SWITCH_KEEP_BREAKPOINTS))
-    return true;
-  enum debug_detail detail;
-  if (!debug_detail_of(job, &detail, error))
+  // Choose functions and copy each one. Then find the calls that old code makes to them.
+  if (!make_fragments(work, error) || !find_old_calls(work, error))
     return false;
-  recipe_keep_breakpoints(&job->recipe, detail);
-  return true;
+
+  // Put the copies into an output. One that is found wanting is dropped, and the rest linked anew.
+  for (unsigned links = 0; links < MOST_LINKS; links++) {
+    if (!any_copy(work))
+      return describe_no_output(pipeline);
+    if (!link_output(pipeline))
+      return false;
+    if (pipeline->linked.refusal)
+      return conclude(pipeline, STATUS_REFUSED, pipeline->linked.refusal);
+    if (drop_out_of_reach(pipeline))
+      continue;
+
+    // Debug data comes first, so that the verifier sees the very file that is published.
+    if (!update_debug_data(pipeline) || !verify(pipeline))
+      return false;
+    if (!drop_unverified(pipeline))
+      return describe_output(pipeline);
+  }
+  return fail(error, "functions still had to be dropped after %d links", MOST_LINKS);
 }
 
 void rewrite_image(struct pool_client *workers, const struct image_job *job, struct arena *arena,
                    struct image_result *result) {
   *result = (struct image_result){.figures.size_before = job->image->file.bytes.size};
   struct arena scratch = {0};
-  struct image_job adjusted = *job;
-  struct image_work work = {.arena = &scratch, .workers = workers, .job = &adjusted};
-  struct error error;
-  if (!suit_debuggers(&adjusted, &error) || !run_pipeline(&work, arena, result, &error))
-    conclude(result, arena, STATUS_FAILED, error.text);
-  result->retries = work.retries;
+  struct pipeline pipeline = {.job = *job,
+                              .work = {.arena = &scratch, .workers = workers, .job = &pipeline.job},
+                              .arena = arena,
+                              .result = result};
+  if (!run_pipeline(&pipeline))
+    conclude(&pipeline, STATUS_FAILED, pipeline.error.text);
+  result->retries = pipeline.work.retries;
+  result->debug_crashes = pipeline.work.debug_crashes;
+  arena_release(&pipeline.link_arena);
   arena_release(&scratch);
 }

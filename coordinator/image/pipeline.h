@@ -1,4 +1,4 @@
-// One image from input to finished output: survey, plan, rewrite, link and verify.
+// One image from input to finished output: survey, plan, rewrite, link, debug data and verify.
 // It blocks, and runs on any thread. Finding images and publishing outputs are the batch's jobs.
 #pragma once
 
@@ -14,7 +14,8 @@ struct image_job {
   const struct counts *counts; // If the recipe uses a profile.
   address_vector excluded;     // An address in each function to leave alone.
   int output;                  // An empty file, open for reading and writing.
-  const char *output_path;     // Absolute. Workers open it to verify it.
+  const char *output_path;     // Absolute. Workers open it to read it.
+  const char *scratch;         // A folder in which workers may make files, or NULL.
   // The tree in which to look for a separate debug file, the image's path in it, and an empty
   // file for the output's own. -1 asks for none.
   const char *root;

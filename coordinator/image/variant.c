@@ -9,7 +9,7 @@
 #include "coordinator/files/folder.h"
 #include "coordinator/files/guard.h"
 #include "coordinator/files/path.h"
-#include "coordinator/image/debug/debug.h"
+#include "coordinator/image/debug_file.h"
 #include "coordinator/image/exclusions.h"
 #include "coordinator/image/pipeline.h"
 #include "coordinator/store/attributes.h"
@@ -150,7 +150,8 @@ static void accept_result(struct variant *variant, const struct image_result *re
   variant->outcome.reason = result->reason;
   variant->outcome.result = result;
   // A worker's crash changes the output but not its key.
-  struct digest bytes = {variant->key.low ^ result->rewritten.count, variant->key.high};
+  struct digest bytes = {variant->key.low ^ result->rewritten.count,
+                         variant->key.high ^ result->debug_crashes};
   variant->content = digest_with_attributes(bytes, &variant->input);
 }
 
@@ -338,6 +339,7 @@ const struct variant *make_variant(struct workshop *workshop, const struct origi
       .name.path = path_join(&making.scratch, original->tree, original->path),
       .recipe = request->recipe,
       .output = -1,
+      .scratch = workshop->workspace.files,
       .root = workshop->root,
       .path = original->path,
       .debug_output = -1,

@@ -14,6 +14,7 @@ enum {
   MOST_LOCAL_SHARD_WEIGHT = 96 << 10,
   MOST_SHARD_WEIGHT = 256 << 10,
   WEIGHT_PER_ITEM = 32,
+  WEIGHT_PER_LIMIT = 16 << 20, // An item is allowed the shard limit once more for each so much.
 
   FAULT_LIMIT = 3,
   LOSS_LIMIT = 12,
@@ -82,11 +83,14 @@ static bool submit_shard(struct caller *caller, struct shard model, struct error
   struct shard *shard = pool_allocate(sizeof *shard);
   *shard = model;
   shard->assignment = caller->assignment;
+  const struct work *work = caller->work;
+  uint64_t weight = work->weigh ? work->weigh(work->context, shard->first) : 0;
+  shard->limit = caller->pool->settings.shard_limit * (1 + weight / WEIGHT_PER_LIMIT);
   shard->request = (struct frame){.type = FRAME_REQUEST,
-                                  .detail = (uint8_t)caller->work->kind,
+                                  .detail = (uint8_t)work->kind,
                                   .slow_link = caller->pool->launch_script != NULL};
   struct buffer request = {.arena = &shard->arena};
-  caller->work->request(caller->work->context, shard->first, shard->count, &request);
+  work->request(work->context, shard->first, shard->count, &request);
   if (!frame_set_payload(&shard->request, buffer_bytes(&request), &shard->arena, error)) {
     shard_free(shard);
     return false;
@@ -134,18 +138,22 @@ static bool retry(struct caller *caller, const struct shard *failed, struct erro
 static bool judge_fault(struct caller *caller, struct shard *shard, struct error *error) {
   if (++shard->faults < FAULT_LIMIT)
     return retry(caller, shard, error);
-  if (!caller->work->give_up)
-    return fail(error, "a worker crashed %d times on the same task: %s", FAULT_LIMIT,
-                shard->trouble);
-  caller->work->give_up(caller->work->context, shard->first);
-  return true;
+  if (caller->work->give_up) {
+    caller->work->give_up(caller->work->context, shard->first);
+    return true;
+  }
+  error_set(error, "a worker crashed %d times on the same task: %s", FAULT_LIMIT, shard->trouble);
+  error->cause = POOL_WORKERS_DIED;
+  return false;
 }
 
 static bool judge_loss(struct caller *caller, struct shard *shard, struct error *error) {
   shard->losses += shard->outcome == OUTCOME_HUNG ? LOSSES_PER_HANG : 1;
-  if (shard->losses >= LOSS_LIMIT)
-    return fail(error, "workers keep being lost; the last one %s", shard->trouble);
-  return retry(caller, shard, error);
+  if (shard->losses < LOSS_LIMIT)
+    return retry(caller, shard, error);
+  error_set(error, "workers keep being lost; the last one %s", shard->trouble);
+  error->cause = POOL_WORKERS_DIED;
+  return false;
 }
 
 static bool judge_answer(struct caller *caller, struct shard *shard, struct error *error) {

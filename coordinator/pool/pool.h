@@ -2,6 +2,8 @@
 // Each image's pipeline is plain blocking code on another thread, which calls pool_run().
 #pragma once
 
+#include <errno.h>
+
 #include "common/wire/tasks.h"
 
 struct pool_settings {
@@ -48,7 +50,8 @@ struct work {
   enum task_kind kind;
   size_t count;
   void *context;
-  // The cost of an item, in bytes of code. NULL if each item is a shard.
+  // The cost of an item, in bytes of code. NULL if each item is a shard. One of many MiB is given
+  // more time.
   uint64_t (*weigh)(void *context, size_t item);
   void (*request)(void *context, size_t first, size_t count, struct buffer *request);
   // `reply` lasts for the call only.
@@ -57,6 +60,9 @@ struct work {
   // The item, alone, faulted a worker three times. If NULL, the work fails instead.
   void (*give_up)(void *context, size_t item);
 };
+
+// The cause of an error, if one shard has cost too many workers.
+#define POOL_WORKERS_DIED EOWNERDEAD
 
 // Returns once every item is accepted or given up. Adds the shards that were sent again to
 // `*retries`. Fails if a worker answers with an error, or workers keep being lost.

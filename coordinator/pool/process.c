@@ -132,7 +132,7 @@ static bool accept_frame(struct worker *worker, struct error *error) {
     if (frame->type == FRAME_HELLO)
       return accept_hello(worker, error);
   } else if (frame->type == FRAME_HEARTBEAT) {
-    if (frame->number > worker->pool->settings.shard_limit)
+    if (shard && frame->number > shard->limit)
       lose_worker(worker, OUTCOME_HUNG, "spent too long on one shard");
     return true;
   } else if (current && frame->type == FRAME_FAULT) {
@@ -293,10 +293,10 @@ void worker_send(struct worker *worker, struct shard *shard) {
 
 static void tick_ready(struct worker *worker) {
   const struct pool *pool = worker->pool;
-  uint64_t clock_limit = (uint64_t)pool->settings.shard_limit * CLOCK_LIMIT_FACTOR;
+  const struct shard *shard = TAILQ_FIRST(&worker->shards);
   if (worker->silent_ticks > pool->settings.silence_limit / TICK_MILLISECONDS)
     lose_worker(worker, OUTCOME_LOST, "stopped sending heartbeats");
-  else if (worker->shard_count && worker->state_ticks > clock_limit / TICK_MILLISECONDS)
+  else if (shard && worker->state_ticks > shard->limit * CLOCK_LIMIT_FACTOR / TICK_MILLISECONDS)
     lose_worker(worker, OUTCOME_HUNG, "was blocked for too long on one shard");
   else if (!worker->shard_count &&
            worker->state_ticks > (pool->launch_script ? LAUNCHED_IDLE_TICKS : LOCAL_IDLE_TICKS))

@@ -31,6 +31,7 @@ struct shard {
   struct assignment *assignment; // NULL once that has ended. The loop then frees the shard.
   size_t first;
   size_t count;
+  uint64_t limit; // Of CPU time, in milliseconds.
   unsigned faults;
   unsigned losses;
   bool suspect; // It has failed, or is part of a shard that has.

@@ -237,7 +237,7 @@ static bool is_repeatable(const struct image_result *result) {
   vector_each (skip, &result->skipped)
     if (skip->reason == SKIP_WORKER_CRASH)
       return false;
-  return result->status != STATUS_FAILED;
+  return result->status != STATUS_FAILED && !result->debug_crashes;
 }
 
 static bool write_entry(struct stream *stream, struct digest key, const struct image_result *result,

@@ -53,6 +53,7 @@ struct image_result {
   struct image_figures figures;
   struct bytes build_id; // Of the output.
   bool wrote_debug_output;
+  uint32_t debug_crashes; // Steps on its debug data that kept costing workers, and were given up.
   uint64_t retries;
 };
 

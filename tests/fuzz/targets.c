@@ -13,12 +13,12 @@
 #include "common/unwind/exceptions.h"
 #include "common/unwind/states.h"
 #include "common/wire/frame.h"
-#include "coordinator/image/debug/update.h"
 #include "coordinator/image/link/eh_frame.h"
 #include "coordinator/manifest/manifest.h"
 #include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/load.h"
 #include "tests/fuzz/targets.h"
+#include "worker/debug/update.h"
 
 enum {
   SECTION_ADDRESS = 0x100000,
@@ -162,16 +162,15 @@ static bool try_dwarf(struct trial *trial) {
   open_subject(trial, "output", &output);
   struct address_map map;
   struct translation translation;
-  struct section_table table = {.arena = &trial->arena};
+  struct new_dwarf dwarf;
   bool updated = address_map_parse(image_section_named(&output, ADDRESS_MAP_SECTION)->bytes,
                                    &trial->arena, &map, &trial->error) &&
                  translation_build(&program, &map, &trial->arena, &translation, &trial->error) &&
-                 dwarf_update(&source, &translation, &trial->arena, &table, &(struct dwarf_gaps){0},
-                              &trial->error);
+                 dwarf_update(&source, &translation, &trial->arena, &dwarf, &trial->error);
   image_close(&source);
   image_close(&program);
   image_close(&output);
-  return updated && table.sections.count;
+  return updated && dwarf.packed[DWARF_INFO].size;
 }
 
 // perf.data, counts files and BOLT's texts are told apart by content.
@@ -203,7 +202,8 @@ static bool try_wire(struct trial *trial) {
   static const struct record_type *const types[] = {
       &hello_type,        &survey_request_type,  &survey_reply_type,  &scan_request_type,
       &scan_reply_type,   &rewrite_request_type, &rewrite_reply_type, &verify_request_type,
-      &verify_reply_type, &outline_request_type, &outline_reply_type};
+      &verify_reply_type, &outline_request_type, &outline_reply_type, &debug_request_type,
+      &debug_reply_type};
   struct cursor cursor = cursor_over(trial->bytes, "frame");
   struct bytes header = cursor_bytes(&cursor, FRAME_HEADER_SIZE);
   struct frame frame;

@@ -2,8 +2,8 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "coordinator/image/debug/line_view.h"
-#include "coordinator/image/debug/unit.h"
+#include "worker/debug/line_view.h"
+#include "worker/debug/unit.h"
 
 #undef fail
 #include <cmocka.h>

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/numbers.h"
@@ -39,6 +40,7 @@ enum trouble {
   REFUSE,
   PRINT,
   AWAIT_ANOTHER_WORKER,
+  TOIL, // Spends a second of CPU time.
 };
 
 struct order {
@@ -88,6 +90,8 @@ __attribute__((no_sanitize("undefined"))) static void make_trouble(enum trouble 
     dprintf(STDOUT_FILENO, "a stray line, and long enough to fill a header\n");
   if (trouble == BLOCK)
     pause();
+  for (clock_t end = clock() + CLOCKS_PER_SEC; trouble == TOIL && clock() < end;) {
+  }
   if (trouble == SPIN)
     for (;;) {
     }
@@ -146,7 +150,9 @@ struct trial {
 };
 
 static uint64_t weigh(void *context, size_t item) {
-  (void)context;
+  const struct trial *trial = context;
+  if (item == TROUBLED_ITEM && trial->order.trouble == TOIL)
+    return 1 << 30;
   return item % 100 == 99 ? 1 << 20 : 1000;
 }
 
@@ -319,6 +325,13 @@ static void lasting_losses_fail_the_work_and_skip_nothing(void **state) {
   }
 }
 
+static void a_heavy_item_gets_more_time(void **state) {
+  (void)state;
+  struct trial trial = {.order = {.trouble = TOIL}};
+  try_in_new_pool((struct pool_settings){.workers = 2, .shard_limit = 100}, &trial);
+  expect_all_but(&trial, SIZE_MAX);
+}
+
 static void an_error_fails_its_work_alone(void **state) {
   (void)state;
   struct pool *pool = start((struct pool_settings){.workers = 2});
@@ -409,6 +422,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_fault_fails_work_that_cannot_give_up),
       cmocka_unit_test(any_trouble_that_passes_costs_nothing),
       cmocka_unit_test(lasting_losses_fail_the_work_and_skip_nothing),
+      cmocka_unit_test(a_heavy_item_gets_more_time),
       cmocka_unit_test(an_error_fails_its_work_alone),
       cmocka_unit_test(faults_are_seen_through_a_launcher),
       cmocka_unit_test(a_launcher_that_talks_is_quoted),

@@ -57,6 +57,9 @@ struct target {
   void (*decode)(struct bytes code, uint64_t address, struct instruction *instruction);
   void (*effects)(struct disassembler *disassembler, const uint8_t *code,
                   const struct instruction *instruction, struct effects *effects);
+  // Whether the valid instruction that starts `code` is a move or integer arithmetic, of the kinds
+  // with which compilers prepare a call. NULL if any is taken for that.
+  bool (*may_prepare_call)(const uint8_t *code);
   // Tried first, for effects that are quicker to work out than to look up. May be NULL.
   bool (*quick_effects)(const uint8_t *code, const struct instruction *instruction,
                         struct effects *effects);

@@ -8,6 +8,17 @@ static const uint8_t signal_return[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00
 // stc, and the start of a long nop
 static const uint8_t failed_stack_check[] = {0xf9, 0x0f, 0x1f, 0x84};
 
+static bool may_prepare_call(const uint8_t *code) {
+  // add, or, and, sub, xor and cmp, each in both directions; movsxd, test, mov, mov, lea; and
+  // arithmetic and mov with a constant.
+  static const uint8_t opcodes[] = {0x01, 0x03, 0x09, 0x0b, 0x21, 0x23, 0x29, 0x2b, 0x31, 0x33,
+                                    0x39, 0x3b, 0x63, 0x85, 0x89, 0x8b, 0x8d, 0x81, 0x83, 0xc7};
+  const uint8_t *opcode = code + ((code[0] & 0xf0) == 0x40);                     // Past any REX.
+  return memchr(opcodes, *opcode, sizeof opcodes) || (*opcode & 0xf0) == 0x50 || // push, pop
+         (*opcode & 0xf8) == 0xb8 ||                      // mov of a constant to a register
+         (*opcode == 0x0f && (opcode[1] & 0xf6) == 0xb6); // movzx, movsx
+}
+
 const struct target x86_64_target = {
     .machine = EM_X86_64,
     .capstone_architecture = CS_ARCH_X86,
@@ -23,6 +34,7 @@ const struct target x86_64_target = {
     .signal_return = {signal_return, sizeof signal_return},
     .failed_stack_check = {failed_stack_check, sizeof failed_stack_check},
     .decode = x86_decode,
+    .may_prepare_call = may_prepare_call,
     .effects = x86_effects,
     .quick_effects = x86_quick_effects,
     .hash_instruction = x86_64_hash_instruction,

@@ -1,6 +1,8 @@
 // `bfarm inspect --address`: from an address of a crash or a sample back to the original.
 #include <inttypes.h>
 
+#include "common/elf/debug_data.h"
+#include "common/model/listing.h"
 #include "coordinator/cli/inspect/print.h"
 
 #define SEPARATORS ", \t\r\n"
@@ -55,6 +57,20 @@ static const char *in_words(uint64_t address, const char *symbol, const char *li
                       symbol ? symbol : "", line ? " at " : "", line ? line : "");
 }
 
+// Lines are a convenience, so DWARF that crashes a worker just gives none.
+static const char *line_at(struct inspection *inspection, uint64_t address) {
+  const struct subject *subject = naming_subject(inspection);
+  const struct debug_file *debug = &subject->debug;
+  const struct line_request request = {debug->path ? debug->path : subject->name.path, address};
+  struct line_reply reply;
+  const struct exchange exchange = {&inspection->arena, &line_request_type, &request,
+                                    &line_reply_type, &reply};
+  return has_dwarf(debug->path ? &debug->image : &subject->image) &&
+                 ask_worker(inspection, TASK_LINE, exchange)
+             ? reply.line
+             : NULL;
+}
+
 static bool locate(struct inspection *inspection, const char *text, uint64_t base,
                    struct place *place) {
   struct arena *arena = &inspection->arena;
@@ -75,12 +91,12 @@ static bool locate(struct inspection *inspection, const char *text, uint64_t bas
     locate_in_map(file, place);
   if (!is_added(place)) {
     place->symbol = subject_symbol_at(naming_subject(inspection), place->original, arena);
-    place->line = subject_line_at(naming_subject(inspection), place->original, arena);
+    place->line = line_at(inspection, place->original);
   }
   if (place->inlined_at)
     place->caller = in_words(
         place->inlined_at, subject_symbol_at(naming_subject(inspection), place->inlined_at, arena),
-        subject_line_at(naming_subject(inspection), place->inlined_at, arena), arena);
+        line_at(inspection, place->inlined_at), arena);
   return true;
 }
 

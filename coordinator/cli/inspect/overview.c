@@ -1,9 +1,9 @@
 // `bfarm inspect FILE`: what the file is, and how it was or would be rewritten.
 #include <inttypes.h>
 
+#include "common/elf/debug_data.h"
 #include "common/elf/machine.h"
 #include "coordinator/cli/inspect/print.h"
-#include "coordinator/image/debug/sections.h"
 #include "coordinator/manifest/manifest.h"
 #include "coordinator/report/report.h"
 
@@ -34,7 +34,7 @@ static const char *architecture_of(const struct image *image, struct arena *aren
 static const char *debug_information_of(const struct subject *file) {
   if (has_dwarf(&file->image))
     return "present";
-  return file->has_debug_file ? "separate" : "none";
+  return file->debug.path ? "separate" : "none";
 }
 
 static const char *id_text(struct bytes id, struct arena *arena) {

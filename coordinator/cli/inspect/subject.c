@@ -1,13 +1,10 @@
 #include "coordinator/cli/inspect/subject.h"
 
-#include <dwarf.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
 #include "coordinator/files/path.h"
-#include "coordinator/image/debug/sections.h"
-#include "coordinator/image/debug/separate.h"
 #include "coordinator/text/suggest.h"
 
 // An output's name for old code whose entry jumps to the copy.
@@ -32,13 +29,10 @@ static bool read_map(struct subject *subject, struct error *error) {
 // Names are a convenience, so damage in them is passed over.
 static void read_names(struct subject *subject) {
   struct arena *arena = &subject->arena;
-  const struct image_job job = {
-      .image = &subject->image, .root = "/", .path = subject->name.path + 1};
-  struct error objection;
-  subject->has_debug_file = debug_file_open(&job, arena, &subject->debug, &objection);
-  bool use_debug = subject->has_debug_file && image_section_of_type(&subject->debug, SHT_SYMTAB);
-  subject->names = function_names(use_debug ? &subject->debug : &subject->image, arena);
   struct error ignored;
+  debug_file_find(&subject->image, "/", subject->name.path + 1, arena, &subject->debug, &ignored);
+  bool use_debug = subject->debug.path && image_section_of_type(&subject->debug.image, SHT_SYMTAB);
+  subject->names = function_names(use_debug ? &subject->debug.image : &subject->image, arena);
   if (!image_relocations(&subject->image, arena, &subject->relocations, &ignored) ||
       !image_symbols(&subject->image, SHT_DYNSYM, arena, &subject->imports, &ignored))
     subject->relocations.count = 0;
@@ -63,8 +57,7 @@ bool subject_open(const char *path, const char *absolute, struct subject *subjec
 }
 
 void subject_close(struct subject *subject) {
-  if (subject->has_debug_file)
-    image_close(&subject->debug);
+  debug_file_close(&subject->debug);
   image_close(&subject->image);
   arena_release(&subject->arena);
 }
@@ -118,37 +111,6 @@ const char *subject_import_at(const struct subject *subject, uint64_t slot) {
       relocation->symbol >= subject->imports.count)
     return NULL;
   return subject->imports.items[relocation->symbol].name;
-}
-
-// Units are searched one by one, since clang writes no .debug_aranges.
-static Dwarf_Line *find_line(Dwarf *reader, uint64_t address) {
-  Dwarf_CU *unit = NULL;
-  Dwarf_Die top;
-  uint8_t type = 0;
-  while (!dwarf_get_units(reader, unit, &unit, NULL, &type, &top, NULL))
-    if ((type == DW_UT_compile || type == DW_UT_skeleton) && dwarf_haspc(&top, address) > 0)
-      return dwarf_getsrc_die(&top, address);
-  return NULL;
-}
-
-const char *subject_line_at(const struct subject *subject, uint64_t address, struct arena *arena) {
-  const struct image *image = subject->has_debug_file ? &subject->debug : &subject->image;
-  if (!has_dwarf(image))
-    return NULL;
-  struct arena scratch = {0};
-  struct dwarf_sections sections;
-  struct error ignored;
-  Dwarf_Line *line = dwarf_sections_open(image, &scratch, &sections, &ignored)
-                         ? find_line(sections.reader, address)
-                         : NULL;
-  const char *source = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
-  int number = 0;
-  const char *text = source && !dwarf_lineno(line, &number) && number
-                         ? arena_format(arena, "%s:%d", source, number)
-                         : NULL;
-  dwarf_sections_close(&sections);
-  arena_release(&scratch);
-  return text;
 }
 
 bool parse_hexadecimal(const char *text, uint64_t *value) {
@@ -249,8 +211,8 @@ bool subject_find(const struct subject *subject, const char *place, struct arena
   struct name_search search = {subject, arena, .suggestion.given = name};
   search_table(&search, &subject->image, SHT_SYMTAB);
   search_table(&search, &subject->image, SHT_DYNSYM);
-  if (subject->has_debug_file)
-    search_table(&search, &subject->debug, SHT_SYMTAB);
+  if (subject->debug.path)
+    search_table(&search, &subject->debug.image, SHT_SYMTAB);
   if (search.matches.count == 1) {
     *address += search.matches.items[0].address;
     return true;

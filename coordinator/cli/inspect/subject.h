@@ -5,6 +5,7 @@
 #include "common/elf/symbols.h"
 #include "common/model/address_map.h"
 #include "common/profile/names.h"
+#include "coordinator/image/debug_file.h"
 
 struct subject {
   struct arena arena;
@@ -14,8 +15,7 @@ struct subject {
   bool is_output; // Then it has a map and an index.
   struct address_map map;
   struct map_index *index;
-  struct image debug;
-  bool has_debug_file;
+  struct debug_file debug;
   function_name_vector names;
   relocation_vector relocations;
   symbol_vector imports; // The dynamic symbols, as `relocations` number them.
@@ -41,8 +41,6 @@ const struct mapped_patch *subject_patch_in(const struct subject *subject, uint6
 const char *subject_symbol_at(const struct subject *subject, uint64_t address, struct arena *arena);
 // The symbol whose address the loader puts in a slot.
 const char *subject_import_at(const struct subject *subject, uint64_t slot);
-// "src/parse.c:120"
-const char *subject_line_at(const struct subject *subject, uint64_t address, struct arena *arena);
 
 // The address in this file of a place as people write it: 0x1a2b, NAME, or NAME+0x1c.
 bool subject_find(const struct subject *subject, const char *place, struct arena *arena,

@@ -1,5 +1,5 @@
 // The output's .eh_frame and .eh_frame_hdr. Both are left out if no copy has an unwind record.
-#include "coordinator/image/link/entry_rows.h"
+#include "common/unwind/entry_rows.h"
 #include "coordinator/image/link/linker.h"
 
 static new_fde_vector list_new_fdes(const struct linker *linker, const struct frames *frames,

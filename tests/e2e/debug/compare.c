@@ -12,8 +12,7 @@
 #include <stdio.h>
 
 #include "common/base/numbers.h"
-#include "common/elf/machine.h"
-#include "common/model/address_map.h"
+#include "worker/debug/translation.h"
 
 enum {
   // The places at which one variable is compared, spread over its scope.
@@ -44,15 +43,16 @@ static bool list_pairs(const struct image *image, struct arena *arena, pair_vect
     for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++)
       if (!runs_decode(function, piece, arena, &runs, error))
         return false;
-  const struct machine *machine = machine_for(image->header.e_machine);
   uint32_t step = image->header.e_machine == EM_AARCH64 ? 4 : 1;
   vector_each (run, &runs) {
     uint32_t size = run->kind == RUN_COPY ? run->size : 1;
-    for (uint32_t i = 0; run_kind_infos[run->kind].is_instruction && !run->inlined_at && i < size; i += step)
+    for (uint32_t i = 0; run_kind_infos[run->kind].is_instruction && !run->inlined_at && i < size;
+         i += step)
       vector_push(arena, pairs, (struct pair){run->original + i, run->address + i});
     // A caller's frame is looked up at the last byte of its call.
-    uint8_t call = machine->call_size(image_bytes_at(image, run->original));
-    if (call && run->kind != RUN_COPY && run_kind_infos[run->kind].is_instruction && !run->inlined_at)
+    uint8_t call = relative_call_size(image, run->original);
+    if (call && run->kind != RUN_COPY && run_kind_infos[run->kind].is_instruction &&
+        !run->inlined_at)
       vector_push(arena, pairs,
                   (struct pair){run->original + call - 1, run->address + run->size - 1});
   }

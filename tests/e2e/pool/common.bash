@@ -34,3 +34,20 @@ same_outputs() {
   diff -r --no-dereference "$1" "$2" || fail "$2 differs from $1"
   diff <(report "$1" "$lasting") <(report "$2" "$lasting") || fail "the report of $2 differs from that of $1"
 }
+
+# compile_large_dwarf OUTPUT SED_SCRIPT [FLAG...]: a program of four units that call one another,
+# with enough DWARF to be divided among workers. The script edits their assembly.
+compile_large_dwarf() {
+  local unit
+  for unit in 0 1 2 3; do
+    {
+      echo "enum { $(seq -f "unit_${unit}_constant_%g," 20000) } constant_$unit;"
+      echo "long step_0(long), step_1(long), step_2(long), step_3(long); int printf(const char *, ...);"
+      echo "long step_$unit(long n) { long sum = $unit; while (n-- > 0) sum += step_$(((unit + 1) % 4))(n / 2) * n; return sum; }"
+      ((unit)) || echo 'int main(void) { printf("%ld\n", step_0(9) + step_2(7)); }'
+    } >"unit-$unit.c"
+    tool gcc -O2 -g -fno-eliminate-unused-debug-types -S "${@:3}" -o - "unit-$unit.c" | sed "$2" >"unit-$unit.s"
+  done
+  mkdir -p "$(dirname "$1")"
+  tool gcc "${@:3}" -o "$1" unit-[0-3].s
+}

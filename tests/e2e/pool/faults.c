@@ -1,8 +1,12 @@
-// Linked into a copy of bfarm with --wrap=serve_tasks, this makes workers fail on demand:
+// Linked into a copy of bfarm with --wrap, this makes workers fail on demand:
 //
 //   CRASH_AT=ADDRESS    crash on any request to rewrite the function at that hexadecimal address
 //   KILL_MARKS=FOLDER   die of SIGKILL on a task of kind N, if FOLDER/N is there to be removed
 //   STALL_MARK=FILE     on a request to rewrite, create the file, and wait until it is removed
+//   DEBUG_FAULT="HOW N" "crash", "exit" or "spin" in step N on debug data, unless told to pass over
+//                       the DWARF; with "crash-always", even then
+//   SHARD_LIMIT=N       take a worker for hung after N milliseconds
+//   UNDIVIDED=1         leave all debug data to one task, however large it is
 #undef NDEBUG
 #include <assert.h>
 #include <fcntl.h>
@@ -10,7 +14,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/model/fragment.h"
+#include "common/model/debug_task.h"
+#include "coordinator/image/debug.h"
 #include "worker/serve.h"
 
 enum {
@@ -19,6 +24,9 @@ enum {
 
 int __real_serve_tasks(task_handler *handler, void *context);
 int __wrap_serve_tasks(task_handler *handler, void *context);
+
+__typeof__(pool_start_alone) __real_pool_start_alone, __wrap_pool_start_alone;
+__typeof__(debug_in_workers) __real_debug_in_workers, __wrap_debug_in_workers;
 
 struct wrapped {
   task_handler *handler;
@@ -45,6 +53,21 @@ static void stall_if_asked(void) {
   unsetenv("STALL_MARK");
 }
 
+static void fail_on_debug_data(struct bytes packed, struct arena *arena) {
+  const char *fault = getenv("DEBUG_FAULT");
+  struct debug_request request;
+  struct error error;
+  if (!fault || !record_unpack(&debug_request_type, packed, arena, &request, &error) ||
+      request.step != strtoul(strchr(fault, ' '), NULL, 10) ||
+      (request.trouble && !strstr(fault, "always")))
+    return;
+  if (strstr(fault, "exit"))
+    _exit(EXIT_FAILURE);
+  assert(!strstr(fault, "crash"));
+  for (;;) {
+  }
+}
+
 static bool handle(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
                    struct buffer *reply, struct error *error) {
   const char *marks = getenv("KILL_MARKS");
@@ -54,10 +77,29 @@ static bool handle(void *context, enum task_kind kind, struct bytes request, str
     crash_if_asked(request, arena);
     stall_if_asked();
   }
+  if (kind == TASK_DEBUG)
+    fail_on_debug_data(request, arena);
   const struct wrapped *wrapped = context;
   return wrapped->handler(wrapped->context, kind, request, arena, reply, error);
 }
 
 int __wrap_serve_tasks(task_handler *handler, void *context) {
   return __real_serve_tasks(handle, &(struct wrapped){handler, context});
+}
+
+struct pool_client *__wrap_pool_start_alone(const struct pool_settings *settings,
+                                            struct error *error) {
+  struct pool_settings changed = *settings;
+  const char *limit = getenv("SHARD_LIMIT");
+  if (limit)
+    changed.shard_limit = (unsigned)strtoul(limit, NULL, 10);
+  return __real_pool_start_alone(&changed, error);
+}
+
+bool __wrap_debug_in_workers(struct image_work *work, const struct linked *linked,
+                             struct arena *arena, struct debug_outcome *outcome,
+                             struct error *error) {
+  if (getenv("UNDIVIDED"))
+    ((struct image_job *)work->job)->scratch = NULL;
+  return __real_debug_in_workers(work, linked, arena, outcome, error);
 }

@@ -1,0 +1,115 @@
+#include "coordinator/image/debug_file.h"
+
+#include <errno.h>
+
+#include "common/base/cursor.h"
+#include "common/elf/debug_data.h"
+#include "coordinator/files/path.h"
+#include "coordinator/store/site.h"
+
+#define DEBUG_FOLDER "usr/lib/debug"
+
+struct debug_link {
+  const char *name; // NULL if there is no link.
+  uint32_t checksum;
+};
+
+static struct debug_link read_link(const struct image *image) {
+  const struct section *section = image_section_named(image, DEBUG_LINK_SECTION);
+  if (!section)
+    return (struct debug_link){0};
+  struct cursor cursor = cursor_over(section->bytes, DEBUG_LINK_SECTION);
+  struct debug_link link = {.name = cursor_text(&cursor)};
+  cursor_seek(&cursor, align_up(cursor.offset, DEBUG_LINK_ALIGNMENT));
+  link.checksum = cursor_u32(&cursor);
+  return cursor.failed || !*link.name || strchr(link.name, '/') ? (struct debug_link){0} : link;
+}
+
+static text_vector places_to_look(const struct image *image, const char *path,
+                                  struct debug_link link, struct arena *arena) {
+  text_vector places = {0};
+  if (image->build_id.size)
+    vector_push(arena, &places,
+                path_join(arena, DEBUG_FOLDER, debug_path_for(arena, image->build_id)));
+  if (!link.name)
+    return places;
+  const char *folder = path_folder(arena, path);
+  const char *folders[] = {folder, path_join(arena, folder, ".debug"),
+                           path_join(arena, DEBUG_FOLDER, folder)};
+  for (size_t i = 0; i < COUNT_OF(folders); i++)
+    vector_push(arena, &places, path_join(arena, folders[i], link.name));
+  return places;
+}
+
+static bool belongs_to(const struct image *debug, const struct image *image, struct debug_link link,
+                       struct error *error) {
+  uint32_t checksum;
+  bool matches = image->build_id.size
+                     ? bytes_equal(debug->build_id, image->build_id)
+                     : debug_link_checksum(debug->file.descriptor, &checksum, error) &&
+                           checksum == link.checksum;
+  return matches || fail(error, "it belongs to another build");
+}
+
+static bool open_if_fitting(const char *path, const struct image *image, struct debug_link link,
+                            struct image *debug, struct error *error) {
+  if (!image_open(path, debug, error))
+    return false;
+  if (belongs_to(debug, image, link, error))
+    return true;
+  image_close(debug);
+  return false;
+}
+
+bool debug_file_find(const struct image *image, const char *root, const char *path,
+                     struct arena *arena, struct debug_file *found, struct error *error) {
+  struct debug_link link = read_link(image);
+  text_vector places = places_to_look(image, path, link, arena);
+  *found = (struct debug_file){0};
+  vector_each (place, &places) {
+    struct resolution resolved;
+    bool exists = path_resolve(arena, root, *place, &resolved);
+    if (!exists && is_mishap(errno))
+      return fail_errno(error, "cannot look for the debug file %s", *place);
+    // A link may bear the name of the image itself.
+    if (!exists || !strcmp(resolved.path, path))
+      continue;
+    const char *candidate = path_join(arena, root, resolved.path);
+    if (open_if_fitting(candidate, image, link, &found->image, error)) {
+      found->path = candidate;
+      found->objection = NULL;
+      return true;
+    }
+    if (is_mishap(error->cause))
+      return fail_within(error, "the debug file %s", *place);
+    found->objection =
+        arena_format(arena, "the debug file %s is not used: %s", *place, error->text);
+  }
+  return true;
+}
+
+void debug_file_close(struct debug_file *file) {
+  if (file->path)
+    image_close(&file->image);
+  file->path = NULL;
+}
+
+bool debug_file_for(const struct image_job *job, struct arena *arena, struct debug_file *found,
+                    struct error *error) {
+  *found = (struct debug_file){0};
+  return has_dwarf(job->image) ||
+         debug_file_find(job->image, job->root, job->path, arena, found, error);
+}
+
+bool debug_file_digest(const struct image_job *job, struct digest *digest, struct error *error) {
+  struct arena arena = {0};
+  struct debug_file file;
+  bool done = debug_file_for(job, &arena, &file, error);
+  *digest = file.objection ? digest_of(text_bytes(file.objection)) : (struct digest){0};
+  if (file.path)
+    done = file_digest(file.image.file.descriptor, digest, error) ||
+           fail_within(error, "its debug file");
+  debug_file_close(&file);
+  arena_release(&arena);
+  return done;
+}

@@ -1,0 +1,150 @@
+// One compilation unit of .debug_info while it is being updated.
+//
+// No entry changes its offset or its size. So every reference to one stays right, wherever it is
+// kept: in expressions, in name indexes, in other units. What grows (line programs, lists and
+// abbreviations) is appended to its section, and the entry is aimed at the new version.
+#pragma once
+
+#include <dwarf.h>
+
+#include "worker/debug/changes.h"
+#include "worker/debug/translation.h"
+
+enum {
+  ADDRESS_SIZE = 8,
+  ULEB_BITS = 7,
+  ULEB_MORE = 1 << ULEB_BITS,
+  FIRST_VERSION_WITH_LIST_TABLES = 5,
+};
+
+// A unit's part of the section of range lists, or of location lists.
+struct list_table {
+  enum dwarf_section section;
+  size_t start;      // For end_table(). Zero before DWARF 5, which has no headers.
+  uint64_t old_base; // Of the table of offsets, if the unit has one.
+  uint64_t new_base;
+};
+
+// An entry that covers code, and where that was in the input.
+struct scope {
+  Dwarf_Die entry;
+  range_vector ranges;
+};
+typedef VECTOR(struct scope) scope_vector;
+
+struct abbreviation {
+  uint64_t code;
+  struct bytes body; // All that follows the code.
+};
+
+struct unit {
+  const struct dwarf_sections *sections;
+  const struct translation *translation;
+  uint32_t index;  // Among those with code. It is the key of its own additions.
+  uint64_t offset; // In .debug_info.
+  uint64_t size;
+  Dwarf_Die root;
+  uint16_t version;
+  uint8_t offset_size;
+  bool is_skeleton;
+  uint64_t base;         // The address from which its old lists count.
+  uint64_t address_base; // Its offset in .debug_addr.
+
+  // The rest is set only during its update.
+  struct arena *arena; // Lasts for this unit only.
+  struct error *error;
+  struct buffer *changes;
+  bool *has_label;   // For each function of the map, whether `changes` has one. See callees.c.
+  uint8_t *new_info; // A copy of the unit's bytes.
+  struct buffer added[DWARF_SECTION_COUNT]; // Offsets in lists.c count from their starts.
+  VECTOR(struct dwarf_reference) references;
+  bool loses_base; // So all its lists must be written anew.
+
+  scope_vector scopes;      // Parents before their children; the root is first.
+  VECTOR(Dwarf_Die) others; // Entries without ranges, that may hold an address or a list.
+  VECTOR(struct abbreviation) abbreviations; // Those in use, by code.
+  VECTOR(struct abbreviation) added_abbreviations;
+  uint64_t last_added_code;
+  uint64_t inert_entry; // The first that cannot refer to code, from the unit's start.
+  uint64_t last_entry;  // The offset of the last one collected.
+
+  struct list_table range_lists;
+  struct list_table location_lists;
+  stand_in_vector stand_ins; // Scratch room.
+  range_vector new_ranges;   // Of the root, once it is updated.
+  uint64_t cramped_entries;  // Those that had no room for DW_AT_ranges.
+};
+
+// attributes.c: the stored value of an attribute, without following indices or offsets.
+
+// The size of the value, if its form is that of an address, a constant, an offset or an index.
+bool attribute_read(const struct unit *unit, const Dwarf_Attribute *attribute, uint64_t *value,
+                    size_t *size);
+// Zero if the entry lacks the attribute.
+uint64_t attribute_value(const struct unit *unit, Dwarf_Die *entry, unsigned name);
+// Fails if the value does not fit the attribute's fixed size.
+bool attribute_write(struct unit *unit, const Dwarf_Attribute *attribute, uint64_t value);
+// Makes the attribute refer to the place at `offset` in an addition to `section`.
+bool attribute_aim(struct unit *unit, const Dwarf_Attribute *attribute, enum dwarf_section section,
+                   uint32_t key, uint64_t offset);
+// Where a pointer of libdw's is in `new_info`.
+uint8_t *new_info_at(const struct unit *unit, const void *old);
+// LEB128 allows a number to be longer than it need be.
+void append_padded_uleb(struct buffer *out, uint64_t value, size_t size);
+bool fail_in_libdw(struct unit *unit);
+
+// abbreviations.c: the unit's own table, which holds only what it uses, to keep codes short.
+
+void abbreviation_note_use(struct unit *unit, Dwarf_Die *entry);
+// Appends the body of the entry's abbreviation, with `added` (pairs of name and form) put first
+// and two attributes left out. False if it uses DW_FORM_indirect.
+bool abbreviation_derive(const struct unit *unit, Dwarf_Die *entry, struct bytes added,
+                         unsigned dropped, unsigned dropped_too, struct buffer *body);
+// The size of the code that abbreviation_add() would give next.
+size_t abbreviation_code_size(struct unit *unit);
+uint64_t abbreviation_add(struct unit *unit, struct bytes body);
+void abbreviation_replace(struct unit *unit, uint64_t code, struct bytes body);
+void abbreviations_write(struct unit *unit);
+
+// lists.c
+
+bool lists_begin(struct unit *unit);
+void lists_end(struct unit *unit);
+// Appends a range list, and returns its offset.
+uint64_t range_list_write(struct unit *unit, const range_vector *ranges);
+// Aims an attribute that holds the offset or the index of a list at the list at `offset`.
+bool list_aim(struct unit *unit, const struct list_table *table, const Dwarf_Attribute *attribute,
+              uint64_t offset);
+// Makes the location list that the attribute names, if it names one, cover the copies.
+bool location_list_update(struct unit *unit, Dwarf_Die *entry, const Dwarf_Attribute *attribute);
+
+// entries.c
+
+bool ranges_read(struct unit *unit, Dwarf_Die *entry, range_vector *ranges);
+bool ranges_touch_copies(const struct unit *unit, const range_vector *ranges);
+// Fills `scopes`, `others` and `abbreviations`.
+bool entries_collect(struct unit *unit);
+bool entries_update(struct unit *unit);
+
+// callees.c
+
+bool is_call_site(Dwarf_Die *entry);
+bool names_callee(Dwarf_Die *entry, unsigned name);
+// Whether the attribute becomes a DW_FORM_ref_addr of the same size.
+bool widens_to_section(const struct unit *unit, Dwarf_Die *entry, unsigned name, unsigned form);
+bool callee_update(struct unit *unit, Dwarf_Die *site);
+// The labels, which are the additions to .debug_info, go between this start and a zero. Returns
+// what end_table() needs.
+size_t callee_labels_begin(struct buffer *info, uint64_t abbreviations);
+void callee_abbreviations_write(struct buffer *abbreviations);
+
+// reshape.c
+
+// Replaces an entry's pair of addresses with the range list at `list`. Its other attributes move,
+// so they must have been updated before. False if there is no room.
+bool reshape_entry(struct unit *unit, Dwarf_Die *entry, uint64_t list, uint64_t entry_address);
+
+// line_copies.c
+
+// Adds to .debug_line, under `key`, a version of the program at `offset` that covers the copies.
+bool lines_update(struct unit *unit, uint64_t offset, uint32_t key, bool is_shared);
