@@ -3,18 +3,12 @@
 #include "common/unwind/sframe.h"
 #include "coordinator/image/link/linker.h"
 
-struct chunk_row {
-  chunk_planner *plan;
-  struct chunk chunk;
-  bool (*is_wanted)(const struct linker *linker); // NULL if any output may have it.
-};
-
 static bool is_counting(const struct linker *linker) {
   return linker->job->recipe->adds_counters;
 }
 
 // These give addresses to the copies, and to all that they refer to.
-static const struct chunk_row copy_rows[] = {
+const struct chunk_row chunks_of_copies[] = {
     {plan_hot_text, .chunk = {".bfarm.text.hot", .alignment = 64, .access = PF_X}},
     {plan_cold_text, .chunk = {".bfarm.text.cold", .alignment = 64, .access = PF_X}},
     {plan_runtime, .chunk = {RUNTIME_TEXT_SECTION, .alignment = 16, .access = PF_X}, is_counting},
@@ -25,18 +19,18 @@ static const struct chunk_row copy_rows[] = {
 };
 
 // These may depend on those addresses, and on the patches to old code.
-static const struct chunk_row description_rows[] = {
+const struct chunk_row chunks_that_describe[] = {
     {plan_eh_frame, .chunk = {".eh_frame", .alignment = 8}},
     {plan_eh_frame_hdr, .chunk = {".eh_frame_hdr", .alignment = 4, .segment_type = PT_GNU_EH_FRAME,
                                   .needs_segment = true}},
     {plan_sframe, .chunk = {SFRAME_SECTION, .alignment = 8, .segment_type = SFRAME_SEGMENT_TYPE}},
     {plan_counts_front, .chunk = {".bfarm.counts", .alignment = 8}, is_counting},
     {plan_address_map, .chunk = {ADDRESS_MAP_SECTION, .alignment = 8}},
-    // The loader's tables keep their order in the input.
+    // These are tied to the loader's tables, which keep the order that they have in the input.
     {plan_names, .chunk = {".bfarm.names", .alignment = 1}},
     {plan_versions_of_names, .chunk = {".bfarm.names.versions", .alignment = 1}},
-    {plan_gnu_hash, .chunk = {".gnu.hash"}},
-    {plan_hash, .chunk = {".hash"}},
+    {plan_gnu_hash, .chunk = {.name = ".gnu.hash"}},
+    {plan_hash, .chunk = {.name = ".hash"}},
     {0},
 };
 
@@ -45,7 +39,7 @@ static bool is_wanted(const struct linker *linker, const struct chunk_row *row) 
 }
 
 chunk_vector expected_chunks(const struct linker *linker) {
-  static const struct chunk_row *const tables[] = {copy_rows, description_rows};
+  static const struct chunk_row *const tables[] = {chunks_of_copies, chunks_that_describe};
   chunk_vector chunks = {0};
   for (size_t i = 0; i < COUNT_OF(tables); i++)
     for (const struct chunk_row *row = tables[i]; row->plan; row++)
@@ -54,20 +48,12 @@ chunk_vector expected_chunks(const struct linker *linker) {
   return chunks;
 }
 
-static bool add_chunks(struct linker *linker, const struct chunk_row *rows, struct error *error) {
+bool add_chunks(struct linker *linker, const struct chunk_row *rows) {
   for (const struct chunk_row *row = rows; row->plan; row++) {
     struct chunk chunk = row->chunk;
-    if (is_wanted(linker, row) && !row->plan(linker, &chunk, error))
+    if (is_wanted(linker, row) && !row->plan(linker, &chunk))
       return false;
     output_add(linker->output, chunk);
   }
   return true;
-}
-
-bool place_copies(struct linker *linker, struct error *error) {
-  return add_chunks(linker, copy_rows, error);
-}
-
-bool describe_copies(struct linker *linker, struct error *error) {
-  return add_chunks(linker, description_rows, error);
 }

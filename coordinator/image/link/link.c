@@ -9,8 +9,8 @@ uint32_t copy_at(const struct linker *linker, uint64_t address) {
   return copy && address - copy->original < copy->fragment->size ? (uint32_t)after - 1 : NO_INDEX;
 }
 
-bool refuse(struct linker *linker, const struct error *reason) {
-  linker->linked->refusal = arena_text(linker->arena, reason->text);
+bool refuse(struct linker *linker) {
+  linker->linked->refusal = arena_text(linker->arena, linker->error->text);
   return false;
 }
 
@@ -23,25 +23,26 @@ static void list_copies(struct linker *linker) {
   linker->copy_directory = vector_directory(linker->arena, &linker->copies);
 }
 
-static bool prepare(struct linker *linker, struct error *error) {
+static bool prepare(struct linker *linker) {
   const struct link_job *job = linker->job;
-  linker->target = link_target_for(job->image, job->recipe, linker->arena, error);
+  linker->target = link_target_for(job->image, job->recipe, linker->arena, linker->error);
   if (!linker->target)
-    return refuse(linker, error);
+    return refuse(linker);
   list_copies(linker);
   chunk_vector expected = expected_chunks(linker);
-  linker->output = output_new(job->image, job->references, &expected, linker->arena, error);
-  return linker->output || refuse(linker, error);
+  linker->output = output_new(job->image, job->references, &expected, linker->arena, linker->error);
+  return linker->output || refuse(linker);
 }
 
 static bool plan_output(void *context, struct error *error) {
   struct linker *linker = context;
+  linker->error = error;
 
   // Order: callers go near their callees, and functions that ran before those that did not.
   order_copies(linker);
 
   // Place: every piece of every copy gets its address.
-  if (!place_copies(linker, error))
+  if (!add_chunks(linker, chunks_of_copies))
     return false;
 
   // Redirect: old entries, and some old calls, are patched to lead to the copies.
@@ -49,7 +50,7 @@ static bool plan_output(void *context, struct error *error) {
   patch_input(linker);
 
   // Describe: unwind tables, the address map and names, for old code and new.
-  return describe_copies(linker, error);
+  return add_chunks(linker, chunks_that_describe);
 }
 
 static bool copy_input(void *context, struct error *error) {
@@ -74,9 +75,8 @@ bool link_image(const struct link_job *job, struct arena *arena, struct linked *
   // Copying a large input takes about as long as all the planning, and needs nothing of it.
   static parallel_step *const side_by_side[] = {plan_output, copy_input, NULL};
   *linked = (struct linked){0};
-  struct linker linker = {.job = job, .arena = arena, .linked = linked};
-  bool written = prepare(&linker, error) &&
-                 parallel_steps(job->threads, side_by_side, &linker, error) &&
+  struct linker linker = {.job = job, .arena = arena, .error = error, .linked = linked};
+  bool written = prepare(&linker) && parallel_steps(job->threads, side_by_side, &linker, error) &&
                  write_output(&linker, error);
   arena_release(&linker.contents);
   return written || linked->refusal;

@@ -17,18 +17,6 @@ struct copy {
   atomic_bool is_out_of_reach; // Its pieces may be written by different threads.
 };
 
-// One piece of one copy.
-struct slot {
-  uint32_t copy;
-  uint32_t piece;
-};
-
-// The context of a chunk that is made of pieces.
-struct pieces {
-  struct linker *linker;
-  VECTOR(struct slot) slots; // By address.
-};
-
 struct moved_entry {
   uint64_t original;
   uint64_t address;
@@ -39,6 +27,7 @@ struct linker {
   const struct link_target *target;
   struct arena *arena;
   struct arena contents; // For what is of no use once the output is written.
+  struct error *error;   // Of planning.
   struct linked *linked;
   struct output *output;
   VECTOR(struct copy) copies; // By original address.
@@ -59,25 +48,31 @@ struct linker {
 // The copy of the function that holds `address`, or NO_INDEX.
 uint32_t copy_at(const struct linker *linker, uint64_t address);
 
-// For `return refuse(...)`: the image is refused, and does not fail.
-bool refuse(struct linker *linker, const struct error *reason);
+// For `return refuse(...)`: the error is a reason to refuse the image, and no failure.
+bool refuse(struct linker *linker);
 
 // order.c
 void order_copies(struct linker *linker);
 
-// chunks.c: the table of chunks, and adding its two parts to the output.
-chunk_vector expected_chunks(const struct linker *linker);
-bool place_copies(struct linker *linker, struct error *error);
-bool describe_copies(struct linker *linker, struct error *error);
-
 // Gives the chunk its content. One that stays empty is left out.
-typedef bool chunk_planner(struct linker *linker, struct chunk *chunk, struct error *error);
-chunk_planner plan_hot_text, plan_cold_text, plan_jump_tables, plan_exception_tables; // place.c
+typedef bool chunk_planner(struct linker *linker, struct chunk *chunk);
+chunk_planner plan_hot_text, plan_cold_text, plan_jump_tables, plan_exception_tables; // pieces.c
 chunk_planner plan_runtime, plan_counters, plan_counts_front;                         // runtime.c
 chunk_planner plan_eh_frame, plan_eh_frame_hdr;                                       // unwind.c
 chunk_planner plan_sframe;                                                            // sframe.c
 chunk_planner plan_address_map;                                                       // map.c
 chunk_planner plan_names, plan_versions_of_names, plan_gnu_hash, plan_hash;           // names.c
+
+struct chunk_row {
+  chunk_planner *plan; // NULL ends a table.
+  struct chunk chunk;
+  bool (*is_wanted)(const struct linker *linker); // NULL if any output may have it.
+};
+
+// chunks.c
+extern const struct chunk_row chunks_of_copies[], chunks_that_describe[];
+chunk_vector expected_chunks(const struct linker *linker);
+bool add_chunks(struct linker *linker, const struct chunk_row *rows);
 
 // resolve.c. Once all is placed, tells where original addresses have gone, and fills in fix-ups.
 void index_entries(struct linker *linker);
@@ -92,6 +87,3 @@ void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind
 
 // traps.c, once the entries are patched.
 void trap_old_code(struct linker *linker);
-
-// write.c: for a chunk whose context is a struct pieces.
-bool write_pieces(const struct chunk *chunk, int file, struct error *error);

@@ -21,8 +21,7 @@ static void fill_address_map(struct linker *linker) {
   }
 }
 
-bool plan_address_map(struct linker *linker, struct chunk *chunk, struct error *error) {
-  (void)error;
+bool plan_address_map(struct linker *linker, struct chunk *chunk) {
   fill_address_map(linker);
   struct buffer out = {.arena = &linker->contents};
   address_map_write(&linker->linked->map, &out);

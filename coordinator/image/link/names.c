@@ -177,16 +177,16 @@ static void name_piece(struct namer *namer, const struct mapped_function *functi
 }
 
 // Leaves `names` without tables if there is nothing to add to them.
-static bool list_names(const struct linker *linker, struct copy_names *names, struct arena *arena,
-                       struct error *error) {
+static bool list_names(struct linker *linker, struct copy_names *names) {
   const struct image *image = linker->job->image;
   struct arena scratch = {0};
   symbol_vector symbols = {0};
-  bool sound =
-      !find_tables(linker, names) || image_symbols(image, SHT_DYNSYM, &scratch, &symbols, error);
+  bool sound = !find_tables(linker, names) ||
+               image_symbols(image, SHT_DYNSYM, &scratch, &symbols, linker->error);
   // Only glibc's walk of the GNU table accepts local symbols.
   bool may_be_local = !names->hash && is_linked_with_glibc(image);
-  struct namer namer = {names, arena, &scratch, .binding = may_be_local ? STB_LOCAL : STB_WEAK};
+  struct namer namer = {names, &linker->contents, &scratch,
+                        .binding = may_be_local ? STB_LOCAL : STB_WEAK};
   symbol_vector named = list_named_ranges(&symbols, &scratch);
   list_spans(&namer, &named);
   vector_each (function, &linker->linked->map.functions)
@@ -207,9 +207,9 @@ static bool write_names(const struct chunk *chunk, int file, struct error *error
                        (struct bytes){(uint8_t *)names->entries.items, chunk->size}, error);
 }
 
-bool plan_names(struct linker *linker, struct chunk *chunk, struct error *error) {
+bool plan_names(struct linker *linker, struct chunk *chunk) {
   struct copy_names *names = linker->names = arena_new(linker->arena, struct copy_names);
-  if (!list_names(linker, names, &linker->contents, error))
+  if (!list_names(linker, names))
     return false;
   names->output = linker->output;
   chunk->follows = names->symbols;
@@ -220,8 +220,7 @@ bool plan_names(struct linker *linker, struct chunk *chunk, struct error *error)
 }
 
 // They are all zeros.
-bool plan_versions_of_names(struct linker *linker, struct chunk *chunk, struct error *error) {
-  (void)error;
+bool plan_versions_of_names(struct linker *linker, struct chunk *chunk) {
   chunk->follows = linker->names->versions;
   if (chunk->follows)
     chunk->size = linker->names->entries.count * sizeof(Elf64_Versym);
@@ -237,8 +236,7 @@ static uint8_t *lengthen(struct linker *linker, const struct section *table, str
   return memcpy(words, table->bytes.data, table->bytes.size);
 }
 
-bool plan_gnu_hash(struct linker *linker, struct chunk *chunk, struct error *error) {
-  (void)error;
+bool plan_gnu_hash(struct linker *linker, struct chunk *chunk) {
   const struct copy_names *names = linker->names;
   if (!names->gnu_hash)
     return true;
@@ -256,8 +254,7 @@ bool plan_gnu_hash(struct linker *linker, struct chunk *chunk, struct error *err
 }
 
 // Its second word counts the symbols.
-bool plan_hash(struct linker *linker, struct chunk *chunk, struct error *error) {
-  (void)error;
+bool plan_hash(struct linker *linker, struct chunk *chunk) {
   const struct copy_names *names = linker->names;
   if (names->hash)
     store_le(lengthen(linker, names->hash, chunk) + HASH_WORD,

@@ -111,13 +111,14 @@ static bool extend(struct linker *linker, const struct section *old, struct chun
 }
 
 // A table that cannot be extended stays, with a warning.
-bool plan_sframe(struct linker *linker, struct chunk *chunk, struct error *error) {
+bool plan_sframe(struct linker *linker, struct chunk *chunk) {
   const struct section *old = image_section_named(linker->job->image, SFRAME_SECTION);
   struct arena scratch = {0};
+  struct error error;
   if (old && old->header.sh_flags & SHF_ALLOC && old->bytes.size &&
-      !extend(linker, old, chunk, &scratch, error))
+      !extend(linker, old, chunk, &scratch, &error))
     linker->linked->warning =
-        arena_format(linker->arena, "its .sframe describes the old code only: %s", error->text);
+        arena_format(linker->arena, "its .sframe describes the old code only: %s", error.text);
   arena_release(&scratch);
   return true;
 }

@@ -38,7 +38,7 @@ static void mend_entry_rows(const struct linker *linker, const struct frames *fr
 }
 
 static bool make_records(struct linker *linker, const struct frames *frames, struct chunk *chunk,
-                         struct arena *scratch, struct error *error) {
+                         struct arena *scratch) {
   new_fde_vector added = list_new_fdes(linker, frames, scratch);
   if (!added.count)
     return true;
@@ -46,29 +46,30 @@ static bool make_records(struct linker *linker, const struct frames *frames, str
   vector_sort(&added);
   struct buffer records = {.arena = &linker->contents};
   linker->eh_frame = output_next_address(linker->output, chunk);
-  if (!eh_frame_write(frames, &added, linker->eh_frame, &records, &linker->fde_locations, error))
-    return refuse(linker, error);
+  if (!eh_frame_write(frames, &added, linker->eh_frame, &records, &linker->fde_locations,
+                      linker->error))
+    return refuse(linker);
   mend_entry_rows(linker, frames, records.data);
   chunk->bytes = buffer_bytes(&records);
   return true;
 }
 
-bool plan_eh_frame(struct linker *linker, struct chunk *chunk, struct error *error) {
+bool plan_eh_frame(struct linker *linker, struct chunk *chunk) {
   struct arena scratch = {0};
   struct frames frames;
-  bool planned = frames_read(linker->job->image, &scratch, &frames, error) &&
-                 make_records(linker, &frames, chunk, &scratch, error);
+  bool planned = frames_read(linker->job->image, &scratch, &frames, linker->error) &&
+                 make_records(linker, &frames, chunk, &scratch);
   arena_release(&scratch);
   return planned;
 }
 
-bool plan_eh_frame_hdr(struct linker *linker, struct chunk *chunk, struct error *error) {
+bool plan_eh_frame_hdr(struct linker *linker, struct chunk *chunk) {
   if (!linker->fde_locations.count)
     return true;
   struct buffer out = {.arena = &linker->contents};
   if (!eh_frame_hdr_write(&linker->fde_locations, linker->eh_frame,
-                          output_next_address(linker->output, chunk), &out, error))
-    return refuse(linker, error);
+                          output_next_address(linker->output, chunk), &out, linker->error))
+    return refuse(linker);
   chunk->bytes = buffer_bytes(&out);
   return true;
 }

@@ -4,7 +4,7 @@
 
 #include "coordinator/image/output/layout.h"
 
-static Elf64_Phdr segment_over(uint32_t type, const struct chunk *chunk) {
+Elf64_Phdr segment_over(uint32_t type, const struct chunk *chunk) {
   return (Elf64_Phdr){.p_type = type,
                       .p_flags = PF_R | chunk->access,
                       .p_offset = chunk->offset,

@@ -101,13 +101,13 @@ void place_tables(struct output *output);
 // The chunk that takes the place of the input's byte at `address`, or NULL.
 const struct chunk *chunk_replacing(const struct output *output, uint64_t address);
 
-// dynamic.c: whether the dynamic section has, or can get, an entry with this tag.
-bool can_set_tag(const struct output *output, int64_t tag);
-// Aims the tags at the chunks that ask for them, and at those that replace their tables.
+// dynamic.c: aims tags at the chunks that ask for them, and at those that replace their tables.
 void aim_tags(struct output *output);
 
-// start.c: whether the image is a dynamic loader, which the kernel maps by rules of its own.
+// input.c: whether the image is a dynamic loader, which the kernel maps by rules of its own.
 bool is_interpreter(const struct image *image, struct arena *arena);
 
-// headers.c: fills `sections` with the ELF header, the program headers and the section headers.
+// headers.c
+Elf64_Phdr segment_over(uint32_t type, const struct chunk *chunk);
+// Fills `sections` with the ELF header, the program headers and the section headers.
 void describe_headers(struct output *output);

@@ -16,8 +16,6 @@ enum {
 };
 
 static bool check_input(const struct image *image, struct error *error) {
-  if (!machine_for(image->header.e_machine))
-    return fail(error, "its architecture is not supported");
   if (image->debug_only)
     return fail(error, "it is a separate debug file");
   if (!image->sections.count || !image->header.e_shstrndx)
@@ -78,17 +76,9 @@ static bool check_reach(const struct output *output, struct error *error) {
 }
 
 static void add_segment(struct output *output, const struct chunk *chunk) {
-  vector_push(output->arena, &output->new_segments,
-              (Elf64_Phdr){
-                  .p_type = PT_LOAD,
-                  .p_flags = PF_R | chunk->access,
-                  .p_offset = chunk->offset,
-                  .p_vaddr = chunk->address,
-                  .p_paddr = chunk->address,
-                  .p_filesz = chunk->size,
-                  .p_memsz = chunk->size,
-                  .p_align = max_u64(output->machine->largest_page, chunk->alignment),
-              });
+  Elf64_Phdr segment = segment_over(PT_LOAD, chunk);
+  segment.p_align = max_u64(output->machine->largest_page, chunk->alignment);
+  vector_push(output->arena, &output->new_segments, segment);
 }
 
 static void load_table_beyond(struct output *output) {

@@ -10,7 +10,7 @@
 // A piece of the output that is loaded. It becomes a section, and neighbours with the same access
 // share a segment.
 struct chunk {
-  const char *name; // A section of the input that has this name stays, renamed .bfarm.old*.
+  const char *name; // Unless it is replaced, an input's section of this name becomes .bfarm.old*.
   uint32_t type;    // Zero for SHT_PROGBITS.
   uint32_t access;  // PF_X, PF_W, or zero to be only read.
   uint64_t alignment;
@@ -30,7 +30,7 @@ struct chunk {
   // What is to point to it. Each may be zero.
   uint32_t segment_type; // The input's program headers of this type...
   bool needs_segment;    // ...and a new one, if it has none.
-  int64_t tag;           // An entry of the dynamic section, which is added if need be.
+  int64_t tag;           // An entry of the dynamic section, for which can_set_tag() holds.
   bool is_entry;         // e_entry
 
   // Set by the output.
@@ -69,20 +69,8 @@ bool is_free_to_move(const struct output *output, const struct section *table);
 // Whether the image's code finds its own tables through _DYNAMIC. A dynamic loader does not count,
 // since it reads its own as it does all others.
 bool inspects_own_tables(const struct output *output);
+// Whether the dynamic section has, or can get, an entry with this tag.
+bool can_set_tag(const struct output *output, int64_t tag);
+// True of programs and dynamic loaders, and false of libraries.
+bool starts_at_entry(const struct output *output);
 bool is_linked_with_glibc(const struct image *image);
-
-// How a routine gets to run before the image's own code.
-enum start_kind {
-  START_AS_ENTRY,     // In place of e_entry: the stack is as the kernel leaves it.
-  START_AS_INIT,      // As an initializer: a C function, to which glibc passes argc, argv and envp.
-  START_AS_BARE_INIT, // The same, in a library whose loader may pass nothing.
-};
-
-struct start_hook {
-  enum start_kind kind;
-  uint64_t next; // What the routine displaces and must go on to, or zero.
-};
-
-// Makes `routine` such a chunk. Fails, with a reason for refusing the image, if it offers no way.
-bool output_start_with(const struct output *output, struct chunk *routine, struct start_hook *hook,
-                       struct error *error);

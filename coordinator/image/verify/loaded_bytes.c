@@ -8,7 +8,7 @@
 #define OLD_PREFIX ".bfarm.old"
 
 enum {
-  CHUNK_SIZE = 64 << 10,
+  WINDOW_SIZE = 64 << 10,
 };
 
 // A range of the input that is compared in a way of its own.
@@ -42,17 +42,17 @@ static void undo_patches(const struct comparison *files, uint64_t address, const
 
 static bool compare_range(const struct comparison *files, uint64_t address, uint64_t new_address,
                           uint64_t size) {
-  uint8_t original[CHUNK_SIZE];
-  uint8_t changed[CHUNK_SIZE];
-  for (uint64_t done = 0; done < size; done += CHUNK_SIZE) {
-    size_t part = min_u64(size - done, CHUNK_SIZE);
+  uint8_t original[WINDOW_SIZE];
+  uint8_t changed[WINDOW_SIZE];
+  for (uint64_t done = 0; done < size; done += WINDOW_SIZE) {
+    size_t part = min_u64(size - done, WINDOW_SIZE);
     if (!read_loaded(files->input, address + done, original, part) ||
         !read_loaded(files->output, new_address + done, changed, part))
       return fail(files->error, "the bytes at %#" PRIx64 " are not loaded", address + done);
     undo_patches(files, address + done, original, changed, part);
     if (!memcmp(original, changed, part))
       continue;
-    while (original[done % CHUNK_SIZE] == changed[done % CHUNK_SIZE])
+    while (original[done % WINDOW_SIZE] == changed[done % WINDOW_SIZE])
       done++;
     return fail(files->error, "the byte at %#" PRIx64 " changed, and no patch lists it",
                 address + done);
@@ -143,8 +143,21 @@ static bool compare_build_id_notes(const struct comparison *files, const struct 
                        section->bytes.size - end);
 }
 
-static bool is_hash_table(const struct section *section) {
-  return section->header.sh_type == SHT_GNU_HASH || section->header.sh_type == SHT_HASH;
+typedef bool table_check(const struct comparison *files, const struct section *table,
+                         const struct section *twin);
+
+// The tables that an output may have anew in another place, and how each is shown to mean the same.
+// NULL if the twin is no such table, and must have the same bytes.
+static table_check *check_of_replacement(const struct section *table, const struct section *twin) {
+  static const struct {
+    uint32_t type;
+    table_check *check;
+  } replaceable[] = {{SHT_GNU_HASH, compare_extended_hash}, {SHT_HASH, compare_extended_hash}};
+  for (size_t i = 0; i < COUNT_OF(replaceable); i++)
+    if (replaceable[i].type == table->header.sh_type &&
+        twin->header.sh_addr != table->header.sh_addr && !bytes_equal(table->bytes, twin->bytes))
+      return replaceable[i].check;
+  return NULL;
 }
 
 static bool is_twin(const struct section *section, const struct section *twin) {
@@ -153,9 +166,8 @@ static bool is_twin(const struct section *section, const struct section *twin) {
   bool renamed = !strncmp(twin->name, OLD_PREFIX, strlen(OLD_PREFIX));
   return (renamed || !strcmp(twin->name, section->name)) &&
          twin->header.sh_flags == section->header.sh_flags &&
-         (twin->header.sh_size == section->header.sh_size ||
-          (is_hash_table(section) && twin->header.sh_addr != section->header.sh_addr)) &&
-         twin->bytes.size >= section->bytes.size &&
+         (check_of_replacement(section, twin) || (twin->header.sh_size == section->header.sh_size &&
+                                                  twin->bytes.size >= section->bytes.size)) &&
          (twin->header.sh_addr == section->header.sh_addr || !section->header.sh_size ||
           may_move(section));
 }
@@ -176,8 +188,9 @@ static bool compare_section(const struct comparison *files, const struct section
     return fail(files->error, "section %s is not loaded at its address", section->name);
   if (type == SHT_DYNSYM)
     return compare_symbols(files, section, twin);
-  if (twin->bytes.size > section->bytes.size)
-    return compare_extended_hash(files, section, twin);
+  table_check *check = check_of_replacement(section, twin);
+  if (check)
+    return check(files, section, twin);
   if (has_id)
     return compare_build_id_notes(files, section, twin);
   return type == SHT_DYNAMIC ||

@@ -80,6 +80,8 @@ static bool extends_hash(struct bytes old, struct bytes new, size_t count) {
 
 bool compare_extended_hash(const struct comparison *files, const struct section *table,
                            const struct section *twin) {
+  if (twin->bytes.size < table->bytes.size + HASH_WORD)
+    return fail(files->error, "%s changed, though it has no more entries", table->name);
   size_t count = (twin->bytes.size - table->bytes.size) / HASH_WORD;
   text_vector names = {0};
   if (table->bytes.size < 2 * (size_t)HASH_WORD || !read_added_names(files, count, &names))

@@ -1,5 +1,4 @@
-// How added code gets to run first: programs and loaders through their entry point, libraries
-// through DT_INIT, which runs before their constructors and needs no relocation.
+// What kind of file the input is, as far as that decides how it is loaded and started.
 #include "common/elf/symbols.h"
 #include "coordinator/image/output/layout.h"
 
@@ -45,17 +44,6 @@ bool is_linked_with_glibc(const struct image *image) {
   return false;
 }
 
-bool output_start_with(const struct output *output, struct chunk *routine, struct start_hook *hook,
-                       struct error *error) {
-  const struct image *image = output->image;
-  if (output->is_interpreter || is_program(image)) {
-    routine->is_entry = true;
-    *hook = (struct start_hook){START_AS_ENTRY, image->header.e_entry};
-    return hook->next || fail(error, "it is a program without an entry point");
-  }
-  routine->tag = DT_INIT;
-  *hook = (struct start_hook){is_linked_with_glibc(image) ? START_AS_INIT : START_AS_BARE_INIT, 0};
-  image_dynamic_value(image, DT_INIT, &hook->next);
-  return can_set_tag(output, DT_INIT) ||
-         fail(error, "its dynamic section has no room for an initializer");
+bool starts_at_entry(const struct output *output) {
+  return output->is_interpreter || is_program(output->image);
 }
