@@ -15,6 +15,7 @@ LIBRARIES := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) 
 SOURCES := $(sort $(shell find common coordinator worker -name '*.c' -not -path 'worker/runtime/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/coordinator/main.o
+RUNTIME_ARCHITECTURES := $(basename $(notdir $(wildcard worker/runtime/*.S)))
 
 all: $(BUILD)/bfarm
 

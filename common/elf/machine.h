@@ -1,10 +1,10 @@
 // The ELF facts that differ between architectures, so that other code need not ask which it has.
 #pragma once
 
+#include "common/arch/architectures.h"
 #include "common/base/bytes.h"
 
 struct machine {
-  uint16_t id; // EM_
   const char *name;
   uint64_t largest_page;
   uint32_t relative_relocation;
@@ -23,6 +23,4 @@ struct machine {
   // The size of the barrier against straight-line speculation that starts `code`, or zero.
   uint8_t (*barrier_size)(struct bytes code);
 };
-
-// NULL if bfarm does not support the architecture.
-const struct machine *machine_for(uint16_t id);
+DECLARE_PARTS(machine) // With machine_for().

@@ -7,7 +7,7 @@ test-aarch64-packages:
 	@BUILD=$(BUILD) tests/aarch64/packages $(AARCH64_DATA) $(WORKLOADS)
 
 # It runs inside qemu, so it takes no sanitizer from CFLAGS.
-$(BUILD)/tests/aarch64/trace.so: tests/aarch64/trace.c common/elf/aarch64.h
+$(BUILD)/tests/aarch64/trace.so: tests/aarch64/trace.c common/arch/aarch64/encoding.h
 	@mkdir -p $(@D)
 	@echo "  CC  $<"
 	@$(CC) $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) -O2 -shared -fPIC -o $@ $<

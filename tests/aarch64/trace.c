@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/elf/aarch64.h"
+#include "common/arch/aarch64/encoding.h"
 
 // qemu's plugin interface, for which Debian has no header. qemu 9 and later want version 2 or more.
 #ifndef PLUGIN_VERSION

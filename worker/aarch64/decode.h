@@ -2,8 +2,8 @@
 // masks, since capstone 4 lacks SVE, LSE, MTE and pointer authentication.
 #pragma once
 
+#include "common/arch/aarch64/encoding.h"
 #include "common/base/bytes.h"
-#include "common/elf/aarch64.h"
 #include "worker/ir/instruction.h"
 
 // Decodes the instruction that starts `code`, which is not empty, and never reads beyond it.

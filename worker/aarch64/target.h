@@ -5,7 +5,6 @@
 #include "worker/aarch64/decode.h"
 #include "worker/ir/target.h"
 
-extern const struct target aarch64_target;
 extern const struct call_hooks a64_call_hooks;
 extern const struct step_hooks a64_step_hooks;
 

@@ -2,6 +2,7 @@
 // A hook that finds that it cannot do its job calls skip_function().
 #pragma once
 
+#include "common/arch/architectures.h"
 #include "worker/ir/assembler.h"
 #include "worker/ir/steps.h"
 
@@ -129,8 +130,4 @@ struct target {
                        struct fixup *fixup);
   void (*write_nops)(uint8_t *code, size_t size);
 };
-
-extern const struct target x86_64_target;
-
-// NULL for an unsupported architecture.
-const struct target *target_for(uint16_t machine);
+DECLARE_PARTS(target) // With target_for().

@@ -1,5 +1,4 @@
 # The counting runtime is built for every architecture, as plain bytes that bfarm embeds.
-RUNTIME_ARCHITECTURES := x86_64 aarch64
 RUNTIME_SOURCES := worker/runtime/start.c worker/runtime/counts.c
 RUNTIME_INPUTS := $(wildcard worker/runtime/*) common/profile/counts_header.h \
   common/profile/runtime_parameters.h

@@ -6,6 +6,7 @@
 
 #include <sys/xattr.h>
 
+#include "common/arch/architectures.h"
 #include "common/elf/checksum_file.h"
 #include "common/elf/machine.h"
 #include "common/elf/relocated.h"
@@ -81,8 +82,8 @@ static uint64_t size_of_section(const struct image *image, const char *name) {
 
 static const char *refuse_by_headers(const struct image *image, struct arena *arena) {
   if (!machine_for(image->header.e_machine))
-    return arena_format(arena, "it is for ELF machine %u; bfarm rewrites x86-64 and AArch64",
-                        image->header.e_machine);
+    return arena_format(arena, "it is for ELF machine %u; bfarm rewrites %s",
+                        image->header.e_machine, ARCHITECTURE_TITLES);
   if (image->segments.count > MOST_PROGRAM_HEADERS)
     return arena_format(arena, "it has %zu program headers, and older kernels load only %d",
                         image->segments.count, MOST_PROGRAM_HEADERS);

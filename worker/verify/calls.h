@@ -41,5 +41,4 @@ struct call_matchers {
   // Whether the indirect call goes where the indirect jump does.
   bool (*has_same_destination)(const struct decoded *jump, const struct decoded *call);
 };
-
-extern const struct call_matchers x86_64_call_matchers, aarch64_call_matchers;
+DECLARE_PARTS(call_matchers)

@@ -2,6 +2,7 @@
 // writes itself, in neutral terms. It shares only the decoders with the code that it checks.
 #pragma once
 
+#include "common/arch/architectures.h"
 #include "worker/ir/disassembler.h"
 #include "worker/ir/instruction.h"
 
@@ -95,5 +96,4 @@ struct verify_target {
   bool (*may_be_moved)(const struct decoded *jump, const struct decoded *moved);
   const struct call_matchers *calls; // NULL if copies neither guess nor inline.
 };
-
-extern const struct verify_target x86_64_verify_target, aarch64_verify_target;
+DECLARE_PARTS(verify_target) // With verify_target_for().

@@ -21,15 +21,6 @@ void note_failure(struct check *check, uint64_t address, const char *format, ...
   check->failure.message = arena_format(check->arena, "at %#" PRIx64 ", %s", address, problem.text);
 }
 
-static const struct verify_target *verify_target_for(uint16_t machine) {
-  static const struct verify_target *const targets[] = {&x86_64_verify_target,
-                                                        &aarch64_verify_target};
-  for (size_t i = 0; i < COUNT_OF(targets); i++)
-    if (targets[i]->machine == machine)
-      return targets[i];
-  return NULL;
-}
-
 static bool open_view(const struct image_name *name, struct arena *arena, struct file_view *view,
                       struct error *error) {
   view->digest = name->digest;

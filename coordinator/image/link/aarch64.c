@@ -1,8 +1,8 @@
 // Linking for AArch64.
 #include <elf.h>
 
+#include "common/arch/aarch64/encoding.h"
 #include "common/base/cursor.h"
-#include "common/elf/aarch64.h"
 #include "coordinator/image/link/target.h"
 
 #define JUMP_MASK 0x03ffffffU
@@ -176,10 +176,16 @@ static bool adapt(struct link_target *target, const struct image *image,
                       "and BTI forbids the veneers that would bridge that");
 }
 
+// The last byte is not code.
+static const uint8_t runtime[] = {
+#include "coordinator/image/link/runtime/aarch64.inc"
+    0};
+
 const struct link_target aarch64_link_target = {
     .machine = EM_AARCH64,
     .instruction_alignment = A64_SIZE,
     .longest_neutral_patch = A64_SIZE,
+    .runtime = {runtime, sizeof runtime - 1},
     .adapt = adapt,
     .apply_fixup = apply_fixup,
     .patch_entry = patch_entry,

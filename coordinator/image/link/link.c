@@ -23,10 +23,20 @@ static void list_copies(struct linker *linker) {
   linker->copy_directory = vector_directory(linker->arena, &linker->copies);
 }
 
+static bool choose_target(struct linker *linker) {
+  const struct link_job *job = linker->job;
+  const struct link_target *general = link_target_for(job->image->header.e_machine);
+  if (!general)
+    return fail(linker->error, "its architecture is not supported");
+  struct link_target *target = arena_copy(linker->arena, general, sizeof *target);
+  linker->target = target;
+  return !target->adapt ||
+         target->adapt(target, job->image, job->recipe, linker->arena, linker->error);
+}
+
 static bool prepare(struct linker *linker) {
   const struct link_job *job = linker->job;
-  linker->target = link_target_for(job->image, job->recipe, linker->arena, linker->error);
-  if (!linker->target)
+  if (!choose_target(linker))
     return refuse(linker);
   list_copies(linker);
   chunk_vector expected = expected_chunks(linker);

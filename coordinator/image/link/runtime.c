@@ -16,29 +16,6 @@ struct runtime {
   struct runtime_parameters parameters;
 };
 
-// The build leaves a list empty if it has no compiler for it. The last byte is not code.
-static const uint8_t x86_64_code[] = {
-#include "coordinator/image/link/runtime/x86_64.inc"
-    0};
-static const uint8_t aarch64_code[] = {
-#include "coordinator/image/link/runtime/aarch64.inc"
-    0};
-
-static const struct {
-  uint16_t machine;
-  struct bytes code;
-} runtimes[] = {
-    {EM_X86_64, {x86_64_code, sizeof x86_64_code - 1}},
-    {EM_AARCH64, {aarch64_code, sizeof aarch64_code - 1}},
-};
-
-static struct bytes code_for(uint16_t machine) {
-  for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-    if (runtimes[i].machine == machine)
-      return runtimes[i].code;
-  return (struct bytes){0};
-}
-
 static int64_t distance_to(const struct runtime *runtime, uint64_t address) {
   return (int64_t)(address - runtime->origin);
 }
@@ -77,7 +54,7 @@ static bool run_first(struct linker *linker, struct chunk *chunk) {
 
 bool plan_runtime(struct linker *linker, struct chunk *chunk) {
   struct runtime *runtime = linker->runtime = arena_new(linker->arena, struct runtime);
-  runtime->code = code_for(linker->target->machine);
+  runtime->code = linker->target->runtime;
   if (!runtime->code.size) {
     error_set(linker->error,
               "this bfarm was built without a compiler for %s, so it cannot instrument such files; "

@@ -1,6 +1,7 @@
 // What linking needs to know of an architecture.
 #pragma once
 
+#include "common/arch/architectures.h"
 #include "common/elf/image.h"
 #include "common/model/fragment.h"
 
@@ -9,6 +10,7 @@ struct link_target {
   uint32_t instruction_alignment;
   // Up to this size, an entry's patch has no instruction where the original's frame has changed.
   uint32_t longest_neutral_patch;
+  struct bytes runtime; // The code of worker/runtime. Empty if the build had no compiler for it.
 
   // Fits a copy of this table to one image, or gives a reason for refusing it. May be NULL.
   bool (*adapt)(struct link_target *target, const struct image *image, const struct recipe *recipe,
@@ -37,10 +39,4 @@ struct link_target {
   // Whether code may lie at `address` without meeting a processor erratum. NULL if it always may.
   bool (*may_place)(struct bytes code, uint64_t address);
 };
-
-extern const struct link_target x86_64_link_target;
-extern const struct link_target aarch64_link_target;
-
-// NULL, with the reason, if the image has to be refused.
-const struct link_target *link_target_for(const struct image *image, const struct recipe *recipe,
-                                          struct arena *arena, struct error *reason);
+DECLARE_PARTS(link_target) // With link_target_for().

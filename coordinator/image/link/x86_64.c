@@ -47,10 +47,16 @@ static void fill_with_traps(uint8_t *code, size_t size) {
   memset(code, INT3, size);
 }
 
+// The last byte is not code.
+static const uint8_t runtime[] = {
+#include "coordinator/image/link/runtime/x86_64.inc"
+    0};
+
 const struct link_target x86_64_link_target = {
     .machine = EM_X86_64,
     .instruction_alignment = 1,
     .longest_neutral_patch = LONGEST_PATCH, // Only an endbr64 comes before the jump.
+    .runtime = {runtime, sizeof runtime - 1},
     .patch_entry = patch_entry,
     .patch_address = patch_address,
     .patch_call = patch_call,

@@ -1,4 +1,4 @@
-#include "common/elf/aarch64.h"
+#include "common/arch/aarch64/encoding.h"
 
 #define BRANCH_REACH (UINT64_C(1) << 27)
 #define PERCENT 100
