@@ -18,6 +18,7 @@ enum {
   OPEN_INPUTS = 4,
   MOST_RESIDENT_BYTES = 56 << 20,
   KEPT_MEMORY = 4 << 20,
+  KEPT_DEBUG_MEMORY = 32 << 20,
 };
 
 struct worker {
@@ -183,11 +184,19 @@ static bool answer_task(struct worker *worker, enum task_kind kind, struct bytes
   }
 }
 
+// The memory of each function, or unit of DWARF, is freed for the next one. It should not go by way
+// of the kernel.
+static void keep_memory(int size) {
+  mallopt(M_MMAP_THRESHOLD, size / 2);
+  mallopt(M_TRIM_THRESHOLD, size);
+}
+
 // Rewriting glances at callees all over an image, so its pages are kept up to a limit. By the time
 // of verifying, which maps the files anew, the coordinator needs the memory most.
 static bool answer(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
                    struct buffer *reply, struct error *error) {
   struct worker *worker = context;
+  keep_memory(kind == TASK_DEBUG ? KEPT_DEBUG_MEMORY : KEPT_MEMORY);
   if (kind != TASK_DEBUG)
     debug_session_close(&worker->debug_session);
   bool forgets = kind == TASK_VERIFY || files_resident_bytes() > MOST_RESIDENT_BYTES;
@@ -198,9 +207,6 @@ static bool answer(void *context, enum task_kind kind, struct bytes request, str
 }
 
 int worker_main(void) {
-  // Each function's memory is freed for the next one. It should not go by way of the kernel.
-  mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 2);
-  mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
   struct worker worker = {0};
   int status = serve_tasks(answer, &worker);
   for (size_t i = 0; i < OPEN_INPUTS; i++)
