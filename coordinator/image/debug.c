@@ -51,7 +51,8 @@ static bool accept(void *context, size_t first, size_t count, struct bytes packe
                        error);
 }
 
-// Sets `request.trouble` if an item has any, or keeps costing workers. There are no replies then.
+// Sets `request.trouble` if an item has any, or if it keeps costing workers, which leaves no
+// replies.
 static bool run_step(struct debugging *debugging, enum debug_step step, index_vector items,
                      struct error *error) {
   struct image_work *work = debugging->work;

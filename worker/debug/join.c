@@ -78,7 +78,7 @@ static void copy_and_overwrite(struct joiner *joiner, enum dwarf_section section
   vector_each (change, joiner->changes) {
     if (change->kind != CHANGE_OVERWRITE || change->section != section)
       continue;
-    assert(change->key + change->content.size <= old.size);
+    assert(old.size && change->key + change->content.size <= old.size);
     memcpy(joiner->out.data + change->key, change->content.data, change->content.size);
   }
 }

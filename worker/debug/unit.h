@@ -2,7 +2,7 @@
 //
 // No entry changes its offset or its size. So every reference to one stays right, wherever it is
 // kept: in expressions, in name indexes, in other units. What grows (line programs, lists and
-// abbreviations) is appended to its section, and the entry is aimed at the new version.
+// abbreviations) is added to its section, and the entry is aimed at the new version. See changes.h.
 #pragma once
 
 #include <dwarf.h>

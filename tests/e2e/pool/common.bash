@@ -44,7 +44,7 @@ compile_large_dwarf() {
       echo "enum { $(seq -f "unit_${unit}_constant_%g," 20000) } constant_$unit;"
       echo "long step_0(long), step_1(long), step_2(long), step_3(long); int printf(const char *, ...);"
       echo "long step_$unit(long n) { long sum = $unit; while (n-- > 0) sum += step_$(((unit + 1) % 4))(n / 2) * n; return sum; }"
-      ((unit)) || echo 'int main(void) { printf("%ld\n", step_0(9) + step_2(7)); }'
+      ((unit)) || echo 'int main(void) { printf("%ld", step_0(9) + step_2(7)); }'
     } >"unit-$unit.c"
     tool gcc -O2 -g -fno-eliminate-unused-debug-types -S "${@:3}" -o - "unit-$unit.c" | sed "$2" >"unit-$unit.s"
   done
