@@ -21,7 +21,7 @@
 
 struct submission {
   struct batch batch;
-  input_vector inputs; // Of all parts.
+  input_file_vector inputs; // Of all parts.
   struct profile_sources sources;
   struct recipe recipe;
   struct profiles *profiles;
@@ -59,7 +59,7 @@ static void forget_report(const struct submission *submission) {
     unlink(submission->part_report);
 }
 
-static bool check_report_name(const struct manifest *manifest, const input_vector *inputs,
+static bool check_report_name(const struct manifest *manifest, const input_file_vector *inputs,
                               struct error *error) {
   const char *name = path_inside(manifest->report, manifest->output);
   vector_each (input, inputs)

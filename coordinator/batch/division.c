@@ -61,7 +61,7 @@ static void add_version(struct buffer *key, const char *path, const struct stat 
 }
 
 static struct digest chain_input(struct digest so_far, const char *root,
-                                 const struct input *input) {
+                                 const struct input_file *input) {
   struct arena arena = {0};
   struct buffer key = {.arena = &arena};
   buffer_append(&key, &so_far, sizeof so_far);
@@ -78,7 +78,7 @@ static struct digest chain_input(struct digest so_far, const char *root,
   return digest;
 }
 
-const char **part_bases(const struct manifest *manifest, const input_vector *inputs,
+const char **part_bases(const struct manifest *manifest, const input_file_vector *inputs,
                         const text_vector *warnings, uint64_t count, struct arena *arena) {
   struct digest *digests = arena_new_array(arena, struct digest, count);
   struct buffer shared = {.arena = arena};

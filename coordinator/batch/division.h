@@ -29,7 +29,7 @@ struct part_record part_record_from_json(const json_t *object, struct arena *are
 
 // For each of `count` parts, a digest of the names and versions of its inputs, and of what all
 // reports share: the manifest, and the warnings of the search.
-const char **part_bases(const struct manifest *manifest, const input_vector *inputs,
+const char **part_bases(const struct manifest *manifest, const input_file_vector *inputs,
                         const text_vector *warnings, uint64_t count, struct arena *arena);
 // For each file that is a profile, a hash of its version, and then one of which file it is.
 text_vector profile_versions(const text_vector *files, struct arena *arena);

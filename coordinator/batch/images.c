@@ -4,8 +4,8 @@
 #include "coordinator/batch/settings.h"
 #include "coordinator/trial/kinds.h"
 
-struct item *add_image(struct batch *batch, const struct input *input, const char *tree,
-                       const struct input *file) {
+struct item *add_image(struct batch *batch, const struct input_file *input, const char *tree,
+                       const struct input_file *file) {
   struct arena *arena = &batch->arena;
   struct image_settings settings = settings_for(batch->manifest, file, arena);
   struct candidate *candidate = arena_new(arena, struct candidate);
@@ -24,7 +24,7 @@ struct item *add_image(struct batch *batch, const struct input *input, const cha
   return image;
 }
 
-void add_loose_image(struct batch *batch, const struct input *input) {
+void add_loose_image(struct batch *batch, const struct input_file *input) {
   struct item *image = add_image(batch, input, batch->manifest->root, input);
   text_vector *installed = &image->candidate->installed;
   image->candidate->name = image->destination.path = input->path;

@@ -4,9 +4,9 @@
 #include "coordinator/batch/state.h"
 
 // `file` names the image in `tree`. It is `input` itself, unless that is a package.
-struct item *add_image(struct batch *batch, const struct input *input, const char *tree,
-                       const struct input *file);
-void add_loose_image(struct batch *batch, const struct input *input);
+struct item *add_image(struct batch *batch, const struct input_file *input, const char *tree,
+                       const struct input_file *file);
+void add_loose_image(struct batch *batch, const struct input_file *input);
 
 // Makes each image's variant by the lineup's request. Those that need not wait for a trial or for
 // their package are published at once.

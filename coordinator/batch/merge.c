@@ -47,7 +47,7 @@ static bool survey(struct merge *merge) {
   struct batch *batch = &merge->batch;
   const struct manifest *manifest = batch->manifest;
   text_vector warnings = {0};
-  input_vector inputs;
+  input_file_vector inputs;
   struct profile_sources sources = {0};
   if (!mark_allows(&report_mark, manifest->report, &merge->error) ||
       !find_inputs(manifest, &batch->arena, &inputs, &warnings, &merge->error))

@@ -52,7 +52,7 @@ struct failures {
 };
 
 static void list_failure(struct batch *batch, const struct item *item, struct failures *failures) {
-  const struct input *input = item->input;
+  const struct input_file *input = item->input;
   if (!had_bad_luck(item))
     return;
   // The search may have missed any image on the way through there.

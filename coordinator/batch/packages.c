@@ -26,7 +26,7 @@ struct package {
   item_list members;
 };
 
-void add_package(struct batch *batch, const struct input *input) {
+void add_package(struct batch *batch, const struct input_file *input) {
   struct package *package = arena_new(&batch->arena, struct package);
   package->item = (struct item){input, .outcome.path = input->path};
   package->file = path_join(&batch->arena, batch->manifest->root, input->path);
@@ -38,7 +38,7 @@ static void for_each_package(struct batch *batch, const char *step,
                              void (*visit)(void *batch, size_t index)) {
   struct schedule schedule = {step, visit, .context = batch};
   vector_each (package, &batch->packages) {
-    const struct input *input = (*package)->item.input;
+    const struct input_file *input = (*package)->item.input;
     schedule_add(&schedule, input->path, COMPRESSOR_MEMORY + (uint64_t)input->status.st_size,
                  &batch->arena);
   }
@@ -62,7 +62,7 @@ static void find_installed(struct batch *batch, const char *path, const char *un
 
 static bool unpack(struct batch *batch, struct package *package, struct arena *scratch,
                    struct error *error) {
-  const struct input *input = package->item.input;
+  const struct input_file *input = package->item.input;
   const char *tree =
       path_join(&batch->arena, batch->workshop.workspace.files, unique_name(scratch, "package-"));
   struct extraction extraction = {tree, .arena = &batch->arena};
@@ -99,11 +99,11 @@ static void unpack_one(void *context, size_t index) {
 }
 
 static void add_members(struct batch *batch, struct package *package) {
-  const struct input *input = package->item.input;
+  const struct input_file *input = package->item.input;
   for (size_t i = 0; i < package->installed.count; i++) {
     const struct packed_image *image = &package->extraction.contents.images.items[i];
-    const struct input file = {image->path, image->hard_links,
-                               .status.st_size = (off_t)image->size};
+    const struct input_file file = {image->path, image->hard_links,
+                                    .status.st_size = (off_t)image->size};
     struct item *member = add_image(batch, input, package->extraction.tree, &file);
     member->candidate->name = path_join(&batch->arena, input->path, image->path);
     member->candidate->installed = package->installed.items[i];

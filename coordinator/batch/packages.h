@@ -4,7 +4,7 @@
 
 #include "coordinator/batch/state.h"
 
-void add_package(struct batch *batch, const struct input *input);
+void add_package(struct batch *batch, const struct input_file *input);
 
 // Adds the images in all packages to the batch.
 void unpack_packages(struct batch *batch);

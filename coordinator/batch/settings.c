@@ -22,7 +22,7 @@ static void match_name(const struct manifest *manifest, const char *name, struct
 
 // The places in `override_patterns` of those that match a name of the input, in order, with
 // repeats.
-static address_vector match_input(const struct manifest *manifest, const struct input *input,
+static address_vector match_input(const struct manifest *manifest, const struct input_file *input,
                                   struct arena *arena) {
   address_vector matched = {0};
   match_name(manifest, input->path, arena, &matched);
@@ -34,7 +34,7 @@ static address_vector match_input(const struct manifest *manifest, const struct 
   return matched;
 }
 
-struct image_settings settings_for(const struct manifest *manifest, const struct input *input,
+struct image_settings settings_for(const struct manifest *manifest, const struct input_file *input,
                                    struct arena *arena) {
   struct image_settings settings = {.switches = manifest->switches};
   address_vector matched = match_input(manifest, input, arena);
@@ -54,7 +54,7 @@ struct image_settings settings_for(const struct manifest *manifest, const struct
   return settings;
 }
 
-void find_idle_overrides(const struct manifest *manifest, const input_vector *inputs,
+void find_idle_overrides(const struct manifest *manifest, const input_file_vector *inputs,
                          struct arena *arena, text_vector *warnings) {
   bool *is_used = arena_new_array(arena, bool, manifest->override_patterns.count);
   vector_each (input, inputs) {

@@ -12,7 +12,7 @@
 // A row of the report: an image, a package, or an image in a package. While threads work on items,
 // each belongs to one of them.
 struct item {
-  const struct input *input; // The file under the root that it came from.
+  const struct input_file *input; // The file under the root that it came from.
   struct outcome outcome;
   struct candidate *candidate; // NULL for a package.
   // The names that its output gets. An image in a package has no path, for it goes out with that.

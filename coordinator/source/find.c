@@ -18,8 +18,8 @@ struct finder {
   const struct manifest *manifest;
   struct arena *arena;
   struct passed_over passed_over;
-  input_vector inputs; // One for each time that a name was found, until they are merged.
-  const char *overlap; // A named file that lies where the batch writes.
+  input_file_vector inputs; // One for each time that a name was found, until they are merged.
+  const char *overlap;      // A named file that lies where the batch writes.
 };
 
 static void add_problem(void *context, const char *path, const struct error *reason) {
@@ -27,10 +27,10 @@ static void add_problem(void *context, const char *path, const struct error *rea
   if (!strcmp(reason->text, AVOIDED_REASON))
     finder->overlap = arena_text(finder->arena, path);
   vector_push(finder->arena, &finder->inputs,
-              (struct input){.path = arena_text(finder->arena, path),
-                             .kind = INPUT_BAD,
-                             .reason = arena_text(finder->arena, reason->text),
-                             .is_mishap = is_mishap(reason->cause)});
+              (struct input_file){.path = arena_text(finder->arena, path),
+                                  .kind = INPUT_BAD,
+                                  .reason = arena_text(finder->arena, reason->text),
+                                  .is_mishap = is_mishap(reason->cause)});
 }
 
 // An output that lacks one of its names would pass for whole.
@@ -49,7 +49,8 @@ static const char *describe_stranger(struct arena *arena) {
 }
 
 // False if the file is to be passed over.
-static bool classify(struct bytes start, bool named, struct arena *arena, struct input *input) {
+static bool classify(struct bytes start, bool named, struct arena *arena,
+                     struct input_file *input) {
   switch (image_kind_of(start)) {
   case IMAGE_LOADABLE:
     return true;
@@ -73,7 +74,7 @@ static bool classify(struct bytes start, bool named, struct arena *arena, struct
   return named || input->format;
 }
 
-static void keep_input(struct finder *finder, struct input input, const text_vector *links) {
+static void keep_input(struct finder *finder, struct input_file input, const text_vector *links) {
   input.path = arena_text(finder->arena, input.path);
   vector_each (link, links)
     vector_push(finder->arena, &input.links, arena_text(finder->arena, *link));
@@ -106,7 +107,7 @@ static void add_file(void *context, const struct resolution *file, bool named) {
   Elf64_Ehdr start;
   struct error error;
   ssize_t size = read_start(finder->manifest->root, file->path, &start, &error);
-  struct input input = {.path = file->path, .status = file->status};
+  struct input_file input = {.path = file->path, .status = file->status};
   if (size < 0)
     add_problem(finder, file->path, &error);
   else if (classify((struct bytes){(const uint8_t *)&start, (size_t)size}, named, finder->arena,
@@ -117,15 +118,15 @@ static void add_file(void *context, const struct resolution *file, bool named) {
 }
 
 static int compare_files(const void *left, const void *right) {
-  const struct stat *a = &((const struct input *)left)->status;
-  const struct stat *b = &((const struct input *)right)->status;
+  const struct stat *a = &((const struct input_file *)left)->status;
+  const struct stat *b = &((const struct input_file *)right)->status;
   if (a->st_dev != b->st_dev)
     return a->st_dev < b->st_dev ? -1 : 1;
   return (a->st_ino > b->st_ino) - (a->st_ino < b->st_ino);
 }
 
 static int compare_paths(const void *left, const void *right) {
-  return strcmp(((const struct input *)left)->path, ((const struct input *)right)->path);
+  return strcmp(((const struct input_file *)left)->path, ((const struct input_file *)right)->path);
 }
 
 static int compare_files_then_paths(const void *left, const void *right) {
@@ -135,12 +136,12 @@ static int compare_files_then_paths(const void *left, const void *right) {
 
 // Leaves one input for each file, sorted by inode. Problems have no inode, and go by path.
 static void merge_names(struct finder *finder) {
-  input_vector *inputs = &finder->inputs;
+  input_file_vector *inputs = &finder->inputs;
   qsort(inputs->items, inputs->count, sizeof *inputs->items, compare_files_then_paths);
   size_t kept = 1;
   for (size_t i = 1; i < inputs->count; i++) {
-    struct input *last = &inputs->items[kept - 1];
-    const struct input *input = &inputs->items[i];
+    struct input_file *last = &inputs->items[kept - 1];
+    const struct input_file *input = &inputs->items[i];
     bool same_path = !compare_paths(last, input);
     if (compare_files(last, input) || (input->status.st_nlink <= 1 && !same_path)) {
       inputs->items[kept++] = *input;
@@ -173,8 +174,8 @@ static void add_neighbours(struct finder *finder, const char *folder, size_t kno
     }
     if (!is_link && file.status.st_nlink == 1)
       continue;
-    struct input input = {.path = file.path, .status = file.status};
-    const struct input *same =
+    struct input_file input = {.path = file.path, .status = file.status};
+    const struct input_file *same =
         bsearch(&input, finder->inputs.items, known, sizeof input, compare_files);
     if (same && same->kind == INPUT_IMAGE)
       keep_input(finder, input, &file.links);
@@ -197,7 +198,7 @@ static void gather_names(struct finder *finder) {
     texts_sort(&input->hard_links);
     texts_sort(&input->links);
   }
-  qsort(finder->inputs.items, finder->inputs.count, sizeof(struct input), compare_paths);
+  qsort(finder->inputs.items, finder->inputs.count, sizeof(struct input_file), compare_paths);
 }
 
 static bool any_inside(const text_vector *names, const char *path) {
@@ -207,12 +208,12 @@ static bool any_inside(const text_vector *names, const char *path) {
   return false;
 }
 
-bool input_has_name(const struct input *input, const char *path) {
+bool input_has_name(const struct input_file *input, const char *path) {
   return path_inside(input->path, path) || any_inside(&input->hard_links, path) ||
          any_inside(&input->links, path);
 }
 
-bool find_inputs(const struct manifest *manifest, struct arena *arena, input_vector *inputs,
+bool find_inputs(const struct manifest *manifest, struct arena *arena, input_file_vector *inputs,
                  text_vector *warnings, struct error *error) {
   const char *written[] = {manifest->output, manifest->state, manifest->debug_output,
                            manifest->cache};

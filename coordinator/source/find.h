@@ -15,7 +15,7 @@ enum input_kind {
 
 // One file, with all its names. They are relative to the root, and have no link among their
 // folders.
-struct input {
+struct input_file {
   const char *path;       // The first of its hard links, bytewise.
   text_vector hard_links; // The others.
   text_vector links;      // Symbolic links that lead to it.
@@ -25,13 +25,13 @@ struct input {
   bool is_mishap;                      // It is bad through the machine's trouble, not its own.
   struct stat status;
 };
-typedef VECTOR(struct input) input_vector;
+typedef VECTOR(struct input_file) input_file_vector;
 
 // Whether one of its names is `path`, or lies in a folder of that name.
-bool input_has_name(const struct input *input, const char *path);
+bool input_has_name(const struct input_file *input, const char *path);
 
 // Sorted by path. Besides the names that the manifest leads to, an image has those that lie
 // beside it, such as a library's soname link. Fails if there is none, or if one is named that lies
 // where the batch writes.
-bool find_inputs(const struct manifest *manifest, struct arena *arena, input_vector *inputs,
+bool find_inputs(const struct manifest *manifest, struct arena *arena, input_file_vector *inputs,
                  text_vector *warnings, struct error *error);

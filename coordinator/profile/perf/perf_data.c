@@ -194,24 +194,24 @@ static void read_build_id_table(struct reader *reader, struct bytes table) {
   }
 }
 
-struct source {
+struct data_file {
   struct perf_stream stream;
   uint64_t time; // How far it has been read. UINT64_MAX once it has ended.
 };
-typedef VECTOR(struct source) source_vector;
+typedef VECTOR(struct data_file) data_file_vector;
 
 // With `--threads`, each thread of perf writes DATA.N, and there are no rounds. To keep them in
 // step, the file that is furthest behind is read next, a stretch at a time.
-static void read_sources(struct reader *reader, source_vector *sources) {
+static void read_files(struct reader *reader, data_file_vector *files) {
   enum {
     STRETCH = 256
   };
-  reader->has_rounds = sources->count == 1;
+  reader->has_rounds = files->count == 1;
   for (;;) {
-    struct source *next = sources->items;
-    vector_each (source, sources)
-      if (source->time < next->time)
-        next = source;
+    struct data_file *next = files->items;
+    vector_each (file, files)
+      if (file->time < next->time)
+        next = file;
     if (next->time == UINT64_MAX)
       return;
     reader->time = next->time;
@@ -223,22 +223,22 @@ static void read_sources(struct reader *reader, source_vector *sources) {
   }
 }
 
-static void open_thread_files(const char *path, struct arena *arena, source_vector *sources) {
+static void open_thread_files(const char *path, struct arena *arena, data_file_vector *files) {
   for (int i = 0; i < MOST_THREAD_FILES; i++) {
     int descriptor = open(arena_format(arena, "%s.%d", path, i), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
       return;
     struct stat status = {0};
     fstat(descriptor, &status);
-    vector_push(arena, sources,
-                (struct source){stream_open(descriptor, 0, (uint64_t)status.st_size, arena), 0});
+    vector_push(arena, files,
+                (struct data_file){stream_open(descriptor, 0, (uint64_t)status.st_size, arena), 0});
   }
 }
 
-static bool check_ends(struct reader *reader, const source_vector *sources, bool is_unfinished,
+static bool check_ends(struct reader *reader, const data_file_vector *files, bool is_unfinished,
                        struct error *error) {
-  vector_each (source, sources) {
-    const struct perf_stream *stream = &source->stream;
+  vector_each (file, files) {
+    const struct perf_stream *stream = &file->stream;
     if (stream->end == STREAM_UNREADABLE)
       return fail(error, "cannot read it: %s", strerror(stream->error_number));
     is_unfinished |= stream->end == STREAM_CUT_SHORT;
@@ -278,24 +278,24 @@ bool perf_data_read(const char *path, int descriptor, struct profile *profile,
     arena_release(&reader.arena);
     return false;
   }
-  source_vector sources = {0};
+  data_file_vector files = {0};
   struct perf_stream first =
       stream_open(descriptor, header.data_start, header.data_end, &reader.arena);
-  vector_push(&reader.arena, &sources, (struct source){first, 0});
+  vector_push(&reader.arena, &files, (struct data_file){first, 0});
   if (header.is_folder)
-    open_thread_files(path, &reader.arena, &sources);
+    open_thread_files(path, &reader.arena, &files);
 
-  read_sources(&reader, &sources);
+  read_files(&reader, &files);
   read_build_id_table(&reader, header.build_ids);
   timeline_finish(&reader.timeline);
   sampled_files_finish(&reader.timeline.files, !reader.timed_samples, profile);
-  bool readable = check_ends(&reader, &sources, header.is_unfinished, error);
+  bool readable = check_ends(&reader, &files, header.is_unfinished, error);
   warn_of_content(&reader);
 
-  vector_each (source, &sources) {
-    stream_close(&source->stream);
-    if (source->stream.descriptor != descriptor)
-      close(source->stream.descriptor);
+  vector_each (file, &files) {
+    stream_close(&file->stream);
+    if (file->stream.descriptor != descriptor)
+      close(file->stream.descriptor);
   }
   arena_release(&reader.arena);
   return readable;
