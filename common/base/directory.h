@@ -29,3 +29,7 @@ static inline size_t directory_search(const struct directory *directory, const v
 }
 #define directory_lower_bound(directory, vector, key)                                              \
   directory_search((directory), (vector)->items, vector_item_size(vector), (key))
+#define directory_floor(directory, vector, key)                                                    \
+  ((__typeof__((vector)->items))item_before(                                                       \
+      (vector)->items, vector_item_size(vector),                                                   \
+      directory_lower_bound(directory, vector, add_saturating(key, 1))))

@@ -83,6 +83,16 @@ static inline size_t near_lower_bound(const void *items, size_t count, size_t si
   return lower_bound(items, min_u64(end, count), size, key);
 }
 
+static inline void *item_with_key(const void *items, size_t count, size_t size, uint64_t key) {
+  size_t index = lower_bound(items, count, size, key);
+  char *item = index < count ? (char *)items + index * size : NULL;
+  return item && load_le(item, sizeof key) == key ? item : NULL;
+}
+
+static inline void *item_before(const void *items, size_t size, size_t index) {
+  return index ? (char *)items + (index - 1) * size : NULL;
+}
+
 #define vector_sort(vector)                                                                        \
   sort_by_key((vector)->items, (vector)->count, vector_item_size(vector), 0)
 #define vector_sort_by(vector, member)                                                             \
@@ -90,6 +100,15 @@ static inline size_t near_lower_bound(const void *items, size_t count, size_t si
               offsetof(__typeof__(*(vector)->items), member))
 #define vector_lower_bound(vector, key)                                                            \
   lower_bound((vector)->items, (vector)->count, vector_item_size(vector), (key))
+
+// The first item of a sorted vector whose leading key is `key`, or NULL.
+#define vector_find(vector, key)                                                                   \
+  ((__typeof__((vector)->items))item_with_key((vector)->items, (vector)->count,                    \
+                                              vector_item_size(vector), (key)))
+// The last whose key is at most `key`, or NULL: the only range that may hold an address.
+#define vector_floor(vector, key)                                                                  \
+  ((__typeof__((vector)->items))item_before((vector)->items, vector_item_size(vector),             \
+                                            vector_lower_bound(vector, add_saturating(key, 1))))
 
 // Lets `slice` borrow the items of a sorted vector whose leading key is in [start, end).
 #define vector_slice(slice, vector, start, end)                                                    \

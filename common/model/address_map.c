@@ -301,11 +301,9 @@ struct map_index *map_index_build(const struct address_map *map, struct arena *a
 }
 
 static struct indexed_piece *piece_at(const struct map_index *index, uint64_t address) {
-  size_t after = directory_lower_bound(&index->directory, &index->pieces, address + 1);
-  if (!after)
-    return NULL;
-  struct indexed_piece *found = &index->pieces.items[after - 1];
-  return address - found->address < found->function->pieces[found->piece].size ? found : NULL;
+  struct indexed_piece *found = directory_floor(&index->directory, &index->pieces, address);
+  return found && address - found->address < found->function->pieces[found->piece].size ? found
+                                                                                        : NULL;
 }
 
 bool map_index_peek(const struct map_index *index, uint64_t address,

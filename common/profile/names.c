@@ -18,8 +18,7 @@ static void add_table(const struct image *image, uint32_t type, struct arena *ar
   vector_each (symbol, &symbols) {
     if (symbol->type != STT_FUNC || symbol->section == SHN_UNDEF || !symbol->name[0])
       continue;
-    size_t index = vector_lower_bound(&known, symbol->address);
-    if (index < known.count && known.items[index].address == symbol->address)
+    if (vector_find(&known, symbol->address))
       continue;
     struct function_name name = {symbol->address, symbol->size, symbol->name};
     if (names->count == known.count || vector_last(names)->address != name.address)
@@ -40,8 +39,7 @@ function_name_vector function_names(const struct image *image, struct arena *are
 
 const struct function_name *function_name_around(const function_name_vector *names,
                                                  uint64_t address) {
-  size_t after = vector_lower_bound(names, add_saturating(address, 1));
-  const struct function_name *name = after ? &names->items[after - 1] : NULL;
+  const struct function_name *name = vector_floor(names, address);
   return name && address - name->address < max_u64(name->size, 1) ? name : NULL;
 }
 

@@ -155,7 +155,6 @@ uint32_t outline_block_around(const struct outline *outline, uint64_t address) {
 
 const struct outlined_function *outlined_function_around(const outlined_function_vector *functions,
                                                          uint64_t address) {
-  size_t after = vector_lower_bound(functions, add_saturating(address, 1));
-  const struct outlined_function *function = after ? &functions->items[after - 1] : NULL;
+  const struct outlined_function *function = vector_floor(functions, address);
   return function && address - function->address < function->size ? function : NULL;
 }

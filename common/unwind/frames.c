@@ -70,11 +70,11 @@ static bool is_discarded(const struct fde *fde) {
 
 static bool read_fde(struct cursor *record, size_t offset, uint64_t cie_offset, struct arena *arena,
                      struct frames *frames, struct error *error) {
-  size_t index = vector_lower_bound(&frames->cies, cie_offset);
-  if (index == frames->cies.count || frames->cies.items[index].offset != cie_offset)
+  const struct cie *cie = vector_find(&frames->cies, cie_offset);
+  if (!cie)
     return fail(error, "%s has an FDE without a CIE at offset %#zx", frames->name, offset);
-  const struct cie *cie = &frames->cies.items[index];
-  struct fde fde = {.offset = (uint32_t)offset, .cie = (uint32_t)index};
+
+  struct fde fde = {.offset = (uint32_t)offset, .cie = (uint32_t)(cie - frames->cies.items)};
   fde.address = pointer_read(record, cie->address_encoding, frames->address);
   fde.size = pointer_read(record, cie->address_encoding & POINTER_FORMAT, 0);
   if (cie->has_augmentation_data) {
@@ -161,11 +161,8 @@ bool frames_read(const struct image *image, struct arena *arena, struct frames *
 }
 
 const struct fde *frames_find(const struct frames *frames, uint64_t address) {
-  size_t after = directory_lower_bound(&frames->directory, &frames->fdes, address + 1);
-  if (!after)
-    return NULL;
-  const struct fde *fde = &frames->fdes.items[after - 1];
-  return address - fde->address < fde->size ? fde : NULL;
+  const struct fde *fde = directory_floor(&frames->directory, &frames->fdes, address);
+  return fde && address - fde->address < fde->size ? fde : NULL;
 }
 
 static struct bytes without_padding(struct bytes program) {

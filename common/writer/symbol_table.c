@@ -31,13 +31,6 @@ struct symbol_writer {
   entry_vector globals;
 };
 
-const struct mapped_function *function_starting_at(const struct address_map *map,
-                                                   uint64_t original) {
-  size_t index = vector_lower_bound(&map->functions, original);
-  bool found = index < map->functions.count && map->functions.items[index].original == original;
-  return found ? &map->functions.items[index] : NULL;
-}
-
 static const struct mapped_patch *entry_patch_of(const struct address_map *map,
                                                  const struct mapped_function *function) {
   size_t index = vector_lower_bound(&map->patches, function->original);
@@ -86,7 +79,7 @@ static const struct mapped_function *copy_named_by(const struct symbol_writer *w
   if (symbol->section == SHN_UNDEF ||
       (symbol->type != STT_FUNC && symbol->type != STT_GNU_IFUNC && !is_label))
     return NULL;
-  return function_starting_at(writer->map, symbol->address);
+  return vector_find(&writer->map->functions, symbol->address);
 }
 
 // Of several aliases, people know the global one with the fewest leading underscores.

@@ -13,9 +13,5 @@
 bool symbol_table_rewrite(struct section_table *table, const struct image *image,
                           const struct address_map *map, struct error *error);
 
-// The copied function that starts at `original`, or NULL.
-const struct mapped_function *function_starting_at(const struct address_map *map,
-                                                   uint64_t original);
-
 // The index of the section of code that holds `address`.
 uint16_t code_section_at(const struct section_table *table, uint64_t address);

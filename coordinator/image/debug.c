@@ -246,7 +246,7 @@ static bool lacks_names(const struct image *image, const struct image *output,
   if (image_symbols(image, SHT_DYNSYM, &scratch, &exports, &ignored))
     for (size_t i = 0; i < exports.count && !lacks; i++)
       lacks = exports.items[i].section != SHN_UNDEF &&
-              function_starting_at(map, exports.items[i].address);
+              vector_find(&map->functions, exports.items[i].address);
   arena_release(&scratch);
   return lacks;
 }

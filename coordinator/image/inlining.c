@@ -12,10 +12,8 @@ enum {
 static bool is_candidate(const struct image_work *work, const struct call_weight *call) {
   if (call->count < work->price)
     return false;
-  size_t index = vector_lower_bound(&work->fragments, call->target);
-  const struct fragment *callee = &work->fragments.items[index];
-  return index < work->fragments.count && callee->address == call->target && !callee->skip &&
-         is_worth_inlining(callee->offer, call->count, work->price);
+  const struct fragment *callee = vector_find(&work->fragments, call->target);
+  return callee && !callee->skip && is_worth_inlining(callee->offer, call->count, work->price);
 }
 
 static void add_callees(const struct image_work *work, const struct fragment *caller,

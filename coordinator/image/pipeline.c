@@ -57,9 +57,9 @@ static bool any_copy(const struct image_work *work) {
 }
 
 static void drop_function(struct image_work *work, uint64_t address, enum skip_reason reason) {
-  size_t index = vector_lower_bound(&work->fragments, address);
-  if (index < work->fragments.count && work->fragments.items[index].address == address)
-    work->fragments.items[index].skip = reason;
+  struct fragment *fragment = vector_find(&work->fragments, address);
+  if (fragment)
+    fragment->skip = reason;
 }
 
 static bool link_output(struct pipeline *pipeline) {

@@ -45,9 +45,7 @@ void passed_over_load(struct passed_over *files, const char *state) {
 }
 
 bool passed_over_has(const struct passed_over *files, const struct stat *status) {
-  uint64_t hash = hash_status(status);
-  size_t index = vector_lower_bound(&files->known, hash);
-  return index < files->known.count && files->known.items[index] == hash;
+  return vector_find(&files->known, hash_status(status));
 }
 
 void passed_over_add(struct passed_over *files, const struct stat *status) {

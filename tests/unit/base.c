@@ -85,6 +85,14 @@ static void all_searches_agree(void **state) {
         expected++;
       assert_int_equal(directory_lower_bound(&directory, &keys, key), expected);
       assert_int_equal(near_lower_bound(keys.items, count, sizeof key, key), expected);
+      uint64_t *same = NULL, *floor = NULL;
+      vector_each (item, &keys) {
+        same = !same && *item == key ? item : same;
+        floor = *item <= key ? item : floor;
+      }
+      assert_ptr_equal(vector_find(&keys, key), same);
+      assert_ptr_equal(vector_floor(&keys, key), floor);
+      assert_ptr_equal(directory_floor(&directory, &keys, key), floor);
     }
     arena_release(&arena);
   }

@@ -25,9 +25,7 @@ bool abbreviation_derive(const struct unit *unit, Dwarf_Die *entry, struct bytes
 }
 
 static struct abbreviation *find_used(struct unit *unit, uint64_t code) {
-  size_t index = vector_lower_bound(&unit->abbreviations, code);
-  bool found = index < unit->abbreviations.count && unit->abbreviations.items[index].code == code;
-  return found ? &unit->abbreviations.items[index] : NULL;
+  return vector_find(&unit->abbreviations, code);
 }
 
 void abbreviation_note_use(struct unit *unit, Dwarf_Die *entry) {

@@ -102,7 +102,7 @@ static bool write_address(struct unit *unit, const Dwarf_Attribute *attribute, u
     return attribute_write(unit, attribute, address);
   uint64_t index;
   size_t size;
-  if (old == unit->base || function_starting_at(unit->translation->map, old) ||
+  if (old == unit->base || vector_find(&unit->translation->map->functions, old) ||
       !attribute_read(unit, attribute, &index, &size))
     return true;
   struct cursor slot =

@@ -27,9 +27,7 @@ struct joiner {
 };
 
 static struct addition *find_addition(const struct additions *additions, uint64_t key) {
-  size_t index = vector_lower_bound(&additions->list, key);
-  bool found = index < additions->list.count && additions->list.items[index].key == key;
-  return found ? &additions->list.items[index] : NULL;
+  return vector_find(&additions->list, key);
 }
 
 // The first of each key, one after another from `start` on, in the order of the changes.

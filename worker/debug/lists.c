@@ -262,7 +262,7 @@ static void add_copies(struct unit *unit, struct location old, range_vector *ran
   ranges_of_stand_ins(&unit->stand_ins, unit->arena, ranges);
   // gdb takes an empty range at a function's entry for the value that a parameter arrives with.
   uint64_t start = old.range.start;
-  if (start == old.range.end && function_starting_at(unit->translation->map, start)) {
+  if (start == old.range.end && vector_find(&unit->translation->map->functions, start)) {
     uint64_t entry = translation_entry(unit->translation, (struct range){start, start + 1});
     if (entry)
       vector_push(unit->arena, ranges, (struct range){entry, entry});

@@ -52,9 +52,7 @@ static bool add_own(struct merger *merger, const struct section_table *table,
 }
 
 static bool is_known(const struct merger *merger, const struct symbol *symbol) {
-  uint64_t key = key_of(symbol);
-  size_t index = vector_lower_bound(&merger->known, key);
-  return index < merger->known.count && merger->known.items[index] == key;
+  return vector_find(&merger->known, key_of(symbol));
 }
 
 static bool add_exports(struct merger *merger, const struct image *image,
@@ -69,7 +67,7 @@ static bool add_exports(struct merger *merger, const struct image *image,
     return true;
   vector_each (symbol, &symbols) {
     if (symbol->section == SHN_UNDEF || !*symbol->name || is_known(merger, symbol) ||
-        (choice == COPIED_EXPORTS && !function_starting_at(map, symbol->address)))
+        (choice == COPIED_EXPORTS && !vector_find(&map->functions, symbol->address)))
       continue;
     Elf64_Sym entry = entry_of(source, symbol);
     entry.st_name = (uint32_t)merger->names.size;

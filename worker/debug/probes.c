@@ -13,11 +13,8 @@ enum {
 
 // A breakpoint in the middle of an entry's jump would send it astray.
 static bool is_overwritten(const struct address_map *map, uint64_t address) {
-  size_t after = vector_lower_bound(&map->patches, address + 1);
-  if (!after)
-    return false;
-  const struct mapped_patch *patch = &map->patches.items[after - 1];
-  return address - patch->address < patch->size;
+  const struct mapped_patch *patch = vector_floor(&map->patches, address);
+  return patch && address - patch->address < patch->size;
 }
 
 // A probe's description starts with its address, at `field` in the note.

@@ -100,12 +100,9 @@ bool translation_build(const struct image *image, const struct address_map *map,
 bool translation_touches(const struct translation *translation, struct range range) {
   if (range.start < translation->first_code || range.end < range.start)
     return false;
-  const struct address_map *map = translation->map;
-  size_t after = vector_lower_bound(&map->functions, max_u64(range.end, range.start + 1));
-  if (!after)
-    return false;
-  const struct mapped_function *last = &map->functions.items[after - 1];
-  return last->original + last->original_size > range.start;
+  const struct mapped_function *last =
+      vector_floor(&translation->map->functions, max_u64(range.end, range.start + 1) - 1);
+  return last && last->original + last->original_size > range.start;
 }
 
 // Debuggers look a caller's variables up at the last byte of its call. So gcc ends one byte early
@@ -181,7 +178,7 @@ uint64_t translation_first(const struct translation *translation, struct range r
 }
 
 uint64_t translation_entry(const struct translation *translation, struct range range) {
-  const struct mapped_function *function = function_starting_at(translation->map, range.start);
+  const struct mapped_function *function = vector_find(&translation->map->functions, range.start);
   if (function && function->pieces[PIECE_HOT].size) {
     // The copy of a fragment, such as a compiler's cold part, may start with any of its blocks.
     struct stand_in stand_in;

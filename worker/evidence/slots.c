@@ -256,11 +256,8 @@ bool may_find_export(const struct slots *slots, const struct instruction *call) 
 
 uint64_t export_named(const struct slots *slots, uint64_t name) {
   struct cursor text = cursor_over(image_bytes_at(&slots->input->image, name), "a name");
-  uint64_t hash = hash_name(cursor_text(&text));
-  size_t index = vector_lower_bound(&slots->exports, hash);
-  return index < slots->exports.count && slots->exports.items[index].name_hash == hash
-             ? slots->exports.items[index].address
-             : 0;
+  const struct EXP *export = vector_find(&slots->exports, hash_name(cursor_text(&text)));
+  return export ? export->address : 0;
 }
 
 bool holds_code_pointer(const struct slots *slots, uint64_t address, uint64_t size) {

@@ -39,10 +39,7 @@ static void find_bindings(struct input *input) {
 static const struct binding *binding_of(struct input *input, uint64_t slot) {
   if (!input->has_bindings)
     find_bindings(input);
-  size_t index = vector_lower_bound(&input->bindings, slot);
-  return index < input->bindings.count && input->bindings.items[index].slot == slot
-             ? &input->bindings.items[index]
-             : NULL;
+  return vector_find(&input->bindings, slot);
 }
 
 const struct binding *input_binding_behind(struct input *input, uint64_t address) {

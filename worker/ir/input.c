@@ -133,10 +133,8 @@ static void find_code_pointers(struct input *input) {
 uint64_t input_code_pointer_at(struct input *input, uint64_t slot) {
   if (!input->has_code_pointers)
     find_code_pointers(input);
-  size_t index = vector_lower_bound(&input->code_pointers, slot);
-  return index < input->code_pointers.count && input->code_pointers.items[index].slot == slot
-             ? input->code_pointers.items[index].target
-             : 0;
+  const struct code_pointer *pointer = vector_find(&input->code_pointers, slot);
+  return pointer ? pointer->target : 0;
 }
 
 // The bytes that decide an instruction's effects, and their number. Zero if they are too many.

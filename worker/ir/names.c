@@ -116,8 +116,7 @@ static enum skip_reason why_any_named(const struct function *function) {
   address_vector cases = list_cases(function);
   vector_each (reference, &function->task->references) {
     enum skip_reason reason = why_named(function, reference);
-    size_t index = reason ? vector_lower_bound(&cases, reference->target) : 0;
-    if (reason && (index == cases.count || cases.items[index] != reference->target))
+    if (reason && !vector_find(&cases, reference->target))
       return reason;
   }
   return SKIP_NONE;

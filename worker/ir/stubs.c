@@ -29,10 +29,8 @@ static uint64_t stub_of_own_function(const struct function *function, uint64_t a
   const struct input *input = function->input;
   if (!input->has_own_stubs)
     find_own_stubs(function);
-  size_t index = vector_lower_bound(&input->own_stubs, address);
-  return index < input->own_stubs.count && input->own_stubs.items[index].definition == address
-             ? input->own_stubs.items[index].address
-             : 0;
+  const struct own_stub *stub = vector_find(&input->own_stubs, address);
+  return stub ? stub->address : 0;
 }
 
 static bool may_have_gates(const struct function *function) {

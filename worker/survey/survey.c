@@ -114,9 +114,8 @@ static void note_headers(struct survey *survey) {
 
 // The value of a pointer in the image's data, once it is relocated for a load bias of zero.
 static uint64_t pointer_at(const struct survey *survey, uint64_t slot) {
-  size_t index = vector_lower_bound(&survey->relocations, slot);
-  if (index < survey->relocations.count && survey->relocations.items[index].slot == slot) {
-    const struct relocation *relocation = &survey->relocations.items[index];
+  const struct relocation *relocation = vector_find(&survey->relocations, slot);
+  if (relocation) {
     bool symbolic = relocation->symbol && relocation->symbol < survey->exported.count;
     return relocation->value + (symbolic ? survey->exported.items[relocation->symbol].address : 0);
   }

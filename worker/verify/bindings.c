@@ -26,11 +26,10 @@ uint64_t definition_behind_stub(struct check *check, uint64_t address) {
     return 0;
   struct execution stub = {.check = check};
   struct content destination = execute_stub(&stub, address);
-  size_t index = vector_lower_bound(&verifier->definitions, destination.number);
-  bool found = destination.kind == CONTENT_LOADED && !destination.added &&
-               index < verifier->definitions.count &&
-               verifier->definitions.items[index].slot == destination.number;
-  return found ? verifier->definitions.items[index].address : 0;
+  const struct DEF *definition = vector_find(&verifier->definitions, destination.number);
+  return definition && destination.kind == CONTENT_LOADED && !destination.added
+             ? definition->address
+             : 0;
 }
 
 // Relocations that cannot be read give no pointers, and so pass no table.
@@ -45,8 +44,6 @@ uint64_t relocated_pointer(struct verifier *verifier, uint64_t slot) {
         vector_push(&verifier->arena, &verifier->pointers, {relocation->slot, relocation->value});
   verifier->has_pointers = true;
   arena_release(&scratch);
-  size_t index = vector_lower_bound(&verifier->pointers, slot);
-  return index < verifier->pointers.count && verifier->pointers.items[index].slot == slot
-             ? verifier->pointers.items[index].address
-             : 0;
+  const struct DEF *pointer = vector_find(&verifier->pointers, slot);
+  return pointer ? pointer->address : 0;
 }

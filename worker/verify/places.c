@@ -138,9 +138,8 @@ const struct run *run_at(const struct check *check, uint64_t address, struct run
 
 const struct mapped_patch *patch_over(const struct check *check, uint64_t address) {
   const struct address_map *map = &check->verifier->map;
-  size_t next =
-      directory_lower_bound(&check->verifier->patch_directory, &map->patches, address + 1);
-  const struct mapped_patch *patch = next ? &map->patches.items[next - 1] : NULL;
+  const struct mapped_patch *patch =
+      directory_floor(&check->verifier->patch_directory, &map->patches, address);
   return patch && address - patch->address < patch->size ? patch : NULL;
 }
 

@@ -195,10 +195,7 @@ bool check_table(struct check *check, const struct table_access *access) {
 }
 
 const struct mapped_clone *clone_for_load(const struct check *check, uint64_t address) {
-  size_t index = vector_lower_bound(&check->clones, address);
-  return index < check->clones.count && check->clones.items[index].load == address
-             ? &check->clones.items[index]
-             : NULL;
+  return vector_find(&check->clones, address);
 }
 
 // The dispatch must be nothing but its load, its addition and its jump.

@@ -56,7 +56,7 @@ static void derive_graph(struct drawing *drawing) {
     start = start ? start : instruction->address;
     bool is_followed =
         i + 1 < drawing->rows.count && drawing->rows.items[i + 1].instruction.address == end;
-    bool is_target = vector_lower_bound(&targets, end) != vector_lower_bound(&targets, end + 1);
+    bool is_target = vector_find(&targets, end);
     if (is_followed && !is_target && instruction->flow == FLOW_ON)
       continue;
     vector_push(drawing->arena, &drawing->graph.blocks, {start, end - start, 0});

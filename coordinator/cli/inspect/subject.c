@@ -71,8 +71,7 @@ uint64_t subject_original(const struct subject *subject, uint64_t address) {
 
 const struct mapped_function *subject_moved_function(const struct subject *subject,
                                                      uint64_t address) {
-  size_t after = vector_lower_bound(&subject->map.functions, add_saturating(address, 1));
-  const struct mapped_function *function = after ? &subject->map.functions.items[after - 1] : NULL;
+  const struct mapped_function *function = vector_floor(&subject->map.functions, address);
   return function && address - function->original < function->original_size ? function : NULL;
 }
 
@@ -103,12 +102,8 @@ const char *subject_symbol_at(const struct subject *subject, uint64_t address,
 }
 
 const char *subject_import_at(const struct subject *subject, uint64_t slot) {
-  size_t index = vector_lower_bound(&subject->relocations, slot);
-  if (index == subject->relocations.count)
-    return NULL;
-  const struct relocation *relocation = &subject->relocations.items[index];
-  if (relocation->slot != slot || !relocation->symbol ||
-      relocation->symbol >= subject->imports.count)
+  const struct relocation *relocation = vector_find(&subject->relocations, slot);
+  if (!relocation || !relocation->symbol || relocation->symbol >= subject->imports.count)
     return NULL;
   return subject->imports.items[relocation->symbol].name;
 }

@@ -12,8 +12,8 @@ void index_entries(struct linker *linker) {
 }
 
 const struct moved_entry *find_entry(const struct linker *linker, uint64_t original) {
-  size_t after = directory_lower_bound(&linker->entry_directory, &linker->entries, original + 1);
-  const struct moved_entry *entry = after ? &linker->entries.items[after - 1] : NULL;
+  const struct moved_entry *entry =
+      directory_floor(&linker->entry_directory, &linker->entries, original);
   return entry && entry->original == original ? entry : NULL;
 }
 

@@ -28,9 +28,8 @@ static bool agrees_with(const struct sframe_function *function, const struct sfr
 
 static bool is_kept(const struct address_map *map, const struct sframe_function *old,
                     const struct sframe_function *new) {
-  size_t index = vector_lower_bound(&map->patches, old->address);
-  const struct mapped_patch *patch = index < map->patches.count ? &map->patches.items[index] : NULL;
-  uint32_t patched = patch && patch->address == old->address ? patch->size : 0;
+  const struct mapped_patch *patch = vector_find(&map->patches, old->address);
+  uint32_t patched = patch ? patch->size : 0;
   return old->size == new->size && old->info == new->info && old->second_info == new->second_info &&
          old->repetition == new->repetition &&agrees_with(old, new, patched) &&
          agrees_with(new, old, patched);

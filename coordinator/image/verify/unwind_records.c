@@ -6,9 +6,8 @@
 
 // The bytes that an entry's patch takes at the start of an FDE. They leave the frame as it is.
 static uint64_t patched_bytes(const struct address_map *map, const struct fde *fde) {
-  size_t index = vector_lower_bound(&map->patches, fde->address);
-  const struct mapped_patch *patch = index < map->patches.count ? &map->patches.items[index] : NULL;
-  return patch && patch->address == fde->address && patch->kind == PATCH_ENTRY ? patch->size : 0;
+  const struct mapped_patch *patch = vector_find(&map->patches, fde->address);
+  return patch && patch->kind == PATCH_ENTRY ? patch->size : 0;
 }
 
 struct row_comparison {

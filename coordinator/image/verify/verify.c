@@ -52,8 +52,7 @@ static bool check_patch_list(const struct image *input, const struct address_map
                              struct error *error) {
   uint64_t end = 0;
   vector_each (patch, &map->patches) {
-    size_t owner = vector_lower_bound(&map->functions, patch->function);
-    if (owner == map->functions.count || map->functions.items[owner].original != patch->function)
+    if (!vector_find(&map->functions, patch->function))
       return fail(error, "the patch at %#" PRIx64 " serves no copy", patch->address);
     if (patch->address < end)
       return fail(error, "the patch at %#" PRIx64 " overlaps another", patch->address);

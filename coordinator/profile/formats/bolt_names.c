@@ -85,7 +85,6 @@ const struct bolt_name *bolt_name_find(const struct bolt_names *names, const cha
 }
 
 const struct bolt_name *bolt_name_around(const struct bolt_names *names, uint64_t address) {
-  size_t after = vector_lower_bound(&names->by_address, add_saturating(address, 1));
-  const struct bolt_name *name = after ? &names->by_address.items[after - 1] : NULL;
+  const struct bolt_name *name = vector_floor(&names->by_address, address);
   return name && address - name->address < max_u64(name->size, 1) ? name : NULL;
 }

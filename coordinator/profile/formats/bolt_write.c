@@ -179,9 +179,8 @@ void preaggregated_write(const struct recording *recording, struct buffer *out) 
   append_recorded(counts, &counts->ranges, &scratch, &ranges);
   add_lone_blocks(recording, &scratch, &ranges);
   vector_each (edge, &edges) {
-    size_t index = vector_lower_bound(&falls, edge->from);
-    if (index < falls.count && falls.items[index].from == edge->from &&
-        falls.items[index].to == edge->to)
+    const struct count *fall = vector_find(&falls, edge->from);
+    if (fall && fall->to == edge->to)
       vector_push(&scratch, &ranges, *edge);
     else
       write_pair(out, 'B', edge);

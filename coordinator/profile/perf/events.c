@@ -78,9 +78,8 @@ static const struct event *event_with_id(struct events *events, uint64_t id) {
   if (!events->ids_sorted)
     vector_sort(&events->ids);
   events->ids_sorted = true;
-  size_t index = vector_lower_bound(&events->ids, id);
-  bool found = index < events->ids.count && events->ids.items[index].id == id;
-  return &events->list.items[found ? events->ids.items[index].event : 0];
+  const struct event_id *found = vector_find(&events->ids, id);
+  return &events->list.items[found ? found->event : 0];
 }
 
 // perf sees to it that the id lies at the same place for all events.

@@ -57,9 +57,7 @@ void old_code_append(const struct old_code *code, struct outline_range function,
 }
 
 uint64_t old_code_named_at(const struct old_code *code, uint64_t function) {
-  size_t index = vector_lower_bound(&code->map.functions, function);
-  if (index == code->map.functions.count || code->map.functions.items[index].original != function)
-    return function;
-  struct mapped_piece hot = piece_past_gate(&code->map.functions.items[index]);
+  const struct mapped_function *copy = vector_find(&code->map.functions, function);
+  struct mapped_piece hot = copy ? piece_past_gate(copy) : (struct mapped_piece){0};
   return hot.size ? hot.address : function;
 }

@@ -116,9 +116,8 @@ static void absorb_functions(struct recording *to, const struct recording *from)
   outlined_function_vector known = to->functions;
   vector_each (function, &from->functions) {
     known.items = to->functions.items;
-    size_t index = vector_lower_bound(&known, function->address);
-    if (index < known.count && known.items[index].name == function->name &&
-        bytes_equal(known.items[index].outline, function->outline))
+    const struct outlined_function *old = vector_find(&known, function->address);
+    if (old && old->name == function->name && bytes_equal(old->outline, function->outline))
       continue;
     struct outlined_function copy = *function;
     copy.outline.data = arena_copy(&to->arena, copy.outline.data, copy.outline.size);
