@@ -19,28 +19,6 @@ struct scanning {
   bool blind;           // Items are those of `crashed`.
 };
 
-static void request_survey(void *context, size_t first, size_t count, struct buffer *request) {
-  const struct image_work *work = context;
-  (void)first;
-  (void)count;
-  record_pack(&survey_request_type, &(struct survey_request){work->job->name}, request);
-}
-
-static bool accept_survey(void *context, size_t first, size_t count, struct bytes packed,
-                          struct error *error) {
-  struct image_work *work = context;
-  (void)first;
-  (void)count;
-  struct survey_reply reply;
-  if (!record_unpack(&survey_reply_type, packed, work->arena, &reply, error))
-    return false;
-  work->refusal = reply.refusal;
-  work->regions = reply.regions;
-  work->references = reply.references;
-  work->findings = reply.findings;
-  return true;
-}
-
 static uint64_t weigh_scan(void *context, size_t item) {
   const struct scanning *scanning = context;
   uint64_t data = item ? 0 : scanning->work->job->image->file.bytes.size / DATA_SHARE;
@@ -130,23 +108,14 @@ static void index_counts(struct image_work *work) {
     work->count_directories[i] = vector_directory(work->arena, counts_vector(&counts, i));
 }
 
-static void request_nothing(void *context, size_t first, size_t count, struct buffer *request) {
-  (void)first;
-  (void)count;
-  record_pack(&scan_request_type, context, request);
-}
-
-static bool accept_nothing(void *context, size_t first, size_t count, struct bytes packed,
-                           struct error *error) {
-  (void)context, (void)first, (void)count, (void)packed, (void)error;
-  return true;
-}
-
 void announce_image(struct pool_client *workers, const struct image_name *name) {
+  struct arena scratch = {0};
   struct scan_request empty = {.image = *name};
-  const struct work scan = {TASK_SCAN, 1, &empty, NULL, request_nothing, accept_nothing, NULL};
+  struct scan_reply reply;
+  struct exchange exchange = {&scratch, &scan_request_type, &empty, &scan_reply_type, &reply};
   struct error ignored;
-  pool_run(workers, &scan, NULL, &ignored);
+  pool_ask(workers, TASK_SCAN, exchange, NULL, &ignored);
+  arena_release(&scratch);
 }
 
 static uint64_t weigh_reader(void *context, size_t item) {
@@ -165,9 +134,16 @@ static bool scan_readers(struct scanning *scanning, struct error *error) {
 }
 
 bool survey_in_workers(struct image_work *work, struct error *error) {
-  const struct work survey = {TASK_SURVEY, 1, work, NULL, request_survey, accept_survey, NULL};
-  if (!pool_run(work->workers, &survey, &work->retries, error))
+  struct survey_reply survey;
+  struct exchange exchange = {work->arena, &survey_request_type,
+                              &(struct survey_request){work->job->name}, &survey_reply_type,
+                              &survey};
+  if (!pool_ask(work->workers, TASK_SURVEY, exchange, &work->retries, error))
     return false;
+  work->refusal = survey.refusal;
+  work->regions = survey.regions;
+  work->references = survey.references;
+  work->findings = survey.findings;
   struct scanning scanning = {.work = work, .found = &work->references};
   const struct work scan = {TASK_SCAN,    work->regions.count, &scanning,   weigh_scan,
                             request_scan, accept_scan,         give_up_scan};

@@ -65,6 +65,17 @@ struct work {
 #define POOL_WORKERS_DIED EOWNERDEAD
 
 // Returns once every item is accepted or given up. Adds the shards that were sent again to
-// `*retries`. Fails if a worker answers with an error, or workers keep being lost.
+// `*retries`, if given. Fails if a worker answers with an error, or workers keep being lost.
 bool pool_run(struct pool_client *client, const struct work *work, uint64_t *retries,
               struct error *error);
+
+// One request, and its reply, which is unpacked into `arena`.
+struct exchange {
+  struct arena *arena;
+  const struct record_type *request_type;
+  const void *request;
+  const struct record_type *reply_type;
+  void *reply;
+};
+bool pool_ask(struct pool_client *client, enum task_kind kind, struct exchange exchange,
+              uint64_t *retries, struct error *error);

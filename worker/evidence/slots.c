@@ -256,7 +256,7 @@ bool may_find_export(const struct slots *slots, const struct instruction *call) 
 
 uint64_t export_named(const struct slots *slots, uint64_t name) {
   struct cursor text = cursor_over(image_bytes_at(&slots->input->image, name), "a name");
-  const struct EXP *export = vector_find(&slots->exports, hash_name(cursor_text(&text)));
+  const struct export *export = vector_find(&slots->exports, hash_name(cursor_text(&text)));
   return export ? export->address : 0;
 }
 

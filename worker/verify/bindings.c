@@ -26,7 +26,7 @@ uint64_t definition_behind_stub(struct check *check, uint64_t address) {
     return 0;
   struct execution stub = {.check = check};
   struct content destination = execute_stub(&stub, address);
-  const struct DEF *definition = vector_find(&verifier->definitions, destination.number);
+  const struct slot_definition *definition = vector_find(&verifier->definitions, destination.number);
   return definition && destination.kind == CONTENT_LOADED && !destination.added
              ? definition->address
              : 0;
@@ -44,6 +44,6 @@ uint64_t relocated_pointer(struct verifier *verifier, uint64_t slot) {
         vector_push(&verifier->arena, &verifier->pointers, {relocation->slot, relocation->value});
   verifier->has_pointers = true;
   arena_release(&scratch);
-  const struct DEF *pointer = vector_find(&verifier->pointers, slot);
+  const struct slot_definition *pointer = vector_find(&verifier->pointers, slot);
   return pointer ? pointer->address : 0;
 }

@@ -66,7 +66,7 @@ static const char *line_at(struct inspection *inspection, uint64_t address) {
   const struct exchange exchange = {&inspection->arena, &line_request_type, &request,
                                     &line_reply_type, &reply};
   return has_dwarf(debug->path ? &debug->image : &subject->image) &&
-                 ask_worker(inspection, TASK_LINE, exchange)
+                 pool_ask(inspection->workers, TASK_LINE, exchange, NULL, &inspection->error)
              ? reply.line
              : NULL;
 }

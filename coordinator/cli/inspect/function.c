@@ -62,8 +62,8 @@ static bool list_rows(struct inspection *inspection, const struct function_view 
   struct arena *arena = &inspection->arena;
   const struct list_request request = {subject->name, spans};
   struct list_reply reply;
-  if (!ask_worker(inspection, TASK_LIST,
-                  (struct exchange){arena, &list_request_type, &request, &list_reply_type, &reply}))
+  const struct exchange exchange = {arena, &list_request_type, &request, &list_reply_type, &reply};
+  if (!pool_ask(inspection->workers, TASK_LIST, exchange, NULL, &inspection->error))
     return false;
   vector_each (instruction, &reply.instructions) {
     struct row row = {*instruction, instruction->address, .kind = RUN_COPY,
@@ -152,9 +152,8 @@ static bool analyze_original(struct inspection *inspection, uint64_t address,
 
   const struct graph_request request = {original->name, task_for(&work, region)};
   struct graph_reply reply;
-  if (!ask_worker(
-          inspection, TASK_GRAPH,
-          (struct exchange){work.arena, &graph_request_type, &request, &graph_reply_type, &reply}))
+  struct exchange exchange = {work.arena, &graph_request_type, &request, &graph_reply_type, &reply};
+  if (!pool_ask(inspection->workers, TASK_GRAPH, exchange, NULL, &inspection->error))
     return false;
   *view = (struct function_view){
       .address = request.function.region.address,

@@ -37,17 +37,6 @@ struct inspection {
   struct image_result rehearsal;
 };
 
-// ask.c: one request and its reply.
-struct exchange {
-  struct arena *arena;
-  const struct record_type *request_type;
-  const void *request;
-  const struct record_type *reply_type;
-  void *reply;
-};
-
-bool ask_worker(struct inspection *inspection, enum task_kind kind, struct exchange exchange);
-
 // rehearsal.c. Both need the original. The second fills in `rehearsal`, and `output` if there is
 // one. With a profile it optimizes; without, it moves every function that it can.
 bool load_profile(struct inspection *inspection, const text_vector *patterns, unsigned threads);

@@ -25,19 +25,12 @@ static void consider(struct outliner *outliner, uint64_t address, uint64_t size)
     vector_push(&outliner->scratch, &outliner->ranges, range);
 }
 
-static void request_survey(void *context, size_t first, size_t count, struct buffer *request) {
-  (void)first, (void)count;
-  const struct outliner *outliner = context;
-  record_pack(&survey_request_type, &(struct survey_request){.image = outliner->job->name},
-              request);
-}
-
-static bool accept_survey(void *context, size_t first, size_t count, struct bytes packed,
-                          struct error *error) {
-  (void)first, (void)count;
-  struct outliner *outliner = context;
+static bool survey_functions(struct outliner *outliner, struct error *error) {
+  struct survey_request request = {outliner->job->name};
   struct survey_reply reply;
-  if (!record_unpack(&survey_reply_type, packed, &outliner->scratch, &reply, error))
+  struct exchange exchange = {&outliner->scratch, &survey_request_type, &request,
+                              &survey_reply_type, &reply};
+  if (!pool_ask(outliner->job->workers, TASK_SURVEY, exchange, NULL, error))
     return false;
   vector_each (region, &reply.regions)
     if (!region->skip)
@@ -48,11 +41,8 @@ static bool accept_survey(void *context, size_t first, size_t count, struct byte
 // Workers refuse to survey an output.
 static bool list_functions(struct outliner *outliner, struct error *error) {
   const struct outline_job *job = outliner->job;
-  if (!image_section_named(job->image, ADDRESS_MAP_SECTION)) {
-    struct work work = {TASK_SURVEY, 1, outliner, NULL, request_survey, accept_survey, NULL};
-    uint64_t retries = 0;
-    return pool_run(job->workers, &work, &retries, error);
-  }
+  if (!image_section_named(job->image, ADDRESS_MAP_SECTION))
+    return survey_functions(outliner, error);
   if (!old_code_read(job->image, &outliner->scratch, &outliner->old, error))
     return false;
   vector_each (function, &outliner->old.functions)
@@ -115,8 +105,7 @@ bool outline_image(const struct outline_job *job, struct arena *arena,
   bool done = list_functions(&outliner, error);
   struct work work = {TASK_OUTLINE,     outliner.ranges.count, &outliner, weigh,
                       request_outlines, accept_outlines,       give_up};
-  uint64_t retries = 0;
-  done = done && (!work.count || pool_run(job->workers, &work, &retries, error));
+  done = done && pool_run(job->workers, &work, NULL, error);
   vector_sort(functions);
   arena_release(&outliner.scratch);
   return done;

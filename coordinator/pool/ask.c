@@ -1,4 +1,5 @@
-#include "coordinator/cli/inspect/inspection.h"
+// pool_ask(): work that is a single request.
+#include "coordinator/pool/pool.h"
 
 static void pack_request(void *context, size_t first, size_t count, struct buffer *out) {
   const struct exchange *exchange = context;
@@ -15,8 +16,8 @@ static bool unpack_reply(void *context, size_t first, size_t count, struct bytes
   return record_unpack(exchange->reply_type, packed, exchange->arena, exchange->reply, error);
 }
 
-bool ask_worker(struct inspection *inspection, enum task_kind kind, struct exchange exchange) {
+bool pool_ask(struct pool_client *client, enum task_kind kind, struct exchange exchange,
+              uint64_t *retries, struct error *error) {
   const struct work work = {kind, 1, &exchange, NULL, pack_request, unpack_reply, NULL};
-  uint64_t retries = 0;
-  return pool_run(inspection->workers, &work, &retries, &inspection->error);
+  return pool_run(client, &work, retries, error);
 }
