@@ -34,6 +34,10 @@ static void *checked(void *memory) {
   return memory;
 }
 
+void *allocate_zeroed(size_t size) {
+  return checked(calloc(1, size));
+}
+
 static size_t slab_size(size_t size) {
   if (size > PTRDIFF_MAX - sizeof(struct arena_slab))
     out_of_memory();

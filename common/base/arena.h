@@ -30,3 +30,6 @@ char *arena_format(struct arena *arena, const char *format, ...)
 
 // Frees everything. The arena may be used again.
 void arena_release(struct arena *arena);
+
+// For what outlives every arena, and is given to free().
+void *allocate_zeroed(size_t size) __attribute__((returns_nonnull));

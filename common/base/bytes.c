@@ -32,6 +32,11 @@ uint8_t *buffer_enlarge(struct buffer *buffer, size_t size) {
   return buffer->data + wanted - size;
 }
 
+void buffer_counted(struct buffer *buffer, struct bytes bytes) {
+  buffer_uleb(buffer, bytes.size);
+  buffer_append(buffer, bytes.data, bytes.size);
+}
+
 void buffer_text(struct buffer *buffer, const char *text) {
   buffer_append(buffer, text, strlen(text) + 1);
 }

@@ -17,6 +17,10 @@ bool bytes_equal(struct bytes a, struct bytes b);
 bool bytes_start_with(struct bytes bytes, const char *text);
 char *bytes_to_hex(struct arena *arena, struct bytes bytes);
 
+static inline struct bytes bytes_copy(struct arena *arena, struct bytes bytes) {
+  return (struct bytes){arena_copy(arena, bytes.data, bytes.size), bytes.size};
+}
+
 // Without its terminating zero.
 static inline struct bytes text_bytes(const char *text) {
   return (struct bytes){(const uint8_t *)text, strlen(text)};
@@ -60,6 +64,8 @@ static inline void buffer_sleb(struct buffer *buffer, int64_t value) {
   *buffer_extend(buffer, 1) = (uint8_t)(value & 0x7f);
 }
 
+// After their number, as a ULEB128.
+void buffer_counted(struct buffer *buffer, struct bytes bytes);
 // With its terminating zero.
 void buffer_text(struct buffer *buffer, const char *text);
 // Adds zeros up to a multiple of `alignment`, a power of two.

@@ -72,6 +72,11 @@ static inline int64_t cursor_sleb(struct cursor *cursor) {
   return (int64_t)cursor_long_leb(cursor, true);
 }
 
+// What buffer_counted() writes.
+static inline struct bytes cursor_counted(struct cursor *cursor) {
+  return cursor_bytes(cursor, cursor_uleb(cursor));
+}
+
 // A zero-terminated string inside the range, or "" after failing.
 const char *cursor_text(struct cursor *cursor);
 void cursor_seek(struct cursor *cursor, uint64_t offset);

@@ -40,6 +40,11 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment) {
   return (value + alignment - 1) & ~(alignment - 1);
 }
 
+// The least power of two that is not below `value`.
+static inline uint64_t power_of_two_from(uint64_t value) {
+  return value > 1 ? UINT64_C(2) << (63 - __builtin_clzll(value - 1)) : 1;
+}
+
 static inline int64_t sign_extend(uint64_t value, unsigned bits) {
   return (int64_t)(value << (64 - bits)) >> (64 - bits);
 }

@@ -105,7 +105,7 @@ static inline void *item_before(const void *items, size_t size, size_t index) {
 #define vector_find(vector, key)                                                                   \
   ((__typeof__((vector)->items))item_with_key((vector)->items, (vector)->count,                    \
                                               vector_item_size(vector), (key)))
-// The last whose key is at most `key`, or NULL: the only range that may hold an address.
+// The last whose key is at most `key`, or NULL. A key of UINT64_MAX is never found.
 #define vector_floor(vector, key)                                                                  \
   ((__typeof__((vector)->items))item_before((vector)->items, vector_item_size(vector),             \
                                             vector_lower_bound(vector, add_saturating(key, 1))))

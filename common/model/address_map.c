@@ -49,11 +49,6 @@ static uint32_t read_below(struct cursor *cursor, uint64_t limit) {
   return cursor->failed ? 0 : (uint32_t)value;
 }
 
-static void write_sized(struct buffer *out, struct bytes bytes) {
-  buffer_uleb(out, bytes.size);
-  buffer_append(out, bytes.data, bytes.size);
-}
-
 uint64_t run_original(const struct run *run, uint64_t address) {
   return run->original + (run->kind == RUN_COPY ? address - run->address : 0);
 }
@@ -154,13 +149,13 @@ static void write_functions(const struct address_map *map, struct buffer *out) {
       buffer_uleb(out, piece->size);
       if (piece->size) {
         write_difference(out, piece->address, &previous.pieces[i].address);
-        write_sized(out, piece->runs);
+        buffer_counted(out, piece->runs);
       }
     }
     buffer_uleb(out, function->tables_size);
     if (function->tables_size) {
       write_difference(out, function->tables, &previous.tables);
-      write_sized(out, function->clones);
+      buffer_counted(out, function->clones);
     }
   }
 }
@@ -177,14 +172,14 @@ static void read_functions(struct cursor *cursor, struct arena *arena, struct ad
       piece->size = read_below(cursor, UINT32_MAX);
       if (piece->size) {
         piece->address = read_difference(cursor, &previous.pieces[i].address);
-        piece->runs = cursor_bytes(cursor, cursor_uleb(cursor));
+        piece->runs = cursor_counted(cursor);
         cursor->failed |= piece->address + piece->size < piece->address;
       }
     }
     function.tables_size = read_below(cursor, UINT32_MAX);
     if (function.tables_size) {
       function.tables = read_difference(cursor, &previous.tables);
-      function.clones = cursor_bytes(cursor, cursor_uleb(cursor));
+      function.clones = cursor_counted(cursor);
     }
     vector_push(arena, &map->functions, function);
   }
@@ -218,12 +213,12 @@ void address_map_write(const struct address_map *map, struct buffer *out) {
   buffer_append(out, MAGIC, MAGIC_SIZE);
   buffer_integer(out, VERSION, sizeof(uint32_t));
   buffer_uleb(out, map->mode);
-  write_sized(out, map->original_build_id);
+  buffer_counted(out, map->original_build_id);
   buffer_integer(out, map->original_digest.low, sizeof(uint64_t));
   buffer_integer(out, map->original_digest.high, sizeof(uint64_t));
   write_functions(map, out);
   write_patches(map, out);
-  write_sized(out, map->overwritten);
+  buffer_counted(out, map->overwritten);
 }
 
 static bool read_header(struct cursor *cursor, struct address_map *map, struct error *error) {
@@ -237,7 +232,7 @@ static bool read_header(struct cursor *cursor, struct address_map *map, struct e
                 ADDRESS_MAP_SECTION " has version %" PRIu32 ", and this bfarm reads version %d",
                 version, VERSION);
   map->mode = read_below(cursor, MODE_COUNT);
-  map->original_build_id = cursor_bytes(cursor, cursor_uleb(cursor));
+  map->original_build_id = cursor_counted(cursor);
   map->original_digest.low = cursor_u64(cursor);
   map->original_digest.high = cursor_u64(cursor);
   return cursor_check(cursor, error);
@@ -255,7 +250,7 @@ bool address_map_parse(struct bytes bytes, struct arena *arena, struct address_m
     return false;
   read_functions(&cursor, arena, map);
   read_patches(&cursor, arena, map);
-  map->overwritten = cursor_bytes(&cursor, cursor_uleb(&cursor));
+  map->overwritten = cursor_counted(&cursor);
   return cursor_check(&cursor, error);
 }
 

@@ -24,10 +24,8 @@ static struct bytes describe_functions(const struct image *image,
     outline_peek(function->outline, &head);
     buffer_uleb(&description, function->counter_count);
     buffer_integer(&description, function_name_hash(&names, head.address), sizeof(uint32_t));
-    buffer_uleb(&description, function->outline.size);
-    buffer_append(&description, function->outline.data, function->outline.size);
-    buffer_uleb(&description, function->tally_sites.size);
-    buffer_append(&description, function->tally_sites.data, function->tally_sites.size);
+    buffer_counted(&description, function->outline);
+    buffer_counted(&description, function->tally_sites);
     *counter_count += function->counter_count;
   }
   return buffer_bytes(&description);
@@ -236,8 +234,7 @@ static bool keep_batch(void *context, size_t batch, unsigned index, struct error
                 counts->entries.count);
   for (size_t i = batch * BATCH_SIZE; i < end_of_batch(reading, batch); i++) {
     struct outlined_function function = reading->functions.items[i].outlined;
-    function.outline.data =
-        arena_copy(reading->arena, function.outline.data, function.outline.size);
+    function.outline = bytes_copy(reading->arena, function.outline);
     vector_push(reading->arena, &file->functions, function);
   }
   return true;
@@ -256,7 +253,7 @@ static bool list_functions(struct bytes description, struct cursor *counters, st
   while (cursor_left(&cursor)) {
     uint64_t counter_count = min_u64(cursor_uleb(&cursor), UINT32_MAX);
     struct outlined_function function = {.name = cursor_u32(&cursor)};
-    function.outline = cursor_bytes(&cursor, cursor_uleb(&cursor));
+    function.outline = cursor_counted(&cursor);
     struct cursor sites = cursor_take(&cursor, cursor_uleb(&cursor));
     struct cursor own = cursor_take(counters, counter_count * sizeof(uint64_t));
     if (cursor.failed || counters->failed)
@@ -264,7 +261,7 @@ static bool list_functions(struct bytes description, struct cursor *counters, st
     if (all_zero(own))
       continue;
     struct bytes copy = cursor_bytes(&own, cursor_left(&own));
-    copy.data = arena_copy(scratch, copy.data, copy.size);
+    copy = bytes_copy(scratch, copy);
     vector_push(scratch, &reading->functions, {function, sites, cursor_over(copy, "counters")});
   }
   return true;
@@ -313,7 +310,7 @@ bool counts_file_read(struct bytes bytes, unsigned threads, struct arena *arena,
 
   *file = (struct counts_file){
       .path = arena_format(arena, "/%.*s", (int)path.size, path.size ? (char *)path.data : ""),
-      .build_id = {arena_copy(arena, build_id.data, build_id.size), build_id.size},
+      .build_id = bytes_copy(arena, build_id),
       .digest = {header.original_digest[0], header.original_digest[1]},
   };
   if (!unpack_functions(packed, header.description_size, &counters, threads,

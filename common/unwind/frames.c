@@ -46,8 +46,7 @@ static bool read_cie(struct cursor *record, size_t offset, struct arena *arena,
                     .lsda_encoding = POINTER_OMITTED,
                     .record = {record->data + offset, record->size - offset}};
   uint8_t version = cursor_u8(record);
-  const char *letters = cursor_text(record);
-  cie.augmentation = (struct bytes){(const uint8_t *)letters, strlen(letters)};
+  cie.augmentation = text_bytes(cursor_text(record));
   if (version == 4)
     cursor_bytes(record, 2); // The sizes of an address and of a segment selector.
   else if (version != 1 && version != 3)

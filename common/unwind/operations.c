@@ -24,7 +24,7 @@ static int64_t read_factored(struct cursor *cursor, const struct cie *cie, bool 
 }
 
 static struct bytes read_expression(struct cursor *cursor) {
-  struct bytes expression = cursor_bytes(cursor, cursor_uleb(cursor));
+  struct bytes expression = cursor_counted(cursor);
   cursor->failed |= !expression.size;
   return expression;
 }

@@ -30,11 +30,6 @@ static void put_with_number(struct writer *writer, uint8_t opcode, uint64_t numb
   buffer_uleb(writer->out, number);
 }
 
-static void put_expression(struct writer *writer, struct bytes expression) {
-  buffer_uleb(writer->out, expression.size);
-  buffer_append(writer->out, expression.data, expression.size);
-}
-
 static int64_t factored(struct writer *writer, int64_t offset) {
   int64_t factor = writer->cie->data_alignment;
   if (factor && offset != INT64_MIN && offset % factor == 0)
@@ -69,7 +64,7 @@ static void write_cfa(struct writer *writer, const struct unwind_state *from,
   if (to->cfa_expression.size) {
     if (!bytes_equal(from->cfa_expression, to->cfa_expression)) {
       put(writer, DW_CFA_def_cfa_expression);
-      put_expression(writer, to->cfa_expression);
+      buffer_counted(writer->out, to->cfa_expression);
     }
     return;
   }
@@ -125,7 +120,7 @@ static void write_rule(struct writer *writer, const struct unwind_rule *rule) {
     put_with_number(writer,
                     rule->kind == RULE_EXPRESSION ? DW_CFA_expression : DW_CFA_val_expression,
                     rule->number);
-    put_expression(writer, rule->expression);
+    buffer_counted(writer->out, rule->expression);
     break;
   }
 }

@@ -31,6 +31,6 @@ struct section_table section_table_reopen(const struct image *input, const struc
 void section_table_detach(struct section_table *table) {
   vector_each (section, &table->sections) {
     section->name = arena_text(table->arena, section->name);
-    section->bytes.data = arena_copy(table->arena, section->bytes.data, section->bytes.size);
+    section->bytes = bytes_copy(table->arena, section->bytes);
   }
 }

@@ -96,9 +96,7 @@ struct table_writer {
 
 static bool write_content(struct table_writer *writer, Elf64_Shdr *header, struct bytes bytes,
                           struct error *error) {
-  uint64_t alignment = 1;
-  while (alignment < min_u64(header->sh_addralign, LARGEST_ALIGNMENT))
-    alignment *= 2;
+  uint64_t alignment = power_of_two_from(min_u64(header->sh_addralign, LARGEST_ALIGNMENT));
   header->sh_offset = align_up(writer->offset, alignment);
   writer->offset = header->sh_offset + bytes.size;
   const struct mapped_file *source = &writer->table->source->file;

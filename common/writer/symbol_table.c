@@ -180,8 +180,7 @@ static void put_tables(struct symbol_writer *writer) {
   vector_append(writer->arena, all, writer->globals.items, writer->globals.count);
   size_t size = all->count * sizeof(Elf64_Sym);
   struct bytes entries = {arena_copy(table->arena, all->items, size), size};
-  struct bytes names = {arena_copy(table->arena, writer->names.data, writer->names.size),
-                        writer->names.size};
+  struct bytes names = bytes_copy(table->arena, buffer_bytes(&writer->names));
   section_table_put(table, ".symtab", SHT_SYMTAB, entries);
   struct output_section *strings = section_table_put(table, ".strtab", SHT_STRTAB, names);
   Elf64_Shdr *header = &section_table_put(table, ".symtab", SHT_SYMTAB, entries)->header;

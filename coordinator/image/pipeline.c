@@ -124,9 +124,7 @@ static bool describe_output(struct pipeline *pipeline) {
   vector_each (warning, &pipeline->debug.warnings)
     warn(pipeline, *warning);
   result->status = STATUS_REWRITTEN;
-  result->build_id =
-      (struct bytes){arena_copy(pipeline->arena, linked->build_id.data, linked->build_id.size),
-                     linked->build_id.size};
+  result->build_id = bytes_copy(pipeline->arena, linked->build_id);
   result->wrote_debug_output = pipeline->debug.wrote_debug_output;
   result->figures.size_after = (uint64_t)status.st_size;
   list_functions(&pipeline->work, pipeline->arena, result);

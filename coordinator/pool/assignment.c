@@ -80,7 +80,7 @@ static size_t next_shard_size(const struct caller *caller) {
 
 // Queues a shard for the items and with the history that `model` has.
 static bool submit_shard(struct caller *caller, struct shard model, struct error *error) {
-  struct shard *shard = pool_allocate(sizeof *shard);
+  struct shard *shard = allocate_zeroed(sizeof *shard);
   *shard = model;
   shard->assignment = caller->assignment;
   const struct work *work = caller->work;

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -21,15 +20,6 @@ enum {
   LONGEST_PAUSE_SHIFT = 9,
   LOOP_DESCRIPTORS = 8,
 };
-
-void *pool_allocate(size_t size) {
-  void *memory = calloc(1, size);
-  if (!memory) {
-    fputs("bfarm: out of memory\n", stderr);
-    _Exit(EXIT_FAILURE);
-  }
-  return memory;
-}
 
 size_t count_workers(const struct pool *pool, enum worker_state state) {
   size_t count = 0;
@@ -267,7 +257,7 @@ static void free_pool(struct pool *pool) {
 }
 
 struct pool *pool_start(const struct pool_settings *settings, struct error *error) {
-  struct pool *pool = pool_allocate(sizeof *pool);
+  struct pool *pool = allocate_zeroed(sizeof *pool);
   pthread_mutex_init(&pool->lock, NULL);
   TAILQ_INIT(&pool->clients);
   TAILQ_INIT(&pool->workers);
@@ -298,7 +288,7 @@ struct pool_statistics pool_statistics(struct pool *pool) {
 }
 
 struct pool_client *pool_join(struct pool *pool) {
-  struct pool_client *client = pool_allocate(sizeof *client);
+  struct pool_client *client = allocate_zeroed(sizeof *client);
   client->pool = pool;
   TAILQ_INIT(&client->assignments);
   pthread_mutex_lock(&pool->lock);

@@ -244,7 +244,7 @@ static int spawn(struct pool *pool, struct worker *worker) {
 }
 
 void worker_start(struct pool *pool) {
-  struct worker *worker = pool_allocate(sizeof *worker);
+  struct worker *worker = allocate_zeroed(sizeof *worker);
   worker->pool = pool;
   TAILQ_INIT(&worker->shards);
   TAILQ_INSERT_TAIL(&pool->workers, worker, link);
@@ -280,7 +280,7 @@ void worker_send(struct worker *worker, struct shard *shard) {
   shard->request.number = ++pool->request_count;
   pool->statistics.sent_bytes += FRAME_HEADER_SIZE + shard->request.stored_size;
 
-  struct write_request *request = pool_allocate(sizeof *request);
+  struct write_request *request = allocate_zeroed(sizeof *request);
   frame_write_header(&shard->request, request->header);
   uv_buf_t parts[] = {uv_buf_init((char *)request->header, FRAME_HEADER_SIZE),
                       uv_buf_init((char *)shard->request.stored, shard->request.stored_size)};

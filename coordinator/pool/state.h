@@ -121,7 +121,6 @@ struct pool {
 void shard_free(struct shard *shard);
 
 // pool.c
-void *pool_allocate(size_t size) __attribute__((returns_nonnull));
 size_t count_workers(const struct pool *pool, enum worker_state state);
 // Hands a shard that a worker held back to its assignment.
 void finish_shard(struct shard *shard, enum outcome outcome, const char *trouble);

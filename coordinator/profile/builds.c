@@ -164,7 +164,7 @@ static void bind_to_image(struct recording *recording, const struct image *image
   if (recording->space != SPACE_ADDRESSES)
     recording->counts = counts_in_image(recording, image, &recording->arena);
   recording->space = SPACE_ADDRESSES;
-  recording_set_build_id(recording, image->build_id);
+  recording->build_id = bytes_copy(&recording->arena, image->build_id);
   struct error ignored;
   if (!image->build_id.size)
     file_digest(image->file.descriptor, &recording->digest, &ignored);

@@ -25,20 +25,16 @@ struct loader {
   unsigned threads; // For each file.
 };
 
-static bool starts_with(struct bytes bytes, const char *magic) {
-  return bytes.size >= strlen(magic) && !memcmp(bytes.data, magic, strlen(magic));
-}
-
 static bool is_counts_file(struct bytes start) {
-  return starts_with(start, COUNTS_MAGIC);
+  return bytes_start_with(start, COUNTS_MAGIC);
 }
 
 static bool is_stored_profile(struct bytes start) {
-  return starts_with(start, STORED_MAGIC);
+  return bytes_start_with(start, STORED_MAGIC);
 }
 
 static bool is_wide_text(struct bytes start) {
-  return starts_with(start, "\xff\xfe") || starts_with(start, "\xfe\xff");
+  return bytes_start_with(start, "\xff\xfe") || bytes_start_with(start, "\xfe\xff");
 }
 
 static bool read_counts_file(struct bytes bytes, unsigned threads, struct profile *profile,

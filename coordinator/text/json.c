@@ -13,10 +13,6 @@ enum {
   FOUR_LEAD = 0xf0,
 };
 
-static bool starts_with(struct bytes text, const char *mark) {
-  return text.size >= strlen(mark) && !memcmp(text.data, mark, strlen(mark));
-}
-
 static bool from_utf16(struct arena *arena, struct bytes *text) {
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
   if ((intptr_t)converter == -1)
@@ -57,9 +53,9 @@ json_t *json_parse_document(struct bytes text, const char *name, struct error *e
   struct arena arena = {0};
   json_t *document = NULL;
   json_error_t problem;
-  if (starts_with(text, utf8_mark))
+  if (bytes_start_with(text, utf8_mark))
     text = (struct bytes){text.data + strlen(utf8_mark), text.size - strlen(utf8_mark)};
-  bool wide = starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff");
+  bool wide = bytes_start_with(text, "\xff\xfe") || bytes_start_with(text, "\xfe\xff");
   if (!text.size)
     error_set(error, "%s: the file is empty", name);
   else if ((wide && !from_utf16(&arena, &text)) || memchr(text.data, 0, text.size))

@@ -88,7 +88,7 @@ static void all_searches_agree(void **state) {
       uint64_t *same = NULL, *floor = NULL;
       vector_each (item, &keys) {
         same = !same && *item == key ? item : same;
-        floor = *item <= key ? item : floor;
+        floor = *item <= key && *item < UINT64_MAX ? item : floor;
       }
       assert_ptr_equal(vector_find(&keys, key), same);
       assert_ptr_equal(vector_floor(&keys, key), floor);

@@ -114,8 +114,7 @@ static void append_outline(const struct function *function, struct buffer *out) 
   }
   struct buffer encoded = {.arena = function->arena};
   outline_encode(&outline, &encoded);
-  buffer_uleb(out, encoded.size);
-  buffer_append(out, encoded.data, encoded.size);
+  buffer_counted(out, buffer_bytes(&encoded));
 }
 
 // Without the image's scan it is not known where other code jumps in, as it does into the parts

@@ -216,7 +216,7 @@ static enum entry_kind read_coded(const struct unit *unit, struct cursor *cursor
     cursor->failed |= code != DW_LLE_end_of_list;
     return ENTRY_END;
   }
-  location->expression = cursor_bytes(cursor, cursor_uleb(cursor));
+  location->expression = cursor_counted(cursor);
   return ENTRY_LOCATION;
 }
 

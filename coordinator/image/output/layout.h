@@ -53,10 +53,7 @@ static inline bool room_is_split(const struct room *room) {
 // Strippers close gaps in a file as far as alignments let them. This one keeps a table in place
 // that lies beyond the input.
 static inline uint64_t room_anchor(const struct room *room) {
-  uint64_t alignment = SMALLEST_PAGE;
-  while (alignment < room->table)
-    alignment *= 2;
-  return alignment;
+  return power_of_two_from(max_u64(room->table, SMALLEST_PAGE));
 }
 
 // The offset up to which the first segment must reach.

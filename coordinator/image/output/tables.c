@@ -29,10 +29,8 @@ bool is_free_to_move(const struct output *output, const struct section *table) {
 }
 
 uint64_t alignment_when_moved(const struct section *section) {
-  uint64_t alignment = sizeof(uint64_t);
-  while (alignment < min_u64(section->header.sh_addralign, SMALLEST_PAGE))
-    alignment *= 2;
-  return alignment;
+  uint64_t alignment = min_u64(section->header.sh_addralign, SMALLEST_PAGE);
+  return power_of_two_from(max_u64(alignment, sizeof(uint64_t)));
 }
 
 // A chunk that only moves the input's bytes may take several sections.

@@ -138,8 +138,7 @@ static struct bolt_name look_up(const struct bolt_names *names, const char *text
   struct bolt_name nameless = {.size = UINT32_MAX};
   size_t prefix = strlen(NAMELESS_PREFIX);
   if (strncmp(text, NAMELESS_PREFIX, prefix) != 0 ||
-      !word_to_number((struct bytes){(const uint8_t *)text + prefix, strlen(text) - prefix}, 16,
-                      &nameless.address))
+      !word_to_number(text_bytes(text + prefix), 16, &nameless.address))
     return (struct bolt_name){0};
   return nameless;
 }

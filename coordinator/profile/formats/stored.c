@@ -17,15 +17,6 @@ enum {
   FLAG_TRANSLATED = 2,
 };
 
-static void write_bytes(struct buffer *out, struct bytes bytes) {
-  buffer_uleb(out, bytes.size);
-  buffer_append(out, bytes.data, bytes.size);
-}
-
-static struct bytes read_bytes(struct cursor *cursor) {
-  return cursor_bytes(cursor, cursor_uleb(cursor));
-}
-
 // In three columns, which compress better than rows.
 static void write_counts(struct buffer *out, const count_vector *counts) {
   buffer_uleb(out, counts->count);
@@ -55,7 +46,7 @@ static void read_counts(struct cursor *cursor, struct arena *arena, count_vector
 static void write_recording(struct buffer *out, struct recording *recording) {
   buffer_uleb(out, (recording->space == SPACE_FILE_OFFSETS ? FLAG_FILE_OFFSETS : 0U) |
                        (recording->translated ? FLAG_TRANSLATED : 0U));
-  write_bytes(out, recording->build_id);
+  buffer_counted(out, recording->build_id);
   buffer_integer(out, recording->digest.low, sizeof(uint64_t));
   buffer_integer(out, recording->digest.high, sizeof(uint64_t));
   buffer_uleb(out, recording->paths.count);
@@ -69,17 +60,17 @@ static void write_recording(struct buffer *out, struct recording *recording) {
   buffer_uleb(out, recording->functions.count);
   vector_each (function, &recording->functions) {
     buffer_integer(out, function->name, sizeof function->name);
-    write_bytes(out, function->outline);
+    buffer_counted(out, function->outline);
   }
 }
 
 static void read_functions(struct cursor *cursor, struct recording *recording) {
   for (uint64_t left = cursor_uleb(cursor); left && !cursor->failed; left--) {
     uint32_t name = cursor_u32(cursor);
-    struct bytes outline = read_bytes(cursor);
+    struct bytes outline = cursor_counted(cursor);
     struct outline head;
     cursor->failed |= !outline_peek(outline, &head);
-    outline.data = arena_copy(&recording->arena, outline.data, outline.size);
+    outline = bytes_copy(&recording->arena, outline);
     vector_push(&recording->arena, &recording->functions,
                 (struct outlined_function){head.address, head.size, name, outline});
   }
@@ -87,8 +78,9 @@ static void read_functions(struct cursor *cursor, struct recording *recording) {
 
 static void read_recording(struct cursor *cursor, struct profile *profile) {
   uint64_t flags = cursor_uleb(cursor);
-  struct recording *recording = recording_new(
-      NULL, read_bytes(cursor), flags & FLAG_FILE_OFFSETS ? SPACE_FILE_OFFSETS : SPACE_ADDRESSES);
+  struct recording *recording =
+      recording_new(NULL, cursor_counted(cursor),
+                    flags & FLAG_FILE_OFFSETS ? SPACE_FILE_OFFSETS : SPACE_ADDRESSES);
   struct arena *arena = &recording->arena;
   recording->translated = flags & FLAG_TRANSLATED;
   recording->digest.low = cursor_u64(cursor);

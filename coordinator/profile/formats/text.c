@@ -53,7 +53,7 @@ struct bytes take_word(struct bytes *line) {
 }
 
 bool word_is(struct bytes word, const char *text) {
-  return bytes_equal(word, (struct bytes){(const uint8_t *)text, strlen(text)});
+  return bytes_equal(word, text_bytes(text));
 }
 
 static unsigned digit_value(uint8_t byte) {

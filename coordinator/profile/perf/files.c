@@ -13,7 +13,7 @@ uint32_t sampled_file_index(struct sampled_files *files, const char *path, struc
   uint64_t *place =
       table_put(&files->indices, table_key_of(build_id, hash_of(path, strlen(path), 0)));
   if (!*place) {
-    build_id.data = arena_copy(&files->arena, build_id.data, build_id.size);
+    build_id = bytes_copy(&files->arena, build_id);
     vector_push(&files->arena, &files->list,
                 {.path = arena_text(&files->arena, path), .build_id = build_id});
     *place = files->list.count;
@@ -23,8 +23,7 @@ uint32_t sampled_file_index(struct sampled_files *files, const char *path, struc
 
 void sampled_files_list_id(struct sampled_files *files, const char *path, struct bytes build_id) {
   uint32_t index = sampled_file_index(files, path, (struct bytes){0});
-  build_id.data = arena_copy(&files->arena, build_id.data, build_id.size);
-  files->list.items[index].listed_id = build_id;
+  files->list.items[index].listed_id = bytes_copy(&files->arena, build_id);
 }
 
 static void move_counts(struct table *pairs, struct arena *arena, count_vector *counts) {

@@ -74,8 +74,7 @@ bool perf_header_read(int descriptor, struct arena *arena, struct perf_header *h
   struct header_reader reader = {descriptor, (uint64_t)status.st_size, MOST_TABLE_BYTES, arena};
   struct cursor cursor =
       read_section(&reader, (struct section_place){0, min_u64(reader.file_size, FILE_HEADER_SIZE)});
-  struct bytes magic = cursor_bytes(&cursor, strlen(PERF_MAGIC));
-  if (!magic.data || memcmp(magic.data, PERF_MAGIC, magic.size) != 0)
+  if (!bytes_start_with(cursor_bytes(&cursor, strlen(PERF_MAGIC)), PERF_MAGIC))
     return fail(error, "it was recorded on a big-endian machine, or by a perf older than 3.4");
   *header = (struct perf_header){.data_start = PIPE_HEADER_SIZE, .data_end = reader.file_size};
   if (cursor_u64(&cursor) == PIPE_HEADER_SIZE)

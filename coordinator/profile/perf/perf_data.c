@@ -30,11 +30,8 @@ struct reader {
 };
 
 bool is_perf_data(struct bytes start) {
-  static const char *const magics[] = {PERF_MAGIC, "2ELIFREP", "PERFFILE"};
-  for (size_t i = 0; i < COUNT_OF(magics); i++)
-    if (start.size >= strlen(magics[i]) && !memcmp(start.data, magics[i], strlen(magics[i])))
-      return true;
-  return false;
+  return bytes_start_with(start, PERF_MAGIC) || bytes_start_with(start, "2ELIFREP") ||
+         bytes_start_with(start, "PERFFILE");
 }
 
 static unsigned mode_of(const struct perf_record *record) {

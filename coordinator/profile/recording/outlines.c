@@ -84,7 +84,7 @@ static bool accept_outlines(void *context, size_t first, size_t count, struct by
   if (!record_unpack(&outline_reply_type, packed, outliner->arena, &reply, error))
     return false;
   for (struct cursor cursor = cursor_over(reply.outlines, "outlines"); cursor_left(&cursor);) {
-    struct bytes encoded = cursor_bytes(&cursor, cursor_uleb(&cursor));
+    struct bytes encoded = cursor_counted(&cursor);
     struct outline head;
     if (!outline_peek(encoded, &head))
       return fail(error, "a worker sent a damaged outline");

@@ -9,7 +9,7 @@ struct recording *recording_new(const char *path, struct bytes build_id, enum sp
   struct recording *recording = arena_new(&arena, struct recording);
   recording->arena = arena;
   recording->space = space;
-  recording_set_build_id(recording, build_id);
+  recording->build_id = bytes_copy(&recording->arena, build_id);
   if (path)
     vector_push(&recording->arena, &recording->paths, arena_text(&recording->arena, path));
   return recording;
@@ -18,11 +18,6 @@ struct recording *recording_new(const char *path, struct bytes build_id, enum sp
 void recording_free(struct recording *recording) {
   struct arena arena = recording->arena;
   arena_release(&arena);
-}
-
-void recording_set_build_id(struct recording *recording, struct bytes build_id) {
-  recording->build_id =
-      (struct bytes){arena_copy(&recording->arena, build_id.data, build_id.size), build_id.size};
 }
 
 const char *recording_name(const struct recording *recording, struct arena *arena) {
@@ -120,7 +115,7 @@ static void absorb_functions(struct recording *to, const struct recording *from)
     if (old && old->name == function->name && bytes_equal(old->outline, function->outline))
       continue;
     struct outlined_function copy = *function;
-    copy.outline.data = arena_copy(&to->arena, copy.outline.data, copy.outline.size);
+    copy.outline = bytes_copy(&to->arena, copy.outline);
     vector_push(&to->arena, &to->functions, copy);
     added = true;
   }
@@ -144,7 +139,7 @@ static void absorb(struct recording *to, struct recording *from) {
   to->branches = add_saturating(to->branches, from->branches);
   to->translated |= from->translated;
   if (from->build_id.size > to->build_id.size)
-    recording_set_build_id(to, from->build_id);
+    to->build_id = bytes_copy(&to->arena, from->build_id);
   // Stripping changes a file's digest but not its build-id. The choice must not depend on order.
   if (from->digest.low > to->digest.low)
     to->digest = from->digest;
@@ -162,8 +157,7 @@ static struct bytes identity_of(const struct recording *recording) {
     return significant_part(recording->build_id);
   if (recording_has_digest(recording))
     return (struct bytes){(const uint8_t *)&recording->digest, sizeof recording->digest};
-  const char *path = recording->paths.count ? recording->paths.items[0] : "";
-  return (struct bytes){(const uint8_t *)path, strlen(path)};
+  return text_bytes(recording->paths.count ? recording->paths.items[0] : "");
 }
 
 static int compare_builds(const struct recording *a, const struct recording *b) {

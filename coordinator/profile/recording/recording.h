@@ -47,7 +47,6 @@ typedef VECTOR(struct recording *) recording_vector;
 // `path` may be NULL.
 struct recording *recording_new(const char *path, struct bytes build_id, enum space space);
 void recording_free(struct recording *recording);
-void recording_set_build_id(struct recording *recording, struct bytes build_id);
 // Its first path, or else its build-id, for messages.
 const char *recording_name(const struct recording *recording, struct arena *arena);
 // Puts its vectors in order and removes repeats, with a result that depends on no earlier order.
