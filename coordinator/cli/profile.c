@@ -12,9 +12,10 @@
 #include "coordinator/files/folder.h"
 #include "coordinator/files/version.h"
 #include "coordinator/profile/convert.h"
+#include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/formats/text.h"
 #include "coordinator/profile/load.h"
-#include "coordinator/profile/store.h"
+#include "coordinator/profile/recording/outlines.h"
 
 #define GREATEST_WEIGHT 1000000
 #define DEFAULT_TOP 10

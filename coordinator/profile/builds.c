@@ -6,15 +6,6 @@
 #include "coordinator/profile/formats/bolt.h"
 #include "coordinator/profile/translate.h"
 
-bool paths_related(const char *a, const char *b) {
-  a += strspn(a, "/");
-  b += strspn(b, "/");
-  const char *shorter = strlen(a) < strlen(b) ? a : b;
-  const char *longer = shorter == a ? b : a;
-  const char *tail = longer + strlen(longer) - strlen(shorter);
-  return *shorter && !strcmp(tail, shorter) && (tail == longer || tail[-1] == '/');
-}
-
 bool fits_well_enough(uint64_t placed, uint64_t recorded) {
   const uint64_t least_share_inverted = 5;
   return multiply_saturating(placed, least_share_inverted) >= recorded;

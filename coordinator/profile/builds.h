@@ -28,8 +28,5 @@ bool is_among_images(const struct build_search *search, const struct recording *
 struct counts counts_in_image(const struct recording *recording, const struct image *image,
                               struct arena *arena);
 
-// Whether one path ends in the other, at a slash. Empty paths are related to none.
-bool paths_related(const char *a, const char *b);
-
 // Whether enough of a recording's weight has found a place in an image for it to be used there.
 bool fits_well_enough(uint64_t placed, uint64_t recorded);

@@ -4,8 +4,9 @@
 
 #include "common/model/address_map.h"
 #include "coordinator/profile/formats/bolt.h"
+#include "coordinator/profile/formats/stored.h"
+#include "coordinator/profile/recording/outlines.h"
 #include "coordinator/profile/selection.h"
-#include "coordinator/profile/store.h"
 #include "coordinator/store/ownership/mark.h"
 
 static bool is_text_profile(struct bytes start) {

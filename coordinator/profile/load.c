@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "common/base/parallel.h"
 #include "common/profile/counts_file.h"
 #include "coordinator/files/guard.h"
 #include "coordinator/files/path.h"
@@ -11,18 +12,13 @@
 #include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/perf/perf_data.h"
 
-// Each may hold some 100 MB of a large recording at a time.
-#define MOST_THREADS 8
 #define FIRST_LINES_SIZE 65536
 
 struct loader {
-  pthread_mutex_t lock;
   profile_file_vector *files;
-  size_t next;
-  size_t first_failed;
+  unsigned threads;     // For each file.
+  pthread_mutex_t lock; // Over `profile`.
   struct profile *profile;
-  struct error *error;
-  unsigned threads; // For each file.
 };
 
 static bool is_counts_file(struct bytes start) {
@@ -74,6 +70,13 @@ static const struct format {
     {"yaml", is_bolt_yaml, refuse_yaml},
 };
 
+static const struct format *format_of(struct bytes start) {
+  for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++)
+    if (format->recognize(start))
+      return format;
+  return NULL;
+}
+
 enum profile_kind profile_kind_at(const char *path) {
   uint8_t start[FIRST_LINES_SIZE];
   int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -83,10 +86,10 @@ enum profile_kind profile_kind_at(const char *path) {
   close(descriptor);
   if (size < 0)
     return PROFILE_OTHER;
-  for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++)
-    if (format->recognize((struct bytes){start, (size_t)size}))
-      return format->recognize == is_counts_file ? PROFILE_COUNTS : PROFILE_OTHER;
-  return PROFILE_NONE;
+  const struct format *format = format_of((struct bytes){start, (size_t)size});
+  if (!format)
+    return PROFILE_NONE;
+  return format->recognize == is_counts_file ? PROFILE_COUNTS : PROFILE_OTHER;
 }
 
 // `perf record --threads` writes a folder, in which DATA.N belong to DATA.
@@ -117,17 +120,15 @@ static bool pass_over(struct profile_file *file, struct bytes start, struct prof
 static bool read_mapped(struct profile_file *file, const struct mapped_file *mapped,
                         unsigned threads, struct profile *profile, struct error *error) {
   struct bytes start = {mapped->bytes.data, min_u64(mapped->bytes.size, FIRST_LINES_SIZE)};
-  for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++) {
-    if (!format->recognize(start))
-      continue;
-    file->is_profile = true;
-    file->format = format->name;
-    if (format->recognize == is_counts_file)
-      return read_counts_file(mapped->bytes, threads, profile, error);
-    return format->read ? format->read(mapped->bytes, profile, error)
-                        : perf_data_read(file->path, mapped->descriptor, profile, error);
-  }
-  return pass_over(file, start, profile, error);
+  const struct format *format = format_of(start);
+  if (!format)
+    return pass_over(file, start, profile, error);
+  file->is_profile = true;
+  file->format = format->name;
+  if (format->recognize == is_counts_file)
+    return read_counts_file(mapped->bytes, threads, profile, error);
+  return format->read ? format->read(mapped->bytes, profile, error)
+                      : perf_data_read(file->path, mapped->descriptor, profile, error);
 }
 
 static void label(struct profile *profile, const struct profile_file *file, uint32_t index) {
@@ -154,46 +155,26 @@ static bool read_file(struct profile_file *file, unsigned threads, struct profil
   return done;
 }
 
-static void *load_files(void *context) {
+// Each lane may hold some 100 MB of a large recording at a time.
+static bool load_file(void *context, size_t index, unsigned lane, struct error *error) {
+  (void)lane;
   struct loader *loader = context;
+  struct profile_file *file = &loader->files->items[index];
+  struct profile own = {0};
+  bool done = read_file(file, loader->threads, &own, error);
+  label(&own, file, (uint32_t)index);
   pthread_mutex_lock(&loader->lock);
-  while (loader->next < loader->first_failed) {
-    size_t index = loader->next++;
-    pthread_mutex_unlock(&loader->lock);
-    struct profile_file *file = &loader->files->items[index];
-    struct profile own = {0};
-    struct error error;
-    bool done = read_file(file, loader->threads, &own, &error);
-    label(&own, file, (uint32_t)index);
-
-    pthread_mutex_lock(&loader->lock);
-    profile_absorb(loader->profile, &own);
-    if (!done && index < loader->first_failed) {
-      loader->first_failed = index;
-      error_set(loader->error, "%s: %s", file->path, error.text);
-    }
-  }
+  profile_absorb(loader->profile, &own);
   pthread_mutex_unlock(&loader->lock);
-  return NULL;
+  return done || fail(error, "%s: %s", file->path, error->text);
 }
 
 bool load_profiles(profile_file_vector *files, unsigned threads, struct profile *profile,
                    struct error *error) {
-  struct loader loader = {PTHREAD_MUTEX_INITIALIZER,
-                          files,
-                          0,
-                          files->count,
-                          profile,
-                          error,
-                          (unsigned)(threads / max_u64(files->count, 1))};
-  pthread_t helpers[MOST_THREADS];
-  size_t wanted = min_u64(min_u64(threads, files->count), MOST_THREADS);
-  size_t started = 0;
-  while (started + 1 < wanted && !pthread_create(&helpers[started], NULL, load_files, &loader))
-    started++;
-  load_files(&loader);
-  while (started)
-    pthread_join(helpers[--started], NULL);
+  struct loader loader = {files, (unsigned)(threads / max_u64(files->count, 1)),
+                          PTHREAD_MUTEX_INITIALIZER, profile};
+  const struct parallel_work work = {files->count, &loader, load_file, NULL};
+  bool loaded = parallel_run(threads, &work, error);
   profile_settle(profile);
-  return loader.first_failed == files->count;
+  return loaded;
 }

@@ -1,20 +1,20 @@
 #include "coordinator/profile/profiles.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 
 #include "coordinator/files/path.h"
 #include "coordinator/profile/builds.h"
+#include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/load.h"
+#include "coordinator/profile/recording/outlines.h"
 #include "coordinator/profile/relation.h"
 #include "coordinator/profile/selection.h"
-#include "coordinator/profile/store.h"
 
 struct profiles {
   struct arena arena;
   profile_file_vector files;
   struct profile sum;
-  pthread_mutex_t lock; // Over `matched`.
-  bool *matched;        // For each file.
+  atomic_bool *matched; // For each file.
 };
 
 // A file that is named twice counts once, and the order of the names does not matter.
@@ -31,14 +31,13 @@ static void list_files(struct profiles *profiles, const struct profile_sources *
                 (struct profile_file){.path = arena_text(arena, *path),
                                       .weight = 1,
                                       .optional = texts_contain(&optional, *path)});
-  profiles->matched = arena_new_array(arena, bool, paths.count);
+  profiles->matched = arena_new_array(arena, atomic_bool, paths.count);
 }
 
 struct profiles *profiles_read(const struct profile_sources *sources, struct error *error) {
   struct arena arena = {0};
   struct profiles *profiles = arena_new(&arena, struct profiles);
   profiles->arena = arena;
-  pthread_mutex_init(&profiles->lock, NULL);
   list_files(profiles, sources);
   if (!load_profiles(&profiles->files, sources->threads, &profiles->sum, error)) {
     profiles_free(profiles);
@@ -63,7 +62,6 @@ struct profiles *profiles_read(const struct profile_sources *sources, struct err
 
 void profiles_free(struct profiles *profiles) {
   profile_free(&profiles->sum);
-  pthread_mutex_destroy(&profiles->lock);
   struct arena arena = profiles->arena;
   arena_release(&arena);
 }
@@ -84,21 +82,17 @@ bool profiles_for_image(struct profiles *profiles, const struct profile_subject 
   recording_vector used = {0};
   if (!select_counts(&profiles->sum.recordings, subject, arena, result, &used, error))
     return false;
-  pthread_mutex_lock(&profiles->lock);
   vector_each (recording, &used)
     vector_each (file, &(*recording)->files)
       profiles->matched[*file] = true;
-  pthread_mutex_unlock(&profiles->lock);
   return true;
 }
 
 text_vector profiles_unmatched(struct profiles *profiles, struct arena *arena) {
   text_vector paths = {0};
-  pthread_mutex_lock(&profiles->lock);
   for (size_t i = 0; i < profiles->files.count; i++)
     if (profiles->files.items[i].is_profile && !profiles->matched[i])
       vector_push(arena, &paths, arena_text(arena, profiles->files.items[i].path));
-  pthread_mutex_unlock(&profiles->lock);
   return paths;
 }
 

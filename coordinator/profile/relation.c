@@ -1,17 +1,24 @@
 #include "coordinator/profile/relation.h"
 
+#include <ctype.h>
+
 #include "common/model/address_map.h"
 #include "coordinator/files/path.h"
-#include "coordinator/profile/builds.h"
 
-static bool is_digit(char letter) {
-  return letter >= '0' && letter <= '9';
+// Whether one path ends in the other, at a slash. Empty paths are related to none.
+static bool paths_related(const char *a, const char *b) {
+  a += strspn(a, "/");
+  b += strspn(b, "/");
+  const char *shorter = strlen(a) < strlen(b) ? a : b;
+  const char *longer = shorter == a ? b : a;
+  const char *tail = longer + strlen(longer) - strlen(shorter);
+  return *shorter && !strcmp(tail, shorter) && (tail == longer || tail[-1] == '/');
 }
 
 // Passes over numbers that follow a dot or a dash, as in libLLVM-14.so.1 and server-v2.
 static const char *skip_versions(const char *name) {
-  while (*name && strchr(".-_", *name) && is_digit(name[1 + (name[1] == 'v')]))
-    for (name += 1 + (name[1] == 'v'); is_digit(*name);)
+  while (*name && strchr(".-_", *name) && isdigit((unsigned char)name[1 + (name[1] == 'v')]))
+    for (name += 1 + (name[1] == 'v'); isdigit((unsigned char)*name);)
       name++;
   return name;
 }

@@ -5,25 +5,25 @@
 #include "common/base/numbers.h"
 #include "common/elf/symbols.h"
 
-typedef __typeof__(((struct bolt_names *)0)->by_text) name_vector;
-
 static int compare_texts(const void *left, const void *right) {
-  return strcmp(((const struct bolt_name *)left)->text, ((const struct bolt_name *)right)->text);
+  return strcmp(((const struct function_name *)left)->text,
+                ((const struct function_name *)right)->text);
 }
 
 static int compare_names(const void *left, const void *right) {
-  const struct bolt_name *a = left;
-  const struct bolt_name *b = right;
+  const struct function_name *a = left;
+  const struct function_name *b = right;
   int order = compare_texts(a, b);
   return order ? order : (a->address > b->address) - (a->address < b->address);
 }
 
-static void sort_by_text(name_vector *names) {
+static void sort_by_text(function_name_vector *names) {
   if (names->count)
     qsort(names->items, names->count, sizeof *names->items, compare_names);
 }
 
-static void add_numbered(name_vector *locals, struct arena *arena, name_vector *names) {
+static void add_numbered(function_name_vector *locals, struct arena *arena,
+                         function_name_vector *names) {
   sort_by_text(locals);
   size_t number = 0;
   vector_each (local, locals) {
@@ -31,8 +31,8 @@ static void add_numbered(name_vector *locals, struct arena *arena, name_vector *
     // Local data takes numbers too, but is no function.
     if (local->size != UINT64_MAX)
       vector_push(arena, names,
-                  (struct bolt_name){local->address, local->size,
-                                     arena_format(arena, "%s/%zu", local->text, number)});
+                  (struct function_name){local->address, local->size,
+                                         arena_format(arena, "%s/%zu", local->text, number)});
   }
 }
 
@@ -47,8 +47,8 @@ static symbol_vector symbols_of(const struct image *image, struct arena *arena) 
 
 struct bolt_names bolt_names_of(const struct image *image, struct arena *arena) {
   struct bolt_names names = {0};
-  name_vector locals = {0};
-  name_vector locals_by_file = {0};
+  function_name_vector locals = {0};
+  function_name_vector locals_by_file = {0};
   symbol_vector symbols = symbols_of(image, arena);
   const char *file = "";
   vector_each (symbol, &symbols) {
@@ -57,8 +57,8 @@ struct bolt_names bolt_names_of(const struct image *image, struct arena *arena) 
     if (symbol->type == STT_FILE || symbol->section == SHN_UNDEF || !symbol->name[0])
       continue;
     bool is_function = symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
-    struct bolt_name name = {symbol->address, is_function ? symbol->size : UINT64_MAX,
-                             symbol->name};
+    struct function_name name = {symbol->address, is_function ? symbol->size : UINT64_MAX,
+                                 symbol->name};
     if (symbol->binding != STB_LOCAL) {
       if (is_function)
         vector_push(arena, &names.by_text, name);
@@ -77,14 +77,9 @@ struct bolt_names bolt_names_of(const struct image *image, struct arena *arena) 
   return names;
 }
 
-const struct bolt_name *bolt_name_find(const struct bolt_names *names, const char *text) {
+const struct function_name *bolt_name_find(const struct bolt_names *names, const char *text) {
   if (!names->by_text.count)
     return NULL;
-  return bsearch(&(struct bolt_name){.text = text}, names->by_text.items, names->by_text.count,
-                 sizeof(struct bolt_name), compare_texts);
-}
-
-const struct bolt_name *bolt_name_around(const struct bolt_names *names, uint64_t address) {
-  const struct bolt_name *name = vector_floor(&names->by_address, address);
-  return name && address - name->address < max_u64(name->size, 1) ? name : NULL;
+  return bsearch(&(struct function_name){.text = text}, names->by_text.items, names->by_text.count,
+                 sizeof(struct function_name), compare_texts);
 }

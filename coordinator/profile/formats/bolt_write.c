@@ -67,7 +67,7 @@ static count_vector all_edges(const struct recording *recording, struct arena *a
   return edges;
 }
 
-static void write_place(struct buffer *out, const struct bolt_name *name, uint64_t address) {
+static void write_place(struct buffer *out, const struct function_name *name, uint64_t address) {
   if (!name) {
     print(out, "0 [unknown] 0 ");
     return;
@@ -105,8 +105,9 @@ size_t fdata_write(const struct recording *recording, const struct image *image,
     print(out, "no_lbr cycles\n");
   size_t lines = 0;
   vector_each (record, &records) {
-    const struct bolt_name *from = bolt_name_around(&names, record->from);
-    const struct bolt_name *to = record->to ? bolt_name_around(&names, record->to) : NULL;
+    const struct function_name *from = function_name_around(&names.by_address, record->from);
+    const struct function_name *to =
+        record->to ? function_name_around(&names.by_address, record->to) : NULL;
     if (!from && !to)
       continue;
     write_place(out, from, record->from);

@@ -131,21 +131,21 @@ bool fdata_read(struct bytes text, struct profile *profile, struct error *error)
                        reader.has_samples ? "COUNT" : "KIND NAME OFFSET MISPREDICTIONS COUNT");
 }
 
-static struct bolt_name look_up(const struct bolt_names *names, const char *text) {
-  const struct bolt_name *found = bolt_name_find(names, text);
+static struct function_name look_up(const struct bolt_names *names, const char *text) {
+  const struct function_name *found = bolt_name_find(names, text);
   if (found)
     return *found;
-  struct bolt_name nameless = {.size = UINT32_MAX};
+  struct function_name nameless = {.size = UINT32_MAX};
   size_t prefix = strlen(NAMELESS_PREFIX);
   if (strncmp(text, NAMELESS_PREFIX, prefix) != 0 ||
       !word_to_number(text_bytes(text + prefix), 16, &nameless.address))
-    return (struct bolt_name){0};
+    return (struct function_name){0};
   return nameless;
 }
 
 static uint64_t resolve_place(const void *context, uint64_t place) {
-  const struct bolt_name *function =
-      (const struct bolt_name *)context + (place >> SYMBOL_SHIFT) - 1;
+  const struct function_name *function =
+      (const struct function_name *)context + (place >> SYMBOL_SHIFT) - 1;
   uint32_t offset = (uint32_t)place;
   return function->address && offset < max_u64(function->size, 1) ? function->address + offset : 0;
 }
@@ -154,8 +154,8 @@ struct counts fdata_resolve(const struct recording *recording, const struct imag
                             struct arena *arena) {
   struct arena scratch = {0};
   struct bolt_names names = bolt_names_of(image, &scratch);
-  struct bolt_name *functions =
-      arena_new_array(&scratch, struct bolt_name, recording->symbols.count);
+  struct function_name *functions =
+      arena_new_array(&scratch, struct function_name, recording->symbols.count);
   for (size_t i = 0; i < recording->symbols.count; i++)
     functions[i] = look_up(&names, recording->symbols.items[i]);
   struct counts counts = counts_remap(recording->counts, resolve_place, functions, arena);

@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "common/base/cursor.h"
+#include "coordinator/store/ownership/mark.h"
 
 #define COMPRESSION_LEVEL 9
 #define LARGEST_BODY ((uint64_t)2 << 30)
@@ -98,6 +99,8 @@ static void read_recording(struct cursor *cursor, struct profile *profile) {
 }
 
 static bool append_compressed(struct buffer *out, struct bytes body, struct error *error) {
+  if (body.size > LARGEST_BODY)
+    return fail(error, "a stored profile holds at most 2 GiB before compression");
   ZSTD_CCtx *packer = ZSTD_createCCtx();
   if (!packer)
     return fail(error, "out of memory");
@@ -112,7 +115,11 @@ static bool append_compressed(struct buffer *out, struct bytes body, struct erro
   return true;
 }
 
-bool stored_write(const struct profile *profile, struct buffer *out, struct error *error) {
+bool store_profile(const struct profile *profile, const char *path, struct error *error) {
+  static const struct mark mark = {"a stored profile", .start = STORED_MAGIC};
+  vector_each (recording, &profile->recordings)
+    if ((*recording)->space == SPACE_SYMBOLS)
+      return fail(error, "fdata names no file; give the one program or library that it is about");
   struct arena scratch = {0};
   struct buffer body = {.arena = &scratch};
   buffer_uleb(&body, profile->samples);
@@ -120,11 +127,11 @@ bool stored_write(const struct profile *profile, struct buffer *out, struct erro
   buffer_uleb(&body, profile->recordings.count);
   vector_each (recording, &profile->recordings)
     write_recording(&body, *recording);
-  buffer_append(out, STORED_MAGIC, strlen(STORED_MAGIC));
-  buffer_integer(out, STORED_VERSION, sizeof(uint32_t));
-  bool written = body.size <= LARGEST_BODY
-                     ? append_compressed(out, buffer_bytes(&body), error)
-                     : fail(error, "a stored profile holds at most 2 GiB before compression");
+  struct buffer out = {.arena = &scratch};
+  buffer_append(&out, STORED_MAGIC, strlen(STORED_MAGIC));
+  buffer_integer(&out, STORED_VERSION, sizeof(uint32_t));
+  bool written = append_compressed(&out, buffer_bytes(&body), error) &&
+                 mark_replace(&mark, path, buffer_bytes(&out), error);
   arena_release(&scratch);
   return written;
 }

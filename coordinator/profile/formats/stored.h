@@ -8,6 +8,6 @@
 #define STORED_MAGIC "BFARMPRF"
 #define STORED_VERSION 2
 
-// The profile is settled, and has no recording by symbols.
-bool stored_write(const struct profile *profile, struct buffer *out, struct error *error);
+// By atomic rename. The profile is settled. Fails if a recording is still by symbols.
+bool store_profile(const struct profile *profile, const char *path, struct error *error);
 bool stored_read(struct bytes bytes, struct profile *profile, struct error *error);

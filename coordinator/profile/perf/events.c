@@ -43,10 +43,11 @@ void events_add(struct events *events, struct bytes attribute, struct bytes ids,
   cursor_seek(&cursor, ATTRIBUTE_BRANCH_TYPE);
   event.branch_type = cursor_u64(&cursor);
 
-  for (cursor = cursor_over(ids, "ids"); cursor_left(&cursor) >= WORD;)
-    vector_push(arena, &events->ids, (struct event_id){cursor_u64(&cursor), events->list.count});
+  for (cursor = cursor_over(ids, "ids"); cursor_left(&cursor) >= WORD;) {
+    uint64_t *place = table_put(&events->indices, (struct table_key){cursor_u64(&cursor), 0});
+    *place = *place ? *place : events->list.count + 1;
+  }
   vector_push(arena, &events->list, event);
-  events->ids_sorted = false;
 }
 
 bool records_all_branches(const struct event *event) {
@@ -61,10 +62,7 @@ bool records_all_branches(const struct event *event) {
 
 // The size of those of `fields` that `present` has, at one word each.
 static size_t size_of_fields(uint64_t present, uint64_t fields) {
-  size_t size = 0;
-  for (uint64_t bits = present & fields; bits; bits &= bits - 1)
-    size += WORD;
-  return size;
+  return WORD * (size_t)__builtin_popcountll(present & fields);
 }
 
 static uint64_t word_at(struct bytes body, uint64_t offset) {
@@ -74,16 +72,13 @@ static uint64_t word_at(struct bytes body, uint64_t offset) {
 }
 
 // Records that perf makes up have an id of zero, and the layout of the first event.
-static const struct event *event_with_id(struct events *events, uint64_t id) {
-  if (!events->ids_sorted)
-    vector_sort(&events->ids);
-  events->ids_sorted = true;
-  const struct event_id *found = vector_find(&events->ids, id);
-  return &events->list.items[found ? found->event : 0];
+static const struct event *event_with_id(const struct events *events, uint64_t id) {
+  uint64_t place = table_get(&events->indices, (struct table_key){id, 0});
+  return &events->list.items[place ? place - 1 : 0];
 }
 
 // perf sees to it that the id lies at the same place for all events.
-static const struct event *event_of_sample(struct events *events, struct bytes body) {
+static const struct event *event_of_sample(const struct events *events, struct bytes body) {
   uint64_t type = events->list.items[0].sample_type;
   if (events->list.count == 1 || !(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
     return &events->list.items[0];
@@ -92,7 +87,7 @@ static const struct event *event_of_sample(struct events *events, struct bytes b
   return event_with_id(events, word_at(body, offset));
 }
 
-uint64_t record_time(struct events *events, struct bytes body) {
+uint64_t record_time(const struct events *events, struct bytes body) {
   if (!events->list.count || !events->list.items[0].ids_everywhere)
     return 0;
   const struct event *event = &events->list.items[0];
@@ -134,7 +129,7 @@ static struct bytes find_branches(struct cursor *cursor, const struct event *eve
   return cursor_bytes(cursor, multiply_saturating(count, BRANCH_ENTRY_SIZE));
 }
 
-bool sample_parse(struct events *events, struct bytes body, struct sample *sample) {
+bool sample_parse(const struct events *events, struct bytes body, struct sample *sample) {
   if (!events->list.count)
     return false;
   *sample = (struct sample){.event = event_of_sample(events, body)};

@@ -2,7 +2,7 @@
 // id which event they belong to.
 #pragma once
 
-#include "common/base/vector.h"
+#include "common/base/table.h"
 #include "coordinator/profile/perf/stream.h"
 
 struct event {
@@ -13,15 +13,9 @@ struct event {
   bool measures_time;  // Or work done, as against faults, misses and switches.
 };
 
-struct event_id {
-  uint64_t id;
-  size_t event;
-};
-
 struct events {
   VECTOR(struct event) list;
-  VECTOR(struct event_id) ids;
-  bool ids_sorted;
+  struct table indices; // By id: the index in `list`, plus one.
 };
 
 // `attribute` is a struct perf_event_attr of any version; `ids` are 64 bits each.
@@ -40,9 +34,9 @@ struct sample {
 };
 
 // False if it is too short for its event's layout, or there is no event.
-bool sample_parse(struct events *events, struct bytes body, struct sample *sample);
+bool sample_parse(const struct events *events, struct bytes body, struct sample *sample);
 // The time of a kernel record that is no sample, or zero.
-uint64_t record_time(struct events *events, struct bytes body);
+uint64_t record_time(const struct events *events, struct bytes body);
 
 // Whether its branch stacks hold all taken branches, and not only calls or a call stack.
 bool records_all_branches(const struct event *event);

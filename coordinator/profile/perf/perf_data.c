@@ -267,33 +267,38 @@ static void warn_of_content(const struct reader *reader) {
     profile_warn(profile, "none of its events measures time; record `cycles` or `cpu-clock`");
 }
 
-bool perf_data_read(const char *path, int descriptor, struct profile *profile,
-                    struct error *error) {
-  struct reader reader = {.profile = profile};
+static bool read_recording(struct reader *reader, const char *path, int descriptor,
+                           struct error *error) {
   struct perf_header header;
-  if (!perf_header_read(descriptor, &reader.arena, &header, &reader.events, error)) {
-    arena_release(&reader.arena);
+  if (!perf_header_read(descriptor, &reader->arena, &header, &reader->events, error))
     return false;
-  }
   data_file_vector files = {0};
   struct perf_stream first =
-      stream_open(descriptor, header.data_start, header.data_end, &reader.arena);
-  vector_push(&reader.arena, &files, (struct data_file){first, 0});
+      stream_open(descriptor, header.data_start, header.data_end, &reader->arena);
+  vector_push(&reader->arena, &files, (struct data_file){first, 0});
   if (header.is_folder)
-    open_thread_files(path, &reader.arena, &files);
+    open_thread_files(path, &reader->arena, &files);
 
-  read_files(&reader, &files);
-  read_build_id_table(&reader, header.build_ids);
-  timeline_finish(&reader.timeline);
-  sampled_files_finish(&reader.timeline.files, !reader.timed_samples, profile);
-  bool readable = check_ends(&reader, &files, header.is_unfinished, error);
-  warn_of_content(&reader);
+  read_files(reader, &files);
+  read_build_id_table(reader, header.build_ids);
+  timeline_finish(&reader->timeline);
+  sampled_files_finish(&reader->timeline.files, !reader->timed_samples, reader->profile);
+  bool readable = check_ends(reader, &files, header.is_unfinished, error);
+  warn_of_content(reader);
 
   vector_each (file, &files) {
     stream_close(&file->stream);
     if (file->stream.descriptor != descriptor)
       close(file->stream.descriptor);
   }
+  return readable;
+}
+
+bool perf_data_read(const char *path, int descriptor, struct profile *profile,
+                    struct error *error) {
+  struct reader reader = {.profile = profile};
+  bool readable = read_recording(&reader, path, descriptor, error);
+  table_free(&reader.events.indices);
   arena_release(&reader.arena);
   return readable;
 }

@@ -148,6 +148,18 @@ bool outline_recording(const struct recording *recording, struct pool_client *wo
   return done || fail_within(error, "%s", path);
 }
 
+bool add_outlines(struct profile *profile, struct pool_client *workers, struct error *error) {
+  vector_each (each, &profile->recordings) {
+    struct recording *recording = *each;
+    outlined_function_vector functions;
+    if (!outline_recording(recording, workers, &recording->arena, &functions, error))
+      return false;
+    recording->functions = functions;
+    recording_settle(recording);
+  }
+  return true;
+}
+
 void add_fall_throughs(const struct outline *outline, const count_vector *ranges,
                        struct arena *arena, count_vector *edges) {
   count_vector own;

@@ -22,6 +22,10 @@ bool outline_recording(const struct recording *recording, struct pool_client *wo
                        struct arena *arena, outlined_function_vector *functions,
                        struct error *error);
 
+// Gives each recording whose build was found the outlines that it lacks, so that it needs that
+// build no more.
+bool add_outlines(struct profile *profile, struct pool_client *workers, struct error *error);
+
 // Appends to `edges` how often the ranges pass from one block of the outline into the next.
 void add_fall_throughs(const struct outline *outline, const count_vector *ranges,
                        struct arena *arena, count_vector *edges);
