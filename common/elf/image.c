@@ -121,8 +121,7 @@ static bool read_sections(struct image *image, struct error *error) {
 // Stripping into a debug file keeps the headers of loaded sections, and the bytes of notes alone.
 static bool is_debug_only(const struct image *image) {
   bool emptied = false;
-  for (size_t i = 0; i < image->sections.count; i++) {
-    const struct section *section = &image->sections.items[i];
+  vector_each (section, &image->sections) {
     const Elf64_Shdr *header = &section->header;
     if (!(header->sh_flags & SHF_ALLOC) || header->sh_type == SHT_NOTE)
       continue;
@@ -227,45 +226,36 @@ void image_close(struct image *image) {
 }
 
 const struct section *image_section_named(const struct image *image, const char *name) {
-  for (size_t i = 0; i < image->sections.count; i++) {
-    const struct section *section = &image->sections.items[i];
+  vector_each (section, &image->sections)
     if (!strcmp(section->name, name))
       return section;
-  }
   return NULL;
 }
 
 const struct section *image_section_of_type(const struct image *image, uint32_t type) {
-  for (size_t i = 0; i < image->sections.count; i++) {
-    const struct section *section = &image->sections.items[i];
+  vector_each (section, &image->sections)
     if (section->header.sh_type == type)
       return section;
-  }
   return NULL;
 }
 
 const struct section *image_section_at(const struct image *image, uint64_t address) {
-  for (size_t i = 0; i < image->sections.count; i++) {
-    const struct section *section = &image->sections.items[i];
+  vector_each (section, &image->sections)
     if (section->header.sh_flags & SHF_ALLOC &&
         address - section->header.sh_addr < section->bytes.size)
       return section;
-  }
   return NULL;
 }
 
 const Elf64_Phdr *image_segment_of_type(const struct image *image, uint32_t type) {
-  for (size_t i = 0; i < image->segments.count; i++) {
-    const Elf64_Phdr *segment = &image->segments.items[i];
+  vector_each (segment, &image->segments)
     if (segment->p_type == type)
       return segment;
-  }
   return NULL;
 }
 
 bool image_dynamic_value(const struct image *image, int64_t tag, uint64_t *value) {
-  for (size_t i = 0; i < image->dynamic.count; i++) {
-    const Elf64_Dyn *entry = &image->dynamic.items[i];
+  vector_each (entry, &image->dynamic) {
     if (entry->d_tag == tag) {
       *value = entry->d_un.d_val;
       return true;
@@ -275,8 +265,7 @@ bool image_dynamic_value(const struct image *image, int64_t tag, uint64_t *value
 }
 
 struct bytes image_bytes_at(const struct image *image, uint64_t address) {
-  for (size_t i = 0; i < image->segments.count; i++) {
-    const Elf64_Phdr *segment = &image->segments.items[i];
+  vector_each (segment, &image->segments) {
     uint64_t offset = address - segment->p_vaddr;
     if (segment->p_type == PT_LOAD && offset < segment->p_filesz)
       return file_range(image, segment->p_offset + offset, segment->p_filesz - offset);
@@ -285,8 +274,7 @@ struct bytes image_bytes_at(const struct image *image, uint64_t address) {
 }
 
 bool image_is_constant(const struct image *image, uint64_t address, uint64_t size) {
-  for (size_t i = 0; i < image->segments.count; i++) {
-    const Elf64_Phdr *segment = &image->segments.items[i];
+  vector_each (segment, &image->segments) {
     bool constant = segment->p_type == PT_GNU_RELRO ||
                     (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W));
     if (constant && within(address - segment->p_vaddr, size, segment->p_memsz))
@@ -320,15 +308,13 @@ note_vector image_notes(const struct image *image, struct arena *arena) {
   note_vector notes = {0};
   // Damaged headers could name the same bytes over and over.
   uint64_t budget = image->file.bytes.size;
-  for (size_t i = 0; i < image->sections.count; i++) {
-    const struct section *section = &image->sections.items[i];
+  vector_each (section, &image->sections) {
     if (section->header.sh_type != SHT_NOTE || section->bytes.size > budget)
       continue;
     budget -= section->bytes.size;
     read_notes(section->bytes, section->header.sh_addralign, arena, &notes);
   }
-  for (size_t i = 0; i < image->segments.count; i++) {
-    const Elf64_Phdr *segment = &image->segments.items[i];
+  vector_each (segment, &image->segments) {
     if (image->sections.count || segment->p_type != PT_NOTE || segment->p_filesz > budget)
       continue;
     budget -= segment->p_filesz;

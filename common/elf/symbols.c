@@ -23,14 +23,10 @@ bool image_symbols(const struct image *image, uint32_t table_type, struct arena 
   if (table->header.sh_link >= image->sections.count || table->bytes.size % sizeof(Elf64_Sym))
     return fail(error, "damaged symbol table %s: its size or string table is wrong", table->name);
   struct bytes names = image->sections.items[table->header.sh_link].bytes;
-  struct cursor cursor = cursor_over(table->bytes, table->name);
-  vector_reserve(arena, symbols, table->bytes.size / sizeof(Elf64_Sym));
-  for (uint32_t index = 0; cursor_left(&cursor); index++) {
-    Elf64_Sym entry;
-    struct bytes bytes = cursor_bytes(&cursor, sizeof entry);
-    if (!bytes.data)
-      break;
-    memcpy(&entry, bytes.data, sizeof entry);
+  size_t count = table->bytes.size / sizeof(Elf64_Sym);
+  vector_reserve(arena, symbols, count);
+  for (uint32_t index = 0; index < count; index++) {
+    Elf64_Sym entry = symbol_entry(table->bytes, index);
     const char *name = entry.st_name ? string_at(names, entry.st_name) : "";
     if (!name)
       return fail(error, "damaged symbol table %s: the name of symbol %u lies outside its table",

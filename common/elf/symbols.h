@@ -14,6 +14,13 @@ struct symbol {
 };
 typedef VECTOR(struct symbol) symbol_vector;
 
+// The table must hold it, but need not be aligned.
+static inline Elf64_Sym symbol_entry(struct bytes table, size_t index) {
+  Elf64_Sym entry;
+  memcpy(&entry, table.data + index * sizeof entry, sizeof entry);
+  return entry;
+}
+
 // The entries of SHT_SYMTAB or SHT_DYNSYM, in table order. None if there is no such table.
 bool image_symbols(const struct image *image, uint32_t table_type, struct arena *arena,
                    symbol_vector *symbols, struct error *error);

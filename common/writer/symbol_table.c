@@ -122,8 +122,7 @@ static bool follow_section(const struct symbol_writer *writer, Elf64_Sym *entry)
 }
 
 static void carry_symbol(struct symbol_writer *writer, const struct symbol *symbol) {
-  Elf64_Sym entry;
-  memcpy(&entry, writer->source->bytes.data + symbol->index * sizeof entry, sizeof entry);
+  Elf64_Sym entry = symbol_entry(writer->source->bytes, symbol->index);
   if (!symbol->index || !follow_section(writer, &entry))
     return;
   if (writer->from_exports) {

@@ -41,17 +41,6 @@ static uint64_t weigh_item(const struct work *work, size_t item) {
   return min_u64(work->weigh(work->context, item), MOST_SHARD_WEIGHT) + WEIGHT_PER_ITEM;
 }
 
-// With the lock held.
-static size_t count_assignments(const struct pool *pool) {
-  size_t count = 0;
-  const struct pool_client *client = NULL;
-  const struct assignment *assignment = NULL;
-  TAILQ_FOREACH (client, &pool->clients, link)
-    TAILQ_FOREACH (assignment, &client->assignments, link)
-      count++;
-  return count;
-}
-
 // Where each worker has work of another image, cutting this one finely only makes them all open it.
 static uint64_t choose_shard_weight(const struct work *work, const struct pool *pool,
                                     size_t assignments) {
@@ -223,6 +212,7 @@ static size_t free_shards(const struct shard_list *list) {
 // Shards that workers still hold are left for the loop to discard.
 static void withdraw(struct pool *pool, struct assignment *assignment) {
   TAILQ_REMOVE(&assignment->client->assignments, assignment, link);
+  pool->open_assignments--;
   assignment->client->waiting -= free_shards(&assignment->waiting);
   free_shards(&assignment->finished);
   struct worker *worker = NULL;
@@ -247,7 +237,7 @@ bool pool_run(struct pool_client *client, const struct work *work, uint64_t *ret
   assignment.serial = ++pool->assignment_count;
   TAILQ_INSERT_TAIL(&client->assignments, &assignment, link);
   bool cancelled = client->cancelled;
-  size_t assignments = count_assignments(pool);
+  size_t assignments = ++pool->open_assignments;
   pthread_mutex_unlock(&pool->lock);
 
   struct caller caller = {.pool = pool, .assignment = &assignment, .work = work};

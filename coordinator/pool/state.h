@@ -109,7 +109,8 @@ struct pool {
   pthread_mutex_t lock;
   TAILQ_HEAD(, pool_client) clients; // Least recently served first.
   TAILQ_HEAD(, worker) workers;
-  uint64_t assignment_count;
+  uint64_t assignment_count; // Ever made.
+  size_t open_assignments;
   uint32_t request_count;
   unsigned failed_starts; // In a row.
   unsigned pause_ticks;   // Before the next start.

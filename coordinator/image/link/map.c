@@ -1,7 +1,7 @@
 // The address map, from the fragments' runs and the patches that redirect.c has listed.
 #include "coordinator/image/link/linker.h"
 
-static void fill_address_map(struct linker *linker) {
+bool plan_address_map(struct linker *linker, struct chunk *chunk) {
   struct address_map *map = &linker->linked->map;
   map->mode = linker->job->recipe->mode;
   map->original_build_id = linker->job->image->build_id;
@@ -19,12 +19,9 @@ static void fill_address_map(struct linker *linker) {
           copy->addresses[piece], (uint32_t)fragment->pieces[piece].size, fragment->runs[piece]};
     vector_push(linker->arena, &map->functions, function);
   }
-}
 
-bool plan_address_map(struct linker *linker, struct chunk *chunk) {
-  fill_address_map(linker);
   struct buffer out = {.arena = &linker->contents};
-  address_map_write(&linker->linked->map, &out);
+  address_map_write(map, &out);
   chunk->bytes = buffer_bytes(&out);
   return true;
 }

@@ -132,8 +132,7 @@ static const struct span *span_from(const struct namer *namer, uint64_t address)
 static void name_range(struct namer *namer, const struct span *span, uint64_t address,
                        uint64_t size, size_t first) {
   struct copy_names *names = namer->names;
-  Elf64_Sym old;
-  memcpy(&old, names->symbols->bytes.data + span->symbol * sizeof old, sizeof old);
+  Elf64_Sym old = symbol_entry(names->symbols->bytes, span->symbol);
   if (names->entries.count > first) {
     Elf64_Sym *last = vector_last(&names->entries);
     if (last->st_name == old.st_name && last->st_value + last->st_size == address) {

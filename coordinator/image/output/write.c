@@ -2,6 +2,7 @@
 #include <stddef.h>
 #include <unistd.h>
 
+#include "common/elf/symbols.h"
 #include "common/writer/symbol_table.h"
 #include "coordinator/image/output/layout.h"
 
@@ -32,8 +33,7 @@ static void renumber_dynamic_symbols(struct output *output) {
     return;
   index_vector numbers = section_table_renumbering(&output->sections, output->image);
   for (size_t i = 0; i < table->bytes.size / sizeof(Elf64_Sym); i++) {
-    Elf64_Sym old;
-    memcpy(&old, table->bytes.data + i * sizeof old, sizeof old);
+    Elf64_Sym old = symbol_entry(table->bytes, i);
     uint64_t offset = table->header.sh_offset + i * sizeof old;
     uint32_t section = old.st_shndx < numbers.count ? numbers.items[old.st_shndx] : 0;
     if (section && section != old.st_shndx)

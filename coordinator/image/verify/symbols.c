@@ -1,17 +1,12 @@
 #include <libelf.h>
 
+#include "common/elf/symbols.h"
 #include "coordinator/image/verify/comparison.h"
 
 enum {
   HASH_WORD = sizeof(Elf64_Word),
   END_OF_CHAIN = 1,
 };
-
-static Elf64_Sym symbol_at(struct bytes table, size_t index) {
-  Elf64_Sym symbol;
-  memcpy(&symbol, table.data + index * sizeof symbol, sizeof symbol);
-  return symbol;
-}
 
 // Sections that are not loaded drop out of the numbering.
 bool compare_symbols(const struct comparison *files, const struct section *table,
@@ -22,8 +17,8 @@ bool compare_symbols(const struct comparison *files, const struct section *table
     numbers[i] =
         (uint16_t)(files->input->sections.items[i].header.sh_flags & SHF_ALLOC ? ++loaded : i);
   for (size_t i = 0; i < table->bytes.size / sizeof(Elf64_Sym); i++) {
-    Elf64_Sym before = symbol_at(table->bytes, i);
-    Elf64_Sym after = symbol_at(twin->bytes, i);
+    Elf64_Sym before = symbol_entry(table->bytes, i);
+    Elf64_Sym after = symbol_entry(twin->bytes, i);
     if (before.st_shndx < section_count)
       before.st_shndx = numbers[before.st_shndx];
     if (memcmp(&before, &after, sizeof before) != 0)
@@ -42,7 +37,7 @@ static bool read_added_names(const struct comparison *files, size_t count, text_
   if (added.size / sizeof(Elf64_Sym) < count)
     return false;
   for (size_t i = 0; i < count; i++) {
-    Elf64_Sym symbol = symbol_at(added, i);
+    Elf64_Sym symbol = symbol_entry(added, i);
     const struct section *code = image_section_at(files->output, symbol.st_value);
     const char *name = string_at(strings, symbol.st_name);
     if (!name || !code || !(code->header.sh_flags & SHF_EXECINSTR) ||
