@@ -6,12 +6,12 @@
 
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/profile_files.h"
 #include "coordinator/cli/profile_show.h"
 #include "coordinator/cli/terminal.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/version.h"
 #include "coordinator/profile/convert.h"
+#include "coordinator/profile/find.h"
 #include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/formats/text.h"
 #include "coordinator/profile/load.h"

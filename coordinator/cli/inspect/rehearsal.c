@@ -3,33 +3,18 @@
 #include <unistd.h>
 
 #include "coordinator/cli/inspect/inspection.h"
-#include "coordinator/cli/profile_files.h"
 #include "coordinator/cli/terminal.h"
-#include "coordinator/files/path.h"
-
-static bool find_profiles(struct inspection *inspection, const text_vector *patterns,
-                          struct profile_sources *sources) {
-  struct arena *arena = &inspection->arena;
-  profile_file_vector files = {0};
-  vector_each (pattern, patterns)
-    if (!find_profile_files(*pattern, 1, arena, &files, &inspection->error))
-      return false;
-  vector_each (file, &files) {
-    vector_push(arena, &sources->files, file->path);
-    if (file->optional)
-      vector_push(arena, &sources->optional_files, file->path);
-  }
-  texts_sort(&sources->files);
-  texts_sort(&sources->optional_files);
-  return true;
-}
+#include "coordinator/profile/find.h"
 
 bool load_profile(struct inspection *inspection, const text_vector *patterns, unsigned threads) {
   struct arena *arena = &inspection->arena;
   const struct subject *original = inspection->original;
+  profile_file_vector files = {0};
+  vector_each (pattern, patterns)
+    if (!find_profile_files(*pattern, 1, arena, &files, &inspection->error))
+      return false;
   struct profile_sources sources = {.threads = threads};
-  if (!find_profiles(inspection, patterns, &sources))
-    return false;
+  set_profile_files(&sources, &files, arena);
   // A profile that was recorded on the output is read back through the output's map.
   if (inspection->output)
     vector_push(arena, &sources.files, inspection->output->name.path);
