@@ -33,13 +33,14 @@ struct fde {
   uint32_t cie;    // An index into `cies`.
   struct bytes program;
 };
+typedef VECTOR(struct fde) fde_vector;
 
 struct frames {
   const char *name; // Of the section.
   uint64_t address;
   struct bytes bytes; // The whole section.
   VECTOR(struct cie) cies;
-  VECTOR(struct fde) fdes;    // By address. Empty ones and those of discarded code are left out.
+  fde_vector fdes;            // By address. Empty ones and those of discarded code are left out.
   struct directory directory; // Of `fdes`.
 };
 

@@ -1,21 +1,10 @@
 #include "common/unwind/pointers.h"
 
 size_t pointer_size(uint8_t encoding) {
-  switch (encoding & POINTER_FORMAT) {
-  case POINTER_U16:
-  case POINTER_S16:
-    return sizeof(uint16_t);
-  case POINTER_U32:
-  case POINTER_S32:
-    return sizeof(uint32_t);
-  case POINTER_NATIVE:
-  case POINTER_SIGNED:
-  case POINTER_U64:
-  case POINTER_S64:
-    return sizeof(uint64_t);
-  default:
-    return 0;
-  }
+  static const uint8_t sizes[POINTER_FORMAT + 1] = {
+      [POINTER_U16] = 2, [POINTER_U32] = 4, [POINTER_U64] = 8, [POINTER_NATIVE] = 8,
+      [POINTER_S16] = 2, [POINTER_S32] = 4, [POINTER_S64] = 8, [POINTER_SIGNED] = 8};
+  return sizes[encoding & POINTER_FORMAT];
 }
 
 static uint64_t read_stored_value(struct cursor *cursor, uint8_t encoding) {

@@ -72,7 +72,7 @@ static bool try_unwind(struct trial *trial) {
     return false;
   vector_each (fde, &frames.fdes)
     rewrite_program(trial, &frames, fde);
-  return eh_frame_write(&frames, &(new_fde_vector){0}, 2 * (uint64_t)SECTION_ADDRESS,
+  return eh_frame_write(&frames, &(fde_vector){0}, 2 * (uint64_t)SECTION_ADDRESS,
                         &(struct buffer){.arena = &trial->arena}, &(fde_location_vector){0},
                         &trial->error);
 }

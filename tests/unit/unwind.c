@@ -236,7 +236,7 @@ static struct frames move_section(struct fixture *fixture, const struct frames *
   struct buffer header = {.arena = &fixture->arena};
   fde_location_vector locations = {0};
   assert_true(
-      eh_frame_write(frames, &(new_fde_vector){0}, ELSEWHERE, &moved, &locations, &fixture->error));
+      eh_frame_write(frames, &(fde_vector){0}, ELSEWHERE, &moved, &locations, &fixture->error));
   assert_true(eh_frame_hdr_write(&locations, ELSEWHERE, SECTION, &header, &fixture->error));
   struct frames again = parse(fixture, &moved, ELSEWHERE);
   assert_int_equal(again.fdes.count, frames->fdes.count);
@@ -264,7 +264,7 @@ static void set_loc_survives_a_move(void **state) {
   assert_int_equal(unwind_state_at(&table, CODE + 8)->cfa_offset, 8);
   assert_int_equal(unwind_state_at(&table, CODE + 9)->cfa_offset, 64);
 
-  assert_false(eh_frame_write(&frames, &(new_fde_vector){0}, UINT64_C(1) << 32,
+  assert_false(eh_frame_write(&frames, &(fde_vector){0}, UINT64_C(1) << 32,
                               &(struct buffer){.arena = &fixture->arena}, &(fde_location_vector){0},
                               &fixture->error));
 }

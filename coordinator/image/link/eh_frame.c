@@ -58,7 +58,7 @@ size_t eh_frame_program_offset(const struct cie *cie) {
 }
 
 // Returns the offset of the FDE's program.
-static size_t write_fde(struct writer *writer, const struct new_fde *fde) {
+static size_t write_fde(struct writer *writer, const struct fde *fde) {
   struct buffer *out = writer->out;
   const struct cie *cie = &writer->original->cies.items[fde->cie];
   size_t start = out->size;
@@ -86,8 +86,7 @@ static size_t write_fde(struct writer *writer, const struct new_fde *fde) {
 // DW_CFA_set_loc is the one operation that holds a pointer.
 static void write_old_fde(struct writer *writer, const struct fde *fde) {
   const struct cie *cie = &writer->original->cies.items[fde->cie];
-  size_t program = write_fde(
-      writer, &(struct new_fde){fde->address, fde->size, fde->lsda, fde->cie, fde->program});
+  size_t program = write_fde(writer, fde);
   if (!fde->program.size || !memchr(fde->program.data, DW_CFA_set_loc, fde->program.size))
     return;
   struct cursor cursor = frames_program_cursor(writer->original, fde->program);
@@ -100,7 +99,7 @@ static void write_old_fde(struct writer *writer, const struct fde *fde) {
   }
 }
 
-bool eh_frame_write(const struct frames *original, const new_fde_vector *added, uint64_t address,
+bool eh_frame_write(const struct frames *original, const fde_vector *added, uint64_t address,
                     struct buffer *out, fde_location_vector *locations, struct error *error) {
   struct writer writer = {original, address, out, locations, .fits = true};
   vector_reserve(out->arena, locations, original->fdes.count + added->count);

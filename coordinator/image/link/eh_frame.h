@@ -4,15 +4,6 @@
 
 #include "common/unwind/frames.h"
 
-struct new_fde {
-  uint64_t address;
-  uint64_t size;
-  uint64_t lsda; // Zero for none.
-  uint32_t cie;  // An index into the input's.
-  struct bytes program;
-};
-typedef VECTOR(struct new_fde) new_fde_vector;
-
 struct fde_location {
   uint64_t code;
   uint64_t record;
@@ -20,8 +11,9 @@ struct fde_location {
 typedef VECTOR(struct fde_location) fde_location_vector;
 
 // Fills the empty `out` with the section for `address`, and lists its FDEs, in out's arena:
-// first the input's, in their order. Fails if a pointer does not fit its encoding.
-bool eh_frame_write(const struct frames *original, const new_fde_vector *added, uint64_t address,
+// first the input's, in their order. Those that are `added` use the input's CIEs. Fails if a
+// pointer does not fit its encoding.
+bool eh_frame_write(const struct frames *original, const fde_vector *added, uint64_t address,
                     struct buffer *out, fde_location_vector *locations, struct error *error);
 
 // How far the program of an FDE that was written so lies from the start of its record.

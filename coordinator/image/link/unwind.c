@@ -2,9 +2,9 @@
 #include "common/unwind/entry_rows.h"
 #include "coordinator/image/link/linker.h"
 
-static new_fde_vector list_new_fdes(const struct linker *linker, const struct frames *frames,
-                                    struct arena *arena) {
-  new_fde_vector added = {0};
+static fde_vector list_new_fdes(const struct linker *linker, const struct frames *frames,
+                                struct arena *arena) {
+  fde_vector added = {0};
   vector_each (copy, &linker->copies) {
     const struct fragment *fragment = copy->fragment;
     const struct fde *original = frames_find(frames, copy->original);
@@ -15,8 +15,8 @@ static new_fde_vector list_new_fdes(const struct linker *linker, const struct fr
                           : copy->addresses[PIECE_EXCEPTIONS] + unwind->exception_table;
       if (fragment->pieces[piece].size)
         vector_push(arena, &added,
-                    {copy->addresses[piece], fragment->pieces[piece].size, lsda, original->cie,
-                     unwind->program});
+                    {copy->addresses[piece], fragment->pieces[piece].size, lsda,
+                     .cie = original->cie, .program = unwind->program});
     }
   }
   return added;
@@ -39,7 +39,7 @@ static void mend_entry_rows(const struct linker *linker, const struct frames *fr
 
 static bool make_records(struct linker *linker, const struct frames *frames, struct chunk *chunk,
                          struct arena *scratch) {
-  new_fde_vector added = list_new_fdes(linker, frames, scratch);
+  fde_vector added = list_new_fdes(linker, frames, scratch);
   if (!added.count)
     return true;
   // In order, they spare every reader a sort.

@@ -63,26 +63,13 @@ static bool compare_range(const struct comparison *files, uint64_t address, uint
 // Every tag whose value the gABI or glibc takes for an address, whether or not bfarm would move
 // what lies there. Above DT_ENCODING, the even ones are.
 static bool gives_address(int64_t tag) {
-  switch (tag) {
-  case DT_PLTGOT:
-  case DT_HASH:
-  case DT_STRTAB:
-  case DT_SYMTAB:
-  case DT_RELA:
-  case DT_INIT:
-  case DT_FINI:
-  case DT_REL:
-  case DT_JMPREL:
-  case DT_INIT_ARRAY:
-  case DT_FINI_ARRAY:
-  case DT_GNU_HASH:
-  case DT_VERSYM:
-  case DT_VERDEF:
-  case DT_VERNEED:
-    return true;
-  default:
-    return tag >= DT_ENCODING && tag < DT_LOOS && tag % 2 == 0;
-  }
+  static const int64_t tags[] = {DT_PLTGOT,     DT_HASH,     DT_STRTAB, DT_SYMTAB, DT_RELA,
+                                 DT_INIT,       DT_FINI,     DT_REL,    DT_JMPREL, DT_INIT_ARRAY,
+                                 DT_FINI_ARRAY, DT_GNU_HASH, DT_VERSYM, DT_VERDEF, DT_VERNEED};
+  for (size_t i = 0; i < COUNT_OF(tags); i++)
+    if (tags[i] == tag)
+      return true;
+  return tag >= DT_ENCODING && tag < DT_LOOS && tag % 2 == 0;
 }
 
 static bool starts_counting(const struct comparison *files, uint64_t address) {

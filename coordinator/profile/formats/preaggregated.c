@@ -45,20 +45,9 @@ static bool take_place(struct bytes *line, struct place *place) {
 }
 
 static size_t place_count(uint8_t letter) {
-  switch (letter) {
-  case 'S':
-    return 1;
-  case 'B':
-  case 'F':
-  case 'f':
-  case 'r':
-    return 2;
-  case 'T':
-  case 'R':
-    return MOST_PLACES;
-  default:
-    return 0;
-  }
+  static const uint8_t counts[UINT8_MAX + 1] = {
+      ['S'] = 1, ['B'] = 2, ['F'] = 2, ['f'] = 2, ['r'] = 2, ['T'] = 3, ['R'] = 3};
+  return counts[letter];
 }
 
 static bool parse_record(struct bytes line, struct record *record) {

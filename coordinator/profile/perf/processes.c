@@ -31,8 +31,8 @@ const struct mapping *mapping_around(const struct process *process, uint64_t add
   return address >= mapping->start && address < mapping->end ? mapping : NULL;
 }
 
-void process_map(struct processes *processes, uint32_t id, struct mapping mapping) {
-  struct process *process = find_or_add(processes, id);
+static void add_mapping(struct processes *processes, struct process *process,
+                        struct mapping mapping) {
   if (mapping.end <= mapping.start || process->mappings.count >= MOST_MAPPINGS)
     return;
   size_t first = first_ending_after(process, mapping.start);
@@ -61,37 +61,45 @@ void process_map(struct processes *processes, uint32_t id, struct mapping mappin
   process->mappings.count += count - (end - first);
 }
 
-void process_fork(struct processes *processes, uint32_t parent, uint32_t child) {
-  struct process *process = find_or_add(processes, child);
-  if (parent == child) {
-    process->other_threads++;
-    return;
-  }
-  process_exec(processes, child);
-  const struct process *source = process_find(processes, parent);
-  if (source)
-    vector_append(&processes->arena, &process->mappings, source->mappings.items,
-                  source->mappings.count);
-}
-
-void process_exec(struct processes *processes, uint32_t id) {
-  struct process *process = find_or_add(processes, id);
+static void clear(struct process *process) {
   process->mappings.count = 0;
   process->other_threads = 0;
   process->leader_exited = false;
 }
 
-void process_exit(struct processes *processes, uint32_t id, uint32_t thread) {
-  struct process *process = find_or_add(processes, id);
+static void inherit(struct processes *processes, struct process *child, uint32_t parent) {
+  clear(child);
+  const struct process *source = process_find(processes, parent);
+  if (source)
+    vector_append(&processes->arena, &child->mappings, source->mappings.items,
+                  source->mappings.count);
+}
+
+static void end_thread(struct processes *processes, struct process *process, uint32_t id,
+                       uint32_t thread) {
   if (thread == id)
     process->leader_exited = true;
   else if (process->other_threads)
     process->other_threads--;
   if (!process->leader_exited || process->other_threads)
     return;
-  process_exec(processes, id); // Clears it for the next process.
+  clear(process);
   vector_push(&processes->arena, &processes->unused, (uint32_t)(process - processes->list.items));
   table_remove(&processes->indices, (struct table_key){id, 0});
+}
+
+void processes_change(struct processes *processes, const struct change *change) {
+  struct process *process = find_or_add(processes, change->process);
+  if (change->kind == CHANGE_MAP)
+    add_mapping(processes, process, change->mapping);
+  else if (change->kind == CHANGE_EXEC)
+    clear(process);
+  else if (change->kind == CHANGE_EXIT)
+    end_thread(processes, process, change->process, change->other);
+  else if (change->other == change->process)
+    process->other_threads++;
+  else
+    inherit(processes, process, change->other);
 }
 
 void processes_free(struct processes *processes) {

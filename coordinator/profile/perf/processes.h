@@ -30,11 +30,20 @@ const struct process *process_find(const struct processes *processes, uint32_t i
 // NULL if no file is mapped there.
 const struct mapping *mapping_around(const struct process *process, uint64_t address);
 
-// The mapping replaces whatever it overlaps.
-void process_map(struct processes *processes, uint32_t id, struct mapping mapping);
-// Starts a thread if the ids are equal, and otherwise a process with its parent's mappings.
-void process_fork(struct processes *processes, uint32_t parent, uint32_t child);
-void process_exec(struct processes *processes, uint32_t id);
-void process_exit(struct processes *processes, uint32_t id, uint32_t thread);
+enum change_kind {
+  CHANGE_MAP,  // The mapping replaces whatever it overlaps.
+  CHANGE_FORK, // Starts a thread if the ids are equal, or a process with its parent's mappings.
+  CHANGE_EXEC,
+  CHANGE_EXIT,
+};
 
+struct change {
+  uint64_t time; // Zero for at once.
+  enum change_kind kind;
+  uint32_t process;
+  uint32_t other; // The parent of a fork, or the thread that exits.
+  struct mapping mapping;
+};
+
+void processes_change(struct processes *processes, const struct change *change);
 void processes_free(struct processes *processes);

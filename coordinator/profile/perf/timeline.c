@@ -5,23 +5,6 @@
 // No straight run of code is longer. A longer one spans a gap in the record.
 #define LONGEST_RANGE ((uint64_t)1 << 16)
 
-static void apply_change(struct processes *processes, const struct change *change) {
-  switch (change->kind) {
-  case CHANGE_MAP:
-    process_map(processes, change->process, change->mapping);
-    break;
-  case CHANGE_FORK:
-    process_fork(processes, change->other, change->process);
-    break;
-  case CHANGE_EXEC:
-    process_exec(processes, change->process);
-    break;
-  case CHANGE_EXIT:
-    process_exit(processes, change->process, change->other);
-    break;
-  }
-}
-
 struct place {
   struct sampled_file *file; // Or NULL.
   uint64_t offset;
@@ -96,7 +79,7 @@ static void release(struct timeline *timeline, uint64_t limit) {
   vector_each (sample, &timeline->samples) {
     if (sample->time <= limit) {
       for (; applied < due && changes[applied].time <= sample->time; applied++)
-        apply_change(&timeline->processes, &changes[applied]);
+        processes_change(&timeline->processes, &changes[applied]);
       place_sample(timeline, sample);
       continue;
     }
@@ -107,7 +90,7 @@ static void release(struct timeline *timeline, uint64_t limit) {
     timeline->samples.items[kept++] = *sample;
   }
   for (; applied < due; applied++)
-    apply_change(&timeline->processes, &changes[applied]);
+    processes_change(&timeline->processes, &changes[applied]);
 
   timeline->samples.count = kept;
   timeline->changes.count -= due;
@@ -133,7 +116,7 @@ static void bound_memory(struct timeline *timeline) {
 
 void timeline_add_change(struct timeline *timeline, struct change change) {
   if (!change.time) {
-    apply_change(&timeline->processes, &change);
+    processes_change(&timeline->processes, &change);
     return;
   }
   timeline->latest = max_u64(timeline->latest, change.time);

@@ -7,21 +7,6 @@
 #include "coordinator/profile/perf/files.h"
 #include "coordinator/profile/perf/processes.h"
 
-enum change_kind {
-  CHANGE_MAP,
-  CHANGE_FORK,
-  CHANGE_EXEC,
-  CHANGE_EXIT,
-};
-
-struct change {
-  uint64_t time; // Zero for at once.
-  enum change_kind kind;
-  uint32_t process;
-  uint32_t other; // The parent of a fork, or the thread that exits.
-  struct mapping mapping;
-};
-
 struct held_sample {
   uint64_t time;
   uint64_t address; // Zero outside user space.
