@@ -53,135 +53,80 @@ static struct input *input_for(struct worker *worker, const struct image_name *n
   return opened ? &worker->inputs[oldest] : NULL;
 }
 
-// Every request for an input starts with the image's name.
-static struct input *open_request(struct worker *worker, const struct record_type *type,
-                                  struct bytes packed, struct buffer *reply, void *request,
-                                  struct error *error) {
-  if (!record_unpack(type, packed, reply->arena, request, error))
-    return NULL;
-  return input_for(worker, request, error);
-}
-
-static bool answer_survey(struct worker *worker, struct bytes packed, struct buffer *out,
-                          struct error *error) {
-  struct survey_request request;
-  struct survey_reply reply;
-  struct input *input = open_request(worker, &survey_request_type, packed, out, &request, error);
-  if (!input || !survey_image(input, out->arena, &reply, error))
+// Each fragment is packed at once, so that its function's memory serves the next.
+static bool rewrite_functions(struct input *input, const struct rewrite_request *request,
+                              struct buffer *out, struct error *error) {
+  if (!input_find_regions(input, error))
     return false;
-  record_pack(&survey_reply_type, &reply, out);
-  return true;
-}
-
-static bool answer_scan(struct worker *worker, struct bytes packed, struct buffer *out,
-                        struct error *error) {
-  struct scan_request request;
-  struct scan_reply reply;
-  struct input *input = open_request(worker, &scan_request_type, packed, out, &request, error);
-  if (!input || !scan_code(input, &request, out->arena, &reply, error))
-    return false;
-  record_pack(&scan_reply_type, &reply, out);
-  return true;
-}
-
-static bool answer_rewrite(struct worker *worker, struct bytes packed, struct buffer *out,
-                           struct error *error) {
-  struct rewrite_request request;
-  struct input *input = open_request(worker, &rewrite_request_type, packed, out, &request, error);
-  if (!input || !input_find_regions(input, error))
-    return false;
-  input_set_left_alone(input, &request.left_alone);
-  struct rewrite_reply reply = {0};
-  vector_each (task, &request.functions) {
+  input_set_left_alone(input, &request->left_alone);
+  record_start_list(request->functions.count, out);
+  vector_each (task, &request->functions) {
     struct arena scratch = {0};
     struct fragment fragment;
-    rewrite_function(input, &request.recipe, task, &scratch, &fragment);
-    vector_push(out->arena, &reply.fragments, fragment_copy(&fragment, out->arena));
+    rewrite_function(input, &request->recipe, task, &scratch, &fragment);
+    record_pack(&fragment_type, &fragment, out);
     arena_release(&scratch);
   }
-  record_pack(&rewrite_reply_type, &reply, out);
   return true;
 }
 
-static bool answer_outline(struct worker *worker, struct bytes packed, struct buffer *out,
-                           struct error *error) {
-  struct outline_request request;
-  struct outline_reply reply = {0};
-  struct input *input = open_request(worker, &outline_request_type, packed, out, &request, error);
-  if (!input || !input_find_regions(input, error))
-    return false;
-  outline_functions(input, &request, out->arena, &reply);
-  record_pack(&outline_reply_type, &reply, out);
-  return true;
-}
+static const struct task_info {
+  const struct record_type *request;
+  const struct record_type *reply; // NULL if the task packs its own.
+  bool opens_input;                // The request then starts with the image's name.
+} task_infos[] = {
+    [TASK_SURVEY] = {&survey_request_type, &survey_reply_type, true},
+    [TASK_SCAN] = {&scan_request_type, &scan_reply_type, true},
+    [TASK_REWRITE] = {&rewrite_request_type, NULL, true},
+    [TASK_VERIFY] = {&verify_request_type, &verify_reply_type, false},
+    [TASK_OUTLINE] = {&outline_request_type, &outline_reply_type, true},
+    [TASK_LIST] = {&list_request_type, &list_reply_type, true},
+    [TASK_GRAPH] = {&graph_request_type, &graph_reply_type, true},
+    [TASK_DEBUG] = {&debug_request_type, &debug_reply_type, true},
+    [TASK_LINE] = {&line_request_type, &line_reply_type, false},
+};
 
-static bool answer_list(struct worker *worker, struct bytes packed, struct buffer *out,
-                        struct error *error) {
-  struct list_request request;
-  struct list_reply reply;
-  struct input *input = open_request(worker, &list_request_type, packed, out, &request, error);
-  if (!input || !list_instructions(input, &request, out->arena, &reply, error))
-    return false;
-  record_pack(&list_reply_type, &reply, out);
-  return true;
-}
-
-static bool answer_graph(struct worker *worker, struct bytes packed, struct buffer *out,
-                         struct error *error) {
-  struct graph_request request;
-  struct graph_reply reply;
-  struct input *input = open_request(worker, &graph_request_type, packed, out, &request, error);
-  if (!input || !describe_graph(input, &request, out->arena, &reply, error))
-    return false;
-  record_pack(&graph_reply_type, &reply, out);
-  return true;
-}
-
-static bool answer_debug(struct worker *worker, struct bytes packed, struct buffer *out,
-                         struct error *error) {
-  struct debug_request request;
-  struct debug_reply reply;
-  struct input *input = open_request(worker, &debug_request_type, packed, out, &request, error);
-  if (!input ||
-      !debug_step(&worker->debug_session, &input->image, &request, out->arena, &reply, error))
-    return false;
-  record_pack(&debug_reply_type, &reply, out);
-  return true;
-}
-
-static bool answer_line(struct bytes packed, struct buffer *out, struct error *error) {
-  struct line_request request;
-  if (!record_unpack(&line_request_type, packed, out->arena, &request, error))
-    return false;
-  struct line_reply reply = find_source_line(&request, out->arena);
-  record_pack(&line_reply_type, &reply, out);
-  return true;
-}
-
-static bool answer_task(struct worker *worker, enum task_kind kind, struct bytes request,
-                        struct arena *arena, struct buffer *reply, struct error *error) {
+// `request` and `reply` are as the task's row says. The reply starts zeroed.
+static bool perform(struct worker *worker, enum task_kind kind, struct input *input,
+                    const void *request, void *reply, struct buffer *out, struct error *error) {
   switch (kind) {
   case TASK_SURVEY:
-    return answer_survey(worker, request, reply, error);
+    return survey_image(input, out->arena, reply, error);
   case TASK_SCAN:
-    return answer_scan(worker, request, reply, error);
+    return scan_code(input, request, out->arena, reply, error);
   case TASK_REWRITE:
-    return answer_rewrite(worker, request, reply, error);
+    return rewrite_functions(input, request, out, error);
   case TASK_VERIFY:
-    return answer_verify(&worker->verifier, request, arena, reply, error);
+    return verify_functions(&worker->verifier, request, out->arena, reply, error);
   case TASK_OUTLINE:
-    return answer_outline(worker, request, reply, error);
+    return outline_functions(input, request, out->arena, reply, error);
   case TASK_LIST:
-    return answer_list(worker, request, reply, error);
+    return list_instructions(input, request, out->arena, reply, error);
   case TASK_GRAPH:
-    return answer_graph(worker, request, reply, error);
+    return describe_graph(input, request, out->arena, reply, error);
   case TASK_DEBUG:
-    return answer_debug(worker, request, reply, error);
+    return debug_step(&worker->debug_session, &input->image, request, out->arena, reply, error);
   case TASK_LINE:
-    return answer_line(request, reply, error);
-  default:
-    return fail(error, "unknown kind of task %u", kind);
+    *(struct line_reply *)reply = find_source_line(request, out->arena);
   }
+  return true;
+}
+
+static bool answer_task(struct worker *worker, enum task_kind kind, struct bytes packed,
+                        struct arena *arena, struct buffer *out, struct error *error) {
+  if (kind >= COUNT_OF(task_infos) || !task_infos[kind].request)
+    return fail(error, "unknown kind of task %u", kind);
+  const struct task_info *task = &task_infos[kind];
+  void *request = arena_array(arena, 1, task->request->size);
+  void *reply = task->reply ? arena_array(arena, 1, task->reply->size) : NULL;
+  if (!record_unpack(task->request, packed, arena, request, error))
+    return false;
+  struct input *input = task->opens_input ? input_for(worker, request, error) : NULL;
+  if ((task->opens_input && !input) || !perform(worker, kind, input, request, reply, out, error))
+    return false;
+  if (reply)
+    record_pack(task->reply, reply, out);
+  return true;
 }
 
 // The memory of each function, or unit of DWARF, is freed for the next one. It should not go by way

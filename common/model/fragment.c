@@ -1,6 +1,6 @@
 #include "common/model/fragment.h"
 
-extern const struct record_type piece_unwind_type, fragment_type;
+extern const struct record_type piece_unwind_type;
 
 RECORD_TYPE(piece_unwind, BYTES_FIELD(piece_unwind, program),
             UNSIGNED_FIELD(piece_unwind, exception_table));
@@ -33,31 +33,3 @@ RECORD_TYPE(rewrite_request, RECORD_FIELD(rewrite_request, image, image_name_typ
             PACKED_FIELD(rewrite_request, left_alone));
 
 RECORD_TYPE(rewrite_reply, RECORDS_FIELD(rewrite_reply, fragments, fragment_type));
-
-static void copy_bytes(struct arena *arena, struct bytes *bytes) {
-  bytes->data = arena_copy(arena, bytes->data, bytes->size);
-}
-
-#define COPY_VECTOR(arena, vector)                                                                 \
-  ((vector)->items =                                                                               \
-       arena_copy(arena, (vector)->items, (vector)->count * vector_item_size(vector)),             \
-   (vector)->capacity = 0)
-
-struct fragment fragment_copy(const struct fragment *fragment, struct arena *arena) {
-  struct fragment copy = *fragment;
-  for (size_t piece = 0; piece < COUNT_OF(copy.pieces); piece++)
-    copy_bytes(arena, &copy.pieces[piece]);
-  for (size_t piece = 0; piece < CODE_PIECES; piece++) {
-    copy_bytes(arena, &copy.unwind[piece].program);
-    copy_bytes(arena, &copy.frame_notes[piece]);
-    copy_bytes(arena, &copy.runs[piece]);
-  }
-  copy_bytes(arena, &copy.clones);
-  copy_bytes(arena, &copy.description);
-  copy_bytes(arena, &copy.tally_sites);
-  COPY_VECTOR(arena, &copy.fixups);
-  COPY_VECTOR(arena, &copy.entries);
-  COPY_VECTOR(arena, &copy.calls);
-  COPY_VECTOR(arena, &copy.inlined);
-  return copy;
-}

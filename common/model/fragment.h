@@ -114,9 +114,6 @@ struct fragment {
 };
 typedef VECTOR(struct fragment) fragment_vector;
 
-// With everything that it points to.
-struct fragment fragment_copy(const struct fragment *fragment, struct arena *arena);
-
 struct function_task {
   struct region region;
   uint32_t gap;                // Bytes from its end to the next region.
@@ -140,4 +137,5 @@ struct rewrite_reply {
   fragment_vector fragments; // One for each task.
 };
 
-extern const struct record_type function_task_type, rewrite_request_type, rewrite_reply_type;
+extern const struct record_type fragment_type, function_task_type, rewrite_request_type,
+    rewrite_reply_type;

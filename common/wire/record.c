@@ -85,6 +85,13 @@ void record_pack(const struct record_type *type, const void *record, struct buff
   pack_record(&packer, type, record);
 }
 
+void record_start_list(size_t count, struct buffer *out) {
+  msgpack_packer packer;
+  msgpack_packer_init(&packer, out, write_to_buffer);
+  msgpack_pack_array(&packer, 1);
+  msgpack_pack_array(&packer, count);
+}
+
 static bool unpack_unsigned(const struct field *field, const msgpack_object *object,
                             uint8_t *member, struct error *error) {
   if (object->type != MSGPACK_OBJECT_POSITIVE_INTEGER)

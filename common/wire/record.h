@@ -51,6 +51,8 @@ struct record_type {
                                          sizeof tag##_fields / sizeof(struct field)}
 
 void record_pack(const struct record_type *type, const void *record, struct buffer *out);
+// Starts a record whose only field is FIELD_RECORDS. The caller goes on to pack `count` of those.
+void record_start_list(size_t count, struct buffer *out);
 
 // Everything that the record points to is copied into `arena`; its vectors have no spare capacity.
 bool record_unpack(const struct record_type *type, struct bytes packed, struct arena *arena,

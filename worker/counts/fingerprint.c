@@ -147,8 +147,10 @@ static void outline_range(struct input *input, const struct outline_range *range
   append_outline(is_wider ? &whole : &reached, out);
 }
 
-void outline_functions(struct input *input, const struct outline_request *request,
-                       struct arena *arena, struct outline_reply *reply) {
+bool outline_functions(struct input *input, const struct outline_request *request,
+                       struct arena *arena, struct outline_reply *reply, struct error *error) {
+  if (!input_find_regions(input, error))
+    return false;
   struct buffer out = {.arena = arena};
   struct cursor given = cursor_over(request->code, "code");
   vector_each (range, &request->functions) {
@@ -162,4 +164,5 @@ void outline_functions(struct input *input, const struct outline_request *reques
     arena_release(&scratch);
   }
   reply->outlines = buffer_bytes(&out);
+  return true;
 }

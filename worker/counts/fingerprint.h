@@ -8,6 +8,6 @@
 // the first action block.
 void outline_function(const struct function *function, struct outline *outline);
 
-// TASK_OUTLINE. The input is that of the request's image, with its regions found.
-void outline_functions(struct input *input, const struct outline_request *request,
-                       struct arena *arena, struct outline_reply *reply);
+// TASK_OUTLINE. The input is that of the request's image.
+bool outline_functions(struct input *input, const struct outline_request *request,
+                       struct arena *arena, struct outline_reply *reply, struct error *error);

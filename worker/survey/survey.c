@@ -178,8 +178,6 @@ static void note_sections(struct survey *survey) {
 bool survey_image(struct input *input, struct arena *arena, struct survey_reply *reply,
                   struct error *error) {
   *reply = (struct survey_reply){.refusal = find_refusal(&input->image, input->name.path, arena)};
-  if (!reply->refusal && !input->target)
-    reply->refusal = "its architecture is not supported";
   if (reply->refusal)
     return true;
 

@@ -104,9 +104,6 @@ void note_failure(struct check *check, uint64_t address, const char *format, ...
     __attribute__((format(printf, 3, 4)));
 #define reject(...) (note_failure(__VA_ARGS__), false)
 
-// verify.c: keeps the two files from filling the memory.
-void verifier_limit_pages(const struct verifier *verifier);
-
 // places.c: reading code, and what an address of the output stands for.
 
 // KIND_INVALID where there are no bytes.

@@ -94,13 +94,6 @@ static bool load(struct verifier **verifier, const struct verify_request *reques
   return false;
 }
 
-void verifier_limit_pages(const struct verifier *verifier) {
-  if (files_resident_bytes() <= MOST_RESIDENT_BYTES)
-    return;
-  file_forget_pages(&verifier->input.image.file);
-  file_forget_pages(&verifier->output.image.file);
-}
-
 void verifier_close(struct verifier **verifier) {
   if (!*verifier)
     return;
@@ -114,28 +107,28 @@ void verifier_close(struct verifier **verifier) {
   *verifier = NULL;
 }
 
-bool answer_verify(struct verifier **verifier, struct bytes request, struct arena *arena,
-                   struct buffer *reply, struct error *error) {
-  struct verify_request shard = {0};
-  if (!record_unpack(&verify_request_type, request, arena, &shard, error) ||
-      !load(verifier, &shard, error))
+bool verify_functions(struct verifier **verifier, const struct verify_request *request,
+                      struct arena *arena, struct verify_reply *reply, struct error *error) {
+  if (!load(verifier, request, error))
     return false;
   const struct address_map *map = &(*verifier)->map;
-  if ((uint64_t)shard.first + shard.count > map->functions.count)
+  if ((uint64_t)request->first + request->count > map->functions.count)
     return fail(error, "the output has fewer functions than are to be verified");
-  struct verify_reply verdict = {0};
-  for (size_t i = 0; i < shard.count; i++) {
+
+  for (size_t i = 0; i < request->count; i++) {
     struct arena scratch = {0};
-    const struct mapped_function *function = &map->functions.items[shard.first + i];
+    const struct mapped_function *function = &map->functions.items[request->first + i];
     struct check check = {*verifier, (*verifier)->target, &scratch, function,
                           .failure.function = function->original};
     check_function(&check);
     if (check.failure.message)
-      vector_push(arena, &verdict.failures,
+      vector_push(arena, &reply->failures,
                   {check.failure.function, arena_text(arena, check.failure.message)});
     arena_release(&scratch);
   }
-  verifier_limit_pages(*verifier);
-  record_pack(&verify_reply_type, &verdict, reply);
+  if (files_resident_bytes() > MOST_RESIDENT_BYTES) {
+    file_forget_pages(&(*verifier)->input.image.file);
+    file_forget_pages(&(*verifier)->output.image.file);
+  }
   return true;
 }

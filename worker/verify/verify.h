@@ -6,6 +6,7 @@
 // The two files of the latest request, kept open for the next shard. It starts as NULL.
 struct verifier;
 
-bool answer_verify(struct verifier **verifier, struct bytes request, struct arena *arena,
-                   struct buffer *reply, struct error *error);
+// Appends a failure for each function that is rejected.
+bool verify_functions(struct verifier **verifier, const struct verify_request *request,
+                      struct arena *arena, struct verify_reply *reply, struct error *error);
 void verifier_close(struct verifier **verifier);
