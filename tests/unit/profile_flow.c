@@ -1,6 +1,6 @@
 // The circulation solver, on graphs whose answer is known and on random ones.
 #include "common/base/numbers.h"
-#include "worker/counts/islands.h"
+#include "worker/counts/flow.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -11,6 +11,10 @@ void a64_decode(struct bytes code, uint64_t address, struct instruction *instruc
 
 // Bit 31 of each set stands for the stack pointer. Whatever is not known reads and writes all.
 struct effects a64_effects(uint32_t word);
+// The same in the form of a hook.
+struct disassembler;
+void a64_find_effects(struct disassembler *disassembler, const uint8_t *code,
+                      const struct instruction *instruction, struct effects *effects);
 
 // The width in bits of a conditional branch's distance, which starts at bit 5.
 static inline unsigned a64_condition_reach(uint32_t word) {

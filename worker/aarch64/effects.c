@@ -242,3 +242,9 @@ struct effects a64_effects(uint32_t word) {
     return unknown;
   }
 }
+
+void a64_find_effects(struct disassembler *disassembler, const uint8_t *code,
+                      const struct instruction *instruction, struct effects *effects) {
+  (void)disassembler;
+  *effects = instruction->kind == KIND_INVALID ? unknown : a64_effects(a64_word(code));
+}

@@ -1,8 +1,6 @@
-#include "worker/aarch64/hash.h"
+// Hashes of instructions for fingerprints, without the bits that hold an address.
+#include "worker/aarch64/target.h"
 
-#include "common/base/numbers.h"
-
-#define STACK_POINTER 31
 #define OPERATION_SHIFT 24
 
 // Encodings that may hold part of an address, and the bits that hold it.
@@ -22,11 +20,11 @@ static const struct address_field {
     {0x3b000000, 0x39000000, 0x003ffc00, true},  // Loads and stores, at :lo12:
 };
 
-struct instruction_hash aarch64_hash_instruction(const struct image *image, const uint8_t *code,
-                                                 const struct instruction *instruction) {
+struct instruction_hash a64_hash_instruction(const struct image *image, const uint8_t *code,
+                                             const struct instruction *instruction) {
   (void)image;
   uint32_t word = (uint32_t)load_le(code, min_u64(instruction->size, sizeof word));
-  bool from_stack = (word >> 5 & STACK_POINTER) == STACK_POINTER;
+  bool from_stack = a64_rn(word) == A64_SP;
   for (size_t i = 0; i < COUNT_OF(address_fields); i++) {
     const struct address_field *form = &address_fields[i];
     if ((word & form->mask) == form->value && !(form->has_base && from_stack))

@@ -1,22 +1,11 @@
 #include "worker/aarch64/target.h"
 
-#include "worker/aarch64/hash.h"
-
 #define REGISTERS_BELOW(number) (REGISTER_BIT(number) - 1)
-
-static void effects(struct disassembler *disassembler, const uint8_t *code,
-                    const struct instruction *instruction, struct effects *result) {
-  (void)disassembler;
-  *result = instruction->kind == KIND_INVALID ? (struct effects){ALL_REGISTERS, ALL_REGISTERS, 0}
-                                              : a64_effects(a64_word(code));
-}
 
 const struct target aarch64_target = {
     .machine = EM_AARCH64,
-    .capstone_architecture = CS_ARCH_ARM64,
-    .capstone_mode = CS_MODE_ARM,
+    .disassembler = {.architecture = CS_ARCH_ARM64, .mode = CS_MODE_ARM},
     .instruction_alignment = A64_SIZE,
-    .function_alignment = 16,
     .patch_size = A64_SIZE,
     .needs_detours = true,
     .call_clobbered = REGISTERS_BELOW(19) | REGISTER_BIT(A64_LR) | REGISTER_BIT(FLAGS_REGISTER),
@@ -24,8 +13,8 @@ const struct target aarch64_target = {
     .number_bits = 17,
     .undo_veneers = a64_undo_veneers,
     .decode = a64_decode,
-    .effects = effects,
-    .hash_instruction = aarch64_hash_instruction,
+    .effects = a64_find_effects,
+    .hash_instruction = a64_hash_instruction,
     .find_references = a64_find_references,
     .complete_page = a64_complete_page,
     .find_possible_references = a64_find_possible_references,

@@ -66,3 +66,7 @@ uint32_t a64_branch_size(const struct branch *branch);
 void a64_write_branch(const struct branch *branch, uint32_t size, uint8_t *code,
                       struct fixup *fixup);
 void a64_write_nops(uint8_t *code, size_t size);
+
+// hash.c
+struct instruction_hash a64_hash_instruction(const struct image *image, const uint8_t *code,
+                                             const struct instruction *instruction);

@@ -2,7 +2,6 @@
 
 #include "worker/counts/measured.h"
 #include "worker/counts/odds.h"
-#include "worker/counts/samples.h"
 
 typedef void measure_function(struct network *network, const struct counts *counts);
 

@@ -3,7 +3,7 @@
 // there; most are a few blocks away. Potentials keep all lengths from being negative.
 #include "worker/counts/flow.h"
 
-#include "common/base/numbers.h"
+#include "common/base/heap.h"
 
 // The pieces of an arc's cost. With r the ratio of flow to target, the true slope is 1 - 1/r.
 #define RATIO_UNIT 64
@@ -34,7 +34,7 @@ struct move {
   uint32_t next; // From the same node.
 };
 
-struct waiting {
+struct lack {
   int64_t distance;
   uint32_t node;
 };
@@ -44,9 +44,9 @@ struct solver {
   struct arc *arcs;
   struct node *nodes;
   struct move *moves;
-  VECTOR(struct waiting) heap;
+  struct heap heap;     // Of nodes, by distance.
   index_vector settled; // Has room for every node.
-  struct waiting lack;  // The nearest that has been seen.
+  struct lack lack;     // The nearest that has been seen.
   uint32_t search;
   int64_t work_left;
 };
@@ -74,34 +74,6 @@ static void price_arc(struct solver *solver, uint32_t index) {
   }
 }
 
-static bool comes_before(struct waiting a, struct waiting b) {
-  return a.distance != b.distance ? a.distance < b.distance : a.node < b.node;
-}
-
-static void heap_push(struct solver *solver, struct waiting waiting) {
-  vector_push(solver->arena, &solver->heap, waiting);
-  struct waiting *heap = solver->heap.items;
-  size_t place = solver->heap.count - 1;
-  for (; place && comes_before(waiting, heap[(place - 1) / 2]); place = (place - 1) / 2)
-    heap[place] = heap[(place - 1) / 2];
-  heap[place] = waiting;
-}
-
-static struct waiting heap_pop(struct solver *solver) {
-  struct waiting *heap = solver->heap.items;
-  struct waiting first = heap[0];
-  size_t count = --solver->heap.count;
-  size_t place = 0;
-  for (size_t child = 1; child < count; place = child, child = 2 * child + 1) {
-    child += child + 1 < count && comes_before(heap[child + 1], heap[child]);
-    if (!comes_before(heap[child], heap[count]))
-      break;
-    heap[place] = heap[child];
-  }
-  heap[place] = heap[count];
-  return first;
-}
-
 // Nothing is worth reaching that lies as far as a lack that has been seen.
 static void reach(struct solver *solver, uint32_t index, int64_t distance, uint32_t move,
                   bool is_level) {
@@ -113,11 +85,11 @@ static void reach(struct solver *solver, uint32_t index, int64_t distance, uint3
   node->distance = distance;
   node->reached_by = move;
   if (node->surplus < 0)
-    solver->lack = (struct waiting){distance, index};
+    solver->lack = (struct lack){distance, index};
   else if (is_level)
     solver->settled.items[solver->settled.count++] = index;
   else
-    heap_push(solver, (struct waiting){distance, index});
+    heap_push(solver->arena, &solver->heap, (struct heap_item){(uint64_t)distance, index, 0});
 }
 
 static void take_moves_from(struct solver *solver, const struct node *node) {
@@ -137,14 +109,14 @@ static uint32_t find_nearest_lack(struct solver *solver, uint32_t source) {
   solver->search++;
   solver->heap.count = 0;
   solver->settled.count = 0;
-  solver->lack = (struct waiting){INT64_MAX, NO_INDEX};
+  solver->lack = (struct lack){INT64_MAX, NO_INDEX};
   reach(solver, source, 0, NO_INDEX, true);
   for (size_t done = 0;; done++) {
     while (done == solver->settled.count && solver->heap.count &&
-           solver->heap.items->distance < solver->lack.distance) {
-      struct waiting next = heap_pop(solver);
-      if (next.distance == solver->nodes[next.node].distance)
-        solver->settled.items[solver->settled.count++] = next.node;
+           (int64_t)solver->heap.items->key < solver->lack.distance) {
+      struct heap_item next = heap_pop(&solver->heap);
+      if ((int64_t)next.key == solver->nodes[next.index].distance)
+        solver->settled.items[solver->settled.count++] = next.index;
     }
     const struct node *node =
         done < solver->settled.count ? &solver->nodes[solver->settled.items[done]] : NULL;

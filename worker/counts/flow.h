@@ -23,3 +23,7 @@ typedef VECTOR(struct arc) arc_vector;
 // Uses integers only. Time is within a constant factor of n log n: where a graph would need more,
 // or where no circulation can pass an arc, some nodes are left out of balance.
 void find_circulation(arc_vector *arcs, uint32_t node_count, struct arena *arena);
+
+// islands.c: leads a little flow from `root` to each loop that nothing enters and back, through few
+// arcs that had none.
+void join_islands(arc_vector *arcs, uint32_t node_count, uint32_t root, struct arena *arena);

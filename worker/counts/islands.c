@@ -1,6 +1,5 @@
-#include "worker/counts/islands.h"
-
-#include "common/base/numbers.h"
+// The cheapest circulation may turn in a loop that nothing enters. No program runs like that.
+#include "worker/counts/flow.h"
 
 // A loop is taken to turn this often each time that it is entered.
 #define TURNS_OF_A_LOOP 16

@@ -9,18 +9,10 @@
 
 // `counts` share one `from`.
 static const struct count *find_pair(const count_vector *counts, uint64_t to) {
-  size_t first = 0;
-  size_t end = counts->count;
-  while (first < end) {
-    size_t middle = first + (end - first) / 2;
-    if (counts->items[middle].to == to)
-      return &counts->items[middle];
-    if (counts->items[middle].to < to)
-      first = middle + 1;
-    else
-      end = middle;
-  }
-  return NULL;
+  if (!counts->count)
+    return NULL;
+  size_t index = lower_bound(&counts->items->to, counts->count, sizeof(struct count), to);
+  return index < counts->count && counts->items[index].to == to ? &counts->items[index] : NULL;
 }
 
 // Takes the records that leave one instruction as targets of its block's edges.

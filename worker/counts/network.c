@@ -1,7 +1,5 @@
 #include "worker/counts/network.h"
 
-#include "worker/counts/islands.h"
-
 // Estimates stop here, so that later passes can add them up freely.
 #define LARGEST_COUNT ((uint64_t)1 << 52)
 

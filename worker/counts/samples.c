@@ -3,7 +3,7 @@
 // taken as negative-binomial, under which no one block weighs more than a few samples do, and each
 // branch gets a fraction of a sample's worth of its prior odds. Around an estimate of the counts,
 // that is a circulation problem. Its solution improves the estimate, for a few rounds.
-#include "worker/counts/samples.h"
+#include "worker/counts/measured.h"
 
 #include "worker/counts/odds.h"
 

@@ -166,7 +166,7 @@ static void emit_action(struct emitter *emitter, const struct block *block) {
 static bool bypass_stub(struct emitter *emitter, const struct block *block,
                         const struct instruction *transfer) {
   const struct function *function = emitter->function;
-  return function->target->bypass_stub && may_bypass(function, block, transfer->target) &&
+  return may_bypass(function, block, transfer->target) &&
          function->target->bypass_stub(emitter->assembler, transfer);
 }
 

@@ -43,7 +43,7 @@ static const struct binding *binding_of(struct input *input, uint64_t slot) {
 }
 
 const struct binding *input_binding_behind(struct input *input, uint64_t address) {
-  uint64_t slot = input->target->slot_of_stub ? input->target->slot_of_stub(input, address) : 0;
+  uint64_t slot = input->target->slot_of_stub(input, address);
   return slot ? binding_of(input, slot) : NULL;
 }
 

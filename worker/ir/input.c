@@ -70,8 +70,7 @@ bool input_open(const struct image_name *name, struct input *input, struct error
   }
   input->target = target_for(input->image.header.e_machine);
   if (input->target)
-    input->disassembler = (struct disassembler){
-        .architecture = input->target->capstone_architecture, .mode = input->target->capstone_mode};
+    input->disassembler = input->target->disassembler;
   input->known_effects = arena_new_array(&input->arena, struct known_effects, KNOWN_EFFECTS);
   input->known_callees = arena_new_array(&input->arena, struct known_callee, 1 << MEMO_BITS);
   input->known_returns = arena_new_array(&input->arena, struct known_return, 1 << MEMO_BITS);

@@ -34,8 +34,8 @@ static uint64_t stub_of_own_function(const struct function *function, uint64_t a
 }
 
 static bool may_have_gates(const struct function *function) {
-  return switch_on(function->recipe, SWITCH_REDIRECT_POINTERS) && function->target->calls &&
-         !function->task->passes_scratch && !has_far_copy(function);
+  return switch_on(function->recipe, SWITCH_REDIRECT_POINTERS) && !function->task->passes_scratch &&
+         !has_far_copy(function);
 }
 
 uint64_t stub_for_gate(const struct function *function, uint64_t definition) {

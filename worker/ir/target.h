@@ -36,10 +36,8 @@ struct instruction_hash {
 
 struct target {
   uint16_t machine;
-  cs_arch capstone_architecture;
-  cs_mode capstone_mode;
+  struct disassembler disassembler; // Not yet started.
   uint8_t instruction_alignment;
-  uint8_t function_alignment;
   uint8_t patch_size; // Of a jump from an old entry to its copy, after any marker.
   bool needs_detours; // Conditional branches cannot reach beyond their piece.
   uint8_t
@@ -84,7 +82,7 @@ struct target {
   struct instruction_hash (*hash_instruction)(const struct image *image, const uint8_t *code,
                                               const struct instruction *instruction);
 
-  // The slot of the GOT that the PLT stub at `address` jumps through, or zero. May be NULL.
+  // The slot of the GOT that the PLT stub at `address` jumps through, or zero.
   uint64_t (*slot_of_stub)(const struct input *input, uint64_t address);
 
   // Jump tables. match_dispatch is asked about each indirect jump whenever the graph has grown,
@@ -99,7 +97,7 @@ struct target {
   // Writing. The mark is set, with RUN_COPY, for any instruction but a direct branch or jump.
   void (*emit_instruction)(struct assembler *assembler, const struct instruction *instruction);
   // Offered each direct call, and jump out of the function, first: emits a way around the PLT if
-  // it leads there, and says so. May be NULL.
+  // it leads there, and says so.
   bool (*bypass_stub)(struct assembler *assembler, const struct instruction *transfer);
   // Called instead for each instruction from the dispatch's `load` to its `jump`.
   void (*emit_dispatch)(struct assembler *assembler, const struct dispatch *dispatch,
@@ -115,7 +113,7 @@ struct target {
   void (*emit_landing_marker)(struct assembler *assembler);
 
   const struct step_hooks *steps;
-  const struct call_hooks *calls; // NULL if it can neither guess nor inline.
+  const struct call_hooks *calls;
 
   // Whether the copy may lie so far from the original that only veneers reach it. May be NULL.
   bool (*has_far_copy)(const struct function *function);

@@ -97,7 +97,7 @@ static bool follow_edges(struct function *function, const struct block *block, u
 bool find_frameless_part(struct function *function, struct frameless_part *part) {
   *part = (struct frameless_part){.offer.cost = LEAST_COST};
   const struct function_entry *start = function->entries.items;
-  if (!function->target->calls || !start->count || !function->fde ||
+  if (!start->count || !function->fde ||
       !may_inline(function, &function->blocks.items[start->block]) || !is_ordinary(function))
     return false;
   uint8_t *standings = arena_new_array(function->arena, uint8_t, function->blocks.count);

@@ -333,7 +333,7 @@ static void bypass_empty_blocks(struct function *function) {
 
 // Mid-function calls could not reach a far copy without a veneer, which overwrites registers.
 void inline_calls(struct function *function) {
-  if (!function->task->callees.count || !function->target->calls || has_far_copy(function))
+  if (!function->task->callees.count || has_far_copy(function))
     return;
   struct inliner inliner = {
       function, arena_new_array(function->arena, struct callee, function->task->callees.count), 0};

@@ -94,7 +94,7 @@ static void count_entry(struct function *function, struct function_entry *entry,
 
 // Lists the calls through pointers. Their counters follow those of the edges.
 static void tally_targets(struct function *function, struct buffer *sites) {
-  if (!function->target->calls || !switch_on(function->recipe, SWITCH_PROMOTE_CALLS))
+  if (!switch_on(function->recipe, SWITCH_PROMOTE_CALLS))
     return;
   uint64_t previous = function->address;
   vector_each (block, &function->blocks) {

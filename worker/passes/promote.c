@@ -67,7 +67,7 @@ static void promote(struct function *function, const struct promotion *promotion
 }
 
 void promote_cases(struct function *function) {
-  if (!function->target->calls || !function->dispatches.count)
+  if (!function->dispatches.count)
     return;
   promotion_vector found = {0};
   const register_set *live = NULL;

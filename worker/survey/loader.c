@@ -6,11 +6,9 @@
 //
 // So linking raises those addresses in the function that records them. Where that function is not
 // recognized, no return address may lead to a copy.
-#include "worker/survey/loader.h"
+#include "worker/survey/parts.h"
 
 #include <string.h>
-
-#include "worker/ir/target.h"
 
 enum {
   // The two ends are recorded one after the other. The end of the code is often the start of

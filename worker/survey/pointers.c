@@ -1,6 +1,6 @@
 // Pointers that no relocation shows. At a fixed load address any word of data may be one, and
 // anywhere, a 32-bit distance from itself may stand for one.
-#include "worker/survey/pointers.h"
+#include "worker/survey/parts.h"
 
 enum {
   WORD = sizeof(uint64_t),

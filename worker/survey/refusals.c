@@ -2,11 +2,10 @@
 // addresses up in tables of their own, and files that check themselves or find data by offset.
 // They are known by structure (sections, defined symbols, neighbouring files), never by a name
 // that any program might mention.
-#include "worker/survey/refusals.h"
+#include "worker/survey/parts.h"
 
 #include <sys/xattr.h>
 
-#include "common/arch/architectures.h"
 #include "common/elf/checksum_file.h"
 #include "common/elf/machine.h"
 #include "common/elf/relocated.h"

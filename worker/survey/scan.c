@@ -7,10 +7,8 @@
 #include <string.h>
 
 #include "worker/evidence/evidence.h"
-#include "worker/ir/target.h"
 #include "worker/survey/front.h"
-#include "worker/survey/pointers.h"
-#include "worker/survey/scratch.h"
+#include "worker/survey/parts.h"
 
 enum {
   RECENT_CALLS = 1 << 14,

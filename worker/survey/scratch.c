@@ -1,7 +1,7 @@
 // No compiler passes the flags, or a register that veneers use, to a function or back from one, but
 // hand-written code does. Guesses, guards and veneers overwrite this scratch where the code that
 // comes next is unknown, so they may be used only in an image that nowhere reads it across a call.
-#include "worker/survey/scratch.h"
+#include "worker/survey/parts.h"
 
 enum {
   MOST_STEPS = 32,

@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "worker/survey/front.h"
-#include "worker/survey/loader.h"
-#include "worker/survey/refusals.h"
+#include "worker/survey/parts.h"
 
 enum {
   STAPSDT_NOTE = 3,

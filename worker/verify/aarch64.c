@@ -155,20 +155,13 @@ static void lift(const struct decoded *decoded, struct meaning *meaning) {
   }
 }
 
-static void effects(struct disassembler *disassembler, const uint8_t *code,
-                    const struct instruction *instruction, struct effects *found) {
-  (void)disassembler;
-  (void)instruction;
-  *found = a64_effects(a64_word(code));
-}
-
 const struct verify_target aarch64_verify_target = {
     .machine = EM_AARCH64,
     .stack_register = A64_SP,
     .linkage_scratch = REGISTER_BIT(A64_IP0) | REGISTER_BIT(A64_IP1),
     .link_register = REGISTER_BIT(A64_LR),
     .decode = a64_decode,
-    .effects = effects,
+    .effects = a64_find_effects,
     .lift = lift,
     .same_but_distance = same_but_distance,
     .relate_branches = relate_branches,

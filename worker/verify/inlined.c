@@ -11,17 +11,12 @@ static bool is_same(struct place a, struct place b) {
   return a.inlined_at == b.inlined_at && a.address == b.address;
 }
 
-static uint64_t past_stub(struct check *check, uint64_t address) {
-  uint64_t definition = definition_behind_stub(check, address);
-  return definition ? definition : address;
-}
-
 // Besides nops and jumps, a direct call and a return only lead from one place to another.
 static struct place idle_towards(struct check *check, struct place place, struct place goal) {
   for (unsigned steps = 0; !is_same(place, goal) && steps < LONGEST_IDLE_PATH; steps++) {
     struct decoded decoded = decode_old(check, place.address);
-    uint64_t definition = place.inlined_at ? past_stub(check, place.address) : place.address;
-    if (definition != place.address)
+    uint64_t definition = place.inlined_at ? definition_behind_stub(check, place.address) : 0;
+    if (definition && definition != place.address)
       place.address = definition;
     else if (decoded.is.kind == KIND_JUMP)
       place.address = decoded.is.target;
@@ -39,8 +34,6 @@ static struct place idle_towards(struct check *check, struct place place, struct
 }
 
 bool same_place_through_calls(struct check *check, struct place actual, struct place expected) {
-  if (!check->target->calls)
-    return false;
   struct place reached = idle_towards(check, expected, actual);
   return is_same(idle_towards(check, actual, reached), reached);
 }
@@ -73,7 +66,7 @@ bool enter_run(struct check *check, const struct run *run) {
   if (!check->inlined_at)
     return true;
   decode_old_into(check, run->inlined_at, &check->inlined_call);
-  if (!check->target->calls || !is_call(&check->inlined_call.is) ||
+  if (!is_call(&check->inlined_call.is) ||
       run->inlined_at - check->function->original >= check->function->original_size)
     return reject(check, run->address, "inlined code stands for no call of the function");
   if (is_inserted(run) || run->kind == RUN_PASS_ON)

@@ -94,6 +94,6 @@ struct verify_target {
                                 uint8_t *result);
   // Whether a linker may have moved `moved` to a veneer, and left `jump` in its place. May be NULL.
   bool (*may_be_moved)(const struct decoded *jump, const struct decoded *moved);
-  const struct call_matchers *calls; // NULL if copies neither guess nor inline.
+  const struct call_matchers *calls;
 };
 DECLARE_PARTS(verify_target) // With verify_target_for().

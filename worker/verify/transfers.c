@@ -117,7 +117,7 @@ static bool match_early_test(struct check *check, struct new_code *code,
 
 register_set reloaded_by(const struct check *check, const struct run *run) {
   const struct call_matchers *matchers = check->target->calls;
-  if (run->kind != RUN_RESTORE || !matchers || !matchers->match_reload)
+  if (run->kind != RUN_RESTORE || !matchers->match_reload)
     return 0;
   struct bytes bytes = image_bytes_at(&check->verifier->output.image, run->address);
   struct new_code code = {{bytes.data, min_u64(bytes.size, run->size)}, run->address, 0};
@@ -220,8 +220,6 @@ static bool check_pass_on(struct check *check, const struct run *run) {
 }
 
 bool check_call_run(struct check *check, const struct run *run) {
-  if (!check->target->calls)
-    return reject(check, run->address, "this architecture has no such run");
   if (is_gate(check->function, run))
     return check_gate(check, run);
   struct decoded original = decode_old(check, run->original);

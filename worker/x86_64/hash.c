@@ -1,6 +1,5 @@
-#include "worker/x86_64/hash.h"
-
-#include "common/base/numbers.h"
+// Hashes of instructions for fingerprints, without the bits that hold an address.
+#include "worker/x86_64/x86_64.h"
 
 // Of a few bytes, the hash costs less than the call to it.
 #define XXH_INLINE_ALL
@@ -40,8 +39,8 @@ static void clear_if_address(const struct image *image, uint8_t *field) {
       memset(field, 0, FIELD_SIZE);
 }
 
-struct instruction_hash x86_64_hash_instruction(const struct image *image, const uint8_t *code,
-                                                const struct instruction *instruction) {
+struct instruction_hash x86_hash_instruction(const struct image *image, const uint8_t *code,
+                                             const struct instruction *instruction) {
   // A direct branch has two lengths, and which one it gets depends on the code that it passes.
   if (instruction->kind == KIND_BRANCH) {
     size_t condition = instruction->displacement ? instruction->displacement - 1U : 0;

@@ -1,5 +1,4 @@
 // x86-64 under the System V ABI.
-#include "worker/x86_64/hash.h"
 #include "worker/x86_64/skim.h"
 #include "worker/x86_64/x86_64.h"
 
@@ -21,10 +20,8 @@ static bool may_prepare_call(const uint8_t *code) {
 
 const struct target x86_64_target = {
     .machine = EM_X86_64,
-    .capstone_architecture = CS_ARCH_X86,
-    .capstone_mode = CS_MODE_64,
+    .disassembler = {.architecture = CS_ARCH_X86, .mode = CS_MODE_64},
     .instruction_alignment = 1,
-    .function_alignment = 16,
     .patch_size = 5,
     .patchable_address_size = 7,
     .call_clobbered = REGISTER_BIT(RAX) | REGISTER_BIT(RCX) | REGISTER_BIT(RDX) |
@@ -37,7 +34,7 @@ const struct target x86_64_target = {
     .may_prepare_call = may_prepare_call,
     .effects = x86_effects,
     .quick_effects = x86_quick_effects,
-    .hash_instruction = x86_64_hash_instruction,
+    .hash_instruction = x86_hash_instruction,
     .tests_fresh_flags = x86_tests_fresh_flags,
     .uses_kept_flag = x86_uses_kept_flag,
     .skim = x86_skim,

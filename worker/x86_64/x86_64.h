@@ -119,3 +119,7 @@ uint32_t x86_branch_size(const struct branch *branch);
 void x86_write_branch(const struct branch *branch, uint32_t size, uint8_t *code,
                       struct fixup *fixup);
 void x86_write_nops(uint8_t *code, size_t size);
+
+// hash.c
+struct instruction_hash x86_hash_instruction(const struct image *image, const uint8_t *code,
+                                             const struct instruction *instruction);

@@ -1,0 +1,21 @@
+// What survey.c and scan.c leave to other files.
+#pragma once
+
+#include "worker/ir/target.h"
+
+// refusals.c: why the image at `path` must not be rewritten at all, however sound each function
+// looks, in words that a packager understands. Or NULL.
+const char *find_refusal(const struct image *image, const char *path, struct arena *arena);
+
+// loader.c: notes what must stay in place in glibc's dynamic loader, and does nothing to other
+// images. `exported` are the dynamic symbols.
+void restrict_glibc_loader(const struct input *input, const symbol_vector *exported,
+                           struct arena *arena, struct survey_reply *reply);
+
+// pointers.c: appends what one section of data may say of code. The regions must have been found.
+void find_bare_pointers(const struct input *input, const struct section *section,
+                        struct arena *arena, reference_vector *references);
+
+// scratch.c: notes if the region reads scratch that it starts with, or that a call leaves.
+void note_passed_scratch(struct input *input, const struct region *region,
+                         const struct scanned_region *scanned);
