@@ -84,7 +84,7 @@ static void emit_tally(struct assembler *assembler, const struct instruction *tr
 static void emit_guess(struct assembler *assembler, const struct instruction *transfer,
                        uint64_t guess, unsigned borrowed, struct destination miss) {
   (void)borrowed;
-  bool is_direct = transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP;
+  bool is_direct = is_direct_transfer(transfer);
   unsigned target = is_direct ? A64_IP0 : a64_rn(word_of(assembler->function, transfer));
   unsigned known = is_direct ? A64_IP1 : A64_LR;
   if (is_direct)

@@ -172,7 +172,7 @@ static register_set overwritten(struct function *function, const struct dispatch
 }
 
 bool a64_accept_dispatch(struct function *function, struct dispatch *dispatch) {
-  if (dispatch->is_table_proven && !needs_bound_guard(dispatch))
+  if (!needs_guard(dispatch))
     return true;
   // A guard leaves for the middle of the original, where no register is free for a veneer.
   return !a64_has_far_copy(function) &&

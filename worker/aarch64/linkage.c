@@ -23,11 +23,6 @@ void a64_emit_call(struct assembler *assembler, const struct instruction *call) 
   emit_bytes(assembler, veneer, sizeof(veneer));
 }
 
-static bool is_in_plt(const struct input *input, uint64_t address) {
-  const struct code_range *range = input_code_at(input, address);
-  return range && range->is_plt;
-}
-
 // Whether the code at `address` follows a call, or a trap, which compilers take not to return.
 static bool follows_call(const struct function *function, uint64_t address) {
   uint32_t index = instruction_at(function, address - A64_SIZE);
@@ -36,17 +31,15 @@ static bool follows_call(const struct function *function, uint64_t address) {
 }
 
 static bool is_tail_call(const struct assembler *assembler, uint64_t address) {
-  const region_vector *regions = &assembler->function->input->regions;
   const struct unwind_state *state = current_mark(assembler)->state;
-  uint32_t region = region_at(regions, address);
-  return region != NO_INDEX && regions->items[region].address == address &&
+  return input_starts_region(assembler->function->input, address) &&
          (!state || (state->cfa_register == A64_SP && !state->cfa_offset));
 }
 
 bool a64_needs_veneer(const struct assembler *assembler, uint64_t destination) {
   const struct function *function = assembler->function;
   return a64_has_far_copy(function) &&
-         (is_in_plt(function->input, destination) ||
+         (input_is_in_plt(function->input, destination) ||
           (!function->task->passes_scratch &&
            (follows_call(function, destination) || is_tail_call(assembler, destination))));
 }
@@ -56,7 +49,7 @@ uint64_t a64_slot_of_stub(const struct input *input, uint64_t address) {
   struct bytes code = input_code_from(input, address);
   uint32_t words[STUB_WORDS];
   size_t start = code.size >= A64_SIZE && a64_word(code.data) == A64_BTI_C ? A64_SIZE : 0;
-  if (!is_in_plt(input, address) || code.size < start + sizeof(words))
+  if (!input_is_in_plt(input, address) || code.size < start + sizeof(words))
     return 0;
   memcpy(words, code.data + start, sizeof(words));
   struct instruction page;

@@ -81,19 +81,12 @@ uint64_t a64_complete_page(struct bytes code, const struct instruction *page) {
   return addition ? page->target + a64_immediate_12(a64_word(code.data + addition)) : 0;
 }
 
-// The function whose address the adrp forms as half of a pair, or zero.
-static uint64_t function_formed(const struct input *input, struct bytes code,
-                                const struct instruction *page) {
-  uint64_t address = overlaps_code(input, page->target) ? a64_complete_page(code, page) : 0;
-  uint32_t region = address ? input_region_at(input, address) : NO_INDEX;
-  return region != NO_INDEX && input->regions.items[region].address == address ? address : 0;
-}
-
+// Notes the function whose address the adrp forms as half of a pair, if there is one.
 static bool note_pair(const struct scanned_region *region, const struct instruction *page) {
   struct bytes code = {region->code + (page->address - region->instructions->address),
                        end_of(&region->instructions[region->count - 1]) - page->address};
-  uint64_t address = function_formed(region->input, code, page);
-  if (!address)
+  uint64_t address = a64_complete_page(code, page);
+  if (!address || !input_starts_region(region->input, address))
     return false;
   scan_note(region->scan, REFERENCE_ADDRESS, page->address, address);
   return true;

@@ -53,8 +53,7 @@ static void add_hash(struct running_hash *hash, struct running_hash one) {
 // Two functions with one exact hash and one size have the same instructions at the same offsets.
 static void add_placement(const struct function *function, const struct instruction *instruction,
                           struct running_hash *hash) {
-  bool stays = is_direct_branch(instruction) && instruction->target >= function->address &&
-               instruction->target < function->end;
+  bool stays = is_direct_branch(instruction) && is_inside(function, instruction->target);
   uint64_t target = stays ? instruction->target - function->address + 1 : 0;
   hash->exact = mix(hash->exact, target << 8 | instruction->size);
 }

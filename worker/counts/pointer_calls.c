@@ -17,9 +17,7 @@ static bool is_tail_call(const struct function *function, const struct instructi
   vector_each (dispatch, &function->dispatches)
     if (&function->instructions.items[dispatch->jump] == jump)
       return false;
-  const struct unwind_state *state = unwind_state_at(&function->unwind, jump->address);
-  return state->cfa_register == function->unwind.initial->cfa_register &&
-         state->cfa_offset == function->unwind.initial->cfa_offset;
+  return has_initial_frame(function, jump->address);
 }
 
 // Whether the code before the transfer sets the flags and no register, and does not use them
@@ -52,9 +50,9 @@ bool is_pointer_call(struct function *function, uint32_t instruction) {
 }
 
 bool may_guess(struct function *function, uint32_t instruction) {
-  uint8_t kind = function->instructions.items[instruction].kind;
-  return kind == KIND_CALL || kind == KIND_JUMP ? may_overwrite_flags(function, instruction)
-                                                : is_pointer_call(function, instruction);
+  return is_direct_transfer(&function->instructions.items[instruction])
+             ? may_overwrite_flags(function, instruction)
+             : is_pointer_call(function, instruction);
 }
 
 // Returns the weight of all targets. A call that ends its block also has a record for going on.
@@ -82,7 +80,7 @@ struct guess usual_target(const struct function *function, uint64_t address) {
   const struct instruction *transfer = &function->instructions.items[index];
   struct guess guess = {
       .count = max_u64(function->blocks.items[function->as_built.block_of[index]].count, 1)};
-  if (transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP)
+  if (is_direct_transfer(transfer))
     return (struct guess){own_function_behind(function, transfer->target), guess.count,
                           guess.count};
   uint64_t leads = weigh_targets(&counts->edges, transfer, 1, &guess);

@@ -23,13 +23,11 @@ void write_clones(struct emission *emission);
 bool write_annotations(struct emission *emission);
 
 // measure.c: the profile's figures for the new layout, and the calls that the copy makes.
-void measure_copy(const struct function *function, const uint32_t *offsets,
-                  struct fragment *fragment);
+void measure_copy(struct function *function, const uint32_t *offsets);
 // Once both are measured, how many taken branches fewer than the original the copy makes.
-uint64_t branches_saved_by_copy(const struct function *function,
-                                const struct fragment_figures *figures);
+uint64_t branches_saved_by_copy(const struct function *function);
 
 // patches.c: decides which entries of the original are to be patched.
-void choose_patches(struct function *function, struct fragment *fragment);
+void choose_patches(struct function *function);
 // spare.c: takes the patch of the start back where it would not pay. That may skip the function.
-void spare_start(struct function *function, struct fragment *fragment);
+void spare_start(struct function *function);

@@ -109,10 +109,8 @@ static void emit_guess(struct emitter *emitter, const struct block *block) {
 // The block takes the place of its destination, also as the target of an indirect branch.
 static void copy_landing_marker(struct emitter *emitter, const struct block *block) {
   const struct function *function = emitter->function;
-  struct bytes code = input_code_from(function->input, block->address);
-  struct instruction destination = {0};
-  if (code.size)
-    function->target->decode(code, block->address, &destination);
+  struct instruction destination;
+  input_decode(function->input, block->address, &destination);
   if (destination.flags & IS_LANDING_MARKER)
     function->target->emit_landing_marker(emitter->assembler);
 }
@@ -361,10 +359,10 @@ bool emit_function(struct function *function) {
   write_clones(&emission);
   export_entries(&emission);
   if (uses_profile(function->recipe))
-    measure_copy(function, emission.offsets, fragment);
+    measure_copy(function, emission.offsets);
   if (!write_annotations(&emission))
     return false;
-  choose_patches(function, fragment);
+  choose_patches(function);
   export_inner_entries(&emission);
   return !function->skip;
 }

@@ -18,11 +18,7 @@ static bool has_labels(const struct function *function) {
 
 // An indirect jump with the frame gone is a tail call.
 static bool may_stay_inside(const struct function *function, const struct instruction *jump) {
-  if (!function->fde)
-    return false;
-  const struct unwind_state *state = unwind_state_at(&function->unwind, jump->address);
-  return state->cfa_register != function->unwind.initial->cfa_register ||
-         state->cfa_offset != function->unwind.initial->cfa_offset;
+  return function->fde && !has_initial_frame(function, jump->address);
 }
 
 void measure_original(struct function *function) {
@@ -31,10 +27,7 @@ void measure_original(struct function *function) {
   figures->entries = function->entries.items[0].count;
   vector_each (block, &function->blocks) {
     const struct instruction *last = last_instruction(function, block);
-    uint64_t instructions = 0;
-    add(&figures->instructions, __builtin_mul_overflow(block->count, block->size, &instructions)
-                                    ? UINT64_MAX
-                                    : instructions);
+    add(&figures->instructions, multiply_saturating(block->count, block->size));
     figures->executed_bytes += block->count ? block_bytes(function, block) : 0;
     if (last->kind != KIND_INDIRECT_JUMP)
       continue;
@@ -47,33 +40,31 @@ void measure_original(struct function *function) {
         edge->kind == EDGE_TAKEN || edge->kind == EDGE_TABLE ? edge->count : 0);
 }
 
-static void note_call(const struct function *function, struct fragment *fragment,
-                      struct call_weight call) {
+static void note_call(struct function *function, struct call_weight call) {
   uint64_t definition = call.count ? own_function_behind(function, call.target) : 0;
   call.target = definition ? definition : call.target;
   if (call.count && call.target != function->address)
-    vector_push(function->arena, &fragment->calls, call);
+    vector_push(function->arena, &function->fragment.calls, call);
 }
 
-static void measure_block(const struct function *function, const struct block *block, uint32_t next,
-                          uint64_t offset, struct fragment *fragment) {
+static void measure_block(struct function *function, const struct block *block, uint32_t next,
+                          uint64_t offset) {
   // A block without counts that is not known to be cold may well run, and so may its callees.
   uint64_t count = block->count ? block->count : !block->is_cold;
   for (uint32_t i = block->first; i < block->first + block->size; i++) {
     const struct instruction *call = &function->instructions.items[i];
     uint64_t place = offset + (call->address - block->address);
     if (call->kind == KIND_CALL) {
-      note_call(function, fragment, (struct call_weight){call->target, count, place});
+      note_call(function, (struct call_weight){call->target, count, place});
     } else if ((call->kind == KIND_INDIRECT_CALL || call->kind == KIND_INDIRECT_JUMP) &&
                !call->body && block->dispatch == NO_INDEX && !block->is_missed) {
       struct guess guess = usual_target(function, call->address);
       if (guess.target)
-        note_call(function, fragment,
-                  (struct call_weight){guess.target, min_u64(guess.hits, count), place});
+        note_call(function, (struct call_weight){guess.target, min_u64(guess.hits, count), place});
     }
   }
   if (block->action == ACTION_PASS_ON && block->guess)
-    note_call(function, fragment, (struct call_weight){block->guess, block->count, offset});
+    note_call(function, (struct call_weight){block->guess, block->count, offset});
   // A callee's branches are in its own figures.
   bool is_own = !function->instructions.items[block->first].body;
   for (uint32_t i = 0; i < block->edge_count; i++) {
@@ -81,21 +72,20 @@ static void measure_block(const struct function *function, const struct block *b
     if (edge->kind == EDGE_EXIT || edge->is_unlikely)
       continue;
     if (edge->to == NO_INDEX)
-      note_call(function, fragment,
+      note_call(function,
                 (struct call_weight){edge->address, block->edge_count == 1 ? count : edge->count,
                                      offset + block_bytes(function, block)});
     if (is_own && (edge->to == NO_INDEX || edge->to != next || edge->kind == EDGE_TABLE))
-      add(&fragment->figures.taken_branches_after, edge->count);
+      add(&function->fragment.figures.taken_branches_after, edge->count);
   }
 }
 
-void measure_copy(const struct function *function, const uint32_t *offsets,
-                  struct fragment *fragment) {
+void measure_copy(struct function *function, const uint32_t *offsets) {
   for (size_t i = 0; i < function->order.count; i++) {
     uint32_t index = function->order.items[i];
     const struct block *block = &function->blocks.items[index];
     uint32_t next = block_after(function, i);
-    measure_block(function, block, next, block->piece == PIECE_HOT ? offsets[index] : 0, fragment);
+    measure_block(function, block, next, block->piece == PIECE_HOT ? offsets[index] : 0);
   }
 }
 
@@ -112,8 +102,8 @@ static uint64_t count_direct_transfers(const struct function *function, const st
 }
 
 // A direct call from the original takes a jump more, at the callee's old entry or in the PLT.
-uint64_t branches_saved_by_copy(const struct function *function,
-                                const struct fragment_figures *figures) {
+uint64_t branches_saved_by_copy(const struct function *function) {
+  const struct fragment_figures *figures = &function->fragment.figures;
   uint64_t original = figures->taken_branches_before;
   add(&original, multiply_saturating(figures->inlined_calls, 2));
   vector_each (index, &function->order)

@@ -36,7 +36,7 @@ static bool is_coincidence(const struct function *function, const struct referen
 static bool has_base_label(const struct function *function) {
   size_t stored = 0;
   vector_each (reference, &function->task->references) {
-    bool is_own = reference->source >= function->address && reference->source < function->end;
+    bool is_own = is_inside(function, reference->source);
     bool is_label = reference->target > function->address &&
                     instruction_at(function, reference->target) != NO_INDEX;
     bool is_number = reference->kind == REFERENCE_FIXED || reference->kind == REFERENCE_READ;
@@ -50,8 +50,7 @@ static bool has_base_label(const struct function *function) {
 
 static bool jumps_through_thunk(const struct function *function) {
   vector_each (instruction, &function->instructions)
-    if (is_direct_branch(instruction) &&
-        instruction->target - function->address >= function->end - function->address &&
+    if (is_direct_branch(instruction) && !is_inside(function, instruction->target) &&
         input_is_jump_thunk(function->input, instruction->target))
       return true;
   return false;
@@ -87,8 +86,7 @@ static bool computes_jumps(struct function *function) {
 }
 
 // The addresses of the original at which something may start to run or read.
-static address_vector list_used_addresses(struct function *function,
-                                          const struct fragment *fragment) {
+static address_vector list_used_addresses(struct function *function) {
   struct arena *arena = function->arena;
   address_vector used = {0};
   vector_each (reference, &function->task->references)
@@ -109,7 +107,7 @@ static address_vector list_used_addresses(struct function *function,
     vector_each (target, &dispatch->targets)
       if (*target < horizon)
         vector_push(arena, &used, *target);
-  vector_each (fixup, &fragment->fixups)
+  vector_each (fixup, &function->fragment.fixups)
     if (fixup->base >= BASE_ORIGINAL &&
         fixup->target - function->address < horizon - function->address)
       vector_push(arena, &used, fixup->target);
@@ -143,12 +141,12 @@ static uint16_t room_at(struct function *function, const struct function_entry *
 static bool is_fallback(const struct function *function, uint64_t address) {
   vector_each (dispatch, &function->dispatches)
     if (function->instructions.items[dispatch->load].address == address)
-      return needs_bound_guard(dispatch) || !dispatch->is_table_proven;
+      return needs_guard(dispatch);
   return false;
 }
 
 // Whether anything but a jump from other old code may lead into the original, or read it.
-static bool needs_original(struct function *function, const struct fragment *fragment) {
+static bool needs_original(struct function *function) {
   const unsigned jumps = REFERENCE_BIT(REFERENCE_JUMP) | REFERENCE_BIT(REFERENCE_TABLE);
   const unsigned labels = REFERENCE_BIT(REFERENCE_FIXED) | REFERENCE_BIT(REFERENCE_POINTER);
   bool has_labels = false;
@@ -161,27 +159,27 @@ static bool needs_original(struct function *function, const struct fragment *fra
       return true;
     has_labels = true;
   }
-  vector_each (fixup, &fragment->fixups)
-    if (fixup->base == BASE_ORIGINAL && fixup->target >= function->address &&
-        fixup->target < function->end)
+  vector_each (fixup, &function->fragment.fixups)
+    if (fixup->base == BASE_ORIGINAL && is_inside(function, fixup->target))
       return true;
-  return (function->entries.items[0].ways & ENTERED_BY_CALL && !fragment->entries.items[0].room) ||
+  return (function->entries.items[0].ways & ENTERED_BY_CALL &&
+          !function->fragment.entries.items[0].room) ||
          function->has_computed_jump ||
          (function->has_unknown_jump &&
           (has_labels || !(function->entries.items[0].ways & ENTERED_BY_CALL)));
 }
 
-void choose_patches(struct function *function, struct fragment *fragment) {
-  address_vector used = list_used_addresses(function, fragment);
+void choose_patches(struct function *function) {
+  address_vector used = list_used_addresses(function);
   for (size_t i = 0; i < function->entries.count; i++) {
     const struct function_entry *way_in = &function->entries.items[i];
-    struct entry *entry = &fragment->entries.items[i];
+    struct entry *entry = &function->fragment.entries.items[i];
     if (way_in->ways & PATCHED_WAYS && !is_fallback(function, entry->address))
       entry->room = room_at(function, way_in, &used);
     if (entry->room < function->target->patch_size)
       entry->room = 0;
   }
-  spare_start(function, fragment);
-  fragment->needs_original =
-      switch_on(function->recipe, SWITCH_TRAP_OLD_CODE) && needs_original(function, fragment);
+  spare_start(function);
+  function->fragment.needs_original =
+      switch_on(function->recipe, SWITCH_TRAP_OLD_CODE) && needs_original(function);
 }

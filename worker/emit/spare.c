@@ -10,23 +10,22 @@ enum {
   LEAST_CALLS = 1000,
 };
 
-static bool saves_little(const struct function *function, const struct fragment *fragment) {
+static bool saves_little(const struct function *function) {
   const struct recipe *recipe = function->recipe;
-  const struct fragment_figures *figures = &fragment->figures;
+  const struct fragment_figures *figures = &function->fragment.figures;
   return switch_on(recipe, SWITCH_SPARE_ENTRIES) && !switch_on(recipe, SWITCH_EAGER) &&
          has_exact_counts(function) && function->entries.items[0].ways & ENTERED_BY_CALL &&
-         figures->entries >= LEAST_CALLS &&
-         branches_saved_by_copy(function, figures) <= figures->entries;
+         figures->entries >= LEAST_CALLS && branches_saved_by_copy(function) <= figures->entries;
 }
 
 // A debugger sets a line's breakpoint in one place, so with line tables the original and the copy
 // must not both run. The copy is then given up, unless direct calls would reach it for free.
-void spare_start(struct function *function, struct fragment *fragment) {
+void spare_start(struct function *function) {
   const unsigned direct = REFERENCE_BIT(REFERENCE_CALL) | REFERENCE_BIT(REFERENCE_TAIL_CALL);
-  if (!saves_little(function, fragment))
+  if (!saves_little(function))
     return;
   if (!switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS))
-    fragment->entries.items[0].room = 0;
+    function->fragment.entries.items[0].room = 0;
   else if (!is_referenced(function, function->address, direct))
     skip_function(function, SKIP_NOTHING_TO_GAIN);
 }

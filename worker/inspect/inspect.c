@@ -23,7 +23,7 @@ static uint64_t slot_of_stub(const struct input *input, uint64_t address) {
   for (unsigned i = 0; range && range->is_plt && address < range->end && i < STUB_INSTRUCTIONS;
        i++) {
     struct instruction instruction;
-    input->target->decode(input_code_from(input, address), address, &instruction);
+    input_decode(input, address, &instruction);
     if (instruction.kind == KIND_INDIRECT_JUMP && instruction.use == USE_MEMORY)
       return instruction.target;
     address = end_of(&instruction);

@@ -20,11 +20,8 @@ static register_set changed_at_returns(struct search *search, uint64_t address,
                                        register_set untouched, register_set changed) {
   register_set found = 0;
   while (untouched | changed && search->steps++ < MOST_STEPS) {
-    struct bytes code = input_code_from(search->input, address);
-    if (!code.size)
-      break;
     struct instruction instruction;
-    search->input->target->decode(code, address, &instruction);
+    struct bytes code = input_decode(search->input, address, &instruction);
     if (instruction.kind == KIND_RETURN)
       return found | changed;
     struct effects effects = input_effects(search->input, code, &instruction);
@@ -33,7 +30,7 @@ static register_set changed_at_returns(struct search *search, uint64_t address,
     untouched &= ~(effects.reads | effects.writes);
     if (instruction.kind == KIND_BRANCH && instruction.target > address)
       found |= changed_at_returns(search, instruction.target, untouched, changed);
-    else if (instruction.kind > KIND_JUMP && !is_call(&instruction))
+    else if (instruction.kind > KIND_JUMP)
       break;
     address = instruction.kind == KIND_JUMP ? instruction.target : end_of(&instruction);
   }
@@ -79,8 +76,7 @@ static bool changes_itself(struct input *input, uint32_t index, unsigned number,
   struct instruction instruction;
   for (uint64_t at = region->address; at < region->address + region->size;
        at = end_of(&instruction)) {
-    struct bytes code = input_code_from(input, at);
-    input->target->decode(code, at, &instruction);
+    struct bytes code = input_decode(input, at, &instruction);
     if (instruction.kind == KIND_PLAIN) {
       struct effects effects = input_effects(input, code, &instruction);
       if (effects.reads & REGISTER_BIT(number) &&

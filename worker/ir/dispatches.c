@@ -178,23 +178,15 @@ static bool reject_unsafe(struct search *search) {
   const register_set *live = NULL;
   bool rejected = false;
   vector_each (dispatch, &function->dispatches) {
-    bool has_guard = !dispatch->is_table_proven || needs_bound_guard(dispatch);
-    if ((has_guard && are_flags_live(function, dispatch->load, &live)) ||
+    if ((needs_guard(dispatch) && are_flags_live(function, dispatch->load, &live)) ||
         !can_restore(function, dispatch) || !function->target->accept_dispatch(function, dispatch))
       rejected = search->given_up[dispatch->jump] = true;
   }
   return rejected;
 }
 
-static bool has_indirect_jump(const struct function *function) {
-  vector_each (block, &function->blocks)
-    if (last_instruction(function, block)->kind == KIND_INDIRECT_JUMP)
-      return true;
-  return false;
-}
-
 bool resolve_dispatches(struct function *function) {
-  if (!switch_on(function->recipe, SWITCH_CLONE_TABLES) || !has_indirect_jump(function))
+  if (!switch_on(function->recipe, SWITCH_CLONE_TABLES) || !function->indirect_jumps)
     return true;
   struct search search = {.function = function,
                           .given_up =

@@ -30,12 +30,9 @@ void merge_entries(struct function *function) {
 
 // A call leaves a frame that the CIE describes. gcc's cold parts mostly start in another state.
 static bool starts_like_function(const struct function *function) {
-  if (!function->fde)
-    return true;
-  const struct unwind_state *first = unwind_state_at(&function->unwind, function->address);
-  const struct unwind_state *initial = function->unwind.initial;
-  return !first->cfa_expression.size && first->cfa_register == initial->cfa_register &&
-         first->cfa_offset == initial->cfa_offset;
+  return !function->fde ||
+         (has_initial_frame(function, function->address) &&
+          !unwind_state_at(&function->unwind, function->address)->cfa_expression.size);
 }
 
 static bool is_called(const struct function *function) {
@@ -46,7 +43,7 @@ static bool is_called(const struct function *function) {
 
 static uint32_t way_of(const struct function *function, const struct reference *reference,
                        bool called) {
-  bool from_inside = reference->source >= function->address && reference->source < function->end;
+  bool from_inside = is_inside(function, reference->source);
   switch (reference->kind) {
   // Data among the code may look like a call into other data, which must not be patched. So a call
   // alone makes no entry, and goes on leading to the original.

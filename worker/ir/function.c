@@ -20,7 +20,7 @@ bool skip_function(struct function *function, enum skip_reason reason) {
 }
 
 uint32_t instruction_around(const struct function *function, uint64_t address) {
-  if (address < function->address || address >= function->end)
+  if (!is_inside(function, address))
     return NO_INDEX;
   uint32_t index =
       function->as_built.instruction_near[(address - function->address) / INSTRUCTION_GRAIN];
@@ -92,6 +92,12 @@ bool may_move_stack_at(const struct function *function, uint64_t address) {
                                   machine_for(function->target->machine)->stack_pointer);
 }
 
+bool has_initial_frame(const struct function *function, uint64_t address) {
+  const struct unwind_state *state = unwind_state_at(&function->unwind, address);
+  return state->cfa_register == function->unwind.initial->cfa_register &&
+         state->cfa_offset == function->unwind.initial->cfa_offset;
+}
+
 bool is_dropped_nop(const struct function *function, uint32_t instruction) {
   const struct instruction *instructions = function->instructions.items;
   if (instructions[instruction].kind != KIND_NOP ||
@@ -150,6 +156,15 @@ uint32_t add_action_on_edge(struct function *function, uint32_t edge_index,
   return added;
 }
 
+void bypass_block(struct function *function, struct edge *edge) {
+  struct block *block = &function->blocks.items[edge->to];
+  struct edge *onward = edges_of(function, block);
+  block->count -= min_u64(block->count, edge->count);
+  onward->count -= min_u64(onward->count, edge->count);
+  edge->to = onward->to;
+  edge->address = onward->address;
+}
+
 static void decode_all(struct function *function) {
   size_t size = function->end - function->address;
   // With room to spare at the end, every instruction can claim the same number of stretches.
@@ -165,6 +180,7 @@ static void decode_all(struct function *function) {
     function->target->decode((struct bytes){function->code + offset, size - offset},
                              function->address + offset,
                              &function->instructions.items[function->instructions.count++]);
+    function->indirect_jumps += vector_last(&function->instructions)->kind == KIND_INDIRECT_JUMP;
   }
   function->as_built.instruction_near = near;
 }

@@ -140,6 +140,10 @@ static inline bool needs_bound_guard(const struct dispatch *dispatch) {
   return !dispatch->limit || dispatch->limit > dispatch->targets.count;
 }
 
+static inline bool needs_guard(const struct dispatch *dispatch) {
+  return !dispatch->is_table_proven || needs_bound_guard(dispatch);
+}
+
 // The code of one function in the graph: first its own, then each inlined instance of a callee.
 struct body {
   struct function *source;
@@ -193,6 +197,7 @@ struct function {
   const struct fde *fde; // NULL if it is known only by a symbol.
   struct unwind_table unwind;
   struct exception_table exceptions; // If fde->lsda.
+  uint32_t indirect_jumps;           // Among all its instructions, reachable or not.
   bool has_barriers;                 // Against speculation past returns and indirect jumps.
   bool has_unknown_jump;             // An indirect one that is no dispatch...
   bool has_computed_jump;            // ...and that may not go to a pointer just as it was loaded.
@@ -249,6 +254,9 @@ struct bytes barrier_after(const struct function *function, const struct instruc
 // Whether the unwind rules at `address` can be made to describe a lowered stack pointer.
 bool may_move_stack_at(const struct function *function, uint64_t address);
 
+// Whether the frame at `address` is as deep as a call leaves it. The function must have an FDE.
+bool has_initial_frame(const struct function *function, uint64_t address);
+
 // Whether the instruction is left out of the copy.
 bool is_dropped_nop(const struct function *function, uint32_t instruction);
 bool has_hot_block(const struct function *function);
@@ -264,6 +272,9 @@ uint32_t add_action_block(struct function *function, enum block_action action, u
 uint32_t add_action_on_edge(struct function *function, uint32_t edge, enum block_action action,
                             uint32_t operand);
 
+// Leads an edge past its destination, which has only one way out, and takes its count along.
+void bypass_block(struct function *function, struct edge *edge);
+
 // split.c. Each returns the block that starts with the instruction. The second makes it end there
 // too.
 uint32_t split_block(struct function *function, uint32_t index, uint32_t first);
@@ -272,6 +283,10 @@ uint32_t isolate_instruction(struct function *function, uint32_t index, uint32_t
 // the edge of the hits, which is still to be aimed.
 uint32_t add_guess(struct function *function, uint32_t index, enum block_action action,
                    uint64_t guess, uint64_t hits);
+
+static inline bool is_inside(const struct function *function, uint64_t address) {
+  return address >= function->address && address < function->end;
+}
 
 static inline const struct body *body_of(const struct function *function,
                                          const struct instruction *instruction) {

@@ -96,6 +96,16 @@ struct bytes input_code_from(const struct input *input, uint64_t address) {
   return (struct bytes){range->bytes + (address - range->start), range->end - address};
 }
 
+struct bytes input_decode(const struct input *input, uint64_t address,
+                          struct instruction *instruction) {
+  struct bytes code = input_code_from(input, address);
+  if (code.size)
+    input->target->decode(code, address, instruction);
+  else
+    *instruction = (struct instruction){.address = address, .kind = KIND_INVALID};
+  return code;
+}
+
 void input_set_left_alone(struct input *input, const finding_vector *ranges) {
   finding_vector *known = &input->left_alone;
   if (known->count == ranges->count &&
@@ -108,10 +118,8 @@ void input_set_left_alone(struct input *input, const finding_vector *ranges) {
 
 // A retpoline starts by calling past a trap for speculation. Without one, the thunk only jumps.
 bool input_is_jump_thunk(const struct input *input, uint64_t address) {
-  struct bytes code = input_code_from(input, address);
-  struct instruction first = {0};
-  if (code.size)
-    input->target->decode(code, address, &first);
+  struct instruction first;
+  input_decode(input, address, &first);
   return first.kind == KIND_CALL ? first.target - address <= LONGEST_SPECULATION_TRAP
                                  : first.kind == KIND_INDIRECT_JUMP && !first.displacement;
 }

@@ -114,6 +114,11 @@ static inline uint32_t input_region_at(const struct input *input, uint64_t addre
   return region && address - region->address < region->size ? (uint32_t)after - 1 : NO_INDEX;
 }
 
+static inline bool input_starts_region(const struct input *input, uint64_t address) {
+  uint32_t region = input_region_at(input, address);
+  return region != NO_INDEX && input->regions.items[region].address == address;
+}
+
 // The executable section that holds `address`, or NULL.
 static inline const struct code_range *input_code_at(const struct input *input, uint64_t address) {
   if (address - input->code_start >= input->code_span)
@@ -124,6 +129,14 @@ static inline const struct code_range *input_code_at(const struct input *input, 
 }
 // From `address` to the end of its executable section.
 struct bytes input_code_from(const struct input *input, uint64_t address);
+// The same, with its first instruction decoded. Outside the code, that is KIND_INVALID.
+struct bytes input_decode(const struct input *input, uint64_t address,
+                          struct instruction *instruction);
+
+static inline bool input_is_in_plt(const struct input *input, uint64_t address) {
+  const struct code_range *range = input_code_at(input, address);
+  return range && range->is_plt;
+}
 
 // A function that is left alone may be so because the program patches it. What its code does with
 // a register then says nothing of the code that will run.

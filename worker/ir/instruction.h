@@ -76,3 +76,8 @@ static inline bool is_call(const struct instruction *instruction) {
 static inline bool is_direct_branch(const struct instruction *instruction) {
   return instruction->kind == KIND_BRANCH || instruction->kind == KIND_JUMP;
 }
+
+// A call or an unconditional jump to a known address.
+static inline bool is_direct_transfer(const struct instruction *instruction) {
+  return instruction->kind == KIND_CALL || instruction->kind == KIND_JUMP;
+}

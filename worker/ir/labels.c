@@ -37,13 +37,6 @@ static bool is_all_code(const struct function *function) {
   return true;
 }
 
-static bool has_jump_without_clone(const struct function *function) {
-  size_t jumps = 0;
-  vector_each (instruction, &function->instructions)
-    jumps += instruction->kind == KIND_INDIRECT_JUMP;
-  return jumps > function->dispatches.count;
-}
-
 static index_vector list_labels(const struct function *function) {
   address_vector slots = {0};
   vector_each (reference, &function->task->references)
@@ -73,7 +66,8 @@ bool add_label_entries(struct function *function) {
   if (!switch_on(function->recipe, SWITCH_REDIRECT_LABELS))
     return true;
   index_vector pending = list_labels(function);
-  if (!pending.count || !has_jump_without_clone(function) || !is_all_code(function))
+  bool has_jump_without_clone = function->indirect_jumps > function->dispatches.count;
+  if (!pending.count || !has_jump_without_clone || !is_all_code(function))
     return true;
   bool *is_passed = arena_new_array(function->arena, bool, function->instructions.count);
   while (pending.count) {

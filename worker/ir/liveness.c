@@ -78,12 +78,10 @@ static register_set follow(struct glance *glance, struct path path) {
   const struct target *target = glance->input->target;
   struct instruction before = {0};
   while (path.open && is_worth_following(glance, &path)) {
-    struct bytes code = input_code_from(glance->input, path.address);
-    struct instruction instruction = {.kind = KIND_INVALID};
-    if (code.size &&
-        !(glance->rules == LIVE_STRICTLY && input_may_be_replaced(glance->input, path.address)))
-      target->decode(code, path.address, &instruction);
-    if (instruction.kind == KIND_INVALID)
+    struct instruction instruction;
+    struct bytes code = input_decode(glance->input, path.address, &instruction);
+    if (instruction.kind == KIND_INVALID ||
+        (glance->rules == LIVE_STRICTLY && input_may_be_replaced(glance->input, path.address)))
       break;
     struct effects effects = input_effects(glance->input, code, &instruction);
     if (instruction.kind == KIND_BRANCH && before.size && target->tests_fresh_flags &&
@@ -181,11 +179,9 @@ register_set live_across(struct function *function, enum liveness_rules rules,
 // What is live after the block on account of code outside the graph.
 static register_set live_outside(struct function *function, enum liveness_rules rules,
                                  const register_set *live, const struct block *block) {
-  if (rules == LIVE_STRICTLY && block->dispatch != NO_INDEX) {
-    const struct dispatch *dispatch = &function->dispatches.items[block->dispatch];
-    if (needs_bound_guard(dispatch) || !dispatch->is_table_proven)
-      return ALL_REGISTERS;
-  }
+  if (rules == LIVE_STRICTLY && block->dispatch != NO_INDEX &&
+      needs_guard(&function->dispatches.items[block->dispatch]))
+    return ALL_REGISTERS;
   register_set outside = 0;
   for (uint32_t i = 0; i < block->edge_count; i++)
     if (edges_of(function, block)[i].to == NO_INDEX)

@@ -16,15 +16,7 @@ static bool is_thunk(const struct function *function, uint32_t index) {
   const struct instruction *next = &function->instructions.items[index];
   while (next < last && (next->kind == KIND_NOP || next->flags & IS_LANDING_MARKER))
     next++;
-  return next->kind == KIND_JUMP &&
-         next->target - function->address >= function->end - function->address;
-}
-
-static bool jumps_indirectly(const struct function *function) {
-  vector_each (instruction, &function->instructions)
-    if (instruction->kind == KIND_INDIRECT_JUMP)
-      return true;
-  return false;
+  return next->kind == KIND_JUMP && !is_inside(function, next->target);
 }
 
 // gccgo's `recover` compares a return address with a label a little after the call, where the
@@ -33,7 +25,7 @@ static bool marks_return(const struct function *function, uint32_t index) {
   const struct instruction *items = function->instructions.items;
   for (uint32_t i = index; i && items[index].address - items[i].address <= RETURN_SLACK; i--)
     if (is_call(&items[i - 1]))
-      return i == index || !jumps_indirectly(function);
+      return i == index || !function->indirect_jumps;
   return false;
 }
 
@@ -46,7 +38,7 @@ static enum skip_reason why_named(const struct function *function,
   bool follows_call = is_call(&function->instructions.items[index - 1]);
   bool is_formed = reference->kind == REFERENCE_ADDRESS ||
                    (reference->kind == REFERENCE_FIXED && reference->source);
-  if (reference->source >= function->address && reference->source < function->end)
+  if (is_inside(function, reference->source))
     return is_formed && marks_return(function, index) && !is_thunk(function, index)
                ? SKIP_RETURN_ADDRESS_FORMED
                : SKIP_NONE;
@@ -74,8 +66,7 @@ static bool is_end_named_from_outside(const struct function *function, unsigned 
   reference_vector references;
   vector_slice(&references, &function->task->references, function->end, function->end + 1);
   vector_each (reference, &references)
-    if (kinds & REFERENCE_BIT(reference->kind) &&
-        reference->source - function->address >= function->end - function->address)
+    if (kinds & REFERENCE_BIT(reference->kind) && !is_inside(function, reference->source))
       return true;
   return false;
 }
@@ -94,7 +85,7 @@ static bool is_template(const struct function *function) {
     return true;
   return is_referenced(function, function->address, named) &&
          is_end_named_from_outside(function, named) && is_followed_by_padding(function) &&
-         !jumps_indirectly(function);
+         !function->indirect_jumps;
 }
 
 // The places that the function's jump tables lead to or count from, in order.
@@ -111,7 +102,7 @@ static address_vector list_cases(const struct function *function) {
 // Labels of computed gotos and jump tables are named so. Where no indirect jump can account for a
 // name, it is likely that a signal handler or a runtime compares the program counter with it.
 static enum skip_reason why_any_named(const struct function *function) {
-  if (function->has_unknown_jump || (!function->dispatches.count && jumps_indirectly(function)))
+  if (function->has_unknown_jump || (!function->dispatches.count && function->indirect_jumps))
     return SKIP_NONE;
   address_vector cases = list_cases(function);
   vector_each (reference, &function->task->references) {

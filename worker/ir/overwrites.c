@@ -30,17 +30,14 @@ static bool add_path(struct search *search, uint64_t address) {
 
 static bool follow(struct search *search, uint64_t address) {
   while (search->steps++ < MOST_STEPS) {
-    struct bytes code = input_code_from(search->input, address);
-    if (!code.size || input_may_be_replaced(search->input, address))
-      return false;
     struct instruction instruction;
-    search->input->target->decode(code, address, &instruction);
+    struct bytes code = input_decode(search->input, address, &instruction);
     struct effects effects = input_effects(search->input, code, &instruction);
-    if (effects.reads & search->wanted)
+    if (effects.reads & search->wanted || input_may_be_replaced(search->input, address))
       return false;
     if (effects.kills & search->wanted)
       return true;
-    if (instruction.kind == KIND_CALL || instruction.kind == KIND_JUMP)
+    if (is_direct_transfer(&instruction))
       return add_path(search, instruction.target);
     if (instruction.kind == KIND_BRANCH ? !add_path(search, instruction.target)
                                         : instruction.kind > KIND_NOP)

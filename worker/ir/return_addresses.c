@@ -162,11 +162,8 @@ static bool finds_use_at_return(struct search *search, struct path path) {
 // NOLINTNEXTLINE(misc-no-recursion): the steps bound it.
 static bool finds_use(struct search *search, struct path path) {
   while (search->steps++ < MOST_STEPS) {
-    struct bytes code = input_code_from(search->input, path.address);
-    if (!code.size)
-      return false;
     struct instruction instruction;
-    search->input->target->decode(code, path.address, &instruction);
+    struct bytes code = input_decode(search->input, path.address, &instruction);
     if (instruction.kind == KIND_RETURN)
       return finds_use_at_return(search, path);
     if (is_call(&instruction) || instruction.kind >= KIND_TRAP)
@@ -232,12 +229,8 @@ static uint64_t slot_in_page(const struct function *function, uint32_t index) {
 static uint64_t function_fetched_by(const struct function *function, uint32_t index) {
   const struct instruction *instruction = &function->instructions.items[index];
   struct input *input = function->input;
-  if (instruction->use == USE_ADDRESS) {
-    uint32_t region = input_region_at(input, instruction->target);
-    return region != NO_INDEX && input->regions.items[region].address == instruction->target
-               ? instruction->target
-               : 0;
-  }
+  if (instruction->use == USE_ADDRESS)
+    return input_starts_region(input, instruction->target) ? instruction->target : 0;
   return input_function_in_slot(input, instruction->use == USE_PAGE ? slot_in_page(function, index)
                                                                     : instruction->target);
 }

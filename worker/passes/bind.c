@@ -10,7 +10,7 @@ static uint64_t bound_target(const struct function *function, uint64_t target) {
 
 void bind_calls(struct function *function) {
   vector_each (instruction, &function->instructions)
-    if (instruction->kind == KIND_CALL || instruction->kind == KIND_JUMP)
+    if (is_direct_transfer(instruction))
       instruction->target = bound_target(function, instruction->target);
   vector_each (edge, &function->edges)
     if (edge->kind == EDGE_TAKEN && edge->to == NO_INDEX)

@@ -46,10 +46,8 @@ static bool may_inline(struct function *function, const struct block *block) {
   for (uint32_t i = block->first; i < block->first + block->size; i++)
     if (!is_frameless(function, i))
       return false;
-  if (block->dispatch != NO_INDEX) {
-    const struct dispatch *dispatch = &function->dispatches.items[block->dispatch];
-    return dispatch->is_table_proven && !needs_bound_guard(dispatch);
-  }
+  if (block->dispatch != NO_INDEX)
+    return !needs_guard(&function->dispatches.items[block->dispatch]);
   const struct instruction *last = block->size ? last_instruction(function, block) : NULL;
   return !last || last->kind != KIND_INDIRECT_JUMP ||
          (!function->has_computed_jump && !function->has_barriers &&

@@ -162,8 +162,7 @@ static uint8_t register_set_before(const struct function *function, uint32_t ind
                                    uint32_t transfer) {
   const struct instruction *instruction = &function->instructions.items[transfer];
   if (!function->target->calls->emit_early_guess ||
-      transfer == function->blocks.items[index].first ||
-      (instruction->kind != KIND_CALL && instruction->kind != KIND_JUMP) ||
+      transfer == function->blocks.items[index].first || !is_direct_transfer(instruction) ||
       instruction[-1].kind != KIND_PLAIN)
     return NO_REGISTER;
   struct function *source = body_of(function, instruction)->source;
@@ -322,10 +321,7 @@ static void bypass_empty_blocks(struct function *function) {
           function->blocks.items[edge->from].action == ACTION_RESTORE ||
           (block->size && !body_of_block(function, edge->to)->depth))
         break;
-      block->count -= min_u64(block->count, edge->count);
-      onward->count -= min_u64(onward->count, edge->count);
-      edge->to = onward->to;
-      edge->address = onward->address;
+      bypass_block(function, edge);
     }
   }
   drop_unreachable(function);

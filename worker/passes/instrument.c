@@ -29,11 +29,6 @@ static register_set scratch_for(const struct function *function, register_set li
   return ~live & function->target->call_clobbered;
 }
 
-static register_set scratch_on(struct function *function, const register_set *live,
-                               const struct edge *edge) {
-  return scratch_for(function, live_across(function, LIVE_STRICTLY, live, edge));
-}
-
 static bool can_count(const struct edge *edge) {
   return edge->kind != EDGE_EXIT && !edge->is_exclusive && !edge->is_unlikely;
 }
@@ -119,7 +114,8 @@ void instrument_edges(struct function *function) {
   register_set *scratch = arena_new_array(function->arena, register_set, edge_count);
   for (size_t i = 0; i < edge_count; i++)
     if (can_count(&function->edges.items[i]))
-      scratch[i] = scratch_on(function, live, &function->edges.items[i]);
+      scratch[i] = scratch_for(
+          function, live_across(function, LIVE_STRICTLY, live, &function->edges.items[i]));
   const bool *counted = choose_counted_edges(function, scratch);
 
   struct outline outline = {0};

@@ -15,32 +15,19 @@ static bool only_passes_on(const struct function *function, const struct block *
   return true;
 }
 
-static uint64_t less(uint64_t count, uint64_t amount) {
-  return count - min_u64(count, amount);
-}
-
-// A jump to the PLT is better left a jump, which can go through the GOT.
-static bool is_stub(const struct function *function, uint64_t address) {
-  const struct code_range *range = input_code_at(function->input, address);
-  return range && range->is_plt;
-}
-
 static void thread_edge(struct function *function, const bool *passes_on, struct edge *edge) {
   for (unsigned step = 0; step < LONGEST_THREAD && edge->to != NO_INDEX && passes_on[edge->to];
        step++) {
-    struct block *block = &function->blocks.items[edge->to];
-    struct edge *onward = edges_of(function, block);
+    const struct edge *onward = edges_of(function, &function->blocks.items[edge->to]);
     // Only a conditional branch gains by leaving at once, and a table entry must stay a landing.
     bool may_leave = edge->kind != EDGE_TABLE &&
                      function->blocks.items[edge->from].edge_count > 1 &&
                      switch_on(function->recipe, SWITCH_CONDITIONAL_TAIL_CALLS);
-    if (onward == edge ||
-        (onward->to == NO_INDEX && (!may_leave || is_stub(function, onward->address))))
+    // A jump to the PLT is better left a jump, which can go through the GOT.
+    if (onward == edge || (onward->to == NO_INDEX &&
+                           (!may_leave || input_is_in_plt(function->input, onward->address))))
       return;
-    block->count = less(block->count, edge->count);
-    onward->count = less(onward->count, edge->count);
-    edge->to = onward->to;
-    edge->address = onward->address;
+    bypass_block(function, edge);
   }
 }
 

@@ -53,9 +53,7 @@ static void note_call(struct scan *scan, uint64_t target) {
 
 // A start is an entry anyway, but a jump to it may be the only sign that it is a function's.
 static void note_jump(struct scan *scan, const struct instruction *jump) {
-  const region_vector *regions = &scan->input->regions;
-  uint32_t region = input_region_at(scan->input, jump->target);
-  if (region == NO_INDEX || regions->items[region].address != jump->target)
+  if (!input_starts_region(scan->input, jump->target))
     scan_note(scan, REFERENCE_JUMP, jump->address, jump->target);
   else if (jump->kind == KIND_JUMP)
     scan_note(scan, REFERENCE_TAIL_CALL, 0, jump->target);

@@ -30,12 +30,11 @@ static register_set surely_read(const struct target *target, struct bytes code,
 // NOLINTNEXTLINE(misc-no-recursion): the steps bound it.
 static bool is_read_from(struct search *search, uint64_t address, register_set open,
                          register_set changed) {
-  struct bytes code = input_code_from(search->input, address);
   while (open && address - search->region->address < search->region->size &&
          search->steps++ < MOST_STEPS) {
     struct instruction instruction;
     struct effects effects;
-    search->input->target->decode(code, address, &instruction);
+    struct bytes code = input_decode(search->input, address, &instruction);
     input_find_effects(search->input, code, &instruction, &effects);
     bool reads = open & surely_read(search->input->target, code, &instruction, &effects, changed);
     if (!search->straight_end && (reads || is_direct_branch(&instruction)))
@@ -49,7 +48,6 @@ static bool is_read_from(struct search *search, uint64_t address, register_set o
     open &= ~effects.kills;
     changed |= effects.writes;
     address = end_of(&instruction);
-    code = (struct bytes){code.data + instruction.size, code.size - instruction.size};
     if (instruction.kind == KIND_BRANCH)
       return is_read_from(search, address, open, changed) ||
              is_read_from(search, instruction.target, open, changed);
@@ -70,7 +68,7 @@ static bool is_reached_otherwise(const struct input *input, const struct region 
   struct instruction instruction;
   for (uint64_t at = region->address; at < region->address + region->size;
        at = end_of(&instruction)) {
-    input->target->decode(input_code_from(input, at), at, &instruction);
+    input_decode(input, at, &instruction);
     if (is_direct_branch(&instruction) && instruction.target >= first && instruction.target <= last)
       return true;
   }
@@ -98,7 +96,7 @@ static void note_doubt(struct input *input, const struct scanned_region *scanned
     struct instruction instruction;
     for (uint64_t at = region->address;
          at - region->address < min_u64(region->size, LONGEST_WRAPPER); at = end_of(&instruction)) {
-      input->target->decode(input_code_from(input, at), at, &instruction);
+      input_decode(input, at, &instruction);
       if (is_direct_branch(&instruction) && instruction.target - region->address >= region->size)
         count = add_callee(input, instruction.target, regions, count);
     }

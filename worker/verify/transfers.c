@@ -64,10 +64,6 @@ static bool check_miss(struct check *check, const struct run *run, uint64_t tran
          check_arrival(check, run->address, miss, transfer);
 }
 
-static bool is_direct(const struct decoded *transfer) {
-  return transfer->is.kind == KIND_CALL || transfer->is.kind == KIND_JUMP;
-}
-
 // The stub must do nothing but jump through that slot, with registers that the test spoils too.
 static bool match_slot_test(struct check *check, struct new_code *code, uint64_t stub_address,
                             struct guess_test *test) {
@@ -82,7 +78,8 @@ static bool match_slot_test(struct check *check, struct new_code *code, uint64_t
 // The jump of the PLT stub to which a direct transfer leads. KIND_INVALID if there is none.
 static struct decoded jump_of_stub(const struct check *check, const struct decoded *transfer) {
   struct decoded jump = decode_old(check, skip_idle_code(check, transfer->is.target));
-  if (!is_direct(transfer) || jump.is.kind != KIND_INDIRECT_JUMP || jump.is.use != USE_MEMORY)
+  if (!is_direct_transfer(&transfer->is) || jump.is.kind != KIND_INDIRECT_JUMP ||
+      jump.is.use != USE_MEMORY)
     jump.is.kind = KIND_INVALID;
   return jump;
 }
@@ -90,7 +87,7 @@ static struct decoded jump_of_stub(const struct check *check, const struct decod
 static bool match_test(struct check *check, struct new_code *code, const struct decoded *transfer,
                        struct guess_test *test) {
   const struct call_matchers *matchers = check->target->calls;
-  if (!is_direct(transfer))
+  if (!is_direct_transfer(&transfer->is))
     return matchers->match_guess(code, transfer, test);
   if (matchers->match_slot_guess)
     return match_slot_test(check, code, transfer->is.target, test);

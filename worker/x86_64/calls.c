@@ -134,23 +134,21 @@ static void emit_slot_test(struct assembler *assembler, unsigned number, uint64_
                     x86_slot_of_stub(assembler->function->input, stub));
 }
 
-static bool is_direct(const struct instruction *transfer) {
-  return transfer->kind == KIND_CALL || transfer->kind == KIND_JUMP;
-}
-
 static bool is_immediate_guess(const struct function *function, const struct instruction *transfer,
                                uint64_t guess) {
-  return !is_direct(transfer) && !function->input->image.position_independent && guess <= INT32_MAX;
+  return !is_direct_transfer(transfer) && !function->input->image.position_independent &&
+         guess <= INT32_MAX;
 }
 
 static register_set registers_to_borrow(const struct function *function,
                                         const struct instruction *transfer, uint64_t guess) {
   if (is_immediate_guess(function, transfer, guess))
     return 0;
-  struct x86_form form = is_direct(transfer) ? (struct x86_form){0} : form_of(function, transfer);
+  struct x86_form form =
+      is_direct_transfer(transfer) ? (struct x86_form){0} : form_of(function, transfer);
   register_set registers = 0;
   for (unsigned number = RAX; number <= R11; number++)
-    if (is_direct(transfer) || (number != form.base && number != form.index))
+    if (is_direct_transfer(transfer) || (number != form.base && number != form.index))
       registers |= REGISTER_BIT(number);
   return registers & function->target->call_clobbered;
 }
@@ -163,7 +161,7 @@ static void emit_guess(struct assembler *assembler, const struct instruction *tr
   } else {
     unsigned number = borrowed == NO_REGISTER ? R11 : borrowed;
     emit_on_return_slot(assembler, OP_MOV_TO_RM, number);
-    if (is_direct(transfer)) {
+    if (is_direct_transfer(transfer)) {
       emit_slot_test(assembler, number, transfer->target, guess);
     } else {
       x86_emit_address(assembler, number, guess);

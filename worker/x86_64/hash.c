@@ -46,7 +46,7 @@ struct instruction_hash x86_hash_instruction(const struct image *image, const ui
     size_t condition = instruction->displacement ? instruction->displacement - 1U : 0;
     return (struct instruction_hash){code[condition] & 0x0fU, 0};
   }
-  if (instruction->kind == KIND_JUMP || instruction->kind == KIND_CALL)
+  if (is_direct_transfer(instruction))
     return (struct instruction_hash){0};
 
   size_t size = min_u64(instruction->size, LONGEST_INSTRUCTION);

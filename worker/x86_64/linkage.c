@@ -13,9 +13,9 @@ uint64_t x86_slot_of_stub(const struct input *input, uint64_t address) {
   if (!range || !range->is_plt)
     return 0;
   struct instruction jump;
-  x86_decode(input_code_from(input, address), address, &jump);
+  input_decode(input, address, &jump);
   if (jump.flags & IS_LANDING_MARKER && end_of(&jump) < range->end)
-    x86_decode(input_code_from(input, end_of(&jump)), end_of(&jump), &jump);
+    input_decode(input, end_of(&jump), &jump);
   return jump.kind == KIND_INDIRECT_JUMP && jump.use == USE_MEMORY ? jump.target : 0;
 }
 

@@ -357,10 +357,7 @@ static bool sets_thread_distance(const struct input *input, const struct subject
     return false;
   struct instruction next = *subject->instruction;
   for (unsigned i = 0; i < LONGEST_THREAD_ACCESS && !ends_block(&next); i++) {
-    struct bytes code = input_code_from(input, end_of(&next));
-    if (!code.size)
-      break;
-    x86_decode(code, end_of(&next), &next);
+    struct bytes code = input_decode(input, end_of(&next), &next);
     if (next.kind == KIND_PLAIN && uses_thread_pointer(code.data)) {
       struct x86_form access;
       x86_form_of(code.data, &next, &access);
