@@ -63,6 +63,11 @@ static inline bool a64_may_be_in_veneer(uint32_t word) {
   return a64_has_unsigned_offset(word) || a64_is_wide_accumulation(word);
 }
 
+// Of a load or store of one register: log2 of its size.
+static inline unsigned a64_access_shift(uint32_t word) {
+  return a64_bit(word, 26) && a64_bit(word, 23) ? 4 : a64_field(word, 31, 30);
+}
+
 enum a64_condition {
   CONDITION_EQ = 0,
   CONDITION_NE = 1,

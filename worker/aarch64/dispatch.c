@@ -185,11 +185,21 @@ static void emit_guard(struct assembler *assembler, const struct dispatch *dispa
   a64_emit_branch(assembler, failure, (struct destination){NO_INDEX, BASE_ORIGINAL, load});
 }
 
-static unsigned borrow_one(struct assembler *assembler, register_set available,
-                           register_set reserved, struct loan *loan) {
-  if (!a64_borrow(assembler, 1, available, reserved, loan))
+static struct loan borrow(struct assembler *assembler, unsigned count, register_set available,
+                          register_set reserved) {
+  struct loan loan;
+  if (!a64_borrow(assembler, count, available, reserved, &loan))
     skip_function(assembler->function, SKIP_UNWIND_DATA);
-  return loan->numbers[0];
+  return loan;
+}
+
+// Leaves for the original unless register `number` holds `address`. That gives the loan back.
+static void guard_address(struct assembler *assembler, const struct dispatch *dispatch,
+                          unsigned number, uint64_t address, const struct loan *loan) {
+  a64_emit_address(assembler, loan->numbers[0], address);
+  a64_emit(assembler, A64_COMPARE | a64_registers(0, number, loan->numbers[0]));
+  a64_give_back(assembler, loan);
+  emit_guard(assembler, dispatch, CONDITION_NE);
 }
 
 static void emit_base_guard(struct assembler *assembler, const struct dispatch *dispatch,
@@ -197,20 +207,15 @@ static void emit_base_guard(struct assembler *assembler, const struct dispatch *
   struct function *function = assembler->function;
   uint32_t reload = late_base(function, dispatch);
   unsigned base = dispatch->registers[SUM_BASE];
-  struct loan loan;
-  if (!a64_borrow(assembler, reload == NO_INDEX ? 1 : 2, overwritten(function, dispatch),
-                  operands | (reload == NO_INDEX ? REGISTER_BIT(base) : 0), &loan))
-    skip_function(function, SKIP_UNWIND_DATA);
+  struct loan loan = borrow(assembler, reload == NO_INDEX ? 1 : 2, overwritten(function, dispatch),
+                            operands | (reload == NO_INDEX ? REGISTER_BIT(base) : 0));
   if (reload != NO_INDEX) {
     uint32_t word = a64_word_at(function, reload);
     bool has_moved = a64_rn(word) == A64_SP && loan.free_count < loan.count;
     base = loan.numbers[1];
     a64_emit(assembler, word - a64_rd(word) + base + (has_moved ? PAST_PUSH : 0));
   }
-  a64_emit_address(assembler, loan.numbers[0], dispatch->base);
-  a64_emit(assembler, A64_COMPARE | a64_registers(0, base, loan.numbers[0]));
-  a64_give_back(assembler, &loan);
-  emit_guard(assembler, dispatch, CONDITION_NE);
+  guard_address(assembler, dispatch, base, dispatch->base, &loan);
 }
 
 // Inlined dispatches have no guards.
@@ -220,7 +225,6 @@ static void emit_load(struct assembler *assembler, struct function *home,
   register_set available = overwritten(home, dispatch);
   unsigned table = a64_rn(load);
   unsigned index = a64_rm(load);
-  struct loan loan;
   if (needs_bound_guard(dispatch)) {
     a64_emit(assembler, COMPARE_IMMEDIATE | (uint32_t)has_wide_index(load) << 31 |
                             (uint32_t)dispatch->targets.count << 10 | a64_registers(0, index, 0));
@@ -229,14 +233,11 @@ static void emit_load(struct assembler *assembler, struct function *home,
   if (dispatch->registers[GUARDS_BASE])
     emit_base_guard(assembler, dispatch, REGISTER_BIT(table) | REGISTER_BIT(index));
   if (dispatch->registers[GUARDS_TABLE]) {
-    unsigned known =
-        borrow_one(assembler, available, REGISTER_BIT(table) | REGISTER_BIT(index), &loan);
-    a64_emit_address(assembler, known, dispatch->table);
-    a64_emit(assembler, A64_COMPARE | a64_registers(0, table, known));
-    a64_give_back(assembler, &loan);
-    emit_guard(assembler, dispatch, CONDITION_NE);
+    struct loan known = borrow(assembler, 1, available, REGISTER_BIT(table) | REGISTER_BIT(index));
+    guard_address(assembler, dispatch, table, dispatch->table, &known);
   }
-  unsigned clone = borrow_one(assembler, available, REGISTER_BIT(index), &loan);
+  struct loan loan = borrow(assembler, 1, available, REGISTER_BIT(index));
+  unsigned clone = loan.numbers[0];
   a64_emit_pair(assembler, clone, PIECE_TABLES, dispatch->clone_offset);
   a64_emit(assembler, (dispatch->format == CLONE_ABSOLUTE ? LOAD_POINTER : LOAD_SIGNED_WORD) |
                           (load & EXTENSION_MASK) | a64_registers(a64_rd(load), clone, index));

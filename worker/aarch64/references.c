@@ -29,10 +29,6 @@ static bool overlaps_code(const struct input *input, uint64_t page) {
   return false;
 }
 
-static unsigned access_shift(uint32_t word) {
-  return a64_bit(word, 26) && a64_bit(word, 23) ? 4 : a64_field(word, 31, 30);
-}
-
 // Notes the uses of an adrp's page in the straight code after it. Returns whether that is all.
 static bool follow_page(const struct scanned_region *region, size_t adrp) {
   const struct instruction *page = &region->instructions[adrp];
@@ -46,7 +42,7 @@ static bool follow_page(const struct scanned_region *region, size_t adrp) {
       scan_note(region->scan, REFERENCE_FIXED, page->address, page->target + offset);
     else if (a64_has_unsigned_offset(word) && a64_rn(word) == number)
       scan_note(region->scan, REFERENCE_READ, page->address,
-                page->target + (offset << access_shift(word)));
+                page->target + (offset << a64_access_shift(word)));
     else if (effects.reads & REGISTER_BIT(number) || ends_block(instruction) ||
              is_call(instruction))
       return false;
@@ -162,8 +158,8 @@ static void note_uses_of_page(const struct page_flow *flow) {
     if (flow->holders[i] & REGISTER_BIT(a64_rn(word)) &&
         (is_addition || a64_has_unsigned_offset(word)))
       scan_note(flow->region->scan, REFERENCE_FRONT, 0,
-                flow->page +
-                    ((uint64_t)a64_immediate_12(word) << (is_addition ? 0 : access_shift(word))));
+                flow->page + ((uint64_t)a64_immediate_12(word)
+                              << (is_addition ? 0 : a64_access_shift(word))));
   }
 }
 

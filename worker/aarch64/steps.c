@@ -166,7 +166,7 @@ static void list_pair(uint32_t word, struct steps *steps) {
 
 static bool list_single(uint32_t word, struct steps *steps) {
   bool is_vector = a64_bit(word, 26);
-  unsigned shift = is_vector && a64_bit(word, 23) ? 4 : a64_field(word, 31, 30);
+  unsigned shift = a64_access_shift(word);
   if (!is_vector && shift == 3 && a64_field(word, 23, 21) >> 1 == 2) // A prefetch.
     return a64_bit(word, 24);
   bool is_load = is_vector ? a64_bit(word, 22) : a64_field(word, 23, 22);

@@ -1,5 +1,4 @@
 // The meaning of the AArch64 instructions that bfarm writes, and of those that it replaces.
-#include <elf.h>
 
 #include "worker/aarch64/decode.h"
 #include "worker/verify/calls.h"

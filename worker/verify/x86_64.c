@@ -1,42 +1,5 @@
 // The meaning of the x86-64 instructions that bfarm writes, and of those that it replaces.
-#include <elf.h>
-
-#include "common/base/numbers.h"
-#include "worker/verify/calls.h"
-#include "worker/x86_64/decode.h"
-
-enum {
-  ADD_TO_OPERAND = 0x01,
-  ADD_TO_REGISTER = 0x03,
-  COMPARE = 0x39,
-  PUSH = 0x50,
-  POP = 0x58,
-  LOAD_SIGNED = 0x63,
-  SHORT_BRANCH = 0x70,
-  WITH_IMMEDIATE = 0x81,
-  WITH_SHORT_IMMEDIATE = 0x83,
-  STORE = 0x89,
-  LOAD = 0x8b,
-  LOAD_ADDRESS = 0x8d,
-  PUSH_FLAGS = 0x9c,
-  POP_FLAGS = 0x9d,
-  FIRST_STRING_OPERATION = 0xa4,
-  TEST_ACCUMULATOR = 0xa8,
-  LAST_STRING_OPERATION = 0xaf,
-  LOAD_IMMEDIATE = 0xc7,
-  UNARY = 0xff,
-  // The operations of WITH_IMMEDIATE and UNARY.
-  EXTENSION_INCREMENT = 0,
-  EXTENSION_CALL = 2,
-  EXTENSION_JUMP = 4,
-  EXTENSION_COMPARE = 7,
-  LOW_REGISTER_BITS = 7,
-  CONDITION_BITS = 0xf,
-  CONDITION_NOT_BELOW = 3,
-  CONDITION_NOT_EQUAL = 5,
-  SLOT = 8,
-  RED_ZONE = 128,
-};
+#include "worker/verify/x86_64.h"
 
 static struct x86_form form_of(const struct decoded *decoded) {
   struct x86_form form;
@@ -158,8 +121,7 @@ static void lift(const struct decoded *decoded, struct meaning *meaning) {
     lift_branch(decoded, meaning);
     return;
   }
-  struct x86_form form;
-  x86_form_of(decoded->code, &decoded->is, &form);
+  struct x86_form form = form_of(decoded);
   if (decoded->is.flags & IS_LANDING_MARKER)
     meaning->kind = MEANS_NOTHING;
   else if (decoded->is.size == 1)

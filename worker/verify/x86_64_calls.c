@@ -1,36 +1,5 @@
 // The x86-64 sequences for guessing and inlining, read back from their decoded instructions.
-#include "common/base/numbers.h"
-#include "worker/verify/calls.h"
-#include "worker/x86_64/decode.h"
-
-enum {
-  SUBTRACT_FROM_REGISTER = 0x2b,
-  COMPARE = 0x39,
-  PUSH = 0x50,
-  POP = 0x58,
-  WITH_IMMEDIATE = 0x81,
-  WITH_SHORT_IMMEDIATE = 0x83,
-  STORE = 0x89,
-  LOAD = 0x8b,
-  LOAD_ADDRESS = 0x8d,
-  RETURN = 0xc3,
-  UNARY = 0xff,
-  // The operations of WITH_IMMEDIATE and UNARY.
-  EXTENSION_INCREMENT = 0,
-  EXTENSION_CALL = 2,
-  EXTENSION_AND = 4,
-  EXTENSION_JUMP = 4,
-  EXTENSION_SUBTRACT = 5,
-  EXTENSION_COMPARE = 7,
-  LOW_REGISTER_BITS = 7,
-  CONDITION_BITS = 0xf,
-  CONDITION_NOT_BELOW = 3,
-  CONDITION_EQUAL = 4,
-  CONDITION_NOT_EQUAL = 5,
-  SHORT_BRANCH = 0x70,
-  SLOT = 8,
-  RED_ZONE = 128,
-};
+#include "worker/verify/x86_64.h"
 
 struct parsed {
   struct instruction is;

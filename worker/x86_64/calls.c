@@ -113,11 +113,6 @@ static void emit_tally(struct assembler *assembler, const struct instruction *tr
   x86_restore(assembler, OP_POP | scratch);
 }
 
-static void emit_miss(struct assembler *assembler, struct destination miss) {
-  static const uint8_t not_equal = OP_JCC_SHORT | IF_NOT_EQUAL;
-  emit_branch(assembler, (struct branch){.condition = &not_equal, .condition_size = 1}, miss);
-}
-
 static void emit_on_return_slot(struct assembler *assembler, uint8_t opcode, unsigned number) {
   EMIT(assembler, rex_for(number, RSP), opcode, modrm(MOD_DISP8, number, RM_SIB),
        SIB_NO_INDEX | RSP, (uint8_t)-SLOT);
@@ -170,7 +165,7 @@ static void emit_guess(struct assembler *assembler, const struct instruction *tr
     if (borrowed == NO_REGISTER)
       emit_reload(assembler, number);
   }
-  emit_miss(assembler, miss);
+  x86_emit_branch(assembler, IF_NOT_EQUAL, miss);
 }
 
 static void emit_early_guess(struct assembler *assembler, const struct instruction *setter,
@@ -178,7 +173,7 @@ static void emit_early_guess(struct assembler *assembler, const struct instructi
                              struct destination miss) {
   emit_slot_test(assembler, number, stub, guess);
   x86_emit_instruction(assembler, setter);
-  emit_miss(assembler, miss);
+  x86_emit_branch(assembler, IF_NOT_EQUAL, miss);
 }
 
 // Whether the function overwrites the top of the red zone before it can read any memory.
@@ -203,13 +198,13 @@ static void emit_gate(struct assembler *assembler, uint64_t stub, uint64_t guess
   (keeps_red_zone ? x86_save : x86_push)(assembler, OP_PUSH | RAX);
   emit_slot_test(assembler, RAX, stub, guess);
   (keeps_red_zone ? x86_restore : x86_pop)(assembler, OP_POP | RAX);
-  emit_miss(assembler, miss);
+  x86_emit_branch(assembler, IF_NOT_EQUAL, miss);
 }
 
 static void emit_case_guess(struct assembler *assembler, const struct dispatch *dispatch,
                             uint64_t guess, struct destination miss) {
   x86_emit_comparison(assembler, dispatch->registers[INDEX_REGISTER], guess);
-  emit_miss(assembler, miss);
+  x86_emit_branch(assembler, IF_NOT_EQUAL, miss);
 }
 
 static void emit_call(struct assembler *assembler, uint64_t callee, bool may_bypass) {
@@ -218,11 +213,7 @@ static void emit_call(struct assembler *assembler, uint64_t callee, bool may_byp
     EMIT(assembler, OP_GROUP5, modrm(0, GROUP5_CALL, RM_RIP));
   else
     EMIT(assembler, OP_CALL);
-  emit_fixup(assembler, (struct fixup){.kind = FIXUP_RELATIVE_32,
-                                       .base = slot ? BASE_ORIGINAL : BASE_CODE,
-                                       .target = slot ? slot : callee,
-                                       .addend = -(int64_t)sizeof(uint32_t)});
-  emit_integer(assembler, 0, sizeof(uint32_t));
+  x86_emit_distance(assembler, slot ? BASE_ORIGINAL : BASE_CODE, slot ? slot : callee);
 }
 
 static void emit_call_for_jump(struct assembler *assembler, const struct instruction *jump) {

@@ -20,14 +20,26 @@ enum {
   RED_ZONE = 128,
 };
 
-void x86_emit_relative(struct assembler *assembler, uint8_t opcode, unsigned reg, uint8_t base,
-                       uint64_t target) {
-  EMIT(assembler, rex_for(reg, 0), opcode, modrm(0, reg, RM_RIP));
+void x86_emit_distance(struct assembler *assembler, uint8_t base, uint64_t target) {
   emit_fixup(assembler, (struct fixup){.kind = FIXUP_RELATIVE_32,
                                        .base = base,
                                        .target = target,
                                        .addend = -(int64_t)sizeof(uint32_t)});
   emit_integer(assembler, 0, sizeof(uint32_t));
+}
+
+void x86_emit_relative(struct assembler *assembler, uint8_t opcode, unsigned reg, uint8_t base,
+                       uint64_t target) {
+  EMIT(assembler, rex_for(reg, 0), opcode, modrm(0, reg, RM_RIP));
+  x86_emit_distance(assembler, base, target);
+}
+
+void x86_emit_branch(struct assembler *assembler, enum x86_condition condition,
+                     struct destination destination) {
+  static const uint8_t opcodes[] = {[IF_ABOVE_OR_EQUAL] = OP_JCC_SHORT | IF_ABOVE_OR_EQUAL,
+                                    [IF_NOT_EQUAL] = OP_JCC_SHORT | IF_NOT_EQUAL};
+  emit_branch(assembler, (struct branch){.condition = &opcodes[condition], .condition_size = 1},
+              destination);
 }
 
 // Adds to a register without changing the flags.
@@ -122,14 +134,8 @@ void x86_emit_counter(struct assembler *assembler, uint32_t offset, register_set
   }
 }
 
-static void leave_if(struct assembler *assembler, const uint8_t *condition, uint64_t original) {
-  emit_branch(assembler, (struct branch){.condition = condition, .condition_size = 1},
-              (struct destination){NO_INDEX, BASE_ORIGINAL, original});
-}
-
 static void guard_table(struct assembler *assembler, const struct dispatch *dispatch,
-                        uint64_t expected, uint64_t original) {
-  static const uint8_t not_equal = OP_JCC_SHORT | IF_NOT_EQUAL;
+                        uint64_t expected, struct destination way_out) {
   unsigned table = dispatch->registers[TABLE_REGISTER];
   unsigned index = dispatch->registers[INDEX_REGISTER];
   unsigned scratch = dispatch->registers[LOADED_REGISTER];
@@ -143,14 +149,7 @@ static void guard_table(struct assembler *assembler, const struct dispatch *disp
   EMIT(assembler, rex_for(scratch, table), OP_CMP_RM_REG, modrm(MOD_REGISTER, scratch, table));
   if (borrow)
     x86_restore(assembler, (uint8_t)(OP_POP | scratch));
-  leave_if(assembler, &not_equal, original);
-}
-
-static void guard_bound(struct assembler *assembler, const struct dispatch *dispatch,
-                        uint64_t original) {
-  static const uint8_t above_or_equal = OP_JCC_SHORT | IF_ABOVE_OR_EQUAL;
-  x86_emit_comparison(assembler, dispatch->registers[INDEX_REGISTER], dispatch->targets.count);
-  leave_if(assembler, &above_or_equal, original);
+  x86_emit_branch(assembler, IF_NOT_EQUAL, way_out);
 }
 
 static void emit_distance_to_clone(struct assembler *assembler, const struct dispatch *dispatch,
@@ -210,11 +209,14 @@ void x86_emit_dispatch(struct assembler *assembler, const struct dispatch *dispa
   }
   struct x86_form form = x86_form_at(assembler->function, instruction);
   uint64_t table_register_value = dispatch->table - (uint64_t)form.displacement;
+  struct destination way_out = {NO_INDEX, BASE_ORIGINAL, original->address};
   set_run_kind(assembler, RUN_DISPATCH);
   if (!dispatch->is_table_proven)
-    guard_table(assembler, dispatch, table_register_value, original->address);
-  if (needs_bound_guard(dispatch))
-    guard_bound(assembler, dispatch, original->address);
+    guard_table(assembler, dispatch, table_register_value, way_out);
+  if (needs_bound_guard(dispatch)) {
+    x86_emit_comparison(assembler, dispatch->registers[INDEX_REGISTER], dispatch->targets.count);
+    x86_emit_branch(assembler, IF_ABOVE_OR_EQUAL, way_out);
+  }
   if (dispatch->format == CLONE_FROM_TABLE)
     emit_relocated_load(assembler, dispatch, &form);
   else

@@ -30,6 +30,11 @@ static inline uint8_t modrm(unsigned mod, unsigned reg, unsigned rm) {
   return (uint8_t)(mod | (reg & 7) << 3 | (rm & 7));
 }
 
+// The 32 bits that end an instruction, and lead from there to `target` under a fix-up's `base`.
+void x86_emit_distance(struct assembler *assembler, uint8_t base, uint64_t target);
+// On IF_ABOVE_OR_EQUAL or IF_NOT_EQUAL.
+void x86_emit_branch(struct assembler *assembler, enum x86_condition condition,
+                     struct destination destination);
 // A 64-bit operation on memory at a RIP-relative address.
 void x86_emit_relative(struct assembler *assembler, uint8_t opcode, unsigned reg, uint8_t base,
                        uint64_t target);

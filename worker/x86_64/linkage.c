@@ -1,11 +1,7 @@
 // Calls to other images go through a PLT stub, which only jumps through a slot of the GOT. The copy
 // reads the slot itself (RUN_REPLACED), as -fno-plt code does. Lazy binding and interposition work
 // as before, since a slot that is not yet bound leads to the resolver's part of the stub.
-#include "worker/x86_64/x86_64.h"
-
-enum {
-  MODRM_RIP = 0x05,
-};
+#include "worker/x86_64/encode.h"
 
 // The slot, or zero. mold's stubs also load r11 for the resolver, and are not passed over.
 uint64_t x86_slot_of_stub(const struct input *input, uint64_t address) {
@@ -25,11 +21,7 @@ bool x86_bypass_stub(struct assembler *assembler, const struct instruction *tran
     return false;
   unsigned operation = transfer->kind == KIND_CALL ? GROUP5_CALL : GROUP5_JMP;
   set_run_kind(assembler, RUN_REPLACED);
-  emit_bytes(assembler, (uint8_t[]){OP_GROUP5, (uint8_t)(operation << 3 | MODRM_RIP)}, 2);
-  emit_fixup(assembler, (struct fixup){.kind = FIXUP_RELATIVE_32,
-                                       .base = BASE_ORIGINAL,
-                                       .target = slot,
-                                       .addend = -(int64_t)sizeof(uint32_t)});
-  emit_integer(assembler, 0, sizeof(uint32_t));
+  EMIT(assembler, OP_GROUP5, modrm(0, operation, RM_RIP));
+  x86_emit_distance(assembler, BASE_ORIGINAL, slot);
   return true;
 }

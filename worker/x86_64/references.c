@@ -43,8 +43,9 @@ static void add_partner(struct partners *partners, uint32_t region) {
     partners->regions[partners->count++] = region;
 }
 
-static struct partners find_partners(const struct scanned_region *region, uint64_t start,
-                                     uint64_t end) {
+static struct partners find_partners(const struct scanned_region *region) {
+  uint64_t start = region->instructions[0].address;
+  uint64_t end = end_of(&region->instructions[region->count - 1]);
   struct partners partners = {0};
   // Conditional branches first: unconditional ones are mostly tail calls.
   for (unsigned kind = KIND_BRANCH; kind <= KIND_JUMP; kind++) {
@@ -113,14 +114,6 @@ static void read_tables(const struct scanned_region *region, struct partners *pa
   }
 }
 
-static void note_tables(const struct scanned_region *region) {
-  uint64_t start = region->instructions[0].address;
-  uint64_t end = end_of(&region->instructions[region->count - 1]);
-  struct partners partners = find_partners(region, start, end);
-  read_tables(region, &partners, false);
-  read_tables(region, &partners, true);
-}
-
 static void note_absolute_operands(const struct scanned_region *region,
                                    const struct instruction *instruction) {
   const uint8_t *code = region->code + (instruction->address - region->instructions[0].address);
@@ -144,8 +137,11 @@ void x86_find_references(const struct scanned_region *region) {
     if (absolute)
       note_absolute_operands(region, instruction);
   }
-  if (jumps_by_register)
-    note_tables(region);
+  if (jumps_by_register) {
+    struct partners partners = find_partners(region);
+    read_tables(region, &partners, false);
+    read_tables(region, &partners, true);
+  }
 }
 
 static bool starts_short_branch(uint8_t byte) {

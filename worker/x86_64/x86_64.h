@@ -60,7 +60,6 @@ enum x86_condition {
   IF_EQUAL = 4,
   IF_NOT_EQUAL = 5,
   IF_BELOW_OR_EQUAL = 6,
-  IF_ABOVE = 7,
 };
 
 // The slots of dispatch.registers.
