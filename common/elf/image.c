@@ -132,8 +132,7 @@ static bool is_debug_only(const struct image *image) {
   return emptied;
 }
 
-static bool check_segments(const struct image *image, struct error *error) {
-  uint64_t loaded_end = 0;
+static bool check_segments(struct image *image, struct error *error) {
   bool loads = false;
   for (size_t i = 0; i < image->segments.count; i++) {
     const Elf64_Phdr *segment = &image->segments.items[i];
@@ -145,9 +144,9 @@ static bool check_segments(const struct image *image, struct error *error) {
       continue;
     if (segment->p_filesz > segment->p_memsz)
       return fail(error, "damaged segment %zu: it is larger in the file than in memory", i);
-    if (segment->p_vaddr < loaded_end)
+    if (segment->p_vaddr < image->loaded_end)
       return fail(error, "damaged segment %zu: it starts below the end of the one before", i);
-    loaded_end = segment->p_vaddr + segment->p_memsz;
+    image->loaded_end = segment->p_vaddr + segment->p_memsz;
     loads = true;
   }
   return loads || fail(error, "damaged program headers: no segment is loaded");

@@ -28,6 +28,7 @@ struct image {
   VECTOR(struct section) sections; // By section index.
   VECTOR(Elf64_Dyn) dynamic;       // Without the DT_NULL.
   struct bytes build_id;
+  uint64_t loaded_end; // Where its last PT_LOAD ends. Zero if it is `debug_only`.
   bool position_independent;
   bool debug_only; // A separate debug file: its code is left out, and no address has bytes.
 };

@@ -7,10 +7,8 @@ enum {
   PAGE_SHIFT = 12,
 };
 
-static uint64_t weight_of(const struct image_work *work, const struct fragment *fragment) {
-  struct counts counts = counts_of_region(
-      work, &(struct region){.address = fragment->address, .size = fragment->size});
-  return counts_weight(&counts);
+static struct counts counts_of(const struct image_work *work, const struct fragment *fragment) {
+  return counts_of_region(work, &(struct region){fragment->address, fragment->size, SKIP_NONE});
 }
 
 static void add_flow(struct fragment_figures *total, const struct fragment_figures *part) {
@@ -35,7 +33,8 @@ void list_functions(const struct image_work *work, struct arena *arena,
   vector_each (region, &work->regions)
     figures->code_bytes += region->size;
   vector_each (fragment, &work->fragments) {
-    uint64_t weight = weight_of(work, fragment);
+    struct counts counts = counts_of(work, fragment);
+    uint64_t weight = counts_weight(&counts);
     figures->profiled_functions += weight > 0;
     if (fragment->skip) {
       vector_push(arena, &result->skipped, {fragment->address, weight, fragment->skip});
@@ -103,8 +102,7 @@ void measure_output(const struct image_work *work, const struct address_map *map
   struct heat after = start_heat(&scratch, &figures->heat_after, new_start, new_start + span);
   struct heat stayed = start_heat(&scratch, &left_behind, old_start, old_end);
   vector_each (fragment, &work->fragments) {
-    struct counts counts = counts_of_region(
-        work, &(struct region){.address = fragment->address, .size = fragment->size});
+    struct counts counts = counts_of(work, fragment);
     uint64_t weight = counts_weight(&counts);
     if (!weight)
       continue;

@@ -43,7 +43,7 @@ void apply_findings(struct image_work *work);
 // plan.c. The first chooses the functions to copy. The second adds those that their fragments show
 // to be needed as well, and returns whether there are any.
 void plan_functions(struct image_work *work);
-bool plan_callees(struct image_work *work, unsigned round);
+bool plan_callees(struct image_work *work);
 
 // inlining.c: plans anew the functions that may inline others, and returns whether there are any.
 bool plan_inlining(struct image_work *work);

@@ -41,11 +41,8 @@ static void warn(struct pipeline *pipeline, const char *warning) {
 
 static bool make_fragments(struct image_work *work, struct error *error) {
   plan_functions(work);
-  unsigned round = 0;
-  do {
-    if (!rewrite_in_workers(work, error))
-      return false;
-  } while (plan_callees(work, round++));
+  if (!rewrite_in_workers(work, error) || (plan_callees(work) && !rewrite_in_workers(work, error)))
+    return false;
   return !plan_inlining(work) || rewrite_in_workers(work, error);
 }
 

@@ -6,8 +6,6 @@ enum {
   // So many sampled functions, and such a part of them, are split in a profile-guided build.
   LEAST_SPLIT_FUNCTIONS = 10,
   SPLIT_SHARE_DIVISOR = 3,
-  // Samples miss short functions, so what sampled code calls is copied too, to this depth.
-  CALLEE_ROUNDS = 1,
   // A call from old code to a copy costs a jump more. If more than a part in so many of the time
   // goes to functions that have no sample, that outweighs what is gained...
   MISSED_TIME_DIVISOR = 10,
@@ -77,8 +75,9 @@ void plan_functions(struct image_work *work) {
   plan_returning_parts(work);
 }
 
-bool plan_callees(struct image_work *work, unsigned round) {
-  if (round >= CALLEE_ROUNDS || samples_needed(work))
+// Samples miss short functions, so what sampled code calls is copied too.
+bool plan_callees(struct image_work *work) {
+  if (samples_needed(work))
     return false;
   vector_each (fragment, &work->fragments)
     vector_each (call, &fragment->calls)

@@ -44,19 +44,10 @@ struct habits {
   struct forming end_of_code;
 };
 
-static uint64_t end_of_image(const struct image *image) {
-  uint64_t end = 0;
-  vector_each (segment, &image->segments)
-    if (segment->p_type == PT_LOAD)
-      end = max_u64(end, segment->p_vaddr + segment->p_memsz);
-  return end;
-}
-
 // The end of the code counts only if it is formed near `recording`.
 static struct habits habits_of(const struct input *input, const struct region *region,
                                uint64_t recording) {
   const uint8_t *start = input_code_from(input, region->address).data;
-  uint64_t end = end_of_image(&input->image);
   struct habits habits = {0};
   struct instruction instruction;
   for (size_t offset = 0; offset < region->size; offset += instruction.size) {
@@ -72,7 +63,7 @@ static struct habits habits_of(const struct input *input, const struct region *r
       continue;
     uint64_t formed = instruction.use == USE_PAGE ? input->target->complete_page(code, &instruction)
                                                   : instruction.target;
-    if (formed == end)
+    if (formed == input->image.loaded_end)
       habits.end = (struct forming){habits.end.count + 1, instruction};
     else if (formed == input->code_start + input->code_span &&
              instruction.address - recording + LONGEST_RECORDING <= 2 * (uint64_t)LONGEST_RECORDING)

@@ -80,10 +80,8 @@ static bool check_extent(struct check *check, const struct mapped_patch *patch) 
       if (function->pieces[piece].size &&
           function->pieces[piece].address + function->pieces[piece].size > end)
         return reject(check, patch->address, "the loader's extent leaves out a copy");
-  vector_each (segment, &verifier->output.image.segments)
-    if (segment->p_type == PT_LOAD && segment->p_vaddr + segment->p_memsz >= end)
-      return true;
-  return reject(check, patch->address, "the loader's extent goes beyond the image");
+  return end <= verifier->output.image.loaded_end ||
+         reject(check, patch->address, "the loader's extent goes beyond the image");
 }
 
 static bool check_patch(struct check *check, const struct mapped_patch *patch) {

@@ -73,9 +73,7 @@ static bool open_files(const struct verify_request *request, struct verifier *ve
   vector_append(arena, &verifier->patches, verifier->map.patches.items,
                 verifier->map.patches.count);
   vector_sort_by(&verifier->patches, function);
-  vector_each (segment, &verifier->input.image.segments)
-    if (segment->p_type == PT_LOAD)
-      verifier->new_start = max_u64(verifier->new_start, segment->p_vaddr + segment->p_memsz);
+  verifier->new_start = verifier->input.image.loaded_end;
   return !request->binds_locally || find_definitions_of_slots(verifier, error);
 }
 

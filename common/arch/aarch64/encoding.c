@@ -6,17 +6,13 @@
 
 bool a64_is_far(const struct image *image, uint32_t growth_percent) {
   uint64_t first_code = UINT64_MAX;
-  uint64_t end = 0;
   uint64_t code_size = 0;
   vector_each (segment, &image->segments) {
-    if (segment->p_type != PT_LOAD)
-      continue;
-    end = max_u64(end, segment->p_vaddr + segment->p_memsz);
-    if (segment->p_flags & PF_X) {
+    if (segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
       first_code = min_u64(first_code, segment->p_vaddr);
       code_size += segment->p_filesz;
     }
   }
   uint64_t added = scale_saturating(code_size, growth_percent, PERCENT) + HEADERS_AND_PADDING;
-  return code_size && add_saturating(end - first_code, added) > BRANCH_REACH;
+  return code_size && add_saturating(image->loaded_end - first_code, added) > BRANCH_REACH;
 }
