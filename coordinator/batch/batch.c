@@ -45,7 +45,7 @@ static double seconds_since(uint64_t start) {
 
 // Paths in messages and reports are relative where they can be.
 static const char *relative_to(const char *folder, const char *path) {
-  const char *inside = path_inside(path, folder);
+  const char *inside = folder ? path_inside(path, folder) : NULL;
   return inside && *inside && folder[1] ? inside : path;
 }
 
@@ -246,9 +246,7 @@ static bool remove_leftovers(struct submission *submission) {
 static void summarize(struct submission *submission, const struct report *report,
                       const char *report_path) {
   struct batch *batch = &submission->batch;
-  char current[PATH_MAX] = "/";
-  if (!getcwd(current, sizeof current))
-    current[1] = '\0';
+  const char *current = path_absolute(&batch->arena, "");
   say(&batch->messenger, SEVERITY_SUMMARY, "%s (%.1f s)", describe_totals(report, &batch->arena),
       seconds_since(submission->started_at));
   if (submission->withheld)

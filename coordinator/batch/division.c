@@ -16,12 +16,11 @@ json_t *part_record_to_json(const struct part_record *record) {
   return json_pack("{s:i, s:i, s:s, s:o, s:o*, s:b, s:b, s:b, s:o, s:b, s:b, s:o, s:o}", "index",
                    (int)record->part.index, "count", (int)record->part.count, "basis",
                    record->basis, "profiles", json_from_texts(&record->profiles), "stopped",
-                   record->stopped ? json_from_text(record->stopped) : NULL, "rejected",
-                   record->is_rejected, "has_profiles", record->has_profiles, "any_matched",
-                   record->any_matched, "unmatched", json_from_texts(&record->unmatched),
-                   "any_instrumented", record->any_instrumented, "any_trained", record->any_trained,
-                   "current", json_from_texts(&record->current), "spared",
-                   json_from_texts(&record->spared));
+                   json_from_text(record->stopped), "rejected", record->is_rejected, "has_profiles",
+                   record->has_profiles, "any_matched", record->any_matched, "unmatched",
+                   json_from_texts(&record->unmatched), "any_instrumented",
+                   record->any_instrumented, "any_trained", record->any_trained, "current",
+                   json_from_texts(&record->current), "spared", json_from_texts(&record->spared));
 }
 
 static const char *text_from(const json_t *value, struct arena *arena) {
@@ -41,12 +40,12 @@ struct part_record part_record_from_json(const json_t *object, struct arena *are
       .basis = text_from(json_object_get(object, "basis"), arena),
       .profiles = texts_from(json_object_get(object, "profiles"), arena),
       .stopped = text_from(json_object_get(object, "stopped"), arena),
-      .is_rejected = json_is_true(json_object_get(object, "rejected")),
-      .has_profiles = json_is_true(json_object_get(object, "has_profiles")),
-      .any_matched = json_is_true(json_object_get(object, "any_matched")),
+      .is_rejected = member_is_true(object, "rejected"),
+      .has_profiles = member_is_true(object, "has_profiles"),
+      .any_matched = member_is_true(object, "any_matched"),
       .unmatched = texts_from(json_object_get(object, "unmatched"), arena),
-      .any_instrumented = json_is_true(json_object_get(object, "any_instrumented")),
-      .any_trained = json_is_true(json_object_get(object, "any_trained")),
+      .any_instrumented = member_is_true(object, "any_instrumented"),
+      .any_trained = member_is_true(object, "any_trained"),
       .current = texts_from(json_object_get(object, "current"), arena),
       .spared = texts_from(json_object_get(object, "spared"), arena),
   };

@@ -125,7 +125,7 @@ static bool read_part(struct merge *merge, struct part part) {
   record.part = part;
   vector_push(arena, &merge->records, record);
   const char *line = arena_format(arena, "%s\n", digest_name(arena, digest));
-  buffer_append(&merge->merged, line, strlen(line));
+  buffer_print(&merge->merged, line);
   if (!record.basis != !merge->records.items[0].basis)
     return fail(&merge->error, "%s and the first part's report are of different releases", path);
   return !record.basis || check_part(merge, &record, line) ||
@@ -134,7 +134,7 @@ static bool read_part(struct merge *merge, struct part part) {
 }
 
 static bool read_parts(struct merge *merge) {
-  buffer_append(&merge->merged, MERGED_HEADER, strlen(MERGED_HEADER));
+  buffer_print(&merge->merged, MERGED_HEADER);
   for (struct part part = {1, merge->count}; part.index <= part.count; part.index++)
     if (!read_part(merge, part))
       return false;

@@ -120,12 +120,11 @@ static bool write_manifest(struct starter *starter) {
 }
 
 static bool start(struct starter *starter, const text_vector *names) {
-  char current[PATH_MAX];
-  if (!getcwd(current, sizeof current))
+  starter->current = path_absolute(&starter->arena, "");
+  if (!starter->current)
     return fail_errno(&starter->error, "cannot tell the current folder");
-  starter->current = arena_text(&starter->arena, current);
   starter->root =
-      path_canonical(&starter->arena, path_join(&starter->arena, current, starter->root));
+      path_canonical(&starter->arena, path_join(&starter->arena, starter->current, starter->root));
   vector_each (name, names)
     if (!add_program(starter, *name))
       return false;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "common/base/texts.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/profile_show.h"
@@ -51,20 +52,13 @@ static bool add_operand(struct invocation *invocation, const char *operand) {
                             &invocation->error);
 }
 
-static int compare_paths(const void *left, const void *right) {
-  return strcmp(((const struct profile_file *)left)->path,
-                ((const struct profile_file *)right)->path);
-}
-
 static bool load(struct invocation *invocation) {
   struct arena *arena = &invocation->arena;
   vector_each (operand, &invocation->operands)
     if (!add_operand(invocation, *operand))
       return false;
   // Profiles that name no build are kept in the order of their files.
-  if (invocation->files.count)
-    qsort(invocation->files.items, invocation->files.count, sizeof(struct profile_file),
-          compare_paths);
+  vector_sort_by_text(&invocation->files);
   if (!load_profiles(&invocation->files, (unsigned)invocation->jobs, &invocation->profile,
                      &invocation->error))
     return false;
@@ -118,21 +112,12 @@ static bool merge(struct invocation *invocation, struct pool_client *workers) {
   return true;
 }
 
-static bool is_an_input(struct invocation *invocation) {
-  struct stat output;
-  struct stat input;
-  vector_each (file, &invocation->files)
-    if (!stat(invocation->output, &output) && !stat(file->path, &input) &&
-        same_file_version(&output, &input))
-      return true;
-  return false;
-}
-
 static bool convert(struct invocation *invocation, struct pool_client *workers) {
   // A merge keeps all that it reads, but this keeps only one image's share.
-  if (is_an_input(invocation))
-    return fail(&invocation->error, "%s is one of the inputs; name another file with --output",
-                invocation->output);
+  vector_each (file, &invocation->files)
+    if (is_same_file(invocation->output, file->path))
+      return fail(&invocation->error, "%s is one of the inputs; name another file with --output",
+                  invocation->output);
   // Profiles that name no image are about this one, whatever other builds are given.
   struct build_search own = {.given = {&invocation->image, 1, 0}};
   resolve_builds(&invocation->profile, &invocation->search, false);

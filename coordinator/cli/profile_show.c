@@ -84,10 +84,6 @@ static ranked_vector hot_functions(const struct recording *recording,
   return functions;
 }
 
-static json_t *json_count(uint64_t count) {
-  return json_integer((json_int_t)min_u64(count, INT64_MAX));
-}
-
 static json_t *json_text_or_null(const char *text) {
   return text && *text ? json_from_text(text) : json_null();
 }
@@ -98,10 +94,9 @@ static json_t *image_to_json(const struct ranked *image, uint64_t total,
   json_t *functions = json_array();
   ranked_vector hot = hot_functions(recording, settings, arena);
   vector_each (function, &hot) {
-    const char *address =
-        function->address ? arena_format(arena, "0x%" PRIx64, function->address) : NULL;
-    json_array_append_new(functions, json_pack("{so so sf}", "address", json_text_or_null(address),
-                                               "name", json_text_or_null(function->name), "share",
+    json_t *address = function->address ? json_address(function->address) : json_null();
+    json_array_append_new(functions, json_pack("{so so sf}", "address", address, "name",
+                                               json_text_or_null(function->name), "share",
                                                share_of(function->weight, image->weight)));
   }
   json_t *other_paths = json_array();

@@ -210,11 +210,9 @@ int metrics_main(int argc, char **argv) {
 }
 
 static bool send_submission(struct talk *talk, const struct submit_options *asked) {
-  char current[PATH_MAX] = "";
-  json_t *members = NULL;
-  if (*asked->manifest == '/' || getcwd(current, sizeof current))
-    members = json_pack("{sssssb}", "manifest", path_join(&talk->arena, current, asked->manifest),
-                        "token", unique_name(&talk->arena, ""), "retrain", asked->retrain);
+  // This fails for a path that is NULL, or not UTF-8.
+  json_t *members = json_pack("{sssssb}", "manifest", path_absolute(&talk->arena, asked->manifest),
+                              "token", unique_name(&talk->arena, ""), "retrain", asked->retrain);
   if (members)
     return ask(talk, "submit", members);
   talk->client.is_at_fault = true;

@@ -38,6 +38,16 @@ text_vector path_components(struct arena *arena, const char *path) {
   return components;
 }
 
+const char *path_tidy(struct arena *arena, const char *path) {
+  text_vector components = path_components(arena, path);
+  return texts_join(arena, &components, SIZE_MAX, "/");
+}
+
+const char *path_absolute(struct arena *arena, const char *path) {
+  char current[PATH_MAX] = "";
+  return *path == '/' || getcwd(current, sizeof current) ? path_join(arena, current, path) : NULL;
+}
+
 const char *path_inside(const char *path, const char *folder) {
   size_t length = strlen(folder);
   if (strncmp(path, folder, length) != 0)
@@ -61,25 +71,6 @@ const char *path_canonical(struct arena *arena, const char *absolute) {
 
 bool path_is_pattern(const char *path) {
   return strpbrk(path, "*?[");
-}
-
-static int compare_texts(const void *a, const void *b) {
-  return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-void texts_sort(text_vector *texts) {
-  if (!texts->count)
-    return;
-  qsort(texts->items, texts->count, sizeof *texts->items, compare_texts);
-  size_t kept = 1;
-  for (size_t i = 1; i < texts->count; i++)
-    if (strcmp(texts->items[i], texts->items[kept - 1]) != 0)
-      texts->items[kept++] = texts->items[i];
-  texts->count = kept;
-}
-
-bool texts_contain(const text_vector *sorted, const char *text) {
-  return sorted->count && bsearch(&text, sorted->items, sorted->count, sizeof text, compare_texts);
 }
 
 const char *path_read_link(struct arena *arena, const char *path) {

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/base/error.h"
-#include "common/base/vector.h"
+#include "common/base/texts.h"
 
 // `name` alone if it is absolute or `folder` is empty.
 const char *path_join(struct arena *arena, const char *folder, const char *name);
@@ -14,6 +14,10 @@ const char *path_name(const char *path);
 // The parts between slashes, without the empty ones and ".".
 text_vector path_components(struct arena *arena, const char *path);
 
+// Those, joined: a relative path without needless slashes and dots.
+const char *path_tidy(struct arena *arena, const char *path);
+// The path joined to the current folder, or NULL with errno set.
+const char *path_absolute(struct arena *arena, const char *path);
 // What follows `folder` in `path`: "" if they are equal, NULL if `path` is not inside it.
 const char *path_inside(const char *path, const char *folder);
 
@@ -21,10 +25,6 @@ const char *path_inside(const char *path, const char *folder);
 const char *path_canonical(struct arena *arena, const char *absolute);
 
 bool path_is_pattern(const char *path);
-
-// Sorts bytewise, whatever the locale, and drops repeats.
-void texts_sort(text_vector *texts);
-bool texts_contain(const text_vector *sorted, const char *text);
 
 // The target of a symbolic link, or NULL with errno set.
 const char *path_read_link(struct arena *arena, const char *path);

@@ -21,13 +21,15 @@ uint64_t change_time(const struct stat *status) {
   return in_nanoseconds(status->st_ctim);
 }
 
-static bool same_time(struct timespec a, struct timespec b) {
-  return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
 bool same_file_version(const struct stat *a, const struct stat *b) {
   return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-         same_time(a->st_mtim, b->st_mtim) && same_time(a->st_ctim, b->st_ctim);
+         modification_time(a) == modification_time(b) && change_time(a) == change_time(b);
+}
+
+bool is_same_file(const char *one, const char *other) {
+  struct stat first;
+  struct stat second;
+  return other && !stat(one, &first) && !stat(other, &second) && same_file_version(&first, &second);
 }
 
 // Of their names and values; zero if there are none. False if they cannot be read.

@@ -19,6 +19,8 @@ uint64_t change_time(const struct stat *status);
 
 // Whether two results of stat() show the same file, untouched in between.
 bool same_file_version(const struct stat *a, const struct stat *b);
+// `other` may be NULL.
+bool is_same_file(const char *one, const char *other);
 
 struct file_version {
   uint64_t size;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/texts.h"
+
 // Passes over the wildcard or escape at `glob`. One that is hard to delimit takes all the rest.
 static const char *past_special(const char *glob) {
   if (*glob != '[')
@@ -22,16 +24,6 @@ static void add_stretches(const char *glob, uint32_t number, struct arena *arena
   }
 }
 
-static int compare_filed(const void *left, const void *right) {
-  return strcmp(((const struct filed_glob *)left)->stretch,
-                ((const struct filed_glob *)right)->stretch);
-}
-
-static void sort_index(glob_index *index) {
-  if (index->count)
-    qsort(index->items, index->count, sizeof *index->items, compare_filed);
-}
-
 glob_index glob_index_build(const text_vector *globs, struct arena *arena) {
   glob_index all = {0};
   glob_index index = {0};
@@ -39,10 +31,10 @@ glob_index glob_index_build(const text_vector *globs, struct arena *arena) {
     add_stretches(globs->items[i], i, arena, &all);
     vector_push(arena, &index, {"", i});
   }
-  sort_index(&all);
+  vector_sort_by_text(&all);
   size_t *sharers = arena_new_array(arena, size_t, globs->count); // Of the stretch chosen so far.
   for (size_t first = 0, end = 0; first < all.count; first = end) {
-    while (end < all.count && !compare_filed(&all.items[first], &all.items[end]))
+    while (end < all.count && !strcmp(all.items[first].stretch, all.items[end].stretch))
       end++;
     for (size_t i = first; i < end; i++) {
       uint32_t number = all.items[i].number;
@@ -52,7 +44,7 @@ glob_index glob_index_build(const text_vector *globs, struct arena *arena) {
       index.items[number] = all.items[i];
     }
   }
-  sort_index(&index);
+  vector_sort_by_text(&index);
   return index;
 }
 

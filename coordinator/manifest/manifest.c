@@ -169,10 +169,7 @@ static void index_overrides(struct manifest *manifest, struct arena *arena) {
   text_vector globs = {0};
   for (size_t i = 0; i < manifest->overrides.count; i++) {
     vector_each (pattern, &manifest->overrides.items[i].images) {
-      text_vector components = path_components(arena, *pattern);
-      const char *glob = "";
-      vector_each (component, &components)
-        glob = path_join(arena, glob, *component);
+      const char *glob = path_tidy(arena, *pattern);
       vector_push(arena, &globs, glob);
       vector_push(arena, &manifest->override_patterns, {*pattern, glob, i});
     }
@@ -255,11 +252,8 @@ static const char *locate(const struct manifest *manifest, struct arena *arena, 
 
 // The defaults lie beside the name given to the output, even if that is a link to elsewhere.
 static const char *output_stem(const struct manifest *manifest, struct arena *arena) {
-  text_vector components =
-      path_components(arena, path_join(arena, manifest->folder, manifest->output));
-  const char *stem = "/";
-  vector_each (component, &components)
-    stem = path_join(arena, stem, *component);
+  const char *output = path_join(arena, manifest->folder, manifest->output);
+  const char *stem = path_join(arena, "/", path_tidy(arena, output));
   return strcmp(path_name(stem), "..") ? stem : path_canonical(arena, stem);
 }
 
@@ -329,10 +323,9 @@ static bool check_paths(const struct manifest *manifest, const char *own_path,
 
 bool manifest_parse(const char *path, struct bytes text, struct arena *arena,
                     struct manifest *manifest, struct error *error) {
-  char current[PATH_MAX] = "";
-  if (*path != '/' && !getcwd(current, sizeof current))
+  const char *absolute = path_absolute(arena, path);
+  if (!absolute)
     return fail_errno(error, "cannot tell the current folder");
-  const char *absolute = path_join(arena, current, path);
   *manifest = (struct manifest){
       .name = arena_text(arena, path),
       .digest = digest_of(text),

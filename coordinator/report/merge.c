@@ -17,23 +17,19 @@ const char *part_report_path(const char *report, struct part part, struct arena 
                       report, part.index, part.count, suffix);
 }
 
-static const char *text_of(const json_t *object, const char *key) {
-  return json_string_value(json_object_get(object, key));
-}
-
 static bool has_text(const json_t *object, const char *key, const char *text) {
-  return text_of(object, key) && !strcmp(text_of(object, key), text);
+  return member_text(object, key) && !strcmp(member_text(object, key), text);
 }
 
 static bool add_rows(struct report_merger *merger, const json_t *images) {
   for (size_t i = 0; i < json_array_size(images); i++) {
     json_t *image = json_array_get(images, i);
-    const char *path = text_of(image, "path");
-    const char *hex = text_of(image, "path_hex");
+    const char *path = member_text(image, "path");
+    const char *hex = member_text(image, "path_hex");
     if (!path)
       return false;
     if (!hex)
-      hex = bytes_to_hex(merger->arena, (struct bytes){(const uint8_t *)path, strlen(path)});
+      hex = bytes_to_hex(merger->arena, text_bytes(path));
     merger->any_failed |= has_text(image, "status", status_name(STATUS_FAILED));
     vector_push(merger->arena, &merger->rows, (struct report_row){hex, json_incref(image)});
   }
@@ -54,23 +50,21 @@ static void add_warnings(json_t *all, const json_t *more) {
 // Times and retries add up.
 static void add_totals(json_t *head, const json_t *part) {
   json_t *timings = json_object_get(head, "timings");
-  json_t *more = json_object_get(part, "timings");
-  for (void *timing = json_object_iter(more); timing;
-       timing = json_object_iter_next(more, timing)) {
-    const char *step = json_object_iter_key(timing);
-    json_object_set_new(timings, step,
-                        json_real(json_number_value(json_object_get(timings, step)) +
-                                  json_number_value(json_object_iter_value(timing))));
+  const char *step = NULL;
+  json_t *seconds = NULL;
+  json_object_foreach (json_object_get(part, "timings"), step, seconds) {
+    double so_far = json_number_value(json_object_get(timings, step));
+    json_object_set_new(timings, step, json_real(so_far + json_number_value(seconds)));
   }
-  uint64_t retries = (uint64_t)json_integer_value(json_object_get(head, "retries")) +
-                     (uint64_t)json_integer_value(json_object_get(part, "retries"));
+  uint64_t retries =
+      (uint64_t)member_number(head, "retries") + (uint64_t)member_number(part, "retries");
   json_object_set_new(head, "retries", json_integer((json_int_t)retries));
   add_warnings(json_object_get(head, "warnings"), json_object_get(part, "warnings"));
 }
 
 static bool add_part(struct report_merger *merger, json_t *part, struct error *error) {
   static const char *const shared_keys[] = {"bfarm", "mode", "seed", "options"};
-  if (json_integer_value(json_object_get(part, "version")) != REPORT_VERSION ||
+  if (member_number(part, "version") != REPORT_VERSION ||
       !add_rows(merger, json_object_get(part, "images")))
     return fail(error, "this is not a report that this bfarm can read");
   if (!merger->head) {
@@ -127,13 +121,8 @@ void merger_add_warnings(struct report_merger *merger, const text_vector *warnin
   json_decref(list);
 }
 
-static int compare_rows(const void *a, const void *b) {
-  return strcmp(((const struct report_row *)a)->path, ((const struct report_row *)b)->path);
-}
-
 void merger_add_images(struct report_merger *merger, struct report *report) {
-  if (merger->rows.count)
-    qsort(merger->rows.items, merger->rows.count, sizeof(struct report_row), compare_rows);
+  vector_sort_by_text(&merger->rows);
   vector_each (row, &merger->rows)
     report_add(report, row->image);
 }

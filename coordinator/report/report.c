@@ -25,15 +25,6 @@ const char *status_name(enum image_status status) {
   return names[status];
 }
 
-static json_t *json_count(uint64_t count) {
-  return json_integer((json_int_t)min_u64(count, INT64_MAX));
-}
-
-// Addresses are strings, since many readers of JSON lose the low bits of large numbers.
-static json_t *json_address(uint64_t address) {
-  return json_sprintf("0x%" PRIx64, address);
-}
-
 static json_t *heat_to_json(const struct heat_map *heat) {
   json_t *buckets = json_array();
   for (size_t i = 0; i < HEAT_BUCKETS; i++)
@@ -73,18 +64,14 @@ static json_t *figures_to_json(const struct image_figures *figures) {
   return object;
 }
 
-static json_t *json_text_or_nothing(const char *text) {
-  return text ? json_from_text(text) : NULL;
-}
-
 static json_t *skips_to_json(const struct image_result *result, const char *const *names) {
   json_t *list = json_array();
   for (size_t i = 0; i < result->skipped.count; i++) {
     const struct skipped_function *skip = &result->skipped.items[i];
     json_array_append_new(
         list, json_pack("{s:o, s:o*, s:s, s:o}", "address", json_address(skip->address), "name",
-                        json_text_or_nothing(names[i]), "reason", skip_infos[skip->reason].name,
-                        "weight", json_count(skip->weight)));
+                        json_from_text(names[i]), "reason", skip_infos[skip->reason].name, "weight",
+                        json_count(skip->weight)));
   }
   return list;
 }
@@ -122,35 +109,29 @@ static void add_checks(json_t *image, const struct outcome *outcome) {
     return;
   json_t *list = json_array();
   vector_each (blame, &outcome->blamed)
-    json_array_append_new(list, json_pack("{s:o, s:o*, s:s, s:s}", "address",
-                                          json_address(blame->address), "name",
-                                          json_text_or_nothing(blame->name), "command",
-                                          blame->command, "log", blame->log));
+    json_array_append_new(
+        list, json_pack("{s:o, s:o*, s:s, s:s}", "address", json_address(blame->address), "name",
+                        json_from_text(blame->name), "command", blame->command, "log", blame->log));
   json_object_set_new(image, "blamed", list);
-}
-
-static void add_text(json_t *object, const char *key, const char *text) {
-  if (text)
-    json_object_set_new(object, key, json_from_text(text));
 }
 
 json_t *outcome_to_json(const struct outcome *outcome) {
   struct arena arena = {0};
   json_t *path = json_from_text(outcome->path);
   json_t *image = json_pack("{s:o, s:s}", "path", path, "status", status_name(outcome->status));
-  struct bytes raw_path = {(const uint8_t *)outcome->path, strlen(outcome->path)};
   if (strcmp(json_string_value(path), outcome->path) != 0)
-    json_object_set_new(image, "path_hex", json_string(bytes_to_hex(&arena, raw_path)));
+    json_object_set_new(image, "path_hex",
+                        json_string(bytes_to_hex(&arena, text_bytes(outcome->path))));
   if (outcome->status != STATUS_REWRITTEN)
     json_object_set_new(image, "reason", json_from_text(outcome->reason));
   json_object_set_new(image, "cached", json_boolean(outcome->cached));
   if (outcome->warnings.count)
     json_object_set_new(image, "warnings", json_from_texts(&outcome->warnings));
   add_checks(image, outcome);
-  add_text(image, "package", outcome->package);
-  add_text(image, "output", outcome->package_output);
-  add_text(image, "output_version", outcome->package_version);
-  add_text(image, "build_id", outcome->build_id);
+  json_object_set_new(image, "package", json_from_text(outcome->package));
+  json_object_set_new(image, "output", json_from_text(outcome->package_output));
+  json_object_set_new(image, "output_version", json_from_text(outcome->package_version));
+  json_object_set_new(image, "build_id", json_from_text(outcome->build_id));
   if (outcome->profile.kind)
     json_object_set_new(image, "profile", profile_to_json(&outcome->profile));
   add_result(image, outcome, &arena);
@@ -173,26 +154,16 @@ json_t *run_record_to_json(const struct run_record *record, const struct manifes
                    json_count(record->retries));
 }
 
-static int append_dump(const char *text, size_t size, void *buffer) {
-  buffer_append(buffer, text, size);
-  return 0;
-}
-
-static void append_text(struct buffer *buffer, const char *text) {
-  buffer_append(buffer, text, strlen(text));
-}
-
 void report_add(struct report *report, const json_t *image) {
-  const char *name = json_string_value(json_object_get(image, "status"));
+  const char *name = member_text(image, "status");
   for (enum image_status status = 0; name && status <= STATUS_FAILED; status++)
     report->counts[status] += !strcmp(name, status_name(status));
-  report->cached += json_is_true(json_object_get(image, "cached"));
+  report->cached += member_is_true(image, "cached");
   if (json_is_false(json_object_get(image, "checked")))
     vector_push(report->images.arena, &report->unchecked,
-                arena_format(report->images.arena, "%s",
-                             json_string_value(json_object_get(image, "path"))));
-  append_text(&report->images, report->images.size ? ",\n    " : "\n    ");
-  json_dump_callback(image, append_dump, &report->images, DUMP_FLAGS);
+                arena_format(report->images.arena, "%s", member_text(image, "path")));
+  buffer_print(&report->images, report->images.size ? ",\n    " : "\n    ");
+  buffer_json(&report->images, image, DUMP_FLAGS);
 }
 
 struct bytes report_finish(const struct report *report, json_t *head) {
@@ -201,10 +172,10 @@ struct bytes report_finish(const struct report *report, json_t *head) {
     json_object_set_new(summary, status_name(status), json_count(report->counts[status]));
   json_object_set_new(head, "summary", summary);
   struct buffer text = {.arena = report->images.arena};
-  json_dump_callback(head, append_dump, &text, DUMP_FLAGS | JSON_INDENT(2));
+  buffer_json(&text, head, DUMP_FLAGS | JSON_INDENT(2));
   text.size -= strlen("\n}");
-  append_text(&text, ",\n  \"images\": [");
+  buffer_print(&text, ",\n  \"images\": [");
   buffer_append(&text, report->images.data, report->images.size);
-  append_text(&text, REPORT_END);
+  buffer_print(&text, REPORT_END);
   return buffer_bytes(&text);
 }

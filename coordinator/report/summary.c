@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "common/base/texts.h"
+
 enum {
   MOST_NAMED_PROFILES = 10,
   MOST_NAMED_IMAGES = 5,
@@ -60,9 +62,7 @@ text_vector describe_unmatched(const text_vector *profiles, struct arena *arena)
 
 const char *describe_unchecked(const struct report *report, struct arena *arena) {
   size_t count = report->unchecked.count;
-  const char *names = "";
-  for (size_t i = 0; i < count && i < MOST_NAMED_IMAGES; i++)
-    names = arena_format(arena, "%s%s%s", names, i ? ", " : "", report->unchecked.items[i]);
+  const char *names = texts_join(arena, &report->unchecked, MOST_NAMED_IMAGES, ", ");
   return count
              ? arena_format(arena, "%zu unchecked image%s, which no check ran: %s%s", count,
                             count == 1 ? "" : "s", names, count > MOST_NAMED_IMAGES ? ", ..." : "")

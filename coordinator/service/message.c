@@ -1,13 +1,8 @@
 #include "coordinator/service/message.h"
 
-static int append_text(const char *text, size_t size, void *buffer) {
-  buffer_append(buffer, text, size);
-  return 0;
-}
-
 struct bytes message_line(const json_t *message, struct arena *arena) {
   struct buffer line = {.arena = arena};
-  json_dump_callback(message, append_text, &line, JSON_COMPACT);
+  buffer_json(&line, message, JSON_COMPACT);
   buffer_append(&line, "\n", 1);
   return buffer_bytes(&line);
 }
@@ -29,14 +24,6 @@ json_t *message_parse(struct bytes line, size_t size_limit, struct error *error)
   error_set(error, "a message is not a JSON object: %s", message ? "an array" : fault.text);
   json_decref(message);
   return NULL;
-}
-
-const char *member_text(const json_t *object, const char *key) {
-  return json_string_value(json_object_get(object, key));
-}
-
-json_int_t member_number(const json_t *object, const char *key) {
-  return json_integer_value(json_object_get(object, key));
 }
 
 bool job_has_ended(const json_t *job) {

@@ -1,11 +1,8 @@
 // What passes over the service's socket: lines of JSON that schemas/service.schema.json describes.
 #pragma once
 
-#include <jansson.h>
-
-#include "common/base/bytes.h"
-#include "common/base/error.h"
 #include "coordinator/report/observer.h"
+#include "coordinator/text/json.h"
 
 enum {
   SERVICE_VERSION = 1,
@@ -17,9 +14,6 @@ struct bytes message_line(const json_t *message, struct arena *arena);
 // `line` is what came, with its newline if it had one. The caller owns the object. NULL on failure.
 json_t *message_parse(struct bytes line, size_t size_limit, struct error *error);
 
-// NULL and 0 stand for members that are absent or of another type.
-const char *member_text(const json_t *object, const char *key);
-json_int_t member_number(const json_t *object, const char *key);
 bool job_has_ended(const json_t *job);
 
 const char *severity_name(enum severity severity);

@@ -13,11 +13,7 @@ enum {
   FILE_MILLISECONDS = 5000,
 };
 
-#define append(page, ...) append_text((page), arena_format((page)->arena, __VA_ARGS__))
-
-static void append_text(struct buffer *page, const char *text) {
-  buffer_append(page, text, strlen(text));
-}
+#define append(page, ...) buffer_print((page), arena_format((page)->arena, __VA_ARGS__))
 
 // By Prometheus's convention, counters are the metrics whose names end in "_total".
 static void declare(struct buffer *page, const char *name, const char *help) {
@@ -36,10 +32,10 @@ static void append_label_value(struct buffer *page, const char *text) {
   for (const char *line; (line = strsep(&rest, "\n"));) {
     for (const char *next = printable_text(page->arena, line); *next; next++) {
       if (strchr("\\\"", *next))
-        append_text(page, "\\");
+        buffer_print(page, "\\");
       buffer_append(page, next, 1);
     }
-    append_text(page, rest ? "\\n" : "");
+    buffer_print(page, rest ? "\\n" : "");
   }
 }
 
@@ -66,7 +62,7 @@ static void append_successes(struct buffer *page, const json_t *rows) {
   declare(page, "last_success_timestamp_seconds", "When a job of this manifest last succeeded.");
   for (size_t i = 0; i < json_array_size(rows); i++) {
     const json_t *row = json_array_get(rows, i);
-    append_text(page, "bfarm_last_success_timestamp_seconds{manifest=\"");
+    buffer_print(page, "bfarm_last_success_timestamp_seconds{manifest=\"");
     append_label_value(page, member_text(row, "manifest"));
     append(page, "\"} %lld\n", member_number(row, "finished"));
   }

@@ -84,11 +84,11 @@ static void complete_submission(void *context) {
       !manifest_parse(submission->manifest, text, arena, &manifest, &request->error))
     return;
   json_t *document = json_parse_document(text, submission->manifest, &request->error);
-  size_t size = json_dumpb(document, NULL, 0, JSON_COMPACT);
-  char *compact = arena_array(arena, size + 1, 1);
-  json_dumpb(document, compact, size, JSON_COMPACT);
+  struct buffer compact = {.arena = arena};
+  buffer_json(&compact, document, JSON_COMPACT);
+  buffer_text(&compact, "");
   json_decref(document);
-  submission->text = compact;
+  submission->text = (const char *)compact.data;
   submission->output = valid_utf8(arena, manifest.output);
   submission->report = valid_utf8(arena, manifest.report);
 }
@@ -115,7 +115,7 @@ static bool answer_submit(struct request *request) {
   request->submission = (struct submission){
       .token = member_text(request->message, "token"),
       .manifest = member_text(request->message, "manifest"),
-      .retrain = json_is_true(json_object_get(request->message, "retrain")),
+      .retrain = member_is_true(request->message, "retrain"),
       .user = request->user,
   };
   if (!request->submission.manifest || *request->submission.manifest != '/')
@@ -157,7 +157,7 @@ static bool answer_logs(struct request *request) {
                               member_number(request->message, "after"), &request->error);
   if (json_object_set_new(request->reply, "lines", lines))
     return false;
-  bool is_patient = json_is_true(json_object_get(request->message, "wait"));
+  bool is_patient = member_is_true(request->message, "wait");
   if (is_patient && !json_array_size(lines) && may_wait(request))
     request->next = answer_logs;
   return true;

@@ -64,7 +64,7 @@ void passed_over_finish(struct passed_over *files, bool save) {
   if (save && !bytes_equal(seen, bytes_of(&files->known)) &&
       folder_make(path_folder(&files->arena, files->path), &ignored)) {
     struct buffer content = {.arena = &files->arena};
-    buffer_append(&content, MAGIC, strlen(MAGIC));
+    buffer_print(&content, MAGIC);
     buffer_append(&content, seen.data, seen.size);
     mark_replace(&list_mark, files->path, buffer_bytes(&content), &ignored);
   }

@@ -224,7 +224,7 @@ bool publish(struct site *site, const struct publication *publication, struct ar
       publication,
       arena,
       error,
-      {RECEIPT_VERSION, publication->source, publication->input, .content = publication->content},
+      {.version = RECEIPT_VERSION, publication->source, publication->input, publication->content},
       .file_count = count_files(publication)};
   bool done = list_files(&delivery) && list_further_names(&delivery) &&
               make_way_for_all(&delivery) && write_receipt(&delivery) && put_all(&delivery);

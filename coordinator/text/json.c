@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <iconv.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -93,6 +94,15 @@ const char *printable_text(struct arena *arena, const char *text) {
   return (const char *)out.data;
 }
 
+static int append_dump(const char *text, size_t size, void *buffer) {
+  buffer_append(buffer, text, size);
+  return 0;
+}
+
+void buffer_json(struct buffer *buffer, const json_t *value, size_t flags) {
+  json_dump_callback(value, append_dump, buffer, flags);
+}
+
 // jansson escapes only the controls below a space. It never cuts a character in two.
 static int append_escaped(const char *text, size_t size, void *context) {
   struct buffer *out = context;
@@ -123,7 +133,7 @@ void json_print(const json_t *value, size_t flags) {
 
 json_t *json_from_text(const char *text) {
   json_t *string = json_string(text);
-  if (string)
+  if (string || !text)
     return string;
   struct arena arena = {0};
   string = json_string(printable_text(&arena, text));
@@ -136,4 +146,24 @@ json_t *json_from_texts(const text_vector *texts) {
   vector_each (text, texts)
     json_array_append_new(list, json_from_text(*text));
   return list;
+}
+
+json_t *json_count(uint64_t count) {
+  return json_integer((json_int_t)min_u64(count, INT64_MAX));
+}
+
+json_t *json_address(uint64_t address) {
+  return json_sprintf("0x%" PRIx64, address);
+}
+
+const char *member_text(const json_t *object, const char *key) {
+  return json_string_value(json_object_get(object, key));
+}
+
+json_int_t member_number(const json_t *object, const char *key) {
+  return json_integer_value(json_object_get(object, key));
+}
+
+bool member_is_true(const json_t *object, const char *key) {
+  return json_is_true(json_object_get(object, key));
 }

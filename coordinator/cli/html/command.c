@@ -24,12 +24,6 @@ static bool has_title(struct bytes start) {
 
 static const struct mark page_mark = {"a page", "<!DOCTYPE html>", "</html>\n", has_title};
 
-static bool is_same_file(const char *one, const char *other) {
-  struct stat first;
-  struct stat second;
-  return other && !stat(one, &first) && !stat(other, &second) && same_file_version(&first, &second);
-}
-
 static bool write_stream(FILE *stream, struct bytes page) {
   return stream && fwrite(page.data, 1, page.size, stream) == page.size && !fflush(stream);
 }

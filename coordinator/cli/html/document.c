@@ -93,7 +93,7 @@ static bool check_members(const json_t *object, const struct member *members, st
 }
 
 static bool check_report(const json_t *report, struct error *error) {
-  json_int_t version = json_integer_value(json_object_get(report, "version"));
+  json_int_t version = member_number(report, "version");
   if (version > REPORT_VERSION)
     return fail(error, "a later release of bfarm wrote it, in version %lld of the format", version);
   if (version < 1 || !json_object_get(report, "summary"))

@@ -17,10 +17,6 @@ static const unsigned char script[] = {
 #include "coordinator/cli/html/page/script.inc"
     0};
 
-static void append_text(struct buffer *page, const char *text) {
-  buffer_append(page, text, strlen(text));
-}
-
 // Appends the markup before `mark`, and returns what follows the mark.
 static const char *copy_until(struct buffer *page, const char *rest, const char *mark) {
   const char *found = strstr(rest, mark);
@@ -33,9 +29,9 @@ static const char *copy_until(struct buffer *page, const char *rest, const char 
 static void append_json(struct buffer *page, const char *text) {
   for (const char *bracket; (bracket = strchr(text, '<')); text = bracket + 1) {
     buffer_append(page, text, (size_t)(bracket - text));
-    append_text(page, "\\u003c");
+    buffer_print(page, "\\u003c");
   }
-  append_text(page, text);
+  buffer_print(page, text);
 }
 
 static json_t *explanations(void) {
@@ -72,12 +68,12 @@ struct bytes page_for(const struct named_report *current, const struct named_rep
                            named_to_json(earlier), "explanations", explanations());
   struct buffer page = {.arena = arena};
   const char *rest = copy_until(&page, (const char *)markup, "/* page.css */");
-  append_text(&page, (const char *)style);
+  buffer_print(&page, (const char *)style);
   rest = copy_until(&page, rest, "/* data */");
   append_json(&page, printable_json(arena, data, JSON_COMPACT | JSON_REAL_PRECISION(6)));
   rest = copy_until(&page, rest, "/* scripts */");
-  append_text(&page, (const char *)script);
-  append_text(&page, rest);
+  buffer_print(&page, (const char *)script);
+  buffer_print(&page, rest);
   json_decref(data);
   return buffer_bytes(&page);
 }

@@ -103,14 +103,14 @@ static bool locate(struct inspection *inspection, const char *text, uint64_t bas
 static json_t *place_to_json(const struct place *place) {
   const char *where = place->is_copy ? piece_name(place->piece) : "original";
   return json_pack("{s:o, s:s, s:o*, s:o*, s:o*, s:o*, s:o*, s:s*, s:s*, s:o*}", "address",
-                   hex_to_json(place->address), "where", is_added(place) ? "added" : where,
-                   "section", text_to_json(place->section), "original",
-                   is_added(place) ? NULL : hex_to_json(place->original), "function",
-                   place->function ? hex_to_json(place->function->original) : NULL, "symbol",
-                   text_to_json(place->symbol), "line", text_to_json(place->line), "kind",
+                   json_address(place->address), "where", is_added(place) ? "added" : where,
+                   "section", json_from_text(place->section), "original",
+                   is_added(place) ? NULL : json_address(place->original), "function",
+                   place->function ? json_address(place->function->original) : NULL, "symbol",
+                   json_from_text(place->symbol), "line", json_from_text(place->line), "kind",
                    place->is_copy ? run_kind_infos[place->kind].key : NULL, "patch",
                    place->patch ? patch_kind_words(place->patch->kind)->key : NULL, "inlined_at",
-                   place->inlined_at ? hex_to_json(place->inlined_at) : NULL);
+                   place->inlined_at ? json_address(place->inlined_at) : NULL);
 }
 
 static const char *describe_place(const struct subject *file, const struct place *place,

@@ -4,7 +4,6 @@
 
 #include "coordinator/cli/inspect/function.h"
 #include "coordinator/cli/inspect/print.h"
-#include "coordinator/text/json.h"
 
 #define HOTTEST_SATURATION 0.6
 #define HEAVIEST_PEN 4.0

@@ -165,17 +165,17 @@ static json_t *rows_to_json(const struct function_view *view, const row_vector *
     const struct listed_instruction *instruction = &row->instruction;
     const struct graph_block *block = counted_block(view, row);
     json_array_append_new(
-        list,
-        json_pack("{s:o, s:s, s:o*, s:o*, s:o*, s:o*, s:o*, s:s*, s:s*, s:o*}", "address",
-                  hex_to_json(instruction->address), "bytes",
-                  bytes_to_hex(arena, instruction->bytes), "text", text_to_json(instruction->text),
-                  "target", instruction->target ? hex_to_json(instruction->target) : NULL,
-                  "target_name", text_to_json(row->target_name), "count",
-                  block ? count_to_json(block->count) : NULL, "original",
-                  is_copy ? hex_to_json(row->original) : NULL, "kind",
-                  is_copy ? run_kind_infos[row->kind].key : NULL, "patch",
-                  row->patch ? patch_kind_words(row->patch->kind)->key : NULL, "inlined_at",
-                  row->inlined_at ? hex_to_json(row->inlined_at) : NULL));
+        list, json_pack("{s:o, s:s, s:o*, s:o*, s:o*, s:o*, s:o*, s:s*, s:s*, s:o*}", "address",
+                        json_address(instruction->address), "bytes",
+                        bytes_to_hex(arena, instruction->bytes), "text",
+                        json_from_text(instruction->text), "target",
+                        instruction->target ? json_address(instruction->target) : NULL,
+                        "target_name", json_from_text(row->target_name), "count",
+                        block ? json_count(block->count) : NULL, "original",
+                        is_copy ? json_address(row->original) : NULL, "kind",
+                        is_copy ? run_kind_infos[row->kind].key : NULL, "patch",
+                        row->patch ? patch_kind_words(row->patch->kind)->key : NULL, "inlined_at",
+                        row->inlined_at ? json_address(row->inlined_at) : NULL));
   }
   return list;
 }
@@ -186,15 +186,15 @@ static void add_graph(json_t *function, const struct function_view *view) {
   json_t *blocks = json_array();
   vector_each (block, &view->graph.blocks)
     json_array_append_new(blocks,
-                          json_pack("{s:o, s:o, s:o*}", "address", hex_to_json(block->address),
-                                    "size", count_to_json(block->size), "count",
-                                    view->has_counts ? count_to_json(block->count) : NULL));
+                          json_pack("{s:o, s:o, s:o*}", "address", json_address(block->address),
+                                    "size", json_count(block->size), "count",
+                                    view->has_counts ? json_count(block->count) : NULL));
   json_t *edges = json_array();
   vector_each (edge, &view->graph.edges)
     json_array_append_new(edges,
-                          json_pack("{s:o, s:o, s:s, s:o*}", "from", hex_to_json(edge->from), "to",
-                                    hex_to_json(edge->to), "kind", kinds[edge->kind], "count",
-                                    view->has_counts ? count_to_json(edge->count) : NULL));
+                          json_pack("{s:o, s:o, s:s, s:o*}", "from", json_address(edge->from), "to",
+                                    json_address(edge->to), "kind", kinds[edge->kind], "count",
+                                    view->has_counts ? json_count(edge->count) : NULL));
   json_object_set_new(function, "blocks", blocks);
   json_object_set_new(function, "edges", edges);
 }
@@ -205,11 +205,11 @@ void print_listing_json(struct inspection *inspection, const struct function_vie
                                       [FATE_SKIPPED] = "skipped",
                                       [FATE_UNKNOWN] = "not-moved"};
   struct arena *arena = &inspection->arena;
-  json_t *function = json_pack(
-      "{s:o, s:o, s:o*, s:s, s:s*, s:o*}", "address", hex_to_json(view->address), "size",
-      count_to_json(view->size), "name", text_to_json(view->name), "status", fates[view->fate],
-      "reason", view->fate == FATE_SKIPPED ? skip_infos[view->skip].name : NULL, "entries",
-      view->has_counts ? count_to_json(view->entries) : NULL);
+  json_t *function = json_pack("{s:o, s:o, s:o*, s:s, s:s*, s:o*}", "address",
+                               json_address(view->address), "size", json_count(view->size), "name",
+                               json_from_text(view->name), "status", fates[view->fate], "reason",
+                               view->fate == FATE_SKIPPED ? skip_infos[view->skip].name : NULL,
+                               "entries", view->has_counts ? json_count(view->entries) : NULL);
   add_graph(function, view);
   json_object_set_new(function, "before", rows_to_json(view, &view->before, false, arena));
   for (enum piece piece = 0; view->copy && piece < CODE_PIECES; piece++)

@@ -73,16 +73,15 @@ static json_t *output_to_json(const struct address_map *map, const struct map_to
                               struct arena *arena) {
   json_t *patches = json_object();
   for (enum patch_kind kind = 0; kind < PATCH_KIND_COUNT; kind++)
-    json_object_set_new(patches, patch_kind_words(kind)->key, count_to_json(totals->patches[kind]));
-  return json_pack("{s:s, s:s*, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode",
-                   mode_infos[map->mode].name, "original_build_id",
-                   id_text(map->original_build_id, arena), "functions",
-                   count_to_json(map->functions.count), "split_functions",
-                   count_to_json(totals->split_functions), "rewritten_bytes",
-                   count_to_json(totals->original_bytes), "hot_bytes",
-                   count_to_json(totals->piece_bytes[PIECE_HOT]), "cold_bytes",
-                   count_to_json(totals->piece_bytes[PIECE_COLD]), "cloned_tables",
-                   count_to_json(totals->cloned_tables), "patches", patches);
+    json_object_set_new(patches, patch_kind_words(kind)->key, json_count(totals->patches[kind]));
+  return json_pack(
+      "{s:s, s:s*, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode", mode_infos[map->mode].name,
+      "original_build_id", id_text(map->original_build_id, arena), "functions",
+      json_count(map->functions.count), "split_functions", json_count(totals->split_functions),
+      "rewritten_bytes", json_count(totals->original_bytes), "hot_bytes",
+      json_count(totals->piece_bytes[PIECE_HOT]), "cold_bytes",
+      json_count(totals->piece_bytes[PIECE_COLD]), "cloned_tables",
+      json_count(totals->cloned_tables), "patches", patches);
 }
 
 static void print_output(struct inspection *inspection, const struct map_totals *totals) {
@@ -260,7 +259,7 @@ bool inspect_overview(struct inspection *inspection) {
   if (inspection->format == INSPECT_JSON) {
     print_json(inspection, json_pack("{s:s, s:s, s:o, s:s*, s:b, s:s, s:b, s:o}", "architecture",
                                      architecture_of(image, arena), "type", type_of(image), "size",
-                                     count_to_json(image->file.bytes.size), "build_id",
+                                     json_count(image->file.bytes.size), "build_id",
                                      id_text(image->build_id, arena), "stripped",
                                      !image_section_of_type(image, SHT_SYMTAB), "debug_information",
                                      debug_information_of(file), "rewritten", file->is_output,

@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "coordinator/text/json.h"
-
 enum {
   LABEL_WIDTH = 19,
   THOUSAND = 1000,
@@ -56,18 +54,6 @@ const char *share_of(struct arena *arena, uint64_t part, uint64_t whole) {
   uint64_t tenths = scale_saturating(part, THOUSAND, whole);
   return tenths ? arena_format(arena, "%" PRIu64 ".%" PRIu64 "%%", tenths / 10, tenths % 10)
                 : "<0.1%";
-}
-
-json_t *hex_to_json(uint64_t address) {
-  return json_sprintf("0x%" PRIx64, address);
-}
-
-json_t *count_to_json(uint64_t count) {
-  return json_integer((json_int_t)min_u64(count, INT64_MAX));
-}
-
-json_t *text_to_json(const char *text) {
-  return text ? json_from_text(text) : NULL;
 }
 
 void print_json(const struct inspection *inspection, json_t *members) {

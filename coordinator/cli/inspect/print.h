@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/cli/inspect/inspection.h"
+#include "coordinator/text/json.h"
 
 enum tint {
   TINT_NONE,
@@ -23,10 +24,6 @@ const char *grouped(struct arena *arena, uint64_t number);
 // "12.5%", and never "0.0%" or "100.0%" for what is only nearly so.
 const char *share_of(struct arena *arena, uint64_t part, uint64_t whole);
 
-json_t *hex_to_json(uint64_t address);
-json_t *count_to_json(uint64_t count);
-// NULL for NULL, which json_pack's "o*" leaves out.
-json_t *text_to_json(const char *text);
 // Prints the members after the version and the file's path, and releases them.
 void print_json(const struct inspection *inspection, json_t *members);
 

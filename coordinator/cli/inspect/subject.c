@@ -161,9 +161,7 @@ static void search_table(struct name_search *search, const struct image *image, 
 }
 
 static const char *join_some(const text_vector *texts, struct arena *arena) {
-  const char *joined = texts->items[0];
-  for (size_t i = 1; i < min_u64(texts->count, MOST_LISTED_MATCHES); i++)
-    joined = arena_format(arena, "%s, %s", joined, texts->items[i]);
+  const char *joined = texts_join(arena, texts, MOST_LISTED_MATCHES, ", ");
   return texts->count > MOST_LISTED_MATCHES
              ? arena_format(arena, "%s and %zu more", joined, texts->count - MOST_LISTED_MATCHES)
              : joined;

@@ -127,10 +127,6 @@ const char *control_rewrite(const char *control, const char *suffix, int64_t add
   return set_field(control, "Version", version_with_suffix(version, suffix, arena), arena);
 }
 
-static int compare_checksums(const void *a, const void *b) {
-  return strcmp(((const struct checksum *)a)->path, ((const struct checksum *)b)->path);
-}
-
 // Cuts the line in two.
 static struct checksum read_checksum(char *line) {
   char *gap = strchrnul(line, ' ');
@@ -139,25 +135,17 @@ static struct checksum read_checksum(char *line) {
   return (struct checksum){strncmp(path, "./", strlen("./")) ? path : path + strlen("./"), line};
 }
 
-static checksum_vector sort_checksums(checksum_vector checksums) {
-  if (checksums.count)
-    qsort(checksums.items, checksums.count, sizeof *checksums.items, compare_checksums);
-  return checksums;
-}
-
 checksum_vector md5sums_read(const char *md5sums, struct arena *arena) {
   checksum_vector checksums = {0};
   char *rest = arena_text(arena, md5sums);
   for (char *line; (line = strsep(&rest, "\n"));)
     vector_push(arena, &checksums, read_checksum(line));
-  return sort_checksums(checksums);
+  vector_sort_by_text(&checksums);
+  return checksums;
 }
 
 const char *checksum_of(const checksum_vector *sorted, const char *path) {
-  struct checksum wanted = {.path = path};
-  const struct checksum *found = sorted->count ? bsearch(&wanted, sorted->items, sorted->count,
-                                                         sizeof wanted, compare_checksums)
-                                               : NULL;
+  const struct checksum *found = vector_find_text(sorted, path);
   return found ? found->md5 : NULL;
 }
 
@@ -165,7 +153,7 @@ const char *md5sums_rewrite(const char *md5sums, const checksum_vector *changed,
                             struct arena *arena) {
   checksum_vector sorted = {0};
   vector_append(arena, &sorted, changed->items, changed->count);
-  sorted = sort_checksums(sorted);
+  vector_sort_by_text(&sorted);
   char *rewritten = arena_text(arena, md5sums);
   char *lines = arena_text(arena, md5sums);
   char *rest = lines;

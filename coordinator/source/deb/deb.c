@@ -6,11 +6,10 @@
 #include "coordinator/manifest/version_suffix.h"
 
 static bool recognize(const char *path, struct bytes start) {
-  static const char magic[] = "!<arch>\n";
   const char *suffix = strrchr(path, '.');
   return suffix &&
          (!strcmp(suffix, ".deb") || !strcmp(suffix, ".udeb") || !strcmp(suffix, ".ddeb")) &&
-         start.size >= strlen(magic) && !memcmp(start.data, magic, strlen(magic));
+         bytes_start_with(start, "!<arch>\n");
 }
 
 // "sed_4.9-1_amd64.deb" becomes "sed_4.9-1bfarm1_amd64.deb". Names of another form stay.

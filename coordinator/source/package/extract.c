@@ -11,14 +11,7 @@
 #define MOST_UNPACKED_GIBIBYTES 32
 
 const char *packed_path(struct arena *arena, const char *name) {
-  text_vector components = path_components(arena, name);
-  const char *path = "";
-  vector_each (component, &components) {
-    if (!strcmp(*component, ".."))
-      return NULL;
-    path = path_join(arena, path, *component);
-  }
-  return path;
+  return strstr(arena_format(arena, "/%s/", name), "/../") ? NULL : path_tidy(arena, name);
 }
 
 // An image that has one of these beside it checks its own bytes, and is to be refused.

@@ -57,14 +57,8 @@ void ledger_free(struct ledger *ledger) {
   *ledger = (struct ledger){0};
 }
 
-static int compare_name(const void *name, const void *receipt) {
-  return strcmp(name, ((const struct receipt *)receipt)->name);
-}
-
 const struct receipt *ledger_receipt(const struct ledger *ledger, const char *name) {
-  return ledger->receipts.count ? bsearch(name, ledger->receipts.items, ledger->receipts.count,
-                                          sizeof(struct receipt), compare_name)
-                                : NULL;
+  return vector_find_text(&ledger->receipts, name);
 }
 
 // The claims whose paths agree with `path` in their first `length` bytes.

@@ -21,12 +21,12 @@ struct written_file {
 };
 
 struct receipt {
+  const char *name; // Of the receipt's own file.
   uint32_t version;
   const char *source; // The input's path under the root.
   struct file_version input;
   struct digest content;             // Differs whenever the bytes or the attributes may.
   VECTOR(struct written_file) files; // The output comes first, and its further names last.
-  const char *name;                  // Of the receipt's own file.
 };
 
 enum {
