@@ -6,9 +6,7 @@
 #include "common/base/version.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/html/command.h"
 #include "coordinator/cli/inheritance.h"
-#include "coordinator/cli/inspect/command.h"
 #include "worker/worker.h"
 
 static int worker_command(int argc, char **argv) {

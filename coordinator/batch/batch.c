@@ -29,15 +29,7 @@ struct submission {
 
   const char *part_report; // For the merge, if a part was asked for. Even 1/1 writes one.
   struct part_record record;
-  bool withheld;
-  enum batch_status failure; // What a step that returns false means.
-  struct error error;
 };
-
-static bool reject(struct submission *submission) {
-  submission->failure = BATCH_REJECTED;
-  return fail_within(&submission->error, "%s", submission->batch.manifest->name);
-}
 
 static double seconds_since(uint64_t start) {
   return (double)(uv_hrtime() - start) / 1e9;
@@ -75,12 +67,11 @@ static bool find_images(struct submission *submission) {
   text_vector warnings = {0};
   forget_report(submission);
   if ((submission->part_report &&
-       !mark_allows(&report_mark, submission->part_report, &submission->error)) ||
-      !mark_allows(&report_mark, batch->manifest->report, &submission->error) ||
-      !find_inputs(batch->manifest, &batch->arena, &submission->inputs, &warnings,
-                   &submission->error) ||
-      !check_report_name(batch->manifest, &submission->inputs, &submission->error))
-    return !is_mishap(submission->error.cause) && reject(submission);
+       !mark_allows(&report_mark, submission->part_report, &batch->error)) ||
+      !mark_allows(&report_mark, batch->manifest->report, &batch->error) ||
+      !find_inputs(batch->manifest, &batch->arena, &submission->inputs, &warnings, &batch->error) ||
+      !check_report_name(batch->manifest, &submission->inputs, &batch->error))
+    return !is_mishap(batch->error.cause) && batch_reject(batch);
   find_idle_overrides(batch->manifest, &submission->inputs, &batch->arena, &warnings);
   batch_warn_of_each(batch, &warnings);
   const char *hides_updates =
@@ -98,13 +89,13 @@ static bool find_images(struct submission *submission) {
 
 static bool open_state(struct submission *submission) {
   struct batch *batch = &submission->batch;
-  if (!take_turn(batch, &submission->error))
+  if (!take_turn(batch))
     return false;
   forget_report(submission);
-  if (!file_digest_at("/proc/self/exe", &batch->workshop.own_build, &submission->error))
-    return fail_within(&submission->error, "bfarm's own executable");
+  if (!file_digest_at("/proc/self/exe", &batch->workshop.own_build, &batch->error))
+    return fail_within(&batch->error, "bfarm's own executable");
   return workspace_open(batch->manifest->state, &batch->arena, &batch->workshop.workspace,
-                        &submission->error);
+                        &batch->error);
 }
 
 static bool list_profiles(struct submission *submission) {
@@ -112,8 +103,8 @@ static bool list_profiles(struct submission *submission) {
   text_vector warnings = {0};
   if (uses_profile(&submission->recipe) &&
       !find_profiles(batch->manifest, &batch->arena, &submission->sources, &warnings,
-                     &submission->error))
-    return reject(submission);
+                     &batch->error))
+    return batch_reject(batch);
   batch_warn_of_each(batch, &warnings);
   if (submission->part_report)
     submission->record.profiles = profile_versions(&submission->sources.files, &batch->arena);
@@ -130,14 +121,14 @@ static bool try_variants(struct submission *submission, enum moment moment) {
   struct batch *batch = &submission->batch;
   if (!has_trials(batch->manifest, moment))
     return true;
-  submission->withheld = !run_trials(&batch->lineup, moment, &submission->error);
+  batch->withheld = !run_trials(&batch->lineup, moment, &batch->error);
   take_outcomes(batch);
-  if (!submission->withheld)
+  if (!batch->withheld)
     return true;
   vector_each (image, &batch->images)
     if ((*image)->outcome.status == STATUS_REWRITTEN)
-      item_fail(batch, *image, submission->error.text);
-  return fail_within(&submission->error, "nothing was published");
+      item_fail(batch, *image, batch->error.text);
+  return fail_within(&batch->error, "nothing was published");
 }
 
 static bool try_before_rewriting(struct submission *submission) {
@@ -163,17 +154,16 @@ static bool read_profiles(struct submission *submission) {
     vector_push(&batch->arena, &submission->sources.images, input->path);
   texts_sort(&submission->sources.images);
   submission->sources.threads = batch->workshop.jobs;
-  submission->profiles = profiles_read(&submission->sources, &submission->error);
+  submission->profiles = profiles_read(&submission->sources, &batch->error);
   if (!submission->profiles)
-    return reject(submission);
+    return batch_reject(batch);
   text_vector warnings = profiles_warnings(submission->profiles);
   batch_warn_of_each(batch, &warnings);
   if (profiles_file_count(submission->profiles) || batch->manifest->train.count)
     return true;
-  error_set(&submission->error,
-            "\"profiles\" leads to no profile; run the instrumented images with "
-            "BFARM_PROFILE_DIR set, or use perf record");
-  return reject(submission);
+  error_set(&batch->error, "\"profiles\" leads to no profile; run the instrumented images with "
+                           "BFARM_PROFILE_DIR set, or use perf record");
+  return batch_reject(batch);
 }
 
 static bool any_failed(const struct batch *batch) {
@@ -194,17 +184,7 @@ static bool check_profiles_matched(struct submission *submission) {
   vector_each (path, &record->unmatched)
     *path = relative_to(batch->manifest->folder, *path);
   // The profile may be for another part's image, so this is for the merge to judge.
-  if (is_part(submission))
-    return true;
-  // A damaged image may be the one that they were meant for, and is the thing to report.
-  if (!record->any_matched && !any_failed(batch)) {
-    error_set(&submission->error, NO_MATCH_FORMAT, record->unmatched.items[0]);
-    return reject(submission);
-  }
-  batch->sweep.spare_all = !record->any_matched;
-  text_vector warnings = describe_unmatched(&record->unmatched, &batch->arena);
-  batch_warn_of_each(batch, &warnings);
-  return true;
+  return is_part(submission) || judge_profiles(batch, record, any_failed(batch));
 }
 
 static bool make_variants(struct submission *submission) {
@@ -240,7 +220,7 @@ static bool remove_leftovers(struct submission *submission) {
   cache_trim(&batch->workshop.cache);
   spare_failures(batch);
   batch->sweep.spare_all |= is_part(submission);
-  return withdraw_outputs(batch, &submission->error);
+  return withdraw_outputs(batch);
 }
 
 static void summarize(struct submission *submission, const struct report *report,
@@ -249,7 +229,7 @@ static void summarize(struct submission *submission, const struct report *report
   const char *current = path_absolute(&batch->arena, "");
   say(&batch->messenger, SEVERITY_SUMMARY, "%s (%.1f s)", describe_totals(report, &batch->arena),
       seconds_since(submission->started_at));
-  if (submission->withheld)
+  if (batch->withheld)
     say(&batch->messenger, SEVERITY_SUMMARY, "report in %s", relative_to(current, report_path));
   else
     say(&batch->messenger, SEVERITY_SUMMARY, "output in %s, report in %s",
@@ -271,23 +251,16 @@ static void list_outcomes(struct batch *batch, struct report *report) {
   }
 }
 
-static json_t *describe_part(struct submission *submission) {
-  submission->record.part = submission->batch.part;
-  submission->record.current = submission->batch.sweep.current;
-  submission->record.spared = submission->batch.sweep.spared;
-  return part_record_to_json(&submission->record);
-}
-
-static bool write_to(struct submission *submission, const char *path, const struct report *report,
+static bool write_to(struct batch *batch, const char *path, const struct report *report,
                      json_t *head) {
-  return folder_make(path_folder(&submission->batch.arena, path), &submission->error) &&
-         mark_replace(&report_mark, path, report_finish(report, head), &submission->error);
+  return folder_make(path_folder(&batch->arena, path), &batch->error) &&
+         mark_replace(&report_mark, path, report_finish(report, head), &batch->error);
 }
 
 static bool write_report(struct submission *submission) {
   struct batch *batch = &submission->batch;
   struct report report = {.images.arena = &batch->arena};
-  if (!submission->record.is_rejected)
+  if (!batch->is_rejected)
     list_outcomes(batch, &report);
   const char *unchecked = describe_unchecked(&report, &batch->arena);
   if (unchecked && is_part(submission))
@@ -299,14 +272,15 @@ static bool write_report(struct submission *submission) {
               (struct timing){"total", seconds_since(submission->started_at)});
   json_t *head = run_record_to_json(&batch->record, batch->manifest);
   const char *path = is_part(submission) ? submission->part_report : batch->manifest->report;
-  bool written = is_part(submission) || submission->record.is_rejected ||
-                 write_to(submission, path, &report, head);
+  bool written = is_part(submission) || batch->is_rejected || write_to(batch, path, &report, head);
   if (written && submission->part_report) {
-    json_object_set_new(head, "part", describe_part(submission));
-    written = write_to(submission, submission->part_report, &report, head);
+    submission->record.current = batch->sweep.current;
+    submission->record.spared = batch->sweep.spared;
+    json_object_set_new(head, "part", part_record_to_json(&submission->record));
+    written = write_to(batch, submission->part_report, &report, head);
   }
   json_decref(head);
-  if (written && !submission->record.is_rejected)
+  if (written && !batch->is_rejected)
     summarize(submission, &report, path);
   return written;
 }
@@ -314,15 +288,14 @@ static bool write_report(struct submission *submission) {
 // A rejected part writes a report too, from which the merge learns the cause.
 static enum batch_status stop(struct submission *submission) {
   struct batch *batch = &submission->batch;
-  say(&batch->messenger, SEVERITY_ERROR, "%s", submission->error.text);
-  withdraw_outdated(batch);
-  submission->record.stopped = arena_text(&batch->arena, submission->error.text);
-  submission->record.is_rejected = submission->failure == BATCH_REJECTED;
-  bool reports = submission->withheld ||
-                 (submission->record.is_rejected && submission->part_report && batch->has_turn);
+  submission->record.stopped = arena_text(&batch->arena, batch->error.text);
+  submission->record.is_rejected = batch->is_rejected;
+  enum batch_status status = batch_stop(batch);
+  bool reports =
+      batch->withheld || (batch->is_rejected && submission->part_report && batch->has_turn);
   if (reports && !write_report(submission))
-    say(&batch->messenger, SEVERITY_ERROR, "%s", submission->error.text);
-  return submission->failure;
+    say(&batch->messenger, SEVERITY_ERROR, "%s", batch->error.text);
+  return status;
 }
 
 static enum batch_status run_steps(struct submission *submission) {
@@ -358,10 +331,10 @@ static enum batch_status run_steps(struct submission *submission) {
 
 enum batch_status batch_run(const struct batch_request *request) {
   const struct manifest *manifest = request->manifest;
-  struct submission submission = {.recipe =
+  struct submission submission = {.record.part = request->part,
+                                  .recipe =
                                       recipe_for(manifest->mode, manifest->seed, EVERY_SWITCH),
-                                  .started_at = uv_hrtime(),
-                                  .failure = BATCH_FAILED};
+                                  .started_at = uv_hrtime()};
   batch_open(&submission.batch, request);
   if (request->part.count)
     submission.part_report =

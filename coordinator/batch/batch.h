@@ -32,3 +32,7 @@ enum batch_status {
 
 // Blocks until the end. All that is to be said goes to the observer.
 enum batch_status batch_run(const struct batch_request *request);
+// merge.c. Ends a batch that was run in parts as a single run would have ended it: with the same
+// outputs removed, the same report and the same status.
+enum batch_status batch_merge(const struct manifest *manifest, uint64_t part_count,
+                              struct observer observer);

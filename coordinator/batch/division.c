@@ -10,6 +10,7 @@
 
 enum {
   HASH_DIGITS = 16,
+  MOST_NAMED_PROFILES = 10,
 };
 
 json_t *part_record_to_json(const struct part_record *record) {
@@ -49,6 +50,26 @@ struct part_record part_record_from_json(const json_t *object, struct arena *are
       .current = texts_from(json_object_get(object, "current"), arena),
       .spared = texts_from(json_object_get(object, "spared"), arena),
   };
+}
+
+bool judge_profiles(struct batch *batch, const struct part_record *whole, bool any_failed) {
+  const text_vector *unmatched = &whole->unmatched;
+  batch->sweep.spare_all = unmatched->count && !whole->any_matched;
+  // A damaged image may be the one that they were meant for, and is the thing to report.
+  if (batch->sweep.spare_all && !any_failed) {
+    error_set(&batch->error,
+              "the profiles match none of the images; `bfarm profile show %s` lists the builds "
+              "that it was recorded on",
+              unmatched->items[0]);
+    return batch_reject(batch);
+  }
+  for (size_t i = 0; i < unmatched->count && i < MOST_NAMED_PROFILES; i++)
+    batch_warn(batch,
+               arena_format(&batch->arena, "the profile %s matches no image", unmatched->items[i]));
+  if (unmatched->count > MOST_NAMED_PROFILES)
+    batch_warn(batch, arena_format(&batch->arena, "%zu more profiles match no image",
+                                   unmatched->count - MOST_NAMED_PROFILES));
+  return true;
 }
 
 // Devices differ from node to node, and a new hard link moves the time of change.

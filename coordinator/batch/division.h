@@ -3,10 +3,7 @@
 // and the training were of any use, and which earlier outputs no longer apply.
 #pragma once
 
-#include <jansson.h>
-
-#include "coordinator/source/find.h"
-#include "coordinator/store/part.h"
+#include "coordinator/batch/state.h"
 
 struct part_record {
   struct part part;
@@ -26,6 +23,9 @@ struct part_record {
 json_t *part_record_to_json(const struct part_record *record);
 // Texts are copied into `arena`.
 struct part_record part_record_from_json(const json_t *object, struct arena *arena);
+// Warns of profiles that match no image, and rejects the batch if none does. `whole` is the record
+// of a single run, or the sum of all parts.
+bool judge_profiles(struct batch *batch, const struct part_record *whole, bool any_failed);
 
 // For each of `count` parts, a digest of the names and versions of its inputs, and of what all
 // reports share: the manifest, and the warnings of the search.

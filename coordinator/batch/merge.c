@@ -1,5 +1,4 @@
-#include "coordinator/batch/merge.h"
-
+// The merge of a batch that was run in parts.
 #include <inttypes.h>
 
 #include "coordinator/batch/division.h"
@@ -23,8 +22,7 @@ struct merge {
   struct batch batch;
   uint64_t count;
   struct report_merger merger;
-  VECTOR(struct part_record) records;
-  struct part_record whole; // Their sum.
+  struct part_record whole; // The sum of the parts' records, with the first one's basis.
   // As things stand now.
   const char **bases;
   struct profile_survey profiles;
@@ -32,16 +30,7 @@ struct merge {
   const char *merged_path;
   const char *merged_before;
   struct buffer merged;
-
-  bool withheld;
-  enum batch_status failure;
-  struct error error;
 };
-
-static bool reject(struct merge *merge) {
-  merge->failure = BATCH_REJECTED;
-  return fail_within(&merge->error, "%s", merge->batch.manifest->name);
-}
 
 static bool survey(struct merge *merge) {
   struct batch *batch = &merge->batch;
@@ -49,22 +38,22 @@ static bool survey(struct merge *merge) {
   text_vector warnings = {0};
   input_file_vector inputs;
   struct profile_sources sources = {0};
-  if (!mark_allows(&report_mark, manifest->report, &merge->error) ||
-      !find_inputs(manifest, &batch->arena, &inputs, &warnings, &merge->error))
-    return reject(merge);
+  if (!mark_allows(&report_mark, manifest->report, &batch->error) ||
+      !find_inputs(manifest, &batch->arena, &inputs, &warnings, &batch->error))
+    return batch_reject(batch);
   find_idle_overrides(manifest, &inputs, &batch->arena, &warnings);
   merge->bases = part_bases(manifest, &inputs, &warnings, merge->count, &batch->arena);
-  if (!take_turn(batch, &merge->error))
+  if (!take_turn(batch))
     return false;
   if (uses_profile(&mode_infos[manifest->mode].recipe) &&
-      !find_profiles(manifest, &batch->arena, &sources, &warnings, &merge->error))
-    return reject(merge);
+      !find_profiles(manifest, &batch->arena, &sources, &warnings, &batch->error))
+    return batch_reject(batch);
   merge->profiles = survey_profiles(&sources.files, &batch->arena);
   merge->merged_path = path_join(&batch->arena, batch->site.folder, "merged");
   struct bytes text = text_bytes("");
-  if (!file_read(&batch->arena, merge->merged_path, MERGED_SIZE_LIMIT, &text, &merge->error) &&
-      is_mishap(merge->error.cause))
-    return fail_within(&merge->error, "%s", merge->merged_path);
+  if (!file_read(&batch->arena, merge->merged_path, MERGED_SIZE_LIMIT, &text, &batch->error) &&
+      is_mishap(batch->error.cause))
+    return fail_within(&batch->error, "%s", merge->merged_path);
   merge->merged_before = (const char *)text.data;
   return true;
 }
@@ -77,66 +66,38 @@ static bool check_counts(struct merge *merge, const struct part_record *record,
   struct batch *batch = &merge->batch;
   bool is_old = strstr(merge->merged_before, digest);
   if (!profiles_are_same(&record->profiles, &merge->profiles, !is_old))
-    return fail(&merge->error, "the profiles have changed");
+    return fail(&batch->error, "the profiles have changed");
   struct kept_training kept = kept_training_of(&batch->site, record->part, &batch->arena);
   const char *changed = is_old && record->any_trained
                             ? kept_training_change(&kept, batch->manifest, &batch->arena)
                             : NULL;
-  return !changed || fail(&merge->error, "%s, which training read, has changed", changed);
+  return !changed || fail(&batch->error, "%s, which training read, has changed", changed);
 }
 
 static bool check_receipt(struct merge *merge, const char *name) {
   struct site *site = &merge->batch.site;
   const struct receipt *receipt = ledger_receipt(&site->ledger, name);
   if (!receipt)
-    return fail(&merge->error, "another run has replaced its outputs");
+    return fail(&merge->batch.error, "another run has replaced its outputs");
   if (site_input_state(site, receipt, receipt->source) == FILE_CHANGED)
-    return fail(&merge->error, "the input %s has changed", receipt->source);
+    return fail(&merge->batch.error, "the input %s has changed", receipt->source);
   vector_each (file, &receipt->files) {
     bool holds;
-    if (!site_holds(site, receipt, file, &holds, &merge->error))
+    if (!site_holds(site, receipt, file, &holds, &merge->batch.error))
       return false;
     if (!holds)
-      return fail(&merge->error, "the output %s is gone or has changed", file->path);
+      return fail(&merge->batch.error, "the output %s is gone or has changed", file->path);
   }
   return true;
 }
 
 static bool check_part(struct merge *merge, const struct part_record *record, const char *digest) {
   if (strcmp(record->basis, merge->bases[record->part.index - 1]) != 0)
-    return fail(&merge->error, "the manifest or its images have changed");
+    return fail(&merge->batch.error, "the manifest or its images have changed");
   if (!check_counts(merge, record, digest))
     return false;
   vector_each (name, &record->current)
     if (!check_receipt(merge, *name))
-      return false;
-  return true;
-}
-
-static bool read_part(struct merge *merge, struct part part) {
-  struct arena *arena = &merge->batch.arena;
-  const char *path = part_report_path(merge->batch.manifest->report, part, arena);
-  struct digest digest;
-  json_t *object = merger_add(&merge->merger, path, &digest, &merge->error);
-  if (!object)
-    return false;
-  struct part_record record = part_record_from_json(object, arena);
-  json_decref(object);
-  record.part = part;
-  vector_push(arena, &merge->records, record);
-  const char *line = arena_format(arena, "%s\n", digest_name(arena, digest));
-  buffer_print(&merge->merged, line);
-  if (!record.basis != !merge->records.items[0].basis)
-    return fail(&merge->error, "%s and the first part's report are of different releases", path);
-  return !record.basis || check_part(merge, &record, line) ||
-         fail_within(&merge->error, "%s is out of date; run part %" PRIu64 "/%" PRIu64 " again",
-                     path, part.index, part.count);
-}
-
-static bool read_parts(struct merge *merge) {
-  buffer_print(&merge->merged, MERGED_HEADER);
-  for (struct part part = {1, merge->count}; part.index <= part.count; part.index++)
-    if (!read_part(merge, part))
       return false;
   return true;
 }
@@ -150,62 +111,79 @@ static void keep_common(text_vector *texts, text_vector *others) {
   texts->count = kept;
 }
 
-static bool add_up(struct merge *merge) {
+static void add_up(struct merge *merge, struct part_record *record) {
   struct batch *batch = &merge->batch;
   struct part_record *whole = &merge->whole;
-  vector_each (record, &merge->records) {
-    if (record->stopped && !whole->is_rejected) {
-      whole->stopped = record->stopped;
-      whole->is_rejected = record->is_rejected;
-    }
-    if (record->has_profiles && whole->has_profiles)
-      keep_common(&whole->unmatched, &record->unmatched);
-    else if (record->has_profiles)
-      whole->unmatched = record->unmatched;
-    whole->has_profiles |= record->has_profiles;
-    whole->any_matched |= record->any_matched;
-    whole->any_instrumented |= record->any_instrumented;
-    whole->any_trained |= record->any_trained;
-    vector_append(&batch->arena, &batch->sweep.current, record->current.items,
-                  record->current.count);
-    vector_append(&batch->arena, &batch->sweep.spared, record->spared.items, record->spared.count);
+  if (record->stopped && !whole->is_rejected) {
+    whole->stopped = record->stopped;
+    whole->is_rejected = record->is_rejected;
   }
+  if (record->has_profiles && whole->has_profiles)
+    keep_common(&whole->unmatched, &record->unmatched);
+  else if (record->has_profiles)
+    whole->unmatched = record->unmatched;
+  whole->has_profiles |= record->has_profiles;
+  whole->any_matched |= record->any_matched;
+  whole->any_instrumented |= record->any_instrumented;
+  whole->any_trained |= record->any_trained;
+  vector_append(&batch->arena, &whole->current, record->current.items, record->current.count);
+  vector_append(&batch->arena, &whole->spared, record->spared.items, record->spared.count);
+}
+
+static bool read_part(struct merge *merge, struct part part) {
+  struct arena *arena = &merge->batch.arena;
+  const char *path = part_report_path(merge->batch.manifest->report, part, arena);
+  struct digest digest;
+  json_t *object = merger_add(&merge->merger, path, &digest, &merge->batch.error);
+  if (!object)
+    return false;
+  struct part_record record = part_record_from_json(object, arena);
+  json_decref(object);
+  record.part = part;
+  add_up(merge, &record);
+  if (part.index == 1)
+    merge->whole.basis = record.basis;
+  const char *line = arena_format(arena, "%s\n", digest_name(arena, digest));
+  buffer_print(&merge->merged, line);
+  if (!record.basis != !merge->whole.basis)
+    return fail(&merge->batch.error, "%s and the first part's report are of different releases",
+                path);
+  return !record.basis || check_part(merge, &record, line) ||
+         fail_within(&merge->batch.error,
+                     "%s is out of date; run part %" PRIu64 "/%" PRIu64 " again", path, part.index,
+                     part.count);
+}
+
+static bool read_parts(struct merge *merge) {
+  buffer_print(&merge->merged, MERGED_HEADER);
+  for (struct part part = {1, merge->count}; part.index <= part.count; part.index++)
+    if (!read_part(merge, part))
+      return false;
+  merge->batch.sweep.current = merge->whole.current;
+  merge->batch.sweep.spared = merge->whole.spared;
   return true;
 }
 
 static bool judge_ending(struct merge *merge) {
-  const struct part_record *whole = &merge->whole;
-  if (whole->stopped) {
-    merge->withheld = !whole->is_rejected;
-    merge->failure = whole->is_rejected ? BATCH_REJECTED : BATCH_FAILED;
-    return fail(&merge->error, "%s", whole->stopped);
-  }
-  if (whole->any_trained || !whole->any_instrumented)
-    return true;
-  merger_fail_images(&merge->merger, NOT_RUN_REASON, IDLE_TRAINING_REASON);
-  merger_fail_images(&merge->merger, NOT_INSTALLED_REASON, IDLE_TRAINING_REASON);
-  merge->withheld = true;
-  return fail(&merge->error, IDLE_TRAINING_REASON);
-}
-
-static bool judge_profiles(struct merge *merge) {
   struct batch *batch = &merge->batch;
   const struct part_record *whole = &merge->whole;
-  bool none_match = whole->unmatched.count && !whole->any_matched;
-  if (none_match && !merge->merger.any_failed) {
-    error_set(&merge->error, NO_MATCH_FORMAT, whole->unmatched.items[0]);
-    return reject(merge);
+  if (whole->stopped) {
+    batch->is_rejected = whole->is_rejected;
+    batch->withheld = !whole->is_rejected;
+    return fail(&batch->error, "%s", whole->stopped);
   }
-  batch->sweep.spare_all = none_match;
-  text_vector warnings = describe_unmatched(&whole->unmatched, &batch->arena);
-  batch_warn_of_each(batch, &warnings);
-  return true;
+  if (whole->any_trained || !whole->any_instrumented)
+    return judge_profiles(batch, whole, merge->merger.any_failed);
+  merger_fail_images(&merge->merger, NOT_RUN_REASON, IDLE_TRAINING_REASON);
+  merger_fail_images(&merge->merger, NOT_INSTALLED_REASON, IDLE_TRAINING_REASON);
+  batch->withheld = true;
+  return fail(&batch->error, IDLE_TRAINING_REASON);
 }
 
 // Parts of release 0.1.0 do not say what they published, and have removed the rest themselves.
 static bool remove_leftovers(struct merge *merge) {
-  merge->batch.sweep.spare_all |= !merge->records.items[0].basis;
-  return withdraw_outputs(&merge->batch, &merge->error);
+  merge->batch.sweep.spare_all |= !merge->whole.basis;
+  return withdraw_outputs(&merge->batch);
 }
 
 static bool write_report(struct merge *merge) {
@@ -216,33 +194,28 @@ static bool write_report(struct merge *merge) {
   if (unchecked)
     batch_warn(batch, unchecked);
   merger_add_warnings(&merge->merger, &batch->record.warnings);
-  if (!file_replace(merge->merged_path, buffer_bytes(&merge->merged), &merge->error) ||
+  if (!file_replace(merge->merged_path, buffer_bytes(&merge->merged), &batch->error) ||
       !mark_replace(&report_mark, batch->manifest->report,
-                    report_finish(&report, merge->merger.head), &merge->error))
+                    report_finish(&report, merge->merger.head), &batch->error))
     return false;
   say(&batch->messenger, SEVERITY_SUMMARY, "%s", describe_totals(&report, &batch->arena));
   return true;
 }
 
 static enum batch_status run_steps(struct merge *merge) {
-  static bool (*const steps[])(struct merge *) = {
-      survey, read_parts, add_up, judge_ending, judge_profiles, remove_leftovers, write_report};
   struct batch *batch = &merge->batch;
-  for (size_t i = 0; i < COUNT_OF(steps); i++) {
-    if (steps[i](merge))
-      continue;
-    say(&batch->messenger, SEVERITY_ERROR, "%s", merge->error.text);
-    withdraw_outdated(batch);
-    if (merge->withheld && !write_report(merge))
-      say(&batch->messenger, SEVERITY_ERROR, "%s", merge->error.text);
-    return merge->failure;
-  }
-  return merge->merger.any_failed ? BATCH_FAILED : BATCH_DONE;
+  if (survey(merge) && read_parts(merge) && judge_ending(merge) && remove_leftovers(merge) &&
+      write_report(merge))
+    return merge->merger.any_failed ? BATCH_FAILED : BATCH_DONE;
+  enum batch_status status = batch_stop(batch);
+  if (batch->withheld && !write_report(merge))
+    say(&batch->messenger, SEVERITY_ERROR, "%s", batch->error.text);
+  return status;
 }
 
 enum batch_status batch_merge(const struct manifest *manifest, uint64_t part_count,
                               struct observer observer) {
-  struct merge merge = {.count = part_count, .failure = BATCH_FAILED};
+  struct merge merge = {.count = part_count};
   batch_open(&merge.batch, &(struct batch_request){manifest, .observer = observer});
   merge.merger.arena = merge.merged.arena = &merge.batch.arena;
   enum batch_status status = run_steps(&merge);

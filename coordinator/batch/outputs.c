@@ -8,7 +8,8 @@ enum {
   LOCK_RETRY_MILLISECONDS = 100,
 };
 
-bool take_turn(struct batch *batch, struct error *error) {
+bool take_turn(struct batch *batch) {
+  struct error *error = &batch->error;
   struct site *site = &batch->site;
   if (!site_open(site, batch->manifest, batch->part, error))
     return false;
@@ -39,11 +40,8 @@ static bool had_bad_luck(const struct item *item) {
   const struct outcome *outcome = &item->outcome;
   if (outcome->status == STATUS_FAILED)
     return !(item->candidate && item->candidate->failed_check);
-  if (outcome->status == STATUS_UNCHANGED && outcome->result)
-    vector_each (skip, &outcome->result->skipped)
-      if (skip->reason == SKIP_WORKER_CRASH)
-        return true;
-  return false;
+  return outcome->status == STATUS_UNCHANGED && outcome->result &&
+         count_crashed_functions(outcome->result);
 }
 
 struct failures {
@@ -103,14 +101,14 @@ void spare_failures(struct batch *batch) {
       vector_push(&batch->arena, &batch->sweep.spared, arena_text(&batch->arena, receipt->name));
 }
 
-bool withdraw_outputs(struct batch *batch, struct error *error) {
+bool withdraw_outputs(struct batch *batch) {
   struct sweep *sweep = &batch->sweep;
   batch->has_swept = true;
   vector_each (item, &batch->items)
     if ((*item)->receipt)
       vector_push(&batch->arena, (*item)->is_published ? &sweep->current : &sweep->spared,
                   (*item)->receipt);
-  bool done = sweep_outputs(&batch->site, sweep, &batch->arena, error);
+  bool done = sweep_outputs(&batch->site, sweep, &batch->arena, &batch->error);
   vector_each (path, &sweep->changed)
     say(&batch->messenger, SEVERITY_WARNING,
         "%s no longer applies, but stays, since it has changed since bfarm wrote it", *path);
@@ -120,9 +118,10 @@ bool withdraw_outputs(struct batch *batch, struct error *error) {
   return done;
 }
 
-void withdraw_outdated(struct batch *batch) {
-  struct error error;
+enum batch_status batch_stop(struct batch *batch) {
+  say(&batch->messenger, SEVERITY_ERROR, "%s", batch->error.text);
   batch->sweep.spare_all = true;
-  if (batch->has_turn && !batch->has_swept && !withdraw_outputs(batch, &error))
-    say(&batch->messenger, SEVERITY_ERROR, "%s", error.text);
+  if (batch->has_turn && !batch->has_swept && !withdraw_outputs(batch))
+    say(&batch->messenger, SEVERITY_ERROR, "%s", batch->error.text);
+  return batch->is_rejected ? BATCH_REJECTED : BATCH_FAILED;
 }

@@ -4,7 +4,7 @@
 #include "coordinator/batch/state.h"
 
 // Opens the site, waits for other runs that write there, and reads the receipts.
-bool take_turn(struct batch *batch, struct error *error);
+bool take_turn(struct batch *batch);
 
 // Any thread may call.
 bool publish_item(struct batch *batch, struct item *item, const struct publication *publication,
@@ -14,6 +14,6 @@ bool publish_item(struct batch *batch, struct item *item, const struct publicati
 void spare_failures(struct batch *batch);
 
 // Carries out batch->sweep, and tells of it.
-bool withdraw_outputs(struct batch *batch, struct error *error);
-// For a run that has stopped: removes only the outputs whose inputs have changed.
-void withdraw_outdated(struct batch *batch);
+bool withdraw_outputs(struct batch *batch);
+// After a step has failed: tells why, and removes only the outputs whose inputs have changed.
+enum batch_status batch_stop(struct batch *batch);

@@ -37,6 +37,11 @@ void batch_close(struct batch *batch) {
   arena_release(&batch->arena);
 }
 
+bool batch_reject(struct batch *batch) {
+  batch->is_rejected = true;
+  return fail_within(&batch->error, "%s", batch->manifest->name);
+}
+
 void batch_warn(struct batch *batch, const char *warning) {
   say(&batch->messenger, SEVERITY_WARNING, "%s", warning);
   vector_push(&batch->arena, &batch->record.warnings, arena_text(&batch->arena, warning));

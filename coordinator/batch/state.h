@@ -41,12 +41,19 @@ struct batch {
   atomic_size_t image_warnings;
   struct run_record record;
   struct sweep sweep;
+
+  // After a step has failed.
+  struct error error;
+  bool is_rejected; // The manifest is at fault.
+  bool withheld;    // Nothing is published, but there is a report.
 };
 
 // The batch must then stay where it is.
 void batch_open(struct batch *batch, const struct batch_request *request);
 void batch_close(struct batch *batch);
 
+// Blames the manifest for the error. Returns false.
+bool batch_reject(struct batch *batch);
 // A warning about the whole batch, which goes into the report too.
 void batch_warn(struct batch *batch, const char *warning);
 void batch_warn_of_each(struct batch *batch, const text_vector *warnings);

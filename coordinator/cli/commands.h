@@ -1,4 +1,4 @@
-// The commands of this folder. Each gets its own name as argv[0], and returns the exit status.
+// The commands. Each gets its own name as argv[0], and returns the exit status.
 #pragma once
 
 #include "common/base/arena.h"
@@ -7,6 +7,8 @@ int init_main(int argc, char **argv);
 int submit_main(int argc, char **argv);
 int merge_reports_main(int argc, char **argv);
 int profile_main(int argc, char **argv);
+int inspect_main(int argc, char **argv);
+int report_main(int argc, char **argv);
 int serve_main(int argc, char **argv);
 // Where that listens unless it is told otherwise. NULL without a home.
 const char *default_socket(struct arena *arena);

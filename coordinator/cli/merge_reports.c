@@ -1,5 +1,5 @@
 // `bfarm merge-reports`: ends a batch that was run in parts.
-#include "coordinator/batch/merge.h"
+#include "coordinator/batch/batch.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/terminal.h"

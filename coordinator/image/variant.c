@@ -90,6 +90,16 @@ static bool digest_input(struct making *making) {
   return making->is_digested || stop_on_error(making);
 }
 
+struct profile_summary summarize_profile(const struct image_profile *profile) {
+  return (struct profile_summary){.kind = profile->kind,
+                                  .samples = profile->samples,
+                                  .branches = profile->branches,
+                                  .stale = profile->stale,
+                                  .translated = profile->translated,
+                                  .matched = (double)profile->matched / SHARE_SCALE,
+                                  .weight = counts_weight(&profile->counts)};
+}
+
 static bool find_counts(struct making *making) {
   struct profile_subject subject = subject_of(making);
   struct image_profile *profile = &making->profile;
@@ -100,14 +110,7 @@ static bool find_counts(struct making *making) {
     return stop_on_error(making);
   vector_append(&making->scratch, &making->warnings, profile->warnings.items,
                 profile->warnings.count);
-  making->variant->outcome.profile =
-      (struct profile_summary){.kind = keep(making, profile->kind),
-                               .samples = profile->samples,
-                               .branches = profile->branches,
-                               .stale = profile->stale,
-                               .translated = profile->translated,
-                               .matched = (double)profile->matched / SHARE_SCALE,
-                               .weight = counts_weight(&profile->counts)};
+  making->variant->outcome.profile = summarize_profile(profile);
   making->job.counts = &profile->counts;
   return !counts_empty(&profile->counts) ||
          stop_without_profile(making, profile->stale ? "its profile is from another build"
@@ -298,7 +301,7 @@ static void produce(struct making *making) {
 static void name_skips(struct making *making) {
   struct outcome *outcome = &making->variant->outcome;
   const struct image_result *result = outcome->result;
-  size_t crashes = 0;
+  size_t crashes = count_crashed_functions(result);
   outcome->skip_names =
       arena_new_array(making->workshop->arena, const char *, result->skipped.count);
   mapping_guard_begin();
@@ -307,7 +310,6 @@ static void name_skips(struct making *making) {
     const struct skipped_function *skip = &result->skipped.items[i];
     const struct function_name *name = function_name_around(&names, skip->address);
     outcome->skip_names[i] = name ? keep(making, name->text) : NULL;
-    crashes += skip->reason == SKIP_WORKER_CRASH;
   }
   mapping_guard_end();
   if (crashes)

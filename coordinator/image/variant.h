@@ -41,7 +41,8 @@ struct variant_request {
 const struct variant *make_variant(struct workshop *workshop, const struct original *original,
                                    const struct variant_request *request);
 
-// An estimate of the coordinator's memory for that, in bytes.
+struct profile_summary summarize_profile(const struct image_profile *profile);
+// An estimate of the coordinator's memory for making a variant, in bytes.
 uint64_t variant_memory(const struct original *original, const struct recipe *recipe);
 
 // Frees the disk of a variant that nobody will use again. Does nothing to NULL.

@@ -5,7 +5,6 @@
 #include "common/base/texts.h"
 
 enum {
-  MOST_NAMED_PROFILES = 10,
   MOST_NAMED_IMAGES = 5,
 };
 
@@ -46,18 +45,6 @@ const char *describe_totals(const struct report *report, struct arena *arena) {
   return arena_format(arena, "%" PRIu64 " image%s: %s%s", total, total == 1 ? "" : "s", parts,
                       report->cached ? arena_format(arena, "; %" PRIu64 " cached", report->cached)
                                      : "");
-}
-
-text_vector describe_unmatched(const text_vector *profiles, struct arena *arena) {
-  text_vector warnings = {0};
-  for (size_t i = 0; i < profiles->count && i < MOST_NAMED_PROFILES; i++)
-    vector_push(arena, &warnings,
-                arena_format(arena, "the profile %s matches no image", profiles->items[i]));
-  if (profiles->count > MOST_NAMED_PROFILES)
-    vector_push(arena, &warnings,
-                arena_format(arena, "%zu more profiles match no image",
-                             profiles->count - MOST_NAMED_PROFILES));
-  return warnings;
 }
 
 const char *describe_unchecked(const struct report *report, struct arena *arena) {

@@ -9,10 +9,5 @@ const char *describe_outcome(const struct outcome *outcome, struct arena *arena)
 // "3 images: 2 rewritten, 1 failed; 1 cached"
 const char *describe_totals(const struct report *report, struct arena *arena);
 
-// Warnings that only a view of the whole batch can give. The second is NULL if there is no cause.
-text_vector describe_unmatched(const text_vector *profiles, struct arena *arena);
+// A warning that only a view of the whole batch can give, or NULL.
 const char *describe_unchecked(const struct report *report, struct arena *arena);
-
-#define NO_MATCH_FORMAT                                                                            \
-  "the profiles match none of the images; `bfarm profile show %s` lists the builds that it was "   \
-  "recorded on"

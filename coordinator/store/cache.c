@@ -233,13 +233,6 @@ bool cache_restore(const struct cache *cache, struct digest key, const struct ca
   return restored;
 }
 
-static bool is_repeatable(const struct image_result *result) {
-  vector_each (skip, &result->skipped)
-    if (skip->reason == SKIP_WORKER_CRASH)
-      return false;
-  return result->status != STATUS_FAILED && !result->debug_crashes;
-}
-
 static bool write_entry(struct stream *stream, struct digest key, const struct image_result *result,
                         const struct cached_files *files, struct error *error) {
   struct buffer packed = {.arena = &stream->arena};
@@ -263,7 +256,8 @@ static mode_t entry_mode(int input) {
 
 bool cache_store(const struct cache *cache, struct digest key, const struct image_result *result,
                  const struct cached_files *files, struct error *error) {
-  if (!cache->capacity || !is_repeatable(result))
+  if (!cache->capacity || result->status == STATUS_FAILED || result->debug_crashes ||
+      count_crashed_functions(result))
     return true;
   if (!folder_make(cache->folder, error))
     return false;

@@ -38,3 +38,10 @@ bool image_result_unpack(struct bytes packed, struct arena *arena, struct image_
       return false;
   return result->status <= STATUS_FAILED;
 }
+
+size_t count_crashed_functions(const struct image_result *result) {
+  size_t count = 0;
+  vector_each (skip, &result->skipped)
+    count += skip->reason == SKIP_WORKER_CRASH;
+  return count;
+}

@@ -57,6 +57,7 @@ struct image_result {
   uint64_t retries;
 };
 
+size_t count_crashed_functions(const struct image_result *result);
 // Leaves out `retries`, which says something about one run and nothing about the image.
 void image_result_pack(const struct image_result *result, struct buffer *out);
 bool image_result_unpack(struct bytes packed, struct arena *arena, struct image_result *result);

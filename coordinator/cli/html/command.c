@@ -1,9 +1,9 @@
-#include "coordinator/cli/html/command.h"
-
+// `bfarm report`: its options, and the files that they name.
 #include <stdio.h>
 
 #include "common/base/numbers.h"
 #include "coordinator/cli/arguments.h"
+#include "coordinator/cli/commands.h"
 #include "coordinator/cli/html/document.h"
 #include "coordinator/cli/html/page.h"
 #include "coordinator/files/folder.h"

@@ -1,11 +1,11 @@
-#include "coordinator/cli/inspect/command.h"
-
+// `bfarm inspect`: its options, and the files that they name.
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 #include <uv.h>
 
 #include "coordinator/cli/arguments.h"
+#include "coordinator/cli/commands.h"
 #include "coordinator/cli/inspect/inspection.h"
 #include "coordinator/cli/terminal.h"
 

@@ -4,8 +4,8 @@
 #include "common/elf/debug_data.h"
 #include "common/elf/machine.h"
 #include "coordinator/cli/inspect/print.h"
+#include "coordinator/image/variant.h"
 #include "coordinator/manifest/manifest.h"
-#include "coordinator/report/report.h"
 
 enum {
   HOTTEST_SHOWN = 10,
@@ -211,7 +211,6 @@ static void print_rehearsal(struct inspection *inspection) {
 
 // In the form of an image in a report.
 static json_t *rehearsal_to_json(struct inspection *inspection) {
-  const struct image_profile *profile = &inspection->profile;
   text_vector names = {0};
   vector_each (skip, &inspection->rehearsal.skipped)
     vector_push(&inspection->arena, &names,
@@ -223,13 +222,7 @@ static json_t *rehearsal_to_json(struct inspection *inspection) {
       .result = &inspection->rehearsal,
       .skip_names = names.items,
       .warnings = inspection->rehearsal.warnings,
-      .profile = {.kind = profile->kind,
-                  .samples = profile->samples,
-                  .branches = profile->branches,
-                  .weight = counts_weight(&profile->counts),
-                  .stale = profile->stale,
-                  .translated = profile->translated,
-                  .matched = (double)profile->matched / SHARE_SCALE},
+      .profile = summarize_profile(&inspection->profile),
   };
   return outcome_to_json(&outcome);
 }
