@@ -1,6 +1,5 @@
 #include "coordinator/batch/batch.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

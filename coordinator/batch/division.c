@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/files/version.h"
 #include "coordinator/profile/load.h"

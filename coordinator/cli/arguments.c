@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/bytes.h"
 #include "coordinator/cli/terminal.h"
 #include "coordinator/text/suggest.h"
 

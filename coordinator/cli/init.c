@@ -1,9 +1,7 @@
 // `bfarm init`: writes a starter manifest.
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/base/numbers.h"
 #include "coordinator/cli/arguments.h"

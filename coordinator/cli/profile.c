@@ -1,6 +1,5 @@
 // `bfarm profile`: show, merge and convert.
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -9,7 +8,6 @@
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/profile_show.h"
 #include "coordinator/cli/terminal.h"
-#include "coordinator/files/folder.h"
 #include "coordinator/files/version.h"
 #include "coordinator/profile/convert.h"
 #include "coordinator/profile/find.h"

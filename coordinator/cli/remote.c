@@ -1,8 +1,6 @@
 // The commands that talk to a service. With --json each prints the service's own objects.
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/commands.h"

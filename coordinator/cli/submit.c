@@ -1,6 +1,5 @@
 // `bfarm submit`: runs a manifest here, or hands it to a service.
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <uv.h>
 

@@ -6,7 +6,6 @@
 #include "common/base/parallel.h"
 #include "common/elf/checksum_file.h"
 #include "common/profile/names.h"
-#include "coordinator/files/folder.h"
 #include "coordinator/files/guard.h"
 #include "coordinator/files/path.h"
 #include "coordinator/image/debug_file.h"

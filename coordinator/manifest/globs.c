@@ -1,6 +1,5 @@
 #include "coordinator/manifest/globs.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/base/texts.h"

@@ -1,8 +1,6 @@
 #include "coordinator/manifest/manifest.h"
 
-#include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/base/numbers.h"
 #include "coordinator/files/folder.h"

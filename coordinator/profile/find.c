@@ -1,8 +1,5 @@
 #include "coordinator/profile/find.h"
 
-#include <limits.h>
-#include <unistd.h>
-
 #include "coordinator/files/walk.h"
 
 struct file_search {
@@ -29,8 +26,8 @@ static void note_problem(void *context, const char *path, const struct error *re
 
 bool find_profile_files(const char *pattern, uint64_t weight, struct arena *arena,
                         profile_file_vector *files, struct error *error) {
-  char folder[PATH_MAX];
-  if (!getcwd(folder, sizeof folder))
+  const char *folder = path_absolute(arena, "");
+  if (!folder)
     return fail_errno(error, "the current folder");
   struct file_search search = {weight, arena, files, error, false};
   const struct walk walk = {"/", {0}, &search, add_file, note_problem};

@@ -1,14 +1,11 @@
 #include "coordinator/report/merge.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/base/numbers.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/text/json.h"
-
-#define REPORT_SIZE_LIMIT ((size_t)INT32_MAX)
 
 const char *part_report_path(const char *report, struct part part, struct arena *arena) {
   const char *dot = strrchr(report, '.');

@@ -1,9 +1,7 @@
 #include "coordinator/report/report.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "common/base/numbers.h"
 #include "common/base/version.h"
 #include "coordinator/manifest/manifest.h"
 #include "coordinator/store/site.h"

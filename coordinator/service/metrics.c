@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "common/base/numbers.h"
-#include "coordinator/service/message.h"
 #include "coordinator/service/state.h"
 #include "coordinator/store/ownership/mark.h"
 #include "coordinator/text/json.h"

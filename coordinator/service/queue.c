@@ -114,16 +114,8 @@ static bool query_number(struct queue *queue, const char *sql, json_t *values, j
 #define PROMISE(sql)                                                                               \
   "PRAGMA synchronous = FULL; BEGIN IMMEDIATE;" sql "COMMIT; PRAGMA synchronous = NORMAL;"
 
-static bool create_tables(struct queue *queue, struct error *error) {
-  char *sql = sqlite3_mprintf(PROMISE("%s PRAGMA application_id = %d; PRAGMA user_version = %d;"),
-                              tables, APPLICATION_ID, QUEUE_VERSION);
-  bool created = sql ? execute(queue, sql, NULL, error) : fail(error, "out of memory");
-  sqlite3_free(sql);
-  return created;
-}
-
 // Changes nothing in a file that is not a queue of this version.
-static bool check_format(struct queue *queue, struct error *error) {
+static bool check_format(struct queue *queue, struct arena *arena, struct error *error) {
   json_int_t objects = 0;
   json_int_t application = 0;
   json_int_t version = 0;
@@ -131,8 +123,12 @@ static bool check_format(struct queue *queue, struct error *error) {
       !query_number(queue, "PRAGMA application_id", NULL, &application, error) ||
       !query_number(queue, "PRAGMA user_version", NULL, &version, error))
     return false;
-  if (!objects)
-    return create_tables(queue, error);
+  if (!objects) {
+    const char *sql =
+        arena_format(arena, PROMISE("%s PRAGMA application_id = %d; PRAGMA user_version = %d;"),
+                     tables, APPLICATION_ID, QUEUE_VERSION);
+    return execute(queue, sql, NULL, error);
+  }
   if (application != APPLICATION_ID)
     return fail(error, "this database is not a queue of bfarm's");
   if (version != QUEUE_VERSION)
@@ -141,7 +137,8 @@ static bool check_format(struct queue *queue, struct error *error) {
   return true;
 }
 
-static bool open_database(struct queue *queue, const char *path, struct error *error) {
+static bool open_database(struct queue *queue, const char *path, struct arena *arena,
+                          struct error *error) {
   // Whoever can write the queue can run commands. SQLite's other files copy this one's mode.
   int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
   if (descriptor < 0)
@@ -150,7 +147,7 @@ static bool open_database(struct queue *queue, const char *path, struct error *e
   if (sqlite3_open_v2(path, &queue->database, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
     return fail(error, "%s", sqlite3_errmsg(queue->database));
   sqlite3_busy_timeout(queue->database, BUSY_MILLISECONDS);
-  return check_format(queue, error) &&
+  return check_format(queue, arena, error) &&
          execute(queue, "PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;", NULL, error) &&
          execute(queue, success_table, NULL, error);
 }
@@ -159,7 +156,7 @@ struct queue *queue_open(const char *path, json_int_t keep, struct arena *arena,
                          struct error *error) {
   struct queue *queue = arena_new(arena, struct queue);
   *queue = (struct queue){.lock = PTHREAD_MUTEX_INITIALIZER, .keep = keep};
-  if (open_database(queue, path, error))
+  if (open_database(queue, path, arena, error))
     return queue;
   error_prefix(error, "%s", path);
   queue_close(queue);

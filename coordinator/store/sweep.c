@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 
 enum fate {

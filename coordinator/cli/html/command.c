@@ -6,7 +6,6 @@
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/html/document.h"
 #include "coordinator/cli/html/page.h"
-#include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/files/version.h"
 #include "coordinator/store/ownership/mark.h"

@@ -4,8 +4,6 @@
 #include "coordinator/report/report.h"
 #include "coordinator/text/json.h"
 
-#define REPORT_SIZE_LIMIT ((size_t)INT32_MAX)
-
 // A list of these ends with a NULL key. Members that it does not name may be anything.
 struct member {
   const char *key;

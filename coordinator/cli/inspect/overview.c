@@ -5,7 +5,6 @@
 #include "common/elf/machine.h"
 #include "coordinator/cli/inspect/print.h"
 #include "coordinator/image/variant.h"
-#include "coordinator/manifest/manifest.h"
 
 enum {
   HOTTEST_SHOWN = 10,

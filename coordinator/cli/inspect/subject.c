@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "coordinator/files/path.h"
+#include "common/base/texts.h"
 #include "coordinator/text/suggest.h"
 
 // An output's name for old code whose entry jumps to the copy.

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "common/base/numbers.h"
-#include "coordinator/files/path.h"
+#include "common/base/texts.h"
 #include "coordinator/manifest/version_suffix.h"
 
 #define BLANKS " \t\r\n"

@@ -5,8 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "coordinator/files/path.h"
-
 #define DIGITS "0123456789"
 
 enum {

@@ -4,7 +4,6 @@
 
 #include "common/model/address_map.h"
 #include "common/wire/record.h"
-#include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 
 enum {
