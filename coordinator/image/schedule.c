@@ -16,7 +16,7 @@ enum {
   MEMORY_SHARE = 4,
 };
 
-struct queue {
+struct backlog {
   const struct workshop *workshop;
   const struct schedule *schedule;
   pthread_mutex_t lock;
@@ -39,40 +39,41 @@ uint64_t default_memory_budget(void) {
   return memory / MEMORY_SHARE;
 }
 
-static bool fits(const struct queue *queue, const struct scheduled *task) {
-  return !queue->running || queue->memory_in_use + task->memory <= queue->workshop->memory_budget;
+static bool fits(const struct backlog *backlog, const struct scheduled *task) {
+  return !backlog->running ||
+         backlog->memory_in_use + task->memory <= backlog->workshop->memory_budget;
 }
 
 // With the lock held. NULL when there is no more to do.
-static const struct scheduled *next_task(struct queue *queue) {
-  while (queue->smallest < queue->end && !is_cancelled(queue->workshop->messenger)) {
-    if (fits(queue, queue->end - 1))
-      return --queue->end;
-    if (fits(queue, queue->smallest))
-      return queue->smallest++;
-    pthread_cond_wait(&queue->memory_freed, &queue->lock);
+static const struct scheduled *next_task(struct backlog *backlog) {
+  while (backlog->smallest < backlog->end && !is_cancelled(backlog->workshop->messenger)) {
+    if (fits(backlog, backlog->end - 1))
+      return --backlog->end;
+    if (fits(backlog, backlog->smallest))
+      return backlog->smallest++;
+    pthread_cond_wait(&backlog->memory_freed, &backlog->lock);
   }
   return NULL;
 }
 
 static void *run_tasks(void *argument) {
-  struct queue *queue = argument;
-  const struct schedule *schedule = queue->schedule;
-  pthread_mutex_lock(&queue->lock);
-  for (const struct scheduled *task; (task = next_task(queue));) {
-    queue->memory_in_use += task->memory;
-    queue->running++;
-    struct progress progress = {schedule->step, queue->done, schedule->tasks.count, task->name};
-    pthread_mutex_unlock(&queue->lock);
-    say_progress(queue->workshop->messenger, &progress);
+  struct backlog *backlog = argument;
+  const struct schedule *schedule = backlog->schedule;
+  pthread_mutex_lock(&backlog->lock);
+  for (const struct scheduled *task; (task = next_task(backlog));) {
+    backlog->memory_in_use += task->memory;
+    backlog->running++;
+    struct progress progress = {schedule->step, backlog->done, schedule->tasks.count, task->name};
+    pthread_mutex_unlock(&backlog->lock);
+    say_progress(backlog->workshop->messenger, &progress);
     schedule->run(schedule->context, task->index);
-    pthread_mutex_lock(&queue->lock);
-    queue->memory_in_use -= task->memory;
-    queue->running--;
-    queue->done++;
-    pthread_cond_broadcast(&queue->memory_freed);
+    pthread_mutex_lock(&backlog->lock);
+    backlog->memory_in_use -= task->memory;
+    backlog->running--;
+    backlog->done++;
+    pthread_cond_broadcast(&backlog->memory_freed);
   }
-  pthread_mutex_unlock(&queue->lock);
+  pthread_mutex_unlock(&backlog->lock);
   return NULL;
 }
 
@@ -86,16 +87,16 @@ static size_t thread_count(uint64_t jobs, size_t tasks) {
 }
 
 // The caller's thread is one of them, so the work is done even if no other can be started.
-static void run_on_threads(struct queue *queue, size_t count) {
+static void run_on_threads(struct backlog *backlog, size_t count) {
   pthread_t threads[MOST_THREADS];
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, STACK_SIZE);
   size_t started = 0;
-  while (started + 1 < count && !pthread_create(&threads[started], &attributes, run_tasks, queue))
+  while (started + 1 < count && !pthread_create(&threads[started], &attributes, run_tasks, backlog))
     started++;
   pthread_attr_destroy(&attributes);
-  run_tasks(queue);
+  run_tasks(backlog);
   while (started)
     pthread_join(threads[--started], NULL);
 }
@@ -109,7 +110,7 @@ void schedule_run(const struct workshop *workshop, struct schedule *schedule) {
   if (!schedule->tasks.count)
     return;
   vector_sort(&schedule->tasks);
-  struct queue queue = {
+  struct backlog backlog = {
       .workshop = workshop,
       .schedule = schedule,
       .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -117,5 +118,5 @@ void schedule_run(const struct workshop *workshop, struct schedule *schedule) {
       .smallest = schedule->tasks.items,
       .end = schedule->tasks.items + schedule->tasks.count,
   };
-  run_on_threads(&queue, thread_count(workshop->jobs, schedule->tasks.count));
+  run_on_threads(&backlog, thread_count(workshop->jobs, schedule->tasks.count));
 }

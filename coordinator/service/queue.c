@@ -184,16 +184,16 @@ bool queue_recover(struct queue *queue, bool crashed, struct error *error) {
   return execute(queue, sql, json_pack("[ii]", crashed, CRASH_LIMIT), error);
 }
 
-bool queue_add(struct queue *queue, const struct submission *submission, job_id *id,
+bool queue_add(struct queue *queue, const struct job_order *order, job_id *id,
                struct error *error) {
   static const char sql[] = PROMISE(
       "INSERT INTO job (token, manifest, text, output, report, user, retrain, submitted)"
       " SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, " NOW
       " WHERE NOT EXISTS (SELECT 1 FROM job WHERE token = ?1);"
       "SELECT ifnull((SELECT id FROM job WHERE token = ?1), last_insert_rowid());");
-  json_t *values = json_pack("[s?ssssIi]", submission->token, submission->manifest,
-                             submission->text, submission->output, submission->report,
-                             submission->user, submission->retrain);
+  json_t *values = json_pack("[s?ssssIi]", order->token, order->manifest,
+                             order->text, order->output, order->report,
+                             order->user, order->retrain);
   return query_number(queue, sql, values, id, error);
 }
 

@@ -21,7 +21,7 @@ void queue_close(struct queue *queue);
 // suspicion: each then runs alone, and fails once it has been through three crashes.
 bool queue_recover(struct queue *queue, bool crashed, struct error *error);
 
-struct submission {
+struct job_order {
   const char *token; // Makes a repeated submission find the first one's job. May be NULL.
   const char *manifest;
   const char *text;
@@ -32,8 +32,7 @@ struct submission {
 };
 
 // The job is on disk before this returns.
-bool queue_add(struct queue *queue, const struct submission *submission, job_id *id,
-               struct error *error);
+bool queue_add(struct queue *queue, const struct job_order *order, job_id *id, struct error *error);
 
 // Marks the next job that may run as running. Gives its id, manifest, text and retrain, or
 // NULL for none.

@@ -29,7 +29,7 @@ struct request {
 
   // For "submit". While the reader runs, these and `arena` and `error` are its alone.
   struct errand reader;
-  struct submission submission;
+  struct job_order order;
 };
 
 #define refuse(request, kind, ...) ((request)->code = (kind), fail(&(request)->error, __VA_ARGS__))
@@ -73,32 +73,32 @@ static const char *valid_utf8(struct arena *arena, const char *text) {
 }
 
 // The manifest is checked and copied now, so that a later edit cannot change an accepted job.
-// After a failure the submission has no text.
-static void complete_submission(void *context) {
+// After a failure the order has no text.
+static void complete_order(void *context) {
   struct request *request = context;
-  struct submission *submission = &request->submission;
+  struct job_order *order = &request->order;
   struct arena *arena = request->arena;
   struct bytes text;
   struct manifest manifest;
-  if (!read_manifest(request, submission->manifest, &text) ||
-      !manifest_parse(submission->manifest, text, arena, &manifest, &request->error))
+  if (!read_manifest(request, order->manifest, &text) ||
+      !manifest_parse(order->manifest, text, arena, &manifest, &request->error))
     return;
-  json_t *document = json_parse_document(text, submission->manifest, &request->error);
+  json_t *document = json_parse_document(text, order->manifest, &request->error);
   struct buffer compact = {.arena = arena};
   buffer_json(&compact, document, JSON_COMPACT);
   buffer_text(&compact, "");
   json_decref(document);
-  submission->text = (const char *)compact.data;
-  submission->output = valid_utf8(arena, manifest.output);
-  submission->report = valid_utf8(arena, manifest.report);
+  order->text = (const char *)compact.data;
+  order->output = valid_utf8(arena, manifest.output);
+  order->report = valid_utf8(arena, manifest.report);
 }
 
 static bool add_job(struct request *request) {
-  if (!request->submission.text) {
+  if (!request->order.text) {
     request->code = "bad-manifest";
     return false;
   }
-  if (!queue_add(request->service->queue, &request->submission, &request->job, &request->error))
+  if (!queue_add(request->service->queue, &request->order, &request->job, &request->error))
     return false;
   uv_async_send(&request->service->jobs_changed);
   return reply_with_job(request);
@@ -112,19 +112,19 @@ static bool await_reader(struct request *request) {
 }
 
 static bool answer_submit(struct request *request) {
-  request->submission = (struct submission){
+  request->order = (struct job_order){
       .token = member_text(request->message, "token"),
       .manifest = member_text(request->message, "manifest"),
       .retrain = member_is_true(request->message, "retrain"),
       .user = request->user,
   };
-  if (!request->submission.manifest || *request->submission.manifest != '/')
+  if (!request->order.manifest || *request->order.manifest != '/')
     return refuse(request, "bad-request", "\"manifest\" must be an absolute path");
   // A slow file system must not hold up the other requests, unless there is no thread to be had.
-  request->reader = (struct errand){complete_submission, request, .wake = &request->service->news};
+  request->reader = (struct errand){complete_order, request, .wake = &request->service->news};
   if (errand_start(&request->reader, &(struct error){0}))
     return await_reader(request);
-  complete_submission(request);
+  complete_order(request);
   return add_job(request);
 }
 

@@ -5,21 +5,21 @@
 #include "coordinator/text/json.h"
 
 // A list of these ends with a NULL key. Members that it does not name may be anything.
-struct member {
+struct member_rule {
   const char *key;
   json_type type;
   bool required;
-  const struct member *inside; // Of an object, or of each object in an array.
+  const struct member_rule *inside; // Of an object, or of each object in an array.
 };
 
-static const struct member heat_members[] = {
+static const struct member_rule heat_members[] = {
     {"start", JSON_STRING, true, NULL},
     {"end", JSON_STRING, true, NULL},
     {"buckets", JSON_ARRAY, true, NULL},
     {0},
 };
 
-static const struct member figure_members[] = {
+static const struct member_rule figure_members[] = {
     {"size_before", JSON_INTEGER, true, NULL},
     {"size_after", JSON_INTEGER, true, NULL},
     {"heat_before", JSON_OBJECT, false, heat_members},
@@ -27,23 +27,23 @@ static const struct member figure_members[] = {
     {0},
 };
 
-static const struct member function_members[] = {
+static const struct member_rule function_members[] = {
     {"total", JSON_INTEGER, true, NULL},
     {"rewritten", JSON_INTEGER, true, NULL},
     {"skipped", JSON_INTEGER, true, NULL},
     {0},
 };
 
-static const struct member skip_members[] = {
+static const struct member_rule skip_members[] = {
     {"address", JSON_STRING, true, NULL},
     {"reason", JSON_STRING, true, NULL},
     {"weight", JSON_INTEGER, true, NULL},
     {0},
 };
 
-static const struct member blame_members[] = {{"address", JSON_STRING, true, NULL}, {0}};
+static const struct member_rule blame_members[] = {{"address", JSON_STRING, true, NULL}, {0}};
 
-static const struct member image_members[] = {
+static const struct member_rule image_members[] = {
     {"path", JSON_STRING, true, NULL},
     {"status", JSON_STRING, true, NULL},
     {"reason", JSON_STRING, false, NULL},
@@ -56,15 +56,17 @@ static const struct member image_members[] = {
     {0},
 };
 
-static const struct member report_members[] = {
+static const struct member_rule report_members[] = {
     {"mode", JSON_STRING, true, NULL},           {"options", JSON_OBJECT, true, NULL},
     {"timings", JSON_OBJECT, true, NULL},        {"warnings", JSON_ARRAY, true, NULL},
     {"images", JSON_ARRAY, true, image_members}, {0},
 };
 
-static bool check_members(const json_t *object, const struct member *members, struct error *error);
+static bool check_members(const json_t *object, const struct member_rule *members,
+                          struct error *error);
 
-static bool check_member(const json_t *value, const struct member *member, struct error *error) {
+static bool check_member(const json_t *value, const struct member_rule *member,
+                         struct error *error) {
   static const char *const types[] = {[JSON_OBJECT] = "an object",
                                       [JSON_ARRAY] = "a list",
                                       [JSON_STRING] = "a string",
@@ -83,8 +85,9 @@ static bool check_member(const json_t *value, const struct member *member, struc
   return true;
 }
 
-static bool check_members(const json_t *object, const struct member *members, struct error *error) {
-  for (const struct member *member = members; member->key; member++)
+static bool check_members(const json_t *object, const struct member_rule *members,
+                          struct error *error) {
+  for (const struct member_rule *member = members; member->key; member++)
     if (!check_member(json_object_get(object, member->key), member, error))
       return false;
   return true;
