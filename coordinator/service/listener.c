@@ -64,6 +64,8 @@ static void on_closed(uv_handle_t *pipe) {
     uv_timer_stop(&service->listener->ticker);
 }
 
+// libuv closes by a raw system call, which ThreadSanitizer does not see. If a job's opendir() then
+// gets the same number, that tool reports a race on this connection, though there is none.
 static void hang_up(struct connection *connection) {
   if (connection->state != CONNECTION_CLOSING)
     uv_close((uv_handle_t *)&connection->pipe, on_closed);
