@@ -7,8 +7,7 @@ enum {
   FIRST_CAPACITY = 8,
   DIGIT_BITS = 8,
   DIGIT_VALUES = 1 << DIGIT_BITS,
-  INSERTED_ITEMS = 16,
-  MOST_MERGED_ITEMS = 256,
+  INSERTED_ITEMS = 48,    // A radix sort has a cost for each digit that only more repay.
   LARGEST_HELD_ITEM = 64, // In bytes.
 };
 
@@ -46,27 +45,6 @@ SPECIALIZED void insertion_sort(char *items, size_t count, size_t size, size_t k
   }
 }
 
-// Merges neighbouring runs of `length` items. Which run is next is picked without a branch.
-SPECIALIZED void merge_runs(char *to, const char *from, size_t count, size_t size,
-                            size_t key_offset, size_t length) {
-  for (size_t first = 0; first < count; first += 2 * length) {
-    size_t middle = min_u64(first + length, count);
-    size_t end = min_u64(middle + length, count);
-    size_t left = first;
-    size_t right = middle;
-    for (; left < middle && right < end; to += size) {
-      size_t takes_right =
-          key_of(from + key_offset, right, size) < key_of(from + key_offset, left, size);
-      memcpy(to, from + (left + ((right - left) & -takes_right)) * size, size);
-      right += takes_right;
-      left += 1 - takes_right;
-    }
-    size_t rest = left < middle ? left : right;
-    size_t bytes = (middle - left + end - right) * size;
-    to = (char *)memcpy(to, from + rest * size, bytes) + bytes;
-  }
-}
-
 SPECIALIZED void distribute(char *to, const char *from, size_t count, size_t size,
                             size_t key_offset, unsigned shift) {
   size_t starts[DIGIT_VALUES + 1] = {0};
@@ -79,26 +57,19 @@ SPECIALIZED void distribute(char *to, const char *from, size_t count, size_t siz
            from + i * size, size);
 }
 
-// For items of up to three words. A radix sort has a cost for each digit that only many repay.
 SPECIALIZED void sort_items(char *items, size_t count, size_t size, size_t key_offset,
                             uint64_t varying_bits) {
-  bool merges = count <= MOST_MERGED_ITEMS;
-  for (size_t first = 0; merges && first < count; first += INSERTED_ITEMS)
-    insertion_sort(items + first * size, min_u64(INSERTED_ITEMS, count - first), size, key_offset);
-  if (merges && count <= INSERTED_ITEMS)
+  if (count <= INSERTED_ITEMS) {
+    insertion_sort(items, count, size, key_offset);
     return;
-  char room[3 * sizeof(uint64_t) * MOST_MERGED_ITEMS];
+  }
   struct arena scratch = {0};
   char *from = items;
-  char *to = merges ? room : arena_grow(&scratch, NULL, 0, count * size);
-  for (size_t length = INSERTED_ITEMS; merges ? length < count : varying_bits != 0; length *= 2) {
-    if (merges) {
-      merge_runs(to, from, count, size, key_offset, length);
-    } else {
-      unsigned shift = (unsigned)__builtin_ctzll(varying_bits);
-      distribute(to, from, count, size, key_offset, shift);
-      varying_bits &= ~((uint64_t)(DIGIT_VALUES - 1) << shift);
-    }
+  char *to = arena_grow(&scratch, NULL, 0, count * size);
+  while (varying_bits) {
+    unsigned shift = (unsigned)__builtin_ctzll(varying_bits);
+    distribute(to, from, count, size, key_offset, shift);
+    varying_bits &= ~((uint64_t)(DIGIT_VALUES - 1) << shift);
     char *filled = to;
     to = from;
     from = filled;
