@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <lz4.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/base/cursor.h"

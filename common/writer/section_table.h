@@ -39,5 +39,12 @@ index_vector section_table_renumbering(const struct section_table *table,
 // Adds the unloaded sections of `image` that an output keeps, after all the loaded ones.
 void section_table_add_unloaded(struct section_table *table, const struct image *image);
 
+// A finished output as a table again, so that its unloaded sections can be changed. The table
+// borrows from both images. Written as it is, it gives the bytes of `output`.
+struct section_table section_table_reopen(const struct image *input, const struct image *output,
+                                          struct arena *arena);
+// Copies what the table borrows from the output, so that it can be written over that very file.
+void section_table_detach(struct section_table *table);
+
 // Writes all headers and all `bytes`, and ends the file there.
 bool section_table_write(const struct section_table *table, int output, struct error *error);

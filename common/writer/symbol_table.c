@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "common/base/numbers.h"
 #include "common/elf/machine.h"
 #include "common/elf/symbols.h"
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/unwind/frames.h"
-#include "common/writer/reopen.h"
+#include "common/writer/section_table.h"
 #include "common/writer/symbol_table.h"
 #include "worker/debug/debug_file.h"
 #include "worker/debug/frames.h"

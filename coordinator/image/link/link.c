@@ -4,9 +4,9 @@
 #include "coordinator/image/link/linker.h"
 
 uint32_t copy_at(const struct linker *linker, uint64_t address) {
-  size_t after = directory_lower_bound(&linker->copy_directory, &linker->copies, address + 1);
-  const struct copy *copy = after ? &linker->copies.items[after - 1] : NULL;
-  return copy && address - copy->original < copy->fragment->size ? (uint32_t)after - 1 : NO_INDEX;
+  const struct copy *copy = directory_floor(&linker->copy_directory, &linker->copies, address);
+  bool holds = copy && address - copy->original < copy->fragment->size;
+  return holds ? (uint32_t)(copy - linker->copies.items) : NO_INDEX;
 }
 
 bool refuse(struct linker *linker) {

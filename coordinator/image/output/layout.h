@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/elf/machine.h"
-#include "common/writer/patches.h"
 #include "coordinator/image/output/output.h"
+#include "coordinator/image/output/patches.h"
 
 enum {
   SMALLEST_PAGE = 4 << 10,

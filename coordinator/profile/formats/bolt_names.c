@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "common/base/numbers.h"
 #include "common/elf/symbols.h"
 
 static int compare_texts(const void *left, const void *right) {

@@ -1,4 +1,4 @@
-#include "common/writer/patches.h"
+#include "coordinator/image/output/patches.h"
 
 #include "common/base/numbers.h"
 
