@@ -7,7 +7,7 @@
 
 #include "worker/counts/fingerprint.h"
 #include "worker/debug/source_line.h"
-#include "worker/debug/steps.h"
+#include "worker/debug/task.h"
 #include "worker/inspect/inspect.h"
 #include "worker/passes/passes.h"
 #include "worker/serve.h"
@@ -18,7 +18,6 @@ enum {
   OPEN_INPUTS = 4,
   MOST_RESIDENT_BYTES = 56 << 20,
   KEPT_MEMORY = 4 << 20,
-  KEPT_DEBUG_MEMORY = 32 << 20,
 };
 
 struct worker {
@@ -26,7 +25,6 @@ struct worker {
   uint64_t last_used[OPEN_INPUTS]; // Zero if that input is not open.
   uint64_t clock;
   struct verifier *verifier;
-  struct debug_session *debug_session;
 };
 
 static struct input *input_for(struct worker *worker, const struct image_name *name,
@@ -105,7 +103,7 @@ static bool perform(struct worker *worker, enum task_kind kind, struct input *in
   case TASK_GRAPH:
     return describe_graph(input, request, out->arena, reply, error);
   case TASK_DEBUG:
-    return debug_step(&worker->debug_session, &input->image, request, out->arena, reply, error);
+    return debug_answer(&input->image, request, out->arena, reply, error);
   case TASK_LINE:
     *(struct line_reply *)reply = find_source_line(request, out->arena);
   }
@@ -129,21 +127,11 @@ static bool answer_task(struct worker *worker, enum task_kind kind, struct bytes
   return true;
 }
 
-// The memory of each function, or unit of DWARF, is freed for the next one. It should not go by way
-// of the kernel.
-static void keep_memory(int size) {
-  mallopt(M_MMAP_THRESHOLD, size / 2);
-  mallopt(M_TRIM_THRESHOLD, size);
-}
-
 // Rewriting glances at callees all over an image, so its pages are kept up to a limit. By the time
 // of verifying, which maps the files anew, the coordinator needs the memory most.
 static bool answer(void *context, enum task_kind kind, struct bytes request, struct arena *arena,
                    struct buffer *reply, struct error *error) {
   struct worker *worker = context;
-  keep_memory(kind == TASK_DEBUG ? KEPT_DEBUG_MEMORY : KEPT_MEMORY);
-  if (kind != TASK_DEBUG)
-    debug_session_close(&worker->debug_session);
   bool forgets = kind == TASK_VERIFY || files_resident_bytes() > MOST_RESIDENT_BYTES;
   for (size_t i = 0; forgets && i < OPEN_INPUTS; i++)
     if (worker->last_used[i])
@@ -152,12 +140,14 @@ static bool answer(void *context, enum task_kind kind, struct bytes request, str
 }
 
 int worker_main(void) {
+  // Each function's memory is freed for the next one. It should not go by way of the kernel.
+  mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 2);
+  mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
   struct worker worker = {0};
   int status = serve_tasks(answer, &worker);
   for (size_t i = 0; i < OPEN_INPUTS; i++)
     if (worker.last_used[i])
       input_close(&worker.inputs[i]);
   verifier_close(&worker.verifier);
-  debug_session_close(&worker.debug_session);
   return status;
 }

@@ -1,4 +1,4 @@
-// Spreads a stretch of the coordinator's own work over a few threads, which last for one call.
+// Spreads a stretch of one process's work over a few threads, which last for one call.
 // With one thread, or if no other can be started, all is done in order on the caller's.
 #pragma once
 

@@ -2,23 +2,20 @@
 
 #include "common/elf/debug_data.h"
 
-RECORD_TYPE(debug_product, UNSIGNED_FIELD(debug_product, item), UNSIGNED_FIELD(debug_product, step),
-            TEXT_FIELD(debug_product, path));
 RECORD_TYPE(function_frames, UNSIGNED_FIELD(function_frames, address),
             BYTES_FIELD(function_frames, hot_notes), BYTES_FIELD(function_frames, cold_notes));
 RECORD_TYPE(debug_request, RECORD_FIELD(debug_request, image, image_name_type),
+            UNSIGNED_FIELD(debug_request, only_peeks),
             RECORD_FIELD(debug_request, output, image_name_type),
             RECORD_FIELD(debug_request, separate, image_name_type),
-            TEXT_FIELD(debug_request, folder), UNSIGNED_FIELD(debug_request, step),
-            UNSIGNED_FIELD(debug_request, item), UNSIGNED_FIELD(debug_request, part_count),
-            RECORDS_FIELD(debug_request, products, debug_product_type),
+            TEXT_FIELD(debug_request, folder), UNSIGNED_FIELD(debug_request, threads),
             TEXT_FIELD(debug_request, trouble), TEXT_FIELD(debug_request, link_name),
             UNSIGNED_FIELD(debug_request, lacks_names),
             RECORDS_FIELD(debug_request, frames, function_frames_type));
 RECORD_TYPE(file_ending, BYTES_FIELD(file_ending, header), UNSIGNED_FIELD(file_ending, start),
             TEXT_FIELD(file_ending, path), BYTES_FIELD(file_ending, content));
-RECORD_TYPE(debug_reply, UNSIGNED_FIELD(debug_reply, detail), TEXT_FIELD(debug_reply, product),
-            TEXT_FIELD(debug_reply, trouble), BYTES_FIELD(debug_reply, warnings),
+RECORD_TYPE(debug_reply, UNSIGNED_FIELD(debug_reply, detail),
+            UNSIGNED_FIELD(debug_reply, is_too_large), BYTES_FIELD(debug_reply, warnings),
             RECORD_FIELD(debug_reply, output, file_ending_type),
             RECORD_FIELD(debug_reply, debug_file, file_ending_type));
 

@@ -14,11 +14,8 @@
 #include "coordinator/image/debug_file.h"
 #include "coordinator/store/site.h"
 
-// Sizes are those of sections as they are stored.
 enum {
-  LARGE_DEBUG_DATA = 1 << 20, // Less is done in one task, and without files.
-  DWARF_PART_SIZE = 256 << 10,
-  MOST_DWARF_PARTS = 256,
+  LARGE_DEBUG_DATA = 1 << 20, // As stored. Less is worth neither threads nor files.
 };
 
 struct debugging {
@@ -26,63 +23,47 @@ struct debugging {
   struct arena *arena;
   uint64_t size; // Of all unloaded sections.
   struct debug_request request;
-  index_vector items;          // Of the present step.
-  struct debug_reply *replies; // For each of them.
+  struct debug_reply reply;
+  bool is_answered;
 };
 
-// Every item is heavy enough to be a shard, and gets the time that the whole might need.
+// The task is given time to match.
 static uint64_t weigh(void *context, size_t item) {
   (void)item;
-  return max_u64(((const struct debugging *)context)->size, LARGE_DEBUG_DATA);
+  return ((const struct debugging *)context)->size;
 }
 
 static void request(void *context, size_t first, size_t count, struct buffer *out) {
-  struct debugging *debugging = context;
+  const struct debugging *debugging = context;
+  (void)first;
   (void)count;
-  debugging->request.item = debugging->items.items[first];
   record_pack(&debug_request_type, &debugging->request, out);
 }
 
 static bool accept(void *context, size_t first, size_t count, struct bytes packed,
                    struct error *error) {
   struct debugging *debugging = context;
+  (void)first;
   (void)count;
-  return record_unpack(&debug_reply_type, packed, debugging->arena, &debugging->replies[first],
-                       error);
+  return record_unpack(&debug_reply_type, packed, debugging->arena, &debugging->reply, error);
 }
 
-// Sets `request.trouble` if an item has any, or if it keeps costing workers, which leaves no
-// replies.
-static bool run_step(struct debugging *debugging, enum debug_step step, index_vector items,
-                     struct error *error) {
+// It is no failure if the task keeps costing workers, or its result cannot be handed over. Then it
+// is not answered, and `request.trouble` says why.
+static bool ask(struct debugging *debugging, struct error *error) {
   struct image_work *work = debugging->work;
-  struct debug_request *asked = &debugging->request;
-  asked->step = step;
-  debugging->items = items;
-  debugging->replies = arena_new_array(debugging->arena, struct debug_reply, items.count);
-  const struct work tasks = {TASK_DEBUG, items.count, debugging, weigh, request, accept, NULL};
-  if (!pool_run(work->workers, &tasks, &work->retries, error)) {
-    if (error->cause != POOL_WORKERS_DIED)
-      return false;
-    work->debug_crashes++;
-    asked->trouble = arena_text(debugging->arena, error->text);
-    debugging->replies = NULL;
+  const struct work task = {TASK_DEBUG, 1, debugging, weigh, request, accept, NULL};
+  bool replied = pool_run(work->workers, &task, &work->retries, error);
+  if (!replied && error->cause != POOL_WORKERS_DIED)
+    return false;
+  debugging->is_answered = replied && !debugging->reply.is_too_large;
+  if (debugging->is_answered)
     return true;
-  }
-  for (size_t i = 0; i < items.count && !asked->trouble; i++) {
-    const struct debug_reply *reply = &debugging->replies[i];
-    asked->trouble = reply->trouble;
-    if (reply->product)
-      vector_push(debugging->arena, &asked->products, {items.items[i], step, reply->product});
-  }
+  work->debug_setbacks++;
+  debugging->request.trouble =
+      replied ? "the result is too large to send, and the worker has no folder that it can write to"
+              : arena_text(debugging->arena, error->text);
   return true;
-}
-
-static index_vector numbers_below(uint64_t count, struct arena *arena) {
-  index_vector numbers = {0};
-  for (uint32_t i = 0; i < count; i++)
-    vector_push(arena, &numbers, i);
-  return numbers;
 }
 
 static uint64_t unloaded_size(const struct image *image) {
@@ -96,11 +77,11 @@ static uint64_t unloaded_size(const struct image *image) {
 static bool peek_into_mini(struct image_work *work, enum debug_detail *detail,
                            struct error *error) {
   struct debugging debugging = {work, work->arena, unloaded_size(work->job->image),
-                                .request.image = work->job->name};
-  if (!run_step(&debugging, DEBUG_PEEK, numbers_below(1, work->arena), error))
+                                .request = {work->job->name, .only_peeks = true}};
+  if (!ask(&debugging, error))
     return false;
-  *detail = (enum debug_detail)max_u64(*detail, debugging.replies ? debugging.replies->detail
-                                                                  : DETAIL_FUNCTIONS);
+  *detail = (enum debug_detail)max_u64(*detail, debugging.is_answered ? debugging.reply.detail
+                                                                      : DETAIL_FUNCTIONS);
   return true;
 }
 
@@ -118,25 +99,6 @@ bool suit_debuggers(struct image_work *work, struct recipe *recipe, struct error
   if (detail < DETAIL_LINES && has_mini(image) && !peek_into_mini(work, &detail, error))
     return false;
   recipe_keep_breakpoints(recipe, detail);
-  return true;
-}
-
-static bool divide_dwarf(struct debugging *debugging, const struct image *source,
-                         struct error *error) {
-  struct arena *arena = debugging->arena;
-  struct debug_request *asked = &debugging->request;
-  index_vector compressed = {0};
-  for (uint32_t i = 0; i < source->sections.count; i++)
-    if (is_compressed_dwarf(&source->sections.items[i]))
-      vector_push(arena, &compressed, i);
-  uint64_t entries_size = dwarf_section_named(source, ".debug_info")->bytes.size;
-  asked->part_count = (uint32_t)min_u64(1 + entries_size / DWARF_PART_SIZE, MOST_DWARF_PARTS);
-  const index_vector items[] = {[DEBUG_EXPAND] = compressed,
-                                [DEBUG_UPDATE] = numbers_below(asked->part_count, arena),
-                                [DEBUG_JOIN] = numbers_below(DWARF_SECTION_COUNT, arena)};
-  for (enum debug_step step = DEBUG_EXPAND; step <= DEBUG_JOIN && !asked->trouble; step++)
-    if (!run_step(debugging, step, items[step], error))
-      return false;
   return true;
 }
 
@@ -182,7 +144,7 @@ static bool do_without(struct debugging *debugging, const struct image *output,
 static bool take_files(struct debugging *debugging, struct debug_outcome *outcome,
                        struct error *error) {
   const struct image_job *job = debugging->work->job;
-  const struct debug_reply *reply = debugging->replies;
+  const struct debug_reply *reply = &debugging->reply;
   for (struct cursor warnings = cursor_over(reply->warnings, "warnings"); cursor_left(&warnings);)
     vector_push(debugging->arena, &outcome->warnings, cursor_text(&warnings));
   outcome->wrote_debug_output = reply->debug_file.header.size;
@@ -207,30 +169,20 @@ static function_frames_vector list_frames(const fragment_vector *fragments, stru
 }
 
 // `source` is the input or its debug file.
-static bool run_steps(struct debugging *debugging, const struct image *source,
-                      struct error *error) {
-  struct debug_request *asked = &debugging->request;
-  if (asked->folder && has_dwarf(source) && !divide_dwarf(debugging, source, error))
-    return false;
+static bool ask_for_files(struct debugging *debugging, const struct image *source,
+                          struct error *error) {
   if (may_have_debug_frame(debugging->work->job->image, source))
-    asked->frames = list_frames(&debugging->work->fragments, debugging->arena);
-  bool tries_dwarf = has_dwarf(source) && !asked->trouble;
-  index_vector once = numbers_below(1, debugging->arena);
-  if (!run_step(debugging, DEBUG_FINISH, once, error))
+    debugging->request.frames = list_frames(&debugging->work->fragments, debugging->arena);
+  if (!ask(debugging, error))
     return false;
-  // If it was the DWARF that cost the workers, the rest can still be had: it is now passed over.
-  return debugging->replies || !tries_dwarf || run_step(debugging, DEBUG_FINISH, once, error);
+  // If the trouble came of the DWARF, the rest can still be had: the DWARF is now passed over.
+  return debugging->is_answered || !has_dwarf(source) || ask(debugging, error);
 }
 
-static bool make_folder(struct debugging *debugging, struct error *error) {
-  const char *scratch = debugging->work->job->scratch;
-  if (!scratch || debugging->size < LARGE_DEBUG_DATA)
-    return true;
-  const char *folder = path_join(debugging->arena, scratch, unique_name(debugging->arena, ""));
-  if (mkdir(folder, S_IRWXU))
-    return fail_errno(error, "cannot make a folder in the state folder");
-  debugging->request.folder = folder;
-  return true;
+// NULL if none can be made, which only costs time unless the result is too large for the wire.
+static const char *make_folder(const char *scratch, struct arena *arena) {
+  const char *folder = scratch ? path_join(arena, scratch, unique_name(arena, "bfarm-")) : NULL;
+  return folder && !mkdir(folder, S_IRWXU) ? folder : NULL;
 }
 
 // Copies call each other directly, so a breakpoint on an export needs the name of its copy. A file
@@ -268,10 +220,13 @@ static bool update_output(struct debugging *debugging, const struct image *outpu
     asked->link_name = path_name(debug_path_for(debugging->arena, linked->build_id));
     debugging->size += unloaded_size(&separate->image);
   }
-  bool updated = make_folder(debugging, error) &&
-                 run_steps(debugging, separate->path ? &separate->image : image, error) &&
-                 (debugging->replies ? take_files(debugging, outcome, error)
-                                     : do_without(debugging, output, outcome, error));
+  if (debugging->size >= LARGE_DEBUG_DATA) {
+    asked->threads = debugging->work->job->debug_threads;
+    asked->folder = make_folder(debugging->work->job->scratch, debugging->arena);
+  }
+  bool updated = ask_for_files(debugging, separate->path ? &separate->image : image, error) &&
+                 (debugging->is_answered ? take_files(debugging, outcome, error)
+                                         : do_without(debugging, output, outcome, error));
   if (asked->folder)
     folder_remove(asked->folder);
   return updated;

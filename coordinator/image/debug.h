@@ -1,4 +1,4 @@
-// Has workers make an output's debug data and probes cover the copies, and puts what they make into
+// Has a worker make an output's debug data and probes cover the copies, and puts what it makes into
 // the output's files. The coordinator itself reads none of that data, so it can do no harm here.
 #pragma once
 

@@ -9,7 +9,7 @@ struct image_work {
   struct pool_client *workers;
   const struct image_job *job;
   uint64_t retries;
-  uint32_t debug_crashes; // As in the result.
+  uint32_t debug_setbacks; // As in the result.
 
   struct directory count_directories[COUNT_VECTORS]; // Of the job's counts, after the survey.
 

@@ -184,7 +184,7 @@ void rewrite_image(struct pool_client *workers, const struct image_job *job, str
   if (!run_pipeline(&pipeline))
     conclude(&pipeline, STATUS_FAILED, pipeline.error.text);
   result->retries = pipeline.work.retries;
-  result->debug_crashes = pipeline.work.debug_crashes;
+  result->debug_setbacks = pipeline.work.debug_setbacks;
   arena_release(&pipeline.link_arena);
   arena_release(&scratch);
 }

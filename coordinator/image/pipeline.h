@@ -15,13 +15,14 @@ struct image_job {
   address_vector excluded;     // An address in each function to leave alone.
   int output;                  // An empty file, open for reading and writing.
   const char *output_path;     // Absolute. Workers open it to read it.
-  const char *scratch;         // A folder in which workers may make files, or NULL.
+  const char *scratch;         // A folder in which workers may try to make files, or NULL.
   // The tree in which to look for a separate debug file, the image's path in it, and an empty
   // file for the output's own. -1 asks for none.
   const char *root;
   const char *path;
   int debug_output;
-  unsigned threads; // How many the coordinator's own part may use. Zero means one.
+  unsigned threads;       // How many the coordinator's own part may use. Zero means one.
+  unsigned debug_threads; // The same for a worker that has large debug data to update.
 };
 
 // Has a worker open the image, which its survey would otherwise wait for. Trouble shows then.

@@ -151,9 +151,9 @@ static void accept_result(struct variant *variant, const struct image_result *re
   variant->outcome.status = result->status;
   variant->outcome.reason = result->reason;
   variant->outcome.result = result;
-  // A worker's crash changes the output but not its key.
+  // A worker's crash or other setback changes the output but not its key.
   struct digest bytes = {variant->key.low ^ result->rewritten.count,
-                         variant->key.high ^ result->debug_crashes};
+                         variant->key.high ^ result->debug_setbacks};
   variant->content = digest_with_attributes(bytes, &variant->input);
 }
 
@@ -344,6 +344,7 @@ const struct variant *make_variant(struct workshop *workshop, const struct origi
       .root = workshop->root,
       .path = original->path,
       .debug_output = -1,
+      .debug_threads = workshop->jobs,
   };
   making.job.recipe.switches &= original->switches;
   produce(&making);

@@ -256,7 +256,7 @@ static mode_t entry_mode(int input) {
 
 bool cache_store(const struct cache *cache, struct digest key, const struct image_result *result,
                  const struct cached_files *files, struct error *error) {
-  if (!cache->capacity || result->status == STATUS_FAILED || result->debug_crashes ||
+  if (!cache->capacity || result->status == STATUS_FAILED || result->debug_setbacks ||
       count_crashed_functions(result))
     return true;
   if (!folder_make(cache->folder, error))

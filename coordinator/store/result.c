@@ -15,7 +15,7 @@ RECORD_TYPE(stored_result, UNSIGNED_FIELD(stored_result, result.status),
             PACKED_FIELD(stored_result, result.skipped), PLAIN_FIELD(stored_result, result.figures),
             BYTES_FIELD(stored_result, result.build_id),
             UNSIGNED_FIELD(stored_result, result.wrote_debug_output),
-            UNSIGNED_FIELD(stored_result, result.debug_crashes));
+            UNSIGNED_FIELD(stored_result, result.debug_setbacks));
 
 void image_result_pack(const struct image_result *result, struct buffer *out) {
   struct buffer warnings = {.arena = out->arena};

@@ -53,7 +53,7 @@ struct image_result {
   struct image_figures figures;
   struct bytes build_id; // Of the output.
   bool wrote_debug_output;
-  uint32_t debug_crashes; // Steps on its debug data that kept costing workers, and were given up.
+  uint32_t debug_setbacks; // Tasks on its debug data that were given up, but might work next time.
   uint64_t retries;
 };
 

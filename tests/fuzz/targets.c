@@ -162,15 +162,16 @@ static bool try_dwarf(struct trial *trial) {
   open_subject(trial, "output", &output);
   struct address_map map;
   struct translation translation;
-  struct new_dwarf dwarf;
-  bool updated = address_map_parse(image_section_named(&output, ADDRESS_MAP_SECTION)->bytes,
-                                   &trial->arena, &map, &trial->error) &&
-                 translation_build(&program, &map, &trial->arena, &translation, &trial->error) &&
-                 dwarf_update(&source, &translation, &trial->arena, &dwarf, &trial->error);
+  struct section_table table = {.arena = &trial->arena};
+  bool updated =
+      address_map_parse(image_section_named(&output, ADDRESS_MAP_SECTION)->bytes, &trial->arena,
+                        &map, &trial->error) &&
+      translation_build(&program, &map, &trial->arena, &translation, &trial->error) &&
+      dwarf_update(&source, &translation, 1, &table, &(struct dwarf_gaps){0}, &trial->error);
   image_close(&source);
   image_close(&program);
   image_close(&output);
-  return updated && dwarf.packed[DWARF_INFO].size;
+  return updated && table.sections.count;
 }
 
 // perf.data, counts files and BOLT's texts are told apart by content.

@@ -84,8 +84,8 @@ static uint64_t table_field(const struct unit *unit) {
 
 void abbreviations_write(struct unit *unit) {
   struct buffer *out = &unit->added[DWARF_ABBREV];
-  vector_push(unit->arena, &unit->references,
-              {table_field(unit), unit->offset_size, DWARF_ABBREV, unit->index, 0});
+  vector_push(unit->results, &unit->references,
+              {table_field(unit), unit->offset_size, DWARF_ABBREV, 0});
   vector_append(unit->arena, &unit->abbreviations, unit->added_abbreviations.items,
                 unit->added_abbreviations.count);
   vector_sort(&unit->abbreviations);

@@ -48,7 +48,7 @@ static uint64_t offset_in_info(const struct unit *unit, const void *old) {
 }
 
 uint8_t *new_info_at(const struct unit *unit, const void *old) {
-  return unit->new_info + (offset_in_info(unit, old) - unit->offset);
+  return unit->new_info + offset_in_info(unit, old);
 }
 
 bool attribute_read(const struct unit *unit, const Dwarf_Attribute *attribute, uint64_t *value,
@@ -81,13 +81,26 @@ bool attribute_write(struct unit *unit, const Dwarf_Attribute *attribute, uint64
   return true;
 }
 
+bool attribute_field(struct unit *unit, const Dwarf_Attribute *attribute,
+                     enum dwarf_section section, uint64_t target, struct reference_field *field) {
+  *field = (struct reference_field){offset_in_info(unit, attribute->valp),
+                                    (uint32_t)size_of_form(unit, attribute->form), section, target};
+  return attribute_write(unit, attribute, unit->sections->old[section].size + target);
+}
+
 bool attribute_aim(struct unit *unit, const Dwarf_Attribute *attribute, enum dwarf_section section,
-                   uint32_t key, uint64_t offset) {
-  vector_push(unit->arena, &unit->references,
-              {offset_in_info(unit, attribute->valp), (uint32_t)size_of_form(unit, attribute->form),
-               section, key, (uint32_t)offset});
-  // The least that it can come to must fit.
-  return attribute_write(unit, attribute, unit->sections->old[section].size + offset);
+                   uint64_t target) {
+  vector_push(unit->results, &unit->references, {0});
+  return attribute_field(unit, attribute, section, target, vector_last(&unit->references));
+}
+
+bool field_fill(uint8_t *info, struct reference_field field, uint64_t start, struct error *error) {
+  uint64_t value = start + field.target;
+  if (field.size < sizeof value && value >> 8 * field.size)
+    return fail(error, "an attribute cannot hold the offset %#" PRIx64 " in %s", value,
+                dwarf_section_names[field.section]);
+  store_le(info + field.offset, value, field.size);
+  return true;
 }
 
 void append_padded_uleb(struct buffer *out, uint64_t value, size_t size) {

@@ -37,19 +37,12 @@ static bool gets_two_ranges(const struct mapped_function *function, const range_
          !function->pieces[PIECE_COLD].size;
 }
 
-static bool aim_at_label(struct unit *unit, const Dwarf_Attribute *attribute, uint32_t function,
+static bool aim_at_label(struct unit *unit, const Dwarf_Attribute *attribute, size_t function,
                          struct range first) {
-  if (!unit->has_label[function]) {
-    uint64_t entry = translation_entry(unit->translation, first);
-    struct buffer label = {.arena = unit->arena};
-    buffer_integer(&label, LABEL_CODE, 1);
-    buffer_integer(&label, entry ? entry : first.start, ADDRESS_SIZE);
-    buffer_integer(&label, 1, 1);
-    change_write(unit->changes,
-                 (struct change){CHANGE_ADD, DWARF_INFO, function, buffer_bytes(&label)});
-    unit->has_label[function] = true;
-  }
-  return attribute_aim(unit, attribute, DWARF_INFO, function, 0);
+  uint64_t entry = translation_entry(unit->translation, first);
+  vector_push(unit->results, &unit->labels,
+              {.function = function, .entry = entry ? entry : first.start});
+  return attribute_field(unit, attribute, DWARF_INFO, 0, &vector_last(&unit->labels)->field);
 }
 
 // dwz shortens references until none can leave the unit. The call site then loses its callee: it is
@@ -86,16 +79,16 @@ bool callee_update(struct unit *unit, Dwarf_Die *site) {
     return false;
   size_t function = find_copied(unit, &ranges);
   if (is_wide)
-    return function == NO_INDEX
-               ? attribute_write(unit, &attribute, dwarf_dieoffset(&callee))
-               : aim_at_label(unit, &attribute, (uint32_t)function, ranges.items[0]);
+    return function == NO_INDEX ? attribute_write(unit, &attribute, dwarf_dieoffset(&callee))
+                                : aim_at_label(unit, &attribute, function, ranges.items[0]);
   if (function != NO_INDEX &&
       !gets_two_ranges(&unit->translation->map->functions.items[function], &ranges))
     forget_callee(unit, &attribute);
   return true;
 }
 
-size_t callee_labels_begin(struct buffer *info, uint64_t abbreviations) {
+// Returns what end_table() needs.
+static size_t begin_labels(struct buffer *info, uint64_t abbreviations) {
   size_t start = begin_table(info, sizeof(uint32_t));
   buffer_integer(info, LABELS_VERSION, sizeof(uint16_t));
   buffer_integer(info, abbreviations, sizeof(uint32_t));
@@ -105,7 +98,7 @@ size_t callee_labels_begin(struct buffer *info, uint64_t abbreviations) {
   return start;
 }
 
-void callee_abbreviations_write(struct buffer *abbreviations) {
+static void write_abbreviations(struct buffer *abbreviations) {
   // gdb asserts that a unit which others refer to states its language.
   static const uint8_t unit[] = {
       UNIT_CODE, DW_TAG_compile_unit, DW_CHILDREN_yes, DW_AT_language, DW_FORM_data1, 0, 0};
@@ -121,4 +114,36 @@ void callee_abbreviations_write(struct buffer *abbreviations) {
   buffer_append(abbreviations, unit, sizeof unit);
   buffer_append(abbreviations, label, sizeof label);
   buffer_integer(abbreviations, 0, 1);
+}
+
+static uint64_t write_label(struct buffer *info, uint64_t entry) {
+  uint64_t offset = info->size;
+  buffer_integer(info, LABEL_CODE, 1);
+  buffer_integer(info, entry, ADDRESS_SIZE);
+  buffer_integer(info, 1, 1);
+  return offset;
+}
+
+bool callee_labels_write(const unit_vector *units, struct buffer new[DWARF_SECTION_COUNT],
+                         struct error *error) {
+  struct buffer *info = &new[DWARF_INFO];
+  uint64_t *offsets = NULL; // Of each function's label. NULL until the first is written.
+  size_t start = 0;
+  vector_each (unit, units)
+    vector_each (label, &unit->labels) {
+      if (!offsets) {
+        offsets = arena_new_array(unit->results, uint64_t, unit->translation->map->functions.count);
+        start = begin_labels(info, new[DWARF_ABBREV].size);
+        write_abbreviations(&new[DWARF_ABBREV]);
+      }
+      if (!offsets[label->function])
+        offsets[label->function] = write_label(info, label->entry);
+      if (!field_fill(info->data, label->field, offsets[label->function], error))
+        return false;
+    }
+  if (offsets) {
+    buffer_integer(info, 0, 1);
+    end_table(info, start, sizeof(uint32_t));
+  }
+  return true;
 }

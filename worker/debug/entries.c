@@ -108,10 +108,7 @@ static bool write_address(struct unit *unit, const Dwarf_Attribute *attribute, u
   struct cursor slot =
       dwarf_cursor(unit->sections, DWARF_ADDR, unit->address_base + index * ADDRESS_SIZE);
   if (cursor_left(&slot) >= ADDRESS_SIZE)
-    change_write(unit->changes, (struct change){CHANGE_OVERWRITE,
-                                                DWARF_ADDR,
-                                                slot.offset,
-                                                {(const uint8_t *)&address, ADDRESS_SIZE}});
+    vector_push(unit->results, &unit->moved_addresses, {slot.offset, address});
   return true;
 }
 
@@ -194,6 +191,13 @@ static range_vector old_and_new_ranges(struct unit *unit, const range_vector *ol
   return all;
 }
 
+static void add_to_address_index(struct unit *unit, const range_vector *ranges) {
+  vector_each (range, ranges) {
+    buffer_integer(&unit->added[DWARF_ARANGES], range->start, ADDRESS_SIZE);
+    buffer_integer(&unit->added[DWARF_ARANGES], range->end - range->start, ADDRESS_SIZE);
+  }
+}
+
 static bool update_scope(struct unit *unit, struct scope *scope) {
   Dwarf_Die *entry = &scope->entry;
   bool is_root = entry->addr == unit->root.addr;
@@ -212,7 +216,7 @@ static bool update_scope(struct unit *unit, struct scope *scope) {
   range_vector all = old_and_new_ranges(unit, &scope->ranges, &copies, start);
   uint64_t offset = range_list_write(unit, &all);
   if (is_root)
-    unit->new_ranges = copies;
+    add_to_address_index(unit, &copies);
   if (has_list)
     return list_aim(unit, &unit->range_lists, &list, offset);
   assert(all.items); // It has at least the old range.

@@ -153,14 +153,14 @@ bool debug_frames_update(const struct image *source, const struct image *image,
   if (!stored)
     return true;
   struct extender extender = {.image = image, .map = map, .out.arena = arena, .error = error};
-  struct lone_section section;
-  bool complete = lone_section_open(source, stored, arena, &section, error) &&
-                  debug_frames_parse(section.bytes, arena, &extender.frames, error);
-  if (complete && extender.frames.fdes.count) {
-    complete = add_functions(&extender, notes);
-    packed_section_put(table, DEBUG_FRAME_SECTION,
-                       section_pack(&extender.out, section.compression));
-  }
-  lone_section_close(&section);
+  struct bytes plain;
+  if (!section_expand(stored, arena, &plain, error) ||
+      !debug_frames_parse(plain, arena, &extender.frames, error))
+    return false;
+  if (!extender.frames.fdes.count)
+    return true;
+  bool complete = add_functions(&extender, notes);
+  packed_section_put(table, DEBUG_FRAME_SECTION,
+                     section_pack(&extender.out, section_compression(stored)));
   return complete;
 }

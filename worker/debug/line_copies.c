@@ -297,17 +297,7 @@ static line_row_vector all_rows(const struct line_copier *copier) {
   return rows;
 }
 
-// Type units and macros still read the old header. The old rows become operations that do nothing,
-// and compress to nothing.
-static void blank_rows(struct unit *unit, struct bytes code) {
-  uint8_t *blank =
-      memset(arena_grow(unit->arena, NULL, 0, code.size), DW_LNS_set_basic_block, code.size);
-  uint64_t offset = (uint64_t)(code.data - unit->sections->old[DWARF_LINE].data);
-  change_write(unit->changes,
-               (struct change){CHANGE_OVERWRITE, DWARF_LINE, offset, {blank, code.size}});
-}
-
-bool lines_update(struct unit *unit, uint64_t offset, uint32_t key, bool is_shared) {
+bool lines_update(struct unit *unit, uint64_t offset) {
   struct cursor cursor = dwarf_cursor(unit->sections, DWARF_LINE, offset);
   struct line_program program;
   if (!line_program_read(&cursor, unit->arena, &program, unit->error))
@@ -325,10 +315,8 @@ bool lines_update(struct unit *unit, uint64_t offset, uint32_t key, bool is_shar
   }
   find_floors(&copier);
   program.rows = all_rows(&copier);
-  if (!is_shared)
-    blank_rows(unit, program.code);
-  struct buffer out = {.arena = unit->arena};
-  line_program_write(&program, &out);
-  change_write(unit->changes, (struct change){CHANGE_ADD, DWARF_LINE, key, buffer_bytes(&out)});
+  if (!unit->shares_lines)
+    unit->old_rows = program.code;
+  line_program_write(&program, &unit->added[DWARF_LINE]);
   return true;
 }

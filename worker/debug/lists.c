@@ -31,7 +31,7 @@ static bool continue_table(struct unit *unit, struct list_table *table, Dwarf_At
   buffer_append(out, content.data, content.size);
   table->new_base = table->start + TABLE_HEADER_SIZE;
   return cursor_check(&cursor, unit->error) &&
-         attribute_aim(unit, base, table->section, unit->index, table->new_base);
+         attribute_aim(unit, base, table->section, table->new_base);
 }
 
 static bool begin_list_table(struct unit *unit, struct list_table *table, unsigned base_name) {
@@ -144,7 +144,7 @@ static bool find_slot(struct unit *unit, const struct list_table *table,
 bool list_aim(struct unit *unit, const struct list_table *table, const Dwarf_Attribute *attribute,
               uint64_t offset) {
   if (!is_index(attribute))
-    return attribute_aim(unit, attribute, table->section, unit->index, offset);
+    return attribute_aim(unit, attribute, table->section, offset);
   uint64_t slot;
   if (!find_slot(unit, table, attribute, &slot))
     return false;
@@ -301,7 +301,7 @@ static bool reset_views(struct unit *unit, Dwarf_Die *entry, size_t count) {
   struct buffer *out = &unit->added[unit->location_lists.section];
   uint64_t offset = out->size;
   memset(buffer_extend(out, 2 * count), 0, 2 * count);
-  return attribute_aim(unit, &views, unit->location_lists.section, unit->index, offset);
+  return attribute_aim(unit, &views, unit->location_lists.section, offset);
 }
 
 static bool names_list(const struct unit *unit, unsigned form) {

@@ -6,6 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/wire/frame.h"
+
+enum {
+  MOST_SENT_BYTES = FRAME_SIZE_LIMIT - (1 << 20), // The rest of the reply needs room too.
+};
+
 int memory_file_create(struct error *error) {
   int file = memfd_create("debug data", MFD_CLOEXEC);
   if (file < 0)
@@ -14,29 +20,16 @@ int memory_file_create(struct error *error) {
 }
 
 struct product product_create(const char *folder, struct arena *arena, struct error *error) {
-  if (!folder)
-    return (struct product){memory_file_create(error), NULL};
-  char *path = arena_format(arena, "%s/XXXXXX", folder);
-  int file = mkostemp(path, O_CLOEXEC);
-  if (file < 0)
-    error_set_errno(error, "a worker cannot create a file in the state folder");
-  return (struct product){file, path};
+  char *path = folder ? arena_format(arena, "%s/XXXXXX", folder) : NULL;
+  int file = path ? mkostemp(path, O_CLOEXEC) : -1;
+  return file < 0 ? (struct product){memory_file_create(error), NULL}
+                  : (struct product){file, path};
 }
 
 bool product_close(struct product product, bool is_sound, struct error *error) {
   if (product.descriptor >= 0 && close(product.descriptor) && is_sound)
     return fail_errno(error, "cannot write");
   return is_sound;
-}
-
-bool product_write(const char *folder, struct bytes content, struct arena *arena, const char **path,
-                   struct error *error) {
-  if (!content.size)
-    return true;
-  struct product product = product_create(folder, arena, error);
-  *path = product.path;
-  bool is_written = product.descriptor >= 0 && file_write_at(product.descriptor, 0, content, error);
-  return product_close(product, is_written, error);
 }
 
 static bool read_part(int file, uint64_t start, uint64_t end, struct arena *arena,
@@ -47,13 +40,18 @@ static bool read_part(int file, uint64_t start, uint64_t end, struct arena *aren
 }
 
 bool product_describe(struct product product, uint64_t start, struct arena *arena,
-                      struct file_ending *ending, struct error *error) {
+                      struct debug_reply *reply, struct file_ending *ending, struct error *error) {
   int file = product.descriptor;
   struct stat status;
   if (fstat(file, &status))
     return fail_errno(error, "cannot read");
+  uint64_t end = (uint64_t)status.st_size;
+  uint64_t sent = reply->output.content.size + reply->debug_file.content.size;
+  if (!product.path && sent + end - start > MOST_SENT_BYTES) {
+    reply->is_too_large = true;
+    return true;
+  }
   *ending = (struct file_ending){.start = start, .path = product.path};
   return read_part(file, 0, sizeof(Elf64_Ehdr), arena, &ending->header, error) &&
-         (product.path ||
-          read_part(file, start, (uint64_t)status.st_size, arena, &ending->content, error));
+         (product.path || read_part(file, start, end, arena, &ending->content, error));
 }

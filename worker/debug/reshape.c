@@ -52,8 +52,8 @@ static void move_references(struct reshaping *reshaping, uint64_t start, uint64_
                             uint64_t to) {
   struct unit *unit = reshaping->unit;
   uint64_t entry = dwarf_dieoffset(reshaping->entry);
-  for (size_t i = unit->references.count; i-- && unit->references.items[i].field >= entry;) {
-    uint64_t *field = &unit->references.items[i].field;
+  for (size_t i = unit->references.count; i-- && unit->references.items[i].offset >= entry;) {
+    uint64_t *field = &unit->references.items[i].offset;
     if (*field >= entry + start && *field < entry + end)
       *field += to - start;
   }
@@ -124,8 +124,8 @@ bool reshape_entry(struct unit *unit, Dwarf_Die *entry, uint64_t list, uint64_t 
     code = abbreviation_add(unit, buffer_bytes(&body));
   unit->loses_base |= is_root && !keeps_low;
   rearrange(&reshaping, code, code_size);
-  vector_push(unit->arena, &unit->references,
-              {dwarf_dieoffset(entry) + code_size, unit->offset_size, unit->range_lists.section,
-               unit->index, (uint32_t)list});
+  vector_push(
+      unit->results, &unit->references,
+      {dwarf_dieoffset(entry) + code_size, unit->offset_size, unit->range_lists.section, list});
   return true;
 }

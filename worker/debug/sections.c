@@ -1,10 +1,12 @@
 #include "worker/debug/sections.h"
 
+#include <endian.h>
 #include <libelf.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #define LONG_TABLE_MARK UINT32_MAX
+#define GNU_MAGIC "ZLIB" // Starts a .zdebug section. Its plain size follows, big-endian.
 
 enum {
   COMPRESS_ZSTD = 2, // ELFCOMPRESS_ZSTD, which glibc has only from 2.37 on.
@@ -22,11 +24,6 @@ const char *const dwarf_section_names[DWARF_SECTION_COUNT] = {
     [DWARF_LOCLISTS] = ".debug_loclists",
 };
 
-// A handle of its own, since decompressing changes it.
-static Elf *open_changeable(const struct image *image) {
-  return elf_begin(image->file.descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
-}
-
 // Has libelf take the section for a plain one with this content.
 static bool substitute(Elf_Scn *handle, struct bytes plain) {
   Elf64_Shdr *header = elf64_getshdr(handle);
@@ -40,40 +37,71 @@ static bool substitute(Elf_Scn *handle, struct bytes plain) {
   return true;
 }
 
-static uint32_t compression_of(const struct section *section) {
+uint32_t section_compression(const struct section *section) {
   if (!is_compressed_dwarf(section))
     return 0;
   struct cursor cursor = cursor_over(section->bytes, section->name);
   return section->name[1] == 'z' ? ELFCOMPRESS_ZLIB : cursor_u32(&cursor);
 }
 
-static bool expand(Elf_Scn *handle, const struct section *section, struct arena *arena) {
-  if (!is_compressed_dwarf(section))
-    return true;
-  if (section->name[1] == 'z')
-    return elf_compress_gnu(handle, 0, 0) >= 0;
-  struct cursor cursor = cursor_over(section->bytes, section->name);
-  cursor_seek(&cursor, offsetof(Elf64_Chdr, ch_size));
-  uint64_t size = cursor_u64(&cursor);
-  cursor_u64(&cursor);
-  struct bytes packed = cursor_bytes(&cursor, cursor_left(&cursor));
-  if (cursor.failed || size / LARGEST_RATIO > packed.size)
-    return false;
-  if (compression_of(section) != COMPRESS_ZSTD)
-    return elf_compress(handle, 0, 0) >= 0;
-  // libelf knows zstd only from 0.189 on.
-  void *plain = arena_grow(arena, NULL, 0, size);
-  return ZSTD_decompress(plain, size, packed.data, packed.size) == size &&
-         substitute(handle, (struct bytes){plain, size});
+// Passes over the header of a compressed section.
+static uint64_t read_plain_size(const struct section *section, struct cursor *cursor) {
+  if (section->name[1] == 'z') {
+    cursor->failed |= !bytes_start_with(cursor_bytes(cursor, strlen(GNU_MAGIC)), GNU_MAGIC);
+    return be64toh(cursor_u64(cursor));
+  }
+  cursor_seek(cursor, offsetof(Elf64_Chdr, ch_size));
+  uint64_t size = cursor_u64(cursor);
+  cursor_seek(cursor, sizeof(Elf64_Chdr));
+  return size;
 }
 
-static bool load_section(struct dwarf_sections *sections, const struct image *image, size_t index,
-                         struct bytes expanded, struct arena *arena, struct error *error) {
-  const struct section *section = &image->sections.items[index];
-  if (!is_dwarf(section))
+// libelf cannot work on several threads, and knows zstd only from 0.189 on.
+static bool decompress(uint32_t type, struct bytes packed, uint8_t *plain, uint64_t size) {
+  if (type == COMPRESS_ZSTD)
+    return ZSTD_decompress(plain, size, packed.data, packed.size) == size;
+  // There may be several streams in a row.
+  for (uint64_t taken = 0; taken < packed.size;) {
+    unsigned long made = size, read = packed.size - taken;
+    if (type != ELFCOMPRESS_ZLIB || uncompress2(plain, &made, packed.data + taken, &read) != Z_OK)
+      return false;
+    taken += read;
+    plain += made;
+    size -= made;
+  }
+  return !size;
+}
+
+bool section_expand(const struct section *section, struct arena *arena, struct bytes *plain,
+                    struct error *error) {
+  *plain = section->bytes;
+  if (!is_compressed_dwarf(section))
     return true;
-  Elf_Scn *handle = elf_getscn(sections->elf, index);
-  if (!handle || !(expanded.size ? substitute(handle, expanded) : expand(handle, section, arena)))
+  struct cursor cursor = cursor_over(section->bytes, section->name);
+  uint64_t size = read_plain_size(section, &cursor);
+  struct bytes packed = cursor_bytes(&cursor, cursor_left(&cursor));
+  bool is_plausible = !cursor.failed && size / LARGEST_RATIO <= packed.size;
+  uint8_t *room = is_plausible ? arena_grow(arena, NULL, 0, size) : NULL;
+  *plain = (struct bytes){room, size};
+  return (room && decompress(section_compression(section), packed, room, size)) ||
+         fail(error, "%s cannot be decompressed", section->name);
+}
+
+struct expansion {
+  const struct image *image;
+  struct arena *arena;
+  struct bytes *plain; // For each section.
+};
+
+static bool expand_item(void *context, size_t index, unsigned lane, struct error *error) {
+  const struct expansion *all = context;
+  (void)lane;
+  return section_expand(&all->image->sections.items[index], all->arena, &all->plain[index], error);
+}
+
+static bool load_section(struct dwarf_sections *sections, const struct section *section,
+                         Elf_Scn *handle, struct bytes plain, struct error *error) {
+  if (is_compressed_dwarf(section) && !substitute(handle, plain))
     return fail(error, "%s cannot be decompressed", section->name);
   for (size_t i = 0; i < DWARF_SECTION_COUNT; i++) {
     if (!is_dwarf_named(section, dwarf_section_names[i]))
@@ -83,24 +111,35 @@ static bool load_section(struct dwarf_sections *sections, const struct image *im
       return fail(error, "%s is damaged, or there are two", section->name);
     sections->old[i] = (struct bytes){data->d_buf, data->d_size};
     if (i == DWARF_INFO)
-      sections->compression = compression_of(section);
+      sections->compression = section_compression(section);
   }
   return true;
 }
 
-bool dwarf_sections_open(const struct image *image, const struct bytes *expanded,
-                         struct arena *arena, struct dwarf_sections *sections,
-                         struct error *error) {
-  *sections = (struct dwarf_sections){.elf = open_changeable(image)};
-  for (size_t i = 0; i < image->sections.count; i++)
-    if (!load_section(sections, image, i, expanded ? expanded[i] : (struct bytes){0}, arena, error))
+bool dwarf_sections_open(const struct image *image, unsigned threads, struct arena *arena,
+                         struct dwarf_sections *sections, struct error *error) {
+  // A handle of its own, since substitute() changes it.
+  *sections = (struct dwarf_sections){
+      .elf = elf_begin(image->file.descriptor, ELF_C_READ_MMAP_PRIVATE, NULL)};
+  size_t count = image->sections.count;
+  struct expansion all = {image, arena, arena_new_array(arena, struct bytes, count)};
+  if (!parallel_run(threads, &(struct parallel_work){count, &all, expand_item, NULL}, error))
+    return false;
+  for (size_t i = 0; i < count; i++)
+    if (!load_section(sections, &image->sections.items[i], elf_getscn(sections->elf, i),
+                      all.plain[i], error))
       return false;
-  sections->reader = dwarf_begin_elf(sections->elf, DWARF_C_READ, NULL);
-  return sections->reader || fail(error, "%s", dwarf_errmsg(-1));
+  for (size_t lane = 0; lane < min_u64(max_u64(threads, 1), MOST_LANES); lane++) {
+    sections->readers[lane] = dwarf_begin_elf(sections->elf, DWARF_C_READ, NULL);
+    if (!sections->readers[lane])
+      return fail(error, "%s", dwarf_errmsg(-1));
+  }
+  return true;
 }
 
 void dwarf_sections_close(struct dwarf_sections *sections) {
-  dwarf_end(sections->reader);
+  for (size_t lane = 0; lane < MOST_LANES; lane++)
+    dwarf_end(sections->readers[lane]);
   elf_end(sections->elf);
 }
 
@@ -109,21 +148,6 @@ struct cursor dwarf_cursor(const struct dwarf_sections *sections, enum dwarf_sec
   struct cursor cursor = cursor_over(sections->old[section], dwarf_section_names[section]);
   cursor_seek(&cursor, offset);
   return cursor;
-}
-
-bool lone_section_open(const struct image *image, const struct section *stored, struct arena *arena,
-                       struct lone_section *section, struct error *error) {
-  *section = (struct lone_section){open_changeable(image), .compression = compression_of(stored)};
-  Elf_Scn *handle = elf_getscn(section->elf, (size_t)(stored - image->sections.items));
-  const Elf_Data *data = handle && expand(handle, stored, arena) ? elf_getdata(handle, NULL) : NULL;
-  if (!data)
-    return fail(error, "%s cannot be decompressed", stored->name);
-  section->bytes = (struct bytes){data->d_buf, data->d_size};
-  return true;
-}
-
-void lone_section_close(struct lone_section *section) {
-  elf_end(section->elf);
 }
 
 // Fails if that gains nothing.
@@ -142,21 +166,18 @@ static bool compress_section(struct bytes plain, uint32_t type, struct buffer *o
   return size;
 }
 
-struct bytes section_pack(struct buffer *plain, uint32_t compression) {
+struct packed_section section_pack(const struct buffer *plain, uint32_t compression) {
   struct buffer compressed = {.arena = plain->arena};
   bool is_compressed =
       compression && compress_section(buffer_bytes(plain), compression, &compressed);
-  struct buffer *packed = is_compressed ? &compressed : plain;
-  buffer_integer(packed, is_compressed, 1);
-  return buffer_bytes(packed);
+  return (struct packed_section){buffer_bytes(is_compressed ? &compressed : plain), is_compressed};
 }
 
-void packed_section_put(struct section_table *table, const char *name, struct bytes packed) {
-  struct bytes content = {packed.data, packed.size - 1};
-  bool is_compressed = packed.data[content.size];
+void packed_section_put(struct section_table *table, const char *name,
+                        struct packed_section packed) {
   section_table_drop(table, arena_format(table->arena, ".z%s", name + 1));
-  Elf64_Shdr *header = &section_table_put(table, name, SHT_PROGBITS, content)->header;
-  if (is_compressed) {
+  Elf64_Shdr *header = &section_table_put(table, name, SHT_PROGBITS, packed.bytes)->header;
+  if (packed.is_compressed) {
     header->sh_flags |= SHF_COMPRESSED;
     header->sh_addralign = _Alignof(Elf64_Chdr);
   }

@@ -4,44 +4,55 @@
 #include <elfutils/libdw.h>
 
 #include "common/base/cursor.h"
+#include "common/base/parallel.h"
 #include "common/elf/debug_data.h"
-#include "common/model/debug_task.h"
 #include "common/writer/section_table.h"
+
+// Those that hold addresses, or lead to them.
+enum dwarf_section {
+  DWARF_INFO,
+  DWARF_ABBREV,
+  DWARF_LINE,
+  DWARF_ADDR,
+  DWARF_ARANGES,
+  DWARF_RANGES,
+  DWARF_RNGLISTS,
+  DWARF_LOC,
+  DWARF_LOCLISTS,
+  DWARF_SECTION_COUNT,
+};
 
 struct dwarf_sections {
   Elf *elf;
-  Dwarf *reader;
+  Dwarf *readers[MOST_LANES];            // One for each thread, since even reading changes it.
   struct bytes old[DWARF_SECTION_COUNT]; // Decompressed. libdw's pointers lead into these.
   uint32_t compression;                  // The ELFCOMPRESS_ type of .debug_info, or zero.
 };
 
-// `expanded` may be NULL, or hold for each section of the image what an earlier task decompressed.
-// Close it even after a failure.
-bool dwarf_sections_open(const struct image *image, const struct bytes *expanded,
-                         struct arena *arena, struct dwarf_sections *sections, struct error *error);
+// With several threads, `arena` needs a lock. Close it even after a failure.
+bool dwarf_sections_open(const struct image *image, unsigned threads, struct arena *arena,
+                         struct dwarf_sections *sections, struct error *error);
 void dwarf_sections_close(struct dwarf_sections *sections);
 
 // A cursor at `offset` in an old section.
 struct cursor dwarf_cursor(const struct dwarf_sections *sections, enum dwarf_section section,
                            uint64_t offset);
 
-// A section that is handled on its own, without libdw.
-struct lone_section {
-  Elf *elf;
-  struct bytes bytes; // Decompressed.
-  uint32_t compression;
+// The ELFCOMPRESS_ type, or zero.
+uint32_t section_compression(const struct section *section);
+// Borrows the bytes of a section that is not compressed.
+bool section_expand(const struct section *section, struct arena *arena, struct bytes *plain,
+                    struct error *error);
+
+// A section as it is to be stored. It lies in `plain`, or in its arena.
+struct packed_section {
+  struct bytes bytes;
+  bool is_compressed;
 };
-
-// Close it even after a failure.
-bool lone_section_open(const struct image *image, const struct section *stored, struct arena *arena,
-                       struct lone_section *section, struct error *error);
-void lone_section_close(struct lone_section *section);
-
-// A section as it is to be stored, and a last byte that says whether it is compressed. It lies in
-// `plain`, or in its arena.
-struct bytes section_pack(struct buffer *plain, uint32_t compression);
-// Puts such a section into `table`, in place of any of that plain name.
-void packed_section_put(struct section_table *table, const char *name, struct bytes packed);
+struct packed_section section_pack(const struct buffer *plain, uint32_t compression);
+// Puts it into `table`, in place of any of that plain name.
+void packed_section_put(struct section_table *table, const char *name,
+                        struct packed_section packed);
 
 extern const char *const dwarf_section_names[DWARF_SECTION_COUNT];
 

@@ -22,8 +22,8 @@ struct line_reply find_source_line(const struct line_request *request, struct ar
   if (!image_open(request->path, &image, &ignored))
     return reply;
   struct dwarf_sections sections;
-  Dwarf_Line *line = dwarf_sections_open(&image, NULL, arena, &sections, &ignored)
-                         ? find_line(sections.reader, request->address)
+  Dwarf_Line *line = dwarf_sections_open(&image, 1, arena, &sections, &ignored)
+                         ? find_line(sections.readers[0], request->address)
                          : NULL;
   const char *source = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
   int number = 0;

@@ -2,12 +2,15 @@
 //
 // No entry changes its offset or its size. So every reference to one stays right, wherever it is
 // kept: in expressions, in name indexes, in other units. What grows (line programs, lists and
-// abbreviations) is added to its section, and the entry is aimed at the new version. See changes.h.
+// abbreviations) is added to its section, and the entry is aimed at the new version.
+//
+// Units are updated side by side, so none knows where its additions will lie. join.c places them
+// afterwards, in the order of the units, and so the result is the same with any number of threads.
 #pragma once
 
 #include <dwarf.h>
 
-#include "worker/debug/changes.h"
+#include "worker/debug/sections.h"
 #include "worker/debug/translation.h"
 
 enum {
@@ -37,12 +40,33 @@ struct abbreviation {
   struct bytes body; // All that follows the code.
 };
 
+// A field of .debug_info that is to hold the offset of a place in the unit's addition to a section.
+struct reference_field {
+  uint64_t offset;
+  uint32_t size;
+  enum dwarf_section section;
+  uint64_t target;
+};
+
+// One that is to hold the offset of a function's label. See callees.c.
+struct label_field {
+  struct reference_field field;
+  size_t function; // Its index in the map.
+  uint64_t entry;
+};
+
+// A new value for a slot of .debug_addr.
+struct moved_address {
+  uint64_t slot;
+  uint64_t address;
+};
+
 struct unit {
-  const struct dwarf_sections *sections;
-  const struct translation *translation;
-  uint32_t index;  // Among those with code. It is the key of its own additions.
   uint64_t offset; // In .debug_info.
   uint64_t size;
+  const struct dwarf_sections *sections;
+  const struct translation *translation;
+  uint64_t root_offset;
   Dwarf_Die root;
   uint16_t version;
   uint8_t offset_size;
@@ -50,16 +74,25 @@ struct unit {
   uint64_t base;         // The address from which its old lists count.
   uint64_t address_base; // Its offset in .debug_addr.
 
-  // The rest is set only during its update.
-  struct arena *arena; // Lasts for this unit only.
-  struct error *error;
-  struct buffer *changes;
-  bool *has_label;   // For each function of the map, whether `changes` has one. See callees.c.
-  uint8_t *new_info; // A copy of the unit's bytes.
-  struct buffer added[DWARF_SECTION_COUNT]; // Offsets in lists.c count from their starts.
-  VECTOR(struct dwarf_reference) references;
-  bool loses_base; // So all its lists must be written anew.
+  // Of all units with its line table, the first that has copies. That one makes the new version.
+  const struct unit *line_owner;
+  bool shares_lines;
+  uint8_t *new_info; // A copy of all of .debug_info, in which it changes its own bytes.
 
+  // What its update leaves for join.c, in `results`.
+  struct arena *results;
+  struct buffer added[DWARF_SECTION_COUNT]; // Offsets in lists.c count from their starts.
+  uint64_t starts[DWARF_SECTION_COUNT];     // Of those, once they are placed.
+  VECTOR(struct reference_field) references;
+  VECTOR(struct label_field) labels;
+  VECTOR(struct moved_address) moved_addresses;
+  struct bytes old_rows;    // Of the line program, if they are to be blanked.
+  uint64_t cramped_entries; // Those that had no room for DW_AT_ranges.
+
+  // The rest serves during its update only.
+  struct arena *arena;
+  struct error *error;
+  bool loses_base;          // So all its lists must be written anew.
   scope_vector scopes;      // Parents before their children; the root is first.
   VECTOR(Dwarf_Die) others; // Entries without ranges, that may hold an address or a list.
   VECTOR(struct abbreviation) abbreviations; // Those in use, by code.
@@ -71,9 +104,8 @@ struct unit {
   struct list_table range_lists;
   struct list_table location_lists;
   stand_in_vector stand_ins; // Scratch room.
-  range_vector new_ranges;   // Of the root, once it is updated.
-  uint64_t cramped_entries;  // Those that had no room for DW_AT_ranges.
 };
+typedef VECTOR(struct unit) unit_vector;
 
 // attributes.c: the stored value of an attribute, without following indices or offsets.
 
@@ -84,9 +116,14 @@ bool attribute_read(const struct unit *unit, const Dwarf_Attribute *attribute, u
 uint64_t attribute_value(const struct unit *unit, Dwarf_Die *entry, unsigned name);
 // Fails if the value does not fit the attribute's fixed size.
 bool attribute_write(struct unit *unit, const Dwarf_Attribute *attribute, uint64_t value);
-// Makes the attribute refer to the place at `offset` in an addition to `section`.
+// Fails if the attribute cannot even hold the least offset that `target` may come to.
+bool attribute_field(struct unit *unit, const Dwarf_Attribute *attribute,
+                     enum dwarf_section section, uint64_t target, struct reference_field *field);
+// Makes the attribute refer to the place at `target` in the unit's addition to `section`.
 bool attribute_aim(struct unit *unit, const Dwarf_Attribute *attribute, enum dwarf_section section,
-                   uint32_t key, uint64_t offset);
+                   uint64_t target);
+// Sets a field of the new .debug_info, now that it is known where the addition starts.
+bool field_fill(uint8_t *info, struct reference_field field, uint64_t start, struct error *error);
 // Where a pointer of libdw's is in `new_info`.
 uint8_t *new_info_at(const struct unit *unit, const void *old);
 // LEB128 allows a number to be longer than it need be.
@@ -133,10 +170,9 @@ bool names_callee(Dwarf_Die *entry, unsigned name);
 // Whether the attribute becomes a DW_FORM_ref_addr of the same size.
 bool widens_to_section(const struct unit *unit, Dwarf_Die *entry, unsigned name, unsigned form);
 bool callee_update(struct unit *unit, Dwarf_Die *site);
-// The labels, which are the additions to .debug_info, go between this start and a zero. Returns
-// what end_table() needs.
-size_t callee_labels_begin(struct buffer *info, uint64_t abbreviations);
-void callee_abbreviations_write(struct buffer *abbreviations);
+// Appends a unit with the labels that the others need to the new sections, and aims them at it.
+bool callee_labels_write(const unit_vector *units, struct buffer new[DWARF_SECTION_COUNT],
+                         struct error *error);
 
 // reshape.c
 
@@ -146,5 +182,11 @@ bool reshape_entry(struct unit *unit, Dwarf_Die *entry, uint64_t list, uint64_t 
 
 // line_copies.c
 
-// Adds to .debug_line, under `key`, a version of the program at `offset` that covers the copies.
-bool lines_update(struct unit *unit, uint64_t offset, uint32_t key, bool is_shared);
+// Adds to .debug_line a version of the program at `offset` that covers the copies.
+bool lines_update(struct unit *unit, uint64_t offset);
+
+// join.c
+
+// Completes the new sections. Only .debug_info has content so far: that of `new_info`.
+bool units_join(const unit_vector *units, const struct dwarf_sections *sections,
+                struct buffer new[DWARF_SECTION_COUNT], struct error *error);

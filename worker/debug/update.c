@@ -4,9 +4,21 @@
 
 #include "worker/debug/unit.h"
 
+struct updater {
+  const struct translation *translation;
+  unsigned threads;
+  struct arena scratch;
+  struct dwarf_sections sections;
+  unit_vector units;                      // Those that have copies.
+  address_vector line_tables;             // The offset of that of each unit with code, sorted.
+  struct buffer new[DWARF_SECTION_COUNT]; // Emptied in the end, if they stay as they were.
+  struct packed_section packed[DWARF_SECTION_COUNT];
+};
+
 // A unit whose length is wrong ends with the section, as it does for libdw.
 static void find_extent(struct unit *unit) {
-  unit->offset = dwarf_dieoffset(&unit->root) - dwarf_cuoffset(&unit->root);
+  unit->root_offset = dwarf_dieoffset(&unit->root);
+  unit->offset = unit->root_offset - dwarf_cuoffset(&unit->root);
   struct cursor cursor = dwarf_cursor(unit->sections, DWARF_INFO, unit->offset);
   uint8_t offset_size;
   take_table(&cursor, &offset_size);
@@ -14,11 +26,13 @@ static void find_extent(struct unit *unit) {
       (cursor.failed ? unit->sections->old[DWARF_INFO].size : cursor.offset) - unit->offset;
 }
 
-static bool add_unit(struct dwarf_units *units, Dwarf_CU *handle, struct arena *arena,
-                     struct error *error) {
-  struct unit unit = {.sections = units->sections,
-                      .translation = units->translation,
-                      .index = (uint32_t)units->list.count,
+static bool add_unit(struct updater *updater, Dwarf_CU *handle, struct error *error) {
+  struct arena *arena = &updater->scratch;
+  struct unit unit = {.sections = &updater->sections,
+                      .translation = updater->translation,
+                      .new_info = updater->new[DWARF_INFO].data,
+                      .results = arena,
+                      .arena = arena,
                       .error = error};
   uint8_t type, address_size;
   if (dwarf_cu_info(handle, &unit.version, &type, &unit.root, NULL, NULL, &address_size,
@@ -40,122 +54,137 @@ static bool add_unit(struct dwarf_units *units, Dwarf_CU *handle, struct arena *
   Dwarf_Attribute low;
   if (dwarf_attr(&unit.root, DW_AT_low_pc, &low) && dwarf_formaddr(&low, &unit.base))
     return fail_in_libdw(&unit);
-  vector_push(arena, &units->list, unit);
-  if (dwarf_hasattr(&unit.root, DW_AT_stmt_list))
-    vector_push(arena, &units->line_tables, attribute_value(&unit, &unit.root, DW_AT_stmt_list));
-  return true;
-}
-
-bool dwarf_units_find(const struct dwarf_sections *sections, const struct translation *translation,
-                      struct arena *arena, struct dwarf_units *units, struct error *error) {
-  *units = (struct dwarf_units){.sections = sections, .translation = translation};
-  Dwarf_CU *handle = NULL;
-  int status;
-  while (!(status = dwarf_get_units(sections->reader, handle, &handle, NULL, NULL, NULL, NULL)))
-    if (!add_unit(units, handle, arena, error))
-      return false;
-  vector_sort(&units->line_tables);
-  return status > 0 || fail(error, "%s", dwarf_errmsg(-1));
-}
-
-// What the units of one part share.
-struct updater {
-  const struct dwarf_units *units;
-  struct buffer *changes;
-  bool *has_label;
-  bool *has_lines; // For each line table, whether `changes` has a new version.
-  struct error *error;
-};
-
-static bool update_lines(struct updater *updater, struct unit *unit) {
-  Dwarf_Attribute attribute;
-  if (!dwarf_attr(&unit->root, DW_AT_stmt_list, &attribute))
-    return true;
-  const address_vector *tables = &updater->units->line_tables;
-  uint64_t offset = attribute_value(unit, &unit->root, DW_AT_stmt_list);
-  uint32_t index = (uint32_t)vector_lower_bound(tables, offset);
-  bool is_shared = index + 1 < tables->count && tables->items[index + 1] == offset;
-  if (!updater->has_lines[index] && !lines_update(unit, offset, index, is_shared))
-    return false;
-  updater->has_lines[index] = true;
-  return attribute_aim(unit, &attribute, DWARF_LINE, index, 0);
-}
-
-static void list_changes(const struct unit *unit) {
-  struct buffer pairs = {.arena = unit->arena};
-  vector_each (range, &unit->new_ranges) {
-    buffer_integer(&pairs, range->start, ADDRESS_SIZE);
-    buffer_integer(&pairs, range->end - range->start, ADDRESS_SIZE);
-  }
-  const struct dwarf_gaps gaps = {unit->cramped_entries, unit->is_skeleton};
-  const struct bytes references = {(const uint8_t *)unit->references.items,
-                                   unit->references.count * sizeof(struct dwarf_reference)};
-  const struct change changes[] = {
-      {CHANGE_OVERWRITE, DWARF_INFO, unit->offset, {unit->new_info, unit->size}},
-      {CHANGE_REFERENCES, DWARF_INFO, 0, references},
-      {CHANGE_GAPS, DWARF_INFO, 0, {(const uint8_t *)&gaps, sizeof gaps}},
-      {CHANGE_ADD, DWARF_ARANGES, unit->offset, buffer_bytes(&pairs)},
-  };
-  for (size_t i = 0; i < COUNT_OF(changes); i++)
-    change_write(unit->changes, changes[i]);
-  for (enum dwarf_section i = 0; i < DWARF_SECTION_COUNT; i++)
-    if (unit->added[i].size)
-      change_write(unit->changes,
-                   (struct change){CHANGE_ADD, i, unit->index, buffer_bytes(&unit->added[i])});
-}
-
-static bool update_unit(struct updater *updater, struct unit unit, struct arena *arena) {
-  unit.arena = arena;
-  unit.error = updater->error;
-  unit.changes = updater->changes;
-  unit.has_label = updater->has_label;
   range_vector ranges = {0};
   if (!ranges_read(&unit, &unit.root, &ranges))
-    return false;
-  if (!ranges_touch_copies(&unit, &ranges))
-    return true;
-  unit.new_info = arena_copy(arena, unit.sections->old[DWARF_INFO].data + unit.offset, unit.size);
-  for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
-    unit.added[i].arena = arena;
-  if (!entries_collect(&unit) || !update_lines(updater, &unit) || !lists_begin(&unit) ||
-      !entries_update(&unit))
-    return false;
-  abbreviations_write(&unit);
-  lists_end(&unit);
-  list_changes(&unit);
+    return fail_within(error, "in the unit at %#" PRIx64, unit.offset);
+  if (ranges_touch_copies(&unit, &ranges))
+    vector_push(arena, &updater->units, unit);
+  if (dwarf_hasattr(&unit.root, DW_AT_stmt_list))
+    vector_push(arena, &updater->line_tables, attribute_value(&unit, &unit.root, DW_AT_stmt_list));
   return true;
 }
 
-bool dwarf_units_update(const struct dwarf_units *units, uint32_t part, uint32_t part_count,
-                        struct buffer *changes, struct error *error) {
-  struct updater updater = {
-      units, changes,
-      arena_new_array(changes->arena, bool, units->translation->map->functions.count),
-      arena_new_array(changes->arena, bool, units->line_tables.count), error};
-  vector_each (unit, &units->list) {
-    if (unit->offset * part_count / units->sections->old[DWARF_INFO].size != part)
+static void choose_line_owners(struct updater *updater) {
+  address_vector *tables = &updater->line_tables;
+  vector_sort(tables);
+  const struct unit **owners =
+      arena_new_array(&updater->scratch, const struct unit *, tables->count);
+  vector_each (unit, &updater->units) {
+    if (!dwarf_hasattr(&unit->root, DW_AT_stmt_list))
       continue;
-    struct arena arena = {0};
-    bool updated = update_unit(&updater, *unit, &arena);
-    arena_release(&arena);
-    if (!updated)
-      return fail_within(error, "in the unit at %#" PRIx64, unit->offset);
+    uint64_t offset = attribute_value(unit, &unit->root, DW_AT_stmt_list);
+    size_t index = vector_lower_bound(tables, offset);
+    if (!owners[index])
+      owners[index] = unit;
+    unit->line_owner = owners[index];
+    unit->shares_lines = index + 1 < tables->count && tables->items[index + 1] == offset;
+  }
+}
+
+static bool find_units(struct updater *updater, struct error *error) {
+  Dwarf *reader = updater->sections.readers[0];
+  Dwarf_CU *handle = NULL;
+  int status;
+  while (!(status = dwarf_get_units(reader, handle, &handle, NULL, NULL, NULL, NULL)))
+    if (!add_unit(updater, handle, error))
+      return false;
+  if (status < 0)
+    return fail(error, "%s", dwarf_errmsg(-1));
+  choose_line_owners(updater);
+  return true;
+}
+
+static bool update_lines(struct unit *unit) {
+  Dwarf_Attribute attribute;
+  if (!unit->line_owner || !dwarf_attr(&unit->root, DW_AT_stmt_list, &attribute))
+    return true;
+  return (unit->line_owner != unit ||
+          lines_update(unit, attribute_value(unit, &unit->root, DW_AT_stmt_list))) &&
+         attribute_aim(unit, &attribute, DWARF_LINE, 0);
+}
+
+static bool update_unit(struct unit *unit, Dwarf *reader) {
+  if (!dwarf_offdie(reader, unit->root_offset, &unit->root))
+    return fail_in_libdw(unit);
+  for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+    unit->added[i].arena = unit->results;
+  if (!entries_collect(unit) || !update_lines(unit) || !lists_begin(unit) || !entries_update(unit))
+    return false;
+  abbreviations_write(unit);
+  lists_end(unit);
+  return true;
+}
+
+static bool update_item(void *context, size_t index, unsigned lane, struct error *error) {
+  struct updater *updater = context;
+  struct unit *unit = &updater->units.items[index];
+  struct arena arena = {0};
+  unit->arena = &arena;
+  unit->error = error;
+  bool updated = update_unit(unit, updater->sections.readers[lane]);
+  arena_release(&arena);
+  unit->arena = NULL;
+  return updated || fail_within(error, "in the unit at %#" PRIx64, unit->offset);
+}
+
+static bool make_sections(struct updater *updater, struct dwarf_gaps *gaps, struct error *error) {
+  const struct bytes *old = updater->sections.old;
+  buffer_append(&updater->new[DWARF_INFO], old[DWARF_INFO].data, old[DWARF_INFO].size);
+  if (!find_units(updater, error))
+    return false;
+  const struct parallel_work work = {updater->units.count, updater, update_item, NULL};
+  if (!parallel_run(updater->threads, &work, error) ||
+      !units_join(&updater->units, &updater->sections, updater->new, error))
+    return false;
+  for (size_t i = 0; i < DWARF_SECTION_COUNT; i++) {
+    // Offsets have 32 bits in nearly all files, and some are stored without a check.
+    if (updater->new[i].size > max_u64(UINT32_MAX, old[i].size))
+      return fail(error, "a section would grow beyond 4 GiB");
+    if (bytes_equal(buffer_bytes(&updater->new[i]), old[i]))
+      updater->new[i].size = 0;
+  }
+  *gaps = (struct dwarf_gaps){0};
+  vector_each (unit, &updater->units) {
+    gaps->entries += unit->cramped_entries;
+    gaps->split_units += unit->is_skeleton;
   }
   return true;
+}
+
+static bool pack_item(void *context, size_t index, unsigned lane, struct error *error) {
+  struct updater *updater = context;
+  (void)lane;
+  (void)error;
+  if (updater->new[index].size)
+    updater->packed[index] = section_pack(&updater->new[index], updater->sections.compression);
+  return true;
+}
+
+static void put_sections(const struct updater *updater, struct section_table *table) {
+  for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+    if (updater->new[i].size)
+      packed_section_put(table, dwarf_section_names[i], updater->packed[i]);
+  // gdb would know only the units that it lists, and so not that of the labels.
+  if (updater->new[DWARF_INFO].size > updater->sections.old[DWARF_INFO].size)
+    section_table_drop(table, ".debug_names");
+  // It maps addresses to units, and gdb would trust it.
+  section_table_drop(table, ".gdb_index");
 }
 
 bool dwarf_update(const struct image *source, const struct translation *translation,
-                  struct arena *arena, struct new_dwarf *dwarf, struct error *error) {
-  *dwarf = (struct new_dwarf){0};
-  struct dwarf_sections sections;
-  struct dwarf_units units;
-  struct buffer changes = {.arena = arena};
-  bool updated = dwarf_sections_open(source, NULL, arena, &sections, error) &&
-                 dwarf_units_find(&sections, translation, arena, &units, error) &&
-                 dwarf_units_update(&units, 0, 1, &changes, error) &&
-                 changes_read(buffer_bytes(&changes), arena, &dwarf->changes, error);
-  for (enum dwarf_section i = 0; updated && i < DWARF_SECTION_COUNT; i++)
-    updated = dwarf_join(&sections, &dwarf->changes, i, arena, &dwarf->packed[i], error);
-  dwarf_sections_close(&sections);
-  return updated;
+                  unsigned threads, struct section_table *table, struct dwarf_gaps *gaps,
+                  struct error *error) {
+  pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  struct updater updater = {translation, threads, .scratch.lock = &lock};
+  for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+    updater.new[i].arena = table->arena;
+  bool made = dwarf_sections_open(source, threads, &updater.scratch, &updater.sections, error) &&
+              make_sections(&updater, gaps, error);
+  dwarf_sections_close(&updater.sections);
+  arena_release(&updater.scratch);
+  const struct parallel_work packing = {DWARF_SECTION_COUNT, &updater, pack_item, NULL};
+  if (!made || !parallel_run(threads, &packing, error))
+    return false;
+  put_sections(&updater, table);
+  return true;
 }

@@ -1,10 +1,16 @@
 // What a batch would do with one file: read its profile, and rewrite it, here into memory.
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/wire/frame.h"
 #include "coordinator/cli/inspect/inspection.h"
 #include "coordinator/cli/terminal.h"
 #include "coordinator/profile/find.h"
+
+enum {
+  MOST_DEBUG_GROWTH = 8,
+};
 
 bool load_profile(struct inspection *inspection, const text_vector *patterns, unsigned threads) {
   struct arena *arena = &inspection->arena;
@@ -36,6 +42,14 @@ bool load_profile(struct inspection *inspection, const text_vector *patterns, un
   return inspection->has_profile;
 }
 
+// Debug data may grow severalfold, and what might not fit the wire then needs files.
+static const char *scratch_for(const struct image *image) {
+  if (image->file.bytes.size < FRAME_SIZE_LIMIT / MOST_DEBUG_GROWTH)
+    return NULL;
+  const char *folder = getenv("TMPDIR");
+  return folder && *folder ? folder : "/tmp";
+}
+
 bool try_rewriting(struct inspection *inspection) {
   struct arena *arena = &inspection->arena;
   const struct subject *original = inspection->original;
@@ -50,6 +64,7 @@ bool try_rewriting(struct inspection *inspection) {
       .counts = inspection->has_profile ? &inspection->profile.counts : NULL,
       .output = inspection->rehearsal_file,
       .output_path = arena_format(arena, "/proc/%d/fd/%d", getpid(), inspection->rehearsal_file),
+      .scratch = scratch_for(&original->image),
       .root = "/",
       .path = original->name.path + 1,
       .debug_output = -1,

@@ -36,7 +36,7 @@ same_outputs() {
 }
 
 # compile_large_dwarf OUTPUT SED_SCRIPT [FLAG...]: a program of four units that call one another,
-# with enough DWARF to be divided among workers. The script edits their assembly.
+# with enough DWARF to be divided among threads. The script edits their assembly.
 compile_large_dwarf() {
   local unit
   for unit in 0 1 2 3; do

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Debug data that keeps costing workers is done without, with a warning, and the next run tries it
-# again. The numbers of the steps are those of common/model/debug_task.h.
+# again.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/pool/common.bash
@@ -38,16 +38,16 @@ recover() {
 
 rewrite large best-large shuffle
 rewrite small best-small shuffle
-for step in 1 2 3 4; do
-  survive large "crash $step" 'the copies have none: a worker crashed 3 times'
-  recover large
-done
-survive large 'exit 2' 'the copies have none: workers keep being lost'
-SHARD_LIMIT=200 survive small 'spin 4' 'the copies have none: workers keep being lost; the last one spent too long'
+survive large crash 'the copies have none: a worker crashed 3 times'
+recover large
+survive large overflow 'the copies have none: the result is too large to send'
+recover large
+survive large exit 'the copies have none: workers keep being lost'
+SHARD_LIMIT=200 survive small spin 'the copies have none: workers keep being lost; the last one spent too long'
 expect_equal "$(section_of out .gnu_debugdata)" "$(section_of best-small .gnu_debugdata)" "MiniDebugInfo beside bad DWARF"
 recover small
 
-survive small 'crash-always 4' 'its .gnu_debugdata is dropped: a worker crashed 3 times'
+survive small crash-always 'its .gnu_debugdata is dropped: a worker crashed 3 times'
 ! grep -q gnu_debugdata out/program || fail "the input's MiniDebugInfo is kept"
 recover small
 
@@ -57,6 +57,6 @@ tool objcopy -S --add-section .gnu_debugdata=mini.xz whole stripped/program
 rewrite stripped counting instrument
 BFARM_PROFILE_DIR=$PWD/counts counting/program >/dev/null
 rewrite stripped peeked optimize 0 'profiles: ["counts"]'
-DEBUG_FAULT='crash 0' rewrite stripped guessed optimize 0 'profiles: ["counts"]'
+DEBUG_FAULT=crash-peeking rewrite stripped guessed optimize 0 'profiles: ["counts"]'
 expect_report guessed '.retries >= 2'
 cmp peeked/program guessed/program

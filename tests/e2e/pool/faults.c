@@ -3,10 +3,12 @@
 //   CRASH_AT=ADDRESS    crash on any request to rewrite the function at that hexadecimal address
 //   KILL_MARKS=FOLDER   die of SIGKILL on a task of kind N, if FOLDER/N is there to be removed
 //   STALL_MARK=FILE     on a request to rewrite, create the file, and wait until it is removed
-//   DEBUG_FAULT="HOW N" "crash", "exit" or "spin" in step N on debug data, unless told to pass over
-//                       the DWARF; with "crash-always", even then
+//   DEBUG_FAULT=HOW     "crash", "exit", "spin" or "overflow" the wire in updating debug data,
+//   unless
+//                       told to pass over the DWARF; with "crash-always", even then; with
+//                       "crash-peeking", in looking into MiniDebugInfo instead
 //   SHARD_LIMIT=N       take a worker for hung after N milliseconds
-//   UNDIVIDED=1         leave all debug data to one task, however large it is
+//   READ_ONLY=MARK      be unable to make files, and create that one on trying
 #undef NDEBUG
 #include <assert.h>
 #include <fcntl.h>
@@ -15,7 +17,7 @@
 #include <unistd.h>
 
 #include "common/model/debug_task.h"
-#include "coordinator/image/debug.h"
+#include "coordinator/pool/pool.h"
 #include "worker/serve.h"
 
 enum {
@@ -26,7 +28,7 @@ int __real_serve_tasks(task_handler *handler, void *context);
 int __wrap_serve_tasks(task_handler *handler, void *context);
 
 __typeof__(pool_start_alone) __real_pool_start_alone, __wrap_pool_start_alone;
-__typeof__(debug_in_workers) __real_debug_in_workers, __wrap_debug_in_workers;
+__typeof__(mkostemp) __real_mkostemp, __wrap_mkostemp;
 
 struct wrapped {
   task_handler *handler;
@@ -53,14 +55,19 @@ static void stall_if_asked(void) {
   unsetenv("STALL_MARK");
 }
 
-static void fail_on_debug_data(struct bytes packed, struct arena *arena) {
+// Returns whether it has made the reply.
+static bool fail_on_debug_data(struct bytes packed, struct buffer *reply) {
   const char *fault = getenv("DEBUG_FAULT");
   struct debug_request request;
   struct error error;
-  if (!fault || !record_unpack(&debug_request_type, packed, arena, &request, &error) ||
-      request.step != strtoul(strchr(fault, ' '), NULL, 10) ||
+  if (!fault || !record_unpack(&debug_request_type, packed, reply->arena, &request, &error) ||
+      request.only_peeks != (strstr(fault, "peeking") != NULL) ||
       (request.trouble && !strstr(fault, "always")))
-    return;
+    return false;
+  if (strstr(fault, "overflow")) {
+    record_pack(&debug_reply_type, &(struct debug_reply){.is_too_large = true}, reply);
+    return true;
+  }
   if (strstr(fault, "exit"))
     _exit(EXIT_FAILURE);
   assert(!strstr(fault, "crash"));
@@ -77,8 +84,8 @@ static bool handle(void *context, enum task_kind kind, struct bytes request, str
     crash_if_asked(request, arena);
     stall_if_asked();
   }
-  if (kind == TASK_DEBUG)
-    fail_on_debug_data(request, arena);
+  if (kind == TASK_DEBUG && fail_on_debug_data(request, reply))
+    return true;
   const struct wrapped *wrapped = context;
   return wrapped->handler(wrapped->context, kind, request, arena, reply, error);
 }
@@ -96,10 +103,11 @@ struct pool_client *__wrap_pool_start_alone(const struct pool_settings *settings
   return __real_pool_start_alone(&changed, error);
 }
 
-bool __wrap_debug_in_workers(struct image_work *work, const struct linked *linked,
-                             struct arena *arena, struct debug_outcome *outcome,
-                             struct error *error) {
-  if (getenv("UNDIVIDED"))
-    ((struct image_job *)work->job)->scratch = NULL;
-  return __real_debug_in_workers(work, linked, arena, outcome, error);
+int __wrap_mkostemp(char *pattern, int flags) {
+  const char *mark = getenv("READ_ONLY");
+  if (!mark)
+    return __real_mkostemp(pattern, flags);
+  close(creat(mark, 0666));
+  errno = EROFS;
+  return -1;
 }

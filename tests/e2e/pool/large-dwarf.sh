@@ -1,5 +1,5 @@
 #!/bin/bash
-# Large DWARF is divided among workers, and comes out as it would from one task.
+# Large DWARF comes out the same from any number of threads, through files or over the wire.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/pool/common.bash
@@ -24,7 +24,7 @@ head -c 64 /dev/zero | tr '\0' '\177' | dd of=entries bs=1 seek=$(($(stat -c %s 
 tool objcopy --update-section .debug_info=entries in/plain in/damaged
 
 members='images: ["plain", "old", "shared-lines", "gnu", "zstd", "separate", "damaged"]'
-UNDIVIDED=1 rewrite in whole shuffle 3 "$members"
+JOBS=1 rewrite in whole shuffle 3 "$members"
 expect_report whole '[.images[] | select(.warnings) | .path] == ["damaged"]'
 expect_text whole.log 'cannot be updated, so the copies have none: in the unit at'
 same_behaviour in/plain whole/plain
@@ -35,8 +35,8 @@ same_as_whole() {
   same_outputs whole "$1"
   diff -r whole.debug "$1.debug" || fail "the debug file in $1.debug differs"
 }
-JOBS=1 rewrite in one shuffle 3 "$members"
-same_as_whole one
+JOBS=4 rewrite in several shuffle 3 "$members"
+same_as_whole several
 
 mkdir marks
 touch marks/8
@@ -45,6 +45,8 @@ KILL_MARKS=$PWD/marks "$BFARM" submit launched.json -j 5 --launcher 'env -C /' 2
 expect_equal "$(ls marks)" "" "the kinds of task in which no worker died"
 same_as_whole launched
 
-# They were divided indeed: only then is there a step that joins the parts.
-DEBUG_FAULT='crash 3' rewrite in unjoined shuffle 3 "$members"
-expect_report unjoined '[.images[] | select(.warnings | tostring | contains("crashed") | not) | .path] == ["damaged"]'
+# A launcher's nodes need only be able to read the state folder.
+manifest in sent shuffle 3 "$members"
+"$BFARM" submit sent.json -j 2 --launcher "env READ_ONLY='$PWD/tried'" 2>sent.log
+[ -e tried ] || fail "no worker tried to make a file"
+same_as_whole sent

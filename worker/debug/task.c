@@ -1,7 +1,8 @@
-#include "worker/debug/finish.h"
+#include "worker/debug/task.h"
 
 #include <inttypes.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "common/unwind/frames.h"
 #include "common/writer/section_table.h"
@@ -11,11 +12,15 @@
 #include "worker/debug/mini.h"
 #include "worker/debug/probes.h"
 #include "worker/debug/products.h"
+#include "worker/debug/update.h"
 
 struct debug_job {
-  const struct finish_job *job;
-  const struct address_map *map;
-  struct section_table *output;
+  const struct debug_request *request;
+  const struct image *image;
+  struct image separate;       // Open if the request names one.
+  struct image linked;         // The output as the link left it...
+  struct section_table output; // ...and as it is to be.
+  struct address_map map;
   struct translation translation; // Built on demand: only DWARF and probes need it.
   struct arena scratch;
   struct arena *arena; // The reply's.
@@ -29,14 +34,14 @@ struct debug_job {
 
 static bool translate(struct debug_job *debug, struct error *error) {
   if (debug->translation.map ||
-      translation_build(debug->job->image, debug->map, &debug->scratch, &debug->translation, error))
+      translation_build(debug->image, &debug->map, &debug->scratch, &debug->translation, error))
     return true;
   debug->translation.map = NULL;
   return false;
 }
 
 static void update_probes(struct debug_job *debug, struct section_table *table) {
-  const struct section *old = image_section_named(debug->job->image, PROBE_SECTION);
+  const struct section *old = image_section_named(debug->image, PROBE_SECTION);
   struct bytes notes;
   struct error error;
   if (!old || !section_table_find(table, PROBE_SECTION))
@@ -44,7 +49,7 @@ static void update_probes(struct debug_job *debug, struct section_table *table) 
   if (!(old->header.sh_flags & SHF_ALLOC) && translate(debug, &error) &&
       probes_rewrite(old->bytes, &debug->translation, &debug->scratch, &notes, &error))
     section_table_put(table, PROBE_SECTION, SHT_NOTE, notes);
-  else if (table == debug->output)
+  else if (table == &debug->output)
     warn(debug, "its USDT probes do not cover the copies: %s",
          old->header.sh_flags & SHF_ALLOC ? "their notes are loaded, and cannot grow" : error.text);
 }
@@ -52,35 +57,31 @@ static void update_probes(struct debug_job *debug, struct section_table *table) 
 static void update_frames(struct debug_job *debug, const struct image *source,
                           struct section_table *table) {
   struct error error;
-  if (!debug_frames_update(source, debug->job->image, debug->map, &debug->job->request->frames,
+  if (!debug_frames_update(source, debug->image, &debug->map, &debug->request->frames,
                            &debug->scratch, table, &error))
     warn(debug, "backtraces may stop in copies, since %s cannot be extended to all: %s",
          DEBUG_FRAME_SECTION, error.text);
 }
 
-// The earlier steps never take on the DWARF of MiniDebugInfo.
-static bool make_dwarf(struct debug_job *debug, const struct image *source, struct new_dwarf *dwarf,
-                       struct error *error) {
-  const struct finish_job *job = debug->job;
-  bool is_mini = source != job->image && source != job->separate;
-  if (!is_mini && job->request->trouble)
-    return fail(error, "%s", job->request->trouble);
-  if (is_mini || !job->dwarf)
-    return translate(debug, error) &&
-           dwarf_update(source, &debug->translation, &debug->scratch, dwarf, error);
-  *dwarf = *job->dwarf;
-  return true;
+// Trouble that is known already is not that of MiniDebugInfo.
+static bool try_dwarf(struct debug_job *debug, const struct image *source,
+                      struct section_table *table, struct dwarf_gaps *gaps, struct error *error) {
+  const struct debug_request *request = debug->request;
+  if (request->trouble && (source == debug->image || source == &debug->separate))
+    return fail(error, "%s", request->trouble);
+  unsigned threads = (unsigned)min_u64(request->threads, uv_available_parallelism());
+  return translate(debug, error) &&
+         dwarf_update(source, &debug->translation, threads, table, gaps, error);
 }
 
 static bool update_dwarf(struct debug_job *debug, const struct image *source,
                          struct section_table *table) {
-  struct new_dwarf dwarf;
+  struct dwarf_gaps gaps;
   struct error error;
-  if (!make_dwarf(debug, source, &dwarf, &error)) {
+  if (!try_dwarf(debug, source, table, &gaps, &error)) {
     warn(debug, "its debug information cannot be updated, so the copies have none: %s", error.text);
     return false;
   }
-  struct dwarf_gaps gaps = new_dwarf_put(&dwarf, table);
   if (gaps.split_units)
     warn(debug,
          "the copies from %" PRIu64 " units have lines but no variables or inlined calls, "
@@ -101,11 +102,10 @@ static void drop_symbols(struct section_table *table) {
 // that. It stays because it also hides .dynsym, with which gdb would stop at old entries as well.
 static bool complete_added_symbols(struct debug_job *debug, const struct image *mini,
                                    struct error *error) {
-  struct section_table *output = debug->output;
-  if (image_section_of_type(debug->job->image, SHT_SYMTAB) ||
-      !section_table_find(output, ".symtab"))
+  struct section_table *output = &debug->output;
+  if (image_section_of_type(debug->image, SHT_SYMTAB) || !section_table_find(output, ".symtab"))
     return true;
-  if (!mini_symbols_put(output, debug->job->image, mini, debug->map, ALL_EXPORTS, error))
+  if (!mini_symbols_put(output, debug->image, mini, &debug->map, ALL_EXPORTS, error))
     return false;
   if (section_table_find(output, ".symtab")->bytes.size +
           section_table_find(output, ".strtab")->bytes.size >
@@ -117,8 +117,8 @@ static bool complete_added_symbols(struct debug_job *debug, const struct image *
 static bool fill_mini(struct debug_job *debug, const struct image *mini, int file,
                       struct error *error) {
   struct section_table table;
-  if (!debug_file_begin(debug->output, mini, file, &table, error) ||
-      !mini_symbols_put(&table, debug->job->image, mini, debug->map, COPIED_EXPORTS, error))
+  if (!debug_file_begin(&debug->output, mini, file, &table, error) ||
+      !mini_symbols_put(&table, debug->image, mini, &debug->map, COPIED_EXPORTS, error))
     return false;
   if (has_dwarf(mini) && !update_dwarf(debug, mini, &table))
     return fail(error, "its DWARF cannot be updated");
@@ -131,7 +131,7 @@ static bool write_mini(struct debug_job *debug, const struct image *mini, struct
   int file = memory_file_create(error);
   if (file < 0)
     return false;
-  bool written = fill_mini(debug, mini, file, error) && mini_store(file, debug->output, error);
+  bool written = fill_mini(debug, mini, file, error) && mini_store(file, &debug->output, error);
   close(file);
   return written;
 }
@@ -140,31 +140,30 @@ static bool write_mini(struct debug_job *debug, const struct image *mini, struct
 static void update_mini(struct debug_job *debug) {
   struct image mini;
   struct error error;
-  bool updated = mini_open(debug->job->image, &mini, &error);
+  bool updated = mini_open(debug->image, &mini, &error);
   if (updated) {
     updated = write_mini(debug, &mini, &error) && complete_added_symbols(debug, &mini, &error);
     image_close(&mini);
   }
   if (updated)
     return;
-  section_table_drop(debug->output, MINI_SECTION);
+  section_table_drop(&debug->output, MINI_SECTION);
   warn(debug, "its %s cannot be updated, and is dropped: %s", MINI_SECTION, error.text);
 }
 
 static bool write_table(struct debug_job *debug, const struct section_table *table,
                         struct product file, uint64_t start, struct file_ending *ending) {
   return section_table_write(table, file.descriptor, debug->error) &&
-         product_describe(file, start, debug->arena, ending, debug->error);
+         product_describe(file, start, debug->arena, debug->reply, ending, debug->error);
 }
 
 static bool fill_separate(struct debug_job *debug, struct product file) {
-  const struct finish_job *job = debug->job;
-  const struct image *source = job->separate;
+  const struct image *source = &debug->separate;
   struct section_table table;
   struct error error;
-  if (!debug_file_begin(debug->output, source, file.descriptor, &table, debug->error))
+  if (!debug_file_begin(&debug->output, source, file.descriptor, &table, debug->error))
     return false;
-  if (!symbol_table_rewrite(&table, source, debug->map, &error)) {
+  if (!symbol_table_rewrite(&table, source, &debug->map, &error)) {
     warn(debug, "its debug file is not used: %s", error.text);
     return true;
   }
@@ -173,48 +172,85 @@ static bool fill_separate(struct debug_job *debug, struct product file) {
   update_frames(debug, source, &table);
   update_probes(debug, &table);
   // valgrind reads the debug file's symbols only if the image has no table, however small.
-  if (image_section_of_type(source, SHT_SYMTAB) && !image_section_of_type(job->image, SHT_SYMTAB))
-    drop_symbols(debug->output);
+  if (image_section_of_type(source, SHT_SYMTAB) && !image_section_of_type(debug->image, SHT_SYMTAB))
+    drop_symbols(&debug->output);
   return write_table(debug, &table, file, 0, &debug->reply->debug_file) &&
-         (!image_section_named(job->image, DEBUG_LINK_SECTION) ||
-          debug_link_add(debug->output, job->request->link_name, file.descriptor, debug->error));
+         (!image_section_named(debug->image, DEBUG_LINK_SECTION) ||
+          debug_link_add(&debug->output, debug->request->link_name, file.descriptor, debug->error));
 }
 
 static bool fill_output(struct debug_job *debug, struct product file) {
-  return write_table(debug, debug->output, file, debug->output->unloaded_offset,
+  return write_table(debug, &debug->output, file, debug->output.unloaded_offset,
                      &debug->reply->output);
 }
 
 static bool make_file(struct debug_job *debug, bool (*fill)(struct debug_job *, struct product)) {
-  struct product file = product_create(debug->job->request->folder, debug->arena, debug->error);
+  struct product file = product_create(debug->request->folder, debug->arena, debug->error);
   return product_close(file, file.descriptor >= 0 && fill(debug, file), debug->error);
 }
 
 static bool update_all(struct debug_job *debug) {
-  const struct finish_job *job = debug->job;
-  update_probes(debug, debug->output);
-  if (has_dwarf(job->image))
-    update_dwarf(debug, job->image, debug->output);
-  update_frames(debug, job->image, debug->output);
-  if (has_mini(job->image))
+  update_probes(debug, &debug->output);
+  if (has_dwarf(debug->image))
+    update_dwarf(debug, debug->image, &debug->output);
+  update_frames(debug, debug->image, &debug->output);
+  if (has_mini(debug->image))
     update_mini(debug);
-  else if (job->request->lacks_names && !write_mini(debug, &(struct image){0}, debug->error))
+  else if (debug->request->lacks_names && !write_mini(debug, &(struct image){0}, debug->error))
     return false;
-  return (!job->separate || make_file(debug, fill_separate)) && make_file(debug, fill_output);
+  return (!debug->request->separate.path || make_file(debug, fill_separate)) &&
+         make_file(debug, fill_output);
 }
 
-bool debug_finish(const struct finish_job *job, struct arena *arena, struct debug_reply *reply,
-                  struct error *error) {
-  struct debug_job debug = {.job = job,
-                            .map = job->map,
+static bool open_files(struct debug_job *debug) {
+  const struct debug_request *request = debug->request;
+  struct error *error = debug->error;
+  if (!image_open(request->output.path, &debug->linked, error) ||
+      !address_map_read(&debug->linked, &debug->scratch, &debug->map, error))
+    return fail_within(error, "the output");
+  if (!digest_equal(address_map_digest(&debug->linked), request->output.digest))
+    return fail(error, "the output changed while its debug data was being updated");
+  debug->output = section_table_reopen(debug->image, &debug->linked, &debug->scratch);
+  if (!request->separate.path)
+    return true;
+  if (!image_open(request->separate.path, &debug->separate, error))
+    return fail_within(error, "its debug file");
+  return digest_equal(debug_file_identity(&debug->separate), request->separate.digest) ||
+         fail(error, "its debug file changed while it was being read");
+}
+
+static enum debug_detail peek_into_mini(const struct image *image) {
+  struct image mini;
+  struct error ignored;
+  if (!mini_open(image, &mini, &ignored))
+    return DETAIL_NONE;
+  enum debug_detail detail = debug_detail_in(&mini);
+  image_close(&mini);
+  return detail;
+}
+
+bool debug_answer(const struct image *image, const struct debug_request *request,
+                  struct arena *arena, struct debug_reply *reply, struct error *error) {
+  if (request->only_peeks) {
+    reply->detail = peek_into_mini(image);
+    return true;
+  }
+  pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  struct debug_job debug = {.request = request,
+                            .image = image,
+                            .scratch.lock = &lock,
                             .arena = arena,
                             .reply = reply,
                             .warnings.arena = arena,
                             .error = error};
-  struct section_table output = section_table_reopen(job->image, job->output, &debug.scratch);
-  debug.output = &output;
-  bool written = update_all(&debug);
+  bool written = open_files(&debug) && update_all(&debug);
   reply->warnings = buffer_bytes(&debug.warnings);
+  if (reply->is_too_large)
+    *reply = (struct debug_reply){.is_too_large = true};
+  if (debug.separate.elf)
+    image_close(&debug.separate);
+  if (debug.linked.elf)
+    image_close(&debug.linked);
   arena_release(&debug.scratch);
   return written;
 }
