@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include "common/model/address_map.h"
+#include "common/model/debug_task.h"
 #include "common/model/survey.h"
 #include "common/model/verdict.h"
 #include "common/profile/outline.h"

@@ -40,7 +40,7 @@ static bool gets_two_ranges(const struct mapped_function *function, const range_
 static bool aim_at_label(struct unit *unit, const Dwarf_Attribute *attribute, size_t function,
                          struct range first) {
   uint64_t entry = translation_entry(unit->translation, first);
-  vector_push(unit->results, &unit->labels,
+  vector_push(unit->lasting, &unit->labels,
               {.function = function, .entry = entry ? entry : first.start});
   return attribute_field(unit, attribute, DWARF_INFO, 0, &vector_last(&unit->labels)->field);
 }
@@ -132,7 +132,7 @@ bool callee_labels_write(const unit_vector *units, struct buffer new[DWARF_SECTI
   vector_each (unit, units)
     vector_each (label, &unit->labels) {
       if (!offsets) {
-        offsets = arena_new_array(unit->results, uint64_t, unit->translation->map->functions.count);
+        offsets = arena_new_array(unit->lasting, uint64_t, unit->translation->map->functions.count);
         start = begin_labels(info, new[DWARF_ABBREV].size);
         write_abbreviations(&new[DWARF_ABBREV]);
       }

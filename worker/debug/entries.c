@@ -193,8 +193,8 @@ static range_vector old_and_new_ranges(struct unit *unit, const range_vector *ol
 
 static void add_to_address_index(struct unit *unit, const range_vector *ranges) {
   vector_each (range, ranges) {
-    buffer_integer(&unit->added[DWARF_ARANGES], range->start, ADDRESS_SIZE);
-    buffer_integer(&unit->added[DWARF_ARANGES], range->end - range->start, ADDRESS_SIZE);
+    buffer_integer(&unit->new_ranges, range->start, ADDRESS_SIZE);
+    buffer_integer(&unit->new_ranges, range->end - range->start, ADDRESS_SIZE);
   }
 }
 

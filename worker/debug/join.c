@@ -1,4 +1,3 @@
-// From what the updates of all units have left to the new sections.
 #include "worker/debug/unit.h"
 
 // Type units and macros still read the old header of a line program. Its old rows become operations
@@ -11,12 +10,11 @@ static void overwrite_old_parts(const struct unit *unit, struct buffer *new) {
     store_le(new[DWARF_ADDR].data + moved->slot, moved->address, ADDRESS_SIZE);
 }
 
-static bool join_unit(struct unit *unit, struct buffer *new, struct error *error) {
+bool unit_join(struct unit *unit, struct buffer new[DWARF_SECTION_COUNT], struct error *error) {
   overwrite_old_parts(unit, new);
   for (size_t i = 0; i < DWARF_SECTION_COUNT; i++) {
     unit->starts[i] = new[i].size;
-    if (i != DWARF_ARANGES)
-      buffer_append(&new[i], unit->added[i].data, unit->added[i].size);
+    buffer_append(&new[i], unit->added[i].data, unit->added[i].size);
   }
   if (unit->line_owner)
     unit->starts[DWARF_LINE] = unit->line_owner->starts[DWARF_LINE];
@@ -48,23 +46,17 @@ static void extend_address_set(const unit_vector *units, struct cursor *cursor,
   buffer_append(out, header.data, header.size);
   struct unit *unit = vector_find(units, offset);
   if (unit) {
-    buffer_append(out, unit->added[DWARF_ARANGES].data, unit->added[DWARF_ARANGES].size);
-    unit->added[DWARF_ARANGES].size = 0;
+    buffer_append(out, unit->new_ranges.data, unit->new_ranges.size);
+    unit->new_ranges.size = 0;
   }
   buffer_append(out, rest.data, rest.size);
   end_table(out, table, offset_size);
 }
 
-bool units_join(const unit_vector *units, const struct dwarf_sections *sections,
-                struct buffer new[DWARF_SECTION_COUNT], struct error *error) {
-  for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
-    if (i != DWARF_INFO && i != DWARF_ARANGES)
-      buffer_append(&new[i], sections->old[i].data, sections->old[i].size);
-  vector_each (unit, units)
-    if (!join_unit(unit, new, error))
-      return false;
+bool address_index_write(const unit_vector *units, const struct dwarf_sections *sections,
+                         struct buffer *out, struct error *error) {
   struct cursor sets = dwarf_cursor(sections, DWARF_ARANGES, 0);
   while (cursor_left(&sets))
-    extend_address_set(units, &sets, &new[DWARF_ARANGES]);
-  return callee_labels_write(units, new, error) && cursor_check(&sets, error);
+    extend_address_set(units, &sets, out);
+  return cursor_check(&sets, error);
 }

@@ -79,15 +79,19 @@ struct unit {
   bool shares_lines;
   uint8_t *new_info; // A copy of all of .debug_info, in which it changes its own bytes.
 
-  // What its update leaves for join.c, in `results`.
+  // What its update leaves for the end, in `lasting`.
+  struct arena *lasting;
+  VECTOR(struct label_field) labels;
+  struct buffer new_ranges; // Of the root, as pairs for .debug_aranges.
+  uint64_t cramped_entries; // Those that had no room for DW_AT_ranges.
+
+  // What it leaves for unit_join(), in `results`.
   struct arena *results;
   struct buffer added[DWARF_SECTION_COUNT]; // Offsets in lists.c count from their starts.
   uint64_t starts[DWARF_SECTION_COUNT];     // Of those, once they are placed.
   VECTOR(struct reference_field) references;
-  VECTOR(struct label_field) labels;
   VECTOR(struct moved_address) moved_addresses;
-  struct bytes old_rows;    // Of the line program, if they are to be blanked.
-  uint64_t cramped_entries; // Those that had no room for DW_AT_ranges.
+  struct bytes old_rows; // Of the line program, if they are to be blanked.
 
   // The rest serves during its update only.
   struct arena *arena;
@@ -185,8 +189,10 @@ bool reshape_entry(struct unit *unit, Dwarf_Die *entry, uint64_t list, uint64_t 
 // Adds to .debug_line a version of the program at `offset` that covers the copies.
 bool lines_update(struct unit *unit, uint64_t offset);
 
-// join.c
+// join.c: from what the updates have left to the new sections. Each starts as a copy of the old
+// one, but for .debug_aranges.
 
-// Completes the new sections. Only .debug_info has content so far: that of `new_info`.
-bool units_join(const unit_vector *units, const struct dwarf_sections *sections,
-                struct buffer new[DWARF_SECTION_COUNT], struct error *error);
+// Units must come in their order.
+bool unit_join(struct unit *unit, struct buffer new[DWARF_SECTION_COUNT], struct error *error);
+bool address_index_write(const unit_vector *units, const struct dwarf_sections *sections,
+                         struct buffer *out, struct error *error);

@@ -4,10 +4,17 @@
 
 #include "worker/debug/unit.h"
 
+enum {
+  // Their results wait in memory until all are done. Fewer would leave threads idle more often.
+  UNITS_AT_A_TIME = 32,
+};
+
 struct updater {
   const struct translation *translation;
   unsigned threads;
   struct arena scratch;
+  struct arena results; // Of the units that are under way...
+  size_t first;         // ...from this one on.
   struct dwarf_sections sections;
   unit_vector units;                      // Those that have copies.
   address_vector line_tables;             // The offset of that of each unit with code, sorted.
@@ -31,7 +38,9 @@ static bool add_unit(struct updater *updater, Dwarf_CU *handle, struct error *er
   struct unit unit = {.sections = &updater->sections,
                       .translation = updater->translation,
                       .new_info = updater->new[DWARF_INFO].data,
-                      .results = arena,
+                      .lasting = arena,
+                      .new_ranges.arena = arena,
+                      .results = &updater->results,
                       .arena = arena,
                       .error = error};
   uint8_t type, address_size;
@@ -117,7 +126,7 @@ static bool update_unit(struct unit *unit, Dwarf *reader) {
 
 static bool update_item(void *context, size_t index, unsigned lane, struct error *error) {
   struct updater *updater = context;
-  struct unit *unit = &updater->units.items[index];
+  struct unit *unit = &updater->units.items[updater->first + index];
   struct arena arena = {0};
   unit->arena = &arena;
   unit->error = error;
@@ -127,21 +136,35 @@ static bool update_item(void *context, size_t index, unsigned lane, struct error
   return updated || fail_within(error, "in the unit at %#" PRIx64, unit->offset);
 }
 
+static bool update_units(struct updater *updater, struct error *error) {
+  bool updated = true;
+  for (; updated && updater->first < updater->units.count; updater->first += UNITS_AT_A_TIME) {
+    size_t count = min_u64(updater->units.count - updater->first, UNITS_AT_A_TIME);
+    const struct parallel_work work = {count, updater, update_item, NULL};
+    updated = parallel_run(updater->threads, &work, error);
+    for (size_t i = 0; updated && i < count; i++)
+      updated = unit_join(&updater->units.items[updater->first + i], updater->new, error);
+    arena_release(&updater->results);
+  }
+  return updated;
+}
+
 static bool make_sections(struct updater *updater, struct dwarf_gaps *gaps, struct error *error) {
   const struct bytes *old = updater->sections.old;
-  buffer_append(&updater->new[DWARF_INFO], old[DWARF_INFO].data, old[DWARF_INFO].size);
-  if (!find_units(updater, error))
-    return false;
-  const struct parallel_work work = {updater->units.count, updater, update_item, NULL};
-  if (!parallel_run(updater->threads, &work, error) ||
-      !units_join(&updater->units, &updater->sections, updater->new, error))
+  struct buffer *new = updater->new;
+  for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+    if (i != DWARF_ARANGES)
+      buffer_append(&new[i], old[i].data, old[i].size);
+  if (!find_units(updater, error) || !update_units(updater, error) ||
+      !callee_labels_write(&updater->units, new, error) ||
+      !address_index_write(&updater->units, &updater->sections, &new[DWARF_ARANGES], error))
     return false;
   for (size_t i = 0; i < DWARF_SECTION_COUNT; i++) {
     // Offsets have 32 bits in nearly all files, and some are stored without a check.
-    if (updater->new[i].size > max_u64(UINT32_MAX, old[i].size))
+    if (new[i].size > max_u64(UINT32_MAX, old[i].size))
       return fail(error, "a section would grow beyond 4 GiB");
-    if (bytes_equal(buffer_bytes(&updater->new[i]), old[i]))
-      updater->new[i].size = 0;
+    if (bytes_equal(buffer_bytes(&new[i]), old[i]))
+      new[i].size = 0;
   }
   *gaps = (struct dwarf_gaps){0};
   vector_each (unit, &updater->units) {
@@ -175,7 +198,7 @@ bool dwarf_update(const struct image *source, const struct translation *translat
                   unsigned threads, struct section_table *table, struct dwarf_gaps *gaps,
                   struct error *error) {
   pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  struct updater updater = {translation, threads, .scratch.lock = &lock};
+  struct updater updater = {translation, threads, .scratch.lock = &lock, .results.lock = &lock};
   for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
     updater.new[i].arena = table->arena;
   bool made = dwarf_sections_open(source, threads, &updater.scratch, &updater.sections, error) &&
