@@ -2,7 +2,6 @@
 // A survey lists the functions and the references from tables; scans add those from code and data.
 #pragma once
 
-#include "common/base/numbers.h"
 #include "common/base/vector.h"
 #include "common/model/skip.h"
 #include "common/wire/tasks.h"

@@ -68,11 +68,9 @@ void network_add_to(const struct network *network, uint64_t rate, struct functio
 }
 
 uint32_t block_around(const struct function *function, uint64_t address) {
-  size_t after = vector_lower_bound(&function->blocks, add_saturating(address, 1));
-  if (!after)
-    return NO_INDEX;
-  const struct block *block = &function->blocks.items[after - 1];
-  return address - block->address < block_bytes(function, block) ? (uint32_t)after - 1 : NO_INDEX;
+  const struct block *block = vector_floor(&function->blocks, address);
+  bool holds = block && address - block->address < block_bytes(function, block);
+  return holds ? (uint32_t)(block - function->blocks.items) : NO_INDEX;
 }
 
 count_vector records_of(const struct function *function, const struct block *block,

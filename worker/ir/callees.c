@@ -38,11 +38,12 @@ static register_set changed_at_returns(struct search *search, uint64_t address,
 }
 
 static register_set changed_on_short_paths(struct input *input, uint64_t callee) {
-  struct known_callee *known = &input->known_callees[memo_slot(callee)];
+  struct known_registers *known = &input->known_callees[memo_slot(callee)];
   if (known->address != callee)
-    *known = (struct known_callee){callee, changed_at_returns(&(struct search){input, 0}, callee,
-                                                              ~input->target->call_clobbered, 0)};
-  return known->changed;
+    *known =
+        (struct known_registers){callee, changed_at_returns(&(struct search){input, 0}, callee,
+                                                            ~input->target->call_clobbered, 0)};
+  return known->registers;
 }
 
 static bool saves_on_stack(struct input *input, struct bytes code,

@@ -13,7 +13,7 @@ struct call_hooks {
   // Whether an indirect call or jump is of a form that can be guessed.
   bool (*is_plain_transfer)(const struct function *function, const struct instruction *transfer);
   // Whether a comparison of its index can stand in for the whole dispatch. May be NULL.
-  bool (*may_guess_case)(const struct function *function, const struct dispatch *dispatch);
+  bool (*may_guess_case)(const struct dispatch *dispatch);
 
   // Keeps a majority vote among the targets of `transfer`, in the two counters at `offset`: the
   // candidate, as the transfer's address less the target, and its lead. It overwrites the flags,

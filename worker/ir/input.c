@@ -72,9 +72,9 @@ bool input_open(const struct image_name *name, struct input *input, struct error
   if (input->target)
     input->disassembler = input->target->disassembler;
   input->known_effects = arena_new_array(&input->arena, struct known_effects, KNOWN_EFFECTS);
-  input->known_callees = arena_new_array(&input->arena, struct known_callee, 1 << MEMO_BITS);
+  input->known_callees = arena_new_array(&input->arena, struct known_registers, 1 << MEMO_BITS);
   input->known_returns = arena_new_array(&input->arena, struct known_return, 1 << MEMO_BITS);
-  input->known_liveness = arena_new_array(&input->arena, struct known_liveness, 1 << MEMO_BITS);
+  input->known_liveness = arena_new_array(&input->arena, struct known_registers, 1 << MEMO_BITS);
   input->has_other_frames = image_section_named(&input->image, SFRAME_SECTION) ||
                             image_section_named(&input->image, DEBUG_FRAME_SECTION);
   list_code(input);

@@ -27,14 +27,9 @@ struct known_effects {
   struct effects effects;
 };
 
-struct known_liveness {
+struct known_registers {
   uint64_t address; // Zero in a free slot.
-  register_set live;
-};
-
-struct known_callee {
-  uint64_t address; // Zero in a free slot.
-  register_set changed;
+  register_set registers;
 };
 
 // Registers that a function and its callees are known to keep, or to change.
@@ -94,8 +89,8 @@ struct input {
   finding_vector left_alone;
   struct evidence *evidence; // What worker/evidence keeps between scans.
   struct known_effects *known_effects;
-  struct known_liveness *known_liveness;
-  struct known_callee *known_callees;
+  struct known_registers *known_liveness; // Those that are live at an address.
+  struct known_registers *known_callees;  // Those that a callee changes on its short paths.
   struct register_fates *register_fates; // By region.
   struct known_return *known_returns;
 };

@@ -122,10 +122,10 @@ static register_set live_elsewhere(struct function *function, enum liveness_rule
                                    uint64_t address) {
   if (rules != LIVE_STRICTLY || !address)
     return glance_at(function->input, rules, address);
-  struct known_liveness *known = &function->input->known_liveness[memo_slot(address)];
+  struct known_registers *known = &function->input->known_liveness[memo_slot(address)];
   if (known->address != address)
-    *known = (struct known_liveness){address, glance_at(function->input, rules, address)};
-  return known->live;
+    *known = (struct known_registers){address, glance_at(function->input, rules, address)};
+  return known->registers;
 }
 
 static struct transfer transfer_of(struct function *function, enum liveness_rules rules,

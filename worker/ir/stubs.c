@@ -1,7 +1,5 @@
 #include "worker/ir/stubs.h"
 
-#include "worker/ir/target.h"
-
 enum {
   STUB_ALIGNMENT = 8,
 };

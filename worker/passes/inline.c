@@ -34,11 +34,10 @@ struct inliner {
 
 static struct callee *callee_at(struct inliner *inliner, uint64_t address) {
   const struct function *caller = inliner->function;
-  size_t index = vector_lower_bound(&caller->task->callees, address);
-  const struct function_task *task = &caller->task->callees.items[index];
-  if (index == caller->task->callees.count || task->region.address != address)
+  const struct function_task *task = vector_find(&caller->task->callees, address);
+  if (!task)
     return NULL;
-  struct callee *callee = &inliner->callees[index];
+  struct callee *callee = &inliner->callees[task - caller->task->callees.items];
   if (!callee->is_analysed &&
       function_build(&callee->function, caller->input, caller->recipe, task, caller->arena)) {
     prepare_function(&callee->function);

@@ -51,7 +51,7 @@ static void find_case(struct function *function, uint32_t index, const register_
   if (!dispatch->is_table_proven || !hooks->may_guess_case ||
       !choose_case(function, dispatch, &promotion) ||
       !is_worth_guessing(function, promotion.hits, max_u64(block->count, promotion.hits)) ||
-      !hooks->may_guess_case(function, dispatch))
+      !hooks->may_guess_case(dispatch))
     return;
   if (!are_flags_live(function, dispatch->load, live))
     vector_push(function->arena, found, promotion);

@@ -17,7 +17,6 @@ enum {
 struct scan {
   struct input *input;
   struct arena *arena;
-  reference_vector *references;
   struct front_watch front;
   bool is_undecoded;
   struct scan_reply *reply;
@@ -41,7 +40,7 @@ void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uin
                      target - scan->region.address >= LONGEST_PATCH;
   if ((kind == REFERENCE_POSSIBLE && deep_inside) || !input_code_at(scan->input, target))
     return;
-  vector_push(scan->arena, scan->references, {target, source, kind});
+  vector_push(scan->arena, &scan->reply->references, {target, source, kind});
 }
 
 static void note_call(struct scan *scan, uint64_t target) {
@@ -64,7 +63,7 @@ static void note_address(struct scan *scan, const struct instruction *instructio
   if (!input_code_at(scan->input, instruction->target) &&
       !input_code_at(scan->input, instruction->target - 1))
     return;
-  vector_push(scan->arena, scan->references,
+  vector_push(scan->arena, &scan->reply->references,
               {instruction->target, instruction->address, REFERENCE_ADDRESS});
 }
 
@@ -195,12 +194,9 @@ static void list_calls(struct scan *scan, const struct region *region,
   scan->region = *region;
   if (region->skip || !sweep(scan, input_code_from(scan->input, region->address).data))
     return;
-  vector_each (instruction, &scan->instructions) {
-    size_t index = instruction->kind == KIND_CALL ? vector_lower_bound(callees, instruction->target)
-                                                  : callees->count;
-    if (index < callees->count && callees->items[index] == instruction->target)
+  vector_each (instruction, &scan->instructions)
+    if (instruction->kind == KIND_CALL && vector_find(callees, instruction->target))
       scan_note(scan, REFERENCE_CALL, instruction->address, instruction->target);
-  }
 }
 
 static void scan_gap(struct scan *scan, uint64_t start, uint64_t end) {
@@ -233,7 +229,7 @@ static void scan_data(struct scan *scan) {
       continue;
     file_forget_pages(&scan->input->image.file);
     front_note_data(&scan->front, section);
-    find_bare_pointers(scan->input, section, scan->arena, scan->references);
+    find_bare_pointers(scan->input, section, scan->arena, &scan->reply->references);
     find_evidence_in_data(scan->input, section, scan->arena, &scan->reply->findings);
   }
 }
@@ -259,7 +255,6 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
   *reply = (struct scan_reply){0};
   struct scan scan = {.input = input,
                       .arena = arena,
-                      .references = &reply->references,
                       .front = {.input = input, .arena = arena, .references = &reply->references},
                       .reply = reply,
                       .recent_calls = arena_new_array(arena, uint64_t, RECENT_CALLS)};

@@ -57,8 +57,7 @@ static bool is_plain_transfer(const struct function *function, const struct inst
          !may_be_in_red_zone;
 }
 
-static bool may_guess_case(const struct function *function, const struct dispatch *dispatch) {
-  (void)function;
+static bool may_guess_case(const struct dispatch *dispatch) {
   uint32_t steps = dispatch->format == CLONE_FROM_BASE ? 2 : 1;
   return dispatch->jump - dispatch->load <= steps;
 }
