@@ -133,6 +133,7 @@ struct rewrite_request {
   finding_vector left_alone; // The image's skipped functions, in ranges apart.
 };
 
+// Workers pack it with record_start_list(), so it can have no other field.
 struct rewrite_reply {
   fragment_vector fragments; // One for each task.
 };
