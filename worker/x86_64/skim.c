@@ -1,6 +1,9 @@
 // Finds where instructions end, and which of them have a field that could hold an address, with an
 // automaton that takes one step a byte and never branches. It knows the ordinary encodings only,
 // and learns those from the decoder, by trying each opcode.
+//
+// It exists only for speed. Without it, tests/bench/race finds that bfarm takes 4% more CPU time to
+// optimize libLLVM-14 and libclang-cpp, and 1% more to instrument them.
 #include "worker/x86_64/skim.h"
 
 #include <assert.h>
