@@ -116,13 +116,13 @@ static bool answer_task(struct worker *worker, enum task_kind kind, struct bytes
     return fail(error, "unknown kind of task %u", kind);
   const struct task_info *task = &task_infos[kind];
   void *request = arena_array(arena, 1, task->request->size);
-  void *reply = task->reply ? arena_array(arena, 1, task->reply->size) : NULL;
+  void *reply = arena_array(arena, 1, task->reply ? task->reply->size : 0);
   if (!record_unpack(task->request, packed, arena, request, error))
     return false;
   struct input *input = task->opens_input ? input_for(worker, request, error) : NULL;
   if ((task->opens_input && !input) || !perform(worker, kind, input, request, reply, out, error))
     return false;
-  if (reply)
+  if (task->reply)
     record_pack(task->reply, reply, out);
   return true;
 }
