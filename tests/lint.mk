@@ -12,7 +12,7 @@ PYTHON_FILES = $(filter-out $(SPECIMENS),$(sort $(filter %.py,$(LINTED)) $(call 
 
 lint:
 	@$(INSTALL_PACKAGES) build test lint
-	@+$(AGAIN) --keep-going --output-sync lint-format lint-shell lint-python lint-layers lint-tidy \
+	@+$(AGAIN) --keep-going --output-sync lint-format lint-shell lint-python lint-floors lint-tidy \
 	  $(MORE_LINTS)
 
 lint-format:
@@ -24,10 +24,8 @@ lint-shell:
 lint-python:
 	@flake8 $(PYTHON_FILES)
 
-# The coordinator and the workers share no header. (The linker embeds the built runtime as data.)
-lint-layers:
-	@! grep -rn 'include "worker/.*\.h"' common coordinator --exclude=main.c
-	@! grep -rn 'include "coordinator/' common worker
+lint-floors:
+	@tests/tools/floors
 
 lint-tidy: $(TIDIED:%=tidy/%)
 
@@ -36,4 +34,4 @@ tidy/%: $(BUILD)/libbfarm.a
 	@findings=$$(clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) $(TIDY_FLAGS) 2>&1) || \
 	  { printf '%s\n' "$$findings" | grep -v ' generated\.$$'; exit 1; }
 
-.PHONY: lint lint-format lint-shell lint-python lint-layers lint-tidy
+.PHONY: lint lint-format lint-shell lint-python lint-floors lint-tidy
