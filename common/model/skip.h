@@ -32,7 +32,8 @@
   X(DATA_AT_ENTRY, "data-at-entry", "it holds data that callers read at or before an entry")       \
   X(RETURN_ADDRESS_USED, "return-address-used",                                                    \
     "one of its return addresses serves to reach what lies near")                                  \
-  X(NOTHING_TO_GAIN, "nothing-to-gain", "its copy would save no more than the jump to it costs")
+  X(NOTHING_TO_GAIN, "nothing-to-gain", "its copy would save no more than the jump to it costs")   \
+  X(UNKNOWN_PERSONALITY, "unknown-personality", "its language's runtime may know it by address")
 
 enum skip_reason {
   SKIP_NONE,

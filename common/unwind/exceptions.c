@@ -10,7 +10,6 @@
 enum {
   // Far above real tables. It bounds what a damaged one can cost.
   LARGEST_PART = 1 << 20,
-  WRITTEN_POINTER = POINTER_FROM_FIELD | POINTER_S32,
 };
 
 struct reader {
@@ -79,7 +78,7 @@ static void read_actions(struct reader *reader, uint64_t offset) {
 
 static void read_sites(struct reader *reader) {
   const struct fde *fde = reader->fde;
-  uint8_t encoding = cursor_u8(&reader->cursor);
+  uint8_t encoding = reader->table->site_encoding = cursor_u8(&reader->cursor);
   struct cursor sites = cursor_take(&reader->cursor, cursor_uleb(&reader->cursor));
   sites.failed |= encoding > POINTER_FORMAT;
   reader->actions = reader->cursor.offset;
@@ -128,7 +127,8 @@ bool exception_table_parse(struct bytes bytes, const struct fde *fde, bool absol
                           .seen_specifications.arena = arena};
   struct cursor *cursor = &reader.cursor;
   uint8_t base_encoding = cursor_u8(cursor);
-  if (base_encoding != POINTER_OMITTED) {
+  table->has_pad_base = base_encoding != POINTER_OMITTED;
+  if (table->has_pad_base) {
     cursor->failed |= base_encoding >= POINTER_INDIRECT;
     reader.pad_base = pointer_read(cursor, base_encoding, fde->lsda);
   }
@@ -172,51 +172,64 @@ static size_t uleb_size(uint64_t value) {
   return size;
 }
 
-static uint32_t add_field(struct buffer *out) {
-  buffer_integer(out, 0, sizeof(int32_t));
-  return (uint32_t)(out->size - sizeof(int32_t));
+static bool write_number(struct buffer *out, uint8_t encoding, uint64_t value) {
+  size_t size = pointer_size(encoding);
+  if (size)
+    return pointer_store(buffer_extend(out, size), 0, encoding & POINTER_FORMAT, value);
+  if (encoding == POINTER_SLEB)
+    buffer_sleb(out, (int64_t)value);
+  else
+    buffer_uleb(out, value);
+  return true;
 }
 
-void exception_table_write(const struct exception_table *original, const call_site_vector *sites,
-                           bool with_pad_base, struct buffer *out,
-                           struct written_exception_table *written) {
-  *written = (struct written_exception_table){.pad_base_field = NO_INDEX};
-  buffer_integer(out, with_pad_base ? WRITTEN_POINTER : POINTER_OMITTED, 1);
-  if (with_pad_base)
-    written->pad_base_field = add_field(out);
-
-  bool has_actions = false;
-  size_t sites_size = 0;
+static bool write_sites(uint8_t encoding, const call_site_vector *sites, struct buffer *out) {
   vector_each (site, sites) {
-    has_actions |= site->action != 0;
-    sites_size += uleb_size(site->start) + uleb_size(site->end - site->start) +
-                  uleb_size(site->landing_pad) + uleb_size(site->action);
-  }
-  bool has_types = has_actions && (original->types.count || original->specifications.size);
-  if (has_types) {
-    buffer_integer(out, WRITTEN_POINTER | (original->type_encoding & POINTER_INDIRECT), 1);
-    buffer_uleb(out, 1 + uleb_size(sites_size) + sites_size + original->actions.size +
-                         original->types.count * sizeof(int32_t));
-  } else {
-    buffer_integer(out, POINTER_OMITTED, 1);
-  }
-
-  buffer_integer(out, POINTER_ULEB, 1);
-  buffer_uleb(out, sites_size);
-  vector_each (site, sites) {
-    buffer_uleb(out, site->start);
-    buffer_uleb(out, site->end - site->start);
-    buffer_uleb(out, site->landing_pad);
+    if (!write_number(out, encoding, site->start) ||
+        !write_number(out, encoding, site->end - site->start) ||
+        !write_number(out, encoding, site->landing_pad))
+      return false;
     buffer_uleb(out, site->action);
   }
+  return true;
+}
+
+// A distance to a type is negative, so the upper half of a wide one is all ones.
+static bool write_type(uint8_t encoding, uint64_t type, struct buffer *out,
+                       relative_field_vector *fields) {
+  if (!type || pointer_is_absolute(encoding))
+    return write_number(out, encoding, type);
+  size_t size = pointer_size(encoding);
+  vector_push(out->arena, fields, {type, (uint32_t)out->size});
+  buffer_integer(out, UINT64_MAX, size);
+  return size == sizeof(int64_t) || (encoding & POINTER_FORMAT) == POINTER_S32;
+}
+
+bool exception_table_write(const struct exception_table *original, const call_site_vector *sites,
+                           struct buffer *out, relative_field_vector *fields) {
+  struct buffer encoded = {.arena = out->arena};
+  if (!write_sites(original->site_encoding, sites, &encoded))
+    return false;
+  bool has_actions = false;
+  vector_each (site, sites)
+    has_actions |= site->action != 0;
+  bool has_types = has_actions && (original->types.count || original->specifications.size);
+
+  buffer_integer(out, POINTER_OMITTED, 1); // No base for the landing pads.
+  buffer_integer(out, has_types ? original->type_encoding : POINTER_OMITTED, 1);
+  if (has_types)
+    buffer_uleb(out, 1 + uleb_size(encoded.size) + encoded.size + original->actions.size +
+                         original->types.count * pointer_size(original->type_encoding));
+  buffer_integer(out, original->site_encoding, 1);
+  buffer_uleb(out, encoded.size);
+  buffer_append(out, encoded.data, encoded.size);
   if (has_actions)
     buffer_append(out, original->actions.data, original->actions.size);
   if (!has_types)
-    return;
-  for (size_t i = original->types.count; i-- > 0;) {
-    struct relative_field field = {original->types.items[i], add_field(out)};
-    if (field.address)
-      vector_push(out->arena, &written->type_fields, field);
-  }
+    return true;
+  for (size_t i = original->types.count; i-- > 0;)
+    if (!write_type(original->type_encoding, original->types.items[i], out, fields))
+      return false;
   buffer_append(out, original->specifications.data, original->specifications.size);
+  return true;
 }

@@ -15,6 +15,8 @@ typedef VECTOR(struct call_site) call_site_vector;
 struct exception_table {
   call_site_vector sites; // By address, disjoint.
   struct bytes actions;   // As far as any site reaches.
+  bool has_pad_base;      // An LPStart. Without one, landing pads count from the FDE's start.
+  uint8_t site_encoding;
   uint8_t type_encoding;
   address_vector types; // types[0] is filter 1. Zero catches all. Indirection is not followed.
   struct bytes specifications; // The lists that negative filters name.
@@ -35,15 +37,10 @@ struct relative_field {
   uint64_t address;
   uint32_t offset; // In the buffer.
 };
+typedef VECTOR(struct relative_field) relative_field_vector;
 
-struct written_exception_table {
-  uint32_t pad_base_field; // The offset of a relative field for LPStart, or NO_INDEX.
-  VECTOR(struct relative_field) type_fields;
-};
-
-// Appends a table with the actions and types of `original`. In `sites`, ranges are offsets from
-// the start of the FDE, and landing pads from that too unless `with_pad_base` asks for an LPStart.
-// A pad at offset zero cannot be expressed. The table needs no alignment.
-void exception_table_write(const struct exception_table *original, const call_site_vector *sites,
-                           bool with_pad_base, struct buffer *out,
-                           struct written_exception_table *written);
+// Appends a table with the actions, types and encodings of `original`, which must come to lie above
+// those types. It names no base, so in `sites` both ranges and landing pads are offsets from the
+// start of the FDE, and no pad can be at zero. False if a value does not fit its encoding.
+bool exception_table_write(const struct exception_table *original, const call_site_vector *sites,
+                           struct buffer *out, relative_field_vector *fields);

@@ -85,10 +85,10 @@ static bool try_exceptions(struct trial *trial) {
   if (!exception_table_parse(trial->bytes, &fde, true, &trial->arena, &table, &trial->error))
     return false;
   struct buffer out = {.arena = &trial->arena};
-  struct written_exception_table written;
-  exception_table_write(&table, &table.sites, false, &out, &written);
+  if (!exception_table_write(&table, &table.sites, &out, &(relative_field_vector){0}))
+    return false;
   bool read =
-      exception_table_parse(buffer_bytes(&out), &fde, false, &trial->arena, &again, &trial->error);
+      exception_table_parse(buffer_bytes(&out), &fde, true, &trial->arena, &again, &trial->error);
   assert(read && again.sites.count == table.sites.count && again.types.count == table.types.count);
   assert(bytes_equal(again.actions, table.actions));
   return read;

@@ -271,27 +271,27 @@ static void set_loc_survives_a_move(void **state) {
 
 static void exception_round_trip(struct fixture *fixture, const struct fde *fde,
                                  const struct exception_table *table) {
-  uint64_t pad_base = CODE - 1;
   call_site_vector sites = {0};
   vector_each (site, &table->sites) {
     vector_push(&fixture->arena, &sites,
                 (struct call_site){site->start - fde->address, site->end - fde->address,
-                                   site->landing_pad ? site->landing_pad - pad_base : 0,
+                                   site->landing_pad ? site->landing_pad - fde->address : 0,
                                    site->action});
   }
   struct buffer out = {.arena = &fixture->arena};
-  struct written_exception_table written;
-  exception_table_write(table, &sites, true, &out, &written);
-  vector_push(&fixture->arena, &written.type_fields,
-              (struct relative_field){pad_base, written.pad_base_field});
-  vector_each (field, &written.type_fields) {
+  relative_field_vector fields = {0};
+  assert_true(exception_table_write(table, &sites, &out, &fields));
+  vector_each (field, &fields) {
     assert_true(pointer_store(out.data + field->offset, ELSEWHERE + field->offset, RELATIVE,
                               field->address));
   }
   struct fde moved = {fde->address, fde->size, .lsda = ELSEWHERE};
   struct exception_table again;
-  assert_true(exception_table_parse(buffer_bytes(&out), &moved, false, &fixture->arena, &again,
+  assert_true(exception_table_parse(buffer_bytes(&out), &moved, true, &fixture->arena, &again,
                                     &fixture->error));
+  assert_false(again.has_pad_base);
+  assert_int_equal(again.site_encoding, table->site_encoding);
+  assert_true(!table->types.count || again.type_encoding == table->type_encoding);
   assert_int_equal(again.sites.count, table->sites.count);
   assert_memory_equal(again.sites.items, table->sites.items,
                       table->sites.count * sizeof(struct call_site));
@@ -324,6 +324,21 @@ static void specifications_cycles_and_absolute_types(void **state) {
   assert_int_equal(table.types.items[1], 0x345678);
   assert_true(bytes_equal(table.specifications, BYTES(2, 0)));
   exception_round_trip(fixture, &fde, &table);
+}
+
+static void call_sites_keep_their_encoding(void **state) {
+  struct fixture *fixture = *state;
+  struct bytes bytes = BYTES(POINTER_OMITTED, POINTER_OMITTED, POINTER_U16, 7, 4, 0, 5, 0, 0, 1, 0);
+  struct fde fde = {CODE, CODE_SIZE, .lsda = SECTION};
+  struct exception_table table;
+  assert_true(exception_table_parse(bytes, &fde, false, &fixture->arena, &table, &fixture->error));
+  struct call_site site = {4, 9, 0x100, 0};
+  call_site_vector sites = {.items = &site, .count = 1};
+  struct buffer out = {.arena = &fixture->arena};
+  assert_true(exception_table_write(&table, &sites, &out, &(relative_field_vector){0}));
+  assert_true(bytes_equal(buffer_bytes(&out), bytes));
+  site.landing_pad = 0x10000;
+  assert_false(exception_table_write(&table, &sites, &out, &(relative_field_vector){0}));
 }
 
 static void compare_with_libdw(Dwarf_CFI *oracle, const struct unwind_row *row) {
@@ -409,6 +424,7 @@ int main(void) {
       TEST(discarded_code_and_inner_terminators),
       TEST(set_loc_survives_a_move),
       TEST(specifications_cycles_and_absolute_types),
+      TEST(call_sites_keep_their_encoding),
       TEST(x86_64_libraries),
       TEST(aarch64_libraries),
   };

@@ -7,8 +7,6 @@
 
 enum {
   EXCEPTION_TABLE_ALIGNMENT = 4,
-  // A landing pad at offset zero would mean "none", so the base lies before the piece.
-  PAD_BASE_DISTANCE = 1,
 };
 
 struct span {
@@ -85,22 +83,17 @@ static void write_frame_notes(struct emission *emission, enum piece piece,
   emission->fragment->frame_notes[piece] = buffer_bytes(&notes);
 }
 
-// Landing pads are offsets into `*pad_piece`, plus PAD_BASE_DISTANCE.
-static call_site_vector call_sites_of(const struct emission *emission, const span_vector *spans,
-                                      unsigned *pad_piece) {
+static call_site_vector call_sites_of(const struct emission *emission, enum piece piece,
+                                      const span_vector *spans) {
   const struct function *function = emission->function;
-  const struct fragment *fragment = emission->fragment;
   call_site_vector sites = {0};
   vector_each (span, spans) {
     if (span->mark->call_site == NO_INDEX)
       continue;
     struct call_site site = function->exceptions.sites.items[span->mark->call_site];
-    if (site.landing_pad) {
-      const struct entry *pad =
-          &fragment->entries.items[vector_lower_bound(&fragment->entries, site.landing_pad)];
-      site.landing_pad = pad->offset + PAD_BASE_DISTANCE;
-      *pad_piece = pad->piece;
-    }
+    if (site.landing_pad)
+      site.landing_pad = offset_of(&emission->assemblers[piece],
+                                   landing_for(emission, piece, site.landing_pad)->position);
     struct call_site *last = sites.count ? vector_last(&sites) : NULL;
     if (last && last->end == span->start && last->landing_pad == site.landing_pad &&
         last->action == site.action)
@@ -111,38 +104,17 @@ static call_site_vector call_sites_of(const struct emission *emission, const spa
   return sites;
 }
 
-// Without an explicit base, pads count from the start of the FDE.
-static bool measure_pads_from_start(call_site_vector *sites) {
-  vector_each (site, sites)
-    if (site->landing_pad == PAD_BASE_DISTANCE)
-      return false;
-  vector_each (site, sites)
-    site->landing_pad -= site->landing_pad ? PAD_BASE_DISTANCE : 0;
-  return true;
-}
-
 static bool write_exception_table(struct emission *emission, enum piece piece,
                                   const span_vector *spans, struct buffer *out) {
   struct function *function = emission->function;
   struct fragment *fragment = emission->fragment;
-  unsigned pad_piece = piece;
-  call_site_vector sites = call_sites_of(emission, spans, &pad_piece);
-  bool with_base = pad_piece != piece || !measure_pads_from_start(&sites);
-  if (with_base && input_needs_plain_table(function->input, function->fde))
-    return skip_function(function, SKIP_EXCEPTION_TABLE);
-
+  call_site_vector sites = call_sites_of(emission, piece, spans);
   buffer_align(out, EXCEPTION_TABLE_ALIGNMENT);
   fragment->unwind[piece].exception_table = (uint32_t)out->size;
-  struct written_exception_table written = {0};
-  exception_table_write(&function->exceptions, &sites, with_base, out, &written);
-  if (with_base)
-    vector_push(function->arena, &fragment->fixups,
-                {.addend = -PAD_BASE_DISTANCE,
-                 .offset = written.pad_base_field,
-                 .piece = PIECE_EXCEPTIONS,
-                 .kind = FIXUP_RELATIVE_32,
-                 .base = (uint8_t)pad_piece});
-  vector_each (field, &written.type_fields)
+  relative_field_vector fields = {0};
+  if (!exception_table_write(&function->exceptions, &sites, out, &fields))
+    return skip_function(function, SKIP_EXCEPTION_TABLE);
+  vector_each (field, &fields)
     vector_push(function->arena, &fragment->fixups,
                 {.target = field->address,
                  .offset = field->offset,

@@ -3,13 +3,25 @@
 
 #include "worker/ir/assembler.h"
 
+// Where a piece's exception table sends what is meant for one landing pad.
+struct landing {
+  struct position position;
+  bool is_placed;
+};
+
 struct emission {
   struct function *function;
   struct fragment *fragment;
   struct assembler assemblers[CODE_PIECES];
-  struct position *starts; // Of each block, in its piece.
-  uint32_t *offsets;       // The same, once branches have their sizes.
+  struct position *starts;               // Of each block, in its piece.
+  uint32_t *offsets;                     // The same, once branches have their sizes.
+  struct landing *landings[CODE_PIECES]; // By entry, in a function with an exception table.
 };
+
+static inline struct landing *landing_for(const struct emission *emission, enum piece piece,
+                                          uint64_t pad) {
+  return &emission->landings[piece][vector_lower_bound(&emission->function->entries, pad)];
+}
 
 static inline struct destination destination_of(const struct edge *edge) {
   return (struct destination){edge->to, BASE_CODE, edge->address};

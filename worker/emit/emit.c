@@ -301,6 +301,42 @@ static void emit_blocks(struct emission *emission) {
   }
 }
 
+// Returns a place in the piece at hand that is as good as the pad: the pad itself if a table can
+// name it, and else a new jump there.
+static struct position emit_landing(struct emitter *emitter, const struct emission *emission,
+                                    uint64_t pad) {
+  const struct function *function = emitter->function;
+  uint32_t index = function->entries.items[vector_lower_bound(&function->entries, pad)].block;
+  const struct block *block = &function->blocks.items[index];
+  if (block->piece == emitter->assembler->piece && emission->starts[index].bytes)
+    return emission->starts[index];
+  struct position position = current_position(emitter->assembler);
+  mark(emitter, RUN_PADDING, 0, pad, pad);
+  copy_landing_marker(emitter, block);
+  mark(emitter, RUN_JUMP, 0, pad, pad);
+  emit_branch(emitter->assembler, (struct branch){0}, (struct destination){index, BASE_CODE, pad});
+  return position;
+}
+
+// An exception table counts landing pads from the start of its piece, and zero means none. It could
+// name another base, but compilers hardly do, so some personality routines ignore that or give up.
+static void emit_landings(struct emission *emission, enum piece piece) {
+  struct function *function = emission->function;
+  if (!function->exceptions.sites.count)
+    return;
+  struct emitter emitter = {.function = function, .assembler = &emission->assemblers[piece]};
+  emission->landings[piece] =
+      arena_new_array(function->arena, struct landing, function->entries.count);
+  // This also meets the marks of the new jumps, since a pad may lie in a call site itself.
+  for (size_t i = 0; i < emitter.assembler->marks.count; i++) {
+    uint32_t site = emitter.assembler->marks.items[i].call_site;
+    uint64_t pad = site == NO_INDEX ? 0 : function->exceptions.sites.items[site].landing_pad;
+    if (pad && !landing_for(emission, piece, pad)->is_placed)
+      *landing_for(emission, piece, pad) =
+          (struct landing){emit_landing(&emitter, emission, pad), true};
+  }
+}
+
 static void export_entries(const struct emission *emission) {
   const struct function *function = emission->function;
   vector_each (entry, &function->entries)
@@ -343,9 +379,11 @@ bool emit_function(struct function *function) {
   vector_reserve(arena, &hot->stretches, function->order.count);
   place_clones(function);
   emit_blocks(&emission);
-  for (enum piece piece = 0; piece < CODE_PIECES; piece++)
+  for (enum piece piece = 0; piece < CODE_PIECES; piece++) {
+    emit_landings(&emission, piece);
     if (!assembler_relax(&emission.assemblers[piece], emission.starts))
       return false;
+  }
 
   vector_each (index, &function->order) {
     const struct block *block = &function->blocks.items[*index];

@@ -218,6 +218,8 @@ static bool read_frame(struct function *function) {
   function->fde = frames_find(&function->input->frames, function->address);
   if (!function->fde)
     return true;
+  if (input_has_unknown_personality(function->input, function->fde))
+    return skip_function(function, SKIP_UNKNOWN_PERSONALITY);
   return read_unwind_rules(function) && (!function->fde->lsda || read_exception_table(function));
 }
 

@@ -85,7 +85,7 @@ struct input {
   bool has_own_stubs;
   VECTOR(struct code_pointer) code_pointers; // By slot.
   bool has_code_pointers;
-  bool *has_general_personality; // By CIE. NULL until it is asked for.
+  bool *has_known_personality; // By CIE. NULL until it is asked for.
   finding_vector left_alone;
   struct evidence *evidence; // What worker/evidence keeps between scans.
   struct known_effects *known_effects;
@@ -147,9 +147,8 @@ bool input_is_jump_thunk(const struct input *input, uint64_t address);
 // The address in the image's own code that the loader always puts in `slot`, or zero.
 uint64_t input_code_pointer_at(struct input *input, uint64_t slot);
 
-// Whether the function's runtime may rely on its having one exception table, whose landing pads
-// count from its start.
-bool input_needs_plain_table(struct input *input, const struct fde *fde);
+// Whether its exceptions go to a routine that is not known to treat a copy as it does the original.
+bool input_has_unknown_personality(struct input *input, const struct fde *fde);
 
 // That of the slot through which the PLT stub at `address` jumps, or NULL.
 const struct binding *input_binding_behind(struct input *input, uint64_t address);

@@ -1,125 +1,181 @@
-// Which routine reads a function's exception table. Those of C, C++, Objective-C, Ada, gccgo and
-// Rust read the whole format. Others know only what their own compiler writes: LDC's and Crystal's
-// take no base for landing pads, nor does compiler-rt's for C, and all of D's tell functions apart
-// by the addresses of their tables.
+// Which routine handles a function's exceptions. The format of a table is the routine's own affair,
+// and so is what it makes of addresses: DMD's nests its call sites, and all of D's tell functions
+// apart by the addresses of their tables, of which a copy has new ones. So a function is copied
+// only under a routine that is known to do no more than look the place up in an ordinary table.
 #include "worker/ir/input.h"
 
 #include <string.h>
 
+#include "common/unwind/exceptions.h"
 #include "common/unwind/pointers.h"
 
-enum standing {
-  UNNAMED,
-  GENERAL,
-  FOREIGN,
+struct runtime {
+  const char *routine;  // Part of its name.
+  const char *texts[2]; // An image that holds either is taken to hold the routine.
+  bool has_handlers;    // Or else only cleanups.
 };
 
-struct tables {
-  const struct image *image;
+static const struct runtime runtimes[] = {
+    {"__gxx_personality", {"N10__cxxabiv117__class_type_infoE"}, true},
+    {"rust_eh_personality", {"run with `RUST_BACKTRACE="}, true},
+    {"__gnat_personality", {"Execution terminated by abort of environment task"}, true},
+    {"__gccgo_personality", {"runtime.gopanic"}, true},
+    {"__gnu_objc_personality", {0}, true},
+    // glibc has a routine that looks this one up, or the routine itself if it is linked statically.
+    {"__gcc_personality",
+     {"__gcc_personality_v0", "glibc detected an invalid stdio handle"},
+     false},
+};
+
+struct routine {
+  uint64_t address;              // Zero if it is imported.
+  const struct runtime *runtime; // By its name, if that is known.
+  bool is_named;
+  bool has_handlers; // Looked for only if it has no name.
+};
+
+struct census {
+  const struct input *input;
+  struct arena arena;
   symbol_vector exported;
   symbol_vector symbols;
   relocation_vector relocations;
+  VECTOR(struct routine) routines;
+  uint32_t *routine_of; // By CIE.
 };
 
-static enum standing standing_of_name(const char *name) {
-  static const char *const general[] = {"__gxx_personality",   "__gcc_personality",
-                                        "__gnat_personality",  "__gnu_objc_personality",
-                                        "__gccgo_personality", "rust_eh_personality"};
-  for (size_t i = 0; i < COUNT_OF(general); i++)
-    if (strstr(name, general[i]))
-      return GENERAL;
-  return FOREIGN;
+static void take_name(struct routine *routine, const char *name) {
+  routine->is_named = true;
+  for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+    if (strstr(name, runtimes[i].routine))
+      routine->runtime = &runtimes[i];
 }
 
 // An imported routine may have the address of its PLT stub.
-static enum standing standing_at(const symbol_vector *symbols, uint64_t address) {
-  enum standing standing = UNNAMED;
+static void find_names(struct routine *routine, const symbol_vector *symbols) {
   vector_each (symbol, symbols)
-    if (symbol->address == address && symbol->type == STT_FUNC && standing != GENERAL)
-      standing = standing_of_name(symbol->name);
-  return standing;
+    if (symbol->address == routine->address && symbol->type == STT_FUNC)
+      take_name(routine, symbol->name);
 }
 
-static enum standing standing_of(const struct tables *tables, const struct cie *cie) {
-  uint64_t address = cie->personality;
-  if (cie->personality_encoding & POINTER_INDIRECT) {
-    size_t index = vector_lower_bound(&tables->relocations, address);
-    if (index < tables->relocations.count && tables->relocations.items[index].slot == address) {
-      const struct relocation *relocation = &tables->relocations.items[index];
-      if (relocation->symbol && relocation->symbol < tables->exported.count)
-        return standing_of_name(tables->exported.items[relocation->symbol].name);
-      address = relocation->value;
-    } else {
-      struct cursor slot = cursor_over(image_bytes_at(tables->image, address), "data");
-      address = cursor_u64(&slot);
+static struct routine locate_routine(const struct census *census, const struct cie *cie) {
+  struct routine routine = {.address = cie->personality};
+  if (!(cie->personality_encoding & POINTER_INDIRECT))
+    return routine;
+  size_t index = vector_lower_bound(&census->relocations, cie->personality);
+  if (index == census->relocations.count ||
+      census->relocations.items[index].slot != cie->personality) {
+    struct cursor slot =
+        cursor_over(image_bytes_at(&census->input->image, cie->personality), "data");
+    return (struct routine){.address = cursor_u64(&slot)};
+  }
+  const struct relocation *relocation = &census->relocations.items[index];
+  if (!relocation->symbol || relocation->symbol >= census->exported.count)
+    return (struct routine){.address = relocation->value};
+  routine.address = 0;
+  take_name(&routine, census->exported.items[relocation->symbol].name);
+  return routine;
+}
+
+static uint32_t add_routine(struct census *census, const struct cie *cie) {
+  struct routine routine = locate_routine(census, cie);
+  for (uint32_t i = 0; routine.address && i < census->routines.count; i++)
+    if (census->routines.items[i].address == routine.address)
+      return i;
+  if (routine.address) {
+    find_names(&routine, &census->exported);
+    find_names(&routine, &census->symbols);
+  }
+  vector_push(&census->arena, &census->routines, routine);
+  return (uint32_t)census->routines.count - 1;
+}
+
+// A table that cannot be read may hold anything.
+static void find_handlers(struct census *census) {
+  const struct input *input = census->input;
+  vector_each (fde, &input->frames.fdes) {
+    uint32_t index = census->routine_of[fde->cie];
+    struct routine *routine = index == NO_INDEX ? NULL : &census->routines.items[index];
+    if (!routine || routine->is_named || routine->has_handlers || !fde->lsda)
+      continue;
+    struct exception_table table;
+    struct error ignored;
+    routine->has_handlers =
+        !exception_table_read(&input->image, fde, &census->arena, &table, &ignored) ||
+        table.actions.size;
+  }
+}
+
+static bool has_text(const struct image *image, const char *text) {
+  const struct section *section = image_section_named(image, ".rodata");
+  return text && section && section->bytes.size &&
+         memmem(section->bytes.data, section->bytes.size, text, strlen(text));
+}
+
+// A text may be there without its routine, and must not then vouch for that of DMD, LDC or GDC.
+static bool holds_runtime_of_d(const struct image *image) {
+  return has_text(image, "dwarfeh(") || has_text(image, "gcc.deh(");
+}
+
+static bool may_be_unnamed(const struct census *census, const struct runtime *runtime) {
+  vector_each (routine, &census->routines)
+    if (routine->runtime == runtime)
+      return false;
+  const struct image *image = &census->input->image;
+  return has_text(image, runtime->texts[0]) || has_text(image, runtime->texts[1]);
+}
+
+// A stripped image shows only which runtimes it holds, and each of those explains one routine. With
+// one routine too many, any of them may be the stranger, but one with handlers is not that of C.
+static bool is_explained(const struct census *census, bool has_handlers) {
+  size_t unnamed = 0;
+  vector_each (routine, &census->routines)
+    unnamed += !routine->is_named && (routine->has_handlers || !has_handlers);
+  size_t explained = 0;
+  for (size_t i = 0; i < COUNT_OF(runtimes) && explained < unnamed; i++)
+    explained +=
+        (runtimes[i].has_handlers || !has_handlers) && may_be_unnamed(census, &runtimes[i]);
+  return explained == unnamed && !(unnamed && holds_runtime_of_d(&census->input->image));
+}
+
+static bool take_census(struct census *census) {
+  const struct image *image = &census->input->image;
+  const struct frames *frames = &census->input->frames;
+  struct error ignored;
+  if (!image_symbols(image, SHT_DYNSYM, &census->arena, &census->exported, &ignored) ||
+      !image_symbols(image, SHT_SYMTAB, &census->arena, &census->symbols, &ignored) ||
+      !image_relocations(image, &census->arena, &census->relocations, &ignored))
+    return false;
+  census->routine_of = arena_new_array(&census->arena, uint32_t, frames->cies.count);
+  for (size_t i = 0; i < frames->cies.count; i++)
+    census->routine_of[i] =
+        frames->cies.items[i].personality ? add_routine(census, &frames->cies.items[i]) : NO_INDEX;
+  find_handlers(census);
+  return true;
+}
+
+static void judge_personalities(struct input *input) {
+  input->has_known_personality = arena_new_array(&input->arena, bool, input->frames.cies.count);
+  struct census census = {.input = input};
+  if (take_census(&census)) {
+    bool knows_handlers = is_explained(&census, true);
+    bool knows_all = knows_handlers && is_explained(&census, false);
+    for (size_t i = 0; i < input->frames.cies.count; i++) {
+      if (census.routine_of[i] == NO_INDEX)
+        continue;
+      const struct routine *routine = &census.routines.items[census.routine_of[i]];
+      input->has_known_personality[i] = routine->is_named       ? routine->runtime != NULL
+                                        : routine->has_handlers ? knows_handlers
+                                                                : knows_all;
     }
   }
-  enum standing standing = standing_at(&tables->exported, address);
-  return standing ? standing : standing_at(&tables->symbols, address);
+  arena_release(&census.arena);
 }
 
-static bool has_any_text(const struct image *image, const char *const *texts, size_t count) {
-  const struct section *section = image_section_named(image, ".rodata");
-  for (size_t i = 0; section && section->bytes.size && i < count; i++)
-    if (memmem(section->bytes.data, section->bytes.size, texts[i], strlen(texts[i])))
-      return true;
-  return false;
-}
-
-// A stripped image shows only which runtimes it holds.
-static bool holds_only_general_runtimes(const struct image *image) {
-  static const char *const general[] = {
-      "N10__cxxabiv117__class_type_infoE", // C++
-      "RUST_BACKTRACE",
-      "__gcc_personality_v0",                   // glibc, which looks the routine up...
-      "glibc detected an invalid stdio handle", // ...unless it is linked statically.
-  };
-  static const char *const foreign[] = {
-      "dwarfeh(",                        // LDC and DMD
-      "gcc.deh(",                        // GDC
-      "Unexpected encoding for LPStart", // Crystal
-  };
-  return has_any_text(image, general, COUNT_OF(general)) &&
-         !has_any_text(image, foreign, COUNT_OF(foreign));
-}
-
-// It has the name of libgcc's routine, and is linked into the image. Only its messages differ.
-static bool holds_routine_of_compiler_rt(const struct image *image) {
-  static const char *const source[] = {"gcc_personality_v0.c"};
-  return has_any_text(image, source, COUNT_OF(source));
-}
-
-// The survey has read the same tables, so reading them cannot fail here.
-static void judge_personalities(struct input *input) {
-  struct arena scratch = {0};
-  struct error ignored;
-  struct tables tables = {.image = &input->image};
-  bool is_read = image_symbols(tables.image, SHT_DYNSYM, &scratch, &tables.exported, &ignored) &&
-                 image_symbols(tables.image, SHT_SYMTAB, &scratch, &tables.symbols, &ignored) &&
-                 image_relocations(tables.image, &scratch, &tables.relocations, &ignored);
-  bool may_be_general = is_read && !holds_routine_of_compiler_rt(tables.image);
-  enum standing unnamed = UNNAMED;
-  const struct cie *previous = NULL;
-  enum standing standing = FOREIGN;
-  input->has_general_personality = arena_new_array(&input->arena, bool, input->frames.cies.count);
-  vector_each (cie, &input->frames.cies) {
-    if (!may_be_general || !cie->personality)
-      continue;
-    if (!previous || previous->personality != cie->personality)
-      standing = standing_of(&tables, cie);
-    previous = cie;
-    if (!standing && !unnamed)
-      unnamed = holds_only_general_runtimes(tables.image) ? GENERAL : FOREIGN;
-    input->has_general_personality[cie - input->frames.cies.items] =
-        (standing ? standing : unnamed) == GENERAL;
-  }
-  arena_release(&scratch);
-}
-
-bool input_needs_plain_table(struct input *input, const struct fde *fde) {
-  if (!fde || !fde->lsda)
+bool input_has_unknown_personality(struct input *input, const struct fde *fde) {
+  if (!input->frames.cies.items[fde->cie].personality)
     return false;
-  if (!input->has_general_personality)
+  if (!input->has_known_personality)
     judge_personalities(input);
-  return !input->has_general_personality[fde->cie];
+  return !input->has_known_personality[fde->cie];
 }

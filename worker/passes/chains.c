@@ -4,20 +4,6 @@ static uint32_t start_block(const struct function *function) {
   return function->entries.items[0].block;
 }
 
-void gather_landing_pads(struct function *function) {
-  bool any_cold = false;
-  bool at_start = false;
-  vector_each (entry, &function->entries) {
-    if (entry->ways & ENTERED_BY_UNWINDER) {
-      any_cold |= function->blocks.items[entry->block].piece == PIECE_COLD;
-      at_start |= entry->block == start_block(function);
-    }
-  }
-  vector_each (entry, &function->entries)
-    if (entry->ways & ENTERED_BY_UNWINDER)
-      function->blocks.items[entry->block].piece = any_cold && !at_start ? PIECE_COLD : PIECE_HOT;
-}
-
 bool may_fall_through(const struct function *function, const struct edge *edge) {
   const struct block *from = &function->blocks.items[edge->from];
   if (edge->to == NO_INDEX || edge->to == edge->from || edge->kind == EDGE_TABLE ||
@@ -53,14 +39,10 @@ struct chains chains_start(struct function *function) {
     chains.other[i] = i;
     chains.is_first[i] = !function->blocks.items[i].is_dropped;
   }
-  if (input_needs_plain_table(function->input, function->fde))
-    vector_each (block, &function->blocks)
-      block->piece = PIECE_HOT;
   vector_each (edge, &function->edges)
     if (edge->is_exclusive)
       function->blocks.items[edge->from].piece = function->blocks.items[edge->to].piece = PIECE_HOT;
   function->blocks.items[start_block(function)].piece = PIECE_HOT;
-  gather_landing_pads(function);
   vector_each (edge, &function->edges)
     if (edge->is_exclusive)
       chains.is_glued[edge->from] |= chains_join(&chains, edge);

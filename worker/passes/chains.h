@@ -24,8 +24,5 @@ index_vector chains_list(const struct chains *chains);
 // Sets the function's order from the first blocks of all chains.
 void chains_finish(const struct chains *chains, const index_vector *firsts);
 
-// Moves the landing pads to one piece, since an exception table measures all from one base.
-void gather_landing_pads(struct function *function);
-
 // Whether the edge's destination can be reached without a jump by putting it next.
 bool may_fall_through(const struct function *function, const struct edge *edge);

@@ -50,8 +50,7 @@ static uint32_t *find_hot_tails(struct function *function) {
 
 // A block without samples may well run, and would then strand the rest of the call in old text.
 void leave_cold_code(struct function *function) {
-  if (!has_exact_counts(function) || !has_hot_block(function) ||
-      input_needs_plain_table(function->input, function->fde))
+  if (!has_exact_counts(function) || !has_hot_block(function))
     return;
   if (has_far_copy(function))
     return;

@@ -1,7 +1,6 @@
 // A signal may start unwinding at any instruction, so each is held to its original's frame
 // description, and to its landing pad.
 #include "common/elf/machine.h"
-#include "common/unwind/pointers.h"
 #include "worker/verify/check.h"
 
 static bool read_view(struct check *check, const struct file_view *file, uint64_t address,
@@ -32,7 +31,20 @@ static bool has_same_actions(const struct exception_table *old, const struct exc
              (struct bytes){(const uint8_t *)old->types.items, old->types.count * sizeof(uint64_t)},
              (struct bytes){(const uint8_t *)new->types.items,
                             new->types.count * sizeof(uint64_t)}) &&
-         (!new->types.count || !((old->type_encoding ^ new->type_encoding) & POINTER_INDIRECT));
+         (!new->types.count || old->type_encoding == new->type_encoding);
+}
+
+// A personality routine need only read what its own compiler writes.
+static bool check_table_form(struct check *check, const struct mapped_piece *piece) {
+  const struct exception_table *table = &check->new_unwind.exceptions;
+  if (table->has_pad_base)
+    return reject(check, piece->address, "the exception table names a base for its landing pads");
+  if (table->site_encoding != check->old_unwind.exceptions.site_encoding)
+    return reject(check, piece->address, "the exception table encodes its call sites another way");
+  vector_each (site, &table->sites)
+    if (site->landing_pad && site->landing_pad - piece->address >= piece->size)
+      return reject(check, site->start, "the landing pad lies outside this part of the copy");
+  return true;
 }
 
 bool read_new_unwind(struct check *check) {
@@ -51,7 +63,7 @@ bool read_new_unwind(struct check *check) {
     return reject(check, piece->address, "the copy has another CIE");
   if (!has_same_actions(&check->old_unwind.exceptions, &check->new_unwind.exceptions))
     return reject(check, piece->address, "the exception table has other actions or types");
-  return true;
+  return check_table_form(check, piece);
 }
 
 static bool states_agree(struct check *check, const struct unwind_state *new,

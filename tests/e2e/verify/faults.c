@@ -183,6 +183,21 @@ static const uint8_t *at(const struct spoiled *output, uint64_t address) {
   return image_bytes_at(&output->image, address).data;
 }
 
+// The table has types, and its call sites are four numbers of varying length each.
+static void spoil_landing_pads(struct spoiled *output, const struct fde *fde,
+                               const struct exception_table *table) {
+  struct cursor cursor = cursor_over(image_bytes_at(&output->image, fde->lsda), "the table");
+  cursor_u16(&cursor);
+  cursor_uleb(&cursor);
+  cursor_u8(&cursor);
+  cursor_uleb(&cursor);
+  for (size_t field = 0; field < 4 * table->sites.count; field++) {
+    const uint8_t *where = cursor.data + cursor.offset;
+    if (cursor_uleb(&cursor) && field % 4 == 2)
+      flip(output, where, 8);
+  }
+}
+
 static void spoil_unwinding(struct spoiled *output, const struct fde *fde, bool is_old) {
   // An advance, and then the first change of the CFA's offset.
   if (wants(output, is_old ? "old-unwind-row" : "unwind-row") && fde->program.size > 2 &&
@@ -199,11 +214,15 @@ static void spoil_unwinding(struct spoiled *output, const struct fde *fde, bool 
          vector_last(&table.sites)->action ? table.actions.data[-1] : 1);
   if (wants(output, "type"))
     add(output, table.actions.data + table.actions.size, 8, 4);
-  const uint8_t *sites = at(output, fde->lsda);
-  if (wants(output, "landing-pad") && sites[0] != 0xff)
-    add(output, sites + 1, 4, 4);
-  else if (wants(output, "landing-pad") && vector_last(&table.sites)->landing_pad)
-    flip(output, table.actions.data - 2, 4);
+  if (wants(output, "landing-pad"))
+    spoil_landing_pads(output, fde, &table);
+  // Whole tables, none longer than one that has a type.
+  if (wants(output, "pad-base"))
+    overwrite(output, at(output, fde->lsda), "\x19\x01\xff\x01\x00", 5);
+  if (wants(output, "site-encoding"))
+    overwrite(output, at(output, fde->lsda), "\xff\xff\x03\x00", 4);
+  if (wants(output, "far-pad"))
+    overwrite(output, at(output, fde->lsda), "\xff\xff\x01\x05\x00\x01\xff\x7f\x00", 9);
 }
 
 static void spoil_function(struct spoiled *output, const struct mapped_function *function) {
