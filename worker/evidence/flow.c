@@ -10,7 +10,6 @@
 enum {
   DEEPEST_CALL = 7,
   DEEPEST_LONG_CALL = 5, // Further down, only wrappers count, as std::copy has without inlining.
-  LONGEST_WRAPPER = 256, // In bytes.
   // In instructions.
   SMALL_BUDGET = 40,
   SOURCE_BUDGET = 120,
@@ -19,24 +18,10 @@ enum {
   THOROUGH_BUDGET = 6000,
   DOUBT_OF_A_FIELD = 4,    // Its word may have been meant for something else by now.
   LONGEST_DEAD_END = 2048, // In bytes. A longer function is taken to return.
-  LONGEST_LANDMARK = 48,   // In bytes.
-  MOST_WRAPPED_CALLS = 8,
   MOST_CASES = 32,
-  INVOKER_OFFSET = 24,  // In the std::function of libstdc++.
-  INVOKER_WRAPPERS = 3, // _M_invoke, __invoke_r and __invoke_impl.
   INTEREST_BITS = 2,
   ARGUMENT_BITS = INTEREST_BITS + FOLLOWED_FIELDS,
   DEPTH_BITS = 3,
-};
-
-// What a function does with the arguments that its caller follows.
-struct summary {
-  uint64_t function;
-  uint64_t question; // The depth of the call, and each argument's interest and fields of code.
-  uint32_t count;
-  const struct use *uses;
-  uint32_t gift_count;
-  const struct gift *gifts;
 };
 
 struct ending {
@@ -60,6 +45,10 @@ struct flow *flow_create(struct input *input, const struct slots *slots) {
   flow->input = input;
   flow->slots = slots;
   return flow;
+}
+
+const struct slots *flow_slots(const struct flow *flow) {
+  return flow->slots;
 }
 
 static struct walk *start_walk(struct flow *flow, unsigned depth, uint64_t address,
@@ -131,17 +120,6 @@ static const struct summary *summarize(struct flow *flow, uint64_t function, uin
       walk->gifts.count,
       arena_copy(arena, walk->gifts.items, walk->gifts.count * sizeof(struct gift))};
   return *known = summary;
-}
-
-static uint64_t landmark_of(const struct input *input, const struct summary *summary) {
-  const struct gift *gift = summary->gifts;
-  if (summary->gift_count != 1 || gift->is_stored || !is_plain(&gift->value, VALUE_ADDRESS))
-    return 0;
-  uint32_t index = input_region_at(input, amount_of(&gift->value));
-  return index != NO_INDEX && input->regions.items[index].address == summary->function &&
-                 input->regions.items[index].size <= LONGEST_LANDMARK
-             ? amount_of(&gift->value)
-             : 0;
 }
 
 struct source source_at(struct flow *flow, uint64_t function) {
@@ -229,14 +207,10 @@ static bool is_too_deep(const struct walk *walk, uint64_t function) {
          input->regions.items[index].size > LONGEST_WRAPPER;
 }
 
-// A std::function holds a small closure in its first two words, and its own functions in the next.
-static bool wraps_code(const struct walk *walk, struct value object) {
-  const unsigned closure = 0x3;
-  if (!(state_code_fields(&walk->state, &object) & closure))
-    return false;
-  object.offset += INVOKER_OFFSET;
-  struct value invoker = state_load(&walk->state, &walk->outlook, object, sizeof(uint64_t));
-  return is_plain(&invoker, VALUE_ADDRESS) && input_code_at(walk->flow->input, invoker.origin);
+const struct summary *summarize_source(struct walk *walk, uint64_t function) {
+  if (is_too_deep(walk, function) || !may_be_source(walk->flow->slots, function, 1))
+    return NULL;
+  return summarize(walk->flow, function, ASKS_FOR_SOURCE | (walk->depth + 1));
 }
 
 // A summary sees only the fields of an argument, and a closure's fields point on to its variables.
@@ -255,8 +229,8 @@ static void enter_callee(struct walk *walk, uint64_t function) {
   }
 }
 
-static void call_function(struct walk *walk, const struct value *target, struct value *arguments,
-                          struct gifts *gifts) {
+void call_function(struct walk *walk, const struct value *target, struct value *arguments,
+                   struct gifts *gifts) {
   uint64_t interests = 0;
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
     arguments[i] = state_get(&walk->state, walk->hooks->arguments[i]);
@@ -334,141 +308,19 @@ static void note_unseen(struct walk *walk, struct value argument) {
                state_load(&walk->state, &walk->outlook, argument, sizeof(uint64_t)), no_extent, 1);
 }
 
-// pthread_create passes its fourth argument to its third.
-static void start_thread(struct walk *walk, struct value *arguments) {
-  const uint8_t *registers = walk->hooks->arguments;
-  struct value routine = state_get(&walk->state, registers[2]);
-  if (!is_plain(&routine, VALUE_ADDRESS) || routine.flags)
-    return;
-  state_set(&walk->state, registers[0], state_get(&walk->state, registers[3]));
-  for (unsigned i = 1; i < FOLLOWED_ARGUMENTS; i++)
-    state_forget(&walk->state, REGISTER_BIT(registers[i]));
-  struct gifts unused;
-  call_function(walk, &routine, arguments, &unused);
-}
-
-// Lists what a short function calls in its own image, and returns how many.
-static unsigned list_callees(const struct flow *flow, uint64_t function, uint64_t *callees) {
-  const struct input *input = flow->input;
-  uint32_t index = input_region_at(input, function);
-  uint64_t size = index == NO_INDEX ? 0 : input->regions.items[index].size;
-  unsigned count = 0;
-  struct instruction instruction;
-  for (uint64_t at = function; size <= LONGEST_WRAPPER && at < function + size;
-       at = end_of(&instruction)) {
-    input->target->decode(input_code_from(input, at), at, &instruction);
-    uint64_t callee = is_call(&instruction) ? callee_of(flow->slots, &instruction) : 0;
-    if (count < MOST_WRAPPED_CALLS && input_region_at(input, callee) != NO_INDEX)
-      callees[count++] = callee;
-  }
-  return count;
-}
-
-// The invoker that a constructor of a std::function stores, or zero.
-static uint64_t invoker_of(struct walk *walk, uint64_t constructor) {
-  if (is_too_deep(walk, constructor) || !may_be_source(walk->flow->slots, constructor, 1))
-    return 0;
-  const struct summary *summary =
-      summarize(walk->flow, constructor, ASKS_FOR_SOURCE | (walk->depth + 1));
-  for (const struct gift *gift = summary->gifts; gift < summary->gifts + summary->gift_count;
-       gift++)
-    if (gift->is_stored && !gift->object && gift->offset == INVOKER_OFFSET &&
-        is_plain(&gift->value, VALUE_ADDRESS))
-      return gift->value.origin;
-  return 0;
-}
-
-// The body of the closure from which this function makes a std::function, or zero. An assignment
-// leaves that to a constructor, and each wrapper calls the next one last.
-static uint64_t closure_body_of(struct walk *walk, uint64_t function) {
-  uint64_t callees[MOST_WRAPPED_CALLS];
-  uint64_t body = invoker_of(walk, function);
-  for (unsigned left = body ? 0 : list_callees(walk->flow, function, callees); left && !body;)
-    body = invoker_of(walk, callees[--left]);
-  for (unsigned i = 0; body && i < INVOKER_WRAPPERS; i++) {
-    unsigned count = list_callees(walk->flow, body, callees);
-    body = count ? callees[count - 1] : body;
-  }
-  return body;
-}
-
-// Without inlining, some twenty calls lie between a std::function's construction and its closure's
-// body. So the body counts as called right away.
-static void wrap_closure(struct walk *walk, uint64_t constructor) {
-  const uint8_t *registers = walk->hooks->arguments;
-  struct value closure = state_get(&walk->state, registers[1]);
-  if (!state_code_fields(&walk->state, &closure) &&
-      !state_has_indirect_code(&walk->state, &closure))
-    return;
-  struct value body = {.origin = closure_body_of(walk, constructor), .kind = VALUE_ADDRESS};
-  if (!body.origin)
-    return;
-  const struct state before = walk->state;
-  for (unsigned i = 1; i < FOLLOWED_ARGUMENTS; i++)
-    state_forget(&walk->state, REGISTER_BIT(registers[i]));
-  state_set(&walk->state, registers[0], closure);
-  struct value arguments[FOLLOWED_ARGUMENTS];
-  struct gifts unused;
-  call_function(walk, &body, arguments, &unused);
-  walk->state = before;
-}
-
-// dlsym may find one of the image's own functions, unless it is asked for the next of that name.
-static void look_up(struct walk *walk, struct gifts *gifts) {
-  const uint64_t next_image = UINT64_MAX; // RTLD_NEXT
-  struct value handle = state_get(&walk->state, walk->hooks->arguments[0]);
-  struct value name = state_get(&walk->state, walk->hooks->arguments[1]);
-  if (!is_plain(&name, VALUE_ADDRESS) || (is_number(&handle) && amount_of(&handle) == next_image))
-    return;
-  uint64_t function = export_named(walk->flow->slots, amount_of(&name));
-  if (function)
-    gifts->items[gifts->count++] =
-        (struct gift){value_of_constant(&walk->outlook, function, true), .object = RESULT};
-}
-
-// __tls_get_addr takes a module's slot. The word after it is an offset, unless a symbol gives that.
-static void find_thread_variable(struct walk *walk, struct gifts *gifts) {
-  const struct slots *slots = walk->flow->slots;
-  struct value slot = state_get(&walk->state, walk->hooks->arguments[0]);
-  if (!is_plain(&slot, VALUE_ADDRESS) || !is_thread_slot(slots, amount_of(&slot)))
-    return;
-  struct outlook outlook = walk->outlook;
-  outlook.is_eager |= slot.interest != INTEREST_NONE;
-  int64_t offset = number_at(slots->input, amount_of(&slot) + sizeof offset, sizeof offset);
-  uint64_t variable = slot_at(slots, amount_of(&slot)).pointer + (uint64_t)offset;
-  gifts->items[gifts->count++] =
-      (struct gift){value_of_constant(&outlook, variable, true), .object = RESULT};
-}
-
-// Rust's backtraces start above a function that passes its own address, which is then compared with
-// the start of each frame's function. It is the first argument, or follows the result's address.
-static void note_own_address(struct walk *walk, const struct value *target) {
-  const struct input *input = walk->flow->input;
-  uint32_t region = input_region_at(input, walk->state.address);
-  uint64_t own = region == NO_INDEX ? 0 : input->regions.items[region].address;
-  for (unsigned i = 0; i < 2 && target->origin != own; i++) {
-    struct value argument = state_get(&walk->state, walk->hooks->arguments[i]);
-    if (is_plain(&argument, VALUE_ADDRESS) && amount_of(&argument) == own)
-      note_use(walk, USED_AS_BOUND, argument, (struct value){0}, 1);
-  }
-}
-
 // Returns whether the call may return. If not, what follows is a block with other values.
 static bool call(struct walk *walk, const struct instruction *instruction) {
   struct state *state = &walk->state;
   struct value target = target_of(walk, instruction);
-  // A TLS descriptor's function gives what its slot stands for, and keeps all other registers.
-  if (is_plain(&target, VALUE_ADDRESS) && is_thread_address(target.origin)) {
-    state_set(state, walk->hooks->result, target);
+  if (call_tls_descriptor(walk, &target))
     return true;
-  }
   struct value arguments[FOLLOWED_ARGUMENTS];
   struct gifts gifts;
   gifts.count = 0;
   uint64_t spared = 0;
   if (target.form == FORM_PLAIN && target.flags & (IS_MOVED | IS_VARIED))
     note_use(walk, USED_TO_ENTER, target, (struct value){0}, 1);
-  if (walk->flow->slots->asks_for_enclosing && !walk->depth && is_call(instruction))
+  if (is_call(instruction))
     note_own_address(walk, &target);
   // In a callee that was entered, callbacks lead too far for the few values that are known.
   // Only a closure that it calls itself or through a std::function is worth entering.
@@ -476,12 +328,7 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
   if (target.kind == VALUE_LIBRARY) {
     const struct library_function *function = slot_at(walk->flow->slots, target.origin).function;
     call_library(walk, function);
-    if (!strcmp(function->name, "pthread_create"))
-      start_thread(walk, arguments);
-    if (!strcmp(function->name, "dlsym"))
-      look_up(walk, &gifts);
-    if (!strcmp(function->name, "__tls_get_addr"))
-      find_thread_variable(walk, &gifts);
+    call_runtime(walk, function, arguments, &gifts);
     if (function->never_returns)
       return false;
   } else if (is_plain(&target, VALUE_ADDRESS) && !target.flags) {

@@ -1,4 +1,5 @@
-// One walk through code. flow.c leads it along paths and through calls; effects.c takes the steps.
+// One walk through code. flow.c leads it along paths and through calls; effects.c takes the steps;
+// runtimes.c knows what particular libraries and languages do.
 #pragma once
 
 #include "worker/evidence/flow.h"
@@ -31,6 +32,18 @@ struct gifts {
   unsigned count;
 };
 
+// What a function does with the arguments that its caller follows.
+struct summary {
+  uint64_t function;
+  uint64_t question; // The depth of the call, and each argument's interest and fields of code.
+  uint32_t count;
+  const struct use *uses;
+  uint32_t gift_count;
+  const struct gift *gifts;
+};
+
+#define LONGEST_WRAPPER 256 // In bytes.
+
 struct walk {
   struct flow *flow;
   const struct step_hooks *hooks;
@@ -51,6 +64,25 @@ struct walk {
 
 // Has the present state walked from `address` later, unless a like one was.
 void walk_later(struct walk *walk, uint64_t address);
+// Those of the image, whatever a walk's outlook has.
+const struct slots *flow_slots(const struct flow *flow);
+// Notes the uses that a callee makes of the present arguments. Gives those, and what it leaves.
+void call_function(struct walk *walk, const struct value *target, struct value *arguments,
+                   struct gifts *gifts);
+// What a callee leaves without having been passed anything. NULL if it is not worth asking.
+const struct summary *summarize_source(struct walk *walk, uint64_t function);
+
+// runtimes.c. The first four act on a call.
+// Returns whether the call is of that kind, and then it is done.
+bool call_tls_descriptor(struct walk *walk, const struct value *target);
+void call_runtime(struct walk *walk, const struct library_function *function,
+                  struct value *arguments, struct gifts *gifts);
+void wrap_closure(struct walk *walk, uint64_t constructor);
+void note_own_address(struct walk *walk, const struct value *target);
+// Whether the object is a std::function whose closure holds an address of code.
+bool wraps_code(const struct walk *walk, struct value object);
+// The address in itself that a function returns, if that is all it does. Or zero.
+uint64_t landmark_of(const struct input *input, const struct summary *summary);
 
 // effects.c
 void note_use(struct walk *walk, enum use_kind kind, struct value pointer, struct value extent,
