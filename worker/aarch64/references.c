@@ -119,6 +119,7 @@ static bool forms_page_of_front(const struct input *input, const struct instruct
   return (instruction->use == USE_PAGE || instruction->use == USE_ADDRESS) && !(page % A64_PAGE) &&
          (page == input->front_start - input->front_start % A64_PAGE ||
           page == input->dynamic_address - input->dynamic_address % A64_PAGE ||
+          page == input->header_slot - input->header_slot % A64_PAGE ||
           input_is_near_front(input, page));
 }
 

@@ -35,6 +35,17 @@ static void list_code(struct input *input) {
       input->code_span = max_u64(input->code_span, range->end - input->code_start);
 }
 
+static void locate_header(struct input *input) {
+  const Elf64_Phdr *first = image_segment_of_type(&input->image, PT_LOAD);
+  if (input->image.position_independent || !first || first->p_offset)
+    return;
+  input->header_address = first->p_vaddr;
+  const struct section *got = image_section_named(&input->image, ".got");
+  for (size_t at = 0; got && at + sizeof(uint64_t) <= got->bytes.size; at += sizeof(uint64_t))
+    if (load_le(got->bytes.data + at, sizeof(uint64_t)) == first->p_vaddr)
+      input->header_slot = got->header.sh_addr + at;
+}
+
 static void measure_front(struct input *input) {
   uint64_t start = UINT64_MAX, end = 0;
   vector_each (section, &input->image.sections) {
@@ -47,6 +58,7 @@ static void measure_front(struct input *input) {
   input->front_span = end - input->front_start;
   const Elf64_Phdr *dynamic = image_segment_of_type(&input->image, PT_DYNAMIC);
   input->dynamic_address = dynamic ? dynamic->p_vaddr : 0;
+  locate_header(input);
 }
 
 static bool check_digest(const struct input *input, struct error *error) {

@@ -73,6 +73,8 @@ struct input {
   uint64_t front_start;
   uint64_t front_span; // From there to the end of the last note or loader's table.
   uint64_t dynamic_address;
+  uint64_t header_address; // Of the ELF header, if that is fixed. Otherwise zero.
+  uint64_t header_slot;    // The word of the GOT that holds it, or zero.
   struct relocated relocated;
   struct frames frames;
   bool has_other_frames; // Tables beside .eh_frame describe its frames too.

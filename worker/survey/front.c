@@ -30,19 +30,28 @@ static void note_pointer(const struct front_watch *watch, uint64_t address) {
     note(watch, address);
 }
 
+static bool leads_to_header(const struct input *input, uint64_t address) {
+  return input->header_address && (address - input->header_address < sizeof(Elf64_Ehdr) ||
+                                   (address && address == input->header_slot));
+}
+
 void front_note_use(struct front_watch *watch, uint64_t address) {
   uint64_t distance = watch->input->dynamic_address - address;
   watch->forms_dynamic |= !distance;
   watch->forms_address_below |= distance && distance <= LONGEST_ARRAY;
+  watch->uses_header |= leads_to_header(watch->input, address);
   if (distance)
     note_pointer(watch, address);
 }
 
 // The start of .dynamic is also the end of the last array before it.
-void front_end_function(struct front_watch *watch) {
+void front_end_function(struct front_watch *watch, uint64_t function) {
   if (watch->forms_dynamic && !watch->forms_address_below)
     note_pointer(watch, watch->input->dynamic_address);
-  watch->forms_dynamic = watch->forms_address_below = false;
+  if (watch->uses_header)
+    vector_push(watch->arena, watch->references,
+                {watch->input->header_address, function, REFERENCE_FRONT});
+  watch->forms_dynamic = watch->forms_address_below = watch->uses_header = false;
 }
 
 void front_note_number(const struct front_watch *watch, uint64_t number) {

@@ -1,5 +1,7 @@
 // Evidence that code or data uses a section of the image's front (common/elf/front.h), which must
 // then stay where it is. Each use becomes a REFERENCE_FRONT to the start of its section.
+// So does each function's use of an ELF header at a fixed address, with that function as its
+// source.
 #pragma once
 
 #include "worker/ir/input.h"
@@ -11,11 +13,12 @@ struct front_watch {
   // Since the last front_end_function().
   bool forms_dynamic;
   bool forms_address_below;
+  bool uses_header;
 };
 
 // For an address that an instruction surely forms.
 void front_note_use(struct front_watch *watch, uint64_t address);
-void front_end_function(struct front_watch *watch);
+void front_end_function(struct front_watch *watch, uint64_t function);
 // For a number that may be an address only by chance.
 void front_note_number(const struct front_watch *watch, uint64_t number);
 

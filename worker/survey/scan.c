@@ -274,7 +274,7 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
       scan_gap(&scan, 0, region->address);
     }
     scan_region(&scan, region, request->blind);
-    front_end_function(&scan.front);
+    front_end_function(&scan.front, region->address);
     scan_gap(&scan, region->address + region->size,
              i + 1 < regions->count ? region[1].address : UINT64_MAX);
   }
