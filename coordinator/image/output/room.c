@@ -344,13 +344,28 @@ static bool may_grow_down(const struct image *image) {
   return !image->position_independent && !image_section_named(image, "__llvm_prf_cnts");
 }
 
+// Other code that uses the ELF header may do the same. In a static glibc, one function is known not
+// to, and the text of its assertion shows that it is there.
+static bool uses_own_header(const struct front *front) {
+  static const char assertion[] = "__ehdr_start.e_phentsize == ";
+  reference_vector users;
+  vector_slice(&users, front->references, front->segment->p_vaddr, front->segment->p_vaddr + 1);
+  size_t count = 0;
+  vector_each (user, &users)
+    count += user->kind == REFERENCE_FRONT;
+  const struct section *texts = image_section_named(front->image, ".rodata");
+  return count > (count && texts && texts->bytes.size &&
+                  memmem(texts->bytes.data, texts->bytes.size, assertion, strlen(assertion)));
+}
+
 static bool find_room(const struct front *front, uint64_t page, struct room *room) {
   const struct image *image = front->image;
   return (image->dynamic.count &&
           (make_way(front, space_for_patchelf(image), room) || make_way(front, 0, room))) ||
-         (may_grow_down(image) && grow_down(front, page, room)) || split(front, page, room) ||
-         split_in_new_page(front, page, room) ||
-         go_beyond(front, page, spare_when_apart(image), room) || go_beyond(front, page, 0, room);
+         (may_grow_down(image) && !uses_own_header(front) && grow_down(front, page, room)) ||
+         split(front, page, room) || split_in_new_page(front, page, room) ||
+         go_beyond(front, page, spare_when_apart(image), room) || go_beyond(front, page, 0, room) ||
+         (may_grow_down(image) && grow_down(front, page, room));
 }
 
 bool room_plan(struct output *output, size_t extra, struct error *error) {
