@@ -57,16 +57,27 @@ static void move_table(struct output *output, const struct section *table) {
   output_add(output, (struct chunk){.replaces = table, .size = table->bytes.size});
 }
 
+// Whether the strings name an import by which a program can come to its own dynamic section.
+static bool may_find_own_tables(struct bytes strings) {
+  static const char *const imports[] = {"dl_iterate_phdr", "dlinfo", "dladdr1", "_r_debug"};
+  for (size_t i = 0; strings.size && i < COUNT_OF(imports); i++)
+    if (memmem(strings.data, strings.size, imports[i], strlen(imports[i]) + 1))
+      return true;
+  return false;
+}
+
 // Code in any image may count the symbols by the distance to the strings that follow them. But in a
 // program at a fixed address, patchelf 0.17 lets strings that lie past .dynamic outgrow their
-// segment.
+// segment, so there they follow only if the program itself may look.
 static void keep_strings_after_symbols(struct output *output) {
   const struct image *image = output->image;
   const struct section *symbols = image_section_of_type(image, SHT_DYNSYM);
-  if (!symbols || symbols->header.sh_link >= image->sections.count ||
-      !(image->position_independent || uses_dynamic_section(output)))
+  if (!symbols || symbols->header.sh_link >= image->sections.count)
     return;
   const struct section *strings = &image->sections.items[symbols->header.sh_link];
+  if (!image->position_independent && !uses_dynamic_section(output) &&
+      !may_find_own_tables(strings->bytes))
+    return;
   const struct section *pair[] = {symbols, strings};
   if (strings->header.sh_addr != symbols->header.sh_addr + symbols->bytes.size ||
       !(chunk_replacing(output, symbols->header.sh_addr) ||

@@ -1,10 +1,12 @@
 #!/bin/bash
-# A program that takes a library's symbols to end where their strings start still finds them.
+# A program that takes a library's symbols, or its own, to end where their strings start still finds
+# them.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 
-seq -f 'int exported_%g(void) { return 1; }' 300 | compile in/libparts.so -fPIC -shared -O1
-compile in/program -D_GNU_SOURCE -Lin -lparts "-Wl,-rpath,\$ORIGIN" <<'END'
+seq -f 'int exported_%g(void) { return 1; }' 300 >parts.c
+cat >program.c <<'END'
+#define _GNU_SOURCE
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,7 +17,7 @@ static ElfW(Addr) value_of(const ElfW(Dyn) *entry, long tag) {
   return entry->d_un.d_ptr;
 }
 static int search(struct dl_phdr_info *image, size_t size, void *unused) {
-  for (int i = 0; strstr(image->dlpi_name, "libparts") && i < image->dlpi_phnum; i++) {
+  for (int i = 0; strstr(image->dlpi_name, IMAGE) && i < image->dlpi_phnum; i++) {
     if (image->dlpi_phdr[i].p_type != PT_DYNAMIC)
       continue;
     const ElfW(Dyn) *tags = (void *)(image->dlpi_addr + image->dlpi_phdr[i].p_vaddr);
@@ -28,6 +30,10 @@ static int search(struct dl_phdr_info *image, size_t size, void *unused) {
 }
 int main(void) { printf("%d\n", dl_iterate_phdr(search, NULL) + exported_7()); }
 END
+compile in/libparts.so -fPIC -shared -O1 <parts.c
+compile in/program '-DIMAGE="libparts"' -Lin -lparts "-Wl,-rpath,\$ORIGIN" <program.c
+compile in/fixed '-DIMAGE=""' -O1 -no-pie -rdynamic parts.c <program.c
 rewrite in out shuffle
 expect_report out 'all(.images[]; .status == "rewritten")'
 expect_equal "$(run in/program) $(run out/program)" '2 2'
+expect_equal "$(run in/fixed) $(run out/fixed)" '2 2'
