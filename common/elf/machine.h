@@ -18,6 +18,7 @@ struct machine {
   int64_t signed_relr_tag;
   int64_t signed_relr_size_tag;
   uint8_t stack_pointer; // Its DWARF register number.
+  uint8_t frame_pointer;
   uint8_t program_counter;
   const char *code_symbol; // The mapping symbol that starts code, or NULL if the ABI has none.
   // The size of the barrier against straight-line speculation that starts `code`, or zero.

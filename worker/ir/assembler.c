@@ -72,6 +72,8 @@ static unsigned stack_pointer(const struct assembler *assembler) {
 }
 
 bool may_move_stack(const struct assembler *assembler) {
+  if (may_lend_stack_pointer(assembler->function))
+    return false;
   const struct unwind_state *state = current_mark(assembler)->state;
   return !state || !unwind_expressions_read(state, stack_pointer(assembler)) ||
          unwind_state_after_push(state, stack_pointer(assembler), 1, assembler->function->arena);

@@ -76,7 +76,8 @@ void emit_integer(struct assembler *assembler, uint64_t value, size_t size);
 void emit_fixup(struct assembler *assembler, struct fixup fixup);
 // `branch.condition` must outlive the assembler.
 void emit_branch(struct assembler *assembler, struct branch branch, struct destination destination);
-// Whether note_stack_change() can describe the frame: not if an expression is beyond it.
+// Whether there is a stack, and note_stack_change() can describe the frame: not if an expression is
+// beyond it.
 bool may_move_stack(const struct assembler *assembler);
 // The instruction just emitted lowered the stack pointer by `bytes`, or raised it if negative.
 void note_stack_change(struct assembler *assembler, int64_t bytes);

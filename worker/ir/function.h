@@ -172,6 +172,8 @@ struct as_built {
   bool *has_effects;
   register_set live_at_labels; // Once it is worked out.
   bool has_live_at_labels;
+  bool has_stack_loan; // See may_lend_stack_pointer().
+  bool knows_stack_loan;
   struct walks walks;
 };
 
@@ -253,6 +255,8 @@ struct bytes barrier_after(const struct function *function, const struct instruc
 
 // Whether the unwind rules at `address` can be made to describe a lowered stack pointer.
 bool may_move_stack_at(const struct function *function, uint64_t address);
+// stack.c. Whether the stack pointer may, somewhere in the function, point at other data.
+bool may_lend_stack_pointer(struct function *function);
 
 // Whether the frame at `address` is as deep as a call leaves it. The function must have an FDE.
 bool has_initial_frame(const struct function *function, uint64_t address);

@@ -95,7 +95,8 @@ static void tally_targets(struct function *function, struct buffer *sites) {
   vector_each (block, &function->blocks) {
     for (uint32_t i = block->first; i < block->first + block->size; i++) {
       if (!is_pointer_call(function, i) ||
-          !may_move_stack_at(function, function->instructions.items[i].address))
+          !may_move_stack_at(function, function->instructions.items[i].address) ||
+          (!is_call(&function->instructions.items[i]) && may_lend_stack_pointer(function)))
         continue;
       if (!function->tallies)
         function->tallies =

@@ -190,7 +190,8 @@ bool x86_match_dispatch(struct function *function, uint32_t jump, struct dispatc
 bool x86_accept_dispatch(struct function *function, struct dispatch *dispatch) {
   // The guard of the table's address may have to borrow a register.
   uint64_t load = function->instructions.items[dispatch->load].address;
-  return dispatch->is_table_proven || may_move_stack_at(function, load);
+  return dispatch->is_table_proven ||
+         (may_move_stack_at(function, load) && !may_lend_stack_pointer(function));
 }
 
 // Such a slot may hold the result of the function's own arithmetic.

@@ -23,6 +23,7 @@ const struct machine aarch64_machine = {
     .signed_relr_tag = DT_LOPROC + 0x12, // DT_AARCH64_AUTH_RELR
     .signed_relr_size_tag = DT_LOPROC + 0x11,
     .stack_pointer = 31,
+    .frame_pointer = 29,
     .program_counter = 32,
     .barrier_size = barrier_size,
     .code_symbol = "$x",

@@ -18,6 +18,7 @@ const struct machine x86_64_machine = {
     .other_relocations = {R_X86_64_COPY, R_X86_64_DTPOFF64, R_X86_64_TPOFF32, R_X86_64_SIZE32,
                           R_X86_64_SIZE64},
     .stack_pointer = 7,
+    .frame_pointer = 6,
     .program_counter = 16,
     .barrier_size = barrier_size,
 };
