@@ -116,7 +116,8 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
   const struct input *input = search->judge.input;
   uint32_t reach = input->target->steps->table_reach;
   bool loads_word = step->kind == STEP_LOAD && step->size == sizeof(uint64_t);
-  uint64_t pointer = loads_word ? slot_at(search->judge.slots, address).pointer : 0;
+  struct slot slot = loads_word ? slot_at(search->judge.slots, address) : (struct slot){0};
+  uint64_t pointer = slot.pointer;
   bool reads_assigned = step->kind == STEP_SUM && name_variables(search, address, reach);
   reads_assigned |= loads_word && name_variables(search, address, 1);
   reads_assigned |= name_thread_variables(search, step, address);
@@ -128,7 +129,7 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
     return image_is_constant(&input->image, address, 1) || input_code_at(input, address);
   if (step->kind != STEP_LOAD || input_code_at(input, address) || step->index != STEP_NOTHING)
     return interest_in(&search->outlook, address);
-  return pointer && interest_in(&search->outlook, pointer);
+  return (pointer || slot.is_base) && interest_in(&search->outlook, pointer);
 }
 
 static bool is_promising_page(struct search *search, size_t index, const struct step *page) {

@@ -154,9 +154,10 @@ static struct value entry_value(const struct judge *judge, struct value value, u
     return value;
   uint64_t entry =
       value.origin + (uint64_t)(int64_t)value.field + (value.flags & IS_ANY_ENTRY ? distance : 0);
-  uint64_t pointer = value.width == WORD ? slot_at(judge->slots, entry).pointer : 0;
-  value.origin = pointer ? pointer : (uint64_t)number_at(judge->input, entry, value.width);
-  value.kind = pointer ? VALUE_ADDRESS : VALUE_NUMBER;
+  struct slot slot = value.width == WORD ? slot_at(judge->slots, entry) : (struct slot){0};
+  bool is_pointer = slot.pointer || slot.is_base;
+  value.origin = is_pointer ? slot.pointer : (uint64_t)number_at(judge->input, entry, value.width);
+  value.kind = is_pointer ? VALUE_ADDRESS : VALUE_NUMBER;
   value.form = FORM_PLAIN;
   return value;
 }

@@ -105,11 +105,14 @@ static struct slot slot_of(const struct relocation *relocation, const symbol_vec
       slot.pointer = THREAD_BLOCK + relocation->value + symbols->items[relocation->symbol].address;
   } else if (relocation->kind != RELOCATION_OTHER && !relocation->symbol) {
     slot.pointer = relocation->value;
+    slot.is_base = relocation->kind == RELOCATION_RELATIVE && !slot.pointer;
   } else if (relocation->kind != RELOCATION_OTHER && relocation->symbol < symbols->count) {
     const struct symbol *symbol = &symbols->items[relocation->symbol];
     slot.function = library_function_named(symbol->name);
-    if (symbol->section != SHN_UNDEF && symbol->type != STT_GNU_IFUNC)
+    if (symbol->section != SHN_UNDEF && symbol->type != STT_GNU_IFUNC) {
       slot.pointer = symbol->address + relocation->value;
+      slot.is_base = symbol->section != SHN_ABS && !slot.pointer;
+    }
   }
   return slot;
 }
@@ -221,7 +224,7 @@ struct slot slot_at(const struct slots *slots, uint64_t address) {
   if (values) {
     size_t first = vector_lower_bound(slots->assignments, address);
     return (struct slot){address, slots->assignments->items[first + slots->rank % values].stored,
-                         NULL};
+                         NULL, false};
   }
   if (is_thread_address(address))
     address = first_value_of(slots, address);
@@ -232,7 +235,7 @@ struct slot slot_at(const struct slots *slots, uint64_t address) {
                       ? 0
                       : (uint64_t)number_at(slots->input, address, WORD);
   return (struct slot){address, word >= slots->image_start && word <= slots->image_end ? word : 0,
-                       NULL};
+                       NULL, false};
 }
 
 static struct slot slot_called(const struct slots *slots, const struct instruction *call) {

@@ -24,6 +24,7 @@ struct slot {
   uint64_t address;
   uint64_t pointer; // Zero if it leads out of the image.
   const struct library_function *function;
+  bool is_base; // The pointer is zero since it leads to the start of an image that is linked there.
 };
 
 struct export {

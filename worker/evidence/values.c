@@ -216,8 +216,9 @@ struct value value_loaded(const struct outlook *outlook, struct value pointer, u
   struct slot slot =
       width == WORD ? slot_at(outlook->slots, amount_of(&pointer)) : (struct slot){0};
   bool is_followed = pointer.interest || outlook->is_eager;
-  if (pointer.flags & (IS_MOVED | IS_VARIED) || (!slot.pointer && !slot.function))
-    return content_of(&pointer, width, is_followed && is_code_address(input, slot.pointer));
+  if (pointer.flags & (IS_MOVED | IS_VARIED) || (!slot.pointer && !slot.function && !slot.is_base))
+    return content_of(&pointer, width,
+                      is_followed && (slot.is_base || is_code_address(input, slot.pointer)));
   if (slot.function)
     return (struct value){.origin = slot.address, .kind = VALUE_LIBRARY};
   return address_value(outlook, slot.pointer, is_followed,
