@@ -1,6 +1,7 @@
 // Some callees know the code around their call. They read data that follows it, or return to a
 // fixed distance from it, as __morestack does, or tell the caller where it is. In a copy,
-// something else lies there.
+// something else lies there. Others test whether it lies below a bound such as _end, as no copy
+// does.
 #include "worker/ir/dataflow.h"
 
 #include "worker/ir/target.h"
@@ -37,6 +38,7 @@ struct path {
   uint64_t address;
   struct spill spills[MOST_SPILLS];
   struct held registers[STEP_REGISTERS];
+  bool has_compared; // The flags are from a comparison of the return address.
 };
 
 struct search {
@@ -83,8 +85,15 @@ static struct held reload(const struct path *path, int32_t place) {
   return (struct held){0};
 }
 
-// Returns whether the step accesses the caller's code, or moves the place to return to.
+// Returns whether the step accesses the caller's code, tests its place against a bound, or moves
+// the place to return to.
 static bool take_step(const struct search *search, struct path *path, const struct step *step) {
+  if (step->kind == STEP_TEST_ORDER)
+    return path->has_compared;
+  if (step->kind == STEP_COMPARE)
+    path->has_compared =
+        step->size == WORD && (path->registers[step->base].kind == HOLDS_RETURN_ADDRESS) !=
+                                  (path->registers[step->index].kind == HOLDS_RETURN_ADDRESS);
   struct held sum = sum_of(path, step);
   bool is_access = step->kind == STEP_LOAD || step->kind == STEP_STORE;
   if (is_access && sum.kind == HOLDS_RETURN_ADDRESS)
@@ -105,6 +114,13 @@ static bool take_step(const struct search *search, struct path *path, const stru
   return false;
 }
 
+static bool has_comparison(const struct steps *steps) {
+  for (unsigned i = 0; i < steps->count; i++)
+    if (steps->items[i].kind == STEP_COMPARE)
+      return true;
+  return false;
+}
+
 static bool take_steps(const struct search *search, struct path *path, struct bytes code,
                        const struct instruction *instruction) {
   struct steps steps;
@@ -114,6 +130,8 @@ static bool take_steps(const struct search *search, struct path *path, struct by
   for (unsigned i = 0; i < steps.count; i++)
     if (take_step(search, path, &steps.items[i]))
       return true;
+  if (steps.spoiled & REGISTER_BIT(FLAGS_REGISTER) && !has_comparison(&steps))
+    path->has_compared = false;
   // Signing a return address, or stripping it, leaves it one.
   register_set link = REGISTER_BIT(search->hooks->link_register);
   if (steps.spoiled & link && input_effects(search->input, code, instruction).reads & link)
@@ -168,7 +186,7 @@ static bool finds_use(struct search *search, struct path path) {
       return finds_use_at_return(search, path);
     if (is_call(&instruction) || instruction.kind >= KIND_TRAP)
       return false;
-    if (instruction.kind != KIND_NOP && !is_direct_branch(&instruction) &&
+    if (instruction.kind != KIND_NOP && (!is_direct_branch(&instruction) || path.has_compared) &&
         take_steps(search, &path, code, &instruction))
       return true;
     uint64_t destination = input_destination_of(search->input, &instruction);

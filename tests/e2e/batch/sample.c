@@ -25,7 +25,9 @@ FUNCTION char *caller(void) {
 }
 
 FUNCTION int sensitive(void) {
-  return caller() > etext;
+  // A comparison would be a sign that this function must stay.
+  static volatile long one = 1;
+  return ((long)etext - (long)caller()) * one < 0;
 }
 
 int main(int argc, char **argv) {

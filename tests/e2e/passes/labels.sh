@@ -8,7 +8,9 @@
 cat >source.c <<'C'
 #include <stdio.h>
 extern char end[];
-__attribute__((noipa)) static int in_copy(void) { return (char *)__builtin_return_address(0) > end; }
+// A comparison would be a sign that the caller must stay.
+static volatile long one = 1;
+__attribute__((noipa)) static int in_copy(void) { return (unsigned long)((end - (char *)__builtin_return_address(0)) * one) >> 63; }
 static void *const *labels;
 __attribute__((noipa)) static long run(void **code, int *copies) {
   static void *const table[] = {&&add, &&triple, &&stop};

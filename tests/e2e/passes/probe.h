@@ -11,9 +11,11 @@
 // Copies lie above everything that the linker placed.
 extern char end[];
 
-// 1 if the caller is a copy, 0 if it is the original.
+// 1 if the caller is a copy, 0 if it is the original. A comparison would be a sign that the caller
+// must stay, so this takes the sign of a product instead.
 __attribute__((noipa, noinline, used)) int in_copy(void) {
-  return (char *)__builtin_return_address(0) > end;
+  static volatile long one = 1;
+  return (int)((unsigned long)(((long)end - (long)__builtin_return_address(0)) * one) >> 63);
 }
 
 // Keeps what follows clear of the start-up code, which has no FDEs, so that bfarm must guess at it.
