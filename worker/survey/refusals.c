@@ -240,6 +240,30 @@ static const char *refuse_by_message(const struct image *image, struct arena *ar
   return NULL;
 }
 
+static bool imports(const symbol_vector *symbols, const char *name) {
+  vector_each (symbol, symbols)
+    if (symbol->section == SHN_UNDEF && !strcmp(symbol->name, name))
+      return true;
+  return false;
+}
+
+// Without randomization the heap starts where the last segment ends, and Lisps that dump themselves
+// turn it off to grow their data in place. An output's new segments lie just there.
+static const char *refuse_adjoining_heap(const struct image *image, struct arena *arena) {
+  (void)arena;
+  struct arena scratch = {0};
+  symbol_vector symbols = {0};
+  struct error ignored;
+  bool may_adjoin = !image->position_independent &&
+                    image_symbols(image, SHT_DYNSYM, &scratch, &symbols, &ignored) &&
+                    imports(&symbols, "personality") &&
+                    (imports(&symbols, "brk") || imports(&symbols, "sbrk"));
+  arena_release(&scratch);
+  return may_adjoin ? "it can turn address randomization off and moves its own break, so its heap "
+                      "may have to follow its data, where the copies would lie"
+                    : NULL;
+}
+
 static const char *refuse_payload(const struct image *image, struct arena *arena) {
   const Elf64_Ehdr *header = &image->header;
   uint64_t end = header->e_shoff + image->sections.count * sizeof(Elf64_Shdr);
@@ -273,9 +297,9 @@ static const char *refuse_signed(const struct image *image, struct arena *arena)
 
 const char *find_refusal(const struct image *image, const char *path, struct arena *arena) {
   static const char *(*const checks[])(const struct image *, struct arena *) = {
-      refuse_by_headers, refuse_output,        refuse_by_section,
-      refuse_by_symbol,  refuse_by_message,    refuse_payload,
-      refuse_signed,     refuse_unwind_tables, refuse_stray_records,
+      refuse_by_headers,    refuse_output,         refuse_by_section, refuse_by_symbol,
+      refuse_by_message,    refuse_payload,        refuse_signed,     refuse_unwind_tables,
+      refuse_stray_records, refuse_adjoining_heap,
   };
   for (size_t i = 0; i < COUNT_OF(checks); i++) {
     const char *reason = checks[i](image, arena);

@@ -42,6 +42,13 @@ for address in 58000000 400000; do
 done
 reasons+=([tool-58000000]=valgrind [tool-400000]="")
 
+heap='long personality(long), sbrk(long); long grow(void) { return sbrk(4096); }'
+fixer='long fix_addresses(void) { return personality(0x40000); }'
+compile in/own-heap -no-pie <<<"$heap $fixer $main"
+compile in/any-heap -no-pie <<<"$heap $main"
+compile in/debugger -fPIE -pie <<<"$heap $fixer $main"
+reasons+=([own-heap]='heap may have to follow its data' [any-heap]="" [debugger]="")
+
 library libsoftokn3.so 'against libsoftokn3.chk' ''
 library libcrypto.so.3 'against .libcrypto.so.3.hmac' ''
 library libsoftokn.so '' ''
