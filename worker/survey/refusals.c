@@ -64,6 +64,7 @@ static const struct telltale symbol_telltales[] = {
     {"caml_system.frametable", OCAML},
     {"v8_Default_embedded_blob_code_", V8},
     {"_ZN2v82V810GetVersionEv", V8},
+    {"mono_aot_file_info", OWN_TABLES("code that Mono compiled ahead of time")},
     {"_vgnU_freeres", VALGRIND_PRELOAD},
     {"_vgr10010ZU_libcZdsoZa_malloc", VALGRIND_PRELOAD},
     {"BORINGSSL_bcm_text_hash", CHECKS_ITSELF " (a FIPS module)"},

@@ -24,6 +24,8 @@ library kernel 'a kernel' "$(section __ex_table)"
 library stack-maps 'stack maps' "$(section .llvm_stackmaps)"
 library ocaml 'OCaml' 'long caml_frametable[1];'
 library v8 'V8' 'void _ZN2v82V810GetVersionEv(void) {}'
+library mono-module 'Mono compiled' 'long mono_aot_file_info[1];'
+library mono-runtime '' 'const char *module_symbol(void) { return "mono_aot_file_info"; }'
 library vgpreload 'valgrind preloads it' 'void _vgnU_freeres(void) {}'
 library haskell-module 'GHC' 'void stg_gc_noregs(void); void f(void) { stg_gc_noregs(); }'
 library fips 'FIPS' 'const char *OSSL_provider_init(void) { return "module-mac"; }'
