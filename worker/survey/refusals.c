@@ -36,6 +36,9 @@ enum {
   LARGEST_IMA_VALUE = 4096,
   // Where valgrind links its tools.
   VALGRIND_ADDRESS = 0x58000000,
+  // A zip archive ends with a record, whose last field is the length of a comment after it.
+  ZIP_END_SIZE = 22,
+  LONGEST_ZIP_COMMENT = UINT16_MAX,
 };
 
 struct telltale {
@@ -287,6 +290,33 @@ static const char *refuse_payload(const struct image *image, struct arena *arena
   return NULL;
 }
 
+static bool ends_like_zip(struct bytes bytes) {
+  static const char signature[] = "PK\5\6";
+  for (size_t comment = 0; comment <= LONGEST_ZIP_COMMENT && ZIP_END_SIZE + comment <= bytes.size;
+       comment++) {
+    const uint8_t *end = bytes.data + bytes.size - comment;
+    if (load_le(end - sizeof(uint16_t), sizeof(uint16_t)) == comment &&
+        !memcmp(end - ZIP_END_SIZE, signature, strlen(signature)))
+      return true;
+  }
+  return false;
+}
+
+// Readers of zip archives search back from the file's end, as far as a comment could reach. An
+// output has its unloaded sections at other offsets, and more symbols after them.
+static const char *refuse_archive(const struct image *image, struct arena *arena) {
+  vector_each (section, &image->sections) {
+    uint64_t end = section->header.sh_offset + section->bytes.size;
+    if (!(section->header.sh_flags & SHF_ALLOC) &&
+        end + LONGEST_ZIP_COMMENT >= image->file.bytes.size && ends_like_zip(section->bytes))
+      return arena_format(arena,
+                          "it is also a zip archive, by its section %s, which might no longer be "
+                          "found; rewrite it before that is added",
+                          section->name);
+  }
+  return NULL;
+}
+
 static const char *refuse_signed(const struct image *image, struct arena *arena) {
   (void)arena;
   uint8_t value[LARGEST_IMA_VALUE];
@@ -300,7 +330,7 @@ const char *find_refusal(const struct image *image, const char *path, struct are
   static const char *(*const checks[])(const struct image *, struct arena *) = {
       refuse_by_headers,    refuse_output,         refuse_by_section, refuse_by_symbol,
       refuse_by_message,    refuse_payload,        refuse_signed,     refuse_unwind_tables,
-      refuse_stray_records, refuse_adjoining_heap,
+      refuse_stray_records, refuse_adjoining_heap, refuse_archive,
   };
   for (size_t i = 0; i < COUNT_OF(checks); i++) {
     const char *reason = checks[i](image, arena);

@@ -58,6 +58,10 @@ touch in/libsoftokn3.chk in/.libcrypto.so.3.hmac
 
 variant payload '7 bytes of payload' && printf archive >>in/payload
 variant padded '' && truncate -s +512 in/padded
+{ printf 'PK\5\6' && head -c 16 /dev/zero && printf '\4\0note'; } >empty.zip
+{ cat empty.zip && echo more; } >no.zip
+variant zip 'zip archive, by its section .app' && tool objcopy --add-section .app=empty.zip in/zip
+variant resource '' && tool objcopy --add-section .app=no.zip in/resource
 variant riscv 'machine 243' && overwrite riscv 18 '\xf3\x00'
 variant 32-bit '32-bit' && overwrite 32-bit 4 '\x01'
 variant debug 'debug' && tool objcopy --only-keep-debug plain in/debug
