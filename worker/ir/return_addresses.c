@@ -85,15 +85,21 @@ static struct held reload(const struct path *path, int32_t place) {
   return (struct held){0};
 }
 
+// Compilers test for null by asking whether a pointer is below 1.
+static bool is_bounded(const struct path *path, unsigned tested, unsigned other) {
+  struct held bound = path->registers[other];
+  return path->registers[tested].kind == HOLDS_RETURN_ADDRESS &&
+         bound.kind != HOLDS_RETURN_ADDRESS && !(bound.kind == HOLDS_NUMBER && bound.amount == 1);
+}
+
 // Returns whether the step accesses the caller's code, tests its place against a bound, or moves
 // the place to return to.
 static bool take_step(const struct search *search, struct path *path, const struct step *step) {
   if (step->kind == STEP_TEST_ORDER)
     return path->has_compared;
   if (step->kind == STEP_COMPARE)
-    path->has_compared =
-        step->size == WORD && (path->registers[step->base].kind == HOLDS_RETURN_ADDRESS) !=
-                                  (path->registers[step->index].kind == HOLDS_RETURN_ADDRESS);
+    path->has_compared = step->size == WORD && (is_bounded(path, step->base, step->index) ||
+                                                is_bounded(path, step->index, step->base));
   struct held sum = sum_of(path, step);
   bool is_access = step->kind == STEP_LOAD || step->kind == STEP_STORE;
   if (is_access && sum.kind == HOLDS_RETURN_ADDRESS)
