@@ -29,7 +29,8 @@ static void add_condition(struct steps *steps, unsigned condition) {
 static void add_or_subtract(struct steps *steps, uint32_t word, unsigned left, unsigned right,
                             unsigned shift) {
   bool sets_flags = a64_bit(word, 29);
-  unsigned result = sets_flags ? general(a64_rd(word)) : a64_rd(word);
+  bool is_shifting = a64_bit(word, 27) && !a64_bit(word, 21); // That form cannot name sp.
+  unsigned result = sets_flags || is_shifting ? general(a64_rd(word)) : a64_rd(word);
   if (!a64_bit(word, 30)) {
     add_step(steps, STEP_SUM, result, left, right, size_of(word))->shift = (uint8_t)shift;
     steps->spoiled |= sets_flags ? FLAGS : 0;
