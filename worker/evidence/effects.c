@@ -252,6 +252,10 @@ static void test_against(struct walk *walk, struct value value, struct value oth
     value.flags = other.flags = 0;
     note_use(walk, USED_TO_MATCH, value_sum(&walk->outlook, other, value, 0), no_extent, 1);
   }
+  // It matters only as the other end for a later bound.
+  if (ordered && !value.interest && is_plain(&value, VALUE_ADDRESS) && !other.interest &&
+      !state->bound.interest)
+    note_bound(walk, value, &other);
   if (value.interest != INTEREST_CODE)
     return;
   if (ordered && value.flags & IS_SUBTRACTED) { // pc - start < size

@@ -122,12 +122,12 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
   reads_assigned |= loads_word && name_variables(search, address, 1);
   reads_assigned |= name_thread_variables(search, step, address);
   reads_assigned |= pointer && name_variables(search, pointer, reach);
-  reads_assigned |= input_code_at(input, pointer) && is_promising_call(search, pointer);
+  reads_assigned |= lies_in_code(input, pointer) && is_promising_call(search, pointer);
   if (!search->variables)
     return reads_assigned;
   if (step->kind == STEP_STORE)
-    return image_is_constant(&input->image, address, 1) || input_code_at(input, address);
-  if (step->kind != STEP_LOAD || input_code_at(input, address) || step->index != STEP_NOTHING)
+    return image_is_constant(&input->image, address, 1) || lies_in_code(input, address);
+  if (step->kind != STEP_LOAD || lies_in_code(input, address) || step->index != STEP_NOTHING)
     return interest_in(&search->outlook, address);
   return (pointer || slot.is_base) && interest_in(&search->outlook, pointer);
 }

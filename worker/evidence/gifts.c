@@ -11,7 +11,7 @@ enum {
 
 static bool may_lead_to_code(const struct slots *slots, uint64_t address) {
   return address >= slots->image_start && address < slots->image_end &&
-         (input_code_at(slots->input, address) || is_variable(slots->input, address) ||
+         (lies_in_code(slots->input, address) || is_variable(slots->input, address) ||
           is_thread_slot(slots, address) ||
           holds_code_pointer(slots, address, slots->input->target->steps->table_reach));
 }

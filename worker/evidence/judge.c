@@ -134,6 +134,7 @@ static void judge_address(const struct judge *judge, const struct use *use) {
   bool changes = use->kind == USED_TO_WRITE || use->kind == USED_TO_PROTECT;
   if (is_far_field(judge, &use->pointer))
     return;
+  judge_limit(judge, use);
   if (use->kind == USED_TO_MATCH) {
     judge_match(judge, use);
   } else if (!is_believable(judge, use)) {

@@ -13,6 +13,9 @@ struct judge {
 // judge.c
 void judge_use(const struct judge *judge, const struct use *use);
 
+// limits.c
+void judge_limit(const struct judge *judge, const struct use *use);
+
 // sites.c
 void judge_section(const struct judge *judge, const struct section *section);
 // A table from `table` on, which has a distance of `width` bytes at `entry` and maybe more later.

@@ -134,9 +134,9 @@ static void list_exports(struct input *input, const symbol_vector *symbols, stru
   vector_sort(&slots->exports);
 }
 
-static bool asks_for_enclosing(const symbol_vector *symbols) {
+static bool has_symbol(const symbol_vector *symbols, const char *name) {
   vector_each (symbol, symbols)
-    if (!strcmp(symbol->name, "_Unwind_FindEnclosingFunction"))
+    if (!strcmp(symbol->name, name))
       return true;
   return false;
 }
@@ -156,9 +156,12 @@ void slots_read(struct input *input, struct slots *slots) {
     list_exports(input, &symbols, slots);
   }
   // A static program names the unwinder only in its full symbol table.
-  slots->asks_for_enclosing = (symbols.count > 1 || image_symbols(&input->image, SHT_SYMTAB,
-                                                                  &scratch, &symbols, &ignored)) &&
-                              asks_for_enclosing(&symbols);
+  if (symbols.count > 1 || image_symbols(&input->image, SHT_SYMTAB, &scratch, &symbols, &ignored)) {
+    slots->asks_for_enclosing = has_symbol(&symbols, "_Unwind_FindEnclosingFunction");
+    slots->walks_stack = has_symbol(&symbols, "backtrace") ||
+                         has_symbol(&symbols, "unw_backtrace") ||
+                         has_symbol(&symbols, "_Unwind_Backtrace");
+  }
   arena_release(&scratch);
   slots->directory = vector_directory(&input->arena, &slots->relocated);
   vector_each (segment, &input->image.segments) {

@@ -45,6 +45,7 @@ struct slots {
   Elf64_Phdr thread_segment; // The first values of the thread-local variables. Zeros without any.
   bool threads_start_with_code;
   bool asks_for_enclosing; // It asks the unwinder which function a frame belongs to.
+  bool walks_stack;        // It asks for the return addresses of all frames.
 };
 
 // They last as long as the input.
@@ -99,7 +100,23 @@ static inline bool is_variable(const struct input *input, uint64_t address) {
   return !image_is_constant(&input->image, address, 1);
 }
 
+// Lisps make all their data executable. Were that code, each use of a variable would seem a sign,
+// and get a thorough walk. The start of such a section may still bound the functions after it.
+static inline bool lies_in_code(const struct input *input, uint64_t address) {
+  const struct code_range *range = input_code_at(input, address);
+  return range && (!range->is_data || address == range->start);
+}
+
 // The end of a section's code counts too.
 static inline bool is_code_address(const struct input *input, uint64_t address) {
-  return input_code_at(input, address) || input_code_at(input, address - 1);
+  const struct code_range *before = input_code_at(input, address - 1);
+  return before ? !before->is_data || address == before->end : lies_in_code(input, address);
+}
+
+// Whether the address is that of etext or _end.
+static inline bool is_limit(const struct slots *slots, uint64_t address) {
+  const struct code_range *range = input_code_at(slots->input, address - 1);
+  return address == slots->image_end ||
+         (range && range->end == address &&
+          (range == vector_last(&slots->input->code) || range[1].is_data));
 }

@@ -16,7 +16,7 @@ static struct value unknown_from(const struct value *left, const struct value *r
 }
 
 static bool leads_into_code(const struct input *input, uint64_t entry) {
-  return input_code_at(input, entry + (uint64_t)number_at(input, entry, sizeof(int32_t)));
+  return lies_in_code(input, entry + (uint64_t)number_at(input, entry, sizeof(int32_t)));
 }
 
 static bool is_data_pointer(const struct slots *slots, uint64_t address) {
@@ -34,7 +34,8 @@ static bool is_vtable(const struct slots *slots, uint64_t address) {
 
 enum interest interest_in(const struct outlook *outlook, uint64_t address) {
   const struct input *input = outlook->slots->input;
-  if (is_code_address(input, address) || address == outlook->slots->image_start)
+  if (is_code_address(input, address) || address == outlook->slots->image_start ||
+      is_limit(outlook->slots, address))
     return INTEREST_CODE;
   if (threads_hold_code(outlook->slots) &&
       (is_thread_address(address) || is_thread_slot(outlook->slots, address)))

@@ -23,9 +23,9 @@ static void list_code(struct input *input) {
     struct bytes mapped = image_bytes_at(&input->image, header->sh_addr);
     size_t size = min_u64(section->bytes.size, mapped.size);
     if (size)
-      vector_push(
-          &input->arena, &input->code,
-          {header->sh_addr, header->sh_addr + size, mapped.data, is_plt_name(section->name)});
+      vector_push(&input->arena, &input->code,
+                  {header->sh_addr, header->sh_addr + size, mapped.data, is_plt_name(section->name),
+                   header->sh_flags & SHF_WRITE});
   }
   vector_sort(&input->code);
   if (input->code.count)

@@ -13,6 +13,7 @@ struct code_range {
   uint64_t end;
   const uint8_t *bytes;
   bool is_plt;
+  bool is_data; // It is writable, and input_find_regions() has found no function in it.
 };
 
 // Answers that are dear to work out and often asked for are kept in tables of this many slots.
@@ -88,6 +89,8 @@ struct input {
   VECTOR(struct code_pointer) code_pointers; // By slot.
   bool has_code_pointers;
   bool *has_known_personality; // By CIE. NULL until it is asked for.
+  bool has_return_takers;      // Some function reads its return address.
+  bool knows_return_takers;
   finding_vector left_alone;
   struct evidence *evidence; // What worker/evidence keeps between scans.
   struct known_effects *known_effects;

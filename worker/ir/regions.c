@@ -92,6 +92,8 @@ bool input_find_regions(struct input *input, struct error *error) {
   vector_append(&input->arena, &input->regions, named.items, named.count);
   vector_sort(&input->regions);
   input->region_directory = vector_directory(&input->arena, &input->regions);
+  vector_each (range, &input->code)
+    range->is_data &= !overlaps_any(&input->regions, range->start, range->end - range->start);
   input->has_regions = true;
   return true;
 }

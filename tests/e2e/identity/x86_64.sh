@@ -73,5 +73,5 @@ check integrity-check 1 -rdynamic <<'C'
 #include "probe.h"
 #include <dlfcn.h>
 FUNCTION(__cfi_check, "mov $1, %eax\n ret");
-int main(void) { printf("%d\n", (char *)dlsym(0, "__cfi_check") < end); }
+int main(void) { printf("%d\n", !is_copy(dlsym(0, "__cfi_check"))); }
 C

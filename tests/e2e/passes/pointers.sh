@@ -23,7 +23,7 @@ TABLE(lone, stored);
 TABLE(odd, by_distance, 0, with_prefix);
 TABLE(table, first, second, third, also_packed);
 volatile struct __attribute__((packed, aligned(8))) { char pad; int (*pointer)(void); } packed = {0, also_packed};
-static int moved(int (*pointer)(void)) { return (char *)pointer > end; }
+static int moved(int (*pointer)(void)) { return is_copy(pointer); }
 int main(void) {
   printf("%d %d %d %d,", lone.at[0] == stored, (char *)odd.at[0] == (char *)&distance + distance,
          ((int *)odd.at[2])[-1] == 0x12345678, packed.pointer == table.at[3]);

@@ -11,11 +11,15 @@
 // Copies lie above everything that the linker placed.
 extern char end[];
 
-// 1 if the caller is a copy, 0 if it is the original. A comparison would be a sign that the caller
-// must stay, so this takes the sign of a product instead.
-__attribute__((noipa, noinline, used)) int in_copy(void) {
+// A comparison would be a sign that functions must stay, so this takes the sign of a product.
+__attribute__((always_inline)) static inline int is_copy(void *place) {
   static volatile long one = 1;
-  return (int)((unsigned long)(((long)end - (long)__builtin_return_address(0)) * one) >> 63);
+  return (int)((unsigned long)(((long)end - (long)place) * one) >> 63);
+}
+
+// 1 if the caller is a copy, 0 if it is the original.
+__attribute__((noipa, noinline, used)) int in_copy(void) {
+  return is_copy(__builtin_return_address(0));
 }
 
 // Keeps what follows clear of the start-up code, which has no FDEs, so that bfarm must guess at it.
