@@ -1,6 +1,8 @@
-// Static guesses of how often edges run. They only have to rank edges, so one sweep in address
-// order is enough: compilers put the likely successor next, and loops branch backward.
+// How often edges run, from their prior odds alone. That only has to rank them, so one sweep in
+// address order is enough: loops branch backward.
 #include "worker/counts/counts.h"
+
+#include "worker/counts/odds.h"
 
 enum {
   ENTRY_COUNT = 1 << 20,
@@ -10,14 +12,6 @@ enum {
 
 #define LARGEST_COUNT ((uint64_t)1 << 40)
 
-// Relative odds among the edges of one block.
-enum {
-  ODDS_UNLIKELY = 1,
-  ODDS_FORWARD = 6,
-  ODDS_FALL = 10,
-  ODDS_LOOP = 30,
-};
-
 static bool goes_backward(const struct edge *edge) {
   return edge->to != NO_INDEX && edge->to <= edge->from;
 }
@@ -26,14 +20,6 @@ static bool goes_backward(const struct edge *edge) {
 // unconditionally. That is no loop.
 static bool closes_loop(const struct function *function, const struct edge *edge) {
   return goes_backward(edge) && function->blocks.items[edge->from].edge_count > 1;
-}
-
-static uint64_t odds_of(const struct function *function, const struct edge *edge) {
-  if (edge->is_unlikely || (edge->to == NO_INDEX && edge->kind != EDGE_EXIT))
-    return ODDS_UNLIKELY;
-  if (closes_loop(function, edge) && edge->kind == EDGE_TAKEN)
-    return ODDS_LOOP;
-  return edge->kind == EDGE_FALL ? ODDS_FALL : ODDS_FORWARD;
 }
 
 static uint64_t arrivals(const struct function *function, uint32_t block) {
@@ -48,18 +34,15 @@ static uint64_t arrivals(const struct function *function, uint32_t block) {
 }
 
 void estimate_counts(struct function *function) {
+  const uint32_t *odds = prior_odds(function);
   vector_each (entry, &function->entries) {
     entry->count = entry->ways & ENTERED_BY_CALL ? ENTRY_COUNT : SIDE_ENTRY_COUNT;
     function->blocks.items[entry->block].count = entry->count;
   }
   for (uint32_t index = 0; index < function->blocks.count; index++) {
     struct block *block = &function->blocks.items[index];
-    struct edge *edges = edges_of(function, block);
     block->count = arrivals(function, index);
-    uint64_t total = 0;
-    for (uint32_t i = 0; i < block->edge_count; i++)
-      total += odds_of(function, &edges[i]);
-    for (uint32_t i = 0; total && i < block->edge_count; i++)
-      edges[i].count = 1 + block->count * odds_of(function, &edges[i]) / total;
+    for (uint32_t i = block->first_edge; i < block->first_edge + block->edge_count; i++)
+      function->edges.items[i].count = 1 + block->count * odds[i] / CERTAINTY;
   }
 }

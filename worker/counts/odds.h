@@ -1,4 +1,5 @@
-// How likely each edge is before any profile is seen. It decides where samples cannot.
+// How likely each edge is before any profile is seen. It decides where samples cannot, and where
+// instrumentation puts its counters.
 #pragma once
 
 #include "worker/ir/function.h"
