@@ -96,7 +96,7 @@ static void tally_targets(struct function *function, struct buffer *sites) {
     for (uint32_t i = block->first; i < block->first + block->size; i++) {
       if (!is_pointer_call(function, i) ||
           !may_move_stack_at(function, function->instructions.items[i].address) ||
-          (!is_call(&function->instructions.items[i]) && may_lend_stack_pointer(function)))
+          may_lend_stack_pointer(function))
         continue;
       if (!function->tallies)
         function->tallies =
