@@ -55,6 +55,7 @@ static const struct telltale section_telltales[] = {
     {".svm_heap", OWN_TABLES("a GraalVM native image")},
     {"__managedcode", OWN_TABLES("compiled .NET code")},
     {"__ex_table", "it is a kernel, which patches its code and finds fault handlers by address"},
+    {"pydata", "it is a PyInstaller bundle, which may look for its archive near its file's end"},
     {".note.fdo.integrity", CHECKS_ITSELF " (a FIPS integrity note)"},
     {".signature", "it is signed (section .signature); sign the output of an unsigned build"},
 };
@@ -68,6 +69,7 @@ static const struct telltale symbol_telltales[] = {
     {"v8_Default_embedded_blob_code_", V8},
     {"_ZN2v82V810GetVersionEv", V8},
     {"mono_aot_file_info", OWN_TABLES("code that Mono compiled ahead of time")},
+    {"_kDartIsolateSnapshotInstructions", OWN_TABLES("a Dart snapshot")},
     {"_vgnU_freeres", VALGRIND_PRELOAD},
     {"_vgr10010ZU_libcZdsoZa_malloc", VALGRIND_PRELOAD},
     {"BORINGSSL_bcm_text_hash", CHECKS_ITSELF " (a FIPS module)"},

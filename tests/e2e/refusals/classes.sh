@@ -26,6 +26,7 @@ library ocaml 'OCaml' 'long caml_frametable[1];'
 library v8 'V8' 'void _ZN2v82V810GetVersionEv(void) {}'
 library mono-module 'Mono compiled' 'long mono_aot_file_info[1];'
 library mono-runtime '' 'const char *module_symbol(void) { return "mono_aot_file_info"; }'
+library dart 'Dart snapshot' 'long _kDartIsolateSnapshotInstructions[1];'
 library vgpreload 'valgrind preloads it' 'void _vgnU_freeres(void) {}'
 library haskell-module 'GHC' 'void stg_gc_noregs(void); void f(void) { stg_gc_noregs(); }'
 library fips 'FIPS' 'const char *OSSL_provider_init(void) { return "module-mac"; }'
@@ -61,6 +62,7 @@ variant padded '' && truncate -s +512 in/padded
 { printf 'PK\5\6' && head -c 16 /dev/zero && printf '\4\0note'; } >empty.zip
 { cat empty.zip && echo more; } >no.zip
 variant zip 'zip archive, by its section .app' && tool objcopy --add-section .app=empty.zip in/zip
+variant pyinstaller 'PyInstaller' && tool objcopy --add-section pydata=no.zip in/pyinstaller
 variant resource '' && tool objcopy --add-section .app=no.zip in/resource
 variant riscv 'machine 243' && overwrite riscv 18 '\xf3\x00'
 variant 32-bit '32-bit' && overwrite 32-bit 4 '\x01'
