@@ -20,6 +20,7 @@
 #define HASKELL OWN_TABLES("Haskell code from GHC")
 #define OCAML OWN_TABLES("native OCaml code")
 #define V8 OWN_TABLES("the V8 JavaScript engine")
+#define DART OWN_TABLES("a Dart snapshot")
 #define VALGRIND_PRELOAD "valgrind preloads it, and takes the names of its symbols for commands"
 #define GPROF                                                                                      \
   "it is built for gprof, which would not count calls or time in copies; build it without -pg"
@@ -69,7 +70,8 @@ static const struct telltale symbol_telltales[] = {
     {"v8_Default_embedded_blob_code_", V8},
     {"_ZN2v82V810GetVersionEv", V8},
     {"mono_aot_file_info", OWN_TABLES("code that Mono compiled ahead of time")},
-    {"_kDartIsolateSnapshotInstructions", OWN_TABLES("a Dart snapshot")},
+    {"_kDartIsolateSnapshotInstructions", DART},
+    {"_kDartSnapshotText", DART},
     {"_vgnU_freeres", VALGRIND_PRELOAD},
     {"_vgr10010ZU_libcZdsoZa_malloc", VALGRIND_PRELOAD},
     {"BORINGSSL_bcm_text_hash", CHECKS_ITSELF " (a FIPS module)"},
