@@ -65,7 +65,7 @@ static void read_actions(struct reader *reader, uint64_t offset) {
     uint64_t link_offset = cursor->offset - reader->actions;
     int64_t link = cursor_sleb(cursor);
     extend_part(cursor, reader->actions, &reader->table->actions);
-    cursor->failed |= filter && reader->table->type_encoding == POINTER_OMITTED;
+    cursor->failed |= filter && reader->table->type_encoding == DW_EH_PE_omit;
     if (filter < 0)
       read_specification(reader, ~(uint64_t)filter);
     else
@@ -127,13 +127,13 @@ bool exception_table_parse(struct bytes bytes, const struct fde *fde, bool absol
                           .seen_specifications.arena = arena};
   struct cursor *cursor = &reader.cursor;
   uint8_t base_encoding = cursor_u8(cursor);
-  table->has_pad_base = base_encoding != POINTER_OMITTED;
+  table->has_pad_base = base_encoding != DW_EH_PE_omit;
   if (table->has_pad_base) {
-    cursor->failed |= base_encoding >= POINTER_INDIRECT;
+    cursor->failed |= base_encoding >= DW_EH_PE_indirect;
     reader.pad_base = pointer_read(cursor, base_encoding, fde->lsda);
   }
   table->type_encoding = cursor_u8(cursor);
-  if (table->type_encoding != POINTER_OMITTED) {
+  if (table->type_encoding != DW_EH_PE_omit) {
     uint64_t distance = cursor_uleb(cursor);
     cursor->failed |= distance > cursor_left(cursor);
     reader.type_base = cursor->offset + distance;
@@ -176,7 +176,7 @@ static bool write_number(struct buffer *out, uint8_t encoding, uint64_t value) {
   size_t size = pointer_size(encoding);
   if (size)
     return pointer_store(buffer_extend(out, size), 0, encoding & POINTER_FORMAT, value);
-  if (encoding == POINTER_SLEB)
+  if (encoding == DW_EH_PE_sleb128)
     buffer_sleb(out, (int64_t)value);
   else
     buffer_uleb(out, value);
@@ -202,7 +202,7 @@ static bool write_type(uint8_t encoding, uint64_t type, struct buffer *out,
   size_t size = pointer_size(encoding);
   vector_push(out->arena, fields, {type, (uint32_t)out->size});
   buffer_integer(out, UINT64_MAX, size);
-  return size == sizeof(int64_t) || (encoding & POINTER_FORMAT) == POINTER_S32;
+  return size == sizeof(int64_t) || (encoding & POINTER_FORMAT) == DW_EH_PE_sdata4;
 }
 
 bool exception_table_write(const struct exception_table *original, const call_site_vector *sites,
@@ -215,8 +215,8 @@ bool exception_table_write(const struct exception_table *original, const call_si
     has_actions |= site->action != 0;
   bool has_types = has_actions && (original->types.count || original->specifications.size);
 
-  buffer_integer(out, POINTER_OMITTED, 1); // No base for the landing pads.
-  buffer_integer(out, has_types ? original->type_encoding : POINTER_OMITTED, 1);
+  buffer_integer(out, DW_EH_PE_omit, 1); // No base for the landing pads.
+  buffer_integer(out, has_types ? original->type_encoding : DW_EH_PE_omit, 1);
   if (has_types)
     buffer_uleb(out, 1 + uleb_size(encoded.size) + encoded.size + original->actions.size +
                          original->types.count * pointer_size(original->type_encoding));

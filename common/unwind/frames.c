@@ -41,9 +41,9 @@ static bool read_augmentation(struct cursor *record, uint64_t origin, struct cie
 static bool read_cie(struct cursor *record, size_t offset, struct arena *arena,
                      struct frames *frames, struct error *error) {
   struct cie cie = {.offset = offset,
-                    .personality_encoding = POINTER_OMITTED,
-                    .address_encoding = POINTER_NATIVE,
-                    .lsda_encoding = POINTER_OMITTED,
+                    .personality_encoding = DW_EH_PE_omit,
+                    .address_encoding = DW_EH_PE_absptr,
+                    .lsda_encoding = DW_EH_PE_omit,
                     .record = {record->data + offset, record->size - offset}};
   uint8_t version = cursor_u8(record);
   cie.augmentation = text_bytes(cursor_text(record));
@@ -78,7 +78,7 @@ static bool read_fde(struct cursor *record, size_t offset, uint64_t cie_offset, 
   fde.size = pointer_read(record, cie->address_encoding & POINTER_FORMAT, 0);
   if (cie->has_augmentation_data) {
     struct cursor data = cursor_take(record, cursor_uleb(record));
-    if (cie->lsda_encoding != POINTER_OMITTED && cursor_left(&data))
+    if (cie->lsda_encoding != DW_EH_PE_omit && cursor_left(&data))
       fde.lsda = pointer_read(&data, cie->lsda_encoding, frames->address);
     record->failed |= data.failed;
   }

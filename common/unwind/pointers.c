@@ -2,20 +2,20 @@
 
 size_t pointer_size(uint8_t encoding) {
   static const uint8_t sizes[POINTER_FORMAT + 1] = {
-      [POINTER_U16] = 2, [POINTER_U32] = 4, [POINTER_U64] = 8, [POINTER_NATIVE] = 8,
-      [POINTER_S16] = 2, [POINTER_S32] = 4, [POINTER_S64] = 8, [POINTER_SIGNED] = 8};
+      [DW_EH_PE_udata2] = 2, [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8, [DW_EH_PE_absptr] = 8,
+      [DW_EH_PE_sdata2] = 2, [DW_EH_PE_sdata4] = 4, [DW_EH_PE_sdata8] = 8, [DW_EH_PE_signed] = 8};
   return sizes[encoding & POINTER_FORMAT];
 }
 
 static uint64_t read_stored_value(struct cursor *cursor, uint8_t encoding) {
   switch (encoding & POINTER_FORMAT) {
-  case POINTER_S32:
+  case DW_EH_PE_sdata4:
     return (uint64_t)(int32_t)cursor_u32(cursor);
-  case POINTER_S16:
+  case DW_EH_PE_sdata2:
     return (uint64_t)(int16_t)cursor_u16(cursor);
-  case POINTER_ULEB:
+  case DW_EH_PE_uleb128:
     return cursor_uleb(cursor);
-  case POINTER_SLEB:
+  case DW_EH_PE_sleb128:
     return (uint64_t)cursor_sleb(cursor);
   default:
     cursor->failed |= !pointer_size(encoding);
@@ -25,7 +25,7 @@ static uint64_t read_stored_value(struct cursor *cursor, uint8_t encoding) {
 
 uint64_t pointer_read(struct cursor *cursor, uint8_t encoding, uint64_t origin) {
   uint64_t field = origin + cursor->offset;
-  cursor->failed |= (encoding & POINTER_BASE) > POINTER_FROM_FIELD;
+  cursor->failed |= (encoding & POINTER_BASE) > DW_EH_PE_pcrel;
   uint64_t value = read_stored_value(cursor, encoding);
   return value && !pointer_is_absolute(encoding) ? field + value : value;
 }
@@ -37,7 +37,7 @@ bool pointer_store(uint8_t *field, uint64_t address, uint8_t encoding, uint64_t 
   if (value && !pointer_is_absolute(encoding))
     value -= address;
   store_le(field, value, size);
-  if (encoding & POINTER_SIGNED)
+  if (encoding & DW_EH_PE_signed)
     return fits_signed((int64_t)value, 8 * (unsigned)size);
   return load_le(field, size) == value;
 }

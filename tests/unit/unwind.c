@@ -25,7 +25,7 @@ enum {
   CODE_SIZE = 0x20000,
   SECTION = 0x50000,
   ELSEWHERE = 0x7654320,
-  RELATIVE = POINTER_FROM_FIELD | POINTER_S32,
+  RELATIVE = DW_EH_PE_pcrel | DW_EH_PE_sdata4,
 };
 
 struct fixture {
@@ -246,8 +246,8 @@ static struct frames move_section(struct fixture *fixture, const struct frames *
   assert_int_equal(pointer_read(&table, RELATIVE, SECTION), ELSEWHERE);
   assert_int_equal(cursor_u32(&table), again.fdes.count);
   vector_each (fde, &again.fdes) {
-    assert_int_equal(SECTION + pointer_read(&table, POINTER_S32, 0), fde->address);
-    assert_int_equal(SECTION + pointer_read(&table, POINTER_S32, 0), ELSEWHERE + fde->offset);
+    assert_int_equal(SECTION + pointer_read(&table, DW_EH_PE_sdata4, 0), fde->address);
+    assert_int_equal(SECTION + pointer_read(&table, DW_EH_PE_sdata4, 0), ELSEWHERE + fde->offset);
   }
   return again;
 }
@@ -305,7 +305,7 @@ static void specifications_cycles_and_absolute_types(void **state) {
   struct fixture *fixture = *state;
   // clang-format off
   struct bytes bytes = BYTES(
-      POINTER_OMITTED, POINTER_U32, 22, POINTER_ULEB, 8,
+      DW_EH_PE_omit, DW_EH_PE_udata4, 22, DW_EH_PE_uleb128, 8,
       4, 5, 40, 1,  9, 3, 0, 0, // Call sites.
       1, 1,  0x7f, 0x7d,        // Catch type 1; then filter -1, which leads back.
       0x78, 0x56, 0x34, 0,  0, 0, 0, 0,
@@ -328,7 +328,7 @@ static void specifications_cycles_and_absolute_types(void **state) {
 
 static void call_sites_keep_their_encoding(void **state) {
   struct fixture *fixture = *state;
-  struct bytes bytes = BYTES(POINTER_OMITTED, POINTER_OMITTED, POINTER_U16, 7, 4, 0, 5, 0, 0, 1, 0);
+  struct bytes bytes = BYTES(DW_EH_PE_omit, DW_EH_PE_omit, DW_EH_PE_udata2, 7, 4, 0, 5, 0, 0, 1, 0);
   struct fde fde = {CODE, CODE_SIZE, .lsda = SECTION};
   struct exception_table table;
   assert_true(exception_table_parse(bytes, &fde, false, &fixture->arena, &table, &fixture->error));

@@ -60,7 +60,7 @@ static void find_names(struct routine *routine, const symbol_vector *symbols) {
 
 static struct routine locate_routine(const struct census *census, const struct cie *cie) {
   struct routine routine = {.address = cie->personality};
-  if (!(cie->personality_encoding & POINTER_INDIRECT))
+  if (!(cie->personality_encoding & DW_EH_PE_indirect))
     return routine;
   size_t index = vector_lower_bound(&census->relocations, cie->personality);
   if (index == census->relocations.count ||

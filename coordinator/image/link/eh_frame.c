@@ -52,8 +52,8 @@ static void write_cie(struct writer *writer, const struct cie *cie) {
 }
 
 size_t eh_frame_program_offset(const struct cie *cie) {
-  size_t augmentation = cie->lsda_encoding != POINTER_OMITTED ? 1 + pointer_size(cie->lsda_encoding)
-                                                              : cie->has_augmentation_data;
+  size_t augmentation = cie->lsda_encoding != DW_EH_PE_omit ? 1 + pointer_size(cie->lsda_encoding)
+                                                            : cie->has_augmentation_data;
   return 2 * (sizeof(uint32_t) + pointer_size(cie->address_encoding)) + augmentation;
 }
 
@@ -69,7 +69,7 @@ static size_t write_fde(struct writer *writer, const struct fde *fde) {
   buffer_integer(out, out->size - writer->cie_offsets.items[fde->cie], sizeof(uint32_t));
   add_pointer(writer, cie->address_encoding, fde->address);
   add_pointer(writer, cie->address_encoding & POINTER_FORMAT, fde->size);
-  if (cie->lsda_encoding != POINTER_OMITTED) {
+  if (cie->lsda_encoding != DW_EH_PE_omit) {
     buffer_uleb(out, pointer_size(cie->lsda_encoding));
     add_pointer(writer, cie->lsda_encoding, fde->lsda);
   } else {
@@ -126,8 +126,8 @@ static bool add_distance(struct buffer *out, uint64_t to, uint64_t from) {
 // libgcc searches the table only if it has exactly this encoding.
 bool eh_frame_hdr_write(fde_location_vector *locations, uint64_t eh_frame, uint64_t address,
                         struct buffer *out, struct error *error) {
-  const uint8_t header[] = {HEADER_VERSION, POINTER_FROM_FIELD | POINTER_S32, POINTER_U32,
-                            POINTER_FROM_DATA | POINTER_S32};
+  const uint8_t header[] = {HEADER_VERSION, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                            DW_EH_PE_datarel | DW_EH_PE_sdata4};
   buffer_append(out, header, sizeof header);
   bool fits = add_distance(out, eh_frame, address + sizeof header);
   buffer_integer(out, locations->count, sizeof(uint32_t));

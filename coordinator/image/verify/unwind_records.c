@@ -66,12 +66,12 @@ static bool check_search_table(const struct comparison *files, const struct fram
   bool right = cursor_u8(&table) == 1;
   uint8_t section_encoding = cursor_u8(&table);
   uint8_t count_encoding = cursor_u8(&table);
-  right &= cursor_u8(&table) == (POINTER_FROM_DATA | POINTER_S32);
+  right &= cursor_u8(&table) == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
   right &= pointer_read(&table, section_encoding, address) == frames->address;
   right &= pointer_read(&table, count_encoding, address) == frames->fdes.count;
   vector_each (fde, &frames->fdes) {
-    right &= address + pointer_read(&table, POINTER_S32, 0) == fde->address;
-    right &= address + pointer_read(&table, POINTER_S32, 0) == frames->address + fde->offset;
+    right &= address + pointer_read(&table, DW_EH_PE_sdata4, 0) == fde->address;
+    right &= address + pointer_read(&table, DW_EH_PE_sdata4, 0) == frames->address + fde->offset;
   }
   if (!right || image_bytes_at(files->output, frames->address).data != frames->bytes.data)
     return fail(files->error, ".eh_frame_hdr does not lead to the records of .eh_frame");
