@@ -44,6 +44,12 @@ bool image_symbols(const struct image *image, uint32_t table_type, struct arena 
   return true;
 }
 
+symbol_vector sound_symbols(const struct image *image, uint32_t table_type, struct arena *arena) {
+  symbol_vector symbols;
+  struct error ignored;
+  return image_symbols(image, table_type, arena, &symbols, &ignored) ? symbols : (symbol_vector){0};
+}
+
 struct relocation_reader {
   const struct image *image;
   const struct machine *machine;
@@ -214,4 +220,10 @@ bool image_relocations(const struct image *image, struct arena *arena,
     return false;
   vector_sort(relocations);
   return true;
+}
+
+relocation_vector sound_relocations(const struct image *image, struct arena *arena) {
+  relocation_vector all;
+  struct error ignored;
+  return image_relocations(image, arena, &all, &ignored) ? all : (relocation_vector){0};
 }

@@ -24,6 +24,8 @@ static inline Elf64_Sym symbol_entry(struct bytes table, size_t index) {
 // The entries of SHT_SYMTAB or SHT_DYNSYM, in table order. None if there is no such table.
 bool image_symbols(const struct image *image, uint32_t table_type, struct arena *arena,
                    symbol_vector *symbols, struct error *error);
+// The same for a caller that can do without: a damaged table gives none.
+symbol_vector sound_symbols(const struct image *image, uint32_t table_type, struct arena *arena);
 
 enum relocation_kind {
   RELOCATION_RELATIVE, // The slot gets the load bias plus `value`.
@@ -47,3 +49,5 @@ typedef VECTOR(struct relocation) relocation_vector;
 // Each `symbol` is zero or an index into the SHT_DYNSYM section.
 bool image_relocations(const struct image *image, struct arena *arena,
                        relocation_vector *relocations, struct error *error);
+// None if they are damaged.
+relocation_vector sound_relocations(const struct image *image, struct arena *arena);

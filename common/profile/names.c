@@ -7,10 +7,7 @@
 static void add_table(const struct image *image, uint32_t type, struct arena *arena,
                       function_name_vector *names) {
   struct arena scratch = {0};
-  symbol_vector symbols = {0};
-  struct error ignored;
-  if (!image_symbols(image, type, &scratch, &symbols, &ignored))
-    symbols.count = 0;
+  symbol_vector symbols = sound_symbols(image, type, &scratch);
   vector_sort(&symbols);
   function_name_vector known = *names;
   *names = (function_name_vector){0};

@@ -192,13 +192,11 @@ static bool lacks_names(const struct image *image, const struct image *output,
   if (image_section_named(output, ".symtab"))
     return false;
   struct arena scratch = {0};
-  symbol_vector exports;
-  struct error ignored;
+  symbol_vector exports = sound_symbols(image, SHT_DYNSYM, &scratch);
   bool lacks = false;
-  if (image_symbols(image, SHT_DYNSYM, &scratch, &exports, &ignored))
-    for (size_t i = 0; i < exports.count && !lacks; i++)
-      lacks = exports.items[i].section != SHN_UNDEF &&
-              vector_find(&map->functions, exports.items[i].address);
+  for (size_t i = 0; i < exports.count && !lacks; i++)
+    lacks = exports.items[i].section != SHN_UNDEF &&
+            vector_find(&map->functions, exports.items[i].address);
   arena_release(&scratch);
   return lacks;
 }

@@ -20,18 +20,15 @@ static bool is_defined_function(const struct symbol *symbol) {
 // The survey has read the same tables, so reading them cannot fail here.
 static void find_bindings(struct input *input) {
   struct arena scratch = {0};
-  struct error ignored;
-  symbol_vector symbols = {0};
-  relocation_vector relocations = {0};
-  if (image_symbols(&input->image, SHT_DYNSYM, &scratch, &symbols, &ignored) &&
-      image_relocations(&input->image, &scratch, &relocations, &ignored))
-    vector_each (relocation, &relocations)
-      if ((relocation->kind == RELOCATION_PLT_SLOT || relocation->kind == RELOCATION_SYMBOL) &&
-          !relocation->value && relocation->symbol < symbols.count &&
-          is_defined_function(&symbols.items[relocation->symbol]))
-        vector_push(&input->arena, &input->bindings,
-                    {relocation->slot, symbols.items[relocation->symbol].address,
-                     may_bind(&symbols.items[relocation->symbol])});
+  symbol_vector symbols = sound_symbols(&input->image, SHT_DYNSYM, &scratch);
+  relocation_vector relocations = sound_relocations(&input->image, &scratch);
+  vector_each (relocation, &relocations)
+    if ((relocation->kind == RELOCATION_PLT_SLOT || relocation->kind == RELOCATION_SYMBOL) &&
+        !relocation->value && relocation->symbol < symbols.count &&
+        is_defined_function(&symbols.items[relocation->symbol]))
+      vector_push(&input->arena, &input->bindings,
+                  {relocation->slot, symbols.items[relocation->symbol].address,
+                   may_bind(&symbols.items[relocation->symbol])});
   input->has_bindings = true;
   arena_release(&scratch);
 }

@@ -138,12 +138,10 @@ bool input_is_jump_thunk(const struct input *input, uint64_t address) {
 // The survey has read the same tables, so reading them cannot fail here.
 static void find_code_pointers(struct input *input) {
   struct arena scratch = {0};
-  struct error ignored;
-  relocation_vector relocations = {0};
-  if (image_relocations(&input->image, &scratch, &relocations, &ignored))
-    vector_each (relocation, &relocations)
-      if (relocation->kind == RELOCATION_RELATIVE && input_code_at(input, relocation->value))
-        vector_push(&input->arena, &input->code_pointers, {relocation->slot, relocation->value});
+  relocation_vector relocations = sound_relocations(&input->image, &scratch);
+  vector_each (relocation, &relocations)
+    if (relocation->kind == RELOCATION_RELATIVE && input_code_at(input, relocation->value))
+      vector_push(&input->arena, &input->code_pointers, {relocation->slot, relocation->value});
   input->has_code_pointers = true;
   arena_release(&scratch);
 }

@@ -209,11 +209,9 @@ static const char *refuse_by_symbol(const struct image *image, struct arena *are
   const char *reason = NULL;
   for (size_t table = 0; table < COUNT_OF(tables); table++) {
     struct arena scratch = {0};
-    symbol_vector symbols = {0};
-    struct error ignored;
-    if (image_symbols(image, tables[table], &scratch, &symbols, &ignored))
-      for (size_t i = 0; i < symbols.count && !reason; i++)
-        reason = reason_for_symbol(image, &symbols.items[i]);
+    symbol_vector symbols = sound_symbols(image, tables[table], &scratch);
+    for (size_t i = 0; i < symbols.count && !reason; i++)
+      reason = reason_for_symbol(image, &symbols.items[i]);
     arena_release(&scratch);
   }
   return reason;
@@ -259,13 +257,12 @@ static bool imports(const symbol_vector *symbols, const char *name) {
 // turn it off to grow their data in place. An output's new segments lie just there.
 static const char *refuse_adjoining_heap(const struct image *image, struct arena *arena) {
   (void)arena;
+  if (image->position_independent)
+    return NULL;
   struct arena scratch = {0};
-  symbol_vector symbols = {0};
-  struct error ignored;
-  bool may_adjoin = !image->position_independent &&
-                    image_symbols(image, SHT_DYNSYM, &scratch, &symbols, &ignored) &&
-                    imports(&symbols, "personality") &&
-                    (imports(&symbols, "brk") || imports(&symbols, "sbrk"));
+  symbol_vector symbols = sound_symbols(image, SHT_DYNSYM, &scratch);
+  bool may_adjoin =
+      imports(&symbols, "personality") && (imports(&symbols, "brk") || imports(&symbols, "sbrk"));
   arena_release(&scratch);
   return may_adjoin ? "it can turn address randomization off and moves its own break, so its heap "
                       "may have to follow its data, where the copies would lie"

@@ -144,10 +144,7 @@ static void add_match(struct name_search *search, uint64_t address) {
 
 static void search_table(struct name_search *search, const struct image *image, uint32_t type) {
   const char *given = search->suggestion.given;
-  symbol_vector symbols = {0};
-  struct error ignored;
-  if (!image_symbols(image, type, search->arena, &symbols, &ignored))
-    return;
+  symbol_vector symbols = sound_symbols(image, type, search->arena);
   vector_each (symbol, &symbols) {
     if (symbol->section == SHN_UNDEF || (symbol->type != STT_FUNC && symbol->type != STT_GNU_IFUNC))
       continue;

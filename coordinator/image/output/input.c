@@ -18,10 +18,7 @@ static bool is_program(const struct image *image) {
 bool is_interpreter(const struct image *image, struct arena *arena) {
   if (is_program(image) || !image->header.e_entry || has_tag(image, DT_NEEDED))
     return false;
-  symbol_vector symbols;
-  struct error ignored;
-  if (!image_symbols(image, SHT_DYNSYM, arena, &symbols, &ignored))
-    return false;
+  symbol_vector symbols = sound_symbols(image, SHT_DYNSYM, arena);
   vector_each (symbol, &symbols) {
     if (symbol->section != SHN_UNDEF &&
         (!strcmp(symbol->name, "_dl_debug_state") || !strcmp(symbol->name, "_r_debug")))

@@ -35,20 +35,13 @@ static void add_numbered(function_name_vector *locals, struct arena *arena,
   }
 }
 
-static symbol_vector symbols_of(const struct image *image, struct arena *arena) {
-  symbol_vector symbols = {0};
-  struct error ignored;
-  if (!image_symbols(image, SHT_SYMTAB, arena, &symbols, &ignored) || !symbols.count)
-    if (!image_symbols(image, SHT_DYNSYM, arena, &symbols, &ignored))
-      symbols.count = 0;
-  return symbols;
-}
-
 struct bolt_names bolt_names_of(const struct image *image, struct arena *arena) {
   struct bolt_names names = {0};
   function_name_vector locals = {0};
   function_name_vector locals_by_file = {0};
-  symbol_vector symbols = symbols_of(image, arena);
+  symbol_vector symbols = sound_symbols(image, SHT_SYMTAB, arena);
+  if (!symbols.count)
+    symbols = sound_symbols(image, SHT_DYNSYM, arena);
   const char *file = "";
   vector_each (symbol, &symbols) {
     if (symbol->type == STT_FILE)
