@@ -49,3 +49,7 @@ void buffer_align(struct buffer *buffer, size_t alignment) {
 bool bytes_start_with(struct bytes bytes, const char *text) {
   return bytes.size >= strlen(text) && !memcmp(bytes.data, text, strlen(text));
 }
+
+bool bytes_contain(struct bytes bytes, const char *text) {
+  return bytes.size && memmem(bytes.data, bytes.size, text, strlen(text));
+}

@@ -15,6 +15,7 @@ struct bytes {
 
 bool bytes_equal(struct bytes a, struct bytes b);
 bool bytes_start_with(struct bytes bytes, const char *text);
+bool bytes_contain(struct bytes bytes, const char *text);
 char *bytes_to_hex(struct arena *arena, struct bytes bytes);
 
 static inline struct bytes bytes_copy(struct arena *arena, struct bytes bytes) {

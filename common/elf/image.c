@@ -282,6 +282,11 @@ bool image_is_constant(const struct image *image, uint64_t address, uint64_t siz
   return false;
 }
 
+bool image_has_text(const struct image *image, const char *text) {
+  const struct section *section = image_section_named(image, ".rodata");
+  return section && bytes_contain(section->bytes, text);
+}
+
 // Notes are padded to 4 bytes, or to 8 in an area that is aligned to 8. Loaders ignore a damaged
 // note and what follows it, and so does this.
 static void read_notes(struct bytes area, uint64_t alignment, struct arena *arena,

@@ -58,6 +58,9 @@ struct bytes image_bytes_at(const struct image *image, uint64_t address);
 // Whether the program cannot write the range once it is relocated: read-only or RELRO.
 bool image_is_constant(const struct image *image, uint64_t address, uint64_t size);
 
+// Whether the text is somewhere in .rodata.
+bool image_has_text(const struct image *image, const char *text);
+
 struct note {
   const char *owner;
   uint32_t type;

@@ -62,14 +62,12 @@ static struct routine locate_routine(const struct census *census, const struct c
   struct routine routine = {.address = cie->personality};
   if (!(cie->personality_encoding & DW_EH_PE_indirect))
     return routine;
-  size_t index = vector_lower_bound(&census->relocations, cie->personality);
-  if (index == census->relocations.count ||
-      census->relocations.items[index].slot != cie->personality) {
+  const struct relocation *relocation = vector_find(&census->relocations, cie->personality);
+  if (!relocation) {
     struct cursor slot =
         cursor_over(image_bytes_at(&census->input->image, cie->personality), "data");
     return (struct routine){.address = cursor_u64(&slot)};
   }
-  const struct relocation *relocation = &census->relocations.items[index];
   if (!relocation->symbol || relocation->symbol >= census->exported.count)
     return (struct routine){.address = relocation->value};
   routine.address = 0;
@@ -106,23 +104,19 @@ static void find_handlers(struct census *census) {
   }
 }
 
-static bool has_text(const struct image *image, const char *text) {
-  const struct section *section = image_section_named(image, ".rodata");
-  return text && section && section->bytes.size &&
-         memmem(section->bytes.data, section->bytes.size, text, strlen(text));
-}
-
 // A text may be there without its routine, and must not then vouch for that of DMD, LDC or GDC.
 static bool holds_runtime_of_d(const struct image *image) {
-  return has_text(image, "dwarfeh(") || has_text(image, "gcc.deh(");
+  return image_has_text(image, "dwarfeh(") || image_has_text(image, "gcc.deh(");
 }
 
 static bool may_be_unnamed(const struct census *census, const struct runtime *runtime) {
   vector_each (routine, &census->routines)
     if (routine->runtime == runtime)
       return false;
-  const struct image *image = &census->input->image;
-  return has_text(image, runtime->texts[0]) || has_text(image, runtime->texts[1]);
+  for (size_t i = 0; i < COUNT_OF(runtime->texts) && runtime->texts[i]; i++)
+    if (image_has_text(&census->input->image, runtime->texts[i]))
+      return true;
+  return false;
 }
 
 // A stripped image shows only which runtimes it holds, and each of those explains one routine. With

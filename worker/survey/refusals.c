@@ -78,10 +78,6 @@ static const struct telltale symbol_telltales[] = {
     {"FIPS_incore_fingerprint", CHECKS_ITSELF " (a FIPS module)"},
 };
 
-static bool holds(struct bytes bytes, const char *text) {
-  return bytes.size && memmem(bytes.data, bytes.size, text, strlen(text));
-}
-
 static uint64_t size_of_section(const struct image *image, const char *name) {
   const struct section *section = image_section_named(image, name);
   return section ? section->bytes.size : 0;
@@ -97,7 +93,7 @@ static const char *refuse_by_headers(const struct image *image, struct arena *ar
   struct bytes file = image->file.bytes;
   struct bytes start = {file.data, min_u64(file.size, PACKER_MARK_REACH)};
   struct bytes end = {file.data + file.size - start.size, start.size};
-  if (image->sections.count <= 1 && (holds(start, "UPX!") || holds(end, "UPX!")))
+  if (image->sections.count <= 1 && (bytes_contain(start, "UPX!") || bytes_contain(end, "UPX!")))
     return "it is packed with UPX; unpack it with `upx -d` first";
   if (image->sections.count <= 1)
     return "it has no section headers, as after sstrip or a packer; submit it from before that "
@@ -168,11 +164,6 @@ static const char *refuse_by_section(const struct image *image, struct arena *ar
   return NULL;
 }
 
-static bool has_message(const struct image *image, const char *message) {
-  const struct section *section = image_section_named(image, ".rodata");
-  return section && holds(section->bytes, message);
-}
-
 // glibc counts only what happens between the bounds of a program's text, as its linker set them.
 // The C library defines these, and what gcc's -pg makes calls them. A plain `monstartup`, which
 // gdb calls on request, is no sign of that.
@@ -194,7 +185,7 @@ static const char *reason_for_symbol(const struct image *image, const struct sym
     return GPROF;
   if (symbol->section == SHN_UNDEF)
     return NULL;
-  if (!strcmp(symbol->name, "OSSL_provider_init") && has_message(image, "module-mac"))
+  if (!strcmp(symbol->name, "OSSL_provider_init") && image_has_text(image, "module-mac"))
     return CHECKS_ITSELF " (OpenSSL's FIPS provider)";
   for (size_t i = 0; i < COUNT_OF(symbol_telltales); i++)
     if (!strcmp(symbol->name, symbol_telltales[i].name))
@@ -230,18 +221,18 @@ static const char *refuse_by_message(const struct image *image, struct arena *ar
   uint64_t code = size_of_section(image, ".text");
   // GHC's code has no unwind records.
   if (size_of_section(image, ".eh_frame") * SCARCE_UNWIND_RATIO < code &&
-      has_message(image, "scavenge_stack: weird activation record"))
+      image_has_text(image, "scavenge_stack: weird activation record"))
     return HASKELL;
   // OCaml keeps even its constants in .data. Its bytecode interpreter is plain C.
   if (size_of_section(image, ".rodata") < size_of_section(image, ".data") &&
-      has_message(image, "caml_shutdown has no corresponding call") &&
-      !has_message(image, "unknown C primitive"))
+      image_has_text(image, "caml_shutdown has no corresponding call") &&
+      !image_has_text(image, "unknown C primitive"))
     return OCAML;
   // A static program gets this part of the C library only if it calls it.
-  if (is_static_program(image) && has_message(image, "_mcleanup: gmon.out: "))
+  if (is_static_program(image) && image_has_text(image, "_mcleanup: gmon.out: "))
     return GPROF;
   if (!image->position_independent && image_bytes_at(image, VALGRIND_ADDRESS).size &&
-      has_message(image, "VALGRIND_LAUNCHER"))
+      image_has_text(image, "VALGRIND_LAUNCHER"))
     return "it is a valgrind tool, which lets its client run one page of its code and no other";
   return NULL;
 }

@@ -17,8 +17,7 @@ struct page_request {
 };
 
 static bool has_title(struct bytes start) {
-  static const char title[] = "<title>bfarm report</title>";
-  return memmem(start.data, start.size, title, strlen(title));
+  return bytes_contain(start, "<title>bfarm report</title>");
 }
 
 static const struct mark page_mark = {"a page", "<!DOCTYPE html>", "</html>\n", has_title};

@@ -347,15 +347,12 @@ static bool may_grow_down(const struct image *image) {
 // Other code that uses the ELF header may do the same. In a static glibc, one function is known not
 // to, and the text of its assertion shows that it is there.
 static bool uses_own_header(const struct front *front) {
-  static const char assertion[] = "__ehdr_start.e_phentsize == ";
   reference_vector users;
   vector_slice(&users, front->references, front->segment->p_vaddr, front->segment->p_vaddr + 1);
   size_t count = 0;
   vector_each (user, &users)
     count += user->kind == REFERENCE_FRONT;
-  const struct section *texts = image_section_named(front->image, ".rodata");
-  return count > (count && texts && texts->bytes.size &&
-                  memmem(texts->bytes.data, texts->bytes.size, assertion, strlen(assertion)));
+  return count > (count && image_has_text(front->image, "__ehdr_start.e_phentsize == "));
 }
 
 static bool find_room(const struct front *front, uint64_t page, struct room *room) {
