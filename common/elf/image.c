@@ -263,6 +263,18 @@ bool image_dynamic_value(const struct image *image, int64_t tag, uint64_t *value
   return false;
 }
 
+bool image_has_tag(const struct image *image, int64_t tag) {
+  uint64_t value;
+  return image_dynamic_value(image, tag, &value);
+}
+
+const Elf64_Phdr *image_load_at(const struct image *image, uint64_t address) {
+  vector_each (segment, &image->segments)
+    if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz)
+      return segment;
+  return NULL;
+}
+
 struct bytes image_bytes_at(const struct image *image, uint64_t address) {
   vector_each (segment, &image->segments) {
     uint64_t offset = address - segment->p_vaddr;

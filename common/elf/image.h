@@ -8,9 +8,9 @@
 #include "common/base/file.h"
 #include "common/base/vector.h"
 
-// Older kernels read no more than 4 KiB of them.
 enum {
-  MOST_PROGRAM_HEADERS = 4096 / sizeof(Elf64_Phdr)
+  SMALLEST_PAGE = 4096,
+  MOST_PROGRAM_HEADERS = 4096 / sizeof(Elf64_Phdr), // Older kernels read no more.
 };
 
 struct section {
@@ -52,6 +52,9 @@ const struct section *image_section_of_type(const struct image *image, uint32_t 
 const struct section *image_section_at(const struct image *image, uint64_t address);
 const Elf64_Phdr *image_segment_of_type(const struct image *image, uint32_t type);
 bool image_dynamic_value(const struct image *image, int64_t tag, uint64_t *value);
+bool image_has_tag(const struct image *image, int64_t tag);
+// The PT_LOAD whose memory holds `address`, or NULL.
+const Elf64_Phdr *image_load_at(const struct image *image, uint64_t address);
 
 // The file's bytes from `address` to the end of its PT_LOAD. Empty if no file byte maps there.
 struct bytes image_bytes_at(const struct image *image, uint64_t address);

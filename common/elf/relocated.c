@@ -6,10 +6,8 @@ bool may_be_relocated(const struct image *image, uint64_t address) {
   vector_each (entry, &image->dynamic)
     if (entry->d_tag == DT_TEXTREL || (entry->d_tag == DT_FLAGS && entry->d_un.d_val & DF_TEXTREL))
       return true;
-  vector_each (segment, &image->segments)
-    if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz)
-      return segment->p_flags & PF_W;
-  return false;
+  const Elf64_Phdr *segment = image_load_at(image, address);
+  return segment && segment->p_flags & PF_W;
 }
 
 // A copy relocation fills the whole of its symbol. Any other is taken for a word.

@@ -14,8 +14,7 @@ RECORD_TYPE(scan_reply, PACKED_FIELD(scan_reply, references), PACKED_FIELD(scan_
             PACKED_FIELD(scan_reply, findings));
 
 uint32_t region_at(const region_vector *regions, uint64_t address) {
-  size_t after = vector_lower_bound(regions, address + 1);
-  if (!after || address - regions->items[after - 1].address >= regions->items[after - 1].size)
-    return NO_INDEX;
-  return (uint32_t)after - 1;
+  const struct region *region = vector_floor(regions, address);
+  bool holds = region && address - region->address < region->size;
+  return holds ? (uint32_t)(region - regions->items) : NO_INDEX;
 }

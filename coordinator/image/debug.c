@@ -8,7 +8,6 @@
 #include "common/model/debug_task.h"
 #include "common/unwind/frames.h"
 #include "common/writer/section_table.h"
-#include "common/writer/symbol_table.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/image/debug_file.h"

@@ -96,7 +96,7 @@ struct input {
   struct known_effects *known_effects;
   struct known_registers *known_liveness; // Those that are live at an address.
   struct known_registers *known_callees;  // Those that a callee changes on its short paths.
-  struct register_fates *register_fates; // By region.
+  struct register_fates *register_fates;  // By region.
   struct known_return *known_returns;
 };
 
@@ -142,8 +142,8 @@ static inline bool input_is_in_plt(const struct input *input, uint64_t address) 
 // a register then says nothing of the code that will run.
 void input_set_left_alone(struct input *input, const finding_vector *ranges);
 static inline bool input_may_be_replaced(const struct input *input, uint64_t address) {
-  size_t after = vector_lower_bound(&input->left_alone, address + 1);
-  return after && address < input->left_alone.items[after - 1].end;
+  const struct finding *range = vector_floor(&input->left_alone, address);
+  return range && address < range->end;
 }
 
 // Whether a direct jump to `address` stands for one through a register, as with retpolines.

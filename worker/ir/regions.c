@@ -7,7 +7,6 @@
 #define LARGEST_FUNCTION ((uint64_t)16 << 20)
 
 enum {
-  SMALLEST_PAGE = 4096,
   LONGEST_STUB = 64,
 };
 

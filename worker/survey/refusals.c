@@ -209,9 +209,7 @@ static const char *refuse_by_symbol(const struct image *image, struct arena *are
 }
 
 static bool is_static_program(const struct image *image) {
-  uint64_t unused;
-  return !image_dynamic_value(image, DT_NEEDED, &unused) &&
-         !image_dynamic_value(image, DT_SONAME, &unused);
+  return !image_has_tag(image, DT_NEEDED) && !image_has_tag(image, DT_SONAME);
 }
 
 // A runtime that is linked in and stripped is known only by its own fatal messages. Each search

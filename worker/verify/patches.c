@@ -1,10 +1,6 @@
 // The changes to the input's own bytes: each must do what the bytes under it did.
 #include "worker/verify/check.h"
 
-enum {
-  SMALLEST_PAGE = 4096,
-};
-
 static bool check_entry(struct check *check, const struct mapped_patch *patch) {
   const struct frames *frames = &check->verifier->input.frames;
   uint64_t end = patch->address + patch->size;

@@ -145,8 +145,7 @@ static const struct call_site *site_of(const struct unwind_view *view,
     return &passing;
   // The unwinder looks up the byte before a return address, but a faulting instruction's first.
   uint64_t address = is_call(&decoded->is) ? after(decoded) - 1 : decoded->is.address;
-  size_t next = vector_lower_bound(&view->exceptions.sites, address + 1);
-  const struct call_site *site = next ? &view->exceptions.sites.items[next - 1] : NULL;
+  const struct call_site *site = vector_floor(&view->exceptions.sites, address);
   return site && address < site->end ? site : NULL;
 }
 

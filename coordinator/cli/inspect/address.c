@@ -22,13 +22,6 @@ struct place {
   const struct mapped_patch *patch; // In old code.
 };
 
-static bool is_loaded(const struct image *image, uint64_t address) {
-  vector_each (segment, &image->segments)
-    if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz)
-      return true;
-  return false;
-}
-
 static void locate_in_map(const struct subject *file, struct place *place) {
   struct run run;
   place->is_copy = map_index_find(file->index, place->address, &place->function, &run);
@@ -79,7 +72,7 @@ static bool locate(struct inspection *inspection, const char *text, uint64_t bas
     return false;
   if (place->address >= base && file->image.position_independent)
     place->address -= base;
-  if (!is_loaded(&file->image, place->address))
+  if (!image_load_at(&file->image, place->address))
     return fail(&inspection->error, "%s is outside %s%s", text, file->path,
                 file->image.position_independent && !base
                     ? "; for an address in a process, give --base, where the file was loaded"

@@ -14,13 +14,12 @@ enum {
 static const char *type_of(const struct image *image) {
   uint64_t flags = 0;
   image_dynamic_value(image, DT_FLAGS_1, &flags);
-  uint64_t ignored = 0;
   bool has_loader = image_segment_of_type(image, PT_INTERP);
   if (image->debug_only)
     return "debug file";
   if (!image->position_independent)
     return has_loader ? "program" : "static program";
-  if (flags & DF_1_PIE || (has_loader && !image_dynamic_value(image, DT_SONAME, &ignored)))
+  if (flags & DF_1_PIE || (has_loader && !image_has_tag(image, DT_SONAME)))
     return has_loader ? "position-independent program" : "static position-independent program";
   return "shared library";
 }

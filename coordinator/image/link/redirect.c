@@ -4,7 +4,6 @@
 
 enum {
   MOST_RESIDENT_TEXT = 4 << 20,
-  SMALLEST_PAGE = 4096,
 };
 
 void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind kind,

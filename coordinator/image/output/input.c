@@ -2,21 +2,16 @@
 #include "common/elf/symbols.h"
 #include "coordinator/image/output/layout.h"
 
-static bool has_tag(const struct image *image, int64_t tag) {
-  uint64_t value;
-  return image_dynamic_value(image, tag, &value);
-}
-
 // PT_INTERP does not tell: libc has one, and static programs have none.
 static bool is_program(const struct image *image) {
   uint64_t flags = 0;
   image_dynamic_value(image, DT_FLAGS_1, &flags);
-  return !image->position_independent || flags & DF_1_PIE || has_tag(image, DT_DEBUG);
+  return !image->position_independent || flags & DF_1_PIE || image_has_tag(image, DT_DEBUG);
 }
 
 // glibc's and musl's loaders both export the function on which debuggers set their breakpoint.
 bool is_interpreter(const struct image *image, struct arena *arena) {
-  if (is_program(image) || !image->header.e_entry || has_tag(image, DT_NEEDED))
+  if (is_program(image) || !image->header.e_entry || image_has_tag(image, DT_NEEDED))
     return false;
   symbol_vector symbols = sound_symbols(image, SHT_DYNSYM, arena);
   vector_each (symbol, &symbols) {

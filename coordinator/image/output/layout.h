@@ -6,7 +6,6 @@
 #include "coordinator/image/output/patches.h"
 
 enum {
-  SMALLEST_PAGE = 4 << 10,
   NEW_BUILD_ID_SIZE = 20,
   BUILD_ID_NOTE_HEAD = sizeof(Elf64_Nhdr) + sizeof ELF_NOTE_GNU,
   BUILD_ID_NOTE_SIZE = BUILD_ID_NOTE_HEAD + NEW_BUILD_ID_SIZE,

@@ -289,8 +289,7 @@ static uint64_t spare_when_apart(const struct image *image) {
 
 // Only a dynamic loader can map a file that needs others and names no interpreter.
 static bool is_only_library(const struct image *image) {
-  uint64_t name;
-  return !image_segment_of_type(image, PT_INTERP) && image_dynamic_value(image, DT_NEEDED, &name);
+  return !image_segment_of_type(image, PT_INTERP) && image_has_tag(image, DT_NEEDED);
 }
 
 // Linux 4.17 to 5.3 map no file whose segments share a page.

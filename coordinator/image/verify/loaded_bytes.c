@@ -237,10 +237,7 @@ static bool compare_segment(const struct comparison *files, const Elf64_Phdr *se
 static bool check_new_segments(const struct comparison *files) {
   if (files->output->segments.count > MOST_PROGRAM_HEADERS)
     return fail(files->error, "older kernels would not load so many program headers");
-  uint64_t old_end = 0;
-  vector_each (segment, &files->input->segments)
-    if (segment->p_type == PT_LOAD)
-      old_end = max_u64(old_end, segment->p_vaddr + segment->p_memsz);
+  uint64_t old_end = files->input->loaded_end;
   vector_each (segment, &files->output->segments)
     if (segment->p_type == PT_LOAD && segment->p_vaddr >= old_end && segment->p_flags & PF_W &&
         segment->p_flags & PF_X)
