@@ -113,7 +113,7 @@ static bool read_rela(const struct relocation_reader *reader, struct table_place
       return fail(reader->error, "damaged relocation of %#" PRIx64 ": symbol %u does not exist",
                   relocation.slot, relocation.symbol);
     if (type) // Type zero does nothing, on every architecture.
-      relocations->items[relocations->count++] = relocation;
+      vector_push(reader->arena, relocations, relocation);
   }
   return true;
 }
