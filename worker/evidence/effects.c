@@ -20,7 +20,7 @@ static bool matters(const struct walk *walk, enum use_kind kind, const struct va
   if (pointer->flags & (IS_DISTANCE | IS_SUBTRACTED) ||
       (pointer->flags & IS_ROUNDED && kind != USED_TO_PROTECT))
     return false;
-  if (walk->is_source && kind == USED_TO_ASSIGN && pointer->kind == VALUE_ADDRESS)
+  if (walk->is_giver && kind == USED_TO_ASSIGN && pointer->kind == VALUE_ADDRESS)
     return points_at_code(pointer);
   if (pointer->kind != (walk->depth ? VALUE_ARGUMENT : VALUE_ADDRESS))
     return false;

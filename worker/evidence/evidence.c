@@ -93,11 +93,11 @@ static void note_landmark(struct search *search, uint64_t landmark) {
 }
 
 static bool is_promising_call(struct search *search, uint64_t function) {
-  struct source source = source_at(search->flow, function);
-  if (source.landmark)
-    note_landmark(search, source.landmark);
-  bool reads_assigned = source.variable && name_variables(search, source.variable, source.size);
-  return search->variables ? source.hands_out_code : reads_assigned;
+  struct giver giver = giver_at(search->flow, function);
+  if (giver.landmark)
+    note_landmark(search, giver.landmark);
+  bool reads_assigned = giver.variable && name_variables(search, giver.variable, giver.size);
+  return search->variables ? giver.hands_out_code : reads_assigned;
 }
 
 // Where a thread-local variable is found in several steps, the first says little about which.

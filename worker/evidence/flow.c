@@ -4,15 +4,15 @@
 
 #define TEMPORARIES (REGISTER_BIT(STEP_TEMPORARY) | REGISTER_BIT(STEP_SECOND_TEMPORARY))
 #define MACHINE_REGISTERS (REGISTER_BIT(STEP_TEMPORARY) - 1)
-#define ASKS_FOR_SOURCE ((uint64_t)1 << 63)
-#define FIRST_SOURCE (ASKS_FOR_SOURCE | 1) // At the first depth, and with no argument to follow.
+#define ASKS_FOR_GIVER ((uint64_t)1 << 63)
+#define FIRST_GIVER (ASKS_FOR_GIVER | 1) // At the first depth, and with no argument to follow.
 
 enum {
   DEEPEST_CALL = 7,
   DEEPEST_LONG_CALL = 5, // Further down, only wrappers count, as std::copy has without inlining.
   // In instructions.
   SMALL_BUDGET = 40,
-  SOURCE_BUDGET = 120,
+  GIVER_BUDGET = 120,
   ADDRESS_BUDGET = 600,
   SUMMARY_BUDGET = 1500,
   THOROUGH_BUDGET = 6000,
@@ -36,7 +36,7 @@ struct flow {
   struct walk *walks[DEEPEST_CALL + 1];
   uint64_t walk_count;
   struct ending endings[1 << MEMO_BITS];
-  struct source sources[1 << MEMO_BITS];
+  struct giver givers[1 << MEMO_BITS];
   const struct summary *summaries[1 << MEMO_BITS];
 };
 
@@ -61,7 +61,7 @@ static struct walk *start_walk(struct flow *flow, unsigned depth, uint64_t addre
   walk->outlook = (struct outlook){.slots = flow->slots};
   walk->number = ++flow->walk_count;
   walk->depth = depth;
-  walk->is_thorough = walk->is_source = false;
+  walk->is_thorough = walk->is_giver = false;
   walk->budget = budget;
   walk->taken = walk->queued = walk->uses.count = 0;
   walk->gifts.count = 0;
@@ -98,8 +98,8 @@ static const struct summary *summarize(struct flow *flow, uint64_t function, uin
   if (*known && (*known)->function == function && (*known)->question == question)
     return *known;
   struct walk *walk = start_walk(flow, question % (1 << DEPTH_BITS), function,
-                                 question == FIRST_SOURCE ? SOURCE_BUDGET : SUMMARY_BUDGET);
-  walk->outlook.is_eager = walk->is_source = question & ASKS_FOR_SOURCE;
+                                 question == FIRST_GIVER ? GIVER_BUDGET : SUMMARY_BUDGET);
+  walk->outlook.is_eager = walk->is_giver = question & ASKS_FOR_GIVER;
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
     uint64_t bits = question >> (DEPTH_BITS + i * ARGUMENT_BITS);
     state_set(&walk->state, walk->hooks->arguments[i],
@@ -122,14 +122,14 @@ static const struct summary *summarize(struct flow *flow, uint64_t function, uin
   return *known = summary;
 }
 
-struct source source_at(struct flow *flow, uint64_t function) {
-  struct source *known = &flow->sources[memo_slot(function)];
+struct giver giver_at(struct flow *flow, uint64_t function) {
+  struct giver *known = &flow->givers[memo_slot(function)];
   if (known->function == function)
     return *known;
-  *known = (struct source){.function = function};
-  if (!may_be_source(flow->slots, function, 1))
+  *known = (struct giver){.function = function};
+  if (!may_be_giver(flow->slots, function, 1))
     return *known;
-  const struct summary *summary = summarize(flow, function, FIRST_SOURCE);
+  const struct summary *summary = summarize(flow, function, FIRST_GIVER);
   known->hands_out_code = summary->count;
   known->landmark = landmark_of(flow->input, summary);
   for (uint32_t i = 0; i < summary->gift_count; i++) {
@@ -143,14 +143,14 @@ struct source source_at(struct flow *flow, uint64_t function) {
   return *known;
 }
 
-static bool asks_for_source(struct walk *walk, const struct value *target) {
+static bool asks_for_giver(struct walk *walk, const struct value *target) {
   uint64_t function = target->origin;
   if (walk->depth)
-    return walk->is_source && may_be_source(walk->flow->slots, function, walk->depth + 1);
+    return walk->is_giver && may_be_giver(walk->flow->slots, function, walk->depth + 1);
   if (!walk->outlook.is_eager && !target->interest && !walk->outlook.slots->assignments)
     return false;
-  struct source source = source_at(walk->flow, function);
-  return source.hands_out_code || (source.variable && walk->outlook.slots->assignments);
+  struct giver giver = giver_at(walk->flow, function);
+  return giver.hands_out_code || (giver.variable && walk->outlook.slots->assignments);
 }
 
 // A summary knows nothing of what is assigned to variables.
@@ -207,10 +207,10 @@ static bool is_too_deep(const struct walk *walk, uint64_t function) {
          input->regions.items[index].size > LONGEST_WRAPPER;
 }
 
-const struct summary *summarize_source(struct walk *walk, uint64_t function) {
-  if (is_too_deep(walk, function) || !may_be_source(walk->flow->slots, function, 1))
+const struct summary *summarize_giver(struct walk *walk, uint64_t function) {
+  if (is_too_deep(walk, function) || !may_be_giver(walk->flow->slots, function, 1))
     return NULL;
-  return summarize(walk->flow, function, ASKS_FOR_SOURCE | (walk->depth + 1));
+  return summarize(walk->flow, function, ASKS_FOR_GIVER | (walk->depth + 1));
 }
 
 // A summary sees only the fields of an argument, and a closure's fields point on to its variables.
@@ -238,12 +238,12 @@ void call_function(struct walk *walk, const struct value *target, struct value *
   }
   if (walk->state.entered < DEEPEST_LONG_CALL)
     enter_callee(walk, target->origin);
-  bool is_source = asks_for_source(walk, target);
-  if ((!interests && !is_source) || is_too_deep(walk, target->origin))
+  bool is_giver = asks_for_giver(walk, target);
+  if ((!interests && !is_giver) || is_too_deep(walk, target->origin))
     return;
   const struct summary *summary =
       summarize(walk->flow, target->origin,
-                interests << DEPTH_BITS | (walk->depth + 1) | (is_source ? ASKS_FOR_SOURCE : 0));
+                interests << DEPTH_BITS | (walk->depth + 1) | (is_giver ? ASKS_FOR_GIVER : 0));
   for (uint32_t i = 0; i < summary->count; i++) {
     struct use use = summary->uses[i];
     use.doubt = (uint16_t)(use.doubt + (use.pointer.form == FORM_CONTENT ? DOUBT_OF_A_FIELD : 0));
@@ -457,7 +457,7 @@ static bool execute(struct walk *walk) {
   if (!take_steps(walk, &instruction))
     return false;
   bool goes_on = pass_control(walk, &instruction);
-  walk->outlook.is_eager = walk->is_thorough || walk->is_source;
+  walk->outlook.is_eager = walk->is_thorough || walk->is_giver;
   state_forget(state, TEMPORARIES);
   state->address = end_of(&instruction);
   return goes_on;
@@ -466,7 +466,7 @@ static bool execute(struct walk *walk) {
 // A summary also needs the counter of a loop, which may outlive the pointer.
 static bool is_worth_going_on(const struct walk *walk) {
   const struct state *state = &walk->state;
-  return walk->is_thorough || walk->is_source || state->followed ||
+  return walk->is_thorough || walk->is_giver || state->followed ||
          (walk->depth && state->scanned.interest) ||
          (state->has_comparison && (state->compared[0].interest || state->compared[1].interest));
 }

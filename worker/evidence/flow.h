@@ -44,7 +44,7 @@ struct flow;
 struct flow *flow_create(struct input *input, const struct slots *slots);
 
 // What a function gives its caller without having been passed it.
-struct source {
+struct giver {
   uint64_t function;
   uint64_t variable;   // If set, it returns the address or the content of this.
   uint64_t landmark;   // If set, it only returns this address, which lies in itself.
@@ -52,7 +52,7 @@ struct source {
   bool hands_out_code; // It returns an address of code or of a table, or stores one of code.
 };
 
-struct source source_at(struct flow *flow, uint64_t function);
+struct giver giver_at(struct flow *flow, uint64_t function);
 
 // Where a walk starts. The instructions from `lead_in` on may have set a length or a pointer.
 struct start {

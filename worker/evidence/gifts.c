@@ -5,8 +5,8 @@
 
 enum {
   WORD = sizeof(uint64_t),
-  LONGEST_SOURCE = 256, // In bytes.
-  DEEPEST_SOURCE = 2,
+  LONGEST_GIVER = 256, // In bytes.
+  DEEPEST_GIVER = 2,
 };
 
 static bool may_lead_to_code(const struct slots *slots, uint64_t address) {
@@ -38,17 +38,17 @@ static bool may_name_code(const struct slots *slots, const struct instruction *i
          may_lead_to_code(slots, load_le(code.data + field, sizeof(uint32_t)));
 }
 
-bool may_be_source(const struct slots *slots, uint64_t function, unsigned depth) {
+bool may_be_giver(const struct slots *slots, uint64_t function, unsigned depth) {
   const struct input *input = slots->input;
-  uint32_t index = depth <= DEEPEST_SOURCE ? input_region_at(input, function) : NO_INDEX;
-  if (index == NO_INDEX || input->regions.items[index].size > LONGEST_SOURCE)
+  uint32_t index = depth <= DEEPEST_GIVER ? input_region_at(input, function) : NO_INDEX;
+  if (index == NO_INDEX || input->regions.items[index].size > LONGEST_GIVER)
     return false;
   const struct region *region = &input->regions.items[index];
   struct instruction instruction;
   for (uint64_t at = function; at < region->address + region->size; at = end_of(&instruction)) {
     struct bytes code = input_code_from(input, at);
     input->target->decode(code, at, &instruction);
-    if (is_call(&instruction) ? may_be_source(slots, callee_of(slots, &instruction), depth + 1)
+    if (is_call(&instruction) ? may_be_giver(slots, callee_of(slots, &instruction), depth + 1)
                               : may_name_code(slots, &instruction, code))
       return true;
   }
@@ -118,7 +118,7 @@ void collect_gifts(struct walk *walk) {
           ? result.interest || result.flags & IS_DISTANCE
           : result.kind == VALUE_ADDRESS &&
                 (points_at_code(&result) ||
-                 (walk->is_source &&
+                 (walk->is_giver &&
                   (result.interest || variable_in(walk->outlook.slots->input, &result)))))
     add_gift(&walk->gifts, (struct gift){.value = result, .object = RESULT});
   if (result.kind == VALUE_UNKNOWN)

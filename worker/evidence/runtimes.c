@@ -42,7 +42,7 @@ static unsigned list_callees(const struct slots *slots, uint64_t function, uint6
 
 // The invoker that a constructor of a std::function stores, or zero.
 static uint64_t invoker_of(struct walk *walk, uint64_t constructor) {
-  const struct summary *summary = summarize_source(walk, constructor);
+  const struct summary *summary = summarize_giver(walk, constructor);
   if (!summary)
     return 0;
   for (const struct gift *gift = summary->gifts; gift < summary->gifts + summary->gift_count;

@@ -51,7 +51,7 @@ struct walk {
   uint64_t number; // Tells its visits from those of earlier walks.
   unsigned depth;  // Of calls. Above zero, it summarizes a function.
   bool is_thorough;
-  bool is_source;  // It summarizes a function for the addresses that it forms too.
+  bool is_giver;   // It summarizes a function for the addresses that it forms too.
   unsigned budget; // In instructions.
   struct state state;
   struct state waiting[MOST_WAITING]; // A ring, so that near places come first.
@@ -70,7 +70,7 @@ const struct slots *flow_slots(const struct flow *flow);
 void call_function(struct walk *walk, const struct value *target, struct value *arguments,
                    struct gifts *gifts);
 // What a callee leaves without having been passed anything. NULL if it is not worth asking.
-const struct summary *summarize_source(struct walk *walk, uint64_t function);
+const struct summary *summarize_giver(struct walk *walk, uint64_t function);
 
 // runtimes.c. The first four act on a call.
 // Returns whether the call is of that kind, and then it is done.
@@ -94,7 +94,7 @@ void call_library(struct walk *walk, const struct library_function *function);
 
 // gifts.c
 // Whether the function is short, and may form or load an address of code or of a variable.
-bool may_be_source(const struct slots *slots, uint64_t function, unsigned depth);
+bool may_be_giver(const struct slots *slots, uint64_t function, unsigned depth);
 // The variable whose address or content the value is, if it is not followed already. Or zero.
 uint64_t variable_in(const struct input *input, const struct value *value);
 // Makes cells of an argument's fields of code, so that those which a function spares are seen.

@@ -19,7 +19,7 @@ enum {
   COST_OF_JUMP = 2,
 };
 
-struct candidate {
+struct ranked_edge {
   uint64_t rank; // Lower joins the tree sooner.
   uint32_t edge;
 };
@@ -52,24 +52,24 @@ static uint32_t find_root(uint32_t *parents, uint32_t node) {
 
 // Kruskal's algorithm. Everything outside the function is one more node.
 static bool *choose_counted_edges(struct function *function, const register_set *scratch) {
-  VECTOR(struct candidate) candidates = {0};
+  VECTOR(struct ranked_edge) ranking = {0};
   for (uint32_t i = 0; i < function->edges.count; i++) {
     const struct edge *edge = &function->edges.items[i];
-    vector_push(function->arena, &candidates,
+    vector_push(function->arena, &ranking,
                 {can_count(edge) ? ~cost_of_counting(function, edge, scratch[i]) >> 1 : 0, i});
   }
-  vector_sort(&candidates);
+  vector_sort(&ranking);
 
   uint32_t outside = (uint32_t)function->blocks.count;
   uint32_t *parents = arena_new_array(function->arena, uint32_t, outside + 1);
   for (uint32_t i = 0; i <= outside; i++)
     parents[i] = i;
   bool *counted = arena_new_array(function->arena, bool, function->edges.count);
-  vector_each (candidate, &candidates) {
-    const struct edge *edge = &function->edges.items[candidate->edge];
+  vector_each (ranked, &ranking) {
+    const struct edge *edge = &function->edges.items[ranked->edge];
     uint32_t from = find_root(parents, edge->from);
     uint32_t to = find_root(parents, edge->to == NO_INDEX ? outside : edge->to);
-    counted[candidate->edge] = from == to && can_count(edge);
+    counted[ranked->edge] = from == to && can_count(edge);
     parents[from] = to;
   }
   return counted;
