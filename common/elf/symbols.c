@@ -50,6 +50,13 @@ symbol_vector sound_symbols(const struct image *image, uint32_t table_type, stru
   return image_symbols(image, table_type, arena, &symbols, &ignored) ? symbols : (symbol_vector){0};
 }
 
+bool symbols_import(const symbol_vector *symbols, const char *name) {
+  vector_each (symbol, symbols)
+    if (symbol->section == SHN_UNDEF && !strcmp(symbol->name, name))
+      return true;
+  return false;
+}
+
 struct relocation_reader {
   const struct image *image;
   const struct machine *machine;

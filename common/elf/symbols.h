@@ -27,6 +27,9 @@ bool image_symbols(const struct image *image, uint32_t table_type, struct arena 
 // The same for a caller that can do without: a damaged table gives none.
 symbol_vector sound_symbols(const struct image *image, uint32_t table_type, struct arena *arena);
 
+// Whether the table has an undefined symbol of that name.
+bool symbols_import(const symbol_vector *symbols, const char *name);
+
 enum relocation_kind {
   RELOCATION_RELATIVE, // The slot gets the load bias plus `value`.
   RELOCATION_RESOLVER, // The slot gets what the ifunc resolver at `value` returns.

@@ -2,12 +2,9 @@
 #include "worker/evidence/walk.h"
 
 enum {
-  WORD = sizeof(uint64_t),
   DOUBT_OF_AN_ACCESS = 5, // Any path makes some, while few call memcpy or mprotect.
   MOST_SUMMARIZED_USES = 48,
 };
-
-static const struct value no_extent = {0};
 
 static bool is_same(const struct value *a, const struct value *b) {
   return a->origin == b->origin && a->offset == b->offset && a->field == b->field &&
@@ -54,7 +51,7 @@ void note_doubtful_use(struct walk *walk, struct use use) {
   use.doubt = (uint16_t)(use.doubt + walk->state.doubt);
   if (use.doubt > (walk->depth || walk->is_thorough ? 2 * MOST_DOUBT : MOST_DOUBT))
     return;
-  use.extent = use.extent.kind == VALUE_UNKNOWN ? no_extent : use.extent;
+  use.extent = use.extent.kind == VALUE_UNKNOWN ? NO_EXTENT : use.extent;
   for (size_t i = 0; i < walk->uses.count; i++)
     if (absorb(&walk->uses.items[i], &use)) {
       walk->uses.items[i].doubt = (uint16_t)min_u64(walk->uses.items[i].doubt, use.doubt);
@@ -139,10 +136,9 @@ static void assign(struct walk *walk, uint64_t address, struct value value) {
 
 static void assign_object(struct walk *walk, uint64_t variable, struct value object) {
   unsigned fields = is_plain(&object, VALUE_UNKNOWN) ? state_code_fields(&walk->state, &object) : 0;
-  for (unsigned i = 0; fields >> i; i++, object.offset += WORD)
+  for (unsigned i = 0; fields >> i; i++)
     if (fields >> i & 1)
-      assign(walk, object_of(variable) + (uint64_t)i * WORD,
-             state_load(&walk->state, &walk->outlook, object, WORD));
+      assign(walk, object_of(variable) + (uint64_t)i * WORD, load_field(walk, object, i * WORD));
 }
 
 // Any element of an array stands for its first.
@@ -187,9 +183,8 @@ static void access(struct walk *walk, const struct step *step) {
   struct value value = state_get(state, step->result);
   if (step->size == WORD)
     note_assignment(walk, &pointer, value);
-  bool on_stack = step->base == walk->hooks->stack_pointer ||
-                  step->base == walk->hooks->frame_pointer || step->base == STEP_TEMPORARY;
-  bool is_kept = step->result != STEP_NOTHING && (on_stack || value.interest != INTEREST_TABLE);
+  bool is_kept = step->result != STEP_NOTHING &&
+                 (is_stack_access(walk->hooks, step) || value.interest != INTEREST_TABLE);
   state_store(state, &pointer, step->size, is_kept ? &value : NULL);
 }
 
@@ -214,8 +209,7 @@ static void calculate(struct walk *walk, const struct step *step, struct value r
     }
   }
   // Half of an address is none, unless the image lies at a low one.
-  if (step->size < WORD && result.interest &&
-      walk->outlook.slots->input->image.position_independent)
+  if (step->size < WORD && result.interest && walk->input->image.position_independent)
     state_forget(state, REGISTER_BIT(step->result));
   else
     state_set(state, step->result, result);
@@ -234,7 +228,7 @@ static bool ends_loop(const struct state *state, const struct value *moving,
 static void note_bound(struct walk *walk, struct value bound, const struct value *other) {
   struct state *state = &walk->state;
   uint64_t bounded = identity_of(other);
-  note_use(walk, USED_AS_BOUND, bound, state->bounded == bounded ? state->bound : no_extent, 1);
+  note_use(walk, USED_AS_BOUND, bound, state->bounded == bounded ? state->bound : NO_EXTENT, 1);
   state->bound = bound;
   state->bounded = bounded;
 }
@@ -250,7 +244,7 @@ static void test_against(struct walk *walk, struct value value, struct value oth
   // pc == &entry + entry, with a term on the other side.
   if ((value.flags | other.flags) & IS_SUBTRACTED && is_entry_of(&value, &other)) {
     value.flags = other.flags = 0;
-    note_use(walk, USED_TO_MATCH, value_sum(&walk->outlook, other, value, 0), no_extent, 1);
+    note_use(walk, USED_TO_MATCH, value_sum(&walk->outlook, other, value, 0), NO_EXTENT, 1);
   }
   // It matters only as the other end for a later bound.
   if (ordered && !value.interest && is_plain(&value, VALUE_ADDRESS) && !other.interest &&
@@ -268,7 +262,7 @@ static void test_against(struct walk *walk, struct value value, struct value oth
   if (ordered)
     note_bound(walk, value, &other);
   else
-    note_use(walk, USED_TO_MATCH, value, no_extent, 1);
+    note_use(walk, USED_TO_MATCH, value, NO_EXTENT, 1);
 }
 
 static void test(struct walk *walk, bool ordered) {
@@ -298,9 +292,7 @@ static void choose(struct walk *walk, const struct step *step, uint64_t next_add
 }
 
 static struct value argument_of(struct walk *walk, unsigned first, unsigned number) {
-  return first + number >= FOLLOWED_ARGUMENTS
-             ? no_extent
-             : state_get(&walk->state, walk->hooks->arguments[first + number]);
+  return first + number >= FOLLOWED_ARGUMENTS ? NO_EXTENT : argument_at(walk, first + number);
 }
 
 // Its arguments start with the `first` of the call.

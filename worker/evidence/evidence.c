@@ -42,20 +42,14 @@ static struct evidence *evidence_of(struct input *input) {
   if (!input->evidence) {
     input->evidence = arena_new(&input->arena, struct evidence);
     slots_read(input, &input->evidence->slots);
-    input->evidence->flow = flow_create(input, &input->evidence->slots);
+    input->evidence->flow = flow_create(&input->evidence->slots);
   }
   return input->evidence;
 }
 
-static void list_steps(const struct search *search, const struct instruction *instruction,
-                       struct steps *steps) {
-  const struct scanned_region *region = search->region;
-  steps->count = 0;
-  steps->spoiled = 0;
-  if (instruction->kind == KIND_PLAIN)
-    search->judge.input->target->steps->list(
-        search->judge.input, region->code + (instruction->address - region->instructions->address),
-        instruction, steps);
+static const uint8_t *code_in(const struct scanned_region *region,
+                              const struct instruction *instruction) {
+  return region->code + (instruction->address - region->instructions->address);
 }
 
 static void note_variable(const struct search *search, uint64_t address, uint64_t stored,
@@ -85,10 +79,9 @@ static bool name_variables(struct search *search, uint64_t address, uint32_t siz
 // Functions that only say where they are mark the ends of a range. GNAT's runtime asks two of them,
 // and leaves the frames of all code in between out of its tracebacks.
 static void note_landmark(struct search *search, uint64_t landmark) {
-  if (search->landmark && search->landmark != landmark)
-    vector_push(search->judge.arena, search->judge.findings,
-                {min_u64(search->landmark, landmark), max_u64(search->landmark, landmark),
-                 SKIP_BOUNDS_TESTED});
+  if (search->landmark)
+    add_finding(&search->judge, min_u64(search->landmark, landmark),
+                max_u64(search->landmark, landmark), SKIP_BOUNDS_TESTED);
   search->landmark = landmark;
 }
 
@@ -115,7 +108,7 @@ static bool name_thread_variables(struct search *search, const struct step *step
 static bool is_promising(struct search *search, const struct step *step, uint64_t address) {
   const struct input *input = search->judge.input;
   uint32_t reach = input->target->steps->table_reach;
-  bool loads_word = step->kind == STEP_LOAD && step->size == sizeof(uint64_t);
+  bool loads_word = step->kind == STEP_LOAD && step->size == WORD;
   struct slot slot = loads_word ? slot_at(search->judge.slots, address) : (struct slot){0};
   uint64_t pointer = slot.pointer;
   bool reads_assigned = step->kind == STEP_SUM && name_variables(search, address, reach);
@@ -140,8 +133,11 @@ static bool is_promising_page(struct search *search, size_t index, const struct 
     return true;
   bool is_used = false;
   for (size_t i = index + 1; i < min_u64(region->count, index + LONGEST_PAIR); i++) {
+    const struct instruction *next = &region->instructions[i];
+    if (next->kind != KIND_PLAIN)
+      continue;
     struct steps steps;
-    list_steps(search, &region->instructions[i], &steps);
+    input_list_steps(search->judge.input, code_in(region, next), next, &steps);
     for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
       is_used |= step->base == page->result;
       if (step->base == page->result && is_promising(search, step, start + (uint64_t)step->offset))
@@ -156,38 +152,36 @@ static bool is_promising_page(struct search *search, size_t index, const struct 
 static bool may_hold_address(const struct scanned_region *region,
                              const struct instruction *instruction) {
   const struct step_hooks *hooks = region->input->target->steps;
-  const uint8_t *code = region->code + (instruction->address - region->instructions->address);
-  if (instruction->kind == KIND_PLAIN && hooks->uses_thread_pointer(code))
+  const uint8_t *code = code_in(region, instruction);
+  if (hooks->uses_thread_pointer(code))
     return true;
   // A negative number may be the distance of a thread-local variable.
   if (instruction->immediate && code[instruction->size - 1] == UINT8_MAX)
     return true;
   return !region->input->image.position_independent &&
          (instruction->immediate || instruction->displacement ||
-          (hooks->completes_number && instruction->kind == KIND_PLAIN &&
-           hooks->completes_number(code)));
+          (hooks->completes_number && hooks->completes_number(code)));
 }
 
 static bool is_start(struct search *search, size_t index) {
   const struct instruction *instruction = &search->region->instructions[index];
   const struct slots *slots = search->judge.slots;
-  bool is_absolute = !slots->input->image.position_independent;
   if (is_call(instruction))
     return is_promising_call(search, callee_of(slots, instruction)) ||
            (search->variables && may_find_export(slots, instruction));
   if (instruction->use == USE_ADDRESS)
     return is_promising(search, &(struct step){.kind = STEP_SUM}, instruction->target);
-  if (!instruction->use && !may_hold_address(search->region, instruction))
+  if (instruction->kind != KIND_PLAIN ||
+      (!instruction->use && !may_hold_address(search->region, instruction)))
     return false;
   struct steps steps;
-  list_steps(search, instruction, &steps);
+  input_list_steps(search->judge.input, code_in(search->region, instruction), instruction, &steps);
   for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
     uint64_t address = (uint64_t)step->offset;
     if (step->kind == STEP_PAGE)
       return is_promising_page(search, index, step);
-    bool is_address = step->is_relative ||
-                      (is_absolute && address >= slots->image_start && address <= slots->image_end);
-    if (is_address && is_promising(search, step, address))
+    if ((step->is_relative || may_be_address(slots, address)) &&
+        is_promising(search, step, address))
       return true;
   }
   return false;
@@ -221,7 +215,7 @@ static bool is_accused(const struct search *search, const struct use *use) {
 }
 
 static void judge_accused(const struct search *search, struct start start) {
-  const struct uses *uses = follow_everything(search->flow, start);
+  const struct uses *uses = find_uses(search->flow, start, EFFORT_THOROUGH);
   for (const struct use *use = uses->items; use < uses->items + uses->count; use++)
     if (is_accused(search, use))
       judge_use(&search->judge, use);
@@ -235,7 +229,7 @@ static struct start start_at(const struct search *search, size_t index, uint64_t
   while (first > instructions && first[-1].kind <= KIND_BRANCH &&
          address - first[-1].address <= (first->address == address ? LONG_LEAD_IN : reach))
     first--;
-  return (struct start){first->address, address, search->outlook, false};
+  return (struct start){first->address, address, search->outlook};
 }
 
 // A table of the differences between labels looks like any other numbers.
@@ -249,8 +243,7 @@ static bool may_have_labels(const struct scanned_region *region) {
     jumps |= instruction->kind == KIND_INDIRECT_JUMP;
     uint64_t formed = instruction->use == USE_ADDRESS ? instruction->target : 0;
     if (instruction->immediate && !region->input->image.position_independent)
-      formed = load_le(region->code + (instruction->address - start) + instruction->immediate,
-                       sizeof(uint32_t));
+      formed = load_le(code_in(region, instruction) + instruction->immediate, sizeof(uint32_t));
     forms_label |=
         formed - start - 1 < size ||
         (instruction->use == USE_PAGE && instruction->target + PAGE - start - 1 < size + PAGE);
@@ -266,8 +259,8 @@ static void search_region(struct search *search) {
     if (!is_start(search, i))
       continue;
     struct start start = start_at(search, i, SHORT_LEAD_IN);
-    start.is_one_of_many = ++walks > MOST_FULL_WALKS;
-    if (accuse(search, follow_address(search->flow, start)) && count < MOST_THOROUGH_WALKS)
+    enum effort effort = ++walks > MOST_FULL_WALKS ? EFFORT_LEAST : EFFORT_USUAL;
+    if (accuse(search, find_uses(search->flow, start, effort)) && count < MOST_THOROUGH_WALKS)
       starts[count++] = i;
   }
   vector_sort(&search->accused);

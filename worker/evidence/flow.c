@@ -2,8 +2,6 @@
 
 #include "worker/ir/target.h"
 
-#define TEMPORARIES (REGISTER_BIT(STEP_TEMPORARY) | REGISTER_BIT(STEP_SECOND_TEMPORARY))
-#define MACHINE_REGISTERS (REGISTER_BIT(STEP_TEMPORARY) - 1)
 #define ASKS_FOR_GIVER ((uint64_t)1 << 63)
 #define FIRST_GIVER (ASKS_FOR_GIVER | 1) // At the first depth, and with no argument to follow.
 
@@ -40,15 +38,11 @@ struct flow {
   const struct summary *summaries[1 << MEMO_BITS];
 };
 
-struct flow *flow_create(struct input *input, const struct slots *slots) {
-  struct flow *flow = arena_new(&input->arena, struct flow);
-  flow->input = input;
+struct flow *flow_create(const struct slots *slots) {
+  struct flow *flow = arena_new(&slots->input->arena, struct flow);
+  flow->input = slots->input;
   flow->slots = slots;
   return flow;
-}
-
-const struct slots *flow_slots(const struct flow *flow) {
-  return flow->slots;
 }
 
 static struct walk *start_walk(struct flow *flow, unsigned depth, uint64_t address,
@@ -57,6 +51,8 @@ static struct walk *start_walk(struct flow *flow, unsigned depth, uint64_t addre
     flow->walks[depth] = arena_new(&flow->input->arena, struct walk);
   struct walk *walk = flow->walks[depth];
   walk->flow = flow;
+  walk->input = flow->input;
+  walk->slots = flow->slots;
   walk->hooks = flow->input->target->steps;
   walk->outlook = (struct outlook){.slots = flow->slots};
   walk->number = ++flow->walk_count;
@@ -107,7 +103,7 @@ static const struct summary *summarize(struct flow *flow, uint64_t function, uin
                              .kind = VALUE_ARGUMENT,
                              .interest = bits % (1 << INTEREST_BITS),
                              .code_fields = (uint8_t)(bits >> INTEREST_BITS)});
-    seed_fields(walk, state_get(&walk->state, walk->hooks->arguments[i]));
+    seed_fields(walk, argument_at(walk, i));
   }
   run(walk);
   struct arena *arena = &flow->input->arena;
@@ -146,7 +142,7 @@ struct giver giver_at(struct flow *flow, uint64_t function) {
 static bool asks_for_giver(struct walk *walk, const struct value *target) {
   uint64_t function = target->origin;
   if (walk->depth)
-    return walk->is_giver && may_be_giver(walk->flow->slots, function, walk->depth + 1);
+    return walk->is_giver && may_be_giver(walk->slots, function, walk->depth + 1);
   if (!walk->outlook.is_eager && !target->interest && !walk->outlook.slots->assignments)
     return false;
   struct giver giver = giver_at(walk->flow, function);
@@ -201,14 +197,12 @@ static uint64_t question_about(const struct walk *walk, const struct value *argu
 static bool is_too_deep(const struct walk *walk, uint64_t function) {
   if (walk->depth < DEEPEST_LONG_CALL)
     return false;
-  const struct input *input = walk->flow->input;
-  uint32_t index = input_region_at(input, function);
-  return walk->depth == DEEPEST_CALL || index == NO_INDEX ||
-         input->regions.items[index].size > LONGEST_WRAPPER;
+  const struct region *region = input_region_around(walk->input, function);
+  return walk->depth == DEEPEST_CALL || !region || region->size > LONGEST_WRAPPER;
 }
 
 const struct summary *summarize_giver(struct walk *walk, uint64_t function) {
-  if (is_too_deep(walk, function) || !may_be_giver(walk->flow->slots, function, 1))
+  if (is_too_deep(walk, function) || !may_be_giver(walk->slots, function, 1))
     return NULL;
   return summarize(walk->flow, function, ASKS_FOR_GIVER | (walk->depth + 1));
 }
@@ -218,7 +212,7 @@ const struct summary *summarize_giver(struct walk *walk, uint64_t function) {
 static void enter_callee(struct walk *walk, uint64_t function) {
   struct state *state = &walk->state;
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
-    struct value argument = state_get(state, walk->hooks->arguments[i]);
+    struct value argument = argument_at(walk, i);
     if (!state_has_indirect_code(state, &argument) && !wraps_code(walk, argument))
       continue;
     state->first_call = state->entered ? state->first_call : state->address;
@@ -233,7 +227,7 @@ void call_function(struct walk *walk, const struct value *target, struct value *
                    struct gifts *gifts) {
   uint64_t interests = 0;
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
-    arguments[i] = state_get(&walk->state, walk->hooks->arguments[i]);
+    arguments[i] = argument_at(walk, i);
     interests |= question_about(walk, &arguments[i]) << i * ARGUMENT_BITS;
   }
   if (walk->state.entered < DEEPEST_LONG_CALL)
@@ -260,8 +254,8 @@ void call_function(struct walk *walk, const struct value *target, struct value *
 }
 
 static struct value target_of(struct walk *walk, const struct instruction *transfer) {
-  const struct input *input = walk->flow->input;
-  if (transfer->kind != KIND_CALL && transfer->kind != KIND_JUMP)
+  const struct input *input = walk->input;
+  if (!is_direct_transfer(transfer))
     return state_get(&walk->state, STEP_TEMPORARY);
   uint64_t slot = input->target->slot_of_stub(input, transfer->target);
   struct value address = {.origin = slot ? slot : transfer->target, .kind = VALUE_ADDRESS};
@@ -269,15 +263,14 @@ static struct value target_of(struct walk *walk, const struct instruction *trans
 }
 
 static struct ending find_ending(const struct input *input, uint64_t function) {
-  uint32_t index = input_region_at(input, function);
-  if (index == NO_INDEX || input->regions.items[index].size > LONGEST_DEAD_END)
+  const struct region *region = input_region_around(input, function);
+  if (!region || region->size > LONGEST_DEAD_END)
     return (struct ending){function, true, false};
-  const struct region *region = &input->regions.items[index];
   struct instruction instruction;
   bool is_leaf = true;
   for (uint64_t at = region->address; at < region->address + region->size;
        at = end_of(&instruction)) {
-    input->target->decode(input_code_from(input, at), at, &instruction);
+    input_decode(input, at, &instruction);
     is_leaf &= !is_call(&instruction);
     if (instruction.kind == KIND_RETURN || instruction.kind == KIND_INDIRECT_JUMP ||
         (is_direct_branch(&instruction) && instruction.target - region->address >= region->size))
@@ -294,18 +287,16 @@ static const struct ending *ending_of(struct flow *flow, uint64_t function) {
 }
 
 static uint64_t lost_in_calls(const struct walk *walk) {
-  return (walk->flow->input->target->call_clobbered & MACHINE_REGISTERS) | TEMPORARIES |
+  return (walk->input->target->call_clobbered & MACHINE_REGISTERS) | STEP_TEMPORARIES |
          ALL_STEP_VECTORS;
 }
 
 static void note_unseen(struct walk *walk, struct value argument) {
-  const struct value no_extent = {0};
-  note_use(walk, USED_UNSEEN, argument, no_extent, 1);
+  note_use(walk, USED_UNSEEN, argument, NO_EXTENT, 1);
   uint64_t fields = question_about(walk, &argument) >> INTEREST_BITS;
-  for (; fields; fields >>= 1, argument.offset += (int32_t)sizeof(uint64_t))
-    if (fields & 1)
-      note_use(walk, USED_UNSEEN,
-               state_load(&walk->state, &walk->outlook, argument, sizeof(uint64_t)), no_extent, 1);
+  for (unsigned i = 0; fields >> i; i++)
+    if (fields >> i & 1)
+      note_use(walk, USED_UNSEEN, load_field(walk, argument, i * WORD), NO_EXTENT, 1);
 }
 
 // Returns whether the call may return. If not, what follows is a block with other values.
@@ -319,21 +310,20 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
   gifts.count = 0;
   uint64_t spared = 0;
   if (target.form == FORM_PLAIN && target.flags & (IS_MOVED | IS_VARIED))
-    note_use(walk, USED_TO_ENTER, target, (struct value){0}, 1);
+    note_use(walk, USED_TO_ENTER, target, NO_EXTENT, 1);
   if (is_call(instruction))
     note_own_address(walk, &target);
-  // In a callee that was entered, callbacks lead too far for the few values that are known.
-  // Only a closure that it calls itself or through a std::function is worth entering.
-  bool is_direct = instruction->kind == KIND_CALL || instruction->kind == KIND_JUMP;
   if (target.kind == VALUE_LIBRARY) {
-    const struct library_function *function = slot_at(walk->flow->slots, target.origin).function;
+    const struct library_function *function = slot_at(walk->slots, target.origin).function;
     call_library(walk, function);
-    call_runtime(walk, function, arguments, &gifts);
+    call_runtime(walk, function, &gifts);
     if (function->never_returns)
       return false;
   } else if (is_plain(&target, VALUE_ADDRESS) && !target.flags) {
     wrap_closure(walk, target.origin);
-    if (!state->entered || is_direct)
+    // In a callee that was entered, callbacks lead too far for the few values that are known.
+    // Only a closure that it calls itself or through a std::function is worth entering.
+    if (!state->entered || is_direct_transfer(instruction))
       call_function(walk, &target, arguments, &gifts);
     else if (state->entered <= 2)
       enter_callee(walk, target.origin);
@@ -346,7 +336,7 @@ static bool call(struct walk *walk, const struct instruction *instruction) {
                  : 0;
   } else if (!walk->depth && !state->entered && target.kind == VALUE_UNKNOWN && !target.width) {
     for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++)
-      note_unseen(walk, state_get(state, walk->hooks->arguments[i]));
+      note_unseen(walk, argument_at(walk, i));
   }
   for (unsigned i = 0; target.kind != VALUE_LIBRARY && i < FOLLOWED_ARGUMENTS; i++)
     if (state->known & REGISTER_BIT(walk->hooks->arguments[i]))
@@ -364,19 +354,13 @@ static void leave(struct walk *walk) {
 
 // What follows a call at the end of a function is another function.
 static bool ends_function(const struct input *input, const struct instruction *instruction) {
-  uint32_t index = input_region_at(input, instruction->address);
-  return index != NO_INDEX && end_of(instruction) - input->regions.items[index].address >=
-                                  input->regions.items[index].size;
-}
-
-static bool is_stub(const struct input *input, uint64_t address) {
-  const struct code_range *range = input_code_at(input, address);
-  return range && range->is_plt;
+  const struct region *region = input_region_around(input, instruction->address);
+  return region && end_of(instruction) - region->address >= region->size;
 }
 
 // A switch compares its index, loads an entry, and jumps to that or to a base plus that.
 static bool walk_cases(struct walk *walk, const struct instruction *jump) {
-  const struct input *input = walk->flow->input;
+  const struct input *input = walk->input;
   struct state *state = &walk->state;
   const struct value *entry = &state->entry;
   struct value target = state_get(state, STEP_TEMPORARY);
@@ -384,15 +368,14 @@ static bool walk_cases(struct walk *walk, const struct instruction *jump) {
       state->last_limit >= MOST_CASES)
     return false;
   bool is_narrow = entry->width < sizeof(uint32_t);
-  uint64_t base = entry->width == sizeof(uint64_t) ? 0 : target.origin;
+  uint64_t base = entry->width == WORD ? 0 : target.origin;
   uint32_t region = input_region_at(input, jump->address);
   bool any = false;
   state->doubt++;
   state_forget_origin(state, entry->origin);
   state_forget_origin(state, target.origin);
   for (uint64_t i = 0; i <= state->last_limit && (state->followed || walk->is_thorough); i++) {
-    int64_t number =
-        number_at(input, entry->origin + (uint64_t)entry->field + i * entry->width, entry->width);
+    int64_t number = number_at(input, loaded_from(entry) + i * entry->width, entry->width);
     uint64_t address =
         base + (uint64_t)number * (is_narrow ? input->target->instruction_alignment : 1);
     if (input_region_at(input, address) == region) {
@@ -408,7 +391,7 @@ static bool pass_control(struct walk *walk, const struct instruction *instructio
   switch ((enum instruction_kind)instruction->kind) {
   case KIND_CALL:
   case KIND_INDIRECT_CALL:
-    return call(walk, instruction) && !ends_function(walk->flow->input, instruction);
+    return call(walk, instruction) && !ends_function(walk->input, instruction);
   case KIND_BRANCH: // A summary goes further, for the ends of its loops.
     if (!walk->is_thorough && ++walk->state.doubt > (walk->depth ? 2 * MOST_DOUBT : MOST_DOUBT))
       return false;
@@ -416,7 +399,7 @@ static bool pass_control(struct walk *walk, const struct instruction *instructio
     return is_new_visit(walk, end_of(instruction));
   case KIND_JUMP:
   case KIND_INDIRECT_JUMP:
-    if (instruction->kind == KIND_JUMP && !is_stub(walk->flow->input, instruction->target))
+    if (instruction->kind == KIND_JUMP && !input_is_in_plt(walk->input, instruction->target))
       walk_later(walk, instruction->target);
     else if (!walk_cases(walk, instruction) && call(walk, instruction))
       leave(walk);
@@ -431,22 +414,16 @@ static bool pass_control(struct walk *walk, const struct instruction *instructio
 
 // Does all but pass control. False outside the code.
 static bool take_steps(struct walk *walk, struct instruction *instruction) {
-  struct input *input = walk->flow->input;
   struct state *state = &walk->state;
-  const struct code_range *range = input_code_at(input, state->address);
-  if (!range)
-    return false;
-  struct bytes code = {range->bytes + (state->address - range->start), range->end - state->address};
-  input->target->decode(code, state->address, instruction);
+  struct bytes code = input_decode(walk->input, state->address, instruction);
+  if (instruction->kind == KIND_NOP || instruction->kind >= KIND_RETURN ||
+      is_direct_transfer(instruction))
+    return code.size;
   struct steps steps;
-  steps.count = 0;
-  steps.spoiled = 0;
-  if (instruction->kind != KIND_NOP && instruction->kind < KIND_RETURN &&
-      instruction->kind != KIND_CALL && instruction->kind != KIND_JUMP)
-    walk->hooks->list(input, code.data, instruction, &steps);
+  input_list_steps(walk->input, code.data, instruction, &steps);
   for (unsigned i = 0; i < steps.count; i++)
     take_step(walk, &steps.items[i], end_of(instruction));
-  state_forget(state, steps.spoiled & (MACHINE_REGISTERS | TEMPORARIES | ALL_STEP_VECTORS));
+  state_forget(state, steps.spoiled & (MACHINE_REGISTERS | STEP_TEMPORARIES | ALL_STEP_VECTORS));
   state->has_comparison &= !(steps.spoiled & REGISTER_BIT(FLAGS_REGISTER));
   return true;
 }
@@ -458,7 +435,7 @@ static bool execute(struct walk *walk) {
     return false;
   bool goes_on = pass_control(walk, &instruction);
   walk->outlook.is_eager = walk->is_thorough || walk->is_giver;
-  state_forget(state, TEMPORARIES);
+  state_forget(state, STEP_TEMPORARIES);
   state->address = end_of(&instruction);
   return goes_on;
 }
@@ -488,30 +465,22 @@ static void lead_to(struct walk *walk, uint64_t address) {
   while (state->address < address && take_steps(walk, &instruction)) {
     if (instruction.kind > KIND_BRANCH)
       state_start(state, 0);
-    state_forget(state, is_call(&instruction) ? lost_in_calls(walk) : TEMPORARIES);
+    state_forget(state, is_call(&instruction) ? lost_in_calls(walk) : STEP_TEMPORARIES);
     state->address = end_of(&instruction);
   }
   state->address = address;
   walk->taken = walk->queued;
 }
 
-static const struct uses *follow(struct flow *flow, struct start start, bool is_thorough) {
-  struct walk *walk = start_walk(flow, 0, start.lead_in,
-                                 is_thorough            ? THOROUGH_BUDGET
-                                 : start.is_one_of_many ? SMALL_BUDGET
-                                                        : ADDRESS_BUDGET);
+const struct uses *find_uses(struct flow *flow, struct start start, enum effort effort) {
+  static const unsigned budgets[] = {[EFFORT_LEAST] = SMALL_BUDGET,
+                                     [EFFORT_USUAL] = ADDRESS_BUDGET,
+                                     [EFFORT_THOROUGH] = THOROUGH_BUDGET};
+  struct walk *walk = start_walk(flow, 0, start.lead_in, budgets[effort]);
   walk->outlook = start.outlook;
-  walk->outlook.is_eager = walk->is_thorough = is_thorough;
+  walk->outlook.is_eager = walk->is_thorough = effort == EFFORT_THOROUGH;
   lead_to(walk, start.address);
   walk->outlook.is_eager = true;
   run(walk);
   return &walk->uses;
-}
-
-const struct uses *follow_address(struct flow *flow, struct start start) {
-  return follow(flow, start, false);
-}
-
-const struct uses *follow_everything(struct flow *flow, struct start start) {
-  return follow(flow, start, true);
 }

@@ -32,6 +32,7 @@ struct use {
 #define MOST_DOUBT 12
 
 #define MOST_USES 256
+#define NO_EXTENT ((struct value){0})
 
 struct uses {
   struct use items[MOST_USES];
@@ -41,7 +42,7 @@ struct uses {
 struct flow;
 
 // It lasts as long as the input, and remembers what functions do with their arguments.
-struct flow *flow_create(struct input *input, const struct slots *slots);
+struct flow *flow_create(const struct slots *slots);
 
 // What a function gives its caller without having been passed it.
 struct giver {
@@ -59,11 +60,15 @@ struct start {
   uint64_t lead_in;
   uint64_t address;
   struct outlook outlook;
-  bool is_one_of_many; // Its function fills a table, more likely than it does anything else.
 };
 
-// The uses of the one address that the instruction at the start forms or loads. That takes little
-// time, but the extents are incomplete. The result lasts until the next walk.
-const struct uses *follow_address(struct flow *flow, struct start start);
-// The uses of all addresses that are formed from the lead-in on.
-const struct uses *follow_everything(struct flow *flow, struct start start);
+enum effort {
+  // These follow the one address that the instruction at the start forms or loads. That takes
+  // little time, but the extents are incomplete.
+  EFFORT_LEAST, // For one of many: its function more likely fills a table than does anything else.
+  EFFORT_USUAL,
+  EFFORT_THOROUGH, // This follows all addresses that are formed from the lead-in on.
+};
+
+// The result lasts until the next walk.
+const struct uses *find_uses(struct flow *flow, struct start start, enum effort effort);

@@ -4,7 +4,6 @@
 #include "worker/ir/target.h"
 
 enum {
-  WORD = sizeof(uint64_t),
   LONGEST_GIVER = 256, // In bytes.
   DEEPEST_GIVER = 2,
 };
@@ -18,9 +17,8 @@ static bool may_lead_to_code(const struct slots *slots, uint64_t address) {
 
 static bool names_thread_variable(const struct slots *slots, const struct instruction *instruction,
                                   struct bytes code) {
-  const struct step_hooks *hooks = slots->input->target->steps;
-  struct steps steps = {0};
-  hooks->list(slots->input, code.data, instruction, &steps);
+  struct steps steps;
+  input_list_steps(slots->input, code.data, instruction, &steps);
   return steps.count && is_thread_address((uint64_t)steps.items->offset);
 }
 
@@ -40,14 +38,13 @@ static bool may_name_code(const struct slots *slots, const struct instruction *i
 
 bool may_be_giver(const struct slots *slots, uint64_t function, unsigned depth) {
   const struct input *input = slots->input;
-  uint32_t index = depth <= DEEPEST_GIVER ? input_region_at(input, function) : NO_INDEX;
-  if (index == NO_INDEX || input->regions.items[index].size > LONGEST_GIVER)
+  const struct region *region =
+      depth <= DEEPEST_GIVER ? input_region_around(input, function) : NULL;
+  if (!region || region->size > LONGEST_GIVER)
     return false;
-  const struct region *region = &input->regions.items[index];
   struct instruction instruction;
   for (uint64_t at = function; at < region->address + region->size; at = end_of(&instruction)) {
-    struct bytes code = input_code_from(input, at);
-    input->target->decode(code, at, &instruction);
+    struct bytes code = input_decode(input, at, &instruction);
     if (is_call(&instruction) ? may_be_giver(slots, callee_of(slots, &instruction), depth + 1)
                               : may_name_code(slots, &instruction, code))
       return true;
@@ -57,16 +54,11 @@ bool may_be_giver(const struct slots *slots, uint64_t function, unsigned depth) 
 
 uint64_t variable_in(const struct input *input, const struct value *value) {
   bool is_content = value->form == FORM_CONTENT && value->width == WORD;
-  uint64_t address = is_content ? value->origin + (uint64_t)(int64_t)value->field : value->origin;
+  uint64_t address = is_content ? loaded_from(value) : value->origin;
   return value->kind == VALUE_ADDRESS && (is_content || value->form == FORM_PLAIN) &&
                  !(value->flags & ~IS_MOVED) && !value->interest && is_variable(input, address)
              ? address
              : 0;
-}
-
-static struct value field_of(struct value object, unsigned offset) {
-  object.offset += (int32_t)offset;
-  return object;
 }
 
 void seed_fields(struct walk *walk, struct value argument) {
@@ -92,7 +84,7 @@ static void add_gift(struct gifts *gifts, struct gift gift) {
 
 // It leads to the virtual function that uses a field.
 static void collect_vtable(struct walk *walk, struct value object, unsigned number) {
-  struct value first = state_load(&walk->state, &walk->outlook, object, WORD);
+  struct value first = load_field(walk, object, 0);
   struct value vtable = {.origin = amount_of(&first), .kind = VALUE_ADDRESS};
   if (is_plain(&first, VALUE_ADDRESS) && !(first.flags & ~IS_MOVED) && !points_at_code(&first) &&
       holds_code_pointer(walk->outlook.slots, vtable.origin, WORD))
@@ -106,20 +98,23 @@ static void collect_fields(struct walk *walk, struct value object, unsigned numb
   for (unsigned i = 0; fields >> i; i++) {
     if (!(fields >> i & 1))
       continue;
-    struct value value = state_load(&walk->state, &walk->outlook, field_of(object, i * WORD), WORD);
+    struct value value = load_field(walk, object, i * WORD);
     if (points_at_code(&value))
       add_gift(&walk->gifts, (struct gift){value, (uint8_t)number, (uint8_t)(i * WORD), true});
   }
 }
 
+static bool is_worth_returning(const struct walk *walk, const struct value *result) {
+  if (result->kind == VALUE_ARGUMENT)
+    return result->interest || result->flags & IS_DISTANCE;
+  return result->kind == VALUE_ADDRESS &&
+         (points_at_code(result) ||
+          (walk->is_giver && (result->interest || variable_in(walk->input, result))));
+}
+
 void collect_gifts(struct walk *walk) {
   struct value result = state_get(&walk->state, walk->hooks->result);
-  if (result.kind == VALUE_ARGUMENT
-          ? result.interest || result.flags & IS_DISTANCE
-          : result.kind == VALUE_ADDRESS &&
-                (points_at_code(&result) ||
-                 (walk->is_giver &&
-                  (result.interest || variable_in(walk->outlook.slots->input, &result)))))
+  if (is_worth_returning(walk, &result))
     add_gift(&walk->gifts, (struct gift){.value = result, .object = RESULT});
   if (result.kind == VALUE_UNKNOWN)
     collect_fields(walk, result, RESULT);

@@ -3,7 +3,6 @@
 #include "worker/ir/target.h"
 
 enum {
-  WORD = sizeof(uint64_t),
   LONGEST_LENGTH = 1 << 24, // A larger number is taken for something else.
   LONGEST_TABLE = 1 << 16,  // In bytes.
   LONGEST_ENTRY = 32,
@@ -12,14 +11,9 @@ enum {
   LONGEST_PROLOGUE = 32,
 };
 
-static void find(const struct judge *judge, uint64_t start, uint64_t end, enum skip_reason skip) {
+void add_finding(const struct judge *judge, uint64_t start, uint64_t end, enum skip_reason skip) {
   if (start < end)
     vector_push(judge->arena, judge->findings, {start, end, skip});
-}
-
-static const struct region *region_around(const struct input *input, uint64_t address) {
-  uint32_t index = input_region_at(input, address);
-  return index == NO_INDEX ? NULL : &input->regions.items[index];
 }
 
 static bool is_sure_code(const struct judge *judge, const struct value *value) {
@@ -56,57 +50,55 @@ static struct finding range_of(const struct judge *judge, const struct use *use)
 // compares a return address, or another function's label, has got it from the program counter.
 static void judge_match(const struct judge *judge, const struct use *use) {
   uint64_t address = amount_of(&use->pointer);
-  const struct region *region = region_around(judge->input, address);
+  const struct region *region = input_region_around(judge->input, address);
   struct instruction previous;
   if (!region || use->pointer.flags & IS_VARIED ||
       !find_previous_instruction(judge->input, address, &previous))
     return;
-  bool is_own = region == region_around(judge->input, use->place);
+  bool is_own = region == input_region_around(judge->input, use->place);
   if (is_own && is_call(&previous))
-    find(judge, address, address + 1, SKIP_RETURN_ADDRESS_FORMED);
+    add_finding(judge, address, address + 1, SKIP_RETURN_ADDRESS_FORMED);
   else if (!is_own && !(use->pointer.flags & IS_DOUBTFUL))
-    find(judge, address, address + 1,
-         is_call(&previous) ? SKIP_RETURN_ADDRESS_NAMED : SKIP_INSTRUCTION_NAMED);
+    add_finding(judge, address, address + 1,
+                is_call(&previous) ? SKIP_RETURN_ADDRESS_NAMED : SKIP_INSTRUCTION_NAMED);
 }
 
 // The sum may lead into the jump that would replace the function's first instructions. A function's
 // own computed jumps are seen when it is rewritten.
 static void judge_entering(const struct judge *judge, const struct use *use) {
   uint64_t address = amount_of(&use->pointer);
-  const struct region *region = region_around(judge->input, address);
+  const struct region *region = input_region_around(judge->input, address);
   if (!region || !is_sure_code(judge, &use->pointer) ||
-      region == region_around(judge->input, use->place))
+      region == input_region_around(judge->input, use->place))
     return;
   uint64_t offset = address - region->address;
   if (offset < LONGEST_PATCH && (offset || use->pointer.flags & IS_VARIED))
-    find(judge, address, address + 1, SKIP_INSTRUCTION_NAMED);
+    add_finding(judge, address, address + 1, SKIP_INSTRUCTION_NAMED);
 }
 
 static bool is_padding(const struct input *input, uint64_t address) {
-  struct bytes code = input_code_from(input, address);
-  struct instruction filler = {0};
-  if (code.size)
-    input->target->decode(code, address, &filler);
+  struct instruction filler;
+  input_decode(input, address, &filler);
   return filler.kind == KIND_NOP || filler.kind == KIND_TRAP;
 }
 
 // Constants among the code lie between functions or past an entry's patch, and copies read them
 // there too.
 static void judge_read(const struct judge *judge, const struct use *use, struct finding range) {
-  const struct region *region = region_around(judge->input, range.start);
-  bool is_own = region == region_around(judge->input, use->place);
+  const struct region *region = input_region_around(judge->input, range.start);
+  bool is_own = region == input_region_around(judge->input, use->place);
   if (region && range.start > region->address &&
       (is_own || use->pointer.origin >= region->address + LONGEST_PATCH))
     range.start = region->address + region->size;
   if (region || is_other_end(judge, use) || is_padding(judge->input, range.start))
-    find(judge, range.start, range.end, SKIP_BYTES_READ);
+    add_finding(judge, range.start, range.end, SKIP_BYTES_READ);
 }
 
 // An access far beyond a function is to a structure, on a path where the pointer is to that. The
 // large code model reaches one function from another in this way too.
 static bool is_far_field(const struct judge *judge, const struct value *pointer) {
-  const struct region *from = region_around(judge->input, pointer->origin);
-  const struct region *to = region_around(judge->input, amount_of(pointer));
+  const struct region *from = input_region_around(judge->input, pointer->origin);
+  const struct region *to = input_region_around(judge->input, amount_of(pointer));
   return pointer->offset >= FAR_OFFSET && from != to &&
          (!to || to->address != amount_of(pointer) || !from || from->address == pointer->origin);
 }
@@ -117,13 +109,13 @@ static bool is_believable(const struct judge *judge, const struct use *use) {
   const struct value *pointer = &use->pointer;
   if (is_sure_code(judge, pointer) || is_sure_code(judge, &use->extent))
     return true;
-  const struct region *region = region_around(judge->input, pointer->origin);
+  const struct region *region = input_region_around(judge->input, pointer->origin);
   return region && pointer->origin % PAGE && pointer->origin - region->address < LONGEST_PROLOGUE &&
          use->kind != USED_AS_BOUND && !(pointer->flags & IS_VARIED);
 }
 
 static enum skip_reason why_bounded(const struct judge *judge, struct finding range) {
-  const struct region *region = region_around(judge->input, range.start);
+  const struct region *region = input_region_around(judge->input, range.start);
   return region && region->address != range.start && range.end <= region->address + region->size
              ? SKIP_INSTRUCTION_NAMED
              : SKIP_BOUNDS_TESTED;
@@ -141,11 +133,12 @@ static void judge_address(const struct judge *judge, const struct use *use) {
     if (changes && use->pointer.origin != judge->slots->image_start &&
         !(use->pointer.flags & IS_DOUBTFUL) &&
         image_is_constant(&judge->input->image, range.start, 1))
-      find(judge, range.start, range.end, SKIP_NONE);
+      add_finding(judge, range.start, range.end, SKIP_NONE);
   } else if (use->kind == USED_TO_READ) {
     judge_read(judge, use, range);
   } else {
-    find(judge, range.start, range.end, changes ? SKIP_BYTES_WRITTEN : why_bounded(judge, range));
+    add_finding(judge, range.start, range.end,
+                changes ? SKIP_BYTES_WRITTEN : why_bounded(judge, range));
   }
 }
 
@@ -153,8 +146,7 @@ static void judge_address(const struct judge *judge, const struct use *use) {
 static struct value entry_value(const struct judge *judge, struct value value, uint64_t distance) {
   if (value.kind != VALUE_ADDRESS || value.form != FORM_CONTENT)
     return value;
-  uint64_t entry =
-      value.origin + (uint64_t)(int64_t)value.field + (value.flags & IS_ANY_ENTRY ? distance : 0);
+  uint64_t entry = loaded_from(&value) + (value.flags & IS_ANY_ENTRY ? distance : 0);
   struct slot slot = value.width == WORD ? slot_at(judge->slots, entry) : (struct slot){0};
   bool is_pointer = slot.pointer || slot.is_base;
   value.origin = is_pointer ? slot.pointer : (uint64_t)number_at(judge->input, entry, value.width);
@@ -164,7 +156,7 @@ static struct value entry_value(const struct judge *judge, struct value value, u
 }
 
 static bool is_inside_function(const struct judge *judge, const struct value *pointer) {
-  const struct region *region = region_around(judge->input, pointer->origin);
+  const struct region *region = input_region_around(judge->input, pointer->origin);
   return pointer->kind == VALUE_ADDRESS && region && region->address != pointer->origin;
 }
 
@@ -179,8 +171,8 @@ static bool suits(const struct judge *judge, const struct use *use) {
 static void judge_first_entry(const struct judge *judge, const struct use *use) {
   struct value first = entry_value(judge, use->pointer, 0);
   if (use->kind == USED_TO_READ && is_inside_function(judge, &first) &&
-      slot_at(judge->slots, use->pointer.origin + (uint64_t)(int64_t)use->pointer.field).pointer)
-    find(judge, first.origin, first.origin + 1, SKIP_BYTES_READ);
+      slot_at(judge->slots, loaded_from(&use->pointer)).pointer)
+    add_finding(judge, first.origin, first.origin + 1, SKIP_BYTES_READ);
 }
 
 static bool has_function_at(const struct judge *judge, uint64_t entry) {
@@ -190,7 +182,7 @@ static bool has_function_at(const struct judge *judge, uint64_t entry) {
 // A column that has a pointer to data among those to functions holds a union, and the records have
 // tags. What is accessed through it is that data.
 static bool is_union(const struct judge *judge, const struct use *use) {
-  uint64_t entry = use->pointer.origin + (uint64_t)(int64_t)use->pointer.field;
+  uint64_t entry = loaded_from(&use->pointer);
   uint64_t stride = WORD;
   while (stride < LONGEST_ENTRY && !has_function_at(judge, entry + stride))
     stride += WORD;
@@ -234,8 +226,7 @@ void judge_use(const struct judge *judge, const struct use *use) {
   if (use->kind == USED_TO_ENTER) {
     judge_entering(judge, use);
   } else if (pointer->form == FORM_SITE) {
-    judge_distances(judge, pointer->origin, pointer->origin + (uint64_t)(int64_t)pointer->field,
-                    pointer->width);
+    judge_distances(judge, pointer->origin, loaded_from(pointer), pointer->width);
   } else if (pointer->form == FORM_CONTENT) {
     if (use->kind > USED_TO_WRITE || !is_union(judge, use))
       judge_entries(judge, use);

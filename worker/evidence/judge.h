@@ -11,6 +11,7 @@ struct judge {
 };
 
 // judge.c
+void add_finding(const struct judge *judge, uint64_t start, uint64_t end, enum skip_reason skip);
 void judge_use(const struct judge *judge, const struct use *use);
 
 // limits.c

@@ -19,7 +19,7 @@ static bool loads_return_slot(const struct input *input, const struct unwind_sta
   bool has_frame = state->cfa_register == machine_for(input->target->machine)->frame_pointer;
   return step->kind == STEP_LOAD && step->index == STEP_NOTHING &&
          step->base == (has_frame ? hooks->frame_pointer : hooks->stack_pointer) &&
-         step->offset == state->cfa_offset - (int64_t)sizeof(uint64_t);
+         step->offset == state->cfa_offset - WORD;
 }
 
 static bool takes_return_address(struct input *input, const struct region *region,
@@ -36,7 +36,7 @@ static bool takes_return_address(struct input *input, const struct region *regio
     struct bytes code = input_decode(input, at, &instruction);
     struct steps steps = {0};
     if (instruction.kind == KIND_PLAIN)
-      hooks->list(input, code.data, &instruction, &steps);
+      input_list_steps(input, code.data, &instruction, &steps);
     for (const struct step *step = steps.items; step < steps.items + steps.count; step++)
       if (hooks->link_register == STEP_NOTHING
               ? loads_return_slot(input, unwind_state_at(&unwind, at), step)
@@ -69,6 +69,5 @@ void judge_limit(const struct judge *judge, const struct use *use) {
   if (use->kind == USED_AS_BOUND && is_limit(judge->slots, amount_of(&use->pointer)) &&
       !(use->pointer.flags & IS_VARIED) && !is_of_data &&
       (judge->slots->walks_stack || takes_return_addresses(input)))
-    vector_push(judge->arena, judge->findings,
-                {input->code_start, input->code_start + input->code_span, SKIP_BOUNDS_TESTED});
+    add_finding(judge, input->code_start, input->code_start + input->code_span, SKIP_BOUNDS_TESTED);
 }

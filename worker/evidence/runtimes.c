@@ -17,22 +17,20 @@ bool wraps_code(const struct walk *walk, struct value object) {
   const unsigned closure = 0x3;
   if (!(state_code_fields(&walk->state, &object) & closure))
     return false;
-  object.offset += INVOKER_OFFSET;
-  struct value invoker = state_load(&walk->state, &walk->outlook, object, sizeof(uint64_t));
-  return is_plain(&invoker, VALUE_ADDRESS) &&
-         input_code_at(flow_slots(walk->flow)->input, invoker.origin);
+  struct value invoker = load_field(walk, object, INVOKER_OFFSET);
+  return is_plain(&invoker, VALUE_ADDRESS) && input_code_at(walk->input, invoker.origin);
 }
 
 // Lists what a short function calls in its own image, and returns how many.
 static unsigned list_callees(const struct slots *slots, uint64_t function, uint64_t *callees) {
   const struct input *input = slots->input;
-  uint32_t index = input_region_at(input, function);
-  uint64_t size = index == NO_INDEX ? 0 : input->regions.items[index].size;
+  const struct region *region = input_region_around(input, function);
+  if (!region || region->size > LONGEST_WRAPPER)
+    return 0;
   unsigned count = 0;
   struct instruction instruction;
-  for (uint64_t at = function; size <= LONGEST_WRAPPER && at < function + size;
-       at = end_of(&instruction)) {
-    input->target->decode(input_code_from(input, at), at, &instruction);
+  for (uint64_t at = function; at < function + region->size; at = end_of(&instruction)) {
+    input_decode(input, at, &instruction);
     uint64_t callee = is_call(&instruction) ? callee_of(slots, &instruction) : 0;
     if (count < MOST_WRAPPED_CALLS && input_region_at(input, callee) != NO_INDEX)
       callees[count++] = callee;
@@ -56,7 +54,7 @@ static uint64_t invoker_of(struct walk *walk, uint64_t constructor) {
 // The body of the closure from which this function makes a std::function, or zero. An assignment
 // leaves that to a constructor, and each wrapper calls the next one last.
 static uint64_t closure_body_of(struct walk *walk, uint64_t function) {
-  const struct slots *slots = flow_slots(walk->flow);
+  const struct slots *slots = walk->slots;
   uint64_t callees[MOST_WRAPPED_CALLS];
   uint64_t body = invoker_of(walk, function);
   for (unsigned left = body ? 0 : list_callees(slots, function, callees); left && !body;)
@@ -68,11 +66,20 @@ static uint64_t closure_body_of(struct walk *walk, uint64_t function) {
   return body;
 }
 
+// Notes what a function would do if it were called with this one argument.
+static void call_back(struct walk *walk, const struct value *function, struct value argument) {
+  state_set(&walk->state, walk->hooks->arguments[0], argument);
+  for (unsigned i = 1; i < FOLLOWED_ARGUMENTS; i++)
+    state_forget(&walk->state, REGISTER_BIT(walk->hooks->arguments[i]));
+  struct value arguments[FOLLOWED_ARGUMENTS];
+  struct gifts unused;
+  call_function(walk, function, arguments, &unused);
+}
+
 // Without inlining, some twenty calls lie between a std::function's construction and its closure's
 // body. So the body counts as called right away.
 void wrap_closure(struct walk *walk, uint64_t constructor) {
-  const uint8_t *registers = walk->hooks->arguments;
-  struct value closure = state_get(&walk->state, registers[1]);
+  struct value closure = argument_at(walk, 1);
   if (!state_code_fields(&walk->state, &closure) &&
       !state_has_indirect_code(&walk->state, &closure))
     return;
@@ -80,36 +87,25 @@ void wrap_closure(struct walk *walk, uint64_t constructor) {
   if (!body.origin)
     return;
   const struct state before = walk->state;
-  for (unsigned i = 1; i < FOLLOWED_ARGUMENTS; i++)
-    state_forget(&walk->state, REGISTER_BIT(registers[i]));
-  state_set(&walk->state, registers[0], closure);
-  struct value arguments[FOLLOWED_ARGUMENTS];
-  struct gifts unused;
-  call_function(walk, &body, arguments, &unused);
+  call_back(walk, &body, closure);
   walk->state = before;
 }
 
 // pthread_create passes its fourth argument to its third.
-static void start_thread(struct walk *walk, struct value *arguments) {
-  const uint8_t *registers = walk->hooks->arguments;
-  struct value routine = state_get(&walk->state, registers[2]);
-  if (!is_plain(&routine, VALUE_ADDRESS) || routine.flags)
-    return;
-  state_set(&walk->state, registers[0], state_get(&walk->state, registers[3]));
-  for (unsigned i = 1; i < FOLLOWED_ARGUMENTS; i++)
-    state_forget(&walk->state, REGISTER_BIT(registers[i]));
-  struct gifts unused;
-  call_function(walk, &routine, arguments, &unused);
+static void start_thread(struct walk *walk) {
+  struct value routine = argument_at(walk, 2);
+  if (is_plain(&routine, VALUE_ADDRESS) && !routine.flags)
+    call_back(walk, &routine, argument_at(walk, 3));
 }
 
 // dlsym may find one of the image's own functions, unless it is asked for the next of that name.
 static void look_up(struct walk *walk, struct gifts *gifts) {
   const uint64_t next_image = UINT64_MAX; // RTLD_NEXT
-  struct value handle = state_get(&walk->state, walk->hooks->arguments[0]);
-  struct value name = state_get(&walk->state, walk->hooks->arguments[1]);
+  struct value handle = argument_at(walk, 0);
+  struct value name = argument_at(walk, 1);
   if (!is_plain(&name, VALUE_ADDRESS) || (is_number(&handle) && amount_of(&handle) == next_image))
     return;
-  uint64_t function = export_named(flow_slots(walk->flow), amount_of(&name));
+  uint64_t function = export_named(walk->slots, amount_of(&name));
   if (function)
     gifts->items[gifts->count++] =
         (struct gift){value_of_constant(&walk->outlook, function, true), .object = RESULT};
@@ -117,8 +113,8 @@ static void look_up(struct walk *walk, struct gifts *gifts) {
 
 // __tls_get_addr takes a module's slot. The word after it is an offset, unless a symbol gives that.
 static void find_thread_variable(struct walk *walk, struct gifts *gifts) {
-  const struct slots *slots = flow_slots(walk->flow);
-  struct value slot = state_get(&walk->state, walk->hooks->arguments[0]);
+  const struct slots *slots = walk->slots;
+  struct value slot = argument_at(walk, 0);
   if (!is_plain(&slot, VALUE_ADDRESS) || !is_thread_slot(slots, amount_of(&slot)))
     return;
   struct outlook outlook = walk->outlook;
@@ -129,10 +125,9 @@ static void find_thread_variable(struct walk *walk, struct gifts *gifts) {
       (struct gift){value_of_constant(&outlook, variable, true), .object = RESULT};
 }
 
-void call_runtime(struct walk *walk, const struct library_function *function,
-                  struct value *arguments, struct gifts *gifts) {
+void call_runtime(struct walk *walk, const struct library_function *function, struct gifts *gifts) {
   if (!strcmp(function->name, "pthread_create"))
-    start_thread(walk, arguments);
+    start_thread(walk);
   if (!strcmp(function->name, "dlsym"))
     look_up(walk, gifts);
   if (!strcmp(function->name, "__tls_get_addr"))
@@ -150,16 +145,14 @@ bool call_tls_descriptor(struct walk *walk, const struct value *target) {
 // Rust's backtraces start above a function that passes its own address, which is then compared with
 // the start of each frame's function. It is the first argument, or follows the result's address.
 void note_own_address(struct walk *walk, const struct value *target) {
-  const struct slots *slots = flow_slots(walk->flow);
-  if (!slots->asks_for_enclosing || walk->depth)
+  if (!walk->slots->asks_for_enclosing || walk->depth)
     return;
-  const struct input *input = slots->input;
-  uint32_t region = input_region_at(input, walk->state.address);
-  uint64_t own = region == NO_INDEX ? 0 : input->regions.items[region].address;
+  const struct region *region = input_region_around(walk->input, walk->state.address);
+  uint64_t own = region ? region->address : 0;
   for (unsigned i = 0; i < 2 && target->origin != own; i++) {
-    struct value argument = state_get(&walk->state, walk->hooks->arguments[i]);
+    struct value argument = argument_at(walk, i);
     if (is_plain(&argument, VALUE_ADDRESS) && amount_of(&argument) == own)
-      note_use(walk, USED_AS_BOUND, argument, (struct value){0}, 1);
+      note_use(walk, USED_AS_BOUND, argument, NO_EXTENT, 1);
   }
 }
 
@@ -168,9 +161,9 @@ uint64_t landmark_of(const struct input *input, const struct summary *summary) {
   const struct gift *gift = summary->gifts;
   if (summary->gift_count != 1 || gift->is_stored || !is_plain(&gift->value, VALUE_ADDRESS))
     return 0;
-  uint32_t index = input_region_at(input, amount_of(&gift->value));
-  return index != NO_INDEX && input->regions.items[index].address == summary->function &&
-                 input->regions.items[index].size <= LONGEST_LANDMARK
-             ? amount_of(&gift->value)
+  uint64_t address = amount_of(&gift->value);
+  const struct region *region = input_region_around(input, address);
+  return region && region->address == summary->function && region->size <= LONGEST_LANDMARK
+             ? address
              : 0;
 }

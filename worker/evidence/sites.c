@@ -6,7 +6,6 @@
 #include "worker/ir/target.h"
 
 enum {
-  WORD = sizeof(uint64_t),
   HALF = sizeof(uint32_t),
   LONGEST_RECORD = 48,
   LONGEST_SWEEP = 1 << 14, // In bytes. Further into a function, no instruction is looked for.
@@ -29,8 +28,8 @@ struct column {
 
 bool find_previous_instruction(const struct input *input, uint64_t address,
                                struct instruction *previous) {
-  uint32_t index = input_region_at(input, address);
-  uint64_t at = index == NO_INDEX ? address : input->regions.items[index].address;
+  const struct region *region = input_region_around(input, address);
+  uint64_t at = region ? region->address : address;
   if (at == address)
     return false;
   if (address - at > LONGEST_SWEEP) {
@@ -38,7 +37,7 @@ bool find_previous_instruction(const struct input *input, uint64_t address,
     return address % input->target->instruction_alignment == 0;
   }
   for (; at < address; at = end_of(previous))
-    input->target->decode(input_code_from(input, at), at, previous);
+    input_decode(input, at, previous);
   return at == address;
 }
 
@@ -58,11 +57,11 @@ static size_t count_sites(const struct judge *judge, const struct column *column
                           bool *any_inside) {
   for (size_t count = 0; count < most; count++) {
     uint64_t site = site_at(judge, column, count);
-    uint32_t region = input_region_at(judge->input, site);
+    const struct region *region = input_region_around(judge->input, site);
     struct instruction previous;
     if (!is_code_address(judge->input, site))
       return count;
-    if (region == NO_INDEX || judge->input->regions.items[region].address == site)
+    if (!region || region->address == site)
       continue;
     if (!find_previous_instruction(judge->input, site, &previous))
       return count;
@@ -74,7 +73,7 @@ static size_t count_sites(const struct judge *judge, const struct column *column
 static void find_sites(const struct judge *judge, const struct column *column, size_t count) {
   for (size_t record = 0; record < count; record++) {
     uint64_t site = site_at(judge, column, record);
-    vector_push(judge->arena, judge->findings, {site, site + 1, SKIP_SITE_LISTED});
+    add_finding(judge, site, site + 1, SKIP_SITE_LISTED);
   }
 }
 

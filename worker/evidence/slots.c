@@ -4,7 +4,6 @@
 #include "worker/ir/target.h"
 
 enum {
-  WORD = sizeof(uint64_t),
   FIRST = 1,
   SECOND = 2,
   THIRD = 4,
@@ -95,19 +94,18 @@ const struct library_function *library_function_named(const char *name) {
 
 static struct slot slot_of(const struct relocation *relocation, const symbol_vector *symbols) {
   struct slot slot = {.address = relocation->slot};
+  const struct symbol *symbol = relocation->symbol ? &symbols->items[relocation->symbol] : NULL;
+  if (relocation->kind == RELOCATION_OTHER)
+    return slot;
   if (relocation->kind == RELOCATION_RESOLVER) {
     slot.function = symbols->count <= 1 ? &resolved : NULL;
   } else if (relocation->kind == RELOCATION_THREAD) {
-    if (!relocation->symbol)
-      slot.pointer = THREAD_BLOCK + relocation->value;
-    else if (relocation->symbol < symbols->count &&
-             symbols->items[relocation->symbol].section != SHN_UNDEF)
-      slot.pointer = THREAD_BLOCK + relocation->value + symbols->items[relocation->symbol].address;
-  } else if (relocation->kind != RELOCATION_OTHER && !relocation->symbol) {
+    if (!symbol || symbol->section != SHN_UNDEF)
+      slot.pointer = THREAD_BLOCK + relocation->value + (symbol ? symbol->address : 0);
+  } else if (!symbol) {
     slot.pointer = relocation->value;
     slot.is_base = relocation->kind == RELOCATION_RELATIVE && !slot.pointer;
-  } else if (relocation->kind != RELOCATION_OTHER && relocation->symbol < symbols->count) {
-    const struct symbol *symbol = &symbols->items[relocation->symbol];
+  } else {
     slot.function = library_function_named(symbol->name);
     if (symbol->section != SHN_UNDEF && symbol->type != STT_GNU_IFUNC) {
       slot.pointer = symbol->address + relocation->value;
@@ -125,11 +123,8 @@ static uint64_t hash_name(const char *name) {
 }
 
 static void list_exports(struct input *input, const symbol_vector *symbols, struct slots *slots) {
-  bool looks_up = false;
   vector_each (symbol, symbols)
-    looks_up |= symbol->section == SHN_UNDEF && !strcmp(symbol->name, "dlsym");
-  vector_each (symbol, symbols)
-    if (looks_up && symbol->type == STT_FUNC && symbol->section != SHN_UNDEF)
+    if (symbol->type == STT_FUNC && symbol->section != SHN_UNDEF)
       vector_push(&input->arena, &slots->exports, {hash_name(symbol->name), symbol->address});
   vector_sort(&slots->exports);
 }
@@ -153,15 +148,15 @@ void slots_read(struct input *input, struct slots *slots) {
     vector_reserve(&input->arena, &slots->relocated, relocations.count);
     vector_each (relocation, &relocations)
       vector_push(&input->arena, &slots->relocated, slot_of(relocation, &symbols));
-    list_exports(input, &symbols, slots);
+    if (symbols_import(&symbols, "dlsym"))
+      list_exports(input, &symbols, slots);
   }
   // A static program names the unwinder only in its full symbol table.
-  if (symbols.count > 1 || image_symbols(&input->image, SHT_SYMTAB, &scratch, &symbols, &ignored)) {
-    slots->asks_for_enclosing = has_symbol(&symbols, "_Unwind_FindEnclosingFunction");
-    slots->walks_stack = has_symbol(&symbols, "backtrace") ||
-                         has_symbol(&symbols, "unw_backtrace") ||
-                         has_symbol(&symbols, "_Unwind_Backtrace");
-  }
+  if (symbols.count <= 1)
+    symbols = sound_symbols(&input->image, SHT_SYMTAB, &scratch);
+  slots->asks_for_enclosing = has_symbol(&symbols, "_Unwind_FindEnclosingFunction");
+  slots->walks_stack = has_symbol(&symbols, "backtrace") || has_symbol(&symbols, "unw_backtrace") ||
+                       has_symbol(&symbols, "_Unwind_Backtrace");
   arena_release(&scratch);
   slots->directory = vector_directory(&input->arena, &slots->relocated);
   vector_each (segment, &input->image.segments) {
@@ -237,16 +232,15 @@ struct slot slot_at(const struct slots *slots, uint64_t address) {
   uint64_t word = slots->input->image.position_independent
                       ? 0
                       : (uint64_t)number_at(slots->input, address, WORD);
-  return (struct slot){address, word >= slots->image_start && word <= slots->image_end ? word : 0,
-                       NULL, false};
+  return (struct slot){address, .pointer = may_be_address(slots, word) ? word : 0};
 }
 
 static struct slot slot_called(const struct slots *slots, const struct instruction *call) {
   const struct input *input = slots->input;
   if (call->kind != KIND_CALL)
     return call->use == USE_MEMORY ? slot_at(slots, call->target) : (struct slot){0};
-  const struct code_range *range = input_code_at(input, call->target);
-  uint64_t slot = range && range->is_plt ? input->target->slot_of_stub(input, call->target) : 0;
+  uint64_t slot =
+      input_is_in_plt(input, call->target) ? input->target->slot_of_stub(input, call->target) : 0;
   return slot ? slot_at(slots, slot) : (struct slot){.pointer = call->target};
 }
 

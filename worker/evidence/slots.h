@@ -6,6 +6,10 @@
 
 #define NO_ARGUMENT UINT8_MAX
 
+enum {
+  WORD = sizeof(uint64_t),
+};
+
 // Arguments are given by number, and sets of them by bit.
 struct library_function {
   const char *name;
@@ -51,6 +55,11 @@ struct slots {
 // They last as long as the input.
 void slots_read(struct input *input, struct slots *slots);
 
+static inline bool may_be_address(const struct slots *slots, uint64_t number) {
+  return !slots->input->image.position_independent && number >= slots->image_start &&
+         number <= slots->image_end;
+}
+
 // At a fixed load address, any word that could be a pointer is taken for one.
 struct slot slot_at(const struct slots *slots, uint64_t address);
 // The most values that are assigned to any one variable in the range.
@@ -62,7 +71,7 @@ bool holds_code_pointer(const struct slots *slots, uint64_t address, uint64_t si
 #define OBJECT_SPACE 8192
 
 static inline uint64_t object_of(uint64_t variable) {
-  return OBJECTS + variable * OBJECT_SPACE + sizeof(uint64_t);
+  return OBJECTS + variable * OBJECT_SPACE + WORD;
 }
 
 // Zero unless the address lies in such an object.

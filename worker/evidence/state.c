@@ -4,7 +4,7 @@
 
 enum {
   CELL_COUNT = HOLDERS - STEP_REGISTERS,
-  SMALL_STRUCTURE = FOLLOWED_FIELDS * sizeof(uint64_t),
+  SMALL_STRUCTURE = FOLLOWED_FIELDS * WORD,
   GIVEN_AWAY = 32,
 };
 
@@ -37,7 +37,7 @@ struct value state_load(const struct state *state, const struct outlook *outlook
   each_holder(cell, is_exact(&pointer) ? state->known & CELLS : 0) {
     const struct value *value = &state->values[cell];
     if (state->places[cell - STEP_REGISTERS] == place &&
-        size >= (value->interest ? sizeof(uint64_t) : sizeof(uint32_t)))
+        size >= (value->interest ? WORD : sizeof(uint32_t)))
       return *value;
   }
   return value_loaded(outlook, pointer, size);
@@ -83,7 +83,7 @@ unsigned state_code_fields(const struct state *state, const struct value *pointe
   each_holder(cell, is_exact(pointer) ? state->followed & CELLS : 0) {
     uint64_t offset = state->places[cell - STEP_REGISTERS] - place_of(pointer);
     if (points_at_code(&state->values[cell]) && offset < SMALL_STRUCTURE)
-      fields |= 1U << offset / sizeof(uint64_t);
+      fields |= 1U << offset / WORD;
   }
   return fields;
 }
@@ -103,7 +103,7 @@ bool state_has_indirect_code(const struct state *state, const struct value *poin
 uint64_t state_variable_holding(const struct state *state, const struct slots *slots,
                                 const struct value *pointer) {
   if (pointer->kind == VALUE_ADDRESS && pointer->form == FORM_CONTENT)
-    return pointer->origin + (uint64_t)(int64_t)pointer->field;
+    return loaded_from(pointer);
   each_holder(cell, state->known & CELLS) {
     uint64_t place = state->places[cell - STEP_REGISTERS];
     const struct value *value = &state->values[cell];
@@ -127,11 +127,10 @@ void state_give_away(struct state *state, const struct value *pointer) {
 
 // Offsets are left out, so that a loop is walked until its pointers have moved, and no further.
 uint64_t state_signature(const struct state *state) {
-  const uint64_t temporaries = REGISTER_BIT(STEP_TEMPORARY) | REGISTER_BIT(STEP_SECOND_TEMPORARY);
   uint64_t signature =
       mix(mix(state->scanned.origin, state->scanned.interest + 4U * state->scanned.flags),
           state->bound.origin);
-  each_holder(holder, state->followed & ~temporaries) {
+  each_holder(holder, state->followed & ~STEP_TEMPORARIES) {
     const struct value *value = &state->values[holder];
     uint64_t where = holder < STEP_REGISTERS ? holder : state->places[holder - STEP_REGISTERS];
     signature += mix(value->origin, where << 8 | value->flags);

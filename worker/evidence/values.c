@@ -3,7 +3,6 @@
 #include "worker/ir/target.h"
 
 enum {
-  WORD = sizeof(uint64_t),
   ROUND = 1 << 16, // Numbers that people choose tend to be multiples of this.
   VTABLE_HEAD = 2 * WORD,
   ROUND_WORD = 256,
@@ -52,9 +51,9 @@ enum interest interest_in(const struct outlook *outlook, uint64_t address) {
 
 // A number is unlikely to be just where a function starts or ends.
 static bool is_doubtful(const struct slots *slots, uint64_t number) {
-  uint32_t region = input_region_at(slots->input, number);
+  const struct region *region = input_region_around(slots->input, number);
   return !(number % ROUND) || number - slots->image_start < HEADERS ||
-         (region != NO_INDEX && slots->input->regions.items[region].address != number);
+         (region && region->address != number);
 }
 
 static struct value address_value(const struct outlook *outlook, uint64_t address, bool is_followed,
@@ -65,11 +64,6 @@ static struct value address_value(const struct outlook *outlook, uint64_t addres
   if (!is_sure && is_doubtful(outlook->slots, address))
     value.flags = IS_DOUBTFUL;
   return value;
-}
-
-static bool may_be_address(const struct slots *slots, uint64_t number) {
-  return !slots->input->image.position_independent && number >= slots->image_start &&
-         number <= slots->image_end;
 }
 
 struct value value_of_constant(const struct outlook *outlook, uint64_t constant, bool is_relative) {

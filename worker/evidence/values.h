@@ -66,6 +66,16 @@ static inline uint64_t amount_of(const struct value *value) {
   return value->origin + (uint64_t)(int64_t)value->offset;
 }
 
+// The address whose content the value is.
+static inline uint64_t loaded_from(const struct value *value) {
+  return value->origin + (uint64_t)(int64_t)value->field;
+}
+
+static inline struct value field_of(struct value object, unsigned offset) {
+  object.offset += (int32_t)offset;
+  return object;
+}
+
 static inline bool is_plain(const struct value *value, enum value_kind kind) {
   return value->kind == kind && value->form == FORM_PLAIN;
 }

@@ -46,6 +46,8 @@ struct summary {
 
 struct walk {
   struct flow *flow;
+  struct input *input;
+  const struct slots *slots; // Those of the image, whatever the outlook has.
   const struct step_hooks *hooks;
   struct outlook outlook;
   uint64_t number; // Tells its visits from those of earlier walks.
@@ -62,10 +64,17 @@ struct walk {
   struct gifts gifts;
 };
 
+static inline struct value argument_at(struct walk *walk, unsigned number) {
+  return state_get(&walk->state, walk->hooks->arguments[number]);
+}
+
+static inline struct value load_field(const struct walk *walk, struct value object,
+                                      unsigned offset) {
+  return state_load(&walk->state, &walk->outlook, field_of(object, offset), WORD);
+}
+
 // Has the present state walked from `address` later, unless a like one was.
 void walk_later(struct walk *walk, uint64_t address);
-// Those of the image, whatever a walk's outlook has.
-const struct slots *flow_slots(const struct flow *flow);
 // Notes the uses that a callee makes of the present arguments. Gives those, and what it leaves.
 void call_function(struct walk *walk, const struct value *target, struct value *arguments,
                    struct gifts *gifts);
@@ -75,8 +84,7 @@ const struct summary *summarize_giver(struct walk *walk, uint64_t function);
 // runtimes.c. The first four act on a call.
 // Returns whether the call is of that kind, and then it is done.
 bool call_tls_descriptor(struct walk *walk, const struct value *target);
-void call_runtime(struct walk *walk, const struct library_function *function,
-                  struct value *arguments, struct gifts *gifts);
+void call_runtime(struct walk *walk, const struct library_function *function, struct gifts *gifts);
 void wrap_closure(struct walk *walk, uint64_t constructor);
 void note_own_address(struct walk *walk, const struct value *target);
 // Whether the object is a std::function whose closure holds an address of code.

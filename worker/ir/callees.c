@@ -48,13 +48,11 @@ static register_set changed_on_short_paths(struct input *input, uint64_t callee)
 
 static bool saves_on_stack(struct input *input, struct bytes code,
                            const struct instruction *instruction, unsigned number) {
-  const struct step_hooks *hooks = input->target->steps;
-  struct steps steps = {0};
-  hooks->list(input, code.data, instruction, &steps);
+  struct steps steps;
+  input_list_steps(input, code.data, instruction, &steps);
   for (const struct step *step = steps.items; step < steps.items + steps.count; step++)
     if (step->kind == STEP_STORE && step->result == number &&
-        (step->base == hooks->stack_pointer || step->base == hooks->frame_pointer ||
-         step->base == STEP_TEMPORARY))
+        is_stack_access(input->target->steps, step))
       return true;
   return false;
 }

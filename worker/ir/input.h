@@ -114,9 +114,16 @@ static inline uint32_t input_region_at(const struct input *input, uint64_t addre
   return region && address - region->address < region->size ? (uint32_t)after - 1 : NO_INDEX;
 }
 
+// The region itself, or NULL.
+static inline const struct region *input_region_around(const struct input *input,
+                                                       uint64_t address) {
+  uint32_t index = input_region_at(input, address);
+  return index == NO_INDEX ? NULL : &input->regions.items[index];
+}
+
 static inline bool input_starts_region(const struct input *input, uint64_t address) {
-  uint32_t region = input_region_at(input, address);
-  return region != NO_INDEX && input->regions.items[region].address == address;
+  const struct region *region = input_region_around(input, address);
+  return region && region->address == address;
 }
 
 // The executable section that holds `address`, or NULL.

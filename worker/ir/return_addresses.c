@@ -54,10 +54,9 @@ static bool is_moved_return_address(struct held held) {
 }
 
 static struct held sum_of(const struct path *path, const struct step *step) {
-  struct held sum =
-      step->base == STEP_NOTHING ? (struct held){HOLDS_NUMBER, 0} : path->registers[step->base];
-  struct held index =
-      step->index == STEP_NOTHING ? (struct held){HOLDS_NUMBER, 0} : path->registers[step->index];
+  const struct held zero = {HOLDS_NUMBER, 0};
+  struct held sum = step->base == STEP_NOTHING ? zero : path->registers[step->base];
+  struct held index = step->index == STEP_NOTHING ? zero : path->registers[step->index];
   if (step->is_relative || (index.kind != HOLDS_NUMBER && sum.kind != HOLDS_RETURN_ADDRESS))
     return (struct held){0};
   // Of an unknown amount, it only matters that it is not zero.
@@ -110,13 +109,13 @@ static bool take_step(const struct search *search, struct path *path, const stru
     spill(path, sum.amount, path->registers[step->result]);
   if (step->kind == STEP_STORE)
     return is_slot && is_moved_return_address(path->registers[step->result]);
-  bool is_sum = step->kind == STEP_SUM || step->kind == STEP_DIFFERENCE;
-  struct held result = {step->kind == STEP_LOAD && is_slot ? HOLDS_RETURN_ADDRESS : HOLDS_UNKNOWN,
-                        0};
-  if (step->kind == STEP_LOAD && !is_slot && sum.kind == HOLDS_STACK && step->size == WORD)
-    result = reload(path, sum.amount);
+  struct held result = {0};
+  if (step->kind == STEP_SUM || step->kind == STEP_DIFFERENCE)
+    result = sum;
+  else if (step->kind == STEP_LOAD && sum.kind == HOLDS_STACK)
+    result = is_slot ? (struct held){HOLDS_RETURN_ADDRESS, 0} : reload(path, sum.amount);
   if (step->result != STEP_NOTHING)
-    path->registers[step->result] = is_sum && step->size == WORD ? sum : result;
+    path->registers[step->result] = step->size == WORD ? result : (struct held){0};
   return false;
 }
 
@@ -130,9 +129,7 @@ static bool has_comparison(const struct steps *steps) {
 static bool take_steps(const struct search *search, struct path *path, struct bytes code,
                        const struct instruction *instruction) {
   struct steps steps;
-  steps.count = 0;
-  steps.spoiled = 0;
-  search->hooks->list(search->input, code.data, instruction, &steps);
+  input_list_steps(search->input, code.data, instruction, &steps);
   for (unsigned i = 0; i < steps.count; i++)
     if (take_step(search, path, &steps.items[i]))
       return true;
@@ -142,8 +139,7 @@ static bool take_steps(const struct search *search, struct path *path, struct by
   register_set link = REGISTER_BIT(search->hooks->link_register);
   if (steps.spoiled & link && input_effects(search->input, code, instruction).reads & link)
     steps.spoiled &= ~link;
-  for (register_set left = steps.spoiled & (REGISTER_BIT(STEP_TEMPORARY) - 1); left;
-       left &= left - 1)
+  for (register_set left = steps.spoiled & MACHINE_REGISTERS; left; left &= left - 1)
     path->registers[__builtin_ctzll(left)] = (struct held){0};
   return false;
 }
@@ -239,8 +235,7 @@ static uint64_t slot_in_page(const struct function *function, uint32_t index) {
     const struct instruction *instruction = &function->instructions.items[i];
     struct steps steps = {0};
     if (instruction->kind == KIND_PLAIN)
-      function->target->steps->list(function->input, code_of(function, instruction), instruction,
-                                    &steps);
+      input_list_steps(function->input, code_of(function, instruction), instruction, &steps);
     if (steps.count && i == index)
       holder = steps.items->result;
     else if (steps.count && steps.items->base == holder)

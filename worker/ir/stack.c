@@ -41,9 +41,7 @@ static enum setting follow_instruction(const struct function *function, struct h
   const struct step_hooks *hooks = function->target->steps;
   struct bytes code = {code_of(function, instruction), instruction->size};
   struct steps steps;
-  steps.count = 0;
-  steps.spoiled = 0;
-  hooks->list(function->input, code.data, instruction, &steps);
+  input_list_steps(function->input, code.data, instruction, &steps);
   register_set stack = REGISTER_BIT(hooks->stack_pointer);
   register_set frame = stack | REGISTER_BIT(hooks->frame_pointer);
   for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {

@@ -13,6 +13,8 @@ enum {
   STEP_REGISTERS = STEP_VECTORS + 8,
 };
 
+#define MACHINE_REGISTERS (REGISTER_BIT(STEP_TEMPORARY) - 1)
+#define STEP_TEMPORARIES (REGISTER_BIT(STEP_TEMPORARY) | REGISTER_BIT(STEP_SECOND_TEMPORARY))
 #define ALL_STEP_VECTORS (REGISTER_BIT(STEP_REGISTERS) - REGISTER_BIT(STEP_VECTORS))
 
 // The low word of a vector register. The high one is the next.
@@ -92,7 +94,8 @@ struct input;
 
 // How an architecture's code passes addresses around.
 struct step_hooks {
-  // `steps` starts empty. What a call destroys is not the instruction's doing.
+  // For input_list_steps(). `steps` starts empty. What a call destroys is not the instruction's
+  // doing.
   void (*list)(struct input *input, const uint8_t *code, const struct instruction *instruction,
                struct steps *steps);
   // Whether the instruction ends the building of a number in parts. May be NULL.
@@ -108,3 +111,9 @@ struct step_hooks {
   uint16_t table_reach;
   struct system_call system_calls[4];
 };
+
+// A pair of words is accessed through a temporary, and nearly always on the stack.
+static inline bool is_stack_access(const struct step_hooks *hooks, const struct step *step) {
+  return step->base == hooks->stack_pointer || step->base == hooks->frame_pointer ||
+         step->base == STEP_TEMPORARY;
+}

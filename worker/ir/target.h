@@ -126,3 +126,11 @@ struct target {
   void (*write_nops)(uint8_t *code, size_t size);
 };
 DECLARE_PARTS(target) // With target_for().
+
+// Only what must be is cleared, since this is done for every instruction of a walk.
+static inline void input_list_steps(struct input *input, const uint8_t *code,
+                                    const struct instruction *instruction, struct steps *steps) {
+  steps->count = 0;
+  steps->spoiled = 0;
+  input->target->steps->list(input, code, instruction, steps);
+}

@@ -235,13 +235,6 @@ static const char *refuse_by_message(const struct image *image, struct arena *ar
   return NULL;
 }
 
-static bool imports(const symbol_vector *symbols, const char *name) {
-  vector_each (symbol, symbols)
-    if (symbol->section == SHN_UNDEF && !strcmp(symbol->name, name))
-      return true;
-  return false;
-}
-
 // Without randomization the heap starts where the last segment ends, and Lisps that dump themselves
 // turn it off to grow their data in place. An output's new segments lie just there.
 static const char *refuse_adjoining_heap(const struct image *image, struct arena *arena) {
@@ -250,8 +243,8 @@ static const char *refuse_adjoining_heap(const struct image *image, struct arena
     return NULL;
   struct arena scratch = {0};
   symbol_vector symbols = sound_symbols(image, SHT_DYNSYM, &scratch);
-  bool may_adjoin =
-      imports(&symbols, "personality") && (imports(&symbols, "brk") || imports(&symbols, "sbrk"));
+  bool may_adjoin = symbols_import(&symbols, "personality") &&
+                    (symbols_import(&symbols, "brk") || symbols_import(&symbols, "sbrk"));
   arena_release(&scratch);
   return may_adjoin ? "it can turn address randomization off and moves its own break, so its heap "
                       "may have to follow its data, where the copies would lie"

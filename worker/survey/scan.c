@@ -163,8 +163,9 @@ static void scan_blindly(struct scan *scan, struct bytes code, uint64_t address)
        !input->image.position_independent && offset + sizeof(uint32_t) <= code.size; offset++) {
     uint64_t value = load_le(code.data + offset, sizeof(uint32_t));
     front_note_number(&scan->front, value);
-    uint32_t region = input_code_at(input, value) ? input_region_at(input, value) : NO_INDEX;
-    if (region != NO_INDEX && value - input->regions.items[region].address < LONGEST_PATCH)
+    const struct region *region =
+        input_code_at(input, value) ? input_region_around(input, value) : NULL;
+    if (region && value - region->address < LONGEST_PATCH)
       scan_note(scan, REFERENCE_POSSIBLE, 0, value);
   }
 }
