@@ -29,7 +29,7 @@ static unsigned list_callees(const struct slots *slots, uint64_t function, uint6
     return 0;
   unsigned count = 0;
   struct instruction instruction;
-  for (uint64_t at = function; at < function + region->size; at = end_of(&instruction)) {
+  for (uint64_t at = function; at < region->address + region->size; at = end_of(&instruction)) {
     input_decode(input, at, &instruction);
     uint64_t callee = is_call(&instruction) ? callee_of(slots, &instruction) : 0;
     if (count < MOST_WRAPPED_CALLS && input_region_at(input, callee) != NO_INDEX)
