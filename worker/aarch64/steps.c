@@ -77,13 +77,13 @@ static bool list_immediate(const struct instruction *instruction, uint32_t word,
   case 5: // movz
     if (operation != 2)
       return false;
-    add_step(steps, STEP_SUM, general(result), STEP_NOTHING, STEP_NOTHING, WORD)->offset =
-        (int64_t)((uint64_t)a64_field(word, 20, 5) << 16 * a64_field(word, 22, 21));
+    add_sum(steps, general(result), STEP_NOTHING,
+            (int64_t)((uint64_t)a64_field(word, 20, 5) << 16 * a64_field(word, 22, 21)));
     return true;
   default:
     if ((word & 0xfffffc00) != 0x93407c00) // sxtw
       return false;
-    add_step(steps, STEP_SUM, general(result), general(a64_rn(word)), STEP_NOTHING, WORD);
+    add_sum(steps, general(result), general(a64_rn(word)), 0);
     return true;
   }
 }
@@ -145,16 +145,12 @@ static struct step access_of(uint32_t word, bool is_load, unsigned size) {
                        .size = (uint8_t)size};
 }
 
-static void write_back(struct steps *steps, unsigned base, int64_t offset) {
-  add_step(steps, STEP_SUM, base, base, STEP_NOTHING, WORD)->offset = offset;
-}
-
 static void list_pair(uint32_t word, struct steps *steps) {
   unsigned size = 4U << (a64_bit(word, 26) ? a64_field(word, 31, 30) : a64_bit(word, 31));
   int64_t offset = sign_extend(a64_field(word, 21, 15), 7) * size;
   struct step access = access_of(word, a64_bit(word, 22), size);
   // The first load may overwrite the base.
-  add_step(steps, STEP_SUM, STEP_TEMPORARY, access.base, STEP_NOTHING, WORD);
+  add_sum(steps, STEP_TEMPORARY, access.base, 0);
   access.base = STEP_TEMPORARY;
   access.offset = a64_field(word, 24, 23) == 1 ? 0 : offset;
   add_transfer(steps, word, access);
@@ -162,13 +158,13 @@ static void list_pair(uint32_t word, struct steps *steps) {
   access.offset += size;
   add_transfer(steps, word, access);
   if (a64_bit(word, 23))
-    write_back(steps, a64_rn(word), offset);
+    add_sum(steps, a64_rn(word), a64_rn(word), offset);
 }
 
 static bool list_single(uint32_t word, struct steps *steps) {
   bool is_vector = a64_bit(word, 26);
   unsigned shift = a64_access_shift(word);
-  if (!is_vector && shift == 3 && a64_field(word, 23, 21) >> 1 == 2) // A prefetch.
+  if (!is_vector && shift == 3 && a64_field(word, 23, 22) == 2) // A prefetch.
     return a64_bit(word, 24);
   bool is_load = is_vector ? a64_bit(word, 22) : a64_field(word, 23, 22);
   struct step access = access_of(word, is_load, 1U << shift);
@@ -186,7 +182,7 @@ static bool list_single(uint32_t word, struct steps *steps) {
   }
   add_transfer(steps, word, access);
   if (!a64_bit(word, 24) && !a64_bit(word, 21) && a64_bit(word, 10))
-    write_back(steps, access.base, offset);
+    add_sum(steps, access.base, access.base, offset);
   return true;
 }
 
@@ -223,12 +219,11 @@ static bool list_known(const struct instruction *instruction, uint32_t word, str
     return list_register(word, steps);
   if ((word & 0xfffffc00) == 0x9e670000 || (word & 0xffeffc00) == 0x4e081c00) { // fmov, ins
     bool is_high = !a64_bit(word, 31) && a64_bit(word, 20);
-    add_step(steps, STEP_SUM, step_vector(a64_rd(word)) + is_high, general(a64_rn(word)),
-             STEP_NOTHING, WORD);
+    add_sum(steps, step_vector(a64_rd(word)) + is_high, general(a64_rn(word)), 0);
     return true;
   }
   if (instruction->kind == KIND_INDIRECT_CALL || instruction->kind == KIND_INDIRECT_JUMP)
-    add_step(steps, STEP_SUM, STEP_TEMPORARY, general(a64_rn(word)), STEP_NOTHING, WORD);
+    add_sum(steps, STEP_TEMPORARY, general(a64_rn(word)), 0);
   else if (a64_branches_on_flags(word))
     add_condition(steps, a64_field(word, 3, 0));
   else if ((word & 0xffe0001f) == 0xd4000001) // svc
@@ -251,7 +246,7 @@ static bool list_movk(const struct input *input, uint64_t address, uint32_t word
   if (!a64_built_number(input, address, &number))
     return false;
   if (a64_adds_bits(word))
-    add_step(steps, STEP_SUM, result, STEP_NOTHING, STEP_NOTHING, WORD)->offset = (int64_t)number;
+    add_sum(steps, result, STEP_NOTHING, (int64_t)number);
   return true;
 }
 

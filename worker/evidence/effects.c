@@ -79,26 +79,20 @@ static void note_span(struct state *state, const struct value *pointer, const st
 }
 
 // The offset must go to the pointer, which may be either register.
-static struct step with_pointer_first(struct state *state, struct step step) {
-  if (step.shift || step.base == STEP_NOTHING || step.index == STEP_NOTHING)
-    return step;
-  struct value base = state_get(state, step.base);
-  struct value index = state_get(state, step.index);
-  if (base.kind == VALUE_UNKNOWN && is_plain(&index, VALUE_ADDRESS) && !index.flags) {
-    uint8_t pointer = step.index;
-    step.index = step.base;
-    step.base = pointer;
-  }
-  return step;
+static bool has_pointer_second(struct state *state, const struct step *step) {
+  if (step->shift || step->base == STEP_NOTHING || step->index == STEP_NOTHING)
+    return false;
+  struct value base = state_get(state, step->base);
+  struct value index = state_get(state, step->index);
+  return base.kind == VALUE_UNKNOWN && is_plain(&index, VALUE_ADDRESS) && !index.flags;
 }
 
-static struct value sum_of(struct walk *walk, const struct step *given) {
-  const struct step ordered = with_pointer_first(&walk->state, *given);
-  const struct step *step = &ordered;
+static struct value sum_of(struct walk *walk, const struct step *step) {
+  bool is_swapped = has_pointer_second(&walk->state, step);
   const struct outlook *outlook = &walk->outlook;
   struct value sum = value_of_constant(outlook, (uint64_t)step->offset, step->is_relative);
   if (step->base != STEP_NOTHING) {
-    struct value base = state_get(&walk->state, step->base);
+    struct value base = state_get(&walk->state, is_swapped ? step->index : step->base);
     if (sum.kind != VALUE_NUMBER) {
       sum = value_sum(outlook, base, sum, 0);
     } else {
@@ -110,7 +104,7 @@ static struct value sum_of(struct walk *walk, const struct step *given) {
   }
   if (step->index == STEP_NOTHING)
     return sum;
-  struct value index = state_get(&walk->state, step->index);
+  struct value index = state_get(&walk->state, is_swapped ? step->base : step->index);
   if (step->kind == STEP_SUM && !is_number(&index) && !is_number(&sum)) {
     note_span(&walk->state, &sum, &index, step->shift);
     note_span(&walk->state, &index, &sum, 0);

@@ -108,13 +108,11 @@ static const struct summary *summarize(struct flow *flow, uint64_t function, uin
   run(walk);
   struct arena *arena = &flow->input->arena;
   struct summary *summary = arena_new(arena, struct summary);
-  *summary = (struct summary){
-      function,
-      question,
-      (uint32_t)walk->uses.count,
-      arena_copy(arena, walk->uses.items, walk->uses.count * sizeof(struct use)),
-      walk->gifts.count,
-      arena_copy(arena, walk->gifts.items, walk->gifts.count * sizeof(struct gift))};
+  *summary = (struct summary){function, question, .uses.count = walk->uses.count,
+                              .gifts.count = walk->gifts.count};
+  summary->uses.items = arena_copy(arena, walk->uses.items, walk->uses.count * sizeof(struct use));
+  summary->gifts.items =
+      arena_copy(arena, walk->gifts.items, walk->gifts.count * sizeof(struct gift));
   return *known = summary;
 }
 
@@ -126,12 +124,12 @@ struct giver giver_at(struct flow *flow, uint64_t function) {
   if (!may_be_giver(flow->slots, function, 1))
     return *known;
   const struct summary *summary = summarize(flow, function, FIRST_GIVER);
-  known->hands_out_code = summary->count;
+  known->hands_out_code = summary->uses.count;
   known->landmark = landmark_of(flow->input, summary);
-  for (uint32_t i = 0; i < summary->gift_count; i++) {
-    const struct value *value = &summary->gifts[i].value;
+  vector_each (gift, &summary->gifts) {
+    const struct value *value = &gift->value;
     known->hands_out_code |= value->interest != INTEREST_NONE;
-    if (known->variable || summary->gifts[i].is_stored)
+    if (known->variable || gift->is_stored)
       continue;
     known->variable = variable_in(flow->input, value);
     known->size = value->form == FORM_PLAIN ? flow->input->target->steps->table_reach : 1;
@@ -238,18 +236,17 @@ void call_function(struct walk *walk, const struct value *target, struct value *
   const struct summary *summary =
       summarize(walk->flow, target->origin,
                 interests << DEPTH_BITS | (walk->depth + 1) | (is_giver ? ASKS_FOR_GIVER : 0));
-  for (uint32_t i = 0; i < summary->count; i++) {
-    struct use use = summary->uses[i];
+  vector_each (formal, &summary->uses) {
+    struct use use = *formal;
     use.doubt = (uint16_t)(use.doubt + (use.pointer.form == FORM_CONTENT ? DOUBT_OF_A_FIELD : 0));
     use.pointer = substitute(walk, arguments, use.pointer);
     use.extent = substitute(walk, arguments, use.extent);
     note_doubtful_use(walk, use);
   }
-  gifts->count = summary->gift_count;
-  for (unsigned i = 0; i < gifts->count; i++) {
-    gifts->items[i] = summary->gifts[i];
-    gifts->items[i].value =
-        substitute(walk, arguments, with_assignments(walk->outlook.slots, summary->gifts[i].value));
+  vector_each (formal, &summary->gifts) {
+    struct gift gift = *formal;
+    gift.value = substitute(walk, arguments, with_assignments(walk->outlook.slots, gift.value));
+    gifts->items[gifts->count++] = gift;
   }
 }
 

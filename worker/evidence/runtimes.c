@@ -43,8 +43,7 @@ static uint64_t invoker_of(struct walk *walk, uint64_t constructor) {
   const struct summary *summary = summarize_giver(walk, constructor);
   if (!summary)
     return 0;
-  for (const struct gift *gift = summary->gifts; gift < summary->gifts + summary->gift_count;
-       gift++)
+  vector_each (gift, &summary->gifts)
     if (gift->is_stored && !gift->object && gift->offset == INVOKER_OFFSET &&
         is_plain(&gift->value, VALUE_ADDRESS))
       return gift->value.origin;
@@ -72,7 +71,7 @@ static void call_back(struct walk *walk, const struct value *function, struct va
   for (unsigned i = 1; i < FOLLOWED_ARGUMENTS; i++)
     state_forget(&walk->state, REGISTER_BIT(walk->hooks->arguments[i]));
   struct value arguments[FOLLOWED_ARGUMENTS];
-  struct gifts unused;
+  struct gifts unused = {0};
   call_function(walk, function, arguments, &unused);
 }
 
@@ -158,8 +157,8 @@ void note_own_address(struct walk *walk, const struct value *target) {
 
 // GNAT's tracebacks leave out what lies between two functions that only return their own addresses.
 uint64_t landmark_of(const struct input *input, const struct summary *summary) {
-  const struct gift *gift = summary->gifts;
-  if (summary->gift_count != 1 || gift->is_stored || !is_plain(&gift->value, VALUE_ADDRESS))
+  const struct gift *gift = summary->gifts.items;
+  if (summary->gifts.count != 1 || gift->is_stored || !is_plain(&gift->value, VALUE_ADDRESS))
     return 0;
   uint64_t address = amount_of(&gift->value);
   const struct region *region = input_region_around(input, address);

@@ -36,10 +36,8 @@ struct gifts {
 struct summary {
   uint64_t function;
   uint64_t question; // The depth of the call, and each argument's interest and fields of code.
-  uint32_t count;
-  const struct use *uses;
-  uint32_t gift_count;
-  const struct gift *gifts;
+  VECTOR(struct use) uses;
+  VECTOR(struct gift) gifts;
 };
 
 #define LONGEST_WRAPPER 256 // In bytes.
@@ -75,7 +73,8 @@ static inline struct value load_field(const struct walk *walk, struct value obje
 
 // Has the present state walked from `address` later, unless a like one was.
 void walk_later(struct walk *walk, uint64_t address);
-// Notes the uses that a callee makes of the present arguments. Gives those, and what it leaves.
+// Notes the uses that a callee makes of the present arguments. Gives those, and what it leaves
+// in `gifts`, which starts empty.
 void call_function(struct walk *walk, const struct value *target, struct value *arguments,
                    struct gifts *gifts);
 // What a callee leaves without having been passed anything. NULL if it is not worth asking.

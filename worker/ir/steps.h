@@ -67,14 +67,21 @@ static inline struct step *add_step(struct steps *steps, enum step_kind kind, un
   return step;
 }
 
+// result = base + offset, in whole words.
+static inline struct step *add_sum(struct steps *steps, unsigned result, unsigned base,
+                                   int64_t offset) {
+  struct step *step = add_step(steps, STEP_SUM, result, base, STEP_NOTHING, sizeof offset);
+  step->offset = offset;
+  return step;
+}
+
 static inline void add_test(struct steps *steps, enum step_kind kind) {
   add_step(steps, kind, STEP_NOTHING, STEP_NOTHING, STEP_NOTHING, 0);
 }
 
 // Returns the register that holds it.
 static inline unsigned add_constant(struct steps *steps, int64_t constant) {
-  add_step(steps, STEP_SUM, STEP_SECOND_TEMPORARY, STEP_NOTHING, STEP_NOTHING, sizeof constant)
-      ->offset = constant;
+  add_sum(steps, STEP_SECOND_TEMPORARY, STEP_NOTHING, constant);
   return STEP_SECOND_TEMPORARY;
 }
 

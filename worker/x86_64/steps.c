@@ -94,7 +94,7 @@ static void put(const struct subject *subject, unsigned from) {
 
 static void push(const struct subject *subject, unsigned from) {
   add_step(subject->steps, STEP_STORE, from, RSP, STEP_NOTHING, WORD)->offset = -WORD;
-  add_step(subject->steps, STEP_SUM, RSP, RSP, STEP_NOTHING, WORD)->offset = -WORD;
+  add_sum(subject->steps, RSP, RSP, -WORD);
 }
 
 static void add_condition(const struct subject *subject) {
@@ -177,7 +177,7 @@ static void list_string_accesses(const struct subject *subject) {
       continue;
     add_step(subject->steps, accesses[i].kind, STEP_NOTHING, accesses[i].base, index, size);
     if (subject->form.prefix_count)
-      add_step(subject->steps, STEP_SUM, RCX, RCX, STEP_NOTHING, WORD)->offset = -1;
+      add_sum(subject->steps, RCX, RCX, -1);
   }
 }
 
@@ -200,7 +200,7 @@ static bool list_one_byte(const struct subject *subject) {
     return true;
   case OP_POP ... OP_POP + 7:
     add_step(steps, STEP_LOAD, form->base, RSP, STEP_NOTHING, WORD);
-    add_step(steps, STEP_SUM, RSP, RSP, STEP_NOTHING, WORD)->offset = WORD;
+    add_sum(steps, RSP, RSP, WORD);
     return true;
   case OP_MOVSXD:
     copy(subject, form->reg, fetch(subject, sizeof(int32_t)), WORD);
@@ -377,9 +377,7 @@ static void list_steps(struct input *input, const uint8_t *code,
       uses_thread_pointer(code) && form->is_memory && form->index == X86_NO_REGISTER &&
       (form->base == X86_NO_REGISTER ? form->displacement <= 0 : form->base <= R15);
   if (sets_thread_distance(input, &subject)) {
-    struct step *step = add_step(steps, STEP_SUM, form->base, STEP_NOTHING, STEP_NOTHING, WORD);
-    step->is_relative = true;
-    step->offset = THREAD_POINTER + form->immediate;
+    add_sum(steps, form->base, STEP_NOTHING, THREAD_POINTER + form->immediate)->is_relative = true;
     return;
   }
   if (form->map == MAP_ONE_BYTE ? list_one_byte(&subject)
