@@ -83,6 +83,8 @@ static bool find_loan(const struct function *function) {
     if (instruction->body)
       break;
     calls |= is_call(instruction);
+    if (is_call(instruction))
+      holders.registers &= ~function->target->call_clobbered;
     if (instruction->kind == KIND_BRANCH)
       before_epilogue = holders.registers;
     else if (ends_block(instruction))
