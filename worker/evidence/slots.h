@@ -50,6 +50,7 @@ struct slots {
   bool threads_start_with_code;
   bool asks_for_enclosing; // It asks the unwinder which function a frame belongs to.
   bool walks_stack;        // It asks for the return addresses of all frames.
+  bool handles_signals;    // By handlers that may be told where the signal struck.
 };
 
 // They last as long as the input.
