@@ -135,7 +135,7 @@ static bool takes_return_addresses(struct input *input) {
 // data against _end, so that counts only for etext.
 static bool asks_where_it_runs(const struct judge *judge, uint64_t limit) {
   return judge->slots->walks_stack ||
-         (judge->slots->handles_signals && input_code_at(judge->input, limit - 1)) ||
+         (judge->slots->handles_signals && limit != judge->slots->image_end) ||
          takes_return_addresses(judge->input);
 }
 

@@ -138,7 +138,7 @@ static bool has_symbol(const symbol_vector *symbols, const char *name) {
 
 // The survey has read the same tables, so reading them cannot fail here.
 void slots_read(struct input *input, struct slots *slots) {
-  *slots = (struct slots){.input = input, .image_start = UINT64_MAX};
+  *slots = (struct slots){.input = input, .image_start = UINT64_MAX, .text_end = UINT64_MAX};
   struct arena scratch = {0};
   struct error ignored;
   symbol_vector symbols = {0};
@@ -167,6 +167,8 @@ void slots_read(struct input *input, struct slots *slots) {
       continue;
     slots->image_start = min_u64(slots->image_start, segment->p_vaddr);
     slots->image_end = max_u64(slots->image_end, segment->p_vaddr + segment->p_memsz);
+    if (segment->p_flags & PF_X)
+      slots->text_end = segment->p_vaddr + segment->p_memsz;
   }
   slots->threads_start_with_code =
       holds_code_pointer(slots, slots->thread_segment.p_vaddr, slots->thread_segment.p_filesz);
@@ -261,6 +263,11 @@ uint64_t export_named(const struct slots *slots, uint64_t name) {
   return export ? export->address : 0;
 }
 
+static bool is_code_or_its_limit(const struct slots *slots, uint64_t address) {
+  return is_code_address(slots->input, address) || address == slots->image_end ||
+         address == slots->text_end;
+}
+
 bool holds_code_pointer(const struct slots *slots, uint64_t address, uint64_t size) {
   const struct input *input = slots->input;
   if (count_assignments(slots, address, size))
@@ -268,13 +275,13 @@ bool holds_code_pointer(const struct slots *slots, uint64_t address, uint64_t si
   if (!input->image.position_independent) {
     struct bytes bytes = image_bytes_at(&input->image, address);
     for (size_t at = 0; !(address % WORD) && at + WORD <= min_u64(size, bytes.size); at += WORD)
-      if (is_code_address(input, load_le(bytes.data + at, WORD)))
+      if (is_code_or_its_limit(slots, load_le(bytes.data + at, WORD)))
         return true;
     return false;
   }
   for (size_t i = first_from(slots, address);
        i < slots->relocated.count && slots->relocated.items[i].address - address < size; i++)
-    if (is_code_address(input, slots->relocated.items[i].pointer))
+    if (is_code_or_its_limit(slots, slots->relocated.items[i].pointer))
       return true;
   return false;
 }

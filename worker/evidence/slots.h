@@ -46,6 +46,7 @@ struct slots {
   unsigned rank;
   uint64_t image_start;
   uint64_t image_end;
+  uint64_t text_end; // Of the last executable segment. gold puts etext there, after constants.
   Elf64_Phdr thread_segment; // The first values of the thread-local variables. Zeros without any.
   bool threads_start_with_code;
   bool asks_for_enclosing; // It asks the unwinder which function a frame belongs to.
@@ -126,7 +127,7 @@ static inline bool is_code_address(const struct input *input, uint64_t address) 
 // Whether the address is that of etext or _end.
 static inline bool is_limit(const struct slots *slots, uint64_t address) {
   const struct code_range *range = input_code_at(slots->input, address - 1);
-  return address == slots->image_end ||
+  return address == slots->image_end || address == slots->text_end ||
          (range && range->end == address &&
           (range == vector_last(&slots->input->code) || range[1].is_data));
 }
