@@ -29,6 +29,31 @@ static bool marks_return(const struct function *function, uint32_t index) {
   return false;
 }
 
+static bool is_system_call(const struct function *function, uint32_t index) {
+  const struct instruction *instruction = &function->instructions.items[index];
+  struct steps steps = {0};
+  if (instruction->kind == KIND_PLAIN)
+    input_list_steps(function->input, code_of(function, instruction), instruction, &steps);
+  return steps.count && steps.items->kind == STEP_SYSTEM_CALL;
+}
+
+static bool is_formed_by_code(const struct reference *reference) {
+  return reference->kind == REFERENCE_ADDRESS ||
+         (reference->kind == REFERENCE_FIXED && reference->source);
+}
+
+// The kernel sees where a system call is made, and a seccomp filter may allow only that one place.
+static bool has_named_system_call(const struct function *function) {
+  vector_each (reference, &function->task->references) {
+    uint32_t index =
+        is_formed_by_code(reference) ? instruction_at(function, reference->target) : NO_INDEX;
+    if (index != NO_INDEX && index &&
+        (is_system_call(function, index - 1) || is_system_call(function, index)))
+      return true;
+  }
+  return false;
+}
+
 // A bare word of data may be a number, so that counts only where it would be a return address.
 static enum skip_reason why_named(const struct function *function,
                                   const struct reference *reference) {
@@ -36,8 +61,7 @@ static enum skip_reason why_named(const struct function *function,
   if (index == NO_INDEX || !index)
     return SKIP_NONE;
   bool follows_call = is_call(&function->instructions.items[index - 1]);
-  bool is_formed = reference->kind == REFERENCE_ADDRESS ||
-                   (reference->kind == REFERENCE_FIXED && reference->source);
+  bool is_formed = is_formed_by_code(reference);
   if (is_inside(function, reference->source))
     return is_formed && marks_return(function, index) && !is_thunk(function, index)
                ? SKIP_RETURN_ADDRESS_FORMED
@@ -140,6 +164,8 @@ static bool is_preamble(const struct function *function) {
 bool check_names(struct function *function) {
   if (jumps_over_data(function) || is_preamble(function))
     return skip_function(function, SKIP_DATA_AT_ENTRY);
+  if (has_named_system_call(function))
+    return skip_function(function, SKIP_INSTRUCTION_NAMED);
   if (!(function->entries.items[0].ways & ENTERED_BY_CALL))
     return true;
   enum skip_reason reason =
