@@ -113,6 +113,11 @@ static bool is_new_page(struct open_pages *open, const struct instruction *page)
   return true;
 }
 
+static bool holds_unwind_index(const struct input *input, uint64_t page) {
+  const Elf64_Phdr *index = image_segment_of_type(&input->image, PT_GNU_EH_FRAME);
+  return index && index->p_vaddr - page < A64_PAGE;
+}
+
 // A linker's fix for erratum 843419 turns an adrp into an adr of the page.
 static bool forms_page_of_front(const struct input *input, const struct instruction *instruction) {
   uint64_t page = instruction->target;
@@ -120,7 +125,7 @@ static bool forms_page_of_front(const struct input *input, const struct instruct
          (page == input->front_start - input->front_start % A64_PAGE ||
           page == input->dynamic_address - input->dynamic_address % A64_PAGE ||
           page == input->header_slot - input->header_slot % A64_PAGE ||
-          input_is_near_front(input, page));
+          input_is_near_front(input, page) || holds_unwind_index(input, page));
 }
 
 // Which registers may hold one page before each of a region's instructions.

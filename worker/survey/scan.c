@@ -8,6 +8,7 @@
 
 #include "worker/evidence/evidence.h"
 #include "worker/survey/front.h"
+#include "worker/survey/own_unwinder.h"
 #include "worker/survey/parts.h"
 
 enum {
@@ -18,6 +19,7 @@ struct scan {
   struct input *input;
   struct arena *arena;
   struct front_watch front;
+  struct index_watch unwind_index;
   bool is_undecoded;
   struct scan_reply *reply;
   struct region region; // The one being scanned.
@@ -28,6 +30,8 @@ struct scan {
 };
 
 void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target) {
+  if (kind == REFERENCE_FRONT || kind == REFERENCE_FIXED || kind == REFERENCE_READ)
+    index_watch_note(&scan->unwind_index, target);
   if (kind == REFERENCE_FRONT ||
       (kind != REFERENCE_POSSIBLE && target && target == scan->input->dynamic_address)) {
     front_note_use(&scan->front, target);
@@ -59,6 +63,7 @@ static void note_jump(struct scan *scan, const struct instruction *jump) {
 }
 
 static void note_address(struct scan *scan, const struct instruction *instruction) {
+  index_watch_note(&scan->unwind_index, instruction->target);
   // The end of a section's last function counts too.
   if (!input_code_at(scan->input, instruction->target) &&
       !input_code_at(scan->input, instruction->target - 1))
@@ -257,6 +262,7 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
   struct scan scan = {.input = input,
                       .arena = arena,
                       .front = {.input = input, .arena = arena, .references = &reply->references},
+                      .unwind_index = index_watch_for(&input->image),
                       .reply = reply,
                       .recent_calls = arena_new_array(arena, uint64_t, RECENT_CALLS)};
   vector_each (reader, &request->readers) {
@@ -276,6 +282,9 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
     }
     scan_region(&scan, region, request->blind);
     front_end_function(&scan.front, region->address);
+    if (index_watch_end_function(&scan.unwind_index))
+      vector_push(arena, &reply->findings,
+                  {input->code_start, input->code_start + input->code_span, SKIP_BOUNDS_TESTED});
     scan_gap(&scan, region->address + region->size,
              i + 1 < regions->count ? region[1].address : UINT64_MAX);
   }

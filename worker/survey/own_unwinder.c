@@ -1,0 +1,23 @@
+#include "worker/survey/own_unwinder.h"
+
+struct index_watch index_watch_for(const struct image *image) {
+  const Elf64_Phdr *segment = image_segment_of_type(image, PT_GNU_EH_FRAME);
+  if (!segment || !segment->p_filesz)
+    return (struct index_watch){0};
+  const struct section *before = image_section_at(image, segment->p_vaddr - 1);
+  return (struct index_watch){.index = segment->p_vaddr,
+                              .before_index = before ? before->header.sh_addr : segment->p_vaddr};
+}
+
+// The entries of the index are distances from its start, so each reader needs that.
+void index_watch_note(struct index_watch *watch, uint64_t address) {
+  watch->names_index |= address && address == watch->index;
+  watch->names_data_before |= address >= watch->before_index && address < watch->index;
+}
+
+// The start of the index may also be the end of the last array before it.
+bool index_watch_end_function(struct index_watch *watch) {
+  bool is_used = watch->names_index && !watch->names_data_before;
+  watch->names_index = watch->names_data_before = false;
+  return is_used;
+}
