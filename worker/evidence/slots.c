@@ -60,6 +60,7 @@ static const struct library_function library[] = {
     {"adler32", SECOND, 0, 0, 2, NONE, false},
     {"EVP_DigestUpdate", SECOND, 0, 0, 2, NONE, false},
     {"SHA256", FIRST, 0, 0, 1, NONE, false},
+    {"prctl", THIRD, 0, 0, 3, NONE, false},  // The code that may still make system calls.
     {"syscall", 0, 0, 0, NONE, NONE, false}, // Its first argument says which.
     {"pthread_create", 0, 0, 0, NONE, NONE, false},
     {"__tls_get_addr", 0, 0, 0, NONE, NONE, false},

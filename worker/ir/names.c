@@ -62,10 +62,11 @@ static enum skip_reason why_named(const struct function *function,
     return SKIP_NONE;
   bool follows_call = is_call(&function->instructions.items[index - 1]);
   bool is_formed = is_formed_by_code(reference);
-  if (is_inside(function, reference->source))
-    return is_formed && marks_return(function, index) && !is_thunk(function, index)
-               ? SKIP_RETURN_ADDRESS_FORMED
-               : SKIP_NONE;
+  bool is_own = is_inside(function, reference->source);
+  if (is_own && (!is_formed || is_thunk(function, index)))
+    return SKIP_NONE;
+  if (is_own && marks_return(function, index))
+    return SKIP_RETURN_ADDRESS_FORMED;
   bool in_data = reference->kind == REFERENCE_POINTER ||
                  (reference->kind == REFERENCE_FIXED && !reference->source);
   if (in_data && follows_call)

@@ -1,5 +1,6 @@
 #!/bin/bash
-# A seccomp filter may allow a system call from one place only, which its function gives out.
+# The kernel may be told of places in the code: the one from which a seccomp filter allows a system
+# call, the range whose calls are not dispatched to the program, or a restartable sequence.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/evidence/common.bash
@@ -43,6 +44,41 @@ int main(void) {
   return allowed != 6000;
 }
 C
+cat >range.c <<'C'
+#include "subjects.h"
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+static volatile char blocks;
+static volatile long dispatched;
+static void *volatile sequence;
+static void count(int signal) {
+  blocks = 0;
+  dispatched++;
+}
+APART long kept_exempt(long number) {
+  __asm__ volatile("syscall" : "+a"(number) : : "rcx", "r11", "memory");
+  return number;
+}
+SPACER(spacer)
+APART long kept_sequence(long x) {
+  __asm__ volatile("lea 1f(%%rip), %%rcx; mov %%rcx, %1; 1: inc %0" : "+r"(x), "=m"(sequence) : : "rcx");
+  return x;
+}
+int main(void) {
+  signal(SIGSYS, count);
+  prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, kept_exempt, 32, &blocks);
+  for (long i = 0; i < 6000; i = kept_sequence(i)) {
+    blocks = 1;
+    kept_exempt(SYS_getppid);
+    blocks = 0;
+  }
+  printf("%ld\n", dispatched);
+  return dispatched != 0;
+}
+C
+build range.c gcc -O2
+build range.c gcc -O1 -fno-pie -no-pie
 build site.c gcc -O0
 build site.c gcc -O2 -fno-pie -no-pie
 
