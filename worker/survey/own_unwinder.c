@@ -1,5 +1,9 @@
 #include "worker/survey/own_unwinder.h"
 
+enum {
+  INDEX_START = 20, // The header and the first entry.
+};
+
 struct index_watch index_watch_for(const struct image *image) {
   const Elf64_Phdr *segment = image_segment_of_type(image, PT_GNU_EH_FRAME);
   if (!segment || !segment->p_filesz)
@@ -9,9 +13,9 @@ struct index_watch index_watch_for(const struct image *image) {
                               .before_index = before ? before->header.sh_addr : segment->p_vaddr};
 }
 
-// The entries of the index are distances from its start, so each reader needs that.
+// Each reader needs the header, though a compiler may form the address of any of its fields.
 void index_watch_note(struct index_watch *watch, uint64_t address) {
-  watch->names_index |= address && address == watch->index;
+  watch->names_index |= watch->index && address - watch->index < INDEX_START;
   watch->names_data_before |= address >= watch->before_index && address < watch->index;
 }
 

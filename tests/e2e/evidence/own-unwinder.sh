@@ -36,6 +36,11 @@ int main(void) {
   return frames < 6000;
 }
 C
+cat >count.c <<'C'
+#include <stdint.h>
+extern const int32_t __GNU_EH_FRAME_HDR[] __attribute__((visibility("hidden")));
+int main(void) { return !__GNU_EH_FRAME_HDR[2]; } // No instruction names the very start.
+C
 cat >array.c <<'C'
 #include "subjects.h"
 static const int32_t numbers[] __attribute__((section("last"), used)) = {1, 2, 3, 4};
@@ -56,10 +61,11 @@ for ARCH in x86_64 aarch64; do
     cd $ARCH
     tool gcc -O2 -I"$HERE" "${own[@]}" ../unwinder.c -o own/anywhere
     tool gcc -O1 -fno-pie -no-pie -I"$HERE" "${own[@]}" ../unwinder.c -o own/fixed
+    tool gcc -O2 ../count.c -o own/count
     run own/anywhere
     run own/fixed
     rewrite own left shuffle
-    expect_report left '[.images[] | any(.skips[]?; .reason == "bounds-tested")] == [true, true]'
+    expect_report left '[.images[] | any(.skips[]?; .reason == "bounds-tested")] == [true, true, true]'
     [ ! -e left/anywhere ] || fail "a function was copied"
     [ ! -e left/fixed ] || fail "a function was copied at a fixed address"
 
