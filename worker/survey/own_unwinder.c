@@ -1,5 +1,7 @@
 #include "worker/survey/own_unwinder.h"
 
+#include "common/elf/symbols.h"
+
 enum {
   INDEX_START = 20, // The header and the first entry.
 };
@@ -15,13 +17,25 @@ struct index_watch index_watch_for(const struct image *image) {
 
 // Each reader needs the header, though a compiler may form the address of any of its fields.
 void index_watch_note(struct index_watch *watch, uint64_t address) {
-  watch->names_index |= watch->index && address - watch->index < INDEX_START;
+  watch->names_start |= watch->index && address == watch->index;
+  watch->names_field |=
+      watch->index && address > watch->index && address - watch->index < INDEX_START;
   watch->names_data_before |= address >= watch->before_index && address < watch->index;
 }
 
-// The start of the index may also be the end of the last array before it.
-bool index_watch_end_function(struct index_watch *watch) {
-  bool is_used = watch->names_index && !watch->names_data_before;
-  watch->names_index = watch->names_data_before = false;
+static bool unwinds_by_itself(const struct image *image) {
+  struct arena scratch = {0};
+  symbol_vector symbols = sound_symbols(image, SHT_DYNSYM, &scratch);
+  bool imports_unwinder = symbols_import(&symbols, "_Unwind_Resume");
+  arena_release(&scratch);
+  return !imports_unwinder && image_section_named(image, ".gcc_except_table");
+}
+
+// The start of the index may also be the end of the last array before it, or an empty constant, as
+// in libgomp.
+bool index_watch_end_function(struct index_watch *watch, const struct image *image) {
+  bool is_used = !watch->names_data_before &&
+                 (watch->names_field || (watch->names_start && unwinds_by_itself(image)));
+  watch->names_start = watch->names_field = watch->names_data_before = false;
   return is_used;
 }

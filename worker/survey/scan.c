@@ -282,7 +282,7 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
     }
     scan_region(&scan, region, request->blind);
     front_end_function(&scan.front, region->address);
-    if (index_watch_end_function(&scan.unwind_index))
+    if (index_watch_end_function(&scan.unwind_index, &input->image))
       vector_push(arena, &reply->findings,
                   {input->code_start, input->code_start + input->code_span, SKIP_BOUNDS_TESTED});
     scan_gap(&scan, region->address + region->size,

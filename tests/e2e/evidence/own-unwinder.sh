@@ -24,8 +24,9 @@ static _Unwind_Reason_Code count(struct _Unwind_Context *context, void *frames) 
   ++*(long *)frames;
   return _URC_NO_REASON;
 }
+APART void clean_up(long *frames) {}
 APART long walker(void) {
-  long frames = 0;
+  long frames __attribute__((cleanup(clean_up))) = 0;
   _Unwind_Backtrace(count, &frames);
   return frames;
 }
@@ -50,11 +51,12 @@ APART long moved_sum(void) {
   for (const int32_t *number = __start_last; number < __stop_last; number++) sum += *number;
   return sum;
 }
-int main(void) { printf("%ld\n", moved_sum()); }
+APART const void *moved_end(void) { return __stop_last; }
+int main(void) { printf("%ld %d\n", moved_sum(), !moved_end()); }
 C
 need aarch64-linux-gnu-gcc qemu-aarch64
 
-own=(-static-libgcc '-Wl,--wrap=_Unwind_Find_FDE')
+own=(-fexceptions -static-libgcc '-Wl,--wrap=_Unwind_Find_FDE')
 for ARCH in x86_64 aarch64; do
   mkdir $ARCH $ARCH/own
   (
