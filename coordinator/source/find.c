@@ -64,9 +64,7 @@ static bool classify(struct bytes start, bool named, struct arena *arena,
   case IMAGE_NOT_ELF:
     break;
   }
-  for (size_t i = 0; i < package_format_count && !input->format; i++)
-    if (package_formats[i]->recognize(input->path, start))
-      input->format = package_formats[i];
+  input->format = package_format_of(input->path, start);
   input->kind = input->format ? INPUT_PACKAGE : INPUT_BAD;
   if (named && !input->format)
     input->reason = describe_stranger(arena);

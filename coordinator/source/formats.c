@@ -6,3 +6,10 @@ const struct package_format *const package_formats[] = {
     &deb_format,
 };
 const size_t package_format_count = COUNT_OF(package_formats);
+
+const struct package_format *package_format_of(const char *path, struct bytes start) {
+  for (size_t i = 0; i < package_format_count; i++)
+    if (package_formats[i]->recognize(path, start))
+      return package_formats[i];
+  return NULL;
+}

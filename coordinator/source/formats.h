@@ -5,3 +5,6 @@
 
 extern const struct package_format *const package_formats[];
 extern const size_t package_format_count;
+
+// The first that recognizes the file, or NULL.
+const struct package_format *package_format_of(const char *path, struct bytes start);

@@ -26,7 +26,8 @@ uint64_t definition_behind_stub(struct check *check, uint64_t address) {
     return 0;
   struct execution stub = {.check = check};
   struct content destination = execute_stub(&stub, address);
-  const struct slot_definition *definition = vector_find(&verifier->definitions, destination.number);
+  const struct slot_definition *definition =
+      vector_find(&verifier->definitions, destination.number);
   return definition && destination.kind == CONTENT_LOADED && !destination.added
              ? definition->address
              : 0;
