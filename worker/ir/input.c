@@ -30,6 +30,10 @@ static void list_code(struct input *input) {
   vector_sort(&input->code);
   if (input->code.count)
     input->code_start = input->code.items[0].start;
+  input->text = input->code.items;
+  vector_each (range, &input->code)
+    if (range->end - range->start > input->text->end - input->text->start)
+      input->text = range;
   vector_each (range, &input->code)
     if (range->end > range->start)
       input->code_span = max_u64(input->code_span, range->end - input->code_start);

@@ -70,7 +70,8 @@ struct input {
   struct disassembler disassembler;
   VECTOR(struct code_range) code; // The executable sections, by address.
   uint64_t code_start;
-  uint64_t code_span; // From there to the end of all code.
+  uint64_t code_span;            // From there to the end of all code.
+  const struct code_range *text; // The largest of `code`. Asking it first spares most searches.
   uint64_t front_start;
   uint64_t front_span; // From there to the end of the last note or loader's table.
   uint64_t dynamic_address;
@@ -130,6 +131,8 @@ static inline bool input_starts_region(const struct input *input, uint64_t addre
 static inline const struct code_range *input_code_at(const struct input *input, uint64_t address) {
   if (address - input->code_start >= input->code_span)
     return NULL;
+  if (address >= input->text->start && address < input->text->end)
+    return input->text;
   const struct code_range *range =
       &input->code.items[vector_lower_bound(&input->code, address + 1) - 1];
   return address < range->end ? range : NULL;

@@ -21,15 +21,15 @@ static bool sets_stack_pointer_anew(const struct function *function,
                                     const struct instruction *instruction) {
   const struct step_hooks *hooks = function->target->steps;
   struct bytes code = {code_of(function, instruction), instruction->size};
+  struct effects effects = input_effects(function->input, code, instruction);
+  if (!(effects.writes & REGISTER_BIT(hooks->stack_pointer)))
+    return false;
   struct steps steps;
   input_list_steps(function->input, code.data, instruction, &steps);
   for (const struct step *step = steps.items; step < steps.items + steps.count; step++)
     if (step->result == hooks->stack_pointer && step->kind != STEP_STORE)
       return step->kind == STEP_LOAD ||
              !(anchors_at(function, instruction->address) & REGISTER_BIT(step->base));
-  struct effects effects = input_effects(function->input, code, instruction);
-  if (!(effects.writes & REGISTER_BIT(hooks->stack_pointer)))
-    return false;
   // No step describes an exchange with a register or with memory. Unlike an instruction of which
   // little is known, it spares the flags.
   register_set frame = REGISTER_BIT(hooks->stack_pointer) | REGISTER_BIT(hooks->frame_pointer);

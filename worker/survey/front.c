@@ -109,7 +109,8 @@ void front_note_data(const struct front_watch *watch, const struct section *sect
   }
   for (size_t at = -address % HALF; at + HALF <= bytes.size; at += HALF) {
     uint64_t target = address + at + (uint64_t)(int32_t)load_le(bytes.data + at, HALF);
-    const struct section *front = front_section_at(input, target);
+    const struct section *front =
+        input_is_near_front(input, target) ? front_section_at(input, target) : NULL;
     if (front && front->header.sh_addr == target)
       note(watch, target);
   }
