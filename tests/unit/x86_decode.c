@@ -197,6 +197,9 @@ static void compare_effects(struct oracle *oracle, const struct instruction *ins
   struct effects actual;
   struct effects wanted = expected_effects(oracle);
   x86_effects(&oracle->disassembler, oracle->code, instruction, &actual);
+  struct effects quick;
+  if (x86_quick_effects(oracle->code, instruction, &quick))
+    expect(oracle, !memcmp(&quick, &actual, sizeof quick), "quick effects");
   expect(oracle, !(wanted.reads & ~actual.reads), "reads");
   expect(oracle, !(wanted.writes & ~actual.writes), "writes");
   expect(oracle, !(actual.kills & ~wanted.kills), "kills");
@@ -472,7 +475,8 @@ static struct effects effects_of_code(struct oracle *oracle, struct bytes code) 
   x86_decode(code, ADDRESS, &instruction);
   assert_int_not_equal(instruction.kind, KIND_INVALID);
   assert_int_equal(instruction.size, code.size);
-  x86_effects(&oracle->disassembler, code.data, &instruction, &effects);
+  if (!x86_quick_effects(code.data, &instruction, &effects))
+    x86_effects(&oracle->disassembler, code.data, &instruction, &effects);
   return effects;
 }
 

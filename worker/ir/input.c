@@ -7,6 +7,7 @@
 #include "worker/ir/target.h"
 
 enum {
+  KNOWN_EFFECTS = 1 << 12,
   LONGEST_SPECULATION_TRAP = 32, // In bytes.
 };
 
@@ -86,7 +87,7 @@ bool input_open(const struct image_name *name, struct input *input, struct error
   input->target = target_for(input->image.header.e_machine);
   if (input->target)
     input->disassembler = input->target->disassembler;
-  input->known_effects = arena_new_array(&input->arena, struct known_effects, 1 << MEMO_BITS);
+  input->known_effects = arena_new_array(&input->arena, struct known_effects, KNOWN_EFFECTS);
   input->known_callees = arena_new_array(&input->arena, struct known_registers, 1 << MEMO_BITS);
   input->known_returns = arena_new_array(&input->arena, struct known_return, 1 << MEMO_BITS);
   input->known_liveness = arena_new_array(&input->arena, struct known_registers, 1 << MEMO_BITS);
@@ -159,7 +160,9 @@ uint64_t input_code_pointer_at(struct input *input, uint64_t slot) {
 
 // The bytes that decide an instruction's effects, and their number. Zero if they are too many.
 static uint64_t encoding_of(struct bytes code, const struct instruction *instruction) {
-  size_t size = size_before_distance(instruction);
+  bool ends_in_distance = instruction->displacement &&
+                          instruction->displacement + sizeof(uint32_t) >= instruction->size;
+  size_t size = ends_in_distance ? instruction->displacement : instruction->size;
   if (size >= sizeof(uint64_t) || code.size < sizeof(uint64_t))
     return 0;
   uint64_t bytes = load_le(code.data, sizeof bytes) & (((uint64_t)1 << size * 8) - 1);
@@ -172,8 +175,10 @@ void input_find_effects(struct input *input, struct bytes code,
     *effects = (struct effects){.reads = ALL_REGISTERS, .writes = ALL_REGISTERS};
     return;
   }
+  if (input->target->quick_effects && input->target->quick_effects(code.data, instruction, effects))
+    return;
   uint64_t encoding = encoding_of(code, instruction);
-  struct known_effects *known = &input->known_effects[memo_slot(encoding)];
+  struct known_effects *known = &input->known_effects[memo_slot(encoding) % KNOWN_EFFECTS];
   if (!encoding || known->encoding != encoding) {
     known->encoding = encoding;
     input->target->effects(&input->disassembler, code.data, instruction, &known->effects);

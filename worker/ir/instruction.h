@@ -81,10 +81,3 @@ static inline bool is_direct_branch(const struct instruction *instruction) {
 static inline bool is_direct_transfer(const struct instruction *instruction) {
   return instruction->kind == KIND_CALL || instruction->kind == KIND_JUMP;
 }
-
-// A final distance or displacement has no say in an instruction's effects.
-static inline uint8_t size_before_distance(const struct instruction *instruction) {
-  bool ends_in_distance = instruction->displacement &&
-                          instruction->displacement + sizeof(uint32_t) >= instruction->size;
-  return ends_in_distance ? instruction->displacement : instruction->size;
-}

@@ -59,6 +59,9 @@ struct target {
   // Whether the valid instruction that starts `code` is a move or integer arithmetic, of the kinds
   // with which compilers prepare a call. NULL if any is taken for that.
   bool (*may_prepare_call)(const uint8_t *code);
+  // Tried first, for effects that are quicker to work out than to look up. May be NULL.
+  bool (*quick_effects)(const uint8_t *code, const struct instruction *instruction,
+                        struct effects *effects);
   // Whether a branch tests only flags that the instruction before it has set, although that one
   // keeps others. `code` starts with the earlier of the two. May be NULL.
   bool (*tests_fresh_flags)(const uint8_t *code, const struct instruction *before,

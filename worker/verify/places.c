@@ -84,7 +84,7 @@ struct meaning lift(const struct check *check, const struct decoded *decoded) {
 
 // Most instructions are short and recur, and finding their effects is slow.
 struct effects effects_of_decoded(const struct check *check, const struct decoded *decoded) {
-  uint64_t size = size_before_distance(&decoded->is);
+  uint64_t size = decoded->is.size;
   uint64_t encoding = size < sizeof encoding ? load_le(decoded->code, size) << CHAR_BIT | size : 0;
   struct remembered_effects *slot =
       &check->verifier->effects[encoding * SCATTER >> (64 - REMEMBERED_EFFECTS_BITS)];
@@ -276,7 +276,10 @@ bool check_dead(struct check *check, uint64_t source, register_set registers, ui
     decode_old_into(check, path.address, &decoded);
     if (decoded.is.kind == KIND_INVALID || decoded.is.kind == KIND_TRAP)
       continue;
-    struct effects effects = effects_of_decoded(check, &decoded);
+    struct effects effects;
+    if (!check->target->quick_effects ||
+        !check->target->quick_effects(decoded.code, &decoded.is, &effects))
+      effects = effects_of_decoded(check, &decoded);
     // An instruction that the decoder does not know is said to read everything.
     if (effects.reads & path.registers && effects.reads != ALL_REGISTERS)
       return reject(check, source, "inserted code overwrites a register that %#" PRIx64 " reads",

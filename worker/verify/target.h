@@ -79,6 +79,9 @@ struct verify_target {
   void (*decode)(struct bytes code, uint64_t address, struct instruction *instruction);
   void (*effects)(struct disassembler *disassembler, const uint8_t *code,
                   const struct instruction *instruction, struct effects *effects);
+  // Tried first, for effects that are quicker to work out than to look up. May be NULL.
+  bool (*quick_effects)(const uint8_t *code, const struct instruction *instruction,
+                        struct effects *effects);
   // Fills in a meaning that has no registers yet, or leaves it unknown.
   void (*lift)(const struct decoded *decoded, struct meaning *meaning);
   // Whether `copy` has the bytes of `original`, which has a target, but for the distance to that.

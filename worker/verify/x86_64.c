@@ -165,6 +165,7 @@ const struct verify_target x86_64_verify_target = {
     .red_zone = RED_ZONE,
     .decode = x86_decode,
     .effects = effects_that_matter,
+    .quick_effects = x86_quick_effects,
     .lift = lift,
     .same_but_distance = same_but_distance,
     .relate_branches = relate_branches,

@@ -68,3 +68,6 @@ void x86_form_of(const uint8_t *code, const struct instruction *instruction, str
 struct disassembler;
 void x86_effects(struct disassembler *disassembler, const uint8_t *code,
                  const struct instruction *instruction, struct effects *effects);
+// The same for the commonest instructions, several times quicker. False for the others.
+bool x86_quick_effects(const uint8_t *code, const struct instruction *instruction,
+                       struct effects *effects);

@@ -33,6 +33,7 @@ const struct target x86_64_target = {
     .decode = x86_decode,
     .may_prepare_call = may_prepare_call,
     .effects = x86_effects,
+    .quick_effects = x86_quick_effects,
     .hash_instruction = x86_hash_instruction,
     .tests_fresh_flags = x86_tests_fresh_flags,
     .uses_kept_flag = x86_uses_kept_flag,
