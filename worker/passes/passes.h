@@ -19,7 +19,7 @@
   X(offer_for_inlining, switch_on(recipe, SWITCH_INLINE_CALLS))                                    \
   X(leave_cold_code,                                                                               \
     switch_on(recipe, SWITCH_LEAVE_COLD_CODE) && switch_on(recipe, SWITCH_SPLIT_FUNCTIONS))        \
-  X(drop_unreachable, true)                                                                        \
+  X(drop_unreachable, !recipe->adds_counters)                                                      \
   X(inline_calls, switch_on(recipe, SWITCH_INLINE_CALLS))                                          \
   X(lay_out_blocks, recipe->order == ORDER_BY_COUNTS)                                              \
   X(shuffle_blocks, recipe->order == ORDER_AT_RANDOM)                                              \
