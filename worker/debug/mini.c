@@ -9,7 +9,7 @@ enum {
   MEBIBYTE = 1 << 20,
   LARGEST_MINI = 256 * MEBIBYTE,
   DECODER_MEMORY = 80 * MEBIBYTE, // `xz -9` makes its readers take 65.
-  XZ_PRESET = 2,                  // Higher ones cost several times the time and memory.
+  XZ_PRESET = 1, // On libLLVM's symbols, 2 saves 5% of the bytes and takes over twice as long.
   CHUNK_SIZE = 64 << 10,
 };
 
