@@ -234,3 +234,10 @@ relocation_vector sound_relocations(const struct image *image, struct arena *are
   struct error ignored;
   return image_relocations(image, arena, &all, &ignored) ? all : (relocation_vector){0};
 }
+
+bool is_glibc_loader(const symbol_vector *exported) {
+  vector_each (symbol, exported)
+    if (symbol->section != SHN_UNDEF && !strcmp(symbol->name, "_rtld_global"))
+      return true;
+  return false;
+}

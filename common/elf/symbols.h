@@ -29,6 +29,7 @@ symbol_vector sound_symbols(const struct image *image, uint32_t table_type, stru
 
 // Whether the table has an undefined symbol of that name.
 bool symbols_import(const symbol_vector *symbols, const char *name);
+bool is_glibc_loader(const symbol_vector *exported);
 
 enum relocation_kind {
   RELOCATION_RELATIVE, // The slot gets the load bias plus `value`.

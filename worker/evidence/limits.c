@@ -139,14 +139,15 @@ static bool asks_where_it_runs(const struct judge *judge, uint64_t limit) {
          takes_return_addresses(judge->input);
 }
 
-// With a lower bound among the data, the limit is only the end of the last array.
+// With a lower bound among the data, the limit is only the end of the last array. The limits that
+// glibc's loader tests its callers against are raised instead: see survey/loader.c.
 void judge_limit(const struct judge *judge, const struct use *use) {
   struct input *input = judge->input;
   bool is_of_data = is_plain(&use->extent, VALUE_ADDRESS) && !use->extent.interest &&
                     use->extent.origin > input->code_start &&
                     is_variable(input, use->extent.origin);
   if (use->kind == USED_AS_BOUND && is_limit(judge->slots, amount_of(&use->pointer)) &&
-      !(use->pointer.flags & IS_VARIED) && !is_of_data &&
+      !(use->pointer.flags & IS_VARIED) && !is_of_data && !judge->slots->is_glibc_loader &&
       asks_where_it_runs(judge, amount_of(&use->pointer)))
     add_finding(judge, input->code_start, input->code_start + input->code_span, SKIP_BOUNDS_TESTED);
 }

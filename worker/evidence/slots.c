@@ -158,6 +158,7 @@ void slots_read(struct input *input, struct slots *slots) {
   slots->asks_for_enclosing = has_symbol(&symbols, "_Unwind_FindEnclosingFunction");
   slots->walks_stack = has_symbol(&symbols, "backtrace") || has_symbol(&symbols, "unw_backtrace") ||
                        has_symbol(&symbols, "_Unwind_Backtrace");
+  slots->is_glibc_loader = is_glibc_loader(&symbols);
   slots->handles_signals = has_symbol(&symbols, "sigaction");
   arena_release(&scratch);
   slots->directory = vector_directory(&input->arena, &slots->relocated);

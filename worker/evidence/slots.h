@@ -52,6 +52,7 @@ struct slots {
   bool asks_for_enclosing; // It asks the unwinder which function a frame belongs to.
   bool walks_stack;        // It asks for the return addresses of all frames.
   bool handles_signals;    // By handlers that may be told where the signal struck.
+  bool is_glibc_loader;
 };
 
 // They last as long as the input.

@@ -16,13 +16,6 @@ enum {
   LONGEST_RECORDING = 96,
 };
 
-static bool is_glibc_loader(const symbol_vector *exported) {
-  vector_each (symbol, exported)
-    if (symbol->section != SHN_UNDEF && !strcmp(symbol->name, "_rtld_global"))
-      return true;
-  return false;
-}
-
 static bool checks_callers(const struct image *image) {
   static const char message[] = "invalid caller";
   const struct section *section = image_section_named(image, ".rodata");

@@ -8,9 +8,12 @@
 compile_cxx in/server -O1 -w -static -pthread -lsqlite3 -lcrypto <"$HERE/server.cc" 2>link.log
 
 rewrite in instrumented instrument
-# The C library's signal trampoline and debugger hooks stay where they are in any program.
+# The C library's signal trampoline and debugger hooks stay where they are in any program. So do its
+# character conversions in a static one, since they call a profiler that tests their return addresses.
 address=0x$(tool nm in/server | sed -n 's/^0*\(.*\) t undecodable$/\1/p')
 expect_report instrumented '.images[0].skips | map(select(.reason | IN("signal-frame", "debugger-hook") | not)) |
+  map(select(.reason != "return-address-used" or
+    (.name | test("gconv|codecvt|wc|mb|iconv|derivation|find_module") | not))) |
   map([.address, .reason]) == [["'"$address"'", "undecodable"]]'
 mkdir counts
 BFARM_PROFILE_DIR=$PWD/counts same_behaviour in/server instrumented/server
