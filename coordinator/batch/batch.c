@@ -25,6 +25,7 @@ struct submission {
   struct recipe recipe;
   struct profiles *profiles;
   uint64_t started_at;
+  uint64_t step_started_at; // Later, by any time that has a name of its own.
 
   const char *part_report; // For the merge, if a part was asked for. Even 1/1 writes one.
   struct part_record record;
@@ -201,7 +202,15 @@ static bool make_variants(struct submission *submission) {
 }
 
 static bool try_before_publishing(struct submission *submission) {
-  return try_variants(submission, BEFORE_PUBLISHING);
+  struct batch *batch = &submission->batch;
+  bool passed = try_variants(submission, BEFORE_PUBLISHING);
+  if (passed)
+    batch->record.measurements = batch->lineup.measurements;
+  if (batch->manifest->measure.count)
+    vector_push(&batch->arena, &batch->record.timings,
+                (struct timing){"measure", batch->lineup.measuring_seconds});
+  submission->step_started_at += (uint64_t)(batch->lineup.measuring_seconds * NANOSECONDS);
+  return passed;
 }
 
 static bool publish_waiting(struct submission *submission) {
@@ -256,16 +265,27 @@ static bool write_to(struct batch *batch, const char *path, const struct report 
          mark_replace(&report_mark, path, report_finish(report, head), &batch->error);
 }
 
+// A command may well run the outputs of another part.
+static void warn_of_gaps(struct submission *submission, const struct report *report) {
+  struct batch *batch = &submission->batch;
+  json_t *measurements =
+      is_part(submission) ? NULL : measurements_to_json(&batch->record.measurements);
+  text_vector gaps = describe_gaps(measurements, report, &batch->arena);
+  json_decref(measurements);
+  vector_each (gap, &gaps) {
+    if (is_part(submission))
+      say(&batch->messenger, SEVERITY_WARNING, "%s", *gap);
+    else
+      batch_warn(batch, *gap);
+  }
+}
+
 static bool write_report(struct submission *submission) {
   struct batch *batch = &submission->batch;
   struct report report = {.images.arena = &batch->arena};
   if (!batch->is_rejected)
     list_outcomes(batch, &report);
-  const char *unchecked = describe_unchecked(&report, &batch->arena);
-  if (unchecked && is_part(submission))
-    say(&batch->messenger, SEVERITY_WARNING, "%s", unchecked);
-  else if (unchecked)
-    batch_warn(batch, unchecked);
+  warn_of_gaps(submission, &report);
   batch->record.retries = batch->workshop.retries;
   vector_push(&batch->arena, &batch->record.timings,
               (struct timing){"total", seconds_since(submission->started_at)});
@@ -278,9 +298,11 @@ static bool write_report(struct submission *submission) {
     json_object_set_new(head, "part", part_record_to_json(&submission->record));
     written = write_to(batch, submission->part_report, &report, head);
   }
-  json_decref(head);
-  if (written && !batch->is_rejected)
+  if (written && !batch->is_rejected) {
+    batch_announce_measurements(batch, head, &report);
     summarize(submission, &report, path);
+  }
+  json_decref(head);
   return written;
 }
 
@@ -316,14 +338,14 @@ static enum batch_status run_steps(struct submission *submission) {
   };
   struct batch *batch = &submission->batch;
   for (size_t i = 0; i < COUNT_OF(steps); i++) {
-    uint64_t start = uv_hrtime();
+    submission->step_started_at = uv_hrtime();
     bool done = steps[i].take(submission);
     if (steps[i].timing && is_cancelled(&batch->messenger))
       return BATCH_CANCELLED;
     if (!done)
       return stop(submission);
     vector_push(&batch->arena, &batch->record.timings,
-                (struct timing){steps[i].timing, seconds_since(start)});
+                (struct timing){steps[i].timing, seconds_since(submission->step_started_at)});
   }
   return any_failed(batch) ? BATCH_FAILED : BATCH_DONE;
 }

@@ -17,7 +17,7 @@ struct batch_request {
   unsigned jobs;          // How many workers the pool has. Default: 1.
   uint64_t memory_budget; // In bytes, for the images in flight. A larger image runs alone.
   struct part part;       // Default: all of the manifest.
-  bool retrain;           // Run "train" even if the kept profile still applies.
+  bool retrain;           // Train and measure even if what was kept still applies.
   // To stop the batch from another thread, set this and then call pool_cancel(). May be NULL.
   const atomic_bool *cancelled;
 };

@@ -190,14 +190,15 @@ static bool write_report(struct merge *merge) {
   struct batch *batch = &merge->batch;
   struct report report = {.images.arena = &batch->arena};
   merger_add_images(&merge->merger, &report);
-  const char *unchecked = describe_unchecked(&report, &batch->arena);
-  if (unchecked)
-    batch_warn(batch, unchecked);
+  text_vector gaps =
+      describe_gaps(json_object_get(merge->merger.head, "measurements"), &report, &batch->arena);
+  batch_warn_of_each(batch, &gaps);
   merger_add_warnings(&merge->merger, &batch->record.warnings);
   if (!file_replace(merge->merged_path, buffer_bytes(&merge->merged), &batch->error) ||
       !mark_replace(&report_mark, batch->manifest->report,
                     report_finish(&report, merge->merger.head), &batch->error))
     return false;
+  batch_announce_measurements(batch, merge->merger.head, &report);
   say(&batch->messenger, SEVERITY_SUMMARY, "%s", describe_totals(&report, &batch->arena));
   return true;
 }

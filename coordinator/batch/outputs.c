@@ -35,11 +35,11 @@ bool publish_item(struct batch *batch, struct item *item, const struct publicati
   return item->is_published;
 }
 
-// An image that a check has rejected is not among these: its earlier output is no better.
+// An image that a trial has rejected is not among these: its earlier output is no better.
 static bool had_bad_luck(const struct item *item) {
   const struct outcome *outcome = &item->outcome;
   if (outcome->status == STATUS_FAILED)
-    return !(item->candidate && item->candidate->failed_check);
+    return !(item->candidate && item->candidate->failed_trial);
   return outcome->status == STATUS_UNCHANGED && outcome->result &&
          count_crashed_functions(outcome->result);
 }
@@ -104,10 +104,13 @@ void spare_failures(struct batch *batch) {
 bool withdraw_outputs(struct batch *batch) {
   struct sweep *sweep = &batch->sweep;
   batch->has_swept = true;
-  vector_each (item, &batch->items)
+  vector_each (item, &batch->items) {
     if ((*item)->receipt)
       vector_push(&batch->arena, (*item)->is_published ? &sweep->current : &sweep->spared,
                   (*item)->receipt);
+    if ((*item)->outcome.slowdown.command)
+      vector_push(&batch->arena, &sweep->unwanted, (*item)->input->path);
+  }
   bool done = sweep_outputs(&batch->site, sweep, &batch->arena, &batch->error);
   vector_each (path, &sweep->changed)
     say(&batch->messenger, SEVERITY_WARNING,

@@ -157,7 +157,7 @@ static bool lacks_member_by_chance(const struct package *package) {
   bool lacks = false;
   vector_each (member, &package->members) {
     const struct candidate *candidate = (*member)->candidate;
-    if (candidate->failed_check)
+    if (candidate->failed_trial)
       return false;
     lacks |= (*member)->outcome.status == STATUS_FAILED &&
              !(candidate->variant && candidate->variant->is_damaged);

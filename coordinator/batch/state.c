@@ -52,6 +52,13 @@ void batch_warn_of_each(struct batch *batch, const text_vector *warnings) {
     batch_warn(batch, *warning);
 }
 
+void batch_announce_measurements(struct batch *batch, const json_t *head,
+                                 const struct report *report) {
+  text_vector lines = describe_measurements(head, report, &batch->arena);
+  vector_each (line, &lines)
+    say(&batch->messenger, SEVERITY_SUMMARY, "%s", *line);
+}
+
 void item_fail(struct batch *batch, struct item *item, const char *reason) {
   outcome_overrule(&item->outcome, STATUS_FAILED, arena_text(&batch->arena, reason));
 }
@@ -71,8 +78,8 @@ void item_announce(struct batch *batch, const struct item *item) {
   }
   if (outcome->status == STATUS_FAILED)
     say(messenger, SEVERITY_ERROR, "%s: %s", outcome->path, outcome->reason);
-  else if (outcome->status != STATUS_UNCHANGED || outcome->result ||
-           batch->items.count <= FEW_IMAGES)
+  else if (!outcome->slowdown.command && (outcome->status != STATUS_UNCHANGED || outcome->result ||
+                                          batch->items.count <= FEW_IMAGES))
     say(messenger, SEVERITY_DETAIL, "%s", describe_outcome(outcome, &arena));
   arena_release(&arena);
 }

@@ -19,6 +19,7 @@ struct starter {
   const char *file;
   const char *train;
   const char *check;
+  const char *measure;
   bool force;
   struct arena arena;
   const char *current; // The working folder.
@@ -74,6 +75,7 @@ static json_t *compose(struct starter *starter) {
   json_t *images = json_array();
   json_t *train = json_array();
   json_t *check = json_array();
+  json_t *measure = json_array();
   texts_sort(&starter->libraries);
   vector_each (program, &starter->programs) {
     json_array_append_new(images, json_from_text(*program));
@@ -87,8 +89,11 @@ static json_t *compose(struct starter *starter) {
     json_array_append_new(train, json_from_text(starter->train));
   if (starter->check)
     json_array_append_new(check, json_from_text(starter->check));
-  return json_pack("{s:o, s:o, s:o, s:o, s:s}", "root", json_from_text(starter->root), "images",
-                   images, "train", train, "check", check, "output", "optimized");
+  if (starter->measure)
+    json_array_append_new(measure, json_from_text(starter->measure));
+  return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s}", "root", json_from_text(starter->root),
+                   "images", images, "train", train, "check", check, "measure", measure, "output",
+                   "optimized");
 }
 
 static bool write_manifest(struct starter *starter) {
@@ -111,8 +116,8 @@ static bool write_manifest(struct starter *starter) {
          starter->programs.count == 1 ? "" : "s", starter->libraries.count,
          starter->libraries.count == 1 ? "y" : "ies");
   if (!starter->train)
-    puts("Put typical work in \"train\", since only what it runs gets faster, and tests in "
-         "\"check\".");
+    puts("Put typical work in \"train\", since only what it runs gets faster, tests in "
+         "\"check\",\nand work to be timed in \"measure\".");
   printf("Then run: bfarm submit %s\n", quoted_for_shell(&starter->arena, file));
   return true;
 }
@@ -142,6 +147,8 @@ int init_main(int argc, char **argv) {
       {"train", 0, "COMMAND", "A shell command that does typical work", .text = &starter.train},
       {"check", 0, "COMMAND", "A shell command that fails if an output is wrong",
        .text = &starter.check},
+      {"measure", 0, "COMMAND", "A shell command to time before and after",
+       .text = &starter.measure},
       {"force", 'f', NULL, "Replace the file if it exists", .flag = &starter.force},
   };
   const struct command_syntax syntax = {

@@ -69,7 +69,7 @@ static bool parse_options(int argc, char **argv, struct submit_options *asked, i
        .number = &asked->megabytes, .most = UINT32_MAX},
       LAUNCHER_OPTION(&asked->launcher),
       {"part", 0, "K/N", "Do only the Kth of N shares of the images", .text = &part},
-      {"retrain", 0, NULL, "Run \"train\" even if the kept profile still applies",
+      {"retrain", 0, NULL, "Run \"train\" and \"measure\" even if nothing has changed",
        .flag = &asked->retrain},
       {"quiet", 'q', NULL, "Print only warnings and errors", .flag = &asked->quiet},
       {"server", 0, "SOCKET", "Hand the manifest to `bfarm serve`", .text = &asked->server},

@@ -12,6 +12,7 @@
 enum {
   DEFAULT_CACHE_MEGABYTES = 4096,
   DEFAULT_TIMEOUT_SECONDS = 3600,
+  DEFAULT_MEASURE_SECONDS = 60,
 };
 
 struct reader {
@@ -206,6 +207,7 @@ static const struct key manifest_keys[] = {
     {"overrides", read_overrides, 0},
     {"chroot", read_boolean, offsetof(struct manifest, chroot)},
     {"timeout_seconds", read_number, offsetof(struct manifest, timeout_seconds)},
+    {"measure_seconds", read_number, offsetof(struct manifest, measure_seconds)},
     {"version_suffix", read_text, offsetof(struct manifest, version_suffix)},
     {"$schema", read_unused_text, 0},
 #define X(key, moment) {#key, read_texts, offsetof(struct manifest, key)},
@@ -332,6 +334,7 @@ bool manifest_parse(const char *path, struct bytes text, struct arena *arena,
       .mode = MODE_OPTIMIZE,
       .switches = default_switches(),
       .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
+      .measure_seconds = DEFAULT_MEASURE_SECONDS,
       .version_suffix = DEFAULT_VERSION_SUFFIX,
   };
   json_t *document = json_parse_document(text, path, error);

@@ -51,6 +51,7 @@ struct manifest {
 #undef X
   bool chroot;
   uint64_t timeout_seconds;
+  uint64_t measure_seconds; // For each race.
   const char *version_suffix;
 };
 

@@ -1,5 +1,6 @@
 // The keys of a manifest that list commands to run on variants. Each row gives the manifest its
-// key, and calls for a function `KEY_trial` in coordinator/trial. They run in this order.
+// key, and calls for a function `KEY_trial` in coordinator/trial. They run in this order,
+// and when one leaves something out, the others of its moment run again.
 #pragma once
 
 enum moment {
@@ -10,4 +11,5 @@ enum moment {
 // X(key, moment)
 #define TRIALS(X)                                                                                  \
   X(train, BEFORE_REWRITING)                                                                       \
-  X(check, BEFORE_PUBLISHING)
+  X(check, BEFORE_PUBLISHING)                                                                      \
+  X(measure, BEFORE_PUBLISHING)

@@ -59,11 +59,46 @@ static void add_totals(json_t *head, const json_t *part) {
   add_warnings(json_object_get(head, "warnings"), json_object_get(part, "warnings"));
 }
 
+static bool has_command_of(const json_t *list, size_t index, const json_t *measurement) {
+  return json_equal(json_object_get(json_array_get(list, index), "command"),
+                    json_object_get(measurement, "command"));
+}
+
+// Each part has raced only its own outputs, and no figure for them all follows from that. So a
+// command keeps one from each part whose outputs it ran.
+static void add_measurement(json_t *all, json_t *measurement) {
+  size_t end = json_array_size(all);
+  while (end && !has_command_of(all, end - 1, measurement))
+    end--;
+  if (!end)
+    json_array_append(all, measurement);
+  else if (!member_number(json_array_get(all, end - 1), "outputs"))
+    json_array_set(all, end - 1, measurement);
+  else if (member_number(measurement, "outputs"))
+    json_array_insert(all, end, measurement);
+}
+
+static void add_measurements(json_t *head, const json_t *part) {
+  const json_t *more = json_object_get(part, "measurements");
+  for (size_t i = 0; i < json_array_size(more); i++)
+    add_measurement(json_object_get(head, "measurements"), json_array_get(more, i));
+}
+
+static void label_measurements(json_t *part) {
+  const json_t *which = json_object_get(part, "part");
+  const json_t *measurements = json_object_get(part, "measurements");
+  for (size_t i = 0; i < json_array_size(measurements); i++)
+    if (member_number(which, "count") > 1 &&
+        member_number(json_array_get(measurements, i), "outputs"))
+      json_object_set(json_array_get(measurements, i), "part", json_object_get(which, "index"));
+}
+
 static bool add_part(struct report_merger *merger, json_t *part, struct error *error) {
   static const char *const shared_keys[] = {"bfarm", "mode", "seed", "options"};
   if (member_number(part, "version") != REPORT_VERSION ||
       !add_rows(merger, json_object_get(part, "images")))
     return fail(error, "this is not a report that this bfarm can read");
+  label_measurements(part);
   if (!merger->head) {
     merger->head = json_incref(part);
     json_object_del(part, "images");
@@ -77,6 +112,7 @@ static bool add_part(struct report_merger *merger, json_t *part, struct error *e
       return fail(error, "its \"%s\" differs from the first part's; run both again",
                   shared_keys[i]);
   add_totals(merger->head, part);
+  add_measurements(merger->head, part);
   return true;
 }
 

@@ -103,6 +103,8 @@ static json_t *profile_to_json(const struct profile_summary *profile) {
 static void add_checks(json_t *image, const struct outcome *outcome) {
   if (outcome->checked != CHECK_NONE && outcome->status == STATUS_REWRITTEN)
     json_object_set_new(image, "checked", json_boolean(outcome->checked == CHECK_PASSED));
+  if (outcome->slowdown.command)
+    json_object_set_new(image, "held_back", slowdown_to_json(&outcome->slowdown));
   if (!outcome->blamed.count)
     return;
   json_t *list = json_array();
@@ -145,11 +147,18 @@ json_t *run_record_to_json(const struct run_record *record, const struct manifes
   json_t *timings = json_object();
   vector_each (timing, &record->timings)
     json_object_set_new(timings, timing->step, json_real(timing->seconds));
-  return json_pack("{s:i, s:s, s:s, s:o, s:o, s:o, s:o, s:o}", "version", REPORT_VERSION, "bfarm",
-                   BFARM_VERSION, "mode", mode_infos[manifest->mode].name, "seed",
-                   json_count(manifest->seed), "options", switches, "warnings",
-                   json_from_texts(&record->warnings), "timings", timings, "retries",
-                   json_count(record->retries));
+  json_t *measurements =
+      manifest->measure.count ? measurements_to_json(&record->measurements) : NULL;
+  return json_pack("{s:i, s:s, s:o*, s:s, s:o, s:o, s:o, s:o, s:o}", "version", REPORT_VERSION,
+                   "bfarm", BFARM_VERSION, "measurements", measurements, "mode",
+                   mode_infos[manifest->mode].name, "seed", json_count(manifest->seed), "options",
+                   switches, "warnings", json_from_texts(&record->warnings), "timings", timings,
+                   "retries", json_count(record->retries));
+}
+
+static void list_path(struct report *report, text_vector *list, const json_t *image) {
+  vector_push(report->images.arena, list,
+              arena_format(report->images.arena, "%s", member_text(image, "path")));
 }
 
 void report_add(struct report *report, const json_t *image) {
@@ -158,8 +167,9 @@ void report_add(struct report *report, const json_t *image) {
     report->counts[status] += !strcmp(name, status_name(status));
   report->cached += member_is_true(image, "cached");
   if (json_is_false(json_object_get(image, "checked")))
-    vector_push(report->images.arena, &report->unchecked,
-                arena_format(report->images.arena, "%s", member_text(image, "path")));
+    list_path(report, &report->unchecked, image);
+  if (json_object_get(image, "held_back"))
+    list_path(report, &report->held_back, image);
   buffer_print(&report->images, report->images.size ? ",\n    " : "\n    ");
   buffer_json(&report->images, image, DUMP_FLAGS);
 }

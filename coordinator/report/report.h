@@ -1,10 +1,11 @@
 // The JSON report of a batch, as schemas/report.schema.json describes it. Apart from "timings",
-// "retries" and each image's "cached", it depends on the inputs and options alone.
+// "retries", "cached" and what "measure" finds, it depends on the inputs and options alone.
 #pragma once
 
 #include <jansson.h>
 
 #include "coordinator/manifest/manifest.h"
+#include "coordinator/report/measurement.h"
 #include "coordinator/store/ownership/mark.h"
 #include "coordinator/store/result.h"
 
@@ -52,6 +53,7 @@ struct outcome {
   text_vector warnings;
   enum check_result checked;
   blame_vector blamed;
+  struct slowdown slowdown;
   const char *package; // The path of the package that it is in, or NULL.
   // For a rewritten package, the new one's.
   const char *package_output;
@@ -73,6 +75,7 @@ struct timing {
 
 // What concerns the batch as a whole.
 struct run_record {
+  measurement_vector measurements;
   text_vector warnings;
   VECTOR(struct timing) timings;
   uint64_t retries;
@@ -92,6 +95,7 @@ struct report {
   struct buffer images;
   uint64_t counts[STATUS_COUNT];
   uint64_t cached;
+  text_vector held_back;
   text_vector unchecked; // Outputs that no check opened.
 };
 

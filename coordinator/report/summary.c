@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/texts.h"
+#include "coordinator/text/json.h"
 
 enum {
   MOST_NAMED_IMAGES = 5,
@@ -47,11 +48,68 @@ const char *describe_totals(const struct report *report, struct arena *arena) {
                                      : "");
 }
 
-const char *describe_unchecked(const struct report *report, struct arena *arena) {
+static const char *describe_race(const struct race_result *result, struct arena *arena) {
+  return arena_format(arena, "%.3f of the originals' CPU time (%.3f to %.3f)", result->ratio,
+                      result->low, result->high);
+}
+
+const char *describe_slowdown(const struct slowdown *slowdown, struct arena *arena) {
+  return arena_format(arena, "held back, as it makes a command slower: %s in: %.200s",
+                      describe_race(&slowdown->result, arena), slowdown->command);
+}
+
+static const char *describe_measurement(const json_t *measurement, struct arena *arena) {
+  struct race_result result = {0};
+  const char *command = "";
+  const char *verdict = "";
+  json_unpack((json_t *)measurement, "{s:s, s:s, s:F, s:F, s:F}", "command", &command, "verdict",
+              &verdict, "ratio", &result.ratio, "low", &result.low, "high", &result.high);
+  json_int_t part = member_number(measurement, "part");
+  return arena_format(arena, "%s%s: %s in: %.200s%s", verdict,
+                      part ? arena_format(arena, " with part %lld", part) : "",
+                      member_number(measurement, "rounds") ? describe_race(&result, arena)
+                                                           : "no published output runs",
+                      command, member_is_true(measurement, "cached") ? " [cached]" : "");
+}
+
+static const char *name_some(const text_vector *paths, struct arena *arena) {
+  return arena_format(arena, "%s%s", texts_join(arena, paths, MOST_NAMED_IMAGES, ", "),
+                      paths->count > MOST_NAMED_IMAGES ? ", ..." : "");
+}
+
+text_vector describe_measurements(const json_t *head, const struct report *report,
+                                  struct arena *arena) {
+  const json_t *measurements = json_object_get(head, "measurements");
+  size_t held = report->held_back.count;
+  text_vector lines = {0};
+  for (size_t i = 0; i < json_array_size(measurements); i++)
+    vector_push(arena, &lines, describe_measurement(json_array_get(measurements, i), arena));
+  if (held)
+    vector_push(arena, &lines,
+                arena_format(arena, "held back %zu slower output%s: %s", held, held == 1 ? "" : "s",
+                             name_some(&report->held_back, arena)));
+  return lines;
+}
+
+text_vector describe_gaps(const json_t *measurements, const struct report *report,
+                          struct arena *arena) {
   size_t count = report->unchecked.count;
-  const char *names = texts_join(arena, &report->unchecked, MOST_NAMED_IMAGES, ", ");
-  return count
-             ? arena_format(arena, "%zu unchecked image%s, which no check ran: %s%s", count,
-                            count == 1 ? "" : "s", names, count > MOST_NAMED_IMAGES ? ", ..." : "")
-             : NULL;
+  text_vector warnings = {0};
+  if (count)
+    vector_push(arena, &warnings,
+                arena_format(arena, "%zu unchecked image%s, which no check ran: %s", count,
+                             count == 1 ? "" : "s", name_some(&report->unchecked, arena)));
+  // Otherwise the command may be as it should.
+  bool all_are_published = report->counts[STATUS_REWRITTEN] && !report->held_back.count &&
+                           !report->counts[STATUS_FAILED];
+  for (size_t i = 0; all_are_published && i < json_array_size(measurements); i++) {
+    const json_t *measurement = json_array_get(measurements, i);
+    if (!member_number(measurement, "outputs") && member_text(measurement, "command"))
+      vector_push(arena, &warnings,
+                  arena_format(arena,
+                               "\"measure\": %.200s runs none of the outputs; it must run them by "
+                               "their paths under \"root\", and start any server itself",
+                               member_text(measurement, "command")));
+  }
+  return warnings;
 }

@@ -9,5 +9,12 @@ const char *describe_outcome(const struct outcome *outcome, struct arena *arena)
 // "3 images: 2 rewritten, 1 failed; 1 cached"
 const char *describe_totals(const struct report *report, struct arena *arena);
 
-// A warning that only a view of the whole batch can give, or NULL.
-const char *describe_unchecked(const struct report *report, struct arena *arena);
+// The reason why an output is held back.
+const char *describe_slowdown(const struct slowdown *slowdown, struct arena *arena);
+// The lines that lead the summary. `head` has the report's "measurements", if there are any.
+text_vector describe_measurements(const json_t *head, const struct report *report,
+                                  struct arena *arena);
+
+// Warnings that only a view of the whole batch can give.
+text_vector describe_gaps(const json_t *measurements, const struct report *report,
+                          struct arena *arena);

@@ -62,7 +62,8 @@ static struct verdict decide(struct sweeper *sweeper, const struct receipt *rece
     return (struct verdict){FATE_CURRENT, receipt->source};
   if (!part_owns(site->turns.part, receipt->source))
     return (struct verdict){FATE_FOREIGN, NULL};
-  bool may_stay = sweep->spare_all || texts_contain(&sweep->spared, receipt->name);
+  bool may_stay = (sweep->spare_all || texts_contain(&sweep->spared, receipt->name)) &&
+                  !texts_contain(&sweep->unwanted, receipt->source);
   const char *input = may_stay ? find_input(site, receipt) : NULL;
   return (struct verdict){input && !is_lost(site, receipt) ? FATE_SPARED : FATE_DROPPED, input};
 }
@@ -162,6 +163,7 @@ bool sweep_outputs(struct site *site, struct sweep *sweep, struct arena *arena,
                    struct error *error) {
   texts_sort(&sweep->current);
   texts_sort(&sweep->spared);
+  texts_sort(&sweep->unwanted);
   if (all_are_current(site, sweep))
     return true;
   // Other parts write a receipt before they take a name, so all that they need is seen here.

@@ -9,7 +9,8 @@
 struct sweep {
   text_vector current; // Names of receipts.
   text_vector spared;
-  bool spare_all; // The run does not know what applies: it stopped, or it is only a part.
+  bool spare_all;       // The run does not know what applies: it stopped, or it is only a part.
+  text_vector unwanted; // Paths of inputs whose earlier outputs are not spared even so.
   // Results.
   size_t removed;      // Outputs, not counting their further names.
   text_vector changed; // Absolute paths of files that would have gone, had they been untouched.

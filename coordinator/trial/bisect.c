@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/numbers.h"
@@ -24,7 +23,6 @@ struct inquiry {
   size_t command;      // The one that failed.
   const char *failure; // In words.
   const char *log;
-  unsigned failure_count;
   candidate_list suspects;
   address_vector functions; // Of the last suspect, once it is found guilty.
 };
@@ -36,21 +34,6 @@ static candidate_list rewritten_among(const candidate_list *all, size_t count,
     if (candidate_is_rewritten(all->items[i]))
       vector_push(arena, &rewritten, all->items[i]);
   return rewritten;
-}
-
-static const char *describe_failure(const struct inquiry *inquiry,
-                                    const struct sandbox_result *result) {
-  struct arena *arena = &inquiry->trial->arena;
-  const char *how = NULL;
-  if (result->timed_out)
-    how = arena_format(arena, "ran past \"timeout_seconds\" (%" PRIu64 ")",
-                       inquiry->lineup->manifest->timeout_seconds);
-  else if (WIFSIGNALED(result->wait_status))
-    how = arena_format(arena, "died of signal %d", WTERMSIG(result->wait_status));
-  else
-    how = arena_format(arena, "exited with %d", WEXITSTATUS(result->wait_status));
-  return arena_format(arena, "%s command %zu (%.200s) %s", inquiry->trial->name, result->passed + 1,
-                      inquiry->trial->commands.items[result->passed], how);
 }
 
 static void show_log(struct inquiry *inquiry, const char *log) {
@@ -77,8 +60,9 @@ static void show_log(struct inquiry *inquiry, const char *log) {
 static void note_failure(struct inquiry *inquiry, const struct sandbox_result *result) {
   struct trial *trial = inquiry->trial;
   inquiry->command = result->passed;
-  inquiry->failure = describe_failure(inquiry, result);
-  const char *purpose = arena_format(&trial->arena, ".failure-%u", ++inquiry->failure_count);
+  inquiry->failure = trial_describe_failure(trial, result);
+  const char *purpose =
+      arena_format(&trial->arena, ".failure-%u", ++inquiry->lineup->failure_count);
   inquiry->log =
       log_rename(&trial->logs, log_name(&trial->logs, inquiry->command, "", &trial->arena),
                  log_name(&trial->logs, inquiry->command, purpose, &trial->arena));
@@ -131,11 +115,12 @@ static bool bisect(struct inquiry *inquiry,
 
 static void rule_out(struct inquiry *inquiry, struct candidate *culprit) {
   culprit->ruled_out = (struct ruling){
-      STATUS_FAILED, arena_format(inquiry->lineup->workshop->arena,
-                                  "%s with its output, whichever functions were left out; see %s "
-                                  "in the state folder",
-                                  inquiry->failure, inquiry->log)};
-  culprit->failed_check = !inquiry->trial->is_training;
+      STATUS_FAILED,
+      arena_format(inquiry->lineup->workshop->arena,
+                   "%s with its output%s; see %s in the state folder", inquiry->failure,
+                   inquiry->trial->is_measuring ? "" : ", whichever functions were left out",
+                   inquiry->log)};
+  culprit->failed_trial = !inquiry->trial->is_training;
   culprit->blamed.count = 0;
 }
 
@@ -165,7 +150,9 @@ static bool find_culprit(struct inquiry *inquiry) {
     return false;
   struct candidate *culprit = *vector_last(&inquiry->suspects);
   inquiry->functions = culprit->variant->outcome.result->rewritten;
-  if (culprit->blamed.count >= MOST_BLAMED_FUNCTIONS || !inquiry->functions.count) {
+  inquiry->lineup->changes++;
+  if (inquiry->trial->is_measuring || culprit->blamed.count >= MOST_BLAMED_FUNCTIONS ||
+      !inquiry->functions.count) {
     rule_out(inquiry, culprit);
     return true;
   }

@@ -29,14 +29,13 @@ struct kept_training kept_training_of(const struct site *site, struct part part,
 }
 
 // Shells, logins and schedulers set these anew each time. One counts only if a command names it.
-static bool is_incidental(const char *variable, const struct manifest *manifest,
-                          struct arena *arena) {
+static bool is_incidental(const char *variable, const text_vector *commands, struct arena *arena) {
   static const char *const patterns[] = {
       "_",       "PWD",           "OLDPWD",         "SHLVL",     "TERM",     "TMUX*",
       "SSH_*",   "SUDO_*",        "XDG_SESSION_*",  "SLURM*",    "SRUN_*",   "SYSTEMD_*",
       "*_WATCH", "INVOCATION_ID", "JOURNAL_STREAM", "TRIGGER_*", "MAKEFLAGS"};
   const char *name = arena_format(arena, "%.*s", (int)strcspn(variable, "="), variable);
-  vector_each (command, &manifest->train)
+  vector_each (command, commands)
     if (strstr(*command, arena_format(arena, "$%s", name)) ||
         strstr(*command, arena_format(arena, "${%s", name)))
       return !strcmp(name, "PWD"); // bfarm sets it.
@@ -46,10 +45,18 @@ static bool is_incidental(const char *variable, const struct manifest *manifest,
   return false;
 }
 
-static void add_environment(struct buffer *key, const struct manifest *manifest) {
+void add_circumstances(struct buffer *key, const struct manifest *manifest,
+                       const text_vector *commands) {
+  buffer_text(key, manifest->folder);
+  buffer_text(key, manifest->root);
+  buffer_uleb(key, manifest->chroot);
+  buffer_uleb(key, geteuid());
+  buffer_uleb(key, commands->count);
+  vector_each (command, commands)
+    buffer_text(key, *command);
   text_vector variables = {0};
   for (char **variable = environ; *variable; variable++)
-    if (!is_incidental(*variable, manifest, key->arena))
+    if (!is_incidental(*variable, commands, key->arena))
       vector_push(key->arena, &variables, *variable);
   texts_sort(&variables);
   vector_each (variable, &variables)
@@ -65,14 +72,7 @@ static bool make_key(const struct lineup *lineup, const char *profile, struct di
   struct arena arena = {0};
   struct buffer key = {.arena = &arena};
   buffer_append(&key, digest, sizeof *digest);
-  buffer_text(&key, manifest->folder);
-  buffer_text(&key, manifest->root);
-  buffer_uleb(&key, manifest->chroot);
-  buffer_uleb(&key, geteuid());
-  buffer_uleb(&key, manifest->train.count);
-  vector_each (command, &manifest->train)
-    buffer_text(&key, *command);
-  add_environment(&key, manifest);
+  add_circumstances(&key, manifest, &manifest->train);
   vector_each (candidate, &lineup->candidates)
     if (candidate_is_rewritten(*candidate) && (*candidate)->installed.count)
       buffer_append(&key, &(*candidate)->variant->key, sizeof(struct digest));

@@ -27,6 +27,7 @@ struct outcome candidate_outcome(const struct candidate *candidate) {
   outcome.path = candidate->name;
   outcome.blamed = candidate->blamed;
   outcome.checked = candidate->checked;
+  outcome.slowdown = candidate->slowdown;
   return outcome;
 }
 

@@ -20,7 +20,8 @@ struct candidate {
   struct ruling untrained;       // It holds if a variant lacks a profile.
   blame_vector blamed;           // Functions that later variants leave alone.
   enum check_result checked;
-  bool failed_check; // It was ruled out for the very variant that would have been published.
+  struct slowdown slowdown;
+  bool failed_trial; // It was ruled out for the very variant that would have been published.
 };
 typedef VECTOR(struct candidate *) candidate_list;
 
@@ -29,13 +30,21 @@ struct lineup {
   struct workshop *workshop;
   const struct site *site;
   struct part part;
-  bool retrain; // Train even if the kept profile still applies.
+  bool retrain; // Train and measure even if what was kept still applies.
   candidate_list candidates;
   struct variant_request request; // What their variants are made by.
+  unsigned changes;               // How often a trial has left out a function or an image.
+  unsigned failure_count;         // Of commands. It numbers their logs.
+  bool is_repeating;              // The trial has run before in this batch.
 
   // What training leaves for the batch.
   const char *profile; // NULL if it ran none of this part's images.
   bool any_instrumented;
+
+  // And measuring.
+  struct findings *findings;
+  measurement_vector measurements;
+  double measuring_seconds;
 };
 
 // Replaces the candidate's variant. Any thread may call, for a candidate of its own.

@@ -21,11 +21,11 @@ bool logs_open(struct logs *logs, const struct lineup *lineup, const char *trial
     return fail_errno(error, "cannot create %s", lock);
   if (flock(lock_file, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
     folder = arena_format(arena, "%s.%s", folder, path_name(lineup->site->folder));
-  *logs = (struct logs){state, trial, folder, lock_file};
+  *logs = (struct logs){state, trial, folder, .lock_file = lock_file};
   text_vector names;
   folder_list(arena, path_join(arena, state, folder), &names);
   vector_each (name, &names)
-    if (!fnmatch(arena_format(arena, "%s-[1-9]*.log", trial), *name, 0))
+    if (!lineup->is_repeating && !fnmatch(arena_format(arena, "%s-[1-9]*.log", trial), *name, 0))
       deed_remove(state, path_join(arena, folder, *name));
   return folder_make(path_join(arena, state, folder), error);
 }
@@ -37,7 +37,8 @@ void logs_close(struct logs *logs) {
 
 const char *log_name(const struct logs *logs, size_t command, const char *purpose,
                      struct arena *arena) {
-  return arena_format(arena, "%s/%s-%zu%s.log", logs->folder, logs->trial, command + 1, purpose);
+  return arena_format(arena, "%s/%s-%zu%s.log", logs->folder, logs->trial,
+                      logs->first_command + command + 1, purpose);
 }
 
 const char *log_rename(const struct logs *logs, const char *from, const char *to) {

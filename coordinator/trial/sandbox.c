@@ -54,7 +54,7 @@ static bool explain(const struct sandbox *sandbox, const struct supervisor_messa
 
 static bool follow(const struct sandbox *sandbox, int channel, struct sandbox_result *result,
                    struct error *error) {
-  while (result->passed < sandbox->commands.count) {
+  while (result->passed < sandbox->commands.count || sandbox->is_timed) {
     if (!sandbox->poll(sandbox->context, result->passed))
       return fail(error, "cancelled");
     if (poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1, POLL_MILLISECONDS) <= 0)
@@ -64,6 +64,10 @@ static bool follow(const struct sandbox *sandbox, int channel, struct sandbox_re
     struct iovec pieces[] = {{&message, sizeof message}, {&use, sizeof use}};
     if (TEMP_FAILURE_RETRY(readv(channel, pieces, 2)) < (ssize_t)sizeof message)
       return fail(error, "the process that supervises the commands was killed");
+    if (message.event == EVENT_CPU_TIME) {
+      result->cpu_time = message.cpu_time;
+      break;
+    }
     if (message.event == EVENT_USE)
       sandbox->note_use(sandbox->context, &use);
     result->has_blind_spot |= message.event == EVENT_BLIND_SPOT;

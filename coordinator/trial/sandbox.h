@@ -5,6 +5,7 @@
 
 #include "common/base/error.h"
 #include "common/base/vector.h"
+#include "coordinator/trial/stopwatch.h"
 #include "coordinator/trial/tracer.h"
 
 struct binding {
@@ -22,6 +23,7 @@ struct sandbox {
   text_vector commands;
   text_vector logs;         // For each command, the file that gets its output.
   uint64_t timeout_seconds; // For each command. Zero for none.
+  bool is_timed;
   // Called several times a second while command `index` runs. Returns false to stop the run.
   bool (*poll)(void *context, size_t index);
   // Called at least once for each way in which the commands use a path. May be NULL.
@@ -34,8 +36,9 @@ struct sandbox_result {
   size_t passed;
   int wait_status; // Of the one that failed.
   bool timed_out;
-  bool has_blind_spot; // `note_use` may have missed something.
-  bool met_debugger;   // The list was cut short, and can be run only without `note_use`.
+  struct cpu_time cpu_time; // Of all that timed commands started, if they passed.
+  bool has_blind_spot;      // `note_use` may have missed something.
+  bool met_debugger;        // The list was cut short, and can be run only without `note_use`.
 };
 
 // Fails if the commands could not be run at all, or `poll` stopped them.

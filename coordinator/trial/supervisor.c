@@ -29,9 +29,14 @@ enum {
 };
 
 static bool tell(enum supervisor_event event, int value, size_t index) {
-  struct supervisor_message message = {event, value, index};
+  struct supervisor_message message = {event, value, .index = index};
   send(CHANNEL, &message, sizeof message, MSG_NOSIGNAL);
   return event == EVENT_ENDED && !value;
+}
+
+static void tell_cpu_time(int stopwatch) {
+  struct supervisor_message message = {EVENT_CPU_TIME, .cpu_time = stopwatch_read(stopwatch)};
+  send(CHANNEL, &message, sizeof message, MSG_NOSIGNAL);
 }
 
 static void pass_on(enum observation found, struct path_use *use) {
@@ -160,16 +165,37 @@ static pid_t fork_traced(void) {
   return child;
 }
 
-static bool run_command(const struct supervision *supervision, size_t index, int signals) {
-  int log = open(supervision->sandbox->logs.items[index],
-                 O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
-  if (log < 0)
-    return tell(EVENT_NO_LOG, errno, index);
+// A forked child would spend milliseconds in execve() on undoing its copy of the coordinator's
+// memory, and they would count as the command's.
+static pid_t start_timed(const struct supervision *supervision, size_t index, int log) {
+  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): the child
+  // makes only system calls, and this process has one thread and blocks all signals.
+  pid_t shell = vfork();
+  if (!shell) {
+    execute(supervision, index, log);
+    _exit(CANNOT_EXECUTE);
+  }
+  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  return shell;
+}
+
+static pid_t start_shell(const struct supervision *supervision, size_t index, int log) {
+  if (supervision->sandbox->is_timed)
+    return start_timed(supervision, index, log);
   pid_t shell = supervision->sandbox->note_use ? fork_traced() : _Fork();
   if (!shell) {
     execute(supervision, index, log);
     _exit(CANNOT_EXECUTE);
   }
+  return shell;
+}
+
+static bool run_command(const struct supervision *supervision, size_t index, int signals) {
+  int log = open(supervision->sandbox->logs.items[index],
+                 O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
+  if (log < 0)
+    return tell(EVENT_NO_LOG, errno, index);
+  pid_t shell = start_shell(supervision, index, log);
   int problem = errno;
   close(log);
   return shell < 0 ? tell(EVENT_NO_PROCESS, problem, index)
@@ -254,9 +280,12 @@ _Noreturn void supervise(struct supervision supervision) {
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
   int child_signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+  int stopwatch = supervision.sandbox->is_timed ? stopwatch_start() : -1;
   bool going = enter_namespace(&supervision) && bind_all(&supervision.sandbox->bindings);
   for (size_t i = 0; going && i < supervision.sandbox->commands.count; i++)
     going = run_command(&supervision, i, child_signals);
   end_descendants(&tracer, child_signals);
+  if (supervision.sandbox->is_timed)
+    tell_cpu_time(stopwatch);
   _exit(0);
 }

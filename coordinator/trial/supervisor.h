@@ -9,6 +9,7 @@ enum supervisor_event {
   EVENT_USE, // A struct path_use follows in the same message.
   EVENT_BLIND_SPOT,
   EVENT_DEBUGGER,
+  EVENT_CPU_TIME, // It comes last.
   // For the rest, `value` is an errno.
   EVENT_NO_NAMESPACE,
   EVENT_NO_MOUNT, // Of binding `index`.
@@ -22,6 +23,7 @@ struct supervisor_message {
   enum supervisor_event event;
   int value;
   size_t index;
+  struct cpu_time cpu_time;
 };
 
 struct supervision {

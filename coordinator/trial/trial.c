@@ -1,9 +1,11 @@
 #include "coordinator/trial/trial.h"
 
+#include <inttypes.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/inotify.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/numbers.h"
@@ -192,15 +194,35 @@ static void on_use(void *context, const struct path_use *use) {
     reads_add(&trial->reads, used, arena);
 }
 
+const char *trial_describe_failure(struct trial *trial, const struct sandbox_result *result) {
+  struct arena *arena = &trial->arena;
+  const char *how = NULL;
+  if (result->timed_out)
+    how = arena_format(arena, "ran past \"timeout_seconds\" (%" PRIu64 ")",
+                       trial->lineup->manifest->timeout_seconds);
+  else if (WIFSIGNALED(result->wait_status))
+    how = arena_format(arena, "died of signal %d", WTERMSIG(result->wait_status));
+  else
+    how = arena_format(arena, "exited with %d", WEXITSTATUS(result->wait_status));
+  return arena_format(arena, "%s command %zu (%.200s) %s", trial->name,
+                      trial->logs.first_command + result->passed + 1,
+                      trial->commands.items[result->passed], how);
+}
+
+void trial_bind(const struct trial *trial, const struct candidate *candidate, const char *file,
+                struct arena *arena, binding_vector *bindings) {
+  vector_each (name, &candidate->installed)
+    vector_push(
+        arena, bindings,
+        (struct binding){file, path_join(arena, trial->lineup->manifest->root, *name), true});
+}
+
 // Images come first, so that the folders mounted later carry them along.
 static binding_vector bindings_for(const struct trial *trial, const candidate_list *shown,
                                    struct arena *arena) {
   binding_vector bindings = {0};
   vector_each (candidate, shown)
-    vector_each (name, &(*candidate)->installed)
-      vector_push(arena, &bindings,
-                  (struct binding){(*candidate)->variant->file,
-                                   path_join(arena, trial->lineup->manifest->root, *name), true});
+    trial_bind(trial, *candidate, (*candidate)->variant->file, arena, &bindings);
   vector_append(arena, &bindings, trial->scenery.bindings.items, trial->scenery.bindings.count);
   return bindings;
 }
@@ -234,13 +256,15 @@ static bool run_once(struct trial *trial, struct round *round, bool traced, stru
   sandbox.note_use = traced ? on_use : NULL;
   sandbox.poll = on_poll;
   sandbox.context = &watch;
-  inotify_add_watch(watch.descriptor, trial->lineup->workshop->workspace.files, IN_OPEN);
+  bool is_watched =
+      inotify_add_watch(watch.descriptor, trial->lineup->workshop->workspace.files, IN_OPEN) >= 0;
 
   bool ran = run_with_logs(trial, &sandbox, round, &arena, error);
   drain_events(&watch);
   round->opened = (candidate_list){0};
   vector_each (candidate, &round->shown)
-    if (texts_contain(&watch.opened, path_name((*candidate)->variant->file)))
+    if (is_watched ? texts_contain(&watch.opened, path_name((*candidate)->variant->file))
+                   : trial->is_measuring && (*candidate)->installed.count)
       vector_push(&trial->arena, &round->opened, *candidate);
   if (watch.descriptor >= 0)
     close(watch.descriptor);

@@ -17,6 +17,7 @@ struct trial {
   struct sandbox scenery;  // What all rounds share.
   struct logs logs;
   bool is_training;   // The variants are instrumented, and will not be published.
+  bool is_measuring;  // No variant may be remade, and in doubt one counts as opened.
   bool notes_reads;   // In each round that has no special purpose,
   struct reads reads; // and these are the last one's.
 };
@@ -38,3 +39,9 @@ struct round {
 
 // Fails only if the commands could not be run.
 bool trial_run(struct trial *trial, struct round *round, struct error *error);
+
+// "check command 2 (make test) exited with 1"
+const char *trial_describe_failure(struct trial *trial, const struct sandbox_result *result);
+// Adds the bindings that show `file` in the candidate's places.
+void trial_bind(const struct trial *trial, const struct candidate *candidate, const char *file,
+                struct arena *arena, binding_vector *bindings);

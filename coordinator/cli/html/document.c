@@ -43,6 +43,12 @@ static const struct member_rule skip_members[] = {
 
 static const struct member_rule blame_members[] = {{"address", JSON_STRING, true, NULL}, {0}};
 
+static const struct member_rule measurement_members[] = {
+    {"command", JSON_STRING, true, NULL}, {"ratio", JSON_REAL, true, NULL},
+    {"low", JSON_REAL, true, NULL},       {"high", JSON_REAL, true, NULL},
+    {"rounds", JSON_INTEGER, true, NULL}, {0},
+};
+
 static const struct member_rule image_members[] = {
     {"path", JSON_STRING, true, NULL},
     {"status", JSON_STRING, true, NULL},
@@ -53,13 +59,18 @@ static const struct member_rule image_members[] = {
     {"profile", JSON_OBJECT, false, NULL},
     {"warnings", JSON_ARRAY, false, NULL},
     {"blamed", JSON_ARRAY, false, blame_members},
+    {"held_back", JSON_OBJECT, false, measurement_members},
     {0},
 };
 
 static const struct member_rule report_members[] = {
-    {"mode", JSON_STRING, true, NULL},           {"options", JSON_OBJECT, true, NULL},
-    {"timings", JSON_OBJECT, true, NULL},        {"warnings", JSON_ARRAY, true, NULL},
-    {"images", JSON_ARRAY, true, image_members}, {0},
+    {"mode", JSON_STRING, true, NULL},
+    {"options", JSON_OBJECT, true, NULL},
+    {"timings", JSON_OBJECT, true, NULL},
+    {"warnings", JSON_ARRAY, true, NULL},
+    {"images", JSON_ARRAY, true, image_members},
+    {"measurements", JSON_ARRAY, false, measurement_members},
+    {0},
 };
 
 static bool check_members(const json_t *object, const struct member_rule *members,
@@ -70,10 +81,11 @@ static bool check_member(const json_t *value, const struct member_rule *member,
   static const char *const types[] = {[JSON_OBJECT] = "an object",
                                       [JSON_ARRAY] = "a list",
                                       [JSON_STRING] = "a string",
-                                      [JSON_INTEGER] = "a whole number"};
+                                      [JSON_INTEGER] = "a whole number",
+                                      [JSON_REAL] = "a number"};
   if (!value)
     return !member->required || fail(error, "\"%s\" is missing", member->key);
-  if (json_typeof(value) != member->type)
+  if (member->type == JSON_REAL ? !json_is_number(value) : json_typeof(value) != member->type)
     return fail(error, "\"%s\" is not %s", member->key, types[member->type]);
   if (!member->inside)
     return true;

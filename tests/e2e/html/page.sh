@@ -17,6 +17,12 @@ rewrite in out optimize 0 'profiles: ["counts"]'
 jq '.images = []' out.report.json >empty.json
 "$BFARM" report empty.json --html empty.html
 
+jq '{command: "<b>work", rounds: 12, outputs: 2, seconds_before: 2, seconds_after: 1.5} as $race |
+  .images[0].held_back = $race + {ratio: 1.2, low: 1.1, high: 1.3} |
+  .measurements = [$race + ({ratio: 0.75, low: 0.72, high: 0.78}, {ratio: 1, low: 0.98, high: 1.02},
+    {ratio: 1.2, low: 1.1, high: 1.3}, {ratio: 1, low: 1, high: 1, rounds: 0})]' out.report.json >measured.json
+"$BFARM" report measured.json --html measured.html
+
 python3 "$HERE/invent.py" out.report.json 10000 1 >monday.json
 python3 "$HERE/invent.py" out.report.json 10000 2 >tuesday.json
 "$BFARM" report tuesday.json --since monday.json --html large.html

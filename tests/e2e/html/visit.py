@@ -43,6 +43,17 @@ def visit_real(browser):
         check_quiet(browser)
 
 
+def visit_measured(browser):
+    browser.open("measured.html")
+    expect(browser.texts("main h2")[:4],
+           ["Faster: 25.0% less CPU time", "No clear difference", "Slower: 20.0% more CPU time", "Not raced"])
+    expect(browser.texts(".measurement strong")[0], "0.750 of the originals' CPU time (0.720 to 0.780)")
+    expect(browser.texts(".measurement .code")[0], "<b>work")
+    assert "1 slower output held back" in browser.texts(".notice h3")
+    browser.screenshot("measured")
+    check_quiet(browser)
+
+
 def check_table(browser):
     expect(browser.texts("#range"), ["1–25 of 10,000"])
     expect(browser.texts(PATHS)[:3], ["usr/lib/lib00000.so", "usr/lib/lib00002.so", "usr/lib/lib00003.so"])
@@ -112,4 +123,5 @@ def visit_large(browser):
 
 with Browser() as chromium:
     visit_real(chromium)
+    visit_measured(chromium)
     visit_large(chromium)

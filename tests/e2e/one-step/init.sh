@@ -13,7 +13,8 @@ int outer(int);
 int main(int argc, char **argv) { printf("%d\n", outer(argc)); }
 END
 
-expect_status 0 "$BFARM" init -o - "app/bin/it's"
+expect_status 0 "$BFARM" init -o - --measure work "app/bin/it's"
+expect_equal "$(jq -c .measure stdout)" '["work"]'
 expect_equal "$(jq -r '.images[] | sub(".*/"; "")' stdout | sort | paste -sd ' ')" "it's libc.so.6 libinner.so.1 libouter.so"
 expect_status 0 "$BFARM" init --root app "it's"
 expect_text stderr 'cannot find the library libc.so.6'

@@ -1,5 +1,6 @@
 // Reads the data that `bfarm report` put in the page, and shows it.
-/* global summarize, compare, byId, showTotals, showChanges, showTable, showReasons, showRun */
+/* global summarize, compare, byId, showMeasurements, showTotals, showChanges, showTable,
+   showReasons, showRun */
 "use strict";
 
 function showReport(data) {
@@ -9,6 +10,7 @@ function showReport(data) {
   if (earlier) {
     showChanges(current, earlier, compare(current, earlier));
   }
+  showMeasurements(current, earlier);
   showTotals(current, earlier);
   showTable(current);
   showReasons(current, explanations("skips"));

@@ -1,6 +1,6 @@
 // The top of the page, with what needs attention, and its foot, with the run's settings.
 /* global STATUSES, byId, element, fill, aside, estimateMark, changeText, facts, panel, longList,
-   whole, brief, bytes, seconds, percent, signedPercent, counted, imageLink */
+   whole, brief, bytes, seconds, percent, signedPercent, counted, imageLink, slowdownText */
 /* exported fromTo, showTotals, showRun */
 "use strict";
 
@@ -67,12 +67,15 @@ function notice(tone, title, items, describe) {
 function noticesFor({rows, byStatus, report}) {
   const failed = byStatus.get("failed");
   const blamed = rows.filter((row) => row.image.blamed);
+  const heldBack = rows.filter((row) => row.image.held_back);
   const unchecked = rows.filter((row) => row.image.checked === false);
   const warnings = [...report.warnings, ...rows.flatMap(
     (row) => (row.image.warnings || []).map((text) => ({row, text})))];
   return [
     notice("failed", `${counted(failed.length, "image")} failed`, failed,
       (row) => [imageLink(row), " ", aside(row.image.reason)]),
+    notice("warning", `${counted(heldBack.length, "slower output")} held back`, heldBack,
+      (row) => [imageLink(row), " ", aside(slowdownText(row.image.held_back))]),
     notice("warning", `A command failed with the copies in ${counted(blamed.length, "image")}`,
       blamed, (row) => [imageLink(row), " ",
         aside(counted(row.image.blamed.length, "function"), " left out")]),
