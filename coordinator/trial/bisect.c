@@ -175,9 +175,11 @@ static bool investigate(struct inquiry *inquiry, const struct round *failed) {
   if (failed->shown.count && !try_suspects(inquiry, 0, ".originals", &fails))
     return false;
   if (fails)
-    return fail(inquiry->error,
-                "%s, and fails on the original images too; see %s in the state folder",
-                inquiry->failure, inquiry->log);
+    return fail(
+        inquiry->error, "%s, and fails on the original images too%s; see %s in the state folder",
+        inquiry->failure,
+        inquiry->trial->logs.first_command ? " (it runs without the commands before it)" : "",
+        inquiry->log);
   inquiry->suspects = failed->opened;
   if (inquiry->suspects.count && !try_images(inquiry, inquiry->suspects.count, &fails))
     return false;

@@ -73,7 +73,7 @@ static struct estimate estimate_from(struct rounds *rounds) {
 static bool is_settled(struct estimate estimate, double suspected) {
   if (estimate.margin <= RESOLUTION)
     return true;
-  if (suspected)
+  if (suspected > 0)
     return estimate.margin <= fabs(estimate.mean - suspected / 2) + suspected / 4;
   return estimate.margin <= fabs(estimate.mean) / (estimate.mean < 0 ? GAIN_CLARITY : LOSS_CLARITY);
 }
