@@ -33,10 +33,10 @@ struct room {
   size_t header_count;      // That the table can hold.
   bool is_beyond;           // The table lies after all of the input.
   struct chunk old_headers; // With growth.
-  struct chunk before;      // Padding that keeps strip and patchelf from misplacing things.
-  struct chunk after;
-  struct chunk note; // A build-id note, if the input has none that will do.
-  struct chunk slid; // .interp and the notes, if they stay just after the headers.
+  struct chunk before;      // A copy of the ELF header, if the table lies apart from the real one.
+  struct chunk after;       // Padding that keeps strip and patchelf from misplacing things.
+  struct chunk note;        // A build-id note, if the input has none that will do.
+  struct chunk slid;        // .interp and the notes, if they stay just after the headers.
   VECTOR(const struct section *) evicted; // They were in the way.
 };
 

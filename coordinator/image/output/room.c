@@ -6,6 +6,8 @@
 // 2. A program at a fixed address grows down into free address space.
 // 3. The table goes further into the first segment, which is split there.
 // 4. It goes beyond all of the input, into a segment of its own.
+//
+// Programs take what precedes the table for an ELF header, so the last two ways put a copy there.
 #include "common/elf/front.h"
 #include "common/elf/relocated.h"
 #include "coordinator/image/output/layout.h"
@@ -263,9 +265,9 @@ static uint64_t reserved_at_start(const struct front *front, uint64_t spare) {
 static bool lay_out_apart(const struct front *front, uint64_t spare, struct room *room) {
   room->before = (struct chunk){.name = ".bfarm.before.headers",
                                 .alignment = 1,
-                                .size = 1,
-                                .address = room->base + room->table - 1,
-                                .offset = room->table - 1};
+                                .size = sizeof(Elf64_Ehdr),
+                                .address = room->base + room->table - sizeof(Elf64_Ehdr),
+                                .offset = room->table - sizeof(Elf64_Ehdr)};
   lay_out_table(front, spare, room);
   return evict(front, count_descriptions(front), reserved_at_start(front, spare), room);
 }
@@ -275,9 +277,10 @@ static bool split_after(const struct front *front, size_t index, uint64_t alignm
                         struct room *room) {
   uint64_t base = front->segment->p_vaddr;
   uint64_t reserved = reserved_at_start(front, spare);
-  uint64_t table =
-      align_up(max_u64(front->sections.items[index].end - base + 1, reserved), alignment);
-  while (index < front->sections.count && front->sections.items[index].end < base + table)
+  uint64_t earliest = front->sections.items[index].end - base + sizeof(Elf64_Ehdr);
+  uint64_t table = align_up(max_u64(earliest, reserved), alignment);
+  while (index < front->sections.count &&
+         front->sections.items[index].end + sizeof(Elf64_Ehdr) <= base + table)
     index++;
   *room = empty_room(front, table);
   return lay_out_apart(front, spare, room) && evict(front, index, room->end, room);
@@ -323,7 +326,7 @@ static bool split_in_new_page(const struct front *front, uint64_t page, struct r
   return true;
 }
 
-// Linux before 5.18 takes the table's address from its offset, so the two must agree. The padding
+// Linux before 5.18 takes the table's address from its offset, so the two must agree. The header
 // before the table has the first page after the input to itself.
 static bool go_beyond(const struct front *front, uint64_t page, uint64_t spare, struct room *room) {
   uint64_t base = front->segment->p_vaddr;

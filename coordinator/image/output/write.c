@@ -141,6 +141,17 @@ static bool write_start(const struct output *output, struct bytes build_id, int 
   return file_write_at(file, room->table, (struct bytes){start, size}, error);
 }
 
+// It describes only what is loaded, so it stays true when the file is stripped.
+static bool write_header_copy(const struct output *output, int file, struct error *error) {
+  Elf64_Ehdr header = output->sections.header;
+  header.e_phoff = sizeof header;
+  header.e_phnum = (Elf64_Half)output->sections.segments.count;
+  header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+  return !room_is_split(&output->room) ||
+         file_write_at(file, output->room.before.offset,
+                       (struct bytes){(uint8_t *)&header, sizeof header}, error);
+}
+
 static bool write_changes(struct output *output, struct bytes build_id, int file,
                           struct error *error) {
   const struct room *room = &output->room;
@@ -150,7 +161,8 @@ static bool write_changes(struct output *output, struct bytes build_id, int file
   if (!patch_copy(&output->patches, input, 0, from, file, 0, error) ||
       !patch_copy(&output->patches, input, from, output->copied_size - from, file,
                   from + room->shift, error) ||
-      !write_start(output, build_id, file, error) || !copy_moved(output, &room->slid, file, error))
+      !write_start(output, build_id, file, error) || !write_header_copy(output, file, error) ||
+      !copy_moved(output, &room->slid, file, error))
     return false;
   vector_each (chunk, &output->chunks)
     if (!copy_moved(output, chunk, file, error))

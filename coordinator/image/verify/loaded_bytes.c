@@ -184,10 +184,23 @@ static bool compare_section(const struct comparison *files, const struct section
          compare_range(files, address, twin->header.sh_addr, section->bytes.size);
 }
 
-// The program headers grow into whatever lies before the next section that stays.
+static uint64_t address_before_table(const struct image *output) {
+  return image_segment_of_type(output, PT_LOAD)->p_vaddr + output->header.e_phoff -
+         sizeof(Elf64_Ehdr);
+}
+
+static bool check_header_before_table(const struct comparison *files) {
+  const struct image *output = files->output;
+  Elf64_Ehdr header;
+  return (read_loaded(output, address_before_table(output), (uint8_t *)&header, sizeof header) &&
+          !memcmp(&header, &output->header, offsetof(Elf64_Ehdr, e_phoff)) &&
+          header.e_phoff == sizeof header && header.e_phnum == output->header.e_phnum) ||
+         fail(files->error, "no ELF header precedes the program headers");
+}
+
+// The headers grow into whatever lies before the next section that stays.
 static struct exemption place_of_headers(const struct comparison *files) {
-  const Elf64_Phdr *first = image_segment_of_type(files->output, PT_LOAD);
-  struct exemption place = {first->p_vaddr + files->output->header.e_phoff, UINT64_MAX};
+  struct exemption place = {address_before_table(files->output), UINT64_MAX};
   vector_each (section, &files->input->sections) {
     uint64_t address = section->header.sh_addr;
     if (section->header.sh_flags & SHF_ALLOC && section->bytes.size &&
@@ -263,5 +276,5 @@ bool compare_loaded_bytes(const struct comparison *files) {
   vector_each (segment, &files->input->segments)
     if (!compare_segment(files, segment, &exempt))
       return false;
-  return compare_dynamic(files) && check_new_segments(files);
+  return compare_dynamic(files) && check_new_segments(files) && check_header_before_table(files);
 }

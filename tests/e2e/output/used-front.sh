@@ -43,6 +43,8 @@ static const unsigned *find_answer(void) {
 __attribute__((noipa)) void show(void) { printf("%x %x\n", WORDS[0], WORDS[2] * (WORDS[0] != 42)); }
 int main(void) {
   show();
+  const ElfW(Ehdr) *below = (const ElfW(Ehdr) *)getauxval(AT_PHDR) - 1;
+  printf("%.3s %d\n", below->e_ident + 1, below->e_phnum == getauxval(AT_PHNUM));
   return (size_t)&__ehdr_start + __ehdr_start.e_phoff != getauxval(AT_PHDR);
 }
 END
