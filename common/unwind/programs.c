@@ -1,23 +1,13 @@
-// Writes CFI programs from states: each row is the difference from the one before, or a return
-// to a remembered state where that is shorter, as it is after most epilogues.
+// Writes CFI programs from states: each row is the difference from the one before. No state is
+// remembered, since unwinders disagree on what DW_CFA_restore_state brings back: Zig's leaves the
+// CFA as it is, and only some restore the size of arguments.
 #include <dwarf.h>
 
 #include "common/unwind/operations.h"
 
-enum {
-  // How many rows ahead to look for a state's return.
-  LOOKAHEAD = 24,
-  // Some unwinders have a small fixed stack of remembered states.
-  MOST_REMEMBERED = 2,
-  REMEMBER_AND_RESTORE_SIZE = 2,
-};
-
 struct writer {
   const struct cie *cie;
   struct buffer *out;
-  const unwind_row_vector *rows;
-  size_t restore_rows[MOST_REMEMBERED];
-  size_t remembered;
   bool failed;
 };
 
@@ -161,62 +151,21 @@ static void write_change(struct writer *writer, const struct unwind_state *from,
     put(writer, DW_CFA_AARCH64_negate_ra_state);
 }
 
-static size_t change_size(const struct writer *writer, const struct unwind_state *from,
-                          const struct unwind_state *to) {
-  struct writer attempt = *writer;
-  size_t start = writer->out->size;
-  write_change(&attempt, from, to);
-  size_t size = writer->out->size - start;
-  writer->out->size = start;
-  return size;
-}
-
 // A row that covers no bytes.
 static bool is_hidden(const unwind_row_vector *rows, size_t row) {
   return row + 1 < rows->count && rows->items[row + 1].location == rows->items[row].location;
 }
 
-// Remembers `state`, which `row` is about to replace, if that makes coming back to it shorter.
-static void consider_remembering(struct writer *writer, const struct unwind_state *state,
-                                 size_t row) {
-  if (writer->remembered == MOST_REMEMBERED)
-    return;
-  size_t end =
-      writer->remembered ? writer->restore_rows[writer->remembered - 1] : writer->rows->count;
-  const struct unwind_state *previous = writer->rows->items[row].state;
-  for (size_t later = row + 1; later < min_u64(end, row + LOOKAHEAD); later++) {
-    if (is_hidden(writer->rows, later))
-      continue;
-    if (!unwind_states_equal(state, writer->rows->items[later].state)) {
-      previous = writer->rows->items[later].state;
-      continue;
-    }
-    // Unwinders disagree on whether the size of arguments is remembered.
-    if (previous->arguments_size == state->arguments_size &&
-        change_size(writer, previous, state) > REMEMBER_AND_RESTORE_SIZE) {
-      put(writer, DW_CFA_remember_state);
-      writer->restore_rows[writer->remembered++] = later;
-    }
-    return;
-  }
-}
-
 bool unwind_program_write(const struct cie *cie, const struct unwind_state *initial,
                           const unwind_row_vector *rows, struct buffer *program) {
-  struct writer writer = {.cie = cie, .out = program, .rows = rows};
+  struct writer writer = {.cie = cie, .out = program};
   struct unwind_row current = {0, initial};
   for (size_t i = 0; i < rows->count; i++) {
     const struct unwind_row *row = &rows->items[i];
     if (is_hidden(rows, i) || unwind_states_equal(current.state, row->state))
       continue;
     write_advance(&writer, row->location - current.location);
-    if (writer.remembered && writer.restore_rows[writer.remembered - 1] == i) {
-      put(&writer, DW_CFA_restore_state);
-      writer.remembered--;
-    } else {
-      consider_remembering(&writer, current.state, i);
-      write_change(&writer, current.state, row->state);
-    }
+    write_change(&writer, current.state, row->state);
     current = *row;
   }
   return !writer.failed;

@@ -13,8 +13,8 @@
 #undef fail
 
 #include "common/unwind/exceptions.h"
+#include "common/unwind/operations.h"
 #include "common/unwind/pointers.h"
-#include "common/unwind/states.h"
 #include "coordinator/image/link/eh_frame.h"
 
 #define BYTES(...)                                                                                 \
@@ -113,6 +113,9 @@ static size_t round_trip(struct fixture *fixture, const struct frames *frames,
       .address = CODE,
       .size = fde->size,
       .program = {programs.data + cie->program.size, programs.size - cie->program.size}};
+  // Zig's unwinder would not get the CFA back from a remembered state.
+  for (struct cursor rest = frames_program_cursor(&copy, new_fde.program); cursor_left(&rest);)
+    assert_int_not_equal(operation_read(&rest, &copy, &new_cie).kind, OPERATION_RESTORE_STATE);
   struct unwind_table again = table_of(fixture, &copy, &new_fde);
   assert_true(again.rows.count <= rows.count);
   vector_each (row, &rows) {
@@ -393,7 +396,7 @@ static void check_library(struct fixture *fixture, const char *path) {
     }
     arena_release(&function.arena);
   }
-  assert_in_range(written_size, 1, original_size + original_size / 20);
+  assert_in_range(written_size, 1, original_size + original_size / 4);
   dwarf_cfi_end(oracle);
   image_close(&image);
 }
