@@ -21,6 +21,7 @@
 #define OCAML OWN_TABLES("native OCaml code")
 #define V8 OWN_TABLES("the V8 JavaScript engine")
 #define DART OWN_TABLES("a Dart snapshot")
+#define JULIA OWN_TABLES("a compiled Julia image")
 #define VALGRIND_PRELOAD "valgrind preloads it, and takes the names of its symbols for commands"
 #define GPROF                                                                                      \
   "it is built for gprof, which would not count calls or time in copies; build it without -pg"
@@ -70,12 +71,19 @@ static const struct telltale symbol_telltales[] = {
     {"v8_Default_embedded_blob_code_", V8},
     {"_ZN2v82V810GetVersionEv", V8},
     {"mono_aot_file_info", OWN_TABLES("code that Mono compiled ahead of time")},
+    {"jl_image_pointers", JULIA},
+    {"jl_system_image_data", JULIA},
+    {"oatlastword", OWN_TABLES("code that Android's runtime compiled ahead of time")},
+    {"A.meta.got", OWN_TABLES("Java code from jaotc")},
+    {"lucet_function_manifest", OWN_TABLES("WebAssembly that Lucet compiled")},
+    {"WASMER_METADATA", OWN_TABLES("WebAssembly that Wasmer compiled")},
     {"_kDartIsolateSnapshotInstructions", DART},
     {"_kDartSnapshotText", DART},
     {"_vgnU_freeres", VALGRIND_PRELOAD},
     {"_vgr10010ZU_libcZdsoZa_malloc", VALGRIND_PRELOAD},
     {"BORINGSSL_bcm_text_hash", CHECKS_ITSELF " (a FIPS module)"},
     {"FIPS_incore_fingerprint", CHECKS_ITSELF " (a FIPS module)"},
+    {"wolfCrypt_FIPS_first", CHECKS_ITSELF " (a FIPS module)"},
 };
 
 static uint64_t size_of_section(const struct image *image, const char *name) {
@@ -235,6 +243,19 @@ static const char *refuse_by_message(const struct image *image, struct arena *ar
   return NULL;
 }
 
+// Free Pascal's backtraces know no DW_AT_ranges, and give up at the first sequence of lines that
+// starts above the address. The unit that opens the file for them holds this counted string.
+static const char *refuse_own_debug_reader(const struct image *image, struct arena *arena) {
+  (void)arena;
+  if (!image_section_named(image, ".fpcdata") || !image_has_text(image, "\16.gnu_debuglink"))
+    return NULL;
+  return size_of_section(image, ".debug_line") || size_of_section(image, ".stab") ||
+                 size_of_section(image, ".gnu_debuglink")
+             ? "Free Pascal's backtraces read its debug data, and would find no names or lines "
+               "for copies; build it without -gl, or strip it"
+             : NULL;
+}
+
 // Without randomization the heap starts where the last segment ends, and Lisps that dump themselves
 // turn it off to grow their data in place. An output's new segments lie just there.
 static const char *refuse_adjoining_heap(const struct image *image, struct arena *arena) {
@@ -313,7 +334,7 @@ const char *find_refusal(const struct image *image, const char *path, struct are
   static const char *(*const checks[])(const struct image *, struct arena *) = {
       refuse_by_headers,    refuse_output,         refuse_by_section, refuse_by_symbol,
       refuse_by_message,    refuse_payload,        refuse_signed,     refuse_unwind_tables,
-      refuse_stray_records, refuse_adjoining_heap, refuse_archive,
+      refuse_stray_records, refuse_adjoining_heap, refuse_archive,    refuse_own_debug_reader,
   };
   for (size_t i = 0; i < COUNT_OF(checks); i++) {
     const char *reason = checks[i](image, arena);

@@ -26,6 +26,14 @@ library ocaml 'OCaml' 'long caml_frametable[1];'
 library v8 'V8' 'void _ZN2v82V810GetVersionEv(void) {}'
 library mono-module 'Mono compiled' 'long mono_aot_file_info[1];'
 library mono-runtime '' 'const char *module_symbol(void) { return "mono_aot_file_info"; }'
+library julia 'Julia image' 'long jl_image_pointers[1];'
+library old-julia 'Julia image' 'long jl_system_image_data[1];'
+library julia-runtime '' 'const char *image_symbol(void) { return "jl_system_image_data"; }'
+library android 'Android' 'long oatlastword[1];'
+library jaotc 'jaotc' 'long metadata[1] asm("A.meta.got");'
+library lucet 'Lucet' 'long lucet_function_manifest[1];'
+library wasmer 'Wasmer' 'long WASMER_METADATA[1];'
+library wolfssl 'FIPS' 'void wolfCrypt_FIPS_first(void) {}'
 library dart 'Dart snapshot' 'long _kDartIsolateSnapshotInstructions[1];'
 library vgpreload 'valgrind preloads it' 'void _vgnU_freeres(void) {}'
 library haskell-module 'GHC' 'void stg_gc_noregs(void); void f(void) { stg_gc_noregs(); }'
@@ -39,6 +47,12 @@ library haskell 'GHC' "$haskell asm(\".text; .fill 65536\");"
 library static-ocaml 'OCaml' "$ocaml char heap[4096] = {1};"
 library bytecode '' "$ocaml char heap[4096] = {1}; const char error[] = \"unknown C primitive\";"
 library mentions '' "$haskell $ocaml const char names[] = \".gopclntab caml_frametable UPX! module-mac\";"
+
+reader='const char link_section[] = "\16.gnu_debuglink";'
+compile in/pascal-lines -g <<<"$(section .fpcdata) $reader $main"
+compile in/pascal-debug -g <<<"$(section .fpcdata) $main"
+reasons+=([pascal-lines]='Free Pascal' [pascal-debug]="")
+library pascal-stripped '' "$(section .fpcdata) $reader"
 
 for address in 58000000 400000; do
   compile "in/tool-$address" -no-pie -Wl,-Ttext-segment=0x$address <<<"const char name[] = \"VALGRIND_LAUNCHER\"; $main"
