@@ -79,7 +79,7 @@ void recipe_keep_breakpoints(struct recipe *recipe, enum debug_detail detail) {
   if (detail >= DETAIL_LINES)
     recipe->switches &=
         ~(SWITCH_BIT(LEAVE_COLD_CODE) | SWITCH_BIT(DUPLICATE_TAILS) | SWITCH_BIT(THREAD_JUMPS) |
-          SWITCH_BIT(PROMOTE_CASES) | SWITCH_BIT(REMOVE_NOPS) | SWITCH_BIT(REDIRECT_POINTERS));
+          SWITCH_BIT(PROMOTE_CASES) | SWITCH_BIT(REMOVE_NOPS));
   else
     recipe->switches &= ~SWITCH_BIT(KEEP_BREAKPOINTS);
 }

@@ -34,7 +34,8 @@ static size_t find_copied(const struct unit *unit, const range_vector *ranges) {
 
 static bool gets_two_ranges(const struct mapped_function *function, const range_vector *ranges) {
   return ranges->count == 1 && function->original == ranges->items[0].start &&
-         !function->pieces[PIECE_COLD].size;
+         !function->pieces[PIECE_COLD].size &&
+         piece_past_gate(function).address == function->pieces[PIECE_HOT].address;
 }
 
 static bool aim_at_label(struct unit *unit, const Dwarf_Attribute *attribute, size_t function,

@@ -149,6 +149,28 @@ static bool update_other(struct unit *unit, Dwarf_Die *entry) {
          update_location_lists(unit, entry);
 }
 
+bool needs_prologue(Dwarf_Die *function) {
+  Dwarf_Die child;
+  int status = dwarf_child(function, &child);
+  while (!status && dwarf_tag(&child) != DW_TAG_formal_parameter)
+    status = dwarf_siblingof(&child, &child);
+  Dwarf_Attribute location;
+  Dwarf_Block expression;
+  return !status && dwarf_attr(&child, DW_AT_location, &location) &&
+         !dwarf_formblock(&location, &expression) && expression.length &&
+         expression.data[0] == DW_OP_fbreg;
+}
+
+// `step` stops in a gate, where such parameters would show what the stack happens to hold.
+static void leave_out_gate(const struct unit *unit, const struct scope *scope,
+                           range_vector *copies) {
+  const struct mapped_function *function =
+      vector_find(&unit->translation->map->functions, scope->ranges.items[0].start);
+  struct range *first = function ? vector_find(copies, function->pieces[PIECE_HOT].address) : NULL;
+  if (first)
+    first->start = piece_past_gate(function).address;
+}
+
 static range_vector copies_of(struct unit *unit, const range_vector *old) {
   stand_in_vector all = {0};
   vector_each (range, old) {
@@ -213,6 +235,8 @@ static bool update_scope(struct unit *unit, struct scope *scope) {
   uint64_t start = 0;
   if (!is_root && !is_block && scope->ranges.count)
     start = translation_entry(unit->translation, scope->ranges.items[0]);
+  if (start && dwarf_tag(entry) == DW_TAG_subprogram && needs_prologue(entry))
+    leave_out_gate(unit, scope, &copies);
   range_vector all = old_and_new_ranges(unit, &scope->ranges, &copies, start);
   uint64_t offset = range_list_write(unit, &all);
   if (is_root)

@@ -59,15 +59,18 @@ uint8_t preparation_size(const struct image *image, uint64_t address) {
 
 static bool add_function(struct translation *translation, const struct mapped_function *function,
                          struct arena *arena, run_vector *runs, struct error *error) {
+  uint64_t gated_stub = 0;
   for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++) {
     runs->count = 0;
     if (!runs_decode(function, piece, arena, runs, error))
       return false;
     uint64_t previous = function->original;
     vector_each (run, runs) {
-      if (is_gate(function, run))
-        continue;
-      struct stand_in stand_in = stand_in_of(function, run, previous);
+      // A gate, and what it undoes after a miss, see the state in which the function is entered.
+      gated_stub = is_gate(function, run) ? run->original : gated_stub;
+      bool serves_gate = run->original == gated_stub && run->kind != RUN_JUMP;
+      struct stand_in stand_in =
+          stand_in_of(function, run, serves_gate ? function->original : previous);
       if (stand_in.is_instruction && !stand_in.is_copy && !stand_in.is_inlined)
         stand_in.call_size = relative_call_size(translation->image, stand_in.original);
       vector_push(arena, &translation->stand_ins, (struct indexed_stand_in){.stand_in = stand_in});
