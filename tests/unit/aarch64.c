@@ -79,7 +79,7 @@ static void knows_what_capstone_does_not(void **state) {
       {0xd503249f, KIND_PLAIN, IS_LANDING_MARKER},  // bti j
       {0xd503237f, KIND_PLAIN, IS_LANDING_MARKER},  // pacibsp
       {0xd50323bf, KIND_PLAIN, 0},                  // autiasp
-      {0xd4000001, KIND_PLAIN, 0},                  // svc #0
+      {0xd4000001, KIND_PLAIN, IS_SYSTEM_CALL},     // svc #0
       {0xd4207d00, KIND_TRAP, 0},                   // brk #1000
       {0x00000000, KIND_TRAP, 0},                   // udf #0
       {0xc87f8440, KIND_PLAIN, IS_EXCLUSIVE_LOAD},  // ldaxp x0, x1, [x2]

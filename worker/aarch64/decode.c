@@ -46,6 +46,8 @@ static enum instruction_kind decode_control(uint32_t word, struct instruction *i
   }
   if ((word & 0xfe1f0000) == A64_BR)
     return register_branch_kind(word);
+  if ((word & 0xffe0001f) == 0xd4000001) // svc
+    instruction->flags = IS_SYSTEM_CALL;
   if ((word & 0xff000000) == 0xd4000000)
     return a64_field(word, 23, 21) ? KIND_TRAP : KIND_PLAIN; // brk and hlt, or svc
   return (word & 0xff800000) == 0xd5000000 ? decode_system(word, instruction) : KIND_INVALID;

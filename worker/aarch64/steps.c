@@ -226,7 +226,7 @@ static bool list_known(const struct instruction *instruction, uint32_t word, str
     add_sum(steps, STEP_TEMPORARY, general(a64_rn(word)), 0);
   else if (a64_branches_on_flags(word))
     add_condition(steps, a64_field(word, 3, 0));
-  else if ((word & 0xffe0001f) == 0xd4000001) // svc
+  else if (instruction->flags & IS_SYSTEM_CALL)
     add_test(steps, STEP_SYSTEM_CALL);
   return false;
 }

@@ -181,6 +181,7 @@ static void decode_all(struct function *function) {
                              function->address + offset,
                              &function->instructions.items[function->instructions.count++]);
     function->indirect_jumps += vector_last(&function->instructions)->kind == KIND_INDIRECT_JUMP;
+    function->has_system_call |= vector_last(&function->instructions)->flags & IS_SYSTEM_CALL;
   }
   function->as_built.instruction_near = near;
 }
@@ -249,7 +250,8 @@ static bool check_reachable_code(struct function *function) {
     if (uses_return_address(function, i))
       return skip_function(function, SKIP_RETURN_ADDRESS_USED);
   }
-  return check_names(function);
+  return check_names(function) &&
+         (!may_be_hooked(function) || skip_function(function, SKIP_SYSTEM_CALL));
 }
 
 static void note_ways_out(struct function *function) {

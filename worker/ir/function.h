@@ -200,6 +200,7 @@ struct function {
   struct unwind_table unwind;
   struct exception_table exceptions; // If fde->lsda.
   uint32_t indirect_jumps;           // Among all its instructions, reachable or not.
+  bool has_system_call;              // Likewise.
   bool has_barriers;                 // Against speculation past returns and indirect jumps.
   bool has_unknown_jump;             // An indirect one that is no dispatch...
   bool has_computed_jump;            // ...and that may not go to a pointer just as it was loaded.

@@ -19,3 +19,6 @@ bool add_label_entries(struct function *function);
 
 // names.c: skips a function that the program reads, or knows a place in.
 bool check_names(struct function *function);
+
+// system_calls.c: whether other images may patch the function to see its system calls.
+bool may_be_hooked(const struct function *function);

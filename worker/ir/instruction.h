@@ -32,6 +32,7 @@ enum {
   IS_EXCLUSIVE_LOAD = 4,  // Nothing may be inserted from here...
   IS_EXCLUSIVE_STORE = 8, // ...to here.
   IS_STACK_CHECK = 16,    // Reads the limit of a split stack.
+  IS_SYSTEM_CALL = 32,
 };
 
 #define BODY_BITS 12

@@ -30,11 +30,7 @@ static bool marks_return(const struct function *function, uint32_t index) {
 }
 
 static bool is_system_call(const struct function *function, uint32_t index) {
-  const struct instruction *instruction = &function->instructions.items[index];
-  struct steps steps = {0};
-  if (instruction->kind == KIND_PLAIN)
-    input_list_steps(function->input, code_of(function, instruction), instruction, &steps);
-  return steps.count && steps.items->kind == STEP_SYSTEM_CALL;
+  return function->instructions.items[index].flags & IS_SYSTEM_CALL;
 }
 
 static bool is_formed_by_code(const struct reference *reference) {

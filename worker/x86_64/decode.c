@@ -110,7 +110,7 @@ static const uint16_t shapes[2][256] = {
         XX, TR, XX, XX, TR, NO, GB, GZ, NO, NO, NO, NO, NO, NO, GM, GM, // f0
     },
     {
-        MR, GR, MR, MR, XX, NO, NO, RT, NO, NO, XX, TR, XX, MR, NO, MB, // 00
+        MR, GR, MR, MR, XX, IR, NO, RT, NO, NO, XX, TR, XX, MR, NO, MB, // 00
         MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, GR, GR, // 10
         IB, IB, IB, IB, XX, XX, XX, XX, MR, MR, MR, MR, MR, MR, MR, MR, // 20
         NO, NO, NO, NO, NO, RT, XX, NO, IR, XX, IR, XX, XX, XX, XX, XX, // 30
@@ -244,6 +244,9 @@ static unsigned irregular_two_byte_shape(const uint8_t *code, struct parts *part
   switch (code[parts->opcode]) {
   case 0x01:
     return modrm == 0xec && parts->prefixes & PREFIX_REP ? MR | RT : MR; // uiret
+  case 0x05:
+    parts->flags = IS_SYSTEM_CALL;
+    return NO;
   case 0x1e:
     if (modrm == 0xfa && parts->prefixes & PREFIX_REP)
       parts->flags = IS_LANDING_MARKER;

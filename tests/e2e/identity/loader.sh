@@ -41,7 +41,7 @@ for ARCH in x86_64 aarch64; do
   for mode in shuffle instrument; do
     rewrite $ARCH $ARCH-$mode $mode
     expect_report $ARCH-$mode '.images[0] | .functions.rewritten > 200 and
-      ([.skips[].reason] - ["debugger-hook", "signal-frame"]) == ["loader-frame"]'
+      ([.skips[].reason] - ["debugger-hook", "signal-frame", "system-call"]) == ["loader-frame"]'
     BFARM_PROFILE_DIR=$PWD same_behaviour "$ARCH/$loader" "$ARCH-$mode/$loader" ./program
     expect_text after.out "caught 7; 1"
   done

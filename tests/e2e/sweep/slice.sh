@@ -27,7 +27,9 @@ work stock >expected
 check() {
   rewrite stock "$@"
   expect_report "$1" 'all(.images[]; .status == "rewritten" and all(.skips[]?; .reason != "not-verified"))'
-  expect_report "$1" '[.images[].figures] | (map(.rewritten_bytes) | add) >= 0.99 * (map(.code_bytes) | add)'
+  # The system calls of libc and the loader stay, and weigh far more here than in a whole root.
+  expect_report "$1" 'def share: map(.figures) | (map(.rewritten_bytes) | add) / (map(.code_bytes) | add);
+    .images | share >= 0.98 and (map(select(.path | test("^(ld-|libc[.])") | not)) | share) >= 0.99'
   BFARM_PROFILE_DIR=$PWD/counts work "$1" >actual
   cmp expected actual
 }
