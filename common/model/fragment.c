@@ -11,7 +11,7 @@ RECORD_TYPE(fragment, UNSIGNED_FIELD(fragment, address), UNSIGNED_FIELD(fragment
             BYTES_FIELD(fragment, pieces[PIECE_COLD]), BYTES_FIELD(fragment, pieces[PIECE_TABLES]),
             BYTES_FIELD(fragment, pieces[PIECE_EXCEPTIONS]), PACKED_FIELD(fragment, fixups),
             PACKED_FIELD(fragment, entries), UNSIGNED_FIELD(fragment, needs_original),
-            UNSIGNED_FIELD(fragment, has_unwind),
+            PACKED_FIELD(fragment, old_calls), UNSIGNED_FIELD(fragment, has_unwind),
             RECORD_FIELD(fragment, unwind[PIECE_HOT], piece_unwind_type),
             RECORD_FIELD(fragment, unwind[PIECE_COLD], piece_unwind_type),
             BYTES_FIELD(fragment, frame_notes[PIECE_HOT]),

@@ -65,6 +65,12 @@ struct call_weight {
   uint64_t offset; // Of the call in the hot piece.
 };
 
+// A direct call or jump of the original that may be aimed at the copy of its target.
+struct old_call {
+  uint64_t source;
+  uint64_t target;
+};
+
 // What inlining a function would bring.
 struct inlining_offer {
   uint32_t cost; // The bytes that it adds to its caller's working set.
@@ -100,6 +106,7 @@ struct fragment {
   fixup_vector fixups;
   VECTOR(struct entry) entries; // By address.
   bool needs_original; // For all that the function alone shows, its old code may still run.
+  VECTOR(struct old_call) old_calls; // Only if so.
   bool has_unwind;
   struct piece_unwind unwind[CODE_PIECES];
   struct bytes frame_notes[CODE_PIECES]; // Empty if .eh_frame is all that describes the function.

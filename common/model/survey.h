@@ -80,7 +80,7 @@ struct scan_request {
   uint32_t first;
   uint32_t count;
   bool blind; // Decode nothing, and only note possible references.
-  // If there are any, the reply is instead every direct call to one of these, which rise.
+  // If there are any, the reply is instead every direct call or jump to one of these, which rise.
   address_vector callees;
   // If there are any, the reply is instead what these regions do with the values of `assignments`.
   index_vector readers;

@@ -27,10 +27,9 @@
   X(BYPASS_PLT, "bypass_plt", true, "Call other images through the GOT, not the PLT")              \
   X(REDIRECT_POINTERS, "redirect_pointers", true,                                                  \
     "Let a library call the copies of its own exports, past a test of their GOT slots")            \
-  X(RETARGET_CALLS, "retarget_calls", true,                                                        \
-    "With a thin profile, aim calls in old code at the copies")                                    \
+  X(RETARGET_CALLS, "retarget_calls", true, "Aim the direct calls of old code at the copies")      \
   X(SPARE_ENTRIES, "spare_entries", true,                                                          \
-    "With exact counts, put no jump at an old entry if the copy saves no more than that")          \
+    "With exact counts, put no jump at an old entry or label if the copy saves no more than that") \
   X(BIND_LOCALLY, "bind_locally", false,                                                           \
     "Call a library's own exports directly, so that nothing can interpose them")                   \
   X(HUGE_PAGES, "huge_pages", false, "Align hot text for 2 MiB pages")                             \

@@ -20,7 +20,7 @@ struct image_work {
   finding_vector findings;     // After the survey, only those of data, in ranges apart.
   finding_vector left_alone;   // As in a request to rewrite.
 
-  reference_vector old_calls; // From old code to copied functions, by source. Often not looked for.
+  reference_vector old_calls; // From functions that stay to those that are copied, or their gates.
 
   bool *is_planned;          // For each region.
   index_vector planned;      // Regions whose fragments are yet to be made.
@@ -48,8 +48,8 @@ bool plan_callees(struct image_work *work);
 // inlining.c: plans anew the functions that may inline others, and returns whether there are any.
 bool plan_inlining(struct image_work *work);
 
-// Whether the profile is so thin that much of the time will be spent in functions that stay.
-bool runs_much_old_code(const struct image_work *work);
+// Turns retarget_calls off where it would not pay.
+void suit_old_calls(const struct image_work *work, struct recipe *recipe);
 // Whether the compiler had a better profile than the job has, so that nothing is to be gained.
 bool is_profile_outdone(const struct image_work *work);
 

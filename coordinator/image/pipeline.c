@@ -150,6 +150,7 @@ static bool run_pipeline(struct pipeline *pipeline) {
                     "only spoil; use instrumentation or branch records");
 
   // Choose functions and copy each one. Then find the calls that old code makes to them.
+  suit_old_calls(work, &pipeline->job.recipe);
   if (!make_fragments(work, error) || !find_old_calls(work, error))
     return false;
 

@@ -12,6 +12,8 @@ enum {
   // ...except in functions with this many samples, and a part in so many of all.
   ENOUGH_SAMPLES = 6,
   ENOUGH_TIME_DIVISOR = 100,
+  // Nearly all of a larger image is for other uses, so changing its calls costs more than it gains.
+  MOST_CODE_TO_RETARGET = 8 << 20,
 };
 
 static void plan(struct image_work *work, uint32_t region) {
@@ -86,8 +88,13 @@ bool plan_callees(struct image_work *work) {
   return work->planned.count > 0;
 }
 
-bool runs_much_old_code(const struct image_work *work) {
-  return samples_needed(work) > 0;
+// Use is wider than any training, so old code runs too, and with a thin profile much of it.
+void suit_old_calls(const struct image_work *work, struct recipe *recipe) {
+  uint64_t bytes = 0;
+  vector_each (region, &work->regions)
+    bytes += region->size;
+  if (bytes > MOST_CODE_TO_RETARGET && !samples_needed(work))
+    recipe->switches &= ~SWITCH_BIT(RETARGET_CALLS);
 }
 
 static bool is_rejoined(const struct image_work *work, const struct region *region) {

@@ -161,7 +161,12 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
   return true;
 }
 
-// A function that is copied, skipped or read keeps its bytes.
+static bool is_start_or_gate(const struct fragment *fragment, const struct entry *entry) {
+  return entry->address <= fragment->address ||
+         entry->address >= fragment->address + fragment->size;
+}
+
+// A function that is skipped or read keeps its bytes, and one that is copied lists its own calls.
 static bool may_change(const struct image_work *work, const struct reference *call) {
   uint32_t index = region_at(&work->regions, call->source);
   if (index == NO_INDEX || work->is_planned[index] || work->regions.items[index].skip)
@@ -176,19 +181,20 @@ static bool may_change(const struct image_work *work, const struct reference *ca
 }
 
 bool find_old_calls(struct image_work *work, struct error *error) {
-  if (!switch_on(&work->job->recipe, SWITCH_RETARGET_CALLS) || !runs_much_old_code(work))
+  if (!switch_on(&work->job->recipe, SWITCH_RETARGET_CALLS))
     return true;
   struct scanning scanning = {.work = work, .found = &work->old_calls};
   vector_each (fragment, &work->fragments)
-    if (!fragment->skip)
-      vector_push(work->arena, &scanning.callees, fragment->address);
+    vector_each (entry, &fragment->entries)
+      if (is_start_or_gate(fragment, entry))
+        vector_push(work->arena, &scanning.callees, entry->address);
+  vector_sort(&scanning.callees);
   const struct work scan = {TASK_SCAN,    scanning.callees.count ? work->regions.count : 0,
                             &scanning,    weigh_scan,
                             request_scan, accept_scan,
                             NULL};
   if (!pool_run(work->workers, &scan, &work->retries, error))
     return false;
-  vector_sort_by(&work->old_calls, source);
   size_t kept = 0;
   vector_each (call, &work->old_calls)
     if (may_change(work, call))

@@ -36,10 +36,8 @@ bool write_annotations(struct emission *emission);
 
 // measure.c: the profile's figures for the new layout, and the calls that the copy makes.
 void measure_copy(struct function *function, const uint32_t *offsets);
-// Once both are measured, how many taken branches fewer than the original the copy makes.
-uint64_t branches_saved_by_copy(const struct function *function);
 
 // patches.c: decides which entries of the original are to be patched.
 void choose_patches(struct function *function);
-// spare.c: takes the patch of the start back where it would not pay. That may skip the function.
-void spare_start(struct function *function);
+// spare.c: takes patches back where they would not pay. That may skip the function.
+void spare_entries(struct function *function);

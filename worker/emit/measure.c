@@ -88,25 +88,3 @@ void measure_copy(struct function *function, const uint32_t *offsets) {
     measure_block(function, block, next, block->piece == PIECE_HOT ? offsets[index] : 0);
   }
 }
-
-static uint64_t count_direct_transfers(const struct function *function, const struct block *block) {
-  uint64_t count = 0;
-  for (uint32_t i = block->first; i < block->first + block->size; i++)
-    add(&count, function->instructions.items[i].kind == KIND_CALL ? block->count : 0);
-  for (uint32_t i = 0; i < block->edge_count; i++) {
-    const struct edge *edge = &edges_of(function, block)[i];
-    bool leaves = edge->to == NO_INDEX && edge->kind != EDGE_EXIT && !edge->is_unlikely;
-    add(&count, leaves ? edge->count : 0);
-  }
-  return count;
-}
-
-// A direct call from the original takes a jump more, at the callee's old entry or in the PLT.
-uint64_t branches_saved_by_copy(const struct function *function) {
-  const struct fragment_figures *figures = &function->fragment.figures;
-  uint64_t original = figures->taken_branches_before;
-  add(&original, multiply_saturating(figures->inlined_calls, 2));
-  vector_each (index, &function->order)
-    add(&original, count_direct_transfers(function, &function->blocks.items[*index]));
-  return original - min_u64(original, figures->taken_branches_after);
-}

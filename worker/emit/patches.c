@@ -160,13 +160,39 @@ static bool needs_original(struct function *function) {
     has_labels = true;
   }
   vector_each (fixup, &function->fragment.fixups)
-    if (fixup->base == BASE_ORIGINAL && is_inside(function, fixup->target))
+    if (fixup->base >= BASE_ORIGINAL && is_inside(function, fixup->target) &&
+        (fixup->base == BASE_ORIGINAL || !vector_find(&function->entries, fixup->target)))
       return true;
   return (function->entries.items[0].ways & ENTERED_BY_CALL &&
           !function->fragment.entries.items[0].room) ||
          function->has_computed_jump ||
          (function->has_unknown_jump &&
           (has_labels || !(function->entries.items[0].ways & ENTERED_BY_CALL)));
+}
+
+// Whether a patch may cover any of the instruction, or anything but itself uses its bytes.
+static bool must_stay(const struct function *function, const struct instruction *instruction,
+                      const address_vector *used) {
+  size_t next = vector_lower_bound(used, instruction->address + 1);
+  if (next < used->count && used->items[next] < end_of(instruction))
+    return true;
+  // A patch never reaches the next entry, so only the latest matters.
+  size_t later = vector_lower_bound(&function->fragment.entries, instruction->address + 1);
+  const struct entry *entry = &function->fragment.entries.items[later - 1];
+  return instruction->address < entry->address + entry->room ||
+         is_referenced(function, instruction->address, REFERENCE_BIT(REFERENCE_READ));
+}
+
+// Where the original may still run, its calls need not pass their callees' old entries.
+static void list_old_calls(struct function *function, const address_vector *used) {
+  for (uint32_t i = 0; i < function->instructions.count; i++) {
+    const struct instruction *instruction = &function->instructions.items[i];
+    if (!instruction->body && function->as_built.block_of[i] != NO_INDEX &&
+        is_direct_transfer(instruction) && !is_inside(function, instruction->target) &&
+        !must_stay(function, instruction, used))
+      vector_push(function->arena, &function->fragment.old_calls,
+                  {instruction->address, instruction->target});
+  }
 }
 
 void choose_patches(struct function *function) {
@@ -179,7 +205,8 @@ void choose_patches(struct function *function) {
     if (entry->room < function->target->patch_size)
       entry->room = 0;
   }
-  spare_start(function);
-  function->fragment.needs_original =
-      switch_on(function->recipe, SWITCH_TRAP_OLD_CODE) && needs_original(function);
+  spare_entries(function);
+  function->fragment.needs_original = needs_original(function);
+  if (function->fragment.needs_original && switch_on(function->recipe, SWITCH_RETARGET_CALLS))
+    list_old_calls(function, &used);
 }

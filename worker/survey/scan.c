@@ -201,7 +201,8 @@ static void list_calls(struct scan *scan, const struct region *region,
   if (region->skip || !sweep(scan, input_code_from(scan->input, region->address).data))
     return;
   vector_each (instruction, &scan->instructions)
-    if (instruction->kind == KIND_CALL && vector_find(callees, instruction->target))
+    if (is_direct_transfer(instruction) && !stays_inside(scan, instruction) &&
+        vector_find(callees, instruction->target))
       scan_note(scan, REFERENCE_CALL, instruction->address, instruction->target);
 }
 

@@ -88,7 +88,8 @@ static bool check_patch(struct check *check, const struct mapped_patch *patch) {
   if (patch->kind == PATCH_TRAP)
     return check_traps(check, patch);
   struct decoded original = decode_old(check, patch->address);
-  if (patch->kind != PATCH_CALL || original.is.kind != KIND_CALL || original.is.size != patch->size)
+  if (patch->kind != PATCH_CALL || !is_direct_transfer(&original.is) ||
+      original.is.size != patch->size)
     return reject(check, patch->address, "the patch changes what the program can see");
   return check_same_instruction(check, &original, patch->address);
 }

@@ -106,10 +106,10 @@ static size_t patch_address(const uint8_t *original, uint64_t address, uint64_t 
 
 static size_t patch_call(const uint8_t *original, uint64_t address, uint64_t target,
                          uint8_t *patch) {
-  store_le(patch, A64_BL, A64_SIZE);
-  return (a64_word(original) & ~JUMP_MASK) == A64_BL && aim_branch(patch, address, target)
-             ? A64_SIZE
-             : 0;
+  uint32_t operation = a64_word(original) & ~JUMP_MASK;
+  store_le(patch, operation, A64_SIZE);
+  bool is_plain = operation == A64_BL || operation == A64_B;
+  return is_plain && aim_branch(patch, address, target) ? A64_SIZE : 0;
 }
 
 static void fill_with_traps(uint8_t *code, size_t size) {

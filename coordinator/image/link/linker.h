@@ -20,6 +20,7 @@ struct copy {
 struct moved_entry {
   uint64_t original;
   uint64_t address;
+  const struct copy *copy;
 };
 
 struct linker {

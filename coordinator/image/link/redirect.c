@@ -47,18 +47,22 @@ static void patch_entries(struct linker *linker) {
   linker->linked->map.overwritten = buffer_bytes(&overwritten);
 }
 
+static void retarget_call(struct linker *linker, uint64_t source, uint64_t target) {
+  const struct moved_entry *entry = find_entry(linker, target);
+  uint8_t instruction[LONGEST_PATCH];
+  size_t size = entry ? linker->target->patch_call(image_bytes_at(linker->job->image, source).data,
+                                                   source, entry->address, instruction)
+                      : 0;
+  if (size)
+    patch_bytes(linker, entry->copy, PATCH_CALL, source, (struct bytes){instruction, size});
+}
+
 static void retarget_calls(struct linker *linker) {
-  vector_each (call, linker->job->old_calls) {
-    const struct moved_entry *entry = find_entry(linker, call->target);
-    uint8_t instruction[LONGEST_PATCH];
-    size_t size =
-        entry ? linker->target->patch_call(image_bytes_at(linker->job->image, call->source).data,
-                                           call->source, entry->address, instruction)
-              : 0;
-    if (size)
-      patch_bytes(linker, &linker->copies.items[copy_at(linker, call->target)], PATCH_CALL,
-                  call->source, (struct bytes){instruction, size});
-  }
+  vector_each (call, linker->job->old_calls)
+    retarget_call(linker, call->source, call->target);
+  vector_each (copy, &linker->copies)
+    vector_each (call, &copy->fragment->old_calls)
+      retarget_call(linker, call->source, call->target);
 }
 
 // By whole pages, since the instruction may form only the page. The patch serves every copy.
@@ -79,8 +83,7 @@ void patch_input(struct linker *linker) {
   patch_entries(linker);
   if (switch_on(linker->job->recipe, SWITCH_TRAP_OLD_CODE))
     trap_old_code(linker);
-  if (linker->target->patch_call)
-    retarget_calls(linker);
+  retarget_calls(linker);
   vector_each (reference, linker->job->references)
     if (reference->kind == REFERENCE_EXTENT)
       raise_extent(linker, reference);

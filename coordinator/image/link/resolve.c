@@ -6,7 +6,7 @@ void index_entries(struct linker *linker) {
   vector_each (copy, &linker->copies)
     vector_each (entry, &copy->fragment->entries)
       vector_push(linker->arena, &linker->entries,
-                  {entry->address, copy->addresses[entry->piece] + entry->offset});
+                  {entry->address, copy->addresses[entry->piece] + entry->offset, copy});
   vector_sort(&linker->entries);
   linker->entry_directory = vector_directory(linker->arena, &linker->entries);
 }

@@ -30,7 +30,7 @@ struct link_target {
   size_t (*patch_address)(const uint8_t *original, uint64_t address, uint64_t target,
                           uint8_t *patch);
 
-  // The same for a direct call. Zero also for an unusual form. May be NULL.
+  // The same for a direct call or jump. Zero also for an unusual form.
   size_t (*patch_call)(const uint8_t *original, uint64_t address, uint64_t target, uint8_t *patch);
 
   // Fills gaps between functions with instructions that trap.

@@ -38,9 +38,10 @@ static size_t patch_address(const uint8_t *original, uint64_t address, uint64_t 
 static size_t patch_call(const uint8_t *original, uint64_t address, uint64_t target,
                          uint8_t *patch) {
   uint64_t distance = target - (address + CALL_SIZE);
-  patch[0] = CALL;
+  patch[0] = original[0];
   store_le(patch + 1, distance, sizeof(uint32_t));
-  return original[0] == CALL && fits_signed((int64_t)distance, 32) ? CALL_SIZE : 0;
+  bool is_near = original[0] == CALL || original[0] == JMP_NEAR;
+  return is_near && fits_signed((int64_t)distance, 32) ? CALL_SIZE : 0;
 }
 
 static void fill_with_traps(uint8_t *code, size_t size) {

@@ -38,3 +38,23 @@ done
 expect_equal "$(fates plain)" "spared spared entry entry"
 expect_equal "$(fates lines)" "left entry entry entry"
 expect_equal "$(skip_reason lines lines.out straight)" nothing-to-gain
+
+# Likewise for the handlers of threaded code, of which one never ran in training.
+compile threaded/program "${CPPFLAGS[@]}" -pie -fPIE <<'C'
+#include "probe.h"
+FUNCTION(run, "push %rax\n .cfi_adjust_cfa_offset 8\n jmp *%rdi\n"
+         "1: call in_copy\n pop %rcx\n ret\n"
+         "2: call in_copy\n jmp 5f\n 4: pop %rcx\n ret\n 5: dec %edi\n jmp 4b\n"
+         "3: call in_copy\n jmp 7f\n 6: pop %rcx\n ret\n 7: dec %edi\n jmp 6b\n"
+         ".pushsection .data.rel.ro\n.balign 8\nlabels: .quad 1b, 2b, 3b\n.popsection");
+extern char *const labels[] __attribute__((visibility("hidden")));
+int run(char *);
+int main(int count, char **arguments) {
+  for (int i = 0; i < 9000; i++) run(labels[i & 1]);
+  if (count > 1) printf("%d %d %d\n", run(labels[0]), run(labels[1]), run(labels[2]));
+}
+C
+optimize threaded threaded.out
+expect_equal "$(threaded.out/program all)" "0 1 0" "which handlers run in the copy"
+optimize threaded threaded.all 'spare_entries: false'
+expect_equal "$(threaded.all/program all)" "1 1 1" "which handlers run in the copy, with none spared"

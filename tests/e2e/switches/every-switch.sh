@@ -17,14 +17,14 @@ compile in/named "$HERE/subject.s" -Lin -lwork -Wl,-rpath,'$ORIGIN' <<'C'
 #define HOT(X) X(detour) X(triangle) X(diamond) X(long_sequel) X(short_sequel) X(padded) X(hopping) X(leaving) \
   X(calls_leaf) X(calls_leaf_pointer) X(calls_library) X(switching) X(two_stretches) X(threaded)
 #define DECLARE(name) unsigned name(int);
-HOT(DECLARE) DECLARE(seldom_calls_leaf)
+HOT(DECLARE) DECLARE(seldom_calls_leaf) DECLARE(twice)
 __attribute__((noipa)) unsigned threaded(int x) {
   static void *const labels[] = {&&add, &&mix, &&stop};
   void *volatile code[] = {labels[x & 1], labels[x >> 1 & 1], labels[x >> 2 & 1], labels[2]};
   void *volatile *next = code;
   unsigned sum = 1;
   goto **next++;
-add: sum = sum * 1237 + x; goto **next++;
+add: sum = twice(twice(sum * 1237 + x)); goto **next++;
 mix: sum ^= sum * 4321 >> 3; goto **next++;
 stop: return sum + 1000;
 }
