@@ -32,6 +32,7 @@ const struct run_kind_info run_kind_infos[RUN_KIND_COUNT] = {
                    .serves_call = true, .is_overhead = true},
     [RUN_GUESS] = {"guess", "a test for the usual target", .serves_call = true},
     [RUN_PASS_ON] = {"pass-on", "the call that inlining put off", .serves_call = true},
+    [RUN_MARKER] = {"marker", "a nop for breakpoints", .is_inserted = true, .is_overhead = true},
 };
 
 static void write_difference(struct buffer *out, uint64_t value, uint64_t *previous) {

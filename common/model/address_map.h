@@ -23,6 +23,7 @@ enum run_kind {
   RUN_TALLY,   // Counts where the indirect call or jump at `original` goes.
   RUN_GUESS,   // Tests whether the transfer at `original` goes where the code after it assumes.
   RUN_PASS_ON, // Makes the call that inlining put off, to go on at `original`.
+  RUN_MARKER,  // A nop where inlining removed the call, return or jump at `original`.
   RUN_KIND_COUNT,
 };
 

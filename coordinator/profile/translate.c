@@ -162,7 +162,7 @@ static void translate_range(const struct translation *translation, const struct 
         walk.start && run.inlined_at == walk.inlined_at && goes_straight_to(&before, run.original);
     // The instruction itself comes later, in this range or the next.
     bool is_prelude = run.kind == RUN_TALLY || (run.kind == RUN_GUESS && range->to < end);
-    if (run.kind == RUN_PADDING || (is_prelude && is_straight))
+    if (run.kind == RUN_PADDING || run.kind == RUN_MARKER || (is_prelude && is_straight))
       continue;
     bool is_nothing = is_prelude || stands_for_nothing(translation, &run);
     if (is_nothing || !is_straight)

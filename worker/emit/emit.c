@@ -89,6 +89,16 @@ static void mark_edge(struct emitter *emitter, enum run_kind kind, const struct 
        from->body || edge->address == end_of(from) ? edge->address : from->address);
 }
 
+static void emit_marker(struct emitter *emitter, const struct instruction *removed) {
+  const struct target *target = emitter->function->target;
+  if (!switch_on(emitter->function->recipe, SWITCH_KEEP_BREAKPOINTS))
+    return;
+  uint8_t nop[sizeof(uint32_t)];
+  target->write_nops(nop, target->instruction_alignment);
+  mark_instruction(emitter, RUN_MARKER, removed);
+  emit_bytes(emitter->assembler, nop, target->instruction_alignment);
+}
+
 static void emit_guess(struct emitter *emitter, const struct block *block) {
   const struct function *function = emitter->function;
   const struct instruction *transfer = &function->instructions.items[block->first];
@@ -124,6 +134,8 @@ static bool may_bypass(const struct function *function, const struct block *bloc
 static void emit_pass_on(struct emitter *emitter, const struct block *block) {
   const struct function *function = emitter->function;
   const struct instruction *jump = &function->instructions.items[block->first];
+  if (!block->guess)
+    emit_marker(emitter, jump);
   mark(emitter, RUN_PASS_ON, jump->body, block->address, 0);
   if (block->is_landing)
     copy_landing_marker(emitter, block);
@@ -195,6 +207,10 @@ static void emit_instructions(struct emitter *emitter, const struct block *block
     if (is_direct_branch(instruction) ||
         (instruction->kind == KIND_NOP && is_dropped_nop(function, i)))
       continue;
+    if (instruction->is_marker) {
+      emit_marker(emitter, instruction);
+      continue;
+    }
     if (function->tallies && function->tallies[i]) {
       mark(emitter, RUN_TALLY, 0, instruction->address, instruction->address);
       function->target->calls->emit_tally(emitter->assembler, instruction,
@@ -252,9 +268,14 @@ static void emit_way_out(struct emitter *emitter, const struct block *block, uin
   const struct instruction *last = &function->instructions.items[source];
   if (block->size && last->kind == KIND_BRANCH)
     edge = emit_condition(emitter, block, next);
-  if (leads_to(edge, next))
+  bool jumps = block->size && last->kind == KIND_JUMP;
+  if (leads_to(edge, next)) {
+    // Beside inlined code, its line could not pass to the instruction that follows.
+    if (jumps && (last->body || (block->size == 1 && function->bodies.count > 1)))
+      emit_marker(emitter, last);
     return;
-  if (block->size && last->kind == KIND_JUMP) {
+  }
+  if (jumps) {
     mark_instruction(emitter, RUN_BRANCH, last);
     if (edge->to == NO_INDEX && bypass_stub(emitter, block, last))
       return;

@@ -50,6 +50,7 @@ struct instruction {
   uint8_t displacement;
   uint8_t immediate;
   bool is_delicate : 1; // Its copy may depend on its neighbours, so only the target may emit it.
+  bool is_marker : 1;   // A call or return that inlining removed, and whose copy is a nop.
   uint16_t body : BODY_BITS; // Zero, unless it is inlined from another function.
 };
 

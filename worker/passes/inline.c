@@ -48,13 +48,25 @@ static struct callee *callee_at(struct inliner *inliner, uint64_t address) {
   return callee->part.blocks.count ? callee : NULL;
 }
 
+// Debuggers need each instance apart, and the address map tells them only by call and callee.
+static bool would_confuse(const struct function *function, const struct body *caller,
+                          const struct callee *callee) {
+  if (!caller->depth || !switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS))
+    return false;
+  vector_each (body, &function->bodies)
+    if (body->source == &callee->function && body->call == caller->call)
+      return true;
+  return false;
+}
+
 static struct callee *choose(struct inliner *inliner, const struct body *caller, uint64_t address,
                              uint64_t count, uint32_t extra_cost) {
   const struct function *function = inliner->function;
   if (!count || caller->depth == LONGEST_TAIL_CHAIN || function->bodies.count == MOST_BODIES)
     return NULL;
   struct callee *callee = callee_at(inliner, address);
-  if (!callee || inliner->added_bytes + callee->part.bytes > MOST_ADDED_BYTES)
+  if (!callee || inliner->added_bytes + callee->part.bytes > MOST_ADDED_BYTES ||
+      would_confuse(function, caller, callee))
     return NULL;
   struct inlining_offer offer = callee->part.offer;
   offer.cost += extra_cost;
@@ -139,6 +151,17 @@ static struct body body_for_call(const struct function *function, uint32_t index
                        .onward = *edges_of(function, block)};
 }
 
+// A line may consist of nothing but the call or the return, and still needs a place to stop.
+static void remove_last_instruction(struct function *function, struct block *block) {
+  struct instruction *last = &function->instructions.items[block->first + block->size - 1];
+  if (block->action || !switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS)) {
+    block->size--;
+    return;
+  }
+  last->kind = KIND_PLAIN;
+  last->is_marker = last->is_delicate = true;
+}
+
 static bool try_call(struct inliner *inliner, uint32_t index, uint32_t call) {
   struct function *function = inliner->function;
   const struct block block = function->blocks.items[index];
@@ -149,7 +172,7 @@ static bool try_call(struct inliner *inliner, uint32_t index, uint32_t call) {
   if (call + 1 < block.first + block.size)
     split_block(function, index, call + 1);
   struct body body = body_for_call(function, index);
-  function->blocks.items[index].size--;
+  remove_last_instruction(function, &function->blocks.items[index]);
   edges_of(function, &function->blocks.items[index])->count = block.count;
   append_body(inliner, callee, body, function->blocks.items[index].first_edge);
   return true;
@@ -160,7 +183,9 @@ static bool try_call(struct inliner *inliner, uint32_t index, uint32_t call) {
 static uint8_t register_set_before(const struct function *function, uint32_t index,
                                    uint32_t transfer) {
   const struct instruction *instruction = &function->instructions.items[transfer];
+  // Such a guess leaves the call no address of its own to stop at.
   if (!function->target->calls->emit_early_guess ||
+      switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS) ||
       transfer == function->blocks.items[index].first || !is_direct_transfer(instruction) ||
       instruction[-1].kind != KIND_PLAIN)
     return NO_REGISTER;
@@ -290,7 +315,7 @@ static void close_exits(struct function *function, uint32_t index) {
       index = split_block(function, index, last);
       function->blocks.items[index].action = ACTION_PASS_ON;
     }
-    function->blocks.items[index].size--;
+    remove_last_instruction(function, &function->blocks.items[index]);
     lead_onward(function, index);
     return;
   }
@@ -307,7 +332,8 @@ static void close_exits(struct function *function, uint32_t index) {
 static bool only_leads_on(const struct function *function, const struct block *block) {
   return !block->action && edges_of(function, block)->to != NO_INDEX &&
          (!block->size ||
-          (block->size == 1 && last_instruction(function, block)->kind == KIND_JUMP));
+          (block->size == 1 && last_instruction(function, block)->kind == KIND_JUMP &&
+           !switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS)));
 }
 
 // Calls and returns leave empty blocks behind, and tail calls blocks that only jump.
