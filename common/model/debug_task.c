@@ -4,17 +4,24 @@
 
 RECORD_TYPE(function_frames, UNSIGNED_FIELD(function_frames, address),
             BYTES_FIELD(function_frames, hot_notes), BYTES_FIELD(function_frames, cold_notes));
+RECORD_TYPE(described_function, UNSIGNED_FIELD(described_function, start),
+            UNSIGNED_FIELD(described_function, end), UNSIGNED_FIELD(described_function, entry),
+            UNSIGNED_FIELD(described_function, unit),
+            UNSIGNED_FIELD(described_function, has_namesakes),
+            UNSIGNED_FIELD(described_function, may_be_inlined));
 RECORD_TYPE(debug_request, RECORD_FIELD(debug_request, image, image_name_type),
-            UNSIGNED_FIELD(debug_request, only_peeks),
+            UNSIGNED_FIELD(debug_request, only_peeks), PACKED_FIELD(debug_request, functions),
             RECORD_FIELD(debug_request, output, image_name_type),
             RECORD_FIELD(debug_request, separate, image_name_type),
             TEXT_FIELD(debug_request, folder), UNSIGNED_FIELD(debug_request, threads),
             TEXT_FIELD(debug_request, trouble), TEXT_FIELD(debug_request, link_name),
             UNSIGNED_FIELD(debug_request, lacks_names),
+            UNSIGNED_FIELD(debug_request, describes_inlining),
             RECORDS_FIELD(debug_request, frames, function_frames_type));
 RECORD_TYPE(file_ending, BYTES_FIELD(file_ending, header), UNSIGNED_FIELD(file_ending, start),
             TEXT_FIELD(file_ending, path), BYTES_FIELD(file_ending, content));
 RECORD_TYPE(debug_reply, UNSIGNED_FIELD(debug_reply, detail),
+            RECORDS_FIELD(debug_reply, described, described_function_type),
             UNSIGNED_FIELD(debug_reply, is_too_large), BYTES_FIELD(debug_reply, warnings),
             RECORD_FIELD(debug_reply, output, file_ending_type),
             RECORD_FIELD(debug_reply, debug_file, file_ending_type));

@@ -15,9 +15,21 @@ struct function_frames {
 };
 typedef VECTOR(struct function_frames) function_frames_vector;
 
+// A function whose DWARF is such that calls which are inlined into it can be described.
+struct described_function {
+  uint64_t start;
+  uint64_t end;
+  uint64_t entry;      // Its offset in .debug_info.
+  uint64_t unit;       // Likewise.
+  bool has_namesakes;  // A static variable of its unit shares its name with another variable.
+  bool may_be_inlined; // Every breakpoint on it would also reach its inlined instances.
+};
+typedef VECTOR(struct described_function) described_vector;
+
 struct debug_request {
   struct image_name image;
   bool only_peeks;            // It asks for `detail` alone, and the rest is unset.
+  address_vector functions;   // If any, it asks only which of them are `described`. Sorted.
   struct image_name output;   // By address_map_digest().
   struct image_name separate; // The input's debug file, by debug_file_identity(). No path if none.
   const char *folder;         // For new files. If NULL or closed to the worker, it sends the bytes.
@@ -25,6 +37,7 @@ struct debug_request {
   const char *trouble;        // Why the DWARF cannot be updated, if that is known already.
   const char *link_name;      // Of the output's debug file.
   bool lacks_names;           // The output needs MiniDebugInfo, although the input has none.
+  bool describes_inlining;    // The recipe keeps breakpoints.
   function_frames_vector frames; // By address. Empty if there can be no .debug_frame.
 };
 
@@ -38,9 +51,10 @@ struct file_ending {
 
 // Bad debug data makes for `warnings`. An error is a mishap with a file.
 struct debug_reply {
-  enum debug_detail detail; // What the input's MiniDebugInfo holds.
-  bool is_too_large;        // For the wire, so the rest is unset.
-  struct bytes warnings;    // Each ends with a zero.
+  enum debug_detail detail;   // What the input's MiniDebugInfo holds.
+  described_vector described; // By start.
+  bool is_too_large;          // For the wire, so the rest is unset.
+  struct bytes warnings;      // Each ends with a zero.
   struct file_ending output;
   struct file_ending debug_file;
 };

@@ -74,7 +74,7 @@ struct recipe default_recipe(enum mode mode) {
 
 // docs/debugging.md says what each would cost.
 void recipe_keep_breakpoints(struct recipe *recipe, enum debug_detail detail) {
-  if (detail >= DETAIL_FUNCTIONS)
+  if (detail == DETAIL_FUNCTIONS)
     recipe->switches &= ~SWITCH_BIT(INLINE_CALLS);
   if (detail >= DETAIL_LINES)
     recipe->switches &=

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/elf/debug_data.h"
 #include "common/elf/machine.h"
 #include "common/elf/symbols.h"
 
@@ -24,6 +25,7 @@ struct symbol_writer {
   bool adds_a_name; // To the copy of an export.
   index_vector numbers;
   const struct symbol **best_names; // For each function of the map.
+  address_vector landings; // Sorted. The old addresses at which inlined code passes calls on.
   struct buffer names;
   entry_vector locals;
   entry_vector added; // Local too.
@@ -136,6 +138,38 @@ static void carry_symbol(struct symbol_writer *writer, const struct symbol *symb
   vector_push(writer->arena, list, entry);
 }
 
+static void find_landings(struct symbol_writer *writer) {
+  vector_each (function, &writer->map->functions)
+    for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++)
+      for (struct run_reader reader = run_reader_for(function, piece); run_reader_next(&reader);)
+        if (reader.run.kind == RUN_PASS_ON)
+          vector_push(writer->arena, &writer->landings, reader.run.original);
+  vector_sort(&writer->landings);
+}
+
+// The name starts anew wherever a call comes in. gdb's `step` runs on to the start of the symbol
+// that it has come into, and would never get there.
+static void name_cold_part(struct symbol_writer *writer, const struct mapped_function *function,
+                           uint32_t name) {
+  const struct mapped_piece *cold = &function->pieces[PIECE_COLD];
+  uint64_t start = cold->address;
+  struct run_reader reader = run_reader_for(function, PIECE_COLD);
+  while (writer->landings.count && run_reader_next(&reader)) {
+    const struct run *run = &reader.run;
+    address_vector inside;
+    vector_slice(&inside, &writer->landings, run->original,
+                 run->original + (run->kind == RUN_COPY ? run->size : 1));
+    vector_each (original, &inside) {
+      uint64_t landing = run->address + (*original - run->original);
+      if (landing == start || run->inlined_at || run->kind == RUN_JUMP)
+        continue;
+      add_local(writer, name, STT_FUNC, start, landing - start);
+      start = landing;
+    }
+  }
+  add_local(writer, name, STT_FUNC, start, cold->address + cold->size - start);
+}
+
 static void name_other_parts(struct symbol_writer *writer, const struct mapped_function *function,
                              const struct symbol *best) {
   const struct mapped_piece hot = piece_past_gate(function);
@@ -149,8 +183,7 @@ static void name_other_parts(struct symbol_writer *writer, const struct mapped_f
   if (gate < hot.address)
     add_local(writer, add_name(writer, name, ".gate"), STT_FUNC, gate, hot.address - gate);
   if (cold->size)
-    add_local(writer, add_name(writer, name, hot.size ? ".cold" : ""), STT_FUNC, cold->address,
-              cold->size);
+    name_cold_part(writer, function, add_name(writer, name, hot.size ? ".cold" : ""));
   if (best && hot.size && entry_patch_of(writer->map, function))
     add_local(writer, add_name(writer, name, ".original"), STT_FUNC, function->original,
               best->size);
@@ -203,6 +236,8 @@ static void write_symbols(struct symbol_writer *writer, const struct image *imag
   vector_each (symbol, symbols) {
     carry_symbol(writer, symbol);
   }
+  if (has_dwarf(image))
+    find_landings(writer);
   for (size_t i = 0; i < map->functions.count; i++)
     name_other_parts(writer, &map->functions.items[i], writer->best_names[i]);
   mark_new_code(writer);

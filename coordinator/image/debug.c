@@ -101,6 +101,39 @@ bool suit_debuggers(struct image_work *work, struct recipe *recipe, struct error
   return true;
 }
 
+static void name_debug_file(struct debugging *debugging, const struct debug_file *separate) {
+  debugging->request.separate =
+      (struct image_name){separate->path, debug_file_identity(&separate->image)};
+  debugging->size += unloaded_size(&separate->image);
+}
+
+bool find_described(struct image_work *work, struct error *error) {
+  const struct image_job *job = work->job;
+  if (!switch_on(&job->recipe, SWITCH_KEEP_BREAKPOINTS) ||
+      !switch_on(&job->recipe, SWITCH_INLINE_CALLS))
+    return true;
+  struct debugging debugging = {work, work->arena, unloaded_size(job->image),
+                                .request = {job->name, .threads = job->debug_threads}};
+  bool has_offer = false;
+  vector_each (fragment, &work->fragments) {
+    if (fragment->skip)
+      continue;
+    vector_push(work->arena, &debugging.request.functions, fragment->address);
+    has_offer |= fragment->offer.gain != 0;
+  }
+  if (!has_offer)
+    return true;
+  struct debug_file separate;
+  if (!debug_file_for(job, work->arena, &separate, error))
+    return false;
+  if (separate.path)
+    name_debug_file(&debugging, &separate);
+  bool asked = ask(&debugging, error);
+  debug_file_close(&separate);
+  work->described = debugging.is_answered ? debugging.reply.described : (described_vector){0};
+  return asked;
+}
+
 static bool copy_ending(const struct file_ending *ending, int output, struct error *error) {
   struct mapped_file made;
   if (!file_map(ending->path, &made, error))
@@ -211,11 +244,11 @@ static bool update_output(struct debugging *debugging, const struct image *outpu
     return true;
   asked->output =
       (struct image_name){debugging->work->job->output_path, address_map_digest(output)};
+  asked->describes_inlining = switch_on(&debugging->work->job->recipe, SWITCH_KEEP_BREAKPOINTS);
   debugging->size = unloaded_size(output);
   if (separate->path) {
-    asked->separate = (struct image_name){separate->path, debug_file_identity(&separate->image)};
+    name_debug_file(debugging, separate);
     asked->link_name = path_name(debug_path_for(debugging->arena, linked->build_id));
-    debugging->size += unloaded_size(&separate->image);
   }
   if (debugging->size >= LARGE_DEBUG_DATA) {
     asked->threads = debugging->work->job->debug_threads;

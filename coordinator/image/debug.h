@@ -8,6 +8,9 @@
 // Carries out `keep_breakpoints`, the one part of a recipe that depends on what is in the image.
 bool suit_debuggers(struct image_work *work, struct recipe *recipe, struct error *error);
 
+// Fills the work's `described`, once it has fragments. DWARF that cannot be read describes none.
+bool find_described(struct image_work *work, struct error *error);
+
 struct debug_outcome {
   text_vector warnings; // For what could not be updated.
   bool wrote_debug_output;

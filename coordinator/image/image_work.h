@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/directory.h"
+#include "common/model/debug_task.h"
 #include "coordinator/image/pipeline.h"
 
 struct image_work {
@@ -26,6 +27,7 @@ struct image_work {
   index_vector planned;      // Regions whose fragments are yet to be made.
   fragment_vector fragments; // By address, skipped ones too.
 
+  described_vector described; // If breakpoints are kept, only these take part in inlining.
   address_vector *callees; // For each region, those that it may inline. NULL until they are chosen.
   uint64_t price;          // As in a function's task.
 };

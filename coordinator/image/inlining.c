@@ -9,6 +9,16 @@ enum {
   MOST_CALLEES = 256,
 };
 
+// A debugger must be able to stop in what is inlined. It looks names up in the caller's unit there.
+static bool suits_debuggers(const struct image_work *work, uint64_t caller, uint64_t callee) {
+  if (!switch_on(&work->job->recipe, SWITCH_KEEP_BREAKPOINTS))
+    return true;
+  const struct described_function *outer = vector_find(&work->described, caller);
+  const struct described_function *inner = vector_find(&work->described, callee);
+  return outer && inner && inner->may_be_inlined &&
+         (outer->unit == inner->unit || (!outer->has_namesakes && !inner->has_namesakes));
+}
+
 static bool is_candidate(const struct image_work *work, const struct call_weight *call) {
   if (call->count < work->price)
     return false;
@@ -17,22 +27,23 @@ static bool is_candidate(const struct image_work *work, const struct call_weight
 }
 
 static void add_callees(const struct image_work *work, const struct fragment *caller,
-                        struct arena *arena, address_vector *found) {
+                        uint64_t outermost, address_vector *found) {
   vector_each (call, &caller->calls) {
-    bool is_new = found->count < MOST_CALLEES && is_candidate(work, call);
+    bool is_new = found->count < MOST_CALLEES && is_candidate(work, call) &&
+                  suits_debuggers(work, outermost, call->target);
     for (size_t i = 0; is_new && i < found->count; i++)
       is_new = found->items[i] != call->target;
     if (is_new)
-      vector_push(arena, found, call->target);
+      vector_push(work->arena, found, call->target);
   }
 }
 
 static address_vector find_callees(struct image_work *work, const struct fragment *caller) {
   address_vector found = {0};
-  add_callees(work, caller, work->arena, &found);
+  add_callees(work, caller, caller->address, &found);
   for (size_t i = 0; i < found.count; i++)
     add_callees(work, &work->fragments.items[vector_lower_bound(&work->fragments, found.items[i])],
-                work->arena, &found);
+                caller->address, &found);
   vector_sort(&found);
   return found;
 }

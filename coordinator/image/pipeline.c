@@ -43,7 +43,7 @@ static bool make_fragments(struct image_work *work, struct error *error) {
   plan_functions(work);
   if (!rewrite_in_workers(work, error) || (plan_callees(work) && !rewrite_in_workers(work, error)))
     return false;
-  return !plan_inlining(work) || rewrite_in_workers(work, error);
+  return find_described(work, error) && (!plan_inlining(work) || rewrite_in_workers(work, error));
 }
 
 static bool any_copy(const struct image_work *work) {

@@ -162,13 +162,11 @@ static bool try_dwarf(struct trial *trial) {
   open_subject(trial, "program", &program);
   open_subject(trial, "output", &output);
   struct address_map map;
-  struct translation translation;
+  const struct dwarf_job job = {&source, &program, &map, true, 1};
   struct section_table table = {.arena = &trial->arena};
-  bool updated =
-      address_map_parse(image_section_named(&output, ADDRESS_MAP_SECTION)->bytes, &trial->arena,
-                        &map, &trial->error) &&
-      translation_build(&program, &map, &trial->arena, &translation, &trial->error) &&
-      dwarf_update(&source, &translation, 1, &table, &(struct dwarf_gaps){0}, &trial->error);
+  bool updated = address_map_parse(image_section_named(&output, ADDRESS_MAP_SECTION)->bytes,
+                                   &trial->arena, &map, &trial->error) &&
+                 dwarf_update(&job, &table, &(struct dwarf_gaps){0}, &trial->error);
   image_close(&source);
   image_close(&program);
   image_close(&output);

@@ -10,16 +10,22 @@ static size_t size_of_form(const struct unit *unit, unsigned form) {
   switch (form) {
   case DW_FORM_data1:
   case DW_FORM_ref1:
+  case DW_FORM_flag:
+  case DW_FORM_strx1:
   case DW_FORM_addrx1:
     return 1;
   case DW_FORM_data2:
   case DW_FORM_ref2:
+  case DW_FORM_strx2:
   case DW_FORM_addrx2:
     return 2;
+  case DW_FORM_strx3:
   case DW_FORM_addrx3:
     return 3;
   case DW_FORM_data4:
   case DW_FORM_ref4:
+  case DW_FORM_ref_sup4:
+  case DW_FORM_strx4:
   case DW_FORM_addrx4:
     return 4;
   case DW_FORM_data8:
@@ -28,11 +34,17 @@ static size_t size_of_form(const struct unit *unit, unsigned form) {
     return 8;
   case DW_FORM_ref_addr:
     return unit->version == 2 ? ADDRESS_SIZE : unit->offset_size;
+  case DW_FORM_strp:
+  case DW_FORM_line_strp:
+  case DW_FORM_strp_sup:
+  case DW_FORM_GNU_strp_alt:
+  case DW_FORM_GNU_ref_alt:
   case DW_FORM_sec_offset:
     return unit->offset_size;
   case DW_FORM_udata:
   case DW_FORM_ref_udata:
   case DW_FORM_sdata:
+  case DW_FORM_strx:
   case DW_FORM_addrx:
   case DW_FORM_GNU_addr_index:
   case DW_FORM_rnglistx:
@@ -59,6 +71,21 @@ bool attribute_read(const struct unit *unit, const Dwarf_Attribute *attribute, u
   *value = *size == VARIABLE_SIZE ? cursor_uleb(&cursor) : cursor_integer(&cursor, *size);
   *size = cursor.failed || cursor.offset > unit->offset + unit->size ? 0 : cursor.offset - start;
   return *size;
+}
+
+bool attribute_bytes(const struct unit *unit, const Dwarf_Attribute *attribute,
+                     struct bytes *value) {
+  *value = (struct bytes){attribute->valp, 0};
+  if (attribute->form == DW_FORM_string) {
+    struct cursor cursor =
+        dwarf_cursor(unit->sections, DWARF_INFO, offset_in_info(unit, attribute->valp));
+    const char *text = cursor_text(&cursor);
+    value->size = cursor.failed ? 0 : strlen(text) + 1;
+    return value->size;
+  }
+  uint64_t number;
+  return attribute->form == DW_FORM_flag_present ||
+         attribute_read(unit, attribute, &number, &value->size);
 }
 
 uint64_t attribute_value(const struct unit *unit, Dwarf_Die *entry, unsigned name) {

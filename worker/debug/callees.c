@@ -32,18 +32,24 @@ static size_t find_copied(const struct unit *unit, const range_vector *ranges) {
   return NO_INDEX;
 }
 
-static bool gets_two_ranges(const struct mapped_function *function, const range_vector *ranges) {
-  return ranges->count == 1 && function->original == ranges->items[0].start &&
-         !function->pieces[PIECE_COLD].size &&
-         piece_past_gate(function).address == function->pieces[PIECE_HOT].address;
+static bool gets_two_ranges(const struct translation *translation, size_t index,
+                            const range_vector *ranges) {
+  const struct mapped_function *function = &translation->map->functions.items[index];
+  const struct mapped_piece *hot = &function->pieces[PIECE_HOT];
+  address_vector landings;
+  vector_slice(&landings, &translation->landings, hot->address, hot->address + hot->size);
+  return !landings.count && ranges->count == 1 && function->original == ranges->items[0].start &&
+         !function->pieces[PIECE_COLD].size && piece_past_gate(function).address == hot->address;
 }
 
-static bool aim_at_label(struct unit *unit, const Dwarf_Attribute *attribute, size_t function,
-                         struct range first) {
-  uint64_t entry = translation_entry(unit->translation, first);
+struct reference_field *callee_label(struct unit *unit, const range_vector *ranges) {
+  size_t function = find_copied(unit, ranges);
+  if (function == NO_INDEX)
+    return NULL;
+  uint64_t entry = translation_entry(unit->translation, ranges->items[0]);
   vector_push(unit->lasting, &unit->labels,
-              {.function = function, .entry = entry ? entry : first.start});
-  return attribute_field(unit, attribute, DWARF_INFO, 0, &vector_last(&unit->labels)->field);
+              {.function = function, .entry = entry ? entry : ranges->items[0].start});
+  return &vector_last(&unit->labels)->field;
 }
 
 // dwz shortens references until none can leave the unit. The call site then loses its callee: it is
@@ -71,19 +77,20 @@ bool callee_update(struct unit *unit, Dwarf_Die *site) {
   bool is_wide = attribute.form == DW_FORM_ref_addr ||
                  widens_to_section(unit, site, attribute.code, attribute.form);
   // Other forms lead into other files, which describe no code.
-  if (!is_wide && (attribute.form < DW_FORM_ref1 || attribute.form > DW_FORM_ref_udata))
+  if (!is_reference_in_file(attribute.form))
     return true;
   range_vector ranges = {0};
   if (!dwarf_formref_die(&attribute, &callee))
     return fail_in_libdw(unit);
   if (!ranges_read(unit, &callee, &ranges))
     return false;
+  if (is_wide) {
+    struct reference_field *field = callee_label(unit, &ranges);
+    return field ? attribute_field(unit, &attribute, DWARF_INFO, 0, field)
+                 : attribute_write(unit, &attribute, dwarf_dieoffset(&callee));
+  }
   size_t function = find_copied(unit, &ranges);
-  if (is_wide)
-    return function == NO_INDEX ? attribute_write(unit, &attribute, dwarf_dieoffset(&callee))
-                                : aim_at_label(unit, &attribute, function, ranges.items[0]);
-  if (function != NO_INDEX &&
-      !gets_two_ranges(&unit->translation->map->functions.items[function], &ranges))
+  if (function != NO_INDEX && !gets_two_ranges(unit->translation, function, &ranges))
     forget_callee(unit, &attribute);
   return true;
 }

@@ -1,11 +1,5 @@
 // Updating the entries of a unit in place: their ranges, their addresses and their location lists.
-#include <assert.h>
-
-#include "worker/debug/unit.h"
-
-enum {
-  DEEPEST_NESTING = 1000,
-};
+#include "worker/debug/annex.h"
 
 // Only these tags can have what this file changes, and most entries describe types.
 static bool may_refer_to_code(int tag) {
@@ -149,6 +143,11 @@ static bool update_other(struct unit *unit, Dwarf_Die *entry) {
          update_location_lists(unit, entry);
 }
 
+bool is_static_variable(Dwarf_Die *entry) {
+  return dwarf_tag(entry) == DW_TAG_variable && dwarf_hasattr(entry, DW_AT_location) &&
+         dwarf_hasattr(entry, DW_AT_name) && !dwarf_hasattr(entry, DW_AT_external);
+}
+
 bool needs_prologue(Dwarf_Die *function) {
   Dwarf_Die child;
   int status = dwarf_child(function, &child);
@@ -171,7 +170,7 @@ static void leave_out_gate(const struct unit *unit, const struct scope *scope,
     first->start = piece_past_gate(function).address;
 }
 
-static range_vector copies_of(struct unit *unit, const range_vector *old) {
+range_vector copies_of(struct unit *unit, const range_vector *old) {
   stand_in_vector all = {0};
   vector_each (range, old) {
     translation_find(unit->translation, *range, unit->arena, &unit->stand_ins);
@@ -220,31 +219,51 @@ static void add_to_address_index(struct unit *unit, const range_vector *ranges) 
   }
 }
 
+range_vector scope_ranges(struct unit *unit, struct scope *scope, const range_vector *kept) {
+  int tag = dwarf_tag(&scope->entry);
+  bool is_block = tag == DW_TAG_lexical_block;
+  range_vector copies =
+      is_block ? separate_copies_of(unit, &scope->ranges) : copies_of(unit, &scope->ranges);
+  uint64_t start = 0;
+  if (!is_block && scope->ranges.count)
+    start = translation_entry(unit->translation, scope->ranges.items[0]);
+  if (start && tag == DW_TAG_subprogram && needs_prologue(&scope->entry))
+    leave_out_gate(unit, scope, &copies);
+  if (tag == DW_TAG_subprogram)
+    copies = ranges_cut_at_landings(unit->translation, &copies, unit->arena);
+  return old_and_new_ranges(unit, kept, &copies, start);
+}
+
+static range_vector root_ranges(struct unit *unit, const range_vector *old) {
+  range_vector kept = ranges_outside_annex(unit, old);
+  range_vector copies = copies_of(unit, &kept);
+  range_vector all = old_and_new_ranges(unit, &kept, &copies, 0);
+  add_to_address_index(unit, unit->annexed.count ? &all : &copies);
+  return all;
+}
+
 static bool update_scope(struct unit *unit, struct scope *scope) {
   Dwarf_Die *entry = &scope->entry;
-  bool is_root = entry->addr == unit->root.addr;
   Dwarf_Attribute list;
   bool has_list = dwarf_attr(entry, DW_AT_ranges, &list) && !dwarf_hasattr(entry, DW_AT_high_pc);
   if (!update_location_lists(unit, entry) || !move_address(unit, entry, DW_AT_entry_pc, false))
     return false;
-  if (!ranges_touch_copies(unit, &scope->ranges) && !(has_list && unit->loses_base))
+  uint64_t start = scope->ranges.count ? scope->ranges.items[0].start : 0;
+  bool is_root = entry->addr == unit->root.addr;
+  bool is_gone = !is_root && is_annexed(unit, start);
+  // Its instances would inherit a pair of addresses, even if it has no copy.
+  bool is_inlined = vector_find(&unit->translation->instances, dwarf_dieoffset(entry));
+  if (!is_gone && !is_inlined && !ranges_touch_copies(unit, &scope->ranges) &&
+      !(has_list && unit->loses_base))
     return true;
-  bool is_block = dwarf_tag(entry) == DW_TAG_lexical_block;
-  range_vector copies =
-      is_block ? separate_copies_of(unit, &scope->ranges) : copies_of(unit, &scope->ranges);
-  uint64_t start = 0;
-  if (!is_root && !is_block && scope->ranges.count)
-    start = translation_entry(unit->translation, scope->ranges.items[0]);
-  if (start && dwarf_tag(entry) == DW_TAG_subprogram && needs_prologue(entry))
-    leave_out_gate(unit, scope, &copies);
-  range_vector all = old_and_new_ranges(unit, &scope->ranges, &copies, start);
+  range_vector all = {0};
+  if (!is_gone)
+    all = is_root ? root_ranges(unit, &scope->ranges) : scope_ranges(unit, scope, &scope->ranges);
   uint64_t offset = range_list_write(unit, &all);
-  if (is_root)
-    add_to_address_index(unit, &copies);
   if (has_list)
     return list_aim(unit, &unit->range_lists, &list, offset);
-  assert(all.items); // It has at least the old range.
-  unit->cramped_entries += !reshape_entry(unit, entry, offset, all.items[0].start);
+  unit->cramped_entries +=
+      !reshape_entry(unit, entry, offset, all.count ? all.items[0].start : start);
   return true;
 }
 

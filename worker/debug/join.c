@@ -1,5 +1,10 @@
 #include "worker/debug/unit.h"
 
+enum {
+  ADDRESS_INDEX_VERSION = 2,
+  PAIR_SIZE = 2 * ADDRESS_SIZE,
+};
+
 // Type units and macros still read the old header of a line program. Its old rows become operations
 // that do nothing, and compress to nothing.
 static void overwrite_old_parts(const struct unit *unit, struct buffer *new) {
@@ -24,8 +29,13 @@ bool unit_join(struct unit *unit, struct buffer new[DWARF_SECTION_COUNT], struct
   return true;
 }
 
+static void end_pairs(struct buffer *out) {
+  memset(buffer_extend(out, PAIR_SIZE), 0, PAIR_SIZE);
+}
+
 // A set is a header, padding up to a multiple of a pair's size, pairs of address and length, and a
-// pair of zeros. The new pairs go first, so the rest is copied unread.
+// pair of zeros. The new pairs go first, so the rest is copied unread. They are all that there is
+// if the unit has given code to an annex.
 static void extend_address_set(const unit_vector *units, struct cursor *cursor,
                                struct buffer *out) {
   size_t start = cursor->offset;
@@ -35,7 +45,7 @@ static void extend_address_set(const unit_vector *units, struct cursor *cursor,
   cursor_u16(&fields);
   uint64_t offset = cursor_integer(&fields, offset_size);
   cursor_u16(&fields);
-  size_t pairs = start + align_up(fields.offset - start, 2 * ADDRESS_SIZE);
+  size_t pairs = start + align_up(fields.offset - start, PAIR_SIZE);
   struct bytes header = cursor_bytes(&set, pairs - set.offset);
   struct bytes rest = cursor_bytes(&set, cursor_left(&set));
   cursor->failed |= set.failed || fields.failed;
@@ -49,8 +59,27 @@ static void extend_address_set(const unit_vector *units, struct cursor *cursor,
     buffer_append(out, unit->new_ranges.data, unit->new_ranges.size);
     unit->new_ranges.size = 0;
   }
-  buffer_append(out, rest.data, rest.size);
+  if (unit && unit->annexed.count)
+    end_pairs(out);
+  else
+    buffer_append(out, rest.data, rest.size);
   end_table(out, table, offset_size);
+}
+
+void address_set_write(const struct unit *unit, const range_vector *ranges, struct buffer *out) {
+  size_t start = out->size;
+  size_t table = begin_table(out, unit->offset_size);
+  buffer_integer(out, ADDRESS_INDEX_VERSION, sizeof(uint16_t));
+  buffer_integer(out, unit->offset, unit->offset_size);
+  buffer_integer(out, ADDRESS_SIZE, sizeof(uint16_t));
+  while ((out->size - start) % PAIR_SIZE)
+    buffer_integer(out, 0, 1);
+  vector_each (range, ranges) {
+    buffer_integer(out, range->start, ADDRESS_SIZE);
+    buffer_integer(out, range->end - range->start, ADDRESS_SIZE);
+  }
+  end_pairs(out);
+  end_table(out, table, unit->offset_size);
 }
 
 bool address_index_write(const unit_vector *units, const struct dwarf_sections *sections,

@@ -4,8 +4,10 @@
 // in each scope only the statement with the lowest address, which would be in the old code, or even
 // inside the jump that overwrote its entry. So no row of that line and scope stays a statement if
 // it lies below the copy of the row that gdb takes in the input.
+// In an inlined instance that lacks that copy, the line has no statement at all: the call stops
+// there after it has gone on in the callee's copy.
+#include "worker/debug/annex.h"
 #include "worker/debug/line_view.h"
-#include "worker/debug/unit.h"
 
 enum {
   // More than a jump and the nops that align what follows it.
@@ -14,12 +16,12 @@ enum {
 
 // What is known of one row of the input.
 struct row_facts {
-  uint64_t copy;       // The lowest address of its own copies, or zero.
-  uint64_t floor;      // Below this address it is not a statement.
+  uint64_t copy; // The lowest address of its own copies, or zero.
+  const struct row_facts
+      *leader;         // Of its line and scope. Below that one's copy it is no statement.
   uint32_t scope;      // The innermost, by index. Zero is the unit itself.
   uint32_t shown;      // The row that gdb shows at its address, or NO_INDEX.
   bool is_below_entry; // Of its function, as in gcc's cold parts.
-  bool is_leader;      // It is where gdb puts the breakpoint for its line and scope.
 };
 
 struct copied_row {
@@ -41,13 +43,22 @@ struct keyed_row {
 };
 typedef VECTOR(struct keyed_row) keyed_row_vector;
 
+// The rows of one sequence, without the one that ends it.
+struct sequence {
+  uint64_t address;
+  size_t first;
+  size_t end;
+};
+
 struct line_copier {
   struct unit *unit;
+  const struct instance *instance; // If the rows are for that, and not for the copies.
+  VECTOR(struct sequence) sequences;
   line_row_vector rows;
   uint32_t last_file;
   struct row_facts *facts;
   VECTOR(struct copied_row) copies;
-  size_t first; // The rows of the present sequence, without the one that ends it.
+  size_t first; // Of the present sequence.
   size_t end;
 };
 
@@ -67,12 +78,13 @@ static size_t first_row_from(const struct line_copier *copier, uint64_t address)
 static void copy_rows(struct line_copier *copier, const struct stand_in *stand_in) {
   const struct line_row *rows = copier->rows.items;
   size_t in_force = first_row_from(copier, stand_in->original + 1) - 1;
-  if (!stand_in->is_instruction || rows[in_force].address < stand_in->original)
+  if (!stand_in->is_instruction || stand_in->follows_guess ||
+      rows[in_force].address < stand_in->original)
     add_copy(copier, stand_in->address, in_force, ROLE_REPEATED);
   if (!stand_in->is_instruction)
     return;
   uint64_t end = stand_in->original + (stand_in->is_copy ? stand_in->size : 1);
-  for (size_t i = first_row_from(copier, stand_in->original);
+  for (size_t i = first_row_from(copier, stand_in->original + stand_in->follows_guess);
        i < copier->end && rows[i].address < end; i++)
     add_copy(copier, stand_in->address + (rows[i].address - stand_in->original), i,
              stand_in->is_copy ? ROLE_SAME : ROLE_CHANGED);
@@ -115,17 +127,25 @@ static void view_sequence(struct line_copier *copier) {
   }
 }
 
-static void copy_sequence(struct line_copier *copier) {
+static void note_call_line(struct line_copier *copier, uint64_t call) {
+  struct unit *unit = copier->unit;
+  size_t in_force = first_row_from(copier, call + 1) - 1;
+  uint32_t shown = copier->facts[in_force].shown;
+  vector_push(unit->lasting, &unit->call_lines,
+              {call, copier->rows.items[shown == NO_INDEX ? in_force : shown]});
+}
+
+static void copy_sequence(struct line_copier *copier, const struct translation *translation) {
   struct unit *unit = copier->unit;
   const struct line_row *rows = copier->rows.items;
-  for (size_t i = copier->first; i < copier->end; i++)
-    if (rows[i].address > rows[i + 1].address)
-      return;
-  view_sequence(copier);
   struct range range = {rows[copier->first].address, rows[copier->end].address};
-  translation_find(unit->translation, range, unit->arena, &unit->stand_ins);
+  translation_find(translation, range, unit->arena, &unit->stand_ins);
   const struct stand_in *before = NULL;
   vector_each (stand_in, &unit->stand_ins) {
+    if (stand_in->is_in_instance) {
+      note_call_line(copier, stand_in->original);
+      continue;
+    }
     bool follows = before && before->address + before->size == stand_in->address;
     if (before && !follows)
       end_copied_sequence(copier, before);
@@ -133,7 +153,7 @@ static void copy_sequence(struct line_copier *copier) {
     // One instruction may have become several runs.
     if (!after_instruction || before->is_copy || stand_in->is_copy ||
         before->original != stand_in->original) {
-      if (after_instruction)
+      if (after_instruction && !copier->instance)
         adopt_orphans(copier, before, stand_in);
       copy_rows(copier, stand_in);
     }
@@ -141,6 +161,18 @@ static void copy_sequence(struct line_copier *copier) {
   }
   if (before)
     end_copied_sequence(copier, before);
+}
+
+static void take_sequence(struct line_copier *copier) {
+  const struct line_row *rows = copier->rows.items;
+  for (size_t i = copier->first; i < copier->end; i++)
+    if (rows[i].address > rows[i + 1].address)
+      return;
+  view_sequence(copier);
+  copy_sequence(copier, copier->unit->translation);
+  if (rows[copier->first].address < rows[copier->end].address)
+    vector_push(copier->unit->arena, &copier->sequences,
+                {rows[copier->first].address, copier->first, copier->end});
 }
 
 static keyed_row_vector statements_by_address(const struct line_copier *copier) {
@@ -187,14 +219,16 @@ static void choose_leader(struct line_copier *copier, const struct keyed_row *st
         (!leader || !facts->is_below_entry))
       leader = facts;
   }
-  if (!leader)
-    return;
-  leader->is_leader = true;
   for (size_t i = 0; i < count; i++)
-    copier->facts[statements[i].index].floor = leader->copy;
+    copier->facts[statements[i].index].leader = leader;
 }
 
-static void find_floors(struct line_copier *copier) {
+static bool may_be_statement(const struct line_copier *copier, size_t source, uint64_t address) {
+  const struct row_facts *leader = copier->facts[source].leader;
+  return leader && leader->copy ? address >= leader->copy : !copier->instance;
+}
+
+static void find_leaders(struct line_copier *copier) {
   const struct line_row *rows = copier->rows.items;
   keyed_row_vector statements = statements_by_address(copier);
   find_scopes(copier, &statements);
@@ -221,7 +255,7 @@ static struct line_row row_of_copy(const struct line_copier *copier,
   struct line_row row = copier->rows.items[copy->source];
   row.address = copy->address;
   row.is_statement &=
-      copy->role != ROLE_REPEATED && copy->address >= copier->facts[copy->source].floor;
+      copy->role != ROLE_REPEATED && may_be_statement(copier, copy->source, copy->address);
   row.is_stop &= row.is_statement;
   if (copy->role == ROLE_REPEATED)
     row.ends_prologue = row.begins_epilogue = false;
@@ -238,8 +272,8 @@ static void keep_line_visible(const struct line_copier *copier, const struct cop
   }
   for (size_t i = 0; i < group->count; i++) {
     struct line_row *row = &group->items[i];
-    if (row->is_stop &&
-        (copies[i].role == ROLE_ORPHAN || !copier->facts[copies[i].source].is_leader))
+    const struct row_facts *facts = &copier->facts[copies[i].source];
+    if (row->is_stop && (copies[i].role == ROLE_ORPHAN || facts->leader != facts))
       row->is_statement = row->is_stop = false;
   }
 }
@@ -289,7 +323,7 @@ static line_row_vector all_rows(const struct line_copier *copier) {
   for (size_t i = 0; i < copier->rows.count; i++) {
     struct line_row row = copier->rows.items[i];
     bool is_copied = is_in_copied_code(copier, &row);
-    row.is_statement &= !is_copied && row.address >= copier->facts[i].floor;
+    row.is_statement &= !is_copied && may_be_statement(copier, i, row.address);
     row.ends_prologue &= !is_copied;
     rows.items[rows.count++] = row;
   }
@@ -297,10 +331,33 @@ static line_row_vector all_rows(const struct line_copier *copier) {
   return rows;
 }
 
+instance_vector instances_of_unit(const struct unit *unit) {
+  instance_vector instances;
+  vector_slice(&instances, &unit->translation->instances, unit->offset, unit->offset + unit->size);
+  return instances;
+}
+
+static void copy_for_instance(struct line_copier *copier, struct instance *instance) {
+  const struct sequence *sequence = vector_floor(&copier->sequences, instance->callee.start);
+  if (!sequence)
+    return;
+  vector_each (copy, &copier->copies)
+    copier->facts[copy->source].copy = 0;
+  copier->copies.count = 0;
+  copier->instance = instance;
+  copier->first = sequence->first;
+  copier->end = sequence->end;
+  copy_sequence(copier, &instance->translation);
+  line_row_vector rows = {0};
+  append_copies(copier, &rows);
+  vector_each (row, &rows)
+    row->ends_prologue = row->begins_epilogue = false; // They would be taken for the caller's.
+  vector_append(copier->unit->lasting, &instance->rows, rows.items, rows.count);
+}
+
 bool lines_update(struct unit *unit, uint64_t offset) {
-  struct cursor cursor = dwarf_cursor(unit->sections, DWARF_LINE, offset);
   struct line_program program;
-  if (!line_program_read(&cursor, unit->arena, &program, unit->error))
+  if (!line_program_read(unit->sections, offset, unit->arena, &program, unit->error))
     return false;
   struct line_copier copier = {
       .unit = unit,
@@ -310,11 +367,17 @@ bool lines_update(struct unit *unit, uint64_t offset) {
   for (; copier.end < copier.rows.count; copier.end++) {
     if (!copier.rows.items[copier.end].ends_sequence)
       continue;
-    copy_sequence(&copier);
+    take_sequence(&copier);
     copier.first = copier.end + 1;
   }
-  find_floors(&copier);
+  find_leaders(&copier);
   program.rows = all_rows(&copier);
+  vector_sort(&copier.sequences);
+  instance_vector instances = instances_of_unit(unit);
+  vector_each (instance, &instances)
+    copy_for_instance(&copier, instance);
+  if (instances.count || unit->annexed.count)
+    annex_take_lines(unit, &program);
   if (!unit->shares_lines)
     unit->old_rows = program.code;
   line_program_write(&program, &unit->added[DWARF_LINE]);

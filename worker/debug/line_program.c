@@ -5,88 +5,7 @@
 
 enum {
   LARGEST_OPCODE = 255,
-  MD5_SIZE = 16,
-  OLD_FILE_FIELDS = 3, // After the name, before DWARF 5: folder, time and size.
 };
-
-static void skip_value(struct cursor *cursor, uint64_t form, uint8_t offset_size) {
-  if (form == DW_FORM_string)
-    cursor_text(cursor);
-  else if (form == DW_FORM_udata)
-    cursor_uleb(cursor);
-  else if (form == DW_FORM_line_strp || form == DW_FORM_strp)
-    cursor_bytes(cursor, offset_size);
-  else if (form == DW_FORM_data16)
-    cursor_bytes(cursor, MD5_SIZE);
-  else
-    cursor->failed = true;
-}
-
-// Passes over a DWARF 5 table of folders or files, and returns the number of its entries.
-static uint64_t read_entries(struct cursor *header, uint8_t offset_size, struct bytes first[2]) {
-  uint8_t field_count = cursor_u8(header);
-  uint64_t forms[UINT8_MAX];
-  for (uint8_t i = 0; i < field_count; i++) {
-    cursor_uleb(header);
-    forms[i] = cursor_uleb(header);
-  }
-  uint64_t count = cursor_uleb(header);
-  header->failed |= !field_count;
-  for (uint64_t entry = 0; entry < count && !header->failed; entry++) {
-    size_t start = header->offset;
-    for (uint8_t i = 0; i < field_count; i++)
-      skip_value(header, forms[i], offset_size);
-    if (entry < 2 && !header->failed)
-      first[entry] = (struct bytes){header->data + start, header->offset - start};
-  }
-  return count;
-}
-
-static bool next_name(struct cursor *header) {
-  const char *name = cursor_text(header);
-  return !header->failed && *name;
-}
-
-// The rows can be copied without knowing the files, so a strange table is no error.
-static void read_files(struct cursor header, uint16_t version, struct line_program *program) {
-  uint64_t last = 0;
-  struct bytes folders[2], files[2] = {0};
-  if (version >= 5) {
-    read_entries(&header, program->offset_size, folders);
-    last = read_entries(&header, program->offset_size, files) - 1;
-  } else {
-    while (next_name(&header))
-      continue;
-    for (; next_name(&header); last++)
-      for (int field = 0; field < OLD_FILE_FIELDS; field++)
-        cursor_uleb(&header);
-  }
-  program->last_file = header.failed || last > UINT32_MAX ? 0 : (uint32_t)last;
-  program->first_files_agree = version < 5 || (files[1].size && bytes_equal(files[0], files[1]));
-}
-
-static bool read_header(struct cursor *table, struct line_program *program, struct error *error) {
-  size_t start = table->offset;
-  uint16_t version = cursor_u16(table);
-  if (version >= 5)
-    cursor_u16(table); // The sizes of addresses and segment selectors.
-  struct cursor header = cursor_take(table, cursor_integer(table, program->offset_size));
-  program->instruction_size = cursor_u8(&header);
-  uint8_t operations = version >= 4 ? cursor_u8(&header) : 1;
-  program->starts_with_statement = cursor_u8(&header);
-  program->line_base = (int8_t)cursor_u8(&header);
-  program->line_range = cursor_u8(&header);
-  program->opcode_base = cursor_u8(&header);
-  header.failed |= version < 2 || version > 5 || operations > 1 || !program->instruction_size ||
-                   !program->line_range || program->opcode_base <= DW_LNS_fixed_advance_pc;
-  program->operand_counts = cursor_bytes(&header, program->opcode_base - 1U);
-  if (!cursor_check(&header, error))
-    return false;
-  read_files(header, version, program);
-  program->header = (struct bytes){table->data + start, table->offset - start};
-  program->code = (struct bytes){table->data + table->offset, cursor_left(table)};
-  return true;
-}
 
 static struct line_row initial_row(const struct line_program *program) {
   return (struct line_row){.file = 1,
@@ -184,11 +103,12 @@ static void read_standard(struct line_reader *reader, uint8_t opcode) {
   }
 }
 
-bool line_program_read(struct cursor *cursor, struct arena *arena, struct line_program *program,
-                       struct error *error) {
+bool line_program_read(const struct dwarf_sections *sections, uint64_t offset, struct arena *arena,
+                       struct line_program *program, struct error *error) {
   *program = (struct line_program){0};
-  struct cursor table = take_table(cursor, &program->offset_size);
-  if (!read_header(&table, program, error))
+  struct cursor cursor = dwarf_cursor(sections, DWARF_LINE, offset);
+  struct cursor table = take_table(&cursor, &program->offset_size);
+  if (!line_header_read(sections, &table, arena, program, error))
     return false;
   struct line_reader reader = {program, &table, arena, initial_row(program)};
   while (cursor_left(&table)) {

@@ -23,7 +23,15 @@ struct line_row {
 };
 typedef VECTOR(struct line_row) line_row_vector;
 
+// A file, or a folder.
+struct line_file {
+  const char *name;
+  uint64_t folder;
+};
+typedef VECTOR(struct line_file) line_file_vector;
+
 struct line_program {
+  uint16_t version;
   struct bytes header; // After the length.
   struct bytes code;
   uint8_t offset_size;
@@ -33,11 +41,19 @@ struct line_program {
   uint8_t line_range;
   uint8_t opcode_base;
   struct bytes operand_counts;
+  // By their numbers. Before DWARF 5 the first of each is blank. None if they are not understood.
+  line_file_vector folders;
+  line_file_vector files;
   uint32_t last_file;     // Zero if the table of files is not understood.
   bool first_files_agree; // So every row counts as naming its file.
   line_row_vector rows;
 };
 
-bool line_program_read(struct cursor *cursor, struct arena *arena, struct line_program *program,
-                       struct error *error);
+// line_header.c. Leaves `table` at the program's code.
+bool line_header_read(const struct dwarf_sections *sections, struct cursor *table,
+                      struct arena *arena, struct line_program *program, struct error *error);
+bool line_program_read(const struct dwarf_sections *sections, uint64_t offset, struct arena *arena,
+                       struct line_program *program, struct error *error);
+// Makes the header anew, from `folders` and `files`.
+void line_program_renew_header(struct line_program *program, struct arena *arena);
 void line_program_write(const struct line_program *program, struct buffer *out);

@@ -10,13 +10,6 @@ enum {
   LLE_GNU_VIEW_PAIR = 9,
 };
 
-struct location {
-  struct range range;
-  struct bytes expression;
-  bool is_default;
-};
-typedef VECTOR(struct location) location_vector;
-
 static bool has_list_tables(const struct unit *unit) {
   return unit->version >= FIRST_VERSION_WITH_LIST_TABLES;
 }
@@ -37,7 +30,7 @@ static bool continue_table(struct unit *unit, struct list_table *table, Dwarf_At
 static bool begin_list_table(struct unit *unit, struct list_table *table, unsigned base_name) {
   struct buffer *out = &unit->added[table->section];
   table->start = begin_table(out, unit->offset_size);
-  table->old_base = attribute_value(unit, &unit->root, base_name);
+  table->old_base = unit->is_annex ? 0 : attribute_value(unit, &unit->root, base_name);
   Dwarf_Attribute base;
   if (table->old_base && dwarf_attr(&unit->root, base_name, &base))
     return continue_table(unit, table, &base);
@@ -153,7 +146,7 @@ bool list_aim(struct unit *unit, const struct list_table *table, const Dwarf_Att
   return true;
 }
 
-static uint64_t read_indexed_address(const struct unit *unit, struct cursor *cursor) {
+uint64_t read_indexed_address(const struct unit *unit, struct cursor *cursor) {
   uint64_t offset = unit->address_base + cursor_uleb(cursor) * ADDRESS_SIZE;
   struct cursor table = dwarf_cursor(unit->sections, DWARF_ADDR, offset);
   uint64_t address = cursor_u64(&table);
@@ -221,8 +214,8 @@ static enum entry_kind read_coded(const struct unit *unit, struct cursor *cursor
 }
 
 // libdw decodes each expression and gives up on unknown operations. Here they are only copied.
-static bool read_locations(struct unit *unit, const Dwarf_Attribute *attribute,
-                           location_vector *locations) {
+bool locations_read(struct unit *unit, const Dwarf_Attribute *attribute,
+                    location_vector *locations) {
   const struct list_table *table = &unit->location_lists;
   uint64_t offset = 0;
   size_t size;
@@ -249,8 +242,8 @@ static bool read_locations(struct unit *unit, const Dwarf_Attribute *attribute,
   }
 }
 
-static void add_copies(struct unit *unit, struct location old, range_vector *ranges,
-                       location_vector *locations) {
+void location_add_copies(struct unit *unit, struct location old, range_vector *ranges,
+                         location_vector *locations) {
   translation_find(unit->translation, old.range, unit->arena, &unit->stand_ins);
   size_t kept = 0;
   vector_each (stand_in, &unit->stand_ins) {
@@ -272,7 +265,7 @@ static void add_copies(struct unit *unit, struct location old, range_vector *ran
   }
 }
 
-static uint64_t write_locations(struct unit *unit, const location_vector *locations) {
+uint64_t locations_write(struct unit *unit, const location_vector *locations) {
   struct list_writer writer = {.out = &unit->added[unit->location_lists.section],
                                .has_codes = has_list_tables(unit),
                                .base_code = DW_LLE_base_address};
@@ -304,7 +297,7 @@ static bool reset_views(struct unit *unit, Dwarf_Die *entry, size_t count) {
   return attribute_aim(unit, &views, unit->location_lists.section, offset);
 }
 
-static bool names_list(const struct unit *unit, unsigned form) {
+bool names_list(const struct unit *unit, unsigned form) {
   bool is_constant = form == DW_FORM_data4 || form == DW_FORM_data8;
   return form == DW_FORM_sec_offset || form == DW_FORM_loclistx ||
          (unit->version < 4 && is_constant);
@@ -314,7 +307,7 @@ bool location_list_update(struct unit *unit, Dwarf_Die *entry, const Dwarf_Attri
   if (!names_list(unit, attribute->form))
     return true;
   location_vector locations = {0};
-  if (!read_locations(unit, attribute, &locations))
+  if (!locations_read(unit, attribute, &locations))
     return false;
   bool changes = unit->loses_base;
   range_vector ranges = {0};
@@ -322,11 +315,11 @@ bool location_list_update(struct unit *unit, Dwarf_Die *entry, const Dwarf_Attri
     if (!translation_touches(unit->translation, locations.items[i].range))
       continue;
     changes = true;
-    add_copies(unit, locations.items[i], &ranges, &locations);
+    location_add_copies(unit, locations.items[i], &ranges, &locations);
   }
   if (!changes)
     return true;
   if (attribute->code == DW_AT_location && !reset_views(unit, entry, locations.count))
     return false;
-  return list_aim(unit, &unit->location_lists, attribute, write_locations(unit, &locations));
+  return list_aim(unit, &unit->location_lists, attribute, locations_write(unit, &locations));
 }

@@ -21,7 +21,7 @@ const char *const dwarf_section_names[DWARF_SECTION_COUNT] = {
     [DWARF_LINE] = ".debug_line",         [DWARF_ADDR] = ".debug_addr",
     [DWARF_ARANGES] = ".debug_aranges",   [DWARF_RANGES] = ".debug_ranges",
     [DWARF_RNGLISTS] = ".debug_rnglists", [DWARF_LOC] = ".debug_loc",
-    [DWARF_LOCLISTS] = ".debug_loclists",
+    [DWARF_LOCLISTS] = ".debug_loclists", [DWARF_LINE_STR] = ".debug_line_str",
 };
 
 // Has libelf take the section for a plain one with this content.

@@ -19,6 +19,7 @@ enum dwarf_section {
   DWARF_RNGLISTS,
   DWARF_LOC,
   DWARF_LOCLISTS,
+  DWARF_LINE_STR, // It is only read.
   DWARF_SECTION_COUNT,
 };
 

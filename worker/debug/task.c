@@ -8,6 +8,7 @@
 #include "common/writer/section_table.h"
 #include "common/writer/symbol_table.h"
 #include "worker/debug/debug_file.h"
+#include "worker/debug/described.h"
 #include "worker/debug/frames.h"
 #include "worker/debug/mini.h"
 #include "worker/debug/probes.h"
@@ -21,7 +22,7 @@ struct debug_job {
   struct image linked;         // The output as the link left it...
   struct section_table output; // ...and as it is to be.
   struct address_map map;
-  struct translation translation; // Built on demand: only DWARF and probes need it.
+  struct translation translation; // Built on demand, for probes.
   struct arena scratch;
   struct arena *arena; // The reply's.
   struct debug_reply *reply;
@@ -33,8 +34,8 @@ struct debug_job {
   buffer_text(&(debug)->warnings, arena_format(&(debug)->scratch, __VA_ARGS__))
 
 static bool translate(struct debug_job *debug, struct error *error) {
-  if (debug->translation.map ||
-      translation_build(debug->image, &debug->map, &debug->scratch, &debug->translation, error))
+  if (debug->translation.map || translation_build(debug->image, &debug->map, NULL, &debug->scratch,
+                                                  &debug->translation, error))
     return true;
   debug->translation.map = NULL;
   return false;
@@ -63,15 +64,19 @@ static void update_frames(struct debug_job *debug, const struct image *source,
          DEBUG_FRAME_SECTION, error.text);
 }
 
+static unsigned threads_for(const struct debug_request *request) {
+  return (unsigned)min_u64(request->threads, uv_available_parallelism());
+}
+
 // Trouble that is known already is not that of MiniDebugInfo.
 static bool try_dwarf(struct debug_job *debug, const struct image *source,
                       struct section_table *table, struct dwarf_gaps *gaps, struct error *error) {
   const struct debug_request *request = debug->request;
   if (request->trouble && (source == debug->image || source == &debug->separate))
     return fail(error, "%s", request->trouble);
-  unsigned threads = (unsigned)min_u64(request->threads, uv_available_parallelism());
-  return translate(debug, error) &&
-         dwarf_update(source, &debug->translation, threads, table, gaps, error);
+  const struct dwarf_job job = {source, debug->image, &debug->map, request->describes_inlining,
+                                threads_for(request)};
+  return dwarf_update(&job, table, gaps, error);
 }
 
 static bool update_dwarf(struct debug_job *debug, const struct image *source,
@@ -202,6 +207,16 @@ static bool update_all(struct debug_job *debug) {
          make_file(debug, fill_output);
 }
 
+static bool open_separate(const struct debug_request *request, struct image *separate,
+                          struct error *error) {
+  if (!request->separate.path)
+    return true;
+  if (!image_open(request->separate.path, separate, error))
+    return fail_within(error, "its debug file");
+  return digest_equal(debug_file_identity(separate), request->separate.digest) ||
+         fail(error, "its debug file changed while it was being read");
+}
+
 static bool open_files(struct debug_job *debug) {
   const struct debug_request *request = debug->request;
   struct error *error = debug->error;
@@ -211,12 +226,28 @@ static bool open_files(struct debug_job *debug) {
   if (!digest_equal(address_map_digest(&debug->linked), request->output.digest))
     return fail(error, "the output changed while its debug data was being updated");
   debug->output = section_table_reopen(debug->image, &debug->linked, &debug->scratch);
-  if (!request->separate.path)
-    return true;
-  if (!image_open(request->separate.path, &debug->separate, error))
-    return fail_within(error, "its debug file");
-  return digest_equal(debug_file_identity(&debug->separate), request->separate.digest) ||
-         fail(error, "its debug file changed while it was being read");
+  return open_separate(request, &debug->separate, error);
+}
+
+// What is wrong with the DWARF is reported when it is to be updated.
+static bool list_described(const struct image *image, const struct debug_request *request,
+                           struct arena *arena, described_vector *described, struct error *error) {
+  pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  struct arena scratch = {.lock = &lock};
+  struct image separate = {0};
+  struct dwarf_sections sections = {0};
+  struct error ignored;
+  bool opened = open_separate(request, &separate, error);
+  const struct image *source = separate.elf ? &separate : image;
+  if (opened && dwarf_sections_open(source, threads_for(request), &scratch, &sections, &ignored)) {
+    *described = described_find(&sections, &request->functions, arena);
+    described_mind_names(described, source, &sections, &scratch);
+  }
+  dwarf_sections_close(&sections);
+  arena_release(&scratch);
+  if (separate.elf)
+    image_close(&separate);
+  return opened;
 }
 
 static enum debug_detail peek_into_mini(const struct image *image) {
@@ -235,6 +266,8 @@ bool debug_answer(const struct image *image, const struct debug_request *request
     reply->detail = peek_into_mini(image);
     return true;
   }
+  if (request->functions.count)
+    return list_described(image, request, arena, &reply->described, error);
   pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   struct debug_job debug = {.request = request,
                             .image = image,

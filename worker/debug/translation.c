@@ -1,104 +1,10 @@
 #include "worker/debug/translation.h"
 
 #include "common/base/numbers.h"
-#include "worker/ir/target.h"
 
 enum {
   LONGEST_INSTRUCTION = 15,
 };
-
-struct indexed_stand_in {
-  uint64_t reach; // The highest original end of this and all earlier ones.
-  struct stand_in stand_in;
-};
-
-static uint64_t original_end(const struct stand_in *stand_in) {
-  return stand_in->original +
-         (stand_in->is_copy ? stand_in->size : max_u64(stand_in->call_size, 1));
-}
-
-// A jump to another function has no place of its own in this one, so it joins what precedes it.
-static struct stand_in stand_in_of(const struct mapped_function *function, const struct run *run,
-                                   uint64_t previous) {
-  struct stand_in stand_in = {.address = run->address,
-                              .original = run->inlined_at ? run->inlined_at : run->original,
-                              .size = run->size,
-                              .is_copy = run->kind == RUN_COPY && !run->inlined_at,
-                              .is_instruction = run_kind_infos[run->kind].is_instruction,
-                              .is_inlined = run->inlined_at != 0};
-  if (!stand_in.is_instruction && stand_in.original - function->original >= function->original_size)
-    stand_in.original = previous;
-  return stand_in;
-}
-
-static struct instruction decode_at(const struct image *image, uint64_t address) {
-  struct instruction instruction = {.kind = KIND_INVALID};
-  struct bytes code = image_bytes_at(image, address);
-  if (code.size)
-    target_for(image->header.e_machine)->decode(code, address, &instruction);
-  return instruction;
-}
-
-// Any jump may be a tail call.
-uint8_t relative_call_size(const struct image *image, uint64_t address) {
-  struct instruction call = decode_at(image, address);
-  bool is_indirect = call.kind == KIND_INDIRECT_CALL || call.kind == KIND_INDIRECT_JUMP;
-  bool is_relative =
-      call.kind == KIND_CALL || call.kind == KIND_JUMP || (is_indirect && call.use == USE_MEMORY);
-  return is_relative ? call.size : 0;
-}
-
-uint8_t preparation_size(const struct image *image, uint64_t address) {
-  const struct target *target = target_for(image->header.e_machine);
-  struct instruction instruction = decode_at(image, address);
-  bool may_prepare =
-      instruction.kind != KIND_INVALID &&
-      (!target->may_prepare_call || target->may_prepare_call(image_bytes_at(image, address).data));
-  return may_prepare ? instruction.size : 0;
-}
-
-static bool add_function(struct translation *translation, const struct mapped_function *function,
-                         struct arena *arena, run_vector *runs, struct error *error) {
-  uint64_t gated_stub = 0;
-  for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++) {
-    runs->count = 0;
-    if (!runs_decode(function, piece, arena, runs, error))
-      return false;
-    uint64_t previous = function->original;
-    vector_each (run, runs) {
-      // A gate, and what it undoes after a miss, see the state in which the function is entered.
-      gated_stub = is_gate(function, run) ? run->original : gated_stub;
-      bool serves_gate = run->original == gated_stub && run->kind != RUN_JUMP;
-      struct stand_in stand_in =
-          stand_in_of(function, run, serves_gate ? function->original : previous);
-      if (stand_in.is_instruction && !stand_in.is_copy && !stand_in.is_inlined)
-        stand_in.call_size = relative_call_size(translation->image, stand_in.original);
-      vector_push(arena, &translation->stand_ins, (struct indexed_stand_in){.stand_in = stand_in});
-      previous = original_end(&stand_in) - 1;
-    }
-  }
-  return true;
-}
-
-bool translation_build(const struct image *image, const struct address_map *map,
-                       struct arena *arena, struct translation *translation, struct error *error) {
-  *translation = (struct translation){.image = image, .map = map, .first_code = UINT64_MAX};
-  vector_each (section, &image->sections) {
-    if (section->header.sh_flags & SHF_EXECINSTR)
-      translation->first_code = min_u64(translation->first_code, section->header.sh_addr);
-  }
-  run_vector runs = {0};
-  vector_each (function, &map->functions) {
-    if (!add_function(translation, function, arena, &runs, error))
-      return false;
-  }
-  vector_sort_by(&translation->stand_ins, stand_in.original);
-  uint64_t reach = 0;
-  vector_each (indexed, &translation->stand_ins) {
-    indexed->reach = reach = max_u64(reach, original_end(&indexed->stand_in));
-  }
-  return true;
-}
 
 bool translation_touches(const struct translation *translation, struct range range) {
   if (range.start < translation->first_code || range.end < range.start)
@@ -138,6 +44,7 @@ static bool next_within(const struct translation *translation, struct range rang
       return false;
     if (start >= end)
       continue;
+    cut->follows_guess &= start == cut->original;
     if (cut->is_copy) {
       cut->address += start - cut->original;
       cut->original = start;
@@ -172,10 +79,25 @@ void ranges_of_stand_ins(const stand_in_vector *stand_ins, struct arena *arena,
   }
 }
 
+range_vector ranges_cut_at_landings(const struct translation *translation,
+                                    const range_vector *ranges, struct arena *arena) {
+  range_vector parts = {0};
+  vector_each (range, ranges) {
+    address_vector inside;
+    vector_slice(&inside, &translation->landings, range->start + 1, range->end);
+    vector_push(arena, &parts, *range);
+    vector_each (landing, &inside) {
+      vector_last(&parts)->end = *landing;
+      vector_push(arena, &parts, (struct range){*landing, range->end});
+    }
+  }
+  return parts;
+}
+
 uint64_t translation_first(const struct translation *translation, struct range range) {
   struct stand_in stand_in;
   for (size_t index = NO_INDEX; next_within(translation, range, &index, &stand_in);)
-    if (stand_in.is_instruction)
+    if (stand_in.is_instruction && !stand_in.follows_guess)
       return stand_in.address;
   return 0;
 }

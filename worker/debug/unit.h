@@ -15,6 +15,7 @@
 
 enum {
   ADDRESS_SIZE = 8,
+  DEEPEST_NESTING = 1000, // Of entries.
   ULEB_BITS = 7,
   ULEB_MORE = 1 << ULEB_BITS,
   FIRST_VERSION_WITH_LIST_TABLES = 5,
@@ -34,6 +35,19 @@ struct scope {
   range_vector ranges;
 };
 typedef VECTOR(struct scope) scope_vector;
+
+struct location {
+  struct range range;
+  struct bytes expression;
+  bool is_default;
+};
+typedef VECTOR(struct location) location_vector;
+
+// The place in the source of a call that was inlined.
+struct call_line {
+  uint64_t call; // As in an instance.
+  struct line_row row;
+};
 
 struct abbreviation {
   uint64_t code;
@@ -71,6 +85,7 @@ struct unit {
   uint16_t version;
   uint8_t offset_size;
   bool is_skeleton;
+  bool is_annex;         // It is new, and has no old entries. See annex.h.
   uint64_t base;         // The address from which its old lists count.
   uint64_t address_base; // Its offset in .debug_addr.
 
@@ -82,8 +97,12 @@ struct unit {
   // What its update leaves for the end, in `lasting`.
   struct arena *lasting;
   VECTOR(struct label_field) labels;
-  struct buffer new_ranges; // Of the root, as pairs for .debug_aranges.
-  uint64_t cramped_entries; // Those that had no room for DW_AT_ranges.
+  struct buffer new_ranges;            // Of the root, as pairs for .debug_aranges.
+  uint64_t cramped_entries;            // Those that had no room for DW_AT_ranges.
+  address_vector annexed;              // The offsets of the functions that move to its annex...
+  range_vector annexed_code;           // ...and their code, old and new. Sorted.
+  VECTOR(struct call_line) call_lines; // By call.
+  struct line_program lines;           // With the annex's rows. Only if it has a part in inlining.
 
   // What it leaves for unit_join(), in `results`.
   struct arena *results;
@@ -113,11 +132,18 @@ typedef VECTOR(struct unit) unit_vector;
 
 // attributes.c: the stored value of an attribute, without following indices or offsets.
 
+static inline bool is_reference_in_file(unsigned form) {
+  return form >= DW_FORM_ref_addr && form <= DW_FORM_ref_udata;
+}
+
 // The size of the value, if its form is that of an address, a constant, an offset or an index.
 bool attribute_read(const struct unit *unit, const Dwarf_Attribute *attribute, uint64_t *value,
                     size_t *size);
 // Zero if the entry lacks the attribute.
 uint64_t attribute_value(const struct unit *unit, Dwarf_Die *entry, unsigned name);
+// The stored value of a string, a flag, a reference to another file or any of the above.
+bool attribute_bytes(const struct unit *unit, const Dwarf_Attribute *attribute,
+                     struct bytes *value);
 // Fails if the value does not fit the attribute's fixed size.
 bool attribute_write(struct unit *unit, const Dwarf_Attribute *attribute, uint64_t value);
 // Fails if the attribute cannot even hold the least offset that `target` may come to.
@@ -156,6 +182,16 @@ uint64_t range_list_write(struct unit *unit, const range_vector *ranges);
 // Aims an attribute that holds the offset or the index of a list at the list at `offset`.
 bool list_aim(struct unit *unit, const struct list_table *table, const Dwarf_Attribute *attribute,
               uint64_t offset);
+// Reads an index, and gives its address in .debug_addr.
+uint64_t read_indexed_address(const struct unit *unit, struct cursor *cursor);
+bool names_list(const struct unit *unit, unsigned form);
+bool locations_read(struct unit *unit, const Dwarf_Attribute *attribute,
+                    location_vector *locations);
+// Appends the locations that hold in the copies of an old one's code. `ranges` is scratch room.
+void location_add_copies(struct unit *unit, struct location old, range_vector *ranges,
+                         location_vector *locations);
+// Appends a location list, and returns its offset.
+uint64_t locations_write(struct unit *unit, const location_vector *locations);
 // Makes the location list that the attribute names, if it names one, cover the copies.
 bool location_list_update(struct unit *unit, Dwarf_Die *entry, const Dwarf_Attribute *attribute);
 
@@ -163,11 +199,17 @@ bool location_list_update(struct unit *unit, Dwarf_Die *entry, const Dwarf_Attri
 
 bool ranges_read(struct unit *unit, Dwarf_Die *entry, range_vector *ranges);
 bool ranges_touch_copies(const struct unit *unit, const range_vector *ranges);
+// Of a child of the root.
+bool is_static_variable(Dwarf_Die *entry);
 // Whether a function's parameters lie in its frame, as they do without optimization.
 bool needs_prologue(Dwarf_Die *function);
 // Fills `scopes`, `others` and `abbreviations`.
 bool entries_collect(struct unit *unit);
 bool entries_update(struct unit *unit);
+// Sorted by address.
+range_vector copies_of(struct unit *unit, const range_vector *old);
+// All that a scope below the root now covers, with its entry first: its copies, and `kept`.
+range_vector scope_ranges(struct unit *unit, struct scope *scope, const range_vector *kept);
 
 // callees.c
 
@@ -175,6 +217,9 @@ bool is_call_site(Dwarf_Die *entry);
 bool names_callee(Dwarf_Die *entry, unsigned name);
 // Whether the attribute becomes a DW_FORM_ref_addr of the same size.
 bool widens_to_section(const struct unit *unit, Dwarf_Die *entry, unsigned name, unsigned form);
+// If the function with these ranges has a copy, returns a field to fill in that will name its
+// label.
+struct reference_field *callee_label(struct unit *unit, const range_vector *ranges);
 bool callee_update(struct unit *unit, Dwarf_Die *site);
 // Appends a unit with the labels that the others need to the new sections, and aims them at it.
 bool callee_labels_write(const unit_vector *units, struct buffer new[DWARF_SECTION_COUNT],
@@ -188,12 +233,17 @@ bool reshape_entry(struct unit *unit, Dwarf_Die *entry, uint64_t list, uint64_t 
 
 // line_copies.c
 
-// Adds to .debug_line a version of the program at `offset` that covers the copies.
+// Those whose callees the unit describes.
+instance_vector instances_of_unit(const struct unit *unit);
+// Adds to .debug_line a version of the program at `offset` that covers the copies. Makes the rows
+// of those instances too, and sets aside what the annex needs.
 bool lines_update(struct unit *unit, uint64_t offset);
 
 // join.c: from what the updates have left to the new sections. Each starts as a copy of the old
 // one, but for .debug_aranges.
 
+// Appends a set to .debug_aranges.
+void address_set_write(const struct unit *unit, const range_vector *ranges, struct buffer *out);
 // Units must come in their order.
 bool unit_join(struct unit *unit, struct buffer new[DWARF_SECTION_COUNT], struct error *error);
 bool address_index_write(const unit_vector *units, const struct dwarf_sections *sections,

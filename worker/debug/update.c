@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "worker/debug/unit.h"
+#include "worker/debug/annex.h"
+#include "worker/debug/described.h"
 
 enum {
   // Their results wait in memory until all are done. Fewer would leave threads idle more often.
@@ -10,8 +11,8 @@ enum {
 };
 
 struct updater {
-  const struct translation *translation;
-  unsigned threads;
+  const struct dwarf_job *job;
+  struct translation translation;
   struct arena scratch;
   struct arena results; // Of the units that are under way...
   size_t first;         // ...from this one on.
@@ -36,7 +37,7 @@ static void find_extent(struct unit *unit) {
 static bool add_unit(struct updater *updater, Dwarf_CU *handle, struct error *error) {
   struct arena *arena = &updater->scratch;
   struct unit unit = {.sections = &updater->sections,
-                      .translation = updater->translation,
+                      .translation = &updater->translation,
                       .new_info = updater->new[DWARF_INFO].data,
                       .lasting = arena,
                       .new_ranges.arena = arena,
@@ -66,7 +67,7 @@ static bool add_unit(struct updater *updater, Dwarf_CU *handle, struct error *er
   range_vector ranges = {0};
   if (!ranges_read(&unit, &unit.root, &ranges))
     return fail_within(error, "in the unit at %#" PRIx64, unit.offset);
-  if (ranges_touch_copies(&unit, &ranges))
+  if (ranges_touch_copies(&unit, &ranges) || instances_of_unit(&unit).count)
     vector_push(arena, &updater->units, unit);
   if (dwarf_hasattr(&unit.root, DW_AT_stmt_list))
     vector_push(arena, &updater->line_tables, attribute_value(&unit, &unit.root, DW_AT_stmt_list));
@@ -117,7 +118,10 @@ static bool update_unit(struct unit *unit, Dwarf *reader) {
     return fail_in_libdw(unit);
   for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
     unit->added[i].arena = unit->results;
-  if (!entries_collect(unit) || !update_lines(unit) || !lists_begin(unit) || !entries_update(unit))
+  if (!entries_collect(unit))
+    return false;
+  annex_choose(unit);
+  if (!update_lines(unit) || !lists_begin(unit) || !entries_update(unit))
     return false;
   abbreviations_write(unit);
   lists_end(unit);
@@ -141,12 +145,22 @@ static bool update_units(struct updater *updater, struct error *error) {
   for (; updated && updater->first < updater->units.count; updater->first += UNITS_AT_A_TIME) {
     size_t count = min_u64(updater->units.count - updater->first, UNITS_AT_A_TIME);
     const struct parallel_work work = {count, updater, update_item, NULL};
-    updated = parallel_run(updater->threads, &work, error);
+    updated = parallel_run(updater->job->threads, &work, error);
     for (size_t i = 0; updated && i < count; i++)
       updated = unit_join(&updater->units.items[updater->first + i], updater->new, error);
     arena_release(&updater->results);
   }
   return updated;
+}
+
+static bool translate(struct updater *updater, struct error *error) {
+  const struct dwarf_job *job = updater->job;
+  struct arena *arena = &updater->scratch;
+  address_vector involved = {0};
+  if (job->describes_inlining && !find_inlining(job->map, arena, &involved, error))
+    return false;
+  described_vector described = described_find(&updater->sections, &involved, arena);
+  return translation_build(job->image, job->map, &described, arena, &updater->translation, error);
 }
 
 static bool make_sections(struct updater *updater, struct dwarf_gaps *gaps, struct error *error) {
@@ -155,9 +169,10 @@ static bool make_sections(struct updater *updater, struct dwarf_gaps *gaps, stru
   for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
     if (i != DWARF_ARANGES)
       buffer_append(&new[i], old[i].data, old[i].size);
-  if (!find_units(updater, error) || !update_units(updater, error) ||
-      !callee_labels_write(&updater->units, new, error) ||
-      !address_index_write(&updater->units, &updater->sections, &new[DWARF_ARANGES], error))
+  if (!translate(updater, error) || !find_units(updater, error) || !update_units(updater, error) ||
+      !address_index_write(&updater->units, &updater->sections, &new[DWARF_ARANGES], error) ||
+      !annexes_write(&updater->units, new, error) ||
+      !callee_labels_write(&updater->units, new, error))
     return false;
   for (size_t i = 0; i < DWARF_SECTION_COUNT; i++) {
     // Offsets have 32 bits in nearly all files, and some are stored without a check.
@@ -194,19 +209,19 @@ static void put_sections(const struct updater *updater, struct section_table *ta
   section_table_drop(table, ".gdb_index");
 }
 
-bool dwarf_update(const struct image *source, const struct translation *translation,
-                  unsigned threads, struct section_table *table, struct dwarf_gaps *gaps,
+bool dwarf_update(const struct dwarf_job *job, struct section_table *table, struct dwarf_gaps *gaps,
                   struct error *error) {
   pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  struct updater updater = {translation, threads, .scratch.lock = &lock, .results.lock = &lock};
+  struct updater updater = {job, .scratch.lock = &lock, .results.lock = &lock};
   for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
     updater.new[i].arena = table->arena;
-  bool made = dwarf_sections_open(source, threads, &updater.scratch, &updater.sections, error) &&
-              make_sections(&updater, gaps, error);
+  bool made =
+      dwarf_sections_open(job->source, job->threads, &updater.scratch, &updater.sections, error) &&
+      make_sections(&updater, gaps, error);
   dwarf_sections_close(&updater.sections);
   arena_release(&updater.scratch);
   const struct parallel_work packing = {DWARF_SECTION_COUNT, &updater, pack_item, NULL};
-  if (!made || !parallel_run(threads, &packing, error))
+  if (!made || !parallel_run(job->threads, &packing, error))
     return false;
   put_sections(&updater, table);
   return true;

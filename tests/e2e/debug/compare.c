@@ -1,5 +1,7 @@
 // usage: compare addresses OUTPUT
 //          Prints the new and the old address of each copied instruction.
+//        compare inlined OUTPUT
+//          Prints the new address of each run of inlined instructions.
 //        compare locations OUTPUT OLD_DWARF NEW_DWARF
 //          Asks libdw where each variable is at those addresses, and prints how many answers agree
 //          and how many differ.
@@ -32,19 +34,29 @@ struct comparison {
   uint64_t differing;
 };
 
-// x86 instructions are not decoded here: every byte of a copied run stands for its twin.
-static bool list_pairs(const struct image *image, struct arena *arena, pair_vector *pairs,
-                       struct error *error) {
+static bool list_runs(const struct image *image, struct arena *arena, run_vector *runs,
+                      struct error *error) {
   struct address_map map;
-  run_vector runs = {0};
   if (!address_map_read(image, arena, &map, error))
     return false;
   vector_each (function, &map.functions)
     for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++)
-      if (!runs_decode(function, piece, arena, &runs, error))
+      if (!runs_decode(function, piece, arena, runs, error))
         return false;
+  return true;
+}
+
+static void print_inlined(const run_vector *runs) {
+  vector_each (run, runs)
+    if (run->inlined_at && (run_kind_infos[run->kind].is_instruction || run->kind == RUN_MARKER))
+      printf("%#" PRIx64 "\n", run->address);
+}
+
+// x86 instructions are not decoded here: every byte of a copied run stands for its twin.
+static void list_pairs(const struct image *image, const run_vector *runs, struct arena *arena,
+                       pair_vector *pairs) {
   uint32_t step = image->header.e_machine == EM_AARCH64 ? 4 : 1;
-  vector_each (run, &runs) {
+  vector_each (run, runs) {
     uint32_t size = run->kind == RUN_COPY ? run->size : 1;
     for (uint32_t i = 0; run_kind_infos[run->kind].is_instruction && !run->inlined_at && i < size;
          i += step)
@@ -57,7 +69,6 @@ static bool list_pairs(const struct image *image, struct arena *arena, pair_vect
                   (struct pair){run->original + call - 1, run->address + run->size - 1});
   }
   vector_sort(pairs);
-  return true;
 }
 
 // A digest of the first expression that holds at `address`, or zero if none does.
@@ -159,9 +170,14 @@ int main(int count, char **arguments) {
   struct image image;
   struct error error = {.text = "bad usage"};
   pair_vector pairs = {0};
-  if ((count != 3 && count != 5) || !image_open(arguments[2], &image, &error) ||
-      !list_pairs(&image, &image.arena, &pairs, &error) ||
-      (count == 5 && !compare_locations(pairs, arguments + 3, &error))) {
+  run_vector runs = {0};
+  bool is_open = (count == 3 || count == 5) && image_open(arguments[2], &image, &error) &&
+                 list_runs(&image, &image.arena, &runs, &error);
+  if (is_open && !strcmp(arguments[1], "inlined"))
+    print_inlined(&runs);
+  else if (is_open)
+    list_pairs(&image, &runs, &image.arena, &pairs);
+  if (!is_open || (count == 5 && !compare_locations(pairs, arguments + 3, &error))) {
     fprintf(stderr, "compare: %s\n", error.text);
     return 1;
   }

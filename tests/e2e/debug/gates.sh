@@ -26,7 +26,7 @@ line_of() { grep -n "// $1" library.c | cut -d: -f1; }
 printf '%s\n' 'set breakpoint pending on' 'break export' "break library.c:$(line_of LINE)" \
   'commands 1-2' bt continue end run >stops
 printf '%s\n' 'set breakpoint pending on' "break library.c:$(line_of CALL)" run continue delete \
-  step bt step bt finish bt >steps
+  step bt step bt finish bt next next next next bt >steps
 
 mkdir in
 gcc -O2 -g -shared -fPIC library.c -o in/libgcc2.so
@@ -49,7 +49,9 @@ for name in gcc2 gcc0 clang; do
   expect_sound_dwarf out/lib$name.so in/lib$name.so out/lib$name.so
 done
 expect_text gcc2.steps '#0  export (value=1)'
-expect_text gcc2.steps '#0  work (count=3)'
+for name in gcc2 gcc0 clang; do
+  expect_equal "$(grep -cE '^#0  (work|main)' $name.steps)" 2 "the stops after finish and next in $name"
+done
 expect_text clang.steps "#0  export (value=1) at library.c:$(line_of FIRST)"
 # Without optimization, the parameter is not yet where DWARF has it.
 expect_text gcc0.steps "#0  export[gate] () at library.c:$(line_of FIRST)"
