@@ -1,5 +1,5 @@
 #!/bin/bash
-# Calls that bfarm inlines: not where there are symbols, and else with honest answers.
+# Calls that bfarm inlines: not where there are only symbols, and else with honest answers.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/debug/debug.bash
@@ -58,7 +58,7 @@ expect_status 0 "$BFARM" inspect loose/named --function main
 expect_text stdout "leaf inlined for the call at ${call#0x}"
 /usr/bin/python3 "$TESTS/e2e/batch/validate.py" "$REPOSITORY/schemas/inspect.schema.json" ./*.answer
 
-# With DWARF, inlined code has its call's line, and so has a call that was put off.
+# With DWARF but without keep_breakpoints, inlined code has its call's line, and so has a call that was put off.
 line_of() { grep -n "// $1" program.c | cut -d: -f1; }
 session loose/described -ex 'run crash' -ex bt >found
 grep -q "^#0  main .* at program.c:$(line_of CALL)$" found || fail "$(cat found)"
