@@ -149,30 +149,46 @@ static bool is_promising_page(struct search *search, size_t index, const struct 
   return !is_used;
 }
 
-static bool may_hold_address(const struct scanned_region *region,
-                             const struct instruction *instruction) {
-  const struct step_hooks *hooks = region->input->target->steps;
-  const uint8_t *code = code_in(region, instruction);
+// An access to a pair of words has a step for the second.
+static bool may_name_place(const struct slots *slots, int64_t number) {
+  return may_be_address(slots, (uint64_t)number) || may_be_address(slots, (uint64_t)number + WORD);
+}
+
+static bool may_hold_address(const struct search *search, const struct instruction *instruction) {
+  const struct slots *slots = search->judge.slots;
+  const struct step_hooks *hooks = slots->input->target->steps;
+  const uint8_t *code = code_in(search->region, instruction);
   if (hooks->uses_thread_pointer(code))
     return true;
   // A negative number may be the distance of a thread-local variable.
   if (instruction->immediate && code[instruction->size - 1] == UINT8_MAX)
     return true;
-  return !region->input->image.position_independent &&
-         (instruction->immediate || instruction->displacement ||
-          (hooks->completes_number && hooks->completes_number(code)));
+  if (slots->input->image.position_independent)
+    return false;
+  if (instruction->immediate) {
+    int32_t number = (int32_t)load_le(code + instruction->immediate, sizeof number);
+    bool is_wide = instruction->immediate + sizeof number < instruction->size;
+    if (is_wide || number < 0 || may_be_address(slots, (uint64_t)number))
+      return true;
+  }
+  if (instruction->displacement)
+    return may_name_place(slots,
+                          (int32_t)load_le(code + instruction->displacement, sizeof(int32_t)));
+  return hooks->completes_number && hooks->completes_number(code);
 }
 
 static bool is_start(struct search *search, size_t index) {
   const struct instruction *instruction = &search->region->instructions[index];
   const struct slots *slots = search->judge.slots;
-  if (is_call(instruction))
-    return is_promising_call(search, callee_of(slots, instruction)) ||
-           (search->variables && may_find_export(slots, instruction));
+  if (is_call(instruction)) {
+    struct slot called = slot_called(slots, instruction);
+    return is_promising_call(search, called.pointer) ||
+           (search->variables && may_find_export(slots, &called));
+  }
   if (instruction->use == USE_ADDRESS)
     return is_promising(search, &(struct step){.kind = STEP_SUM}, instruction->target);
   if (instruction->kind != KIND_PLAIN ||
-      (!instruction->use && !may_hold_address(search->region, instruction)))
+      (!instruction->use && !may_hold_address(search, instruction)))
     return false;
   struct steps steps;
   input_list_steps(search->judge.input, code_in(search->region, instruction), instruction, &steps);

@@ -240,7 +240,7 @@ struct slot slot_at(const struct slots *slots, uint64_t address) {
   return (struct slot){address, .pointer = may_be_address(slots, word) ? word : 0};
 }
 
-static struct slot slot_called(const struct slots *slots, const struct instruction *call) {
+struct slot slot_called(const struct slots *slots, const struct instruction *call) {
   const struct input *input = slots->input;
   if (call->kind != KIND_CALL)
     return call->use == USE_MEMORY ? slot_at(slots, call->target) : (struct slot){0};
@@ -253,10 +253,8 @@ uint64_t callee_of(const struct slots *slots, const struct instruction *call) {
   return slot_called(slots, call).pointer;
 }
 
-bool may_find_export(const struct slots *slots, const struct instruction *call) {
-  const struct library_function *function =
-      slots->exports.count ? slot_called(slots, call).function : NULL;
-  return function && !strcmp(function->name, "dlsym");
+bool may_find_export(const struct slots *slots, const struct slot *called) {
+  return slots->exports.count && called->function && !strcmp(called->function->name, "dlsym");
 }
 
 uint64_t export_named(const struct slots *slots, uint64_t name) {

@@ -97,11 +97,13 @@ bool is_thread_slot(const struct slots *slots, uint64_t address);
 // Whether any thread-local variable is known to get an address of code.
 bool threads_hold_code(const struct slots *slots);
 
+// The slot that a call goes through. For a direct one, only the pointer is set.
+struct slot slot_called(const struct slots *slots, const struct instruction *call);
 // Where a call leads, directly or through a slot, when the image starts. Zero if that is unknown.
 uint64_t callee_of(const struct slots *slots, const struct instruction *call);
 
-// Whether the call is to dlsym, in an image that exports functions.
-bool may_find_export(const struct slots *slots, const struct instruction *call);
+// Whether a call through the slot is to dlsym, in an image that exports functions.
+bool may_find_export(const struct slots *slots, const struct slot *called);
 // The image's own function whose name is the string at `name`, or zero.
 uint64_t export_named(const struct slots *slots, uint64_t name);
 
