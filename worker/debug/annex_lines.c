@@ -31,16 +31,36 @@ static void name_first_folder(struct unit *unit) {
   unit->lines.folders.items[0].name = name ? name : "";
 }
 
+// The next address at which annexed code starts or ends.
+static uint64_t next_border(const struct unit *unit, uint64_t address) {
+  const range_vector *code = &unit->annexed_code;
+  size_t next = vector_lower_bound(code, add_saturating(address, 1));
+  if (is_annexed(unit, address))
+    return code->items[next - 1].end;
+  return next < code->count ? code->items[next].start : UINT64_MAX;
+}
+
+// A row may hold on into the next function, as it does among gcc's cold parts.
+static void divide_row(struct unit *unit, struct line_row row, uint64_t end, line_row_vector *stay,
+                       line_row_vector *go) {
+  do {
+    bool goes = is_annexed(unit, row.address);
+    end_sequence(unit->arena, goes ? stay : go, row.address);
+    vector_push(unit->arena, goes ? go : stay, row);
+    row.address = next_border(unit, row.address);
+    row.is_statement = row.ends_prologue = row.begins_epilogue = false;
+  } while (row.address < end);
+}
+
 void annex_take_lines(struct unit *unit, struct line_program *program) {
   line_row_vector stay = {0}, go = {0};
   vector_each (row, &program->rows) {
-    bool goes = is_annexed(unit, row->address);
-    if (row->ends_sequence || goes)
-      end_sequence(unit->arena, &stay, row->address);
-    if (row->ends_sequence || !goes)
-      end_sequence(unit->arena, &go, row->address);
-    if (!row->ends_sequence)
-      vector_push(unit->arena, goes ? &go : &stay, *row);
+    if (!row->ends_sequence) {
+      divide_row(unit, *row, row[1].address, &stay, &go);
+      continue;
+    }
+    end_sequence(unit->arena, &stay, row->address);
+    end_sequence(unit->arena, &go, row->address);
   }
   unit->lines = *program;
   unit->lines.rows = go;

@@ -188,7 +188,8 @@ static void gather_instances(struct builder *builder) {
                   {part->entry,
                    part->call,
                    {part->callee->start, part->callee->end},
-                   .translation = {translation->image, translation->map, translation->first_code}});
+                   .translation = {translation->image, translation->map,
+                                   .first_code = translation->first_code}});
     }
     vector_push(builder->arena, &vector_last(instances)->translation.stand_ins,
                 {.stand_in = part->stand_in});

@@ -47,10 +47,16 @@ verify_dwarf() {
 }
 
 # expect_no_new_errors OLD_DWARF NEW_DWARF: entries keep their offsets, so the lists can be compared.
+# An annex repeats entries at new offsets, and may repeat the kinds of error that the input has.
 expect_no_new_errors() {
   verify_dwarf "$1" verified.before >errors.before
+  local end
+  end=$(printf '0x%08x' "$(tool size -A verified | awk '$1 == ".debug_info" { print $2 }')")
   verify_dwarf "$2" verified.after >errors.after
-  comm -13 errors.before errors.after >errors.new
+  comm -13 errors.before errors.after | awk -v end="$end" '
+    { offset = $NF; message = $0; sub(/ [^ ]*$/, "", message) }
+    FILENAME == "errors.before" { known[message]; next }
+    offset < end "" || !(message in known)' errors.before - >errors.new
   [ ! -s errors.new ] || fail "$2 has new errors: $(head errors.new)"
 }
 
