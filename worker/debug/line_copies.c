@@ -17,8 +17,8 @@ enum {
 // What is known of one row of the input.
 struct row_facts {
   uint64_t copy; // The lowest address of its own copies, or zero.
-  const struct row_facts
-      *leader;         // Of its line and scope. Below that one's copy it is no statement.
+  // Where gdb puts the breakpoint for its line and scope. Below that copy it is no statement.
+  const struct row_facts *leader;
   uint32_t scope;      // The innermost, by index. Zero is the unit itself.
   uint32_t shown;      // The row that gdb shows at its address, or NO_INDEX.
   bool is_below_entry; // Of its function, as in gcc's cold parts.

@@ -144,6 +144,9 @@ static register_set registers_to_borrow(const struct function *function,
   for (unsigned number = RAX; number <= R11; number++)
     if (is_direct_transfer(transfer) || (number != form.base && number != form.index))
       registers |= REGISTER_BIT(number);
+  // A debugger shows even an argument that the callee never reads.
+  if (switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS))
+    registers &= REGISTER_BIT(RAX) | REGISTER_BIT(R10) | REGISTER_BIT(R11);
   return registers & function->target->call_clobbered;
 }
 

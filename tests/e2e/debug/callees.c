@@ -49,14 +49,16 @@ void wrapper(int value) {
   framed(value); // STOP
 }
 
-int usual(int value) {
+// The test of the pointer must not borrow the register of an argument.
+int usual(int value, int second, int third, int fourth) {
+  (void)second, (void)third, (void)fourth;
   for (int i = 0; i < value % 3; i++)
     sink += i; // STOP
   return value;
 }
 
-int unusual(int value) {
-  return sink - value;
+int unusual(int value, int second, int third, int fourth) {
+  return sink - value * second * third * fourth;
 }
 
 int aliased(int value) {

@@ -1,10 +1,11 @@
 // With callees.c, a program whose calls bfarm inlines.
 void nothing(void), wrapper(int);
-int leaf(int, double), early(int), rare(int), chained(int), usual(int), unusual(int), alias(int);
+int leaf(int, double), early(int), rare(int), chained(int), alias(int);
+int usual(int, int, int, int), unusual(int, int, int, int);
 int undescribed(int), namesake(int);
 
 static volatile int own = 1;
-int (*volatile pointers[])(int) = {usual, unusual};
+int (*volatile pointers[])(int, int, int, int) = {usual, unusual};
 
 __attribute__((noinline)) static int near(int value) {
   return value * own; // STOP
@@ -16,15 +17,15 @@ static inline int helper(int value) {
 }
 
 __attribute__((noinline)) int work(int round, int offset) {
-  int total = leaf(round, 1.5);          // FIRST
-  nothing();                             // STOP
-  total += helper(round);                // STOP
-  total += rare(round + offset);         // SECOND
-  total += chained(round);               // STOP
-  wrapper(total);                        // STOP
-  total += pointers[round == 5](round);  // STOP
-  total += alias(round) + namesake(1);   // STOP
-  return total + undescribed(round + 1); // STOP
+  int total = leaf(round, 1.5);                  // FIRST
+  nothing();                                     // STOP
+  total += helper(round);                        // STOP
+  total += rare(round + offset);                 // SECOND
+  total += chained(round);                       // STOP
+  wrapper(total);                                // STOP
+  total += pointers[round == 5](round, 2, 3, 4); // STOP
+  total += alias(round) + namesake(1);           // STOP
+  return total + undescribed(round + 1);         // STOP
 }
 
 int main(int count, char **arguments) {
