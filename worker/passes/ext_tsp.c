@@ -16,6 +16,8 @@ enum {
 #define JUMP_WEIGHT 0.1
 // At a tie, the compiler's choice stays.
 #define ORIGINAL_FALL_FACTOR 1.0001
+// As a part of a score, more than all errors of rounding in it.
+#define ROUNDING 1e-9
 
 struct jump {
   uint32_t from;
@@ -57,6 +59,7 @@ struct group {
   uint32_t last;
   uint32_t size;
   double score;
+  double headroom;    // The most that its jumps could gain if it were cut, and its ends joined.
   index_vector jumps; // Within it.
   index_vector links;
 };
@@ -66,6 +69,7 @@ struct node {
   uint32_t offset;
   uint32_t size;
   uint32_t previous;
+  double bond; // The least that the jump from `previous` loses by a cut, if the group is scored.
 };
 
 struct solver {
@@ -138,9 +142,19 @@ static double score_jumps(const struct solver *solver, const index_vector *jumps
   return score;
 }
 
+static void note_prospects(struct solver *solver, struct group *group, const struct jump *jump) {
+  double nearby = JUMP_WEIGHT * jump->count;
+  if (jump->score > nearby && solver->nodes[jump->to].previous == jump->from)
+    solver->nodes[jump->to].bond = jump->score - nearby;
+  else
+    group->headroom += nearby - jump->score;
+  if (jump->from == group->last && jump->to == group->first)
+    group->headroom += jump->fall_score;
+}
+
 static void score_group(struct solver *solver, uint32_t index) {
   struct group *group = &solver->groups[index];
-  group->score = 0;
+  group->score = group->headroom = 0;
   vector_each (listed, &group->jumps) {
     struct jump *jump = &solver->jumps.items[*listed];
     jump->score = score_shifted(solver, jump, &(struct shifts){.y_group = index});
@@ -149,6 +163,7 @@ static void score_group(struct solver *solver, uint32_t index) {
     jump->upper =
         (uint32_t)max_u64(solver->nodes[jump->from].offset, solver->nodes[jump->to].offset);
     group->score += jump->score;
+    note_prospects(solver, group, jump);
   }
 }
 
@@ -180,7 +195,18 @@ static double loss_by_cut(const struct solver *solver, const struct merge *merge
   return loss;
 }
 
-static void consider(const struct solver *solver, struct link *link, struct merge merge) {
+// Most cuts end a heavier fall-through than they make, which shows without scoring the group anew.
+// Putting Y in between can only lengthen the jumps within X.
+static double least_loss_by_cut(const struct solver *solver, const struct merge *merge) {
+  const struct group *group = &solver->groups[merge->x];
+  if (group->jumps.count > MOST_JUMPS_TO_RESCORE)
+    return 0;
+  return solver->nodes[merge->cut].bond - (merge->shape == X1_Y_X2 ? 0 : group->headroom) -
+         ROUNDING * (group->score + group->headroom);
+}
+
+__attribute__((always_inline)) static inline void consider(const struct solver *solver,
+                                                           struct link *link, struct merge merge) {
   const struct group *x = &solver->groups[merge.x];
   bool x_starts = x->first == solver->start;
   bool y_starts = solver->groups[merge.y].first == solver->start;
@@ -188,9 +214,12 @@ static void consider(const struct solver *solver, struct link *link, struct merg
     return;
   struct shifts shifts = shifts_of(solver, &merge);
   merge.gain = score_jumps(solver, &link->jumps, &shifts);
-  // Putting Y in between can only lengthen the jumps within X.
-  if (merge.cut != NO_INDEX && (merge.shape != X1_Y_X2 || merge.gain > link->best.gain))
+  if (merge.cut != NO_INDEX) {
+    if ((merge.shape == X1_Y_X2 && merge.gain <= link->best.gain) ||
+        merge.gain - least_loss_by_cut(solver, &merge) < link->best.gain)
+      return;
     merge.gain -= loss_by_cut(solver, &merge, &shifts);
+  }
   if (merge.gain > link->best.gain)
     link->best = merge;
 }
@@ -217,13 +246,16 @@ static void consider_cuts(const struct solver *solver, struct link *link, uint32
 
 static void evaluate(struct solver *solver, uint32_t index) {
   struct link *link = &solver->links.items[index];
+  double queued = link->best.gain;
   link->best.gain = 0;
-  link->version++;
   for (unsigned side = 0; side < 2; side++) {
     consider(solver, link,
              (struct merge){0, link->ends[side], link->ends[!side], NO_INDEX, X1_Y_X2});
     consider_cuts(solver, link, link->ends[side], link->ends[!side]);
   }
+  if (link->best.gain == queued)
+    return;
+  link->version++;
   if (link->best.gain > 0)
     heap_push(solver->arena, &solver->queue,
               (struct heap_item){descending_key(link->best.gain), index, link->version});
@@ -236,7 +268,7 @@ static void number_nodes(struct solver *solver, uint32_t index, uint32_t first) 
   group->size = 0;
   for (uint32_t block = first; block != NO_INDEX; block = solver->chains->next[block]) {
     struct node *node = &solver->nodes[block];
-    *node = (struct node){index, group->size, node->size, group->last};
+    *node = (struct node){index, group->size, node->size, group->last, 0};
     solver->chains->is_first[block] = block == first;
     group->size += node->size;
     group->last = block;
