@@ -98,10 +98,25 @@ bool has_initial_frame(const struct function *function, uint64_t address) {
          state->cfa_offset == function->unwind.initial->cfa_offset;
 }
 
+// The verifier follows only so many nops and jumps from one copied instruction to the next, so one
+// nop stays now and then in a stretch that is longer than any padding.
+static bool is_stepping_stone(const struct instruction *instructions, uint32_t instruction) {
+  enum {
+    STRIDE = 256
+  };
+  if (!instruction || instruction % STRIDE)
+    return false;
+  for (uint32_t i = instruction - STRIDE; i < instruction; i++)
+    if (instructions[i].kind != KIND_NOP && instructions[i].kind != KIND_JUMP)
+      return false;
+  return true;
+}
+
 bool is_dropped_nop(const struct function *function, uint32_t instruction) {
   const struct instruction *instructions = function->instructions.items;
   if (instructions[instruction].kind != KIND_NOP ||
-      !switch_on(function->recipe, SWITCH_REMOVE_NOPS))
+      !switch_on(function->recipe, SWITCH_REMOVE_NOPS) ||
+      is_stepping_stone(instructions, instruction))
     return false;
   // A patch site is named by the first of its nops.
   for (uint32_t back = 0; back <= min_u64(instruction, LONGEST_PATCH); back++) {
