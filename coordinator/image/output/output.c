@@ -13,6 +13,8 @@ enum {
   GAP_FOR_SYMBOLS = 1 << 20,
   // A gap that any file can afford before each new segment.
   SMALL_GAP = 4 * SMALLEST_PAGE,
+  // Before position-independent code, whose names depend on it.
+  GAP_FOR_NAMES = 64 << 20,
 };
 
 static bool check_input(const struct image *image, struct error *error) {
@@ -75,9 +77,50 @@ static bool check_reach(const struct output *output, struct error *error) {
                      "it could not reach its code");
 }
 
+// Some unwinders that work from outside a process take the distance between addresses and file
+// offsets to be the same for all code and its unwind tables. Abseil's symbolizer does so for
+// position-independent code. False if that would cost too much.
+static bool keep_distance(const struct output *output, struct chunk *chunk, uint64_t page) {
+  const Elf64_Phdr *code = output->old_code;
+  bool is_code = chunk->access & PF_X;
+  bool decides_names = is_code && output->image->position_independent;
+  uint64_t distance = code->p_vaddr - room_offset_of(&output->room, code->p_offset);
+  if (distance % (decides_names ? max_u64(SMALLEST_PAGE, chunk->alignment) : page))
+    return false;
+  chunk->address = align_up(max_u64(output->end_address, output->end_offset + distance), page);
+  chunk->offset = chunk->address - distance;
+  uint64_t share = is_code ? output->image->file.bytes.size / GAP_DIVISOR : 0;
+  return chunk->offset - output->end_offset <= (decides_names ? GAP_FOR_NAMES : SMALL_GAP) + share;
+}
+
+// The symbolizer's own text, its libraries, or the import that starts it.
+static bool shows_abseil_symbolizer(const struct image *image) {
+  static const char *const signs[] = {"/proc/self/task/%d/maps", "libabsl_symbolize",
+                                      "libabsl_failure_signal_handler", "20InitializeSymbolizer"};
+  for (size_t i = 0; i < COUNT_OF(signs); i++)
+    if (memmem(image->file.bytes.data, image->file.bytes.size, signs[i], strlen(signs[i])))
+      return true;
+  return false;
+}
+
+static bool check_names(const struct output *output, struct error *error) {
+  struct chunk code = {.access = PF_X, .alignment = 1};
+  return !output->image->position_independent ||
+         keep_distance(output, &code, output->machine->largest_page) ||
+         !shows_abseil_symbolizer(output->image) ||
+         fail(error,
+              "it uses Abseil's symbolizer, which would misname the copies unless the file grew by "
+              "over %d MiB",
+              GAP_FOR_NAMES >> 20);
+}
+
 static void add_segment(struct output *output, const struct chunk *chunk) {
   Elf64_Phdr segment = segment_over(PT_LOAD, chunk);
   segment.p_align = max_u64(output->machine->largest_page, chunk->alignment);
+  // The distance may be that of an input which was linked for smaller pages.
+  while (segment.p_align > SMALLEST_PAGE && chunk->access & PF_X &&
+         (segment.p_vaddr - segment.p_offset) % segment.p_align)
+    segment.p_align /= 2;
   vector_push(output->arena, &output->new_segments, segment);
 }
 
@@ -125,25 +168,12 @@ struct output *output_new(const struct image *image, const reference_vector *ref
   avoid_offsets_of_zeros(output);
   if (output->room.is_beyond)
     load_table_beyond(output);
-  return output;
+  return check_names(output, error) ? output : NULL;
 }
 
 static bool continues_segment(const struct output *output, const struct chunk *chunk) {
   return output->new_segments.count &&
          vector_last(&output->new_segments)->p_flags == (PF_R | chunk->access);
-}
-
-// Some unwinders that work from outside a process take the distance between addresses and file
-// offsets to be the same for all code and its unwind tables. False if that would cost too much.
-static bool keep_distance(const struct output *output, struct chunk *chunk, uint64_t page) {
-  const Elf64_Phdr *code = output->old_code;
-  uint64_t distance = code->p_vaddr - room_offset_of(&output->room, code->p_offset);
-  if (distance % page || distance > output->end_address)
-    return false;
-  chunk->address = align_up(max_u64(output->end_address, output->end_offset + distance), page);
-  chunk->offset = chunk->address - distance;
-  uint64_t share = chunk->access & PF_X ? output->image->file.bytes.size / GAP_DIVISOR : 0;
-  return chunk->offset - output->end_offset <= SMALL_GAP + share;
 }
 
 // A new segment starts on a page of its own in memory. Code does so in the file too, since

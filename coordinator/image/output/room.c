@@ -367,6 +367,23 @@ static bool find_room(const struct front *front, uint64_t page, struct room *roo
          (may_grow_down(image) && grow_down(front, page, room));
 }
 
+// glog takes the latest mapping that begins with an ELF header for the base of the code after it.
+// So data that lies in the file's first page, between the old code and the new, moves out of it.
+static void clear_first_page(const struct front *front, uint64_t page, struct room *room) {
+  const Elf64_Phdr *first = front->segment;
+  if (!front->image->position_independent || !(first->p_flags & PF_X) || room->shift ||
+      room->is_beyond)
+    return;
+  uint64_t next = UINT64_MAX;
+  vector_each (segment, &front->image->segments)
+    if (segment->p_type == PT_LOAD && segment != first && segment->p_filesz)
+      next = min_u64(next, segment->p_offset);
+  if (next < SMALLEST_PAGE && next >= max_u64(first->p_filesz, room->end)) {
+    room->shift = page;
+    room->shifted_from = next;
+  }
+}
+
 bool room_plan(struct output *output, size_t extra, struct error *error) {
   struct front front = survey_front(output, extra);
   if (front.segment->p_offset || front.segment->p_filesz < sizeof(Elf64_Ehdr))
@@ -377,6 +394,7 @@ bool room_plan(struct output *output, size_t extra, struct error *error) {
   if (!find_room(&front, output->machine->largest_page, &output->room))
     return fail(error, "no room for more program headers: what follows them cannot be moved, and "
                        "its memory is far larger than the file");
+  clear_first_page(&front, output->machine->largest_page, &output->room);
   size_t count = output->room.header_count = count_headers(&front, &output->room);
   return count <= MOST_PROGRAM_HEADERS ||
          fail(error, "it would have %zu program headers, and older kernels load only %d", count,

@@ -33,7 +33,8 @@ expect_runs() {
 
 check_output() {
   local name=$1 output=out/$1 id most_growth=30000
-  [ "$ARCH" = x86_64 ] || most_growth=150000 # The counters take a whole page, of 64 KiB.
+  [ "$ARCH" = x86_64 ] || most_growth=280000 # The counters and the gaps go by pages of 64 KiB.
+  [ "$name" != large-pages ] || ((most_growth += 2 << 20)) # The gap before the code.
   expect_runs "$output"
   tool strip "$output" -o "$name.strip"
   tool objcopy "$output" "$name.objcopy"
