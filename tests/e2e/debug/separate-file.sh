@@ -51,3 +51,12 @@ strip library.so -o exports/alone.so
 objcopy --add-gnu-debuglink=exports/library.debug exports/alone.so exports/described.so
 rewrite exports kept shuffle 0 'images: ["*.so"]'
 expect_equal "$(readelf -SW kept/alone.so | grep -c symtab) $(readelf -SW kept/described.so | grep -c symtab || true)" "1 0"
+
+# A call from another image stops at the old entry, with its arguments, and then as in the input.
+compile caller -Lexports -l:described.so <<<'int triple(int); int main(void) { return triple(11) != 33; }'
+commands=(-iex "set debug-file-directory $PWD/kept.debug" -ex 'set breakpoint pending on' -ex 'break triple'
+  -ex run -ex continue)
+session caller -ex 'set environment LD_LIBRARY_PATH exports' "${commands[@]}" >expected
+session caller -ex 'set environment LD_LIBRARY_PATH kept' "${commands[@]}" -ex continue >found
+expect_equal "$(grep -c 'triple (x=11)' expected) $(grep -c 'triple (x=11)' found)" "1 2" "the numbers of stops"
+tail -n 1 found | cmp expected -
