@@ -70,8 +70,16 @@ static Elf64_Phdr carry_segment(const struct output *output, const Elf64_Phdr *o
   return segment;
 }
 
-// Ends the last segment so far at `offset`, and adds one for the rest of it.
-static void split_segment(struct section_table *table, uint64_t offset) {
+static bool has_code_below(const struct image *image, uint64_t address) {
+  vector_each (section, &image->sections)
+    if (section->header.sh_flags & SHF_EXECINSTR && section->header.sh_addr < address)
+      return true;
+  return false;
+}
+
+// Ends the last segment so far at `offset`, and adds one for the rest of it. Older versions of
+// Abseil have room for only two executable segments.
+static void split_segment(const struct image *image, struct section_table *table, uint64_t offset) {
   Elf64_Phdr *first = vector_last(&table->segments);
   Elf64_Phdr rest = *first;
   first->p_filesz = first->p_memsz = offset;
@@ -80,6 +88,8 @@ static void split_segment(struct section_table *table, uint64_t offset) {
   rest.p_paddr += offset;
   rest.p_filesz -= offset;
   rest.p_memsz -= offset;
+  if (!has_code_below(image, rest.p_vaddr))
+    first->p_flags &= ~(Elf64_Word)PF_X;
   vector_push(table->arena, &table->segments, rest);
 }
 
@@ -100,7 +110,7 @@ static void describe_segments(struct output *output) {
     vector_push(arena, &table->segments, carry_segment(output, old));
     if (room_is_split(room) && !room->is_beyond &&
         old == image_segment_of_type(output->image, PT_LOAD))
-      split_segment(table, room->table);
+      split_segment(output->image, table, room->table);
     if (old == output->last_load)
       vector_append(arena, &table->segments, output->new_segments.items,
                     output->new_segments.count);

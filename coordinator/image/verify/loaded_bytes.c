@@ -211,11 +211,22 @@ static struct exemption place_of_headers(const struct comparison *files) {
   return place;
 }
 
+// What ends before any code need not stay executable.
+static bool keeps_rights(const struct image *input, const Elf64_Phdr *old, const Elf64_Phdr *new) {
+  if (new->p_flags == old->p_flags)
+    return true;
+  vector_each (section, &input->sections)
+    if (section->header.sh_flags & SHF_EXECINSTR &&
+        section->header.sh_addr < new->p_vaddr + new->p_memsz)
+      return false;
+  return new->p_type == PT_LOAD && (new->p_flags | PF_X) == old->p_flags;
+}
+
 // By one segment, or by several in a row.
-static bool is_covered(const struct image *output, const Elf64_Phdr *segment) {
+static bool is_covered(const struct comparison *files, const Elf64_Phdr *segment) {
   uint64_t next = segment->p_vaddr;
-  vector_each (other, &output->segments) {
-    if (other->p_type != segment->p_type || other->p_flags != segment->p_flags ||
+  vector_each (other, &files->output->segments) {
+    if (other->p_type != segment->p_type || !keeps_rights(files->input, segment, other) ||
         other->p_vaddr > next)
       continue;
     if (other->p_vaddr + other->p_memsz >= segment->p_vaddr + segment->p_memsz)
@@ -230,7 +241,7 @@ static bool compare_segment(const struct comparison *files, const Elf64_Phdr *se
   uint32_t type = segment->p_type;
   bool stays = type == PT_LOAD || type == PT_TLS || type == PT_DYNAMIC || type == PT_GNU_RELRO ||
                type == PT_GNU_STACK;
-  if (stays ? !is_covered(files->output, segment)
+  if (stays ? !is_covered(files, segment)
             : type != PT_NULL && !image_segment_of_type(files->output, type))
     return fail(files->error, "the segment at %#" PRIx64 " is missing or has other rights",
                 segment->p_vaddr);

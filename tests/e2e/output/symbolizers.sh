@@ -13,6 +13,10 @@ gcc -O2 -w -fpie -pie program.c -DSIZE='100 << 20' -DTEXT='"/proc/self/task/%d/m
 echo 'int total = 3; int sum(int n) { while (n--) total += n * total; return total; }' |
   gcc -O2 -shared -fPIC -fuse-ld=gold -x c - -o in/libtiny.so
 echo 'int sum(int); int main(void) { return sum(3) != 18; }' | gcc -x c - -Lin -ltiny -o user
+{
+  echo '__attribute__((section(".note.mine"), used)) static const int note[] = {4, 0, 1, 0x434241};'
+  seq -f 'int export_%g(int x) { return x + 1; }' 200
+} | gcc -O2 -shared -fPIC -fuse-ld=gold -x c - -o in/libsplit.so
 rewrite in out shuffle
 
 # Abseil takes one distance between address and offset for all code.
@@ -25,6 +29,12 @@ done
 out/huge
 (($(stat -c %s out/huge) < 1 << 20)) || fail 'the gap has no limit'
 expect_report out '[.images[] | select(.status == "refused") | .reason | test("Abseil")] == [true]'
+
+# Older versions have room for two executable segments.
+readelf -lSW out/libsplit.so >headers
+grep -q before.headers headers || fail 'the library was not split'
+expect_equal "$(grep -c 'LOAD.* R E ' headers)" 2 'the executable segments'
+LD_PRELOAD=out/libsplit.so out/zeros
 
 # glog takes a mapping of the first page for the base of the code that follows.
 maps_header() { readelf -lW "$1" | grep -E 'LOAD +0x000[0-9a-f]{3} .* RW '; }
