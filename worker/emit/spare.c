@@ -53,7 +53,7 @@ static uint64_t branches_saved_by_copy(const struct function *function) {
   return original - min_u64(original, figures->taken_branches_after);
 }
 
-// With line tables the copy is given up instead, unless direct calls would reach it for free.
+// With line tables the copy is given up instead, unless direct calls would reach it, by a gate too.
 static void spare_start(struct function *function) {
   const unsigned direct = REFERENCE_BIT(REFERENCE_CALL) | REFERENCE_BIT(REFERENCE_TAIL_CALL);
   uint64_t calls = function->fragment.figures.entries;
@@ -62,7 +62,7 @@ static void spare_start(struct function *function) {
     return;
   if (!switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS))
     function->fragment.entries.items[0].room = 0;
-  else if (!is_referenced(function, function->address, direct))
+  else if (!function->gated_stub && !is_referenced(function, function->address, direct))
     skip_function(function, SKIP_NOTHING_TO_GAIN);
 }
 

@@ -58,3 +58,15 @@ optimize threaded threaded.out
 expect_equal "$(threaded.out/program all)" "0 1 0" "which handlers run in the copy"
 optimize threaded threaded.all 'spare_entries: false'
 expect_equal "$(threaded.all/program all)" "1 1 1" "which handlers run in the copy, with none spared"
+
+# A library's own calls through the PLT are as good as direct ones, since they go by a gate.
+compile own/library.so -g -shared -fPIC -Wl,-soname,library.so <<'C'
+int straight(int x) { return x * 1234 + 1000; }
+long work(void) { long sum = 0; for (int i = 0; i < 9000; i++) sum += straight(i); return sum; }
+C
+# shellcheck disable=SC2016 # The loader expands $ORIGIN.
+compile own/program own/library.so -Wl,-rpath,'$ORIGIN' <<<'long work(void); int main(void) { __builtin_printf("%ld\n", work()); }'
+optimize own own.out
+same_behaviour own/program own.out/program
+tool nm own.out/library.so >symbols
+expect_text symbols straight.gate
