@@ -20,7 +20,6 @@ struct builder {
   address_vector landings; // Original addresses.
 
   const struct mapped_function *function;
-  uint64_t gated_stub;
   uint64_t previous; // The last original byte that the previous run stands for.
 };
 
@@ -68,19 +67,16 @@ static void add(struct builder *builder, struct stand_in stand_in) {
   builder->previous = original_end(&stand_in) - 1;
 }
 
-// A gate, and what it undoes after a miss, see the state in which the function is entered. A jump
-// to another function has no place of its own in this one, so it joins what precedes it.
+// A gate sees the state in which the function is entered. A jump to another function has no place
+// of its own in this one, so it joins what precedes it.
 static void add_own_run(struct builder *builder, const struct run *run) {
   const struct mapped_function *function = builder->function;
-  if (is_gate(function, run))
-    builder->gated_stub = run->original;
-  bool serves_gate = run->original == builder->gated_stub && run->kind != RUN_JUMP;
   if (run->original - function->original < function->original_size)
     add(builder, stand_in_of(builder->translation->image, run));
   else
-    add(builder,
-        (struct stand_in){run->address, serves_gate ? function->original : builder->previous,
-                          .size = run->size});
+    add(builder, (struct stand_in){run->address,
+                                   is_gate(function, run) ? function->original : builder->previous,
+                                   .size = run->size});
 }
 
 static const struct described_function *described_at(const struct builder *builder,
@@ -146,7 +142,6 @@ static void add_run(struct builder *builder, const struct run *run) {
 static bool add_function(struct builder *builder, const struct mapped_function *function,
                          struct error *error) {
   builder->function = function;
-  builder->gated_stub = 0;
   for (enum piece piece = PIECE_HOT; piece < CODE_PIECES; piece++) {
     builder->previous = function->original;
     struct run_reader reader = run_reader_for(function, piece);

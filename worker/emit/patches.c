@@ -206,7 +206,9 @@ void choose_patches(struct function *function) {
       entry->room = 0;
   }
   spare_entries(function);
-  function->fragment.needs_original = needs_original(function);
-  if (function->fragment.needs_original && switch_on(function->recipe, SWITCH_RETARGET_CALLS))
+  bool retargets = switch_on(function->recipe, SWITCH_RETARGET_CALLS);
+  function->fragment.needs_original =
+      (retargets || switch_on(function->recipe, SWITCH_TRAP_OLD_CODE)) && needs_original(function);
+  if (function->fragment.needs_original && retargets)
     list_old_calls(function, &used);
 }

@@ -98,7 +98,7 @@ static bool shows_abseil_symbolizer(const struct image *image) {
   static const char *const signs[] = {"/proc/self/task/%d/maps", "libabsl_symbolize",
                                       "libabsl_failure_signal_handler", "20InitializeSymbolizer"};
   for (size_t i = 0; i < COUNT_OF(signs); i++)
-    if (memmem(image->file.bytes.data, image->file.bytes.size, signs[i], strlen(signs[i])))
+    if (bytes_contain(image->file.bytes, signs[i]))
       return true;
   return false;
 }
