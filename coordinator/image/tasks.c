@@ -195,6 +195,8 @@ bool find_old_calls(struct image_work *work, struct error *error) {
                             NULL};
   if (!pool_run(work->workers, &scan, &work->retries, error))
     return false;
+  // Replies arrive in any order, and the build-id depends on that of the patches.
+  vector_sort_by(&work->old_calls, source);
   size_t kept = 0;
   vector_each (call, &work->old_calls)
     if (may_change(work, call))

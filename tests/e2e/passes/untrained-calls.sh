@@ -62,3 +62,18 @@ for ARCH in x86_64 aarch64; do
   expect_equal "$(changed_calls $ARCH.out untrained_tail)" 1 "the tail calls changed"
   (($(changed_calls $ARCH.out trained) > 0)) || fail "no call changed in an original that a cold path runs"
 done
+
+# Several workers look for the calls of a large library, and the bytes must not show who was first.
+ARCH=x86_64
+mkdir large
+cp "$(tool gcc -print-file-name=libc.so.6)" large
+{
+  echo "E cpu-clock"
+  tool nm -D --without-symbol-versions large/libc.so.6 | awk '$3 == "malloc" || $3 == "free" { print "S", $1, 500 }'
+} >large.samples
+JOBS=1 rewrite large large.1 optimize 0 'profiles: ["large.samples"]'
+(($("$BFARM" inspect large.1/libc.so.6 --json | jq .output.patches.call) > 100)) || fail "few calls changed"
+for jobs in 2 3 4 8; do
+  JOBS=$jobs rewrite large large.$jobs optimize 0 'profiles: ["large.samples"]'
+  cmp large.1/libc.so.6 large.$jobs/libc.so.6
+done
