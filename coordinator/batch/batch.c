@@ -112,8 +112,7 @@ static bool list_profiles(struct submission *submission) {
 }
 
 static bool unpack(struct submission *submission) {
-  unpack_packages(&submission->batch);
-  return true;
+  return unpack_packages(&submission->batch);
 }
 
 // If a trial's commands cannot be made to pass, nothing is published, but there is a report.

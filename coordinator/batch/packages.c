@@ -8,7 +8,6 @@
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/image/schedule.h"
-#include "coordinator/source/package/extract.h"
 #include "coordinator/store/attributes.h"
 #include "coordinator/trial/kinds.h"
 
@@ -20,7 +19,7 @@ struct package {
   struct item item;
   const char *file; // Absolute.
   struct file_version version;
-  struct extraction extraction;
+  struct shelved_package shelved;
   // For each image of the contents:
   VECTOR(text_vector) installed;
   item_list members;
@@ -52,9 +51,8 @@ static void find_installed(struct batch *batch, const char *path, const char *un
   struct resolution found;
   struct digest digests[2];
   struct error ignored;
-  if ((has_trials(manifest, BEFORE_REWRITING) || has_trials(manifest, BEFORE_PUBLISHING)) &&
-      path_resolve(scratch, manifest->root, path, &found) && S_ISREG(found.status.st_mode) &&
-      file_digest_at(unpacked, &digests[0], &ignored) &&
+  if (batch->shelf.is_whole && path_resolve(scratch, manifest->root, path, &found) &&
+      S_ISREG(found.status.st_mode) && file_digest_at(unpacked, &digests[0], &ignored) &&
       file_digest_at(path_join(scratch, manifest->root, found.path), &digests[1], &ignored) &&
       digest_equal(digests[0], digests[1]))
     vector_push(&batch->arena, installed, arena_text(&batch->arena, found.path));
@@ -63,17 +61,17 @@ static void find_installed(struct batch *batch, const char *path, const char *un
 static bool unpack(struct batch *batch, struct package *package, struct arena *scratch,
                    struct error *error) {
   const struct input_file *input = package->item.input;
-  const char *tree =
-      path_join(&batch->arena, batch->workshop.workspace.files, unique_name(scratch, "package-"));
-  struct extraction extraction = {tree, .arena = &batch->arena};
-  struct digest digest;
-  if (!file_digest_at(package->file, &digest, error) ||
-      !file_version_of(package->file, &input->status, digest, &package->version, error) ||
-      !input->format->list(package->file, &extraction, error))
+  struct package_file file = {input->format, input->path, .path = package->file};
+  if (!file_digest_at(package->file, &file.digest, error) ||
+      !file_version_of(package->file, &input->status, file.digest, &package->version, error) ||
+      !shelf_take(&batch->shelf, &file, &batch->arena, &package->shelved, error))
     return false;
-  package->extraction = extraction;
-  vector_each (image, &extraction.contents.images) {
-    const char *unpacked = path_join(scratch, tree, image->path);
+  if (!file_unchanged(package->file, &input->status, &package->version)) {
+    package->shelved.name = NULL;
+    return fail(error, CHANGED_REASON);
+  }
+  vector_each (image, &package->shelved.contents.images) {
+    const char *unpacked = path_join(scratch, package->shelved.tree, image->path);
     text_vector installed = {0};
     find_installed(batch, image->path, unpacked, scratch, &installed);
     vector_each (name, &image->hard_links)
@@ -101,10 +99,10 @@ static void unpack_one(void *context, size_t index) {
 static void add_members(struct batch *batch, struct package *package) {
   const struct input_file *input = package->item.input;
   for (size_t i = 0; i < package->installed.count; i++) {
-    const struct packed_image *image = &package->extraction.contents.images.items[i];
+    const struct packed_image *image = &package->shelved.contents.images.items[i];
     const struct input_file file = {image->path, image->hard_links,
                                     .status.st_size = (off_t)image->size};
-    struct item *member = add_image(batch, input, package->extraction.tree, &file);
+    struct item *member = add_image(batch, input, package->shelved.tree, &file);
     member->candidate->name = path_join(&batch->arena, input->path, image->path);
     member->candidate->installed = package->installed.items[i];
     member->outcome.package = input->path;
@@ -113,10 +111,23 @@ static void add_members(struct batch *batch, struct package *package) {
   }
 }
 
-void unpack_packages(struct batch *batch) {
+bool unpack_packages(struct batch *batch) {
+  const struct manifest *manifest = batch->manifest;
+  batch->shelf.own_build = batch->workshop.own_build;
+  batch->shelf.is_whole =
+      has_trials(manifest, BEFORE_REWRITING) || has_trials(manifest, BEFORE_PUBLISHING);
+  if (!shelf_open(&batch->shelf, &batch->site, &batch->arena, &batch->error))
+    return false;
   for_each_package(batch, "unpacking", unpack_one);
-  vector_each (package, &batch->packages)
+  text_vector shelved = {0};
+  vector_each (package, &batch->packages) {
     add_members(batch, *package);
+    if ((*package)->shelved.name)
+      vector_push(&batch->arena, &shelved, (*package)->shelved.name);
+  }
+  if (!is_cancelled(&batch->messenger))
+    shelf_tidy(&batch->shelf, &shelved);
+  return true;
 }
 
 static bool rebuild(struct batch *batch, const struct package *package, const char *suffix,
@@ -129,9 +140,9 @@ static bool rebuild(struct batch *batch, const struct package *package, const ch
   unlink(path);
   int output = workspace_create(workspace, arena, staged, error);
   text_vector warnings = {0};
-  bool is_built = output >= 0 &&
-                  package->item.input->format->rebuild(package->file, &package->extraction.contents,
-                                                       suffix, output, scratch, error) &&
+  struct rebuilding rebuilding = {
+      package->file, &package->shelved.contents, suffix, batch->workshop.jobs, output, scratch};
+  bool is_built = output >= 0 && package->item.input->format->rebuild(&rebuilding, error) &&
                   copy_attributes(package->file, output, arena, &warnings, error);
   if (output >= 0)
     close(output);
@@ -146,7 +157,11 @@ static bool gather_members(struct package *package, struct buffer *key) {
     if (member->outcome.status != STATUS_REWRITTEN)
       continue;
     const struct variant *variant = member->candidate->variant;
-    package->extraction.contents.images.items[i].replacement = variant->file;
+    struct packed_image *image = &package->shelved.contents.images.items[i];
+    image->replacement = variant->file;
+    image->old_build_id = variant->outcome.build_id;
+    if (image->old_build_id)
+      image->new_build_id = bytes_to_hex(key->arena, variant->outcome.result->build_id);
     buffer_append(key, &variant->content, sizeof variant->content);
   }
   return key->size;
@@ -172,7 +187,7 @@ static bool publish_package(struct batch *batch, struct package *package, struct
   const char *suffix = arena_format(key->arena, "%s%s", manifest->version_suffix,
                                     mode_infos[manifest->mode].version_mark);
   struct package_release release = item->input->format->name_release(
-      item->input->path, &package->extraction.contents, suffix, &batch->arena);
+      item->input->path, &package->shelved.contents, suffix, &batch->arena);
   buffer_append(key, &package->version.digest, sizeof package->version.digest);
   buffer_text(key, suffix);
   struct publication *publication = &item->destination;

@@ -7,7 +7,7 @@
 void add_package(struct batch *batch, const struct input_file *input);
 
 // Adds the images in all packages to the batch.
-void unpack_packages(struct batch *batch);
+bool unpack_packages(struct batch *batch);
 
 // Rebuilds and publishes each package that has a rewritten image.
 void rebuild_packages(struct batch *batch);

@@ -3,6 +3,7 @@
 
 #include "coordinator/batch/batch.h"
 #include "coordinator/source/find.h"
+#include "coordinator/source/package/shelf.h"
 #include "coordinator/store/publisher.h"
 #include "coordinator/store/sweep.h"
 #include "coordinator/trial/lineup.h"
@@ -37,6 +38,7 @@ struct batch {
   item_list images; // Of those, the ones with a candidate, in the order of the lineup.
   struct lineup lineup;
   VECTOR(struct package *) packages;
+  struct shelf shelf;
 
   atomic_size_t image_warnings;
   struct run_record record;

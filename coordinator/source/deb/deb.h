@@ -7,5 +7,4 @@ extern const struct package_format deb_format;
 
 // Two of its members.
 bool deb_list(const char *package, struct extraction *extraction, struct error *error);
-bool deb_rebuild(const char *package, const struct package_contents *contents,
-                 const char *version_suffix, int output, int scratch, struct error *error);
+bool deb_rebuild(const struct rebuilding *rebuilding, struct error *error);

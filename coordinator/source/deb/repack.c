@@ -202,14 +202,14 @@ static bool write_package(struct repacker *repacker, int output) {
          (!archive_write_close(repacker->outer) || unwritten(repacker, repacker->outer));
 }
 
-bool deb_rebuild(const char *package, const struct package_contents *contents,
-                 const char *version_suffix, int output, int scratch, struct error *error) {
-  struct repacker repacker = {.contents = contents,
-                              .version_suffix = version_suffix,
+bool deb_rebuild(const struct rebuilding *rebuilding, struct error *error) {
+  struct repacker repacker = {.contents = rebuilding->contents,
+                              .version_suffix = rebuilding->version_suffix,
                               .outer = archive_write_new(),
-                              .scratch = scratch,
+                              .scratch = rebuilding->scratch,
                               .error = error};
-  bool written = deb_open(&repacker.reader, package, error) && write_package(&repacker, output);
+  bool written = deb_open(&repacker.reader, rebuilding->package, error) &&
+                 write_package(&repacker, rebuilding->output);
   archive_write_free(repacker.outer);
   deb_close(&repacker.reader);
   arena_release(&repacker.arena);

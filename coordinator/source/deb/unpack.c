@@ -40,8 +40,11 @@ static bool read_control(struct unpacker *unpacker) {
     return fail(unpacker->error, DAMAGED "it has no control file");
   if (!control_check(control, unpacker->arena, unpacker->error))
     return fail_within(unpacker->error, DAMAGED "control");
-  unpacker->extraction->contents.version =
-      control_field(control, "Version", unpacker->extraction->arena);
+  struct package_contents *contents = &unpacker->extraction->contents;
+  struct arena *arena = unpacker->extraction->arena;
+  contents->name = control_field(control, "Package", arena);
+  contents->architecture = control_field(control, "Architecture", arena);
+  contents->version = control_field(control, "Version", arena);
   return true;
 }
 
@@ -69,7 +72,11 @@ static bool unpack_data(struct unpacker *unpacker) {
       return true;
     const struct packed_file file = {.name = archive_entry_pathname(entry),
                                      .size = (uint64_t)archive_entry_size(entry),
-                                     .mode = archive_entry_perm(entry),
+                                     .mode = archive_entry_mode(entry),
+                                     .user = (uid_t)archive_entry_uid(entry),
+                                     .group = (gid_t)archive_entry_gid(entry),
+                                     .modified = archive_entry_mtime(entry),
+                                     .target = archive_entry_symlink(entry),
                                      .same_as = archive_entry_hardlink(entry),
                                      .read = read_and_sum,
                                      .context = unpacker};

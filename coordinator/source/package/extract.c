@@ -1,5 +1,6 @@
 #include "coordinator/source/package/extract.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,6 +10,17 @@
 #include "coordinator/files/path.h"
 
 #define MOST_UNPACKED_GIBIBYTES 32
+#define MOST_ENTRIES 4000000
+
+// One entry of the archive, on its way into the tree.
+struct entry {
+  struct extraction *extraction;
+  const struct packed_file *file;
+  const char *path;
+  const char *place; // Absolute.
+  struct arena scratch;
+  struct error *error;
+};
 
 const char *packed_path(struct arena *arena, const char *name) {
   return strstr(arena_format(arena, "/%s/", name), "/../") ? NULL : path_tidy(arena, name);
@@ -20,62 +32,141 @@ static bool is_checksum_file(const char *path) {
   return suffix && (!strcmp(suffix, ".chk") || !strcmp(suffix, ".hmac"));
 }
 
-static bool write_file(const char *tree, const char *path, const struct packed_file *file,
-                       struct bytes bytes, struct arena *scratch, struct error *error) {
-  const char *place = path_join(scratch, tree, path);
-  if (!folder_make(path_folder(scratch, place), error))
-    return false;
-  int descriptor = open(place, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (descriptor < 0)
-    return fail_errno(error, "cannot unpack %s", path);
-  fchmod(descriptor, (file->mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
+static bool cannot_unpack(const struct entry *entry) {
+  return fail_errno(entry->error, "cannot unpack %s", entry->path);
+}
+
+static bool make_parent(struct entry *entry) {
+  return folder_make(path_folder(&entry->scratch, entry->place), entry->error);
+}
+
+// Whatever the archive says, bfarm must be able to read and remove what it unpacked.
+static void set_attributes(const struct entry *entry, mode_t own_access) {
+  const struct packed_file *file = entry->file;
+  mode_t kept = S_ISDIR(file->mode) ? ACCESSPERMS | S_ISVTX : ACCESSPERMS;
+  chmod(entry->place, (file->mode & kept) | own_access);
+  if (!entry->extraction->is_whole)
+    return;
+  const struct timespec times[] = {{file->modified, 0}, {file->modified, 0}};
+  utimensat(AT_FDCWD, entry->place, times, 0);
+  if (!geteuid())
+    (void)!chown(entry->place, file->user, file->group);
+}
+
+static bool copy_content(struct entry *entry, struct bytes bytes, int descriptor) {
+  const struct packed_file *file = entry->file;
   uint8_t room[PACKAGE_BLOCK_SIZE];
   bool sound = true;
   for (uint64_t offset = 0; sound && bytes.size;) {
-    sound = file_write_at(descriptor, offset, bytes, error);
+    sound = file_write_at(descriptor, offset, bytes, entry->error);
     offset += bytes.size;
-    sound = sound && file->read(file->context, room, sizeof room, &bytes, error);
+    sound = sound && file->read(file->context, room, sizeof room, &bytes, entry->error);
   }
-  if (close(descriptor) && sound)
-    return fail_errno(error, "cannot unpack %s", path);
   return sound;
 }
 
-static void add_hard_link(struct extraction *extraction, const char *path, const char *target) {
-  vector_each (image, &extraction->contents.images)
-    if (target && !strcmp(image->path, target))
-      vector_push(extraction->arena, &image->hard_links, arena_text(extraction->arena, path));
+static bool write_file(struct entry *entry, struct bytes start) {
+  struct extraction *extraction = entry->extraction;
+  if (!make_parent(entry))
+    return false;
+  int descriptor = open(entry->place, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (descriptor < 0)
+    return cannot_unpack(entry);
+  struct extracted_file written = {.path = arena_text(extraction->arena, entry->path)};
+  bool sound = copy_content(entry, start, descriptor) &&
+               file_digest(descriptor, &written.digest, entry->error);
+  if (close(descriptor) && sound)
+    return cannot_unpack(entry);
+  set_attributes(entry, S_IRUSR | S_IWUSR);
+  vector_push(extraction->arena, &extraction->files, written);
+  return sound;
 }
 
-static bool consider_file(struct extraction *extraction, const struct packed_file *file,
-                          bool *taken, struct arena *scratch, struct error *error) {
-  const char *path = packed_path(scratch, file->name);
-  if (!path)
-    return fail(error, "the package's file %s lies outside the root", file->name);
-  extraction->total_size = add_saturating(extraction->total_size, file->size);
-  if (extraction->total_size >> 30 >= MOST_UNPACKED_GIBIBYTES)
-    return fail(error, "its files exceed the limit of %d GiB", MOST_UNPACKED_GIBIBYTES);
-  if (file->same_as) {
-    add_hard_link(extraction, path, packed_path(scratch, file->same_as));
-    return true;
-  }
+static bool take_regular_file(struct entry *entry, bool *taken) {
+  struct extraction *extraction = entry->extraction;
+  const struct packed_file *file = entry->file;
   uint8_t room[sizeof(Elf64_Ehdr)];
   struct bytes start;
-  if (!file->read(file->context, room, sizeof room, &start, error))
+  if (!file->read(file->context, room, sizeof room, &start, entry->error))
     return false;
   bool is_image = image_kind_of(start) == IMAGE_LOADABLE;
   if (is_image)
     vector_push(extraction->arena, &extraction->contents.images,
-                {.path = arena_text(extraction->arena, path), .size = file->size});
-  *taken = is_image || is_checksum_file(path);
-  return !*taken || write_file(extraction->tree, path, file, start, scratch, error);
+                {.path = arena_text(extraction->arena, entry->path), .size = file->size});
+  *taken = is_image || is_checksum_file(entry->path);
+  return !(*taken || extraction->is_whole) || write_file(entry, start);
+}
+
+static bool take_hard_link(struct entry *entry) {
+  struct extraction *extraction = entry->extraction;
+  const char *target = packed_path(&entry->scratch, entry->file->same_as);
+  if (!target)
+    return fail(entry->error, "the package's link %s leads outside the root", entry->path);
+  vector_each (image, &extraction->contents.images)
+    if (!strcmp(image->path, target))
+      vector_push(extraction->arena, &image->hard_links,
+                  arena_text(extraction->arena, entry->path));
+  // The target is missing if it is a symbolic link or a device.
+  return !extraction->is_whole ||
+         (make_parent(entry) &&
+          (!link(path_join(&entry->scratch, extraction->tree, target), entry->place) ||
+           errno == ENOENT || cannot_unpack(entry)));
+}
+
+static bool take_folder(struct entry *entry) {
+  if (!folder_make(entry->place, entry->error))
+    return false;
+  set_attributes(entry, S_IRWXU);
+  return true;
+}
+
+static bool take_symbolic_link(struct entry *entry) {
+  struct arena *arena = entry->extraction->arena;
+  vector_push(arena, &entry->extraction->links,
+              {arena_text(arena, entry->path), arena_text(arena, entry->file->target)});
+  return make_parent(entry);
+}
+
+static bool take_entry(struct entry *entry, bool *taken) {
+  struct extraction *extraction = entry->extraction;
+  const struct packed_file *file = entry->file;
+  entry->path = packed_path(&entry->scratch, file->name);
+  if (!entry->path)
+    return fail(entry->error, "the package's file %s lies outside the root", file->name);
+  entry->place = path_join(&entry->scratch, extraction->tree, entry->path);
+  extraction->total_size = add_saturating(extraction->total_size, file->size);
+  if (extraction->total_size >> 30 >= MOST_UNPACKED_GIBIBYTES)
+    return fail(entry->error, "its files exceed the limit of %d GiB", MOST_UNPACKED_GIBIBYTES);
+  if (++extraction->entry_count > MOST_ENTRIES)
+    return fail(entry->error, "it exceeds the limit of %d files", MOST_ENTRIES);
+  if (file->same_as)
+    return take_hard_link(entry);
+  if (S_ISREG(file->mode))
+    return take_regular_file(entry, taken);
+  if (extraction->is_whole && S_ISDIR(file->mode))
+    return take_folder(entry);
+  if (extraction->is_whole && S_ISLNK(file->mode) && file->target && *file->target)
+    return take_symbolic_link(entry);
+  return true;
 }
 
 bool extract_file(struct extraction *extraction, const struct packed_file *file, bool *taken,
                   struct error *error) {
-  struct arena scratch = {0};
+  struct entry entry = {extraction, file, .error = error};
   *taken = false;
-  bool done = consider_file(extraction, file, taken, &scratch, error);
+  bool done = take_entry(&entry, taken);
+  arena_release(&entry.scratch);
+  return done;
+}
+
+// The folders above every link are there already, so none of them is itself a link. Where the
+// package has files below a link, those win.
+bool extraction_finish(struct extraction *extraction, struct error *error) {
+  struct arena scratch = {0};
+  bool done = true;
+  vector_each (link, &extraction->links)
+    done = done && (!symlink(link->target, path_join(&scratch, extraction->tree, link->path)) ||
+                    errno == EEXIST || fail_errno(error, "cannot unpack %s", link->path));
   arena_release(&scratch);
   return done;
 }

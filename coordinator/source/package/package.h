@@ -10,10 +10,17 @@ struct packed_image {
   const char *path;
   text_vector hard_links;
   uint64_t size;
-  const char *replacement; // For rebuilding: a file, or NULL to keep the original.
+  // The rest is for rebuilding.
+  const char *replacement; // A file, or NULL to keep the original.
+  // In hex, or NULL. What the package names after the first is to be named after the second.
+  const char *old_build_id;
+  const char *new_build_id;
 };
 
+// All that is known of a package without opening it again. shelf.c stores it.
 struct package_contents {
+  const char *name;
+  const char *architecture;
   const char *version;
   VECTOR(struct packed_image) images; // In the archive's order.
 };
@@ -23,19 +30,29 @@ struct package_release {
   const char *version;
 };
 
+// The same package, contents and suffix must give the same bytes, whoever rebuilds, whenever, and
+// on however many threads. No image need have a replacement.
+struct rebuilding {
+  const char *package;
+  const struct package_contents *contents;
+  const char *version_suffix;
+  unsigned threads;
+  // Two empty files.
+  int output;
+  int scratch;
+};
+
 struct extraction;
 
 struct package_format {
   const char *name; // For messages: "a Debian package".
   // `start` is the first 64 bytes of the file.
   bool (*recognize)(const char *path, struct bytes start);
-  // Hands each of the package's files to extract.h, and sets the contents' version.
+  // Hands each of the package's files to extract.h, and fills in the rest of the contents.
   bool (*list)(const char *package, struct extraction *extraction, struct error *error);
-  // What the rebuilt package is called. It must sort above the original.
+  // What the rebuilt package is called. It must sort above the original, and a suffix that goes on
+  // with ".2", ".3" and so on above that in turn.
   struct package_release (*name_release)(const char *path, const struct package_contents *contents,
                                          const char *version_suffix, struct arena *arena);
-  // The same contents must give the same bytes, whoever rebuilds, and whenever. `output` and
-  // `scratch` are empty files.
-  bool (*rebuild)(const char *package, const struct package_contents *contents,
-                  const char *version_suffix, int output, int scratch, struct error *error);
+  bool (*rebuild)(const struct rebuilding *rebuilding, struct error *error);
 };
