@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "common/base/clock.h"
 #include "coordinator/batch/division.h"
 #include "coordinator/batch/images.h"
 #include "coordinator/batch/outputs.h"
@@ -30,10 +30,6 @@ struct submission {
   const char *part_report; // For the merge, if a part was asked for. Even 1/1 writes one.
   struct part_record record;
 };
-
-static double seconds_since(uint64_t start) {
-  return (double)(uv_hrtime() - start) / 1e9;
-}
 
 // Paths in messages and reports are relative where they can be.
 static const char *relative_to(const char *folder, const char *path) {
@@ -337,7 +333,7 @@ static enum batch_status run_steps(struct submission *submission) {
   };
   struct batch *batch = &submission->batch;
   for (size_t i = 0; i < COUNT_OF(steps); i++) {
-    submission->step_started_at = uv_hrtime();
+    submission->step_started_at = clock_now();
     bool done = steps[i].take(submission);
     if (steps[i].timing && is_cancelled(&batch->messenger))
       return BATCH_CANCELLED;
@@ -354,7 +350,7 @@ enum batch_status batch_run(const struct batch_request *request) {
   struct submission submission = {.record.part = request->part,
                                   .recipe =
                                       recipe_for(manifest->mode, manifest->seed, EVERY_SWITCH),
-                                  .started_at = uv_hrtime()};
+                                  .started_at = clock_now()};
   batch_open(&submission.batch, request);
   if (request->part.count)
     submission.part_report =

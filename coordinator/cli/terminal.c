@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "common/base/clock.h"
 #include "coordinator/text/json.h"
 
 #define ERASE_LINE "\r\033[K"
@@ -89,7 +89,7 @@ static void show_line(void *context, enum severity severity, const char *text) {
 
 static void show_progress(void *context, const struct progress *progress) {
   struct terminal *terminal = context;
-  uint64_t now = uv_hrtime();
+  uint64_t now = clock_now();
   if (terminal->progress_shown && now - terminal->drawn_at < REDRAW_NANOSECONDS)
     return;
   char bar[BAR_WIDTH + 1] = "";

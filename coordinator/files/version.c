@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/bytes.h"
+#include "common/base/clock.h"
 #include "coordinator/files/folder.h"
 
 static uint64_t in_nanoseconds(struct timespec time) {

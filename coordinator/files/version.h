@@ -7,10 +7,6 @@
 #include "common/base/digest.h"
 #include "common/base/error.h"
 
-enum {
-  NANOSECONDS = 1000 * 1000 * 1000,
-};
-
 #define CHANGED_REASON "it changed while bfarm was reading it; run the batch again"
 
 // In nanoseconds.

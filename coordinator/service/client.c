@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "common/base/clock.h"
 #include "coordinator/service/message.h"
 #include "coordinator/service/socket.h"
 
@@ -13,7 +13,6 @@ enum {
   REPLY_SECONDS = 120,
   RESTART_SECONDS = 120,
   RETRY_PAUSE_MICROSECONDS = 100000,
-  NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000,
 };
 
 static json_t *receive_reply(FILE *stream, struct error *error) {
@@ -56,11 +55,10 @@ static json_t *exchange(struct client *client, struct bytes request) {
 }
 
 static json_t *exchange_patiently(struct client *client, struct bytes request) {
-  uint64_t start = uv_hrtime();
+  uint64_t start = clock_now();
   for (;;) {
     json_t *reply = exchange(client, request);
-    if (reply || !client->reached ||
-        (uv_hrtime() - start) / NANOSECONDS_PER_SECOND >= RESTART_SECONDS)
+    if (reply || !client->reached || seconds_since(start) >= RESTART_SECONDS)
       return reply;
     usleep(RETRY_PAUSE_MICROSECONDS);
   }

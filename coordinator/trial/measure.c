@@ -1,7 +1,6 @@
 #include "coordinator/trial/measure.h"
 
-#include <uv.h>
-
+#include "common/base/clock.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/report/summary.h"
 #include "coordinator/trial/bisect.h"
@@ -157,7 +156,7 @@ static bool measure_all(struct trial *trial, struct error *error) {
 }
 
 bool measure_trial(struct lineup *lineup, struct error *error) {
-  uint64_t start = uv_hrtime();
+  uint64_t start = clock_now();
   recall_slow_outputs(lineup); // A check may have remade variants since the first time.
   struct trial trial;
   bool measured = trial_open(&trial, lineup, "measure", lineup->manifest->measure, error);
@@ -167,6 +166,6 @@ bool measure_trial(struct lineup *lineup, struct error *error) {
   lineup->measurements.count = 0;
   vector_each (figure, &lineup->findings->figures)
     vector_push(lineup->workshop->arena, &lineup->measurements, figure->measurement);
-  lineup->measuring_seconds += (double)(uv_hrtime() - start) / NANOSECONDS;
+  lineup->measuring_seconds += seconds_since(start);
   return measured;
 }

@@ -4,8 +4,8 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
@@ -83,10 +83,6 @@ static void drop_pages(const char **copy) {
     close(descriptor);
 }
 
-static double seconds_since(uint64_t start) {
-  return (double)(uv_hrtime() - start) / NANOSECONDS;
-}
-
 static bool on_poll(void *context, size_t index) {
   (void)index;
   const struct race *race = context;
@@ -136,7 +132,7 @@ static double cpu_seconds(struct race *race, struct cpu_time time) {
 static bool run_lap(void *context, enum side side, struct lap *lap) {
   struct race *race = context;
   struct track *track = race->track;
-  uint64_t start = uv_hrtime();
+  uint64_t start = clock_now();
   struct sandbox_result result;
   for (size_t i = 0; i < track->entrants.count; i++)
     if (!read_in(track, &track->entrants.items[i], copy_shown(race, side, i)))
@@ -158,7 +154,7 @@ bool track_race(void *context, struct stretch added, double suspected, struct ra
   struct track *track = context;
   struct trial *trial = track->trial;
   struct race race = {track, added, log_name(&trial->logs, 0, ".race", &trial->arena),
-                      .started_at = uv_hrtime()};
+                      .started_at = clock_now()};
   const struct contest contest = {run_lap, &race, (double)trial->lineup->manifest->measure_seconds,
                                   .seed = race.started_at, suspected};
   if (!deed_begin(trial->logs.state, race.log, track->error))

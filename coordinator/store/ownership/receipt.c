@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "common/base/clock.h"
 #include "common/model/address_map.h"
 #include "common/wire/record.h"
 #include "coordinator/files/path.h"
