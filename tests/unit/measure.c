@@ -129,6 +129,8 @@ struct batch {
   double (*ratio_with)(unsigned outputs);
   unsigned places[OUTPUTS];
   uint64_t state;
+  unsigned races;
+  unsigned misleading_race; // This one finds no difference, whatever the truth. Zero for none.
 };
 
 static unsigned first_outputs(const struct batch *batch, size_t count) {
@@ -143,6 +145,8 @@ static bool race_stretch(void *context, struct stretch added, double suspected,
   struct batch *batch = context;
   double ratio = batch->ratio_with(first_outputs(batch, added.end)) /
                  batch->ratio_with(first_outputs(batch, added.start));
+  if (++batch->races == batch->misleading_race)
+    ratio = 1;
   *result = simulate((struct noise){.jitter = 0.03, .spikes = 0.03}, ratio, 100, suspected,
                      &batch->state);
   return true;
@@ -206,6 +210,19 @@ static void the_slow_outputs_are_blamed(void **unused) {
   expect_held_back(one_outweighs_gains, 0x10);
 }
 
+static double the_first_loses(unsigned outputs) {
+  return outputs & 1 ? 1.3 : 1;
+}
+
+static void one_misleading_race_blames_no_other(void **unused) {
+  (void)unused;
+  // The first race is the one that finds the loss.
+  for (unsigned race = 2; race <= OUTPUTS; race++) {
+    struct batch batch = {the_first_loses, .state = race, .misleading_race = race};
+    assert_int_equal(publish(&batch), (1 << OUTPUTS) - 2);
+  }
+}
+
 static void losses_too_small_to_place_are_not_published(void **unused) {
   (void)unused;
   struct batch batch = {all_lose_a_little, .state = 5};
@@ -215,17 +232,22 @@ static void losses_too_small_to_place_are_not_published(void **unused) {
   assert_in_range(good, SEARCHES * 9 / 10, SEARCHES);
 }
 
-static void a_fluke_blames_nothing(void **unused) {
-  (void)unused;
+static void expect_fluke_cleared(size_t outputs) {
   struct batch batch = {none_loses, .state = 6};
   unsigned cleared = 0;
   for (unsigned search = 0; search < SEARCHES; search++) {
     struct race_result whole = {.ratio = 1.04, .low = 1.02, .high = 1.06};
     struct stretch culprits;
-    assert_true(find_culprits(&(struct search){race_stretch, &batch, OUTPUTS}, &whole, &culprits));
+    assert_true(find_culprits(&(struct search){race_stretch, &batch, outputs}, &whole, &culprits));
     cleared += culprits.start == culprits.end && pace_of(&whole) != PACE_SLOWER;
   }
   assert_in_range(cleared, SEARCHES * 9 / 10, SEARCHES);
+}
+
+static void a_fluke_blames_nothing(void **unused) {
+  (void)unused;
+  expect_fluke_cleared(1);
+  expect_fluke_cleared(OUTPUTS);
 }
 
 int main(void) {
@@ -235,6 +257,7 @@ int main(void) {
       cmocka_unit_test(a_small_loss_is_found),
       cmocka_unit_test(a_race_ends_when_narrow_or_out_of_time),
       cmocka_unit_test(the_slow_outputs_are_blamed),
+      cmocka_unit_test(one_misleading_race_blames_no_other),
       cmocka_unit_test(losses_too_small_to_place_are_not_published),
       cmocka_unit_test(a_fluke_blames_nothing),
   };
