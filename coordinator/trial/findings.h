@@ -7,7 +7,7 @@
 
 // An output that makes a command slower.
 struct slow_output {
-  const char *path; // Where it is installed.
+  const char *path; // Under the root, or in its package.
   struct digest bytes;
   struct slowdown slowdown;
   bool applies; // In this run.

@@ -1,6 +1,7 @@
 #include "coordinator/trial/measure.h"
 
 #include "common/base/clock.h"
+#include "common/base/texts.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/report/summary.h"
 #include "coordinator/trial/bisect.h"
@@ -8,6 +9,10 @@
 #include "coordinator/trial/kept.h"
 #include "coordinator/trial/kinds.h"
 #include "coordinator/trial/race.h"
+
+enum {
+  MOST_NAMED_OUTPUTS = 5,
+};
 
 static bool can_be_run(const struct candidate *candidate) {
   return candidate_is_rewritten(candidate) && candidate->installed.count;
@@ -38,7 +43,8 @@ void recall_slow_outputs(struct lineup *lineup) {
   struct findings *findings = findings_of(lineup);
   vector_each (slow, &findings->slow_outputs) {
     vector_each (candidate, &lineup->candidates) {
-      if (can_be_run(*candidate) && !strcmp((*candidate)->installed.items[0], slow->path) &&
+      // A package's file is as slow as it was, even if commands can no longer run it.
+      if (candidate_is_rewritten(*candidate) && !strcmp((*candidate)->original.path, slow->path) &&
           digest_equal(bytes_of(*candidate), slow->bytes)) {
         slow->applies = true;
         hold_back(lineup, *candidate, slow->slowdown);
@@ -50,7 +56,7 @@ void recall_slow_outputs(struct lineup *lineup) {
 static void note_slow_output(struct lineup *lineup, struct candidate *culprit,
                              struct slowdown slowdown) {
   vector_push(lineup->workshop->arena, &lineup->findings->slow_outputs,
-              (struct slow_output){culprit->installed.items[0], bytes_of(culprit), slowdown, true});
+              (struct slow_output){culprit->original.path, bytes_of(culprit), slowdown, true});
   hold_back(lineup, culprit, slowdown);
 }
 
@@ -83,6 +89,38 @@ static used_path_vector keep_reads(const struct reads *reads, struct arena *aren
   return kept;
 }
 
+static bool is_among(const struct candidate *wanted, const candidate_list *candidates) {
+  vector_each (candidate, candidates)
+    if (*candidate == wanted)
+      return true;
+  return false;
+}
+
+// A first run may do work that later ones find done, as make's does. A race times the later ones.
+static bool run_second_time(struct trial *trial, candidate_list shown, candidate_list *opened,
+                            struct error *error) {
+  struct round round = {shown, 1, .purpose = ""};
+  trial->notes_reads = !trial->reads.doubt;
+  if (!trial_run(trial, &round, error))
+    return false;
+  if (!round.result.passed)
+    return fail(
+        error, "%s when run a second time, and it must pass every time; see %s in the state folder",
+        trial_describe_failure(trial, &round.result),
+        log_name(&trial->logs, 0, round.purpose, &trial->arena));
+  text_vector missed = {0};
+  vector_each (output, opened)
+    if (!is_among(*output, &round.opened))
+      vector_push(&trial->arena, &missed, (*output)->name);
+  if (missed.count)
+    say(trial->lineup->workshop->messenger, SEVERITY_WARNING,
+        "\"measure\": %.200s does other work after its first run, so it does not race %s%s",
+        trial->commands.items[0], texts_join(&trial->arena, &missed, MOST_NAMED_OUTPUTS, ", "),
+        missed.count > MOST_NAMED_OUTPUTS ? ", ..." : "");
+  *opened = round.opened;
+  return true;
+}
+
 // Holds back some of the outputs if the command is slower.
 static bool race_outputs(struct trial *trial, const candidate_list *outputs,
                          struct race_result *result, struct error *error) {
@@ -93,8 +131,7 @@ static bool race_outputs(struct trial *trial, const candidate_list *outputs,
       outputs->count, outputs->count == 1 ? "" : "s", trial->commands.items[0]);
   bool raced = track_race(&track, (struct stretch){0, outputs->count}, 0, result);
   if (raced && pace_of(result) == PACE_SLOWER) {
-    if (outputs->count > 1)
-      say(messenger, SEVERITY_DETAIL, "it is slower; looking for the outputs to blame");
+    say(messenger, SEVERITY_DETAIL, "it seems slower; racing again to find what is to blame");
     raced = find_culprits(&(struct search){track_race, &track, outputs->count}, result, &culprits);
   }
   track_close(&track);
@@ -102,6 +139,26 @@ static bool race_outputs(struct trial *trial, const candidate_list *outputs,
     note_slow_output(trial->lineup, outputs->items[i],
                      (struct slowdown){trial->commands.items[0], *result});
   return raced;
+}
+
+// Fills in `fresh` after the first run, from `earlier` if there is one and it still applies.
+static bool take_figure(struct trial *trial, candidate_list shown, candidate_list opened,
+                        const struct figure *earlier, struct figure *fresh, struct error *error) {
+  struct workshop *workshop = trial->lineup->workshop;
+  bool is_known = earlier && digest_equal(earlier->opened_outputs, make_key(trial, &opened, true));
+  if (!is_known && opened.count && !run_second_time(trial, shown, &opened, error))
+    return false;
+  fresh->opened_outputs = make_key(trial, &opened, true);
+  fresh->measurement.outputs = opened.count;
+  fresh->reads = keep_reads(&trial->reads, workshop->arena);
+  fresh->lacks_reads = trial->reads.doubt;
+  if (fresh->lacks_reads)
+    say(workshop->messenger, SEVERITY_DETAIL, "this figure will not be used again: %s",
+        trial->reads.doubt);
+  if (is_known)
+    fresh->measurement = earlier->measurement;
+  return is_known || !opened.count ||
+         race_outputs(trial, &opened, &fresh->measurement.result, error);
 }
 
 // Brings the figure of the trial's one command up to date, or else leaves an output out.
@@ -126,13 +183,7 @@ static bool measure_command(struct trial *trial, struct figure *figure, struct e
     return false;
   if (lineup->changes != changes)
     return true;
-  fresh.opened_outputs = make_key(trial, &opened, true);
-  fresh.measurement.outputs = opened.count;
-  fresh.reads = keep_reads(&trial->reads, lineup->workshop->arena);
-  fresh.lacks_reads = trial->reads.doubt;
-  if (reads_are_same && digest_equal(figure->opened_outputs, fresh.opened_outputs))
-    fresh.measurement = figure->measurement;
-  else if (opened.count && !race_outputs(trial, &opened, &fresh.measurement.result, error))
+  if (!take_figure(trial, shown, opened, reads_are_same ? figure : NULL, &fresh, error))
     return false;
   *figure = lineup->changes == changes ? fresh : (struct figure){0};
   return findings_save(lineup, false, error);

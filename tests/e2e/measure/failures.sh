@@ -9,6 +9,10 @@ expect_text stderr 'measure command 2 (root/a equal; exit 3) exited with 3, and 
 expect_report out '.measurements == [] and .summary.rewritten == 0'
 
 measure 1 out 'measure: "root/a equal && mkdir once"'
+expect_text stderr 'exited with 1 when run a second time'
+expect_text out.state/logs/measure-1.log 'File exists'
+
+measure 1 out 'measure: "root/a equal && { mkdir first || mkdir second; }"'
 expect_text stderr 'during a race, though it had passed before'
 expect_text out.state/logs/measure-1.race.log 'File exists'
 expect_equal "$(listing out)" ''
@@ -27,7 +31,7 @@ measure 1 checked 'check: "cmp pace root/b", measure: "cmp pace root/b"'
 expect_image checked b '.reason | test("check command 1")'
 expect_verdicts checked 'not raced'
 
-manifest root stopped shuffle 0 'measure: "root/a equal; if [ -e probed ]; then echo $$ >racer; exec sleep 100; fi; touch probed"'
+manifest root stopped shuffle 0 'measure: "root/a equal; mkdir one || mkdir two || { echo $$ >racer; exec sleep 100; }"'
 "$BFARM" submit stopped.json &>stopped.log &
 batch=$!
 await test -s racer
