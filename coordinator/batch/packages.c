@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "coordinator/batch/images.h"
+#include "coordinator/batch/installed.h"
 #include "coordinator/batch/outputs.h"
 #include "coordinator/batch/settings.h"
 #include "coordinator/files/folder.h"
@@ -20,9 +21,7 @@ struct package {
   const char *file; // Absolute.
   struct file_version version;
   struct shelved_package shelved;
-  // For each image of the contents:
-  VECTOR(text_vector) installed;
-  item_list members;
+  item_list members; // One for each image of the contents.
 };
 
 void add_package(struct batch *batch, const struct input_file *input) {
@@ -44,22 +43,7 @@ static void for_each_package(struct batch *batch, const char *step,
   schedule_run(&batch->workshop, &schedule);
 }
 
-// Commands can try a member's variant only in place of the same file, installed in the root.
-static void find_installed(struct batch *batch, const char *path, const char *unpacked,
-                           struct arena *scratch, text_vector *installed) {
-  const struct manifest *manifest = batch->manifest;
-  struct resolution found;
-  struct digest digests[2];
-  struct error ignored;
-  if (batch->shelf.is_whole && path_resolve(scratch, manifest->root, path, &found) &&
-      S_ISREG(found.status.st_mode) && file_digest_at(unpacked, &digests[0], &ignored) &&
-      file_digest_at(path_join(scratch, manifest->root, found.path), &digests[1], &ignored) &&
-      digest_equal(digests[0], digests[1]))
-    vector_push(&batch->arena, installed, arena_text(&batch->arena, found.path));
-}
-
-static bool unpack(struct batch *batch, struct package *package, struct arena *scratch,
-                   struct error *error) {
+static bool unpack(struct batch *batch, struct package *package, struct error *error) {
   const struct input_file *input = package->item.input;
   struct package_file file = {input->format, input->path, .path = package->file};
   if (!file_digest_at(package->file, &file.digest, error) ||
@@ -69,14 +53,6 @@ static bool unpack(struct batch *batch, struct package *package, struct arena *s
   if (!file_unchanged(package->file, &input->status, &package->version)) {
     package->shelved.name = NULL;
     return fail(error, CHANGED_REASON);
-  }
-  vector_each (image, &package->shelved.contents.images) {
-    const char *unpacked = path_join(scratch, package->shelved.tree, image->path);
-    text_vector installed = {0};
-    find_installed(batch, image->path, unpacked, scratch, &installed);
-    vector_each (name, &image->hard_links)
-      find_installed(batch, *name, unpacked, scratch, &installed);
-    vector_push(&batch->arena, &package->installed, installed);
   }
   return true;
 }
@@ -89,7 +65,7 @@ static void unpack_one(void *context, size_t index) {
   struct error error;
   if (settings_for(batch->manifest, item->input, &scratch).exclude)
     outcome_overrule(&item->outcome, STATUS_UNCHANGED, EXCLUDED_REASON);
-  else if (unpack(batch, package, &scratch, &error))
+  else if (unpack(batch, package, &error))
     outcome_overrule(&item->outcome, STATUS_UNCHANGED, "none of its files was rewritten");
   else
     item_fail(batch, item, error.text);
@@ -98,13 +74,12 @@ static void unpack_one(void *context, size_t index) {
 
 static void add_members(struct batch *batch, struct package *package) {
   const struct input_file *input = package->item.input;
-  for (size_t i = 0; i < package->installed.count; i++) {
+  for (size_t i = 0; package->shelved.name && i < package->shelved.contents.images.count; i++) {
     const struct packed_image *image = &package->shelved.contents.images.items[i];
     const struct input_file file = {image->path, image->hard_links,
                                     .status.st_size = (off_t)image->size};
     struct item *member = add_image(batch, input, package->shelved.tree, &file);
     member->candidate->name = path_join(&batch->arena, input->path, image->path);
-    member->candidate->installed = package->installed.items[i];
     member->outcome.package = input->path;
     member->destination.input = package->version;
     vector_push(&batch->arena, &package->members, member);
@@ -119,12 +94,18 @@ bool unpack_packages(struct batch *batch) {
   if (!shelf_open(&batch->shelf, &batch->site, &batch->arena, &batch->error))
     return false;
   for_each_package(batch, "unpacking", unpack_one);
-  text_vector shelved = {0};
+  unpacked_vector unpacked = {0};
   vector_each (package, &batch->packages) {
     add_members(batch, *package);
     if ((*package)->shelved.name)
-      vector_push(&batch->arena, &shelved, (*package)->shelved.name);
+      vector_push(&batch->arena, &unpacked,
+                  {(*package)->item.input, &(*package)->shelved, (*package)->members});
   }
+  if (batch->shelf.is_whole && !install_packages(batch, &unpacked))
+    return false;
+  text_vector shelved = {0};
+  vector_each (package, &unpacked)
+    vector_push(&batch->arena, &shelved, package->shelved->name);
   if (!is_cancelled(&batch->messenger))
     shelf_tidy(&batch->shelf, &shelved);
   return true;

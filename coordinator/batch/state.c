@@ -27,7 +27,8 @@ void batch_open(struct batch *batch, const struct batch_request *request) {
                        request->memory_budget ? request->memory_budget : default_memory_budget(),
                    .root = manifest->root,
                    .cache = {manifest->cache, megabytes << MEGABYTE_SHIFT}},
-      .lineup = {manifest, &batch->workshop, &batch->site, part, .retrain = request->retrain},
+      .lineup = {manifest, &batch->workshop, &batch->site, part, .retrain = request->retrain,
+                 .setting.root = manifest->chroot ? manifest->root : "/"},
   };
 }
 

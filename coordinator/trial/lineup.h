@@ -14,7 +14,9 @@ struct ruling {
 struct candidate {
   const char *name; // In messages and the report.
   struct original original;
-  text_vector installed;         // The paths under the root at which commands see its variant.
+  // Where commands see its variant. A relative path is under the manifest's root, and an absolute
+  // one under the setting's. None has a link in it.
+  text_vector installed;
   const struct variant *variant; // NULL if none was made.
   struct ruling ruled_out;       // No more variants of it are made.
   struct ruling untrained;       // It holds if a variant lacks a profile.
@@ -25,12 +27,20 @@ struct candidate {
 };
 typedef VECTOR(struct candidate *) candidate_list;
 
+// Where commands run.
+struct setting {
+  const char *root;      // What they see as "/".
+  text_vector variables; // "NAME=value", in place of those of bfarm's own environment.
+  text_vector trees;     // Laid over the root. Where two have the same file, the first wins.
+};
+
 struct lineup {
   const struct manifest *manifest;
   struct workshop *workshop;
   const struct site *site;
   struct part part;
   bool retrain; // Train and measure even if what was kept still applies.
+  struct setting setting;
   candidate_list candidates;
   struct variant_request request; // What their variants are made by.
   unsigned changes;               // How often a trial has left out a function or an image.

@@ -103,15 +103,13 @@ static bool run_command(struct race *race, enum side side, struct sandbox_result
   struct track *track = race->track;
   struct trial *trial = track->trial;
   struct arena arena = {0};
-  struct sandbox sandbox = trial->scenery;
-  sandbox.bindings = (binding_vector){0};
+  stand_in_vector stand_ins = {0};
   for (size_t i = 0; i < track->entrants.count; i++) {
     const struct entrant *entrant = &track->entrants.items[i];
-    trial_bind(trial, entrant->candidate, entrant->copies[copy_shown(race, side, i)], &arena,
-               &sandbox.bindings);
+    vector_push(&arena, &stand_ins,
+                {entrant->candidate, entrant->copies[copy_shown(race, side, i)]});
   }
-  vector_append(&arena, &sandbox.bindings, trial->scenery.bindings.items,
-                trial->scenery.bindings.count);
+  struct sandbox sandbox = view_sandbox(&trial->view, &stand_ins, &arena);
   vector_push(&arena, &sandbox.logs, path_join(&arena, trial->logs.state, race->log));
   sandbox.commands = trial->commands;
   sandbox.is_timed = true;

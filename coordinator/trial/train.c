@@ -25,7 +25,7 @@ static bool may_have_lacked_room(const struct trial *trial, const candidate_list
   struct statvfs disk;
   struct stat image;
   vector_each (candidate, opened)
-    if (!statvfs(trial->counts, &disk) && disk.f_blocks &&
+    if (!statvfs(trial->view.counts, &disk) && disk.f_blocks &&
         !stat((*candidate)->variant->file, &image) &&
         disk.f_bavail * disk.f_frsize < (uint64_t)image.st_size)
       return true;
@@ -47,13 +47,13 @@ static bool keep_counts(struct trial *trial, const candidate_list *opened, struc
   struct lineup *lineup = trial->lineup;
   struct profile_sources sources = {.threads = lineup->workshop->jobs};
   text_vector names;
-  if (!folder_list(&trial->arena, trial->counts, &names))
-    return fail_errno(error, "cannot read %s", trial->counts);
+  if (!folder_list(&trial->arena, trial->view.counts, &names))
+    return fail_errno(error, "cannot read %s", trial->view.counts);
   if (names.count < opened->count && may_have_lacked_room(trial, opened))
     return fail(error, "the disk of %s is too full for the counts of training",
                 lineup->manifest->state);
   vector_each (name, &names)
-    vector_push(&trial->arena, &sources.files, path_join(&trial->arena, trial->counts, *name));
+    vector_push(&trial->arena, &sources.files, path_join(&trial->arena, trial->view.counts, *name));
   sources.optional_files = sources.files;
   struct profiles *profiles = profiles_read(&sources, error);
   if (!profiles)

@@ -4,17 +4,14 @@
 
 #include "coordinator/trial/lineup.h"
 #include "coordinator/trial/logs.h"
-#include "coordinator/trial/reads.h"
-#include "coordinator/trial/sandbox.h"
+#include "coordinator/trial/view.h"
 
 struct trial {
   struct lineup *lineup;
   const char *name; // The manifest's key.
   text_vector commands;
   struct arena arena;
-  const char *counts;      // Where instrumented images count. Emptied before each round.
-  const char *mount_point; // By which commands reach `counts`, if it had to be made elsewhere.
-  struct sandbox scenery;  // What all rounds share.
+  struct view view;
   struct logs logs;
   bool is_training;   // The variants are instrumented, and will not be published.
   bool is_measuring;  // No variant may be remade, and in doubt one counts as opened.
@@ -42,6 +39,3 @@ bool trial_run(struct trial *trial, struct round *round, struct error *error);
 
 // "check command 2 (make test) exited with 1"
 const char *trial_describe_failure(struct trial *trial, const struct sandbox_result *result);
-// Adds the bindings that show `file` in the candidate's places.
-void trial_bind(const struct trial *trial, const struct candidate *candidate, const char *file,
-                struct arena *arena, binding_vector *bindings);
