@@ -1,8 +1,12 @@
 # `make` builds build/bfarm and installs nothing. Other targets come from the included files.
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES := libelf libdw capstone libuv msgpack liblz4 libzstd libxxhash jansson sqlite3 libarchive libmd \
+# msgpack-c changed its name in version 6.
+MSGPACK := $(shell pkg-config msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
+PACKAGES := libelf libdw capstone libuv $(MSGPACK) liblz4 libzstd libxxhash jansson sqlite3 libarchive libmd \
   liblzma
+# Older ones lack something that bfarm needs, and not all of them would fail to compile.
+LEAST_VERSIONS := libdw=0.171 capstone=4 libuv=1.34 libzstd=1.4 jansson=2.11 libarchive=3.3.3
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
   -Wformat=2 -Wundef -Wvla -Wwrite-strings
 
@@ -24,6 +28,8 @@ all: $(BUILD)/bfarm
 $(BUILD)/bfarm: $(MAIN) $(BUILD)/libbfarm.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
+objects: $(OBJECTS)
+
 $(BUILD)/libbfarm.a: $(filter-out $(MAIN),$(OBJECTS))
 	@rm -f $@
 	@$(AR) rcsT $@ $^
@@ -42,5 +48,5 @@ $(BUILD)/tests/unit/%: tests/unit/%.c $(BUILD)/libbfarm.a
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all clean
+.PHONY: all objects clean
 -include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/tests/unit/*.d)

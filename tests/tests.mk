@@ -12,6 +12,13 @@ libraries:
 	  echo "On Debian, \`make packages\` installs them." >&2; \
 	  exit 1; \
 	fi
+	@for least in $(LEAST_VERSIONS); do \
+	  name=$${least%=*} version=$${least#*=}; \
+	  pkg-config --atleast-version=$$version $$name && continue; \
+	  echo "bfarm needs $$name $$version or later, and this is $$(pkg-config --modversion $$name)." >&2; \
+	  echo "Name a newer one in PKG_CONFIG_PATH, or use the portable folder (docs/install.md)." >&2; \
+	  exit 1; \
+	done
 
 packages:
 	@$(INSTALL_PACKAGES) build

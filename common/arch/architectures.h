@@ -9,8 +9,9 @@
 // The build finds its counting runtime by the name worker/runtime/NAME.S.
 #pragma once
 
-#include <elf.h>
 #include <stddef.h>
+
+#include "common/base/elf_numbers.h"
 
 #define ARCHITECTURES(X, ...)                                                                      \
   X(x86_64, EM_X86_64, "x86-64", __VA_ARGS__)                                                      \

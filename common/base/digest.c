@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+_Static_assert(XXH_VERSION_NUMBER >= 800, "before xxHash 0.8, XXH3 gave other digests");
+
 struct digest digest_of(struct bytes bytes) {
   XXH128_hash_t hash = XXH3_128bits(bytes.data, bytes.size);
   return (struct digest){hash.low64, hash.high64};

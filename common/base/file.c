@@ -10,6 +10,7 @@
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
+#include "common/base/kernel.h"
 #include "common/base/numbers.h"
 
 enum {
@@ -119,7 +120,7 @@ bool copy_between_files(int input, uint64_t from, uint64_t size, int output, uin
   off_t source = (off_t)from, target = (off_t)to;
   uint64_t done = 0;
   while (done < size) {
-    ssize_t copied = copy_file_range(input, &source, output, &target, size - done, 0);
+    ssize_t copied = copy_in_kernel(input, &source, output, &target, size - done);
     if (copied <= 0)
       break; // Not between these file systems, or a real error that will now come again.
     done += (uint64_t)copied;

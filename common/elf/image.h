@@ -3,8 +3,7 @@
 // view need no such checks. All pointers last until image_close().
 #pragma once
 
-#include <elf.h>
-
+#include "common/base/elf_numbers.h"
 #include "common/base/file.h"
 #include "common/base/vector.h"
 

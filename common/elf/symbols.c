@@ -183,12 +183,12 @@ static bool read_dynamic_tables(const struct relocation_reader *reader) {
     if (image_dynamic_value(image, unread[i], &value) && value)
       return fail(reader->error, "its relocations are REL or Android-packed, not RELA or RELR");
   }
-  struct table_place main = dynamic_table(image, DT_RELA, DT_RELASZ);
+  struct table_place general = dynamic_table(image, DT_RELA, DT_RELASZ);
   struct table_place plt = dynamic_table(image, DT_JMPREL, DT_PLTRELSZ);
   // Some linkers count the PLT's relocations in both tables.
-  if (plt.address - main.address < main.size)
-    main.size = plt.address - main.address;
-  return read_rela(reader, main) && read_rela(reader, plt) &&
+  if (plt.address - general.address < general.size)
+    general.size = plt.address - general.address;
+  return read_rela(reader, general) && read_rela(reader, plt) &&
          read_relr(reader, dynamic_table(image, DT_RELR, DT_RELRSZ)) && read_signed_relr(reader);
 }
 

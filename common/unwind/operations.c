@@ -111,7 +111,7 @@ static struct operation read_extended(struct cursor *cursor, const struct frames
     return (struct operation){OPERATION_CFA_EXPRESSION, {.expression = read_expression(cursor)}};
   case DW_CFA_GNU_args_size:
     return with_operand(OPERATION_ARGUMENTS_SIZE, cursor_uleb(cursor));
-  case DW_CFA_AARCH64_negate_ra_state:
+  case CFA_NEGATE_RA_STATE:
     return with_operand(OPERATION_TOGGLE_SIGNING, 0);
   default:
     return read_rule(cursor, cie, opcode);

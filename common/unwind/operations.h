@@ -6,6 +6,8 @@
 
 // The operand in the low six bits of DW_CFA_advance_loc, DW_CFA_offset and DW_CFA_restore.
 #define CFA_INLINE_OPERAND 0x3f
+// DW_CFA_AARCH64_negate_ra_state, which older versions of <dwarf.h> lack.
+#define CFA_NEGATE_RA_STATE 0x2d
 
 enum operation_kind {
   OPERATION_NOTHING,

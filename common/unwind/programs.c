@@ -148,7 +148,7 @@ static void write_change(struct writer *writer, const struct unwind_state *from,
   if (from->arguments_size != to->arguments_size)
     put_with_number(writer, DW_CFA_GNU_args_size, to->arguments_size);
   if (from->return_address_signed != to->return_address_signed)
-    put(writer, DW_CFA_AARCH64_negate_ra_state);
+    put(writer, CFA_NEGATE_RA_STATE);
 }
 
 // A row that covers no bytes.

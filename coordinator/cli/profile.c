@@ -1,8 +1,8 @@
 // `bfarm profile`: show, merge and convert.
 #include <stdio.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "common/base/kernel.h"
 #include "common/base/texts.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/commands.h"
@@ -150,7 +150,7 @@ static bool parse(const char *name, const char *description, const struct comman
                   int *status) {
   struct command_syntax syntax = {
       name, "FILE[:WEIGHT]...", description, options, option_count, 1, SIZE_MAX};
-  invocation->jobs = uv_available_parallelism();
+  invocation->jobs = processor_count();
   return arguments_parse(&syntax, argc, argv, &invocation->operands, status);
 }
 

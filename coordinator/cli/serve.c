@@ -1,7 +1,7 @@
 // `bfarm serve`: the service's options.
 #include <stdlib.h>
-#include <uv.h>
 
+#include "common/base/kernel.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/inheritance.h"
@@ -32,7 +32,7 @@ const char *default_socket(struct arena *arena) {
 }
 
 static bool parse_settings(int argc, char **argv, struct service_settings *settings, int *status) {
-  uint64_t workers = uv_available_parallelism();
+  uint64_t workers = processor_count();
   uint64_t megabytes = 0;
   const struct command_option options[] = {
       {"state", 0, "FOLDER", "Keep the queue here (default: ~/.local/state/bfarm)",

@@ -1,8 +1,8 @@
 // `bfarm submit`: runs a manifest here, or hands it to a service.
 #include <ctype.h>
 #include <stdlib.h>
-#include <uv.h>
 
+#include "common/base/kernel.h"
 #include "common/base/numbers.h"
 #include "coordinator/batch/batch.h"
 #include "coordinator/cli/arguments.h"
@@ -113,7 +113,7 @@ int submit_main(int argc, char **argv) {
   if (asked.server || asked.detach || asked.json)
     return run_remotely(&asked);
   if (!asked.jobs)
-    asked.jobs = uv_available_parallelism();
+    asked.jobs = processor_count();
   ignore_write_signals();
   struct arena arena = {0};
   struct manifest manifest;

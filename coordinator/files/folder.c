@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "common/base/kernel.h"
 #include "coordinator/files/path.h"
 
 enum {
@@ -130,7 +130,7 @@ bool file_digest_at(const char *path, struct digest *digest, struct error *error
 
 const char *unique_name(struct arena *arena, const char *prefix) {
   uint8_t random[RANDOM_NAME_BYTES];
-  if (TEMP_FAILURE_RETRY(getrandom(random, sizeof random, 0)) < 0)
+  if (!random_bytes(random, sizeof random))
     abort();
   return arena_format(arena, "%s%s", prefix,
                       bytes_to_hex(arena, (struct bytes){random, sizeof random}));

@@ -1,8 +1,8 @@
 #include "coordinator/image/variant.h"
 
 #include <unistd.h>
-#include <uv.h>
 
+#include "common/base/kernel.h"
 #include "common/base/parallel.h"
 #include "common/elf/checksum_file.h"
 #include "common/profile/names.h"
@@ -253,7 +253,7 @@ static bool run_pipeline(struct making *making) {
   struct workshop *workshop = making->workshop;
   // With a launcher, the jobs are mostly other machines'.
   if (making->image.file.bytes.size >= LEAST_SHARED_IMAGE)
-    making->job.threads = (unsigned)min_u64(workshop->jobs, uv_available_parallelism());
+    making->job.threads = (unsigned)min_u64(workshop->jobs, processor_count());
   if (!create_files(making))
     return false;
   if (!parallel_steps(making->job.threads, first_steps, making, &making->error))

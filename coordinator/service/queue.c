@@ -13,6 +13,7 @@ enum {
   LINES_AT_ONCE = 1000,
 };
 
+// All SQL here keeps to what SQLite 3.7.17 knows, which Amazon Linux 2 has.
 static const char tables[] =
     "CREATE TABLE job (id INTEGER PRIMARY KEY AUTOINCREMENT, token TEXT UNIQUE,"
     " state TEXT NOT NULL DEFAULT 'queued', manifest TEXT NOT NULL, text TEXT NOT NULL,"
@@ -23,7 +24,7 @@ static const char tables[] =
     "CREATE INDEX job_by_state ON job (state, output, id);"
     "CREATE TABLE line (job INTEGER NOT NULL REFERENCES job ON DELETE CASCADE,"
     " number INTEGER NOT NULL, time INTEGER NOT NULL, severity TEXT NOT NULL,"
-    " text TEXT NOT NULL, PRIMARY KEY (job, number)) WITHOUT ROWID;";
+    " text TEXT NOT NULL, PRIMARY KEY (job, number));";
 
 // A queue of release 0.1.0 lacks this table, and that release passes over it.
 static const char success_table[] =
@@ -200,14 +201,16 @@ bool queue_add(struct queue *queue, const struct job_order *order, job_id *id,
 bool queue_claim(struct queue *queue, json_t **job, struct error *error) {
   // Jobs with one output run in order, one at a time. A suspect waits until nothing runs, and
   // nothing starts before it or beside it, so that a further crash is known to be its own.
-  static const char sql[] =
-      "UPDATE job SET state = 'running', attempts = attempts + 1, started = " NOW
-      " WHERE id = (SELECT id FROM job AS next WHERE state = 'queued' AND NOT EXISTS"
-      "   (SELECT 1 FROM job WHERE state IN ('queued', 'running') AND output = next.output"
-      "    AND id < next.id) ORDER BY crashes = 0, id LIMIT 1)"
-      " AND NOT EXISTS (SELECT 1 FROM job AS other WHERE other.state = 'running'"
+#define IS_NEXT "id = (SELECT id FROM job AS next WHERE state = 'queued' AND NOT EXISTS" \
+      "   (SELECT 1 FROM job WHERE state IN ('queued', 'running') AND output = next.output" \
+      "    AND id < next.id) ORDER BY crashes = 0, id LIMIT 1)" \
+      " AND NOT EXISTS (SELECT 1 FROM job AS other WHERE other.state = 'running'" \
       "   AND other.crashes + job.crashes > 0)"
-      " RETURNING id, manifest, text, retrain";
+  static const char sql[] =
+      "BEGIN IMMEDIATE;"
+      "SELECT id, manifest, text, retrain FROM job WHERE " IS_NEXT ";"
+      "UPDATE job SET state = 'running', attempts = attempts + 1, started = " NOW
+      " WHERE " IS_NEXT "; COMMIT;";
   json_t *rows = query(queue, sql, NULL, error);
   if (!rows)
     return false;
@@ -221,9 +224,9 @@ bool queue_finish(struct queue *queue, job_id id, int exit_status, struct error 
 #define FORGOTTEN "id IN (SELECT id FROM job WHERE finished IS NOT NULL" \
                   " ORDER BY finished DESC, id DESC LIMIT -1 OFFSET ?3 - 1)"
   static const char sql[] = PROMISE(
-      "INSERT INTO success SELECT manifest, finished FROM job"
-      " WHERE state = 'succeeded' AND " FORGOTTEN
-      " ON CONFLICT (manifest) DO UPDATE SET finished = max(finished, excluded.finished);"
+      "INSERT OR REPLACE INTO success SELECT manifest, max(finished) FROM"
+      " (SELECT manifest, finished FROM job WHERE state = 'succeeded' AND " FORGOTTEN
+      "  UNION ALL SELECT manifest, finished FROM success) GROUP BY manifest;"
       "DELETE FROM job WHERE " FORGOTTEN ";"
       "UPDATE job SET exit_status = ?2, finished = " NOW ", state = CASE WHEN ?2 = 0"
       " THEN 'succeeded' WHEN cancelling THEN 'cancelled' ELSE 'failed' END WHERE id = ?1;");

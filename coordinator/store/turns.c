@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/kernel.h"
+
 enum {
   ROW_SIZE = MOST_PARTS + 1,
   TO_THE_END = 0,

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/base/kernel.h"
 #include "coordinator/trial/supervisor.h"
 
 enum {
@@ -101,7 +102,7 @@ bool sandbox_run(const struct sandbox *sandbox, struct sandbox_result *result,
       .group_map = arena_format(&arena, "%u %u 1", getegid(), getegid()),
       .channel = channel[1],
   };
-  pid_t supervisor = _Fork();
+  pid_t supervisor = fork_bare();
   if (!supervisor)
     supervise(supervision);
   bool ran = supervisor > 0 || fail_errno(error, "cannot start a command");

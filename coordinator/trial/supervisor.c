@@ -15,6 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/base/kernel.h"
 #include "common/base/numbers.h"
 
 enum {
@@ -144,12 +145,13 @@ static bool await_command(const struct supervision *supervision, size_t index, p
   return tell(EVENT_ENDED, status, index);
 }
 
-// As _Fork(). Without a tracer the filter would make calls fail, so the child waits to hear of one.
+// As fork_bare(). Without a tracer the filter would make calls fail, so the child waits to hear of
+// one.
 static pid_t fork_traced(void) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC))
     return -1;
-  pid_t child = _Fork();
+  pid_t child = fork_bare();
   int problem = errno;
   char is_traced = 0;
   if (child > 0) {
@@ -182,7 +184,7 @@ static pid_t start_timed(const struct supervision *supervision, size_t index, in
 static pid_t start_shell(const struct supervision *supervision, size_t index, int log) {
   if (supervision->sandbox->is_timed)
     return start_timed(supervision, index, log);
-  pid_t shell = supervision->sandbox->note_use ? fork_traced() : _Fork();
+  pid_t shell = supervision->sandbox->note_use ? fork_traced() : fork_bare();
   if (!shell) {
     execute(supervision, index, log);
     _exit(CANNOT_EXECUTE);
@@ -259,9 +261,7 @@ static void end_descendants(struct tracer *tracer, int signals) {
 static void drop_descriptors(int channel) {
   if (channel != CHANNEL)
     dup3(channel, CHANNEL, O_CLOEXEC);
-  if (close_range(CHANNEL + 1, UINT32_MAX, 0))
-    for (long descriptor = sysconf(_SC_OPEN_MAX); descriptor > CHANNEL; descriptor--)
-      close((int)descriptor);
+  close_from(CHANNEL + 1);
   int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
   for (int descriptor = STDIN_FILENO; nothing >= 0 && descriptor < CHANNEL; descriptor++)
     dup2(nothing, descriptor);

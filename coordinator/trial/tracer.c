@@ -3,17 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/ptrace.h>
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/digest.h"
+#include "common/base/kernel.h"
 #include "common/base/numbers.h"
 
 enum {
@@ -21,6 +22,18 @@ enum {
   EVENT_SHIFT = 16,
   DECIMAL = 10,
   LINK_NAME_SIZE = 64,
+  GET_CALL_INFORMATION = 0x420e, // PTRACE_GET_SYSCALL_INFO, of Linux 5.3.
+  ARGUMENT_COUNT = 6,
+};
+
+// The start of the kernel's struct ptrace_syscall_info, which older headers lack.
+struct call_information {
+  uint32_t kind;
+  uint32_t architecture;
+  uint64_t instruction_pointer;
+  uint64_t stack_pointer;
+  uint64_t number;
+  uint64_t arguments[ARGUMENT_COUNT];
 };
 
 // The numbers say which argument holds what. A call with two paths has two of these.
@@ -34,13 +47,13 @@ struct call {
 
 static const struct call calls[] = {
     {SYS_openat, 0, 1, 0, 2},
-    {SYS_openat2, 0, 1, USE_READ, NONE},
+    {CALL_OPENAT2, 0, 1, USE_READ, NONE},
     {SYS_execve, NONE, 0, USE_READ, NONE},
-    {SYS_execveat, 0, 1, USE_READ, NONE},
+    {CALL_EXECVEAT, 0, 1, USE_READ, NONE},
     {SYS_newfstatat, 0, 1, USE_LOOK, NONE},
-    {SYS_statx, 0, 1, USE_LOOK, NONE},
+    {CALL_STATX, 0, 1, USE_LOOK, NONE},
     {SYS_faccessat, 0, 1, USE_LOOK, NONE},
-    {SYS_faccessat2, 0, 1, USE_LOOK, NONE},
+    {CALL_FACCESSAT2, 0, 1, USE_LOOK, NONE},
     {SYS_readlinkat, 0, 1, USE_LOOK, NONE},
     {SYS_chdir, NONE, 0, USE_LOOK, NONE},
     {SYS_chroot, NONE, 0, USE_LOOK, NONE},
@@ -75,10 +88,10 @@ static const struct call calls[] = {
     {SYS_symlink, NONE, 1, USE_WRITE, NONE},
 #endif
     // These open files by other means, or give paths another meaning.
-    {SYS_io_uring_setup, NONE, NONE, 0, NONE},
+    {CALL_IO_URING_SETUP, NONE, NONE, 0, NONE},
     {SYS_open_by_handle_at, NONE, NONE, 0, NONE},
     {SYS_mount, NONE, NONE, 0, NONE},
-    {SYS_move_mount, NONE, NONE, 0, NONE},
+    {CALL_MOVE_MOUNT, NONE, NONE, 0, NONE},
     {SYS_pivot_root, NONE, NONE, 0, NONE},
     {SYS_setns, NONE, NONE, 0, NONE},
     {SYS_ptrace, NONE, NONE, 0, NONE},
@@ -196,14 +209,14 @@ static void report(struct tracer *tracer, pid_t process, enum observation found,
 static void examine(struct tracer *tracer, pid_t process, int event) {
   struct path_use use;
   use.folder[0] = use.path[0] = '\0';
-  struct __ptrace_syscall_info information = {0};
-  if (trace(PTRACE_GET_SYSCALL_INFO, process, sizeof information, (uintptr_t)&information) < 0) {
+  struct call_information information = {0};
+  if (trace(GET_CALL_INFORMATION, process, sizeof information, (uintptr_t)&information) < 0) {
     report(tracer, process, errno == ESRCH ? FOUND_NOTHING : FOUND_BLIND_SPOT, &use);
     return;
   }
   if (!tracer->architecture)
-    tracer->architecture = information.arch;
-  if (information.arch != tracer->architecture) { // Its calls have other numbers.
+    tracer->architecture = information.architecture;
+  if (information.architecture != tracer->architecture) { // Its calls have other numbers.
     report(tracer, process, FOUND_BLIND_SPOT, &use);
   } else if (event == PTRACE_EVENT_EXEC) { // The kernel itself opens a script's interpreter.
     use.uses = USE_READ;
@@ -211,8 +224,8 @@ static void examine(struct tracer *tracer, pid_t process, int event) {
       report(tracer, process, FOUND_USE, &use);
   } else {
     for (const struct call *call = calls; call < calls + COUNT_OF(calls); call++)
-      if (call->number == information.seccomp.nr)
-        report(tracer, process, describe_call(call, process, information.seccomp.args, &use), &use);
+      if (call->number == information.number)
+        report(tracer, process, describe_call(call, process, information.arguments, &use), &use);
   }
 }
 

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/kernel.h"
 #include "common/wire/frame.h"
 
 enum {
@@ -13,7 +13,7 @@ enum {
 };
 
 int memory_file_create(struct error *error) {
-  int file = memfd_create("debug data", MFD_CLOEXEC);
+  int file = memory_file_open("debug data");
   if (file < 0)
     error_set_errno(error, "cannot make a file in memory");
   return file;

@@ -5,6 +5,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "common/base/numbers.h"
+
 #define LONG_TABLE_MARK UINT32_MAX
 #define GNU_MAGIC "ZLIB" // Starts a .zdebug section. Its plain size follows, big-endian.
 
@@ -56,20 +58,28 @@ static uint64_t read_plain_size(const struct section *section, struct cursor *cu
   return size;
 }
 
+// There may be several streams in a row. zlib counts in 32 bits, so it gets them in portions.
+static bool inflate_streams(struct bytes packed, uint8_t *plain, uint64_t size) {
+  z_stream stream = {.next_in = (uint8_t *)packed.data};
+  stream.next_out = plain;
+  const uint8_t *end = packed.data + packed.size;
+  int status = inflateInit(&stream);
+  while (stream.next_in < end && (status == Z_OK || status == Z_STREAM_END)) {
+    if (status == Z_STREAM_END)
+      inflateReset(&stream);
+    stream.avail_in = (uInt)min_u64((uint64_t)(end - stream.next_in), UINT32_MAX);
+    stream.avail_out = (uInt)min_u64((uint64_t)(plain + size - stream.next_out), UINT32_MAX);
+    status = inflate(&stream, Z_NO_FLUSH);
+  }
+  inflateEnd(&stream);
+  return (status == Z_STREAM_END || !packed.size) && stream.next_out == plain + size;
+}
+
 // libelf cannot work on several threads, and knows zstd only from 0.189 on.
 static bool decompress(uint32_t type, struct bytes packed, uint8_t *plain, uint64_t size) {
   if (type == COMPRESS_ZSTD)
     return ZSTD_decompress(plain, size, packed.data, packed.size) == size;
-  // There may be several streams in a row.
-  for (uint64_t taken = 0; taken < packed.size;) {
-    unsigned long made = size, read = packed.size - taken;
-    if (type != ELFCOMPRESS_ZLIB || uncompress2(plain, &made, packed.data + taken, &read) != Z_OK)
-      return false;
-    taken += read;
-    plain += made;
-    size -= made;
-  }
-  return !size;
+  return type == ELFCOMPRESS_ZLIB && inflate_streams(packed, plain, size);
 }
 
 bool section_expand(const struct section *section, struct arena *arena, struct bytes *plain,

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "common/base/kernel.h"
 #include "common/unwind/frames.h"
 #include "common/writer/section_table.h"
 #include "common/writer/symbol_table.h"
@@ -65,7 +65,7 @@ static void update_frames(struct debug_job *debug, const struct image *source,
 }
 
 static unsigned threads_for(const struct debug_request *request) {
-  return (unsigned)min_u64(request->threads, uv_available_parallelism());
+  return (unsigned)min_u64(request->threads, processor_count());
 }
 
 // Trouble that is known already is not that of MiniDebugInfo.

@@ -60,7 +60,7 @@ static bool allocate(long file, uint64_t size) {
   long result = call(SYS_FALLOCATE, file, 0, 0, size);
   if (result != -EOPNOTSUPP)
     return !result;
-  static const char zeros[ZEROS_SIZE];
+  static const char zeros[ZEROS_SIZE] = {0};
   for (uint64_t offset = 0; offset < size; offset += sizeof zeros)
     if (!write_at(file, zeros, sizeof zeros, offset))
       return false;

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "common/base/kernel.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/inspect/inspection.h"
@@ -94,7 +94,7 @@ static const char *find_conflict(const struct question *question, bool json, boo
 }
 
 int inspect_main(int argc, char **argv) {
-  struct question question = {.jobs = uv_available_parallelism()};
+  struct question question = {.jobs = processor_count()};
   bool json = false;
   bool dot = false;
   const char *base = NULL;

@@ -1,8 +1,8 @@
 // What a batch would do with one file: read its profile, and rewrite it, here into memory.
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/base/kernel.h"
 #include "common/wire/frame.h"
 #include "coordinator/cli/inspect/inspection.h"
 #include "coordinator/cli/terminal.h"
@@ -54,7 +54,7 @@ bool try_rewriting(struct inspection *inspection) {
   struct arena *arena = &inspection->arena;
   const struct subject *original = inspection->original;
   // A file in memory leaves nothing behind, however this process ends.
-  inspection->rehearsal_file = memfd_create("bfarm-rehearsal", MFD_CLOEXEC);
+  inspection->rehearsal_file = memory_file_open("bfarm-rehearsal");
   if (inspection->rehearsal_file < 0)
     return fail_errno(&inspection->error, "cannot make a file in memory");
   struct image_job job = {

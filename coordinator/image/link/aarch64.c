@@ -1,8 +1,8 @@
 // Linking for AArch64.
-#include <elf.h>
 
 #include "common/arch/aarch64/encoding.h"
 #include "common/base/cursor.h"
+#include "common/base/elf_numbers.h"
 #include "coordinator/image/link/target.h"
 
 #define JUMP_MASK 0x03ffffffU

@@ -1,7 +1,6 @@
 // Linking for x86-64, where every fix-up is of a generic kind and everything is within reach.
+#include "common/base/elf_numbers.h"
 #include "coordinator/image/link/target.h"
-
-#include <elf.h>
 
 enum {
   JMP_NEAR = 0xe9,

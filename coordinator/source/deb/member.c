@@ -57,12 +57,28 @@ static bool read_gzip(struct member *member, struct bytes *bytes) {
   return true;
 }
 
+// libarchive has a function for this only from 3.4 on.
+static int support_filter(struct archive *raw, int filter) {
+  switch (filter) {
+  case ARCHIVE_FILTER_XZ:
+    return archive_read_support_filter_xz(raw);
+  case ARCHIVE_FILTER_ZSTD:
+    return archive_read_support_filter_zstd(raw);
+  case ARCHIVE_FILTER_BZIP2:
+    return archive_read_support_filter_bzip2(raw);
+  case ARCHIVE_FILTER_LZMA:
+    return archive_read_support_filter_lzma(raw);
+  default:
+    return archive_read_support_filter_none(raw);
+  }
+}
+
 static bool open_raw(struct member *member, int filter) {
   struct archive *raw = member->raw = archive_read_new();
   if (!raw)
     return damaged(member, "there is no memory to read it");
   struct archive_entry *entry = NULL;
-  if (archive_read_support_format_raw(raw) || archive_read_support_filter_by_code(raw, filter) ||
+  if (archive_read_support_format_raw(raw) || support_filter(raw, filter) ||
       archive_read_open(raw, member, NULL, read_stored, NULL) ||
       archive_read_next_header(raw, &entry))
     return damaged(member, archive_cause(raw));

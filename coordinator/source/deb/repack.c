@@ -28,8 +28,10 @@ struct repacker {
 };
 
 static bool unwritten(struct repacker *repacker, struct archive *archive) {
-  const char *cause = archive_errno(archive) > 0 ? strerrordesc_np(archive_errno(archive))
-                                                 : archive_error_string(archive);
+  char room[128];
+  const char *cause = archive_errno(archive) > 0
+                          ? strerror_r(archive_errno(archive), room, sizeof room)
+                          : archive_error_string(archive);
   return fail(repacker->error, "cannot write the package: %s", cause ? cause : "unknown error");
 }
 
