@@ -1,0 +1,22 @@
+# Builds with the oldest and the newest compiler, headers and libraries that the lists here name.
+SYSTEMS := oldest newest
+ON_SYSTEM = tests/systems/make $* $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+# gcc 7 warns of much that is right, so there only the signs of a missing declaration count.
+SYSTEM_FLAGS_oldest := WARNINGS='-Werror=implicit -Werror=int-conversion -Werror=incompatible-pointer-types'
+
+lint-systems: $(SYSTEMS:%=lint-system-%)
+lint-system-%: conda
+	@+$(ON_SYSTEM) --silent --keep-going $(SYSTEM_FLAGS_$*) CFLAGS='-fsyntax-only -Werror' objects >/dev/null
+
+# The end-to-end tests, or with ONLY='WORD...' some of them, on an executable from each system.
+test-systems: $(SYSTEMS:%=test-system-%)
+test-system-%: conda
+	@$(INSTALL_PACKAGES) build test
+	@+$(AGAIN) test-programs
+	@+$(ON_SYSTEM) $(SYSTEM_FLAGS_$*) all
+	BUILD=$(BUILD) BFARM=$(CURDIR)/build/systems/$*/bfarm tests/run --jobs $(JOBS) $(or $(ONLY),e2e/)
+
+conda:
+	@tests/tools/conda
+
+.PHONY: lint-systems test-systems conda
