@@ -47,8 +47,20 @@ static const char *describe_stranger(struct arena *arena) {
   return reason;
 }
 
+static bool classify_package(const char *path, struct bytes start, bool named, struct arena *arena,
+                             struct input_file *input) {
+  input->format = package_format_of(path, start);
+  input->kind = input->format ? INPUT_PACKAGE : named ? INPUT_BAD : INPUT_DECLINED;
+  for (size_t i = 0; !input->format && !input->reason && i < package_format_count; i++)
+    if (package_formats[i]->explain)
+      input->reason = package_formats[i]->explain(path, named);
+  if (named && !input->format && !input->reason)
+    input->reason = describe_stranger(arena);
+  return input->format || input->reason;
+}
+
 // False if the file is to be passed over.
-static bool classify(struct bytes start, bool named, struct arena *arena,
+static bool classify(const char *path, struct bytes start, bool named, struct arena *arena,
                      struct input_file *input) {
   switch (image_kind_of(start)) {
   case IMAGE_LOADABLE:
@@ -64,11 +76,7 @@ static bool classify(struct bytes start, bool named, struct arena *arena,
   case IMAGE_NOT_ELF:
     break;
   }
-  input->format = package_format_of(input->path, start);
-  input->kind = input->format ? INPUT_PACKAGE : INPUT_BAD;
-  if (named && !input->format)
-    input->reason = describe_stranger(arena);
-  return named || input->format;
+  return classify_package(path, start, named, arena, input);
 }
 
 static void keep_input(struct finder *finder, struct input_file input, const text_vector *links) {
@@ -78,10 +86,7 @@ static void keep_input(struct finder *finder, struct input_file input, const tex
   vector_push(finder->arena, &finder->inputs, input);
 }
 
-static ssize_t read_start(const char *root, const char *path, Elf64_Ehdr *start,
-                          struct error *error) {
-  char absolute[2 * PATH_MAX];
-  snprintf(absolute, sizeof absolute, "%s/%s", root, path);
+static ssize_t read_start(const char *absolute, Elf64_Ehdr *start, struct error *error) {
   int descriptor = open(absolute, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
   if (descriptor >= 0)
     posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM); // Reading ahead would be wasted.
@@ -103,12 +108,14 @@ static void add_file(void *context, const struct resolution *file, bool named) {
   }
   Elf64_Ehdr start;
   struct error error;
-  ssize_t size = read_start(finder->manifest->root, file->path, &start, &error);
+  char absolute[2 * PATH_MAX];
+  snprintf(absolute, sizeof absolute, "%s/%s", finder->manifest->root, file->path);
+  ssize_t size = read_start(absolute, &start, &error);
   struct input_file input = {.path = file->path, .status = file->status};
   if (size < 0)
     add_problem(finder, file->path, &error);
-  else if (classify((struct bytes){(const uint8_t *)&start, (size_t)size}, named, finder->arena,
-                    &input))
+  else if (classify(absolute, (struct bytes){(const uint8_t *)&start, (size_t)size}, named,
+                    finder->arena, &input))
     keep_input(finder, input, &file->links);
   else
     passed_over_add(&finder->passed_over, &file->status);

@@ -9,7 +9,7 @@
 enum input_kind {
   INPUT_IMAGE,
   INPUT_PACKAGE,
-  INPUT_DECLINED, // A sound ELF file of a sort that bfarm does not rewrite.
+  INPUT_DECLINED, // A sound file of a sort that bfarm does not rewrite.
   INPUT_BAD,      // Missing, unreadable, or named as an image though it is none.
 };
 

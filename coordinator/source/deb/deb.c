@@ -27,4 +27,4 @@ static struct package_release name_release(const char *path,
 }
 
 const struct package_format deb_format = {"a Debian package", recognize, deb_list, name_release,
-                                          deb_rebuild};
+                                          .rebuild = deb_rebuild};

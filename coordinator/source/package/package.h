@@ -17,17 +17,31 @@ struct packed_image {
   const char *new_build_id;
 };
 
+// A whole root file system among a package's files, as in a container image. Commands run inside
+// it.
+struct packed_system {
+  const char *name;   // As its users know it, or NULL.
+  const char *folder; // Where its root is in the package. Empty if there is no other system.
+  bool runs_here;     // If not, its files other than images are never unpacked.
+  text_vector variables;
+  const char *working_folder; // Or NULL.
+  const char *user;           // "USER" or "USER:GROUP", by name or number, or NULL.
+  struct bytes notes;         // The format's own, for rebuilding.
+};
+
 // All that is known of a package without opening it again. shelf.c stores it.
 struct package_contents {
   const char *name;
   const char *architecture;
   const char *version;
-  VECTOR(struct packed_image) images; // In the archive's order.
+  VECTOR(struct packed_image) images;   // In the archive's order.
+  VECTOR(struct packed_system) systems; // If there are any, each image lies in one.
+  text_vector warnings;
 };
 
 struct package_release {
   const char *path;
-  const char *version;
+  const char *version; // NULL if the format has no versions.
 };
 
 // The same package, contents and suffix must give the same bytes, whoever rebuilds, whenever, and
@@ -46,7 +60,7 @@ struct extraction;
 
 struct package_format {
   const char *name; // For messages: "a Debian package".
-  // `start` is the first 64 bytes of the file.
+  // `path` is absolute, and `start` is the first 64 bytes of the file.
   bool (*recognize)(const char *path, struct bytes start);
   // Hands each of the package's files to extract.h, and fills in the rest of the contents.
   bool (*list)(const char *package, struct extraction *extraction, struct error *error);
@@ -55,4 +69,7 @@ struct package_format {
   struct package_release (*name_release)(const char *path, const struct package_contents *contents,
                                          const char *version_suffix, struct arena *arena);
   bool (*rebuild)(const struct rebuilding *rebuilding, struct error *error);
+  // What is amiss with a file that no format recognizes, if it was probably meant to be of this
+  // one. Otherwise NULL, as the member may be.
+  const char *(*explain)(const char *path, bool is_named);
 };

@@ -20,9 +20,16 @@ RECORD_TYPE(listed_text, TEXT_FIELD(listed_text, text));
 RECORD_TYPE(packed_image, TEXT_FIELD(packed_image, path),
             RECORDS_FIELD(packed_image, hard_links, listed_text_type),
             UNSIGNED_FIELD(packed_image, size));
+RECORD_TYPE(packed_system, TEXT_FIELD(packed_system, name), TEXT_FIELD(packed_system, folder),
+            UNSIGNED_FIELD(packed_system, runs_here),
+            RECORDS_FIELD(packed_system, variables, listed_text_type),
+            TEXT_FIELD(packed_system, working_folder), TEXT_FIELD(packed_system, user),
+            BYTES_FIELD(packed_system, notes));
 RECORD_TYPE(package_contents, TEXT_FIELD(package_contents, name),
             TEXT_FIELD(package_contents, architecture), TEXT_FIELD(package_contents, version),
-            RECORDS_FIELD(package_contents, images, packed_image_type));
+            RECORDS_FIELD(package_contents, images, packed_image_type),
+            RECORDS_FIELD(package_contents, systems, packed_system_type),
+            RECORDS_FIELD(package_contents, warnings, listed_text_type));
 RECORD_TYPE(extracted_file, TEXT_FIELD(extracted_file, path), PLAIN_FIELD(extracted_file, digest));
 RECORD_TYPE(extraction, RECORD_FIELD(extraction, contents, package_contents_type),
             RECORDS_FIELD(extraction, files, extracted_file_type));
