@@ -4,9 +4,9 @@ CFLAGS ?= -O2 -g
 # msgpack-c changed its name in version 6.
 MSGPACK := $(shell pkg-config msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
 PACKAGES := libelf libdw capstone libuv $(MSGPACK) liblz4 libzstd libxxhash jansson sqlite3 libarchive libmd \
-  liblzma
+  liblzma rpm
 # Older ones lack something that bfarm needs, and not all of them would fail to compile.
-LEAST_VERSIONS := libdw=0.171 capstone=4 libuv=1.34 libzstd=1.4 jansson=2.11 libarchive=3.3.3
+LEAST_VERSIONS := libdw=0.171 capstone=4 libuv=1.34 libzstd=1.4 jansson=2.11 libarchive=3.3.3 rpm=4.12
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
   -Wformat=2 -Wundef -Wvla -Wwrite-strings
 

@@ -65,10 +65,12 @@ static void unpack_one(void *context, size_t index) {
   struct error error;
   if (settings_for(batch->manifest, item->input, &scratch).exclude)
     outcome_overrule(&item->outcome, STATUS_UNCHANGED, EXCLUDED_REASON);
-  else if (unpack(batch, package, &error))
-    outcome_overrule(&item->outcome, STATUS_UNCHANGED, "none of its files was rewritten");
-  else
+  else if (!unpack(batch, package, &error))
     item_fail(batch, item, error.text);
+  else if (package->shelved.contents.declined)
+    outcome_overrule(&item->outcome, STATUS_REFUSED, package->shelved.contents.declined);
+  else
+    outcome_overrule(&item->outcome, STATUS_UNCHANGED, "none of its files was rewritten");
   arena_release(&scratch);
 }
 

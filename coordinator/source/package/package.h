@@ -37,6 +37,7 @@ struct package_contents {
   VECTOR(struct packed_image) images;   // In the archive's order.
   VECTOR(struct packed_system) systems; // If there are any, each image lies in one.
   text_vector warnings;
+  const char *declined; // Why a sound package gets no output, or NULL. It then has no images.
 };
 
 struct package_release {

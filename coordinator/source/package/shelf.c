@@ -27,6 +27,7 @@ RECORD_TYPE(packed_system, TEXT_FIELD(packed_system, name), TEXT_FIELD(packed_sy
             BYTES_FIELD(packed_system, notes));
 RECORD_TYPE(package_contents, TEXT_FIELD(package_contents, name),
             TEXT_FIELD(package_contents, architecture), TEXT_FIELD(package_contents, version),
+            TEXT_FIELD(package_contents, declined),
             RECORDS_FIELD(package_contents, images, packed_image_type),
             RECORDS_FIELD(package_contents, systems, packed_system_type),
             RECORDS_FIELD(package_contents, warnings, listed_text_type));
