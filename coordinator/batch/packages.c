@@ -6,6 +6,7 @@
 #include "coordinator/batch/installed.h"
 #include "coordinator/batch/outputs.h"
 #include "coordinator/batch/settings.h"
+#include "coordinator/batch/systems.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/image/schedule.h"
@@ -76,11 +77,12 @@ static void unpack_one(void *context, size_t index) {
 
 static void add_members(struct batch *batch, struct package *package) {
   const struct input_file *input = package->item.input;
+  package->item.outcome.warnings = package->shelved.contents.warnings;
   for (size_t i = 0; package->shelved.name && i < package->shelved.contents.images.count; i++) {
     const struct packed_image *image = &package->shelved.contents.images.items[i];
-    const struct input_file file = {image->path, image->hard_links,
-                                    .status.st_size = (off_t)image->size};
-    struct item *member = add_image(batch, input, package->shelved.tree, &file);
+    const char *tree = NULL;
+    const struct input_file file = locate_member(&package->shelved, image, &batch->arena, &tree);
+    struct item *member = add_image(batch, input, tree, &file);
     member->candidate->name = path_join(&batch->arena, input->path, image->path);
     member->outcome.package = input->path;
     member->destination.input = package->version;

@@ -1,11 +1,13 @@
 #include "coordinator/source/formats.h"
 
+#include "coordinator/source/container/container.h"
 #include "coordinator/source/deb/deb.h"
 #include "coordinator/source/rpm/rpm.h"
 
 const struct package_format *const package_formats[] = {
     &deb_format,
     &rpm_format,
+    &container_format,
 };
 const size_t package_format_count = COUNT_OF(package_formats);
 

@@ -1,0 +1,224 @@
+// Each layer is read twice: first for its headers and digests, and then, once it is known which of
+// its files the later layers leave, for those. So a damaged archive writes nothing to the disk.
+#include "coordinator/source/container/container.h"
+
+#include <ctype.h>
+
+#include "common/arch/architectures.h"
+#include "coordinator/files/path.h"
+#include "coordinator/source/container/stack.h"
+#include "coordinator/text/json.h"
+
+// Containers of one archive often share layers.
+struct known_layer {
+  struct layer layer;
+  change_vector changes;
+};
+
+struct unpacker {
+  struct catalog catalog;
+  struct extraction *extraction;
+  VECTOR(struct known_layer) known;
+  struct change_budget budget;
+  uint64_t steps;
+  struct error *error;
+  // For the container at hand.
+  const struct container *container;
+  const char *folder;
+  struct arena scratch;
+};
+
+static const change_vector *changes_of(struct unpacker *unpacker, const struct layer *layer) {
+  struct bundle *bundle = &unpacker->catalog.bundle;
+  vector_each (known, &unpacker->known)
+    if (known->layer.file == layer->file && !strcmp(known->layer.diff_id, layer->diff_id))
+      return &known->changes;
+  struct known_layer known = {.layer = *layer};
+  if (!read_changes(bundle, layer, &unpacker->budget, &known.changes, unpacker->error))
+    return NULL;
+  vector_push(&bundle->arena, &unpacker->known, known);
+  return &vector_last(&unpacker->known)->changes;
+}
+
+static bool verify_archive(struct unpacker *unpacker) {
+  struct bundle *bundle = &unpacker->catalog.bundle;
+  unpacker->budget = change_budget_for(bundle);
+  vector_each (container, &unpacker->catalog.containers)
+    vector_each (layer, &container->layers)
+      if (!changes_of(unpacker, layer))
+        return false;
+  vector_each (file, &bundle->files)
+    if ((*file)->is_regular && !bundle_verify(bundle, *file, unpacker->error))
+      return false;
+  return true;
+}
+
+static bool stack_layers(struct unpacker *unpacker, stacked_file_vector *files) {
+  struct stack stack = {&unpacker->scratch, .steps = unpacker->steps};
+  bool sound = true;
+  vector_each (layer, &unpacker->container->layers)
+    sound = sound && stack_apply(&stack, changes_of(unpacker, layer), unpacker->error);
+  *files = stack_files(&stack);
+  unpacker->steps = stack.steps;
+  stack_free(&stack);
+  return sound;
+}
+
+// `first` is the name of the same file that was extracted before, or NULL.
+static bool extract(struct unpacker *unpacker, const struct stacked_file *file,
+                    const struct stacked_file *first, struct layer_reader *reader) {
+  const struct change *change = file->change;
+  const struct packed_file packed = {
+      .name = path_join(&unpacker->scratch, unpacker->folder, file->path),
+      .size = first ? 0 : change->size,
+      .mode = change->header.mode,
+      .user = change->header.user,
+      .group = change->header.group,
+      .modified = (time_t)change->header.seconds,
+      .target = change->target,
+      .same_as = first ? path_join(&unpacker->scratch, unpacker->folder, first->path) : NULL,
+      .read = layer_read,
+      .context = reader};
+  bool taken = false;
+  return extract_file(unpacker->extraction, &packed, &taken, unpacker->error);
+}
+
+// The files are regular ones of this layer, sorted by origin.
+static bool extract_from_layer(struct unpacker *unpacker, size_t index,
+                               const stacked_file_vector *files) {
+  struct error *error = unpacker->error;
+  struct layer_reader reader;
+  bool sound = layer_open(&reader, &unpacker->catalog.bundle,
+                          &unpacker->container->layers.items[index], NULL, error);
+  uint64_t next = (uint64_t)index << ORIGIN_LAYER_SHIFT;
+  const struct stacked_file *first = NULL;
+  vector_each (file, files) {
+    for (struct archive_entry *entry; sound && next <= file->origin; next++) {
+      sound = layer_next(&reader, &entry, error) && (entry || fail(error, "it has changed"));
+      first = file;
+    }
+    sound = sound && extract(unpacker, file, file == first ? NULL : first, &reader);
+  }
+  layer_close(&reader);
+  return sound;
+}
+
+// Folders come last, so that they keep their times.
+static bool extract_files(struct unpacker *unpacker, const stacked_file_vector *files) {
+  stacked_file_vector regular = {0};
+  vector_each (file, files)
+    if (S_ISREG(file->change->header.mode))
+      vector_push(&unpacker->scratch, &regular, *file);
+  vector_sort_by(&regular, origin);
+  for (size_t start = 0, end = 0; start < regular.count; start = end) {
+    uint64_t layer = regular.items[start].origin >> ORIGIN_LAYER_SHIFT;
+    while (end < regular.count && regular.items[end].origin >> ORIGIN_LAYER_SHIFT == layer)
+      end++;
+    if (!extract_from_layer(unpacker, layer,
+                            &(stacked_file_vector){regular.items + start, end - start, 0}))
+      return false;
+  }
+  vector_each (file, files)
+    if (!S_ISREG(file->change->header.mode) && !extract(unpacker, file, NULL, NULL))
+      return false;
+  return true;
+}
+
+static struct bytes keep_headers(struct unpacker *unpacker, const stacked_file_vector *files,
+                                 size_t first_image) {
+  struct arena *scratch = &unpacker->scratch;
+  const struct package_contents *contents = &unpacker->extraction->contents;
+  text_vector paths = {0};
+  for (size_t i = first_image; i < contents->images.count; i++)
+    add_ways_to(&contents->images.items[i], unpacker->folder, scratch, &paths);
+  texts_sort(&paths);
+  struct kept_headers kept = {0};
+  vector_each (file, files) {
+    if (texts_contain(&paths, file->path)) {
+      vector_push(scratch, &kept.headers, file->change->header);
+      vector_last(&kept.headers)->path = file->path;
+    }
+  }
+  struct buffer notes = {.arena = unpacker->extraction->arena};
+  record_pack(&kept_headers_type, &kept, &notes);
+  return buffer_bytes(&notes);
+}
+
+static const char *copy_text(const char *text, struct arena *arena) {
+  return text && *text ? arena_text(arena, text) : NULL;
+}
+
+static struct packed_system describe_system(const struct container *container,
+                                            struct arena *arena) {
+  const json_t *settings = json_object_get(container->config->document, "config");
+  const json_t *variables = json_object_get(settings, "Env");
+  struct packed_system system = {.name = copy_text(container->tag, arena),
+                                 .runs_here = container->runs_here,
+                                 .working_folder =
+                                     copy_text(member_text(settings, "WorkingDir"), arena),
+                                 .user = copy_text(member_text(settings, "User"), arena)};
+  for (size_t i = 0; i < json_array_size(variables); i++) {
+    const char *variable = json_string_value(json_array_get(variables, i));
+    if (variable && strchr(variable, '='))
+      vector_push(arena, &system.variables, arena_text(arena, variable));
+  }
+  return system;
+}
+
+static bool is_taken(const struct package_contents *contents, const char *folder) {
+  vector_each (system, &contents->systems)
+    if (!strcmp(system->folder, folder))
+      return true;
+  return false;
+}
+
+// "redis_7-linux_arm64". The report shows it, and it is the same in each build of the archive.
+static const char *choose_folder(const struct unpacker *unpacker, struct arena *arena) {
+  const struct container *container = unpacker->container;
+  if (unpacker->catalog.containers.count == 1)
+    return "";
+  char *stem = arena_format(arena, "%.150s%s%.50s", container->tag ? container->tag : "",
+                            container->tag ? "-" : "", container->platform);
+  for (char *next = stem; *next; next++)
+    if (!isalnum((unsigned char)*next) && !strchr(".-", *next))
+      *next = '_';
+  const char *folder = stem;
+  for (unsigned number = 2; is_taken(&unpacker->extraction->contents, folder); number++)
+    folder = arena_format(arena, "%s-%u", stem, number);
+  return folder;
+}
+
+static bool unpack_container(struct unpacker *unpacker) {
+  struct extraction *extraction = unpacker->extraction;
+  struct packed_system system = describe_system(unpacker->container, extraction->arena);
+  system.folder = unpacker->folder = choose_folder(unpacker, extraction->arena);
+  size_t first_image = extraction->contents.images.count;
+  bool is_whole = extraction->is_whole;
+  stacked_file_vector files;
+  extraction->is_whole &= system.runs_here;
+  bool unpacked = stack_layers(unpacker, &files) && extract_files(unpacker, &files);
+  extraction->is_whole = is_whole;
+  system.notes = keep_headers(unpacker, &files, first_image);
+  vector_push(extraction->arena, &extraction->contents.systems, system);
+  arena_release(&unpacker->scratch);
+  return unpacked;
+}
+
+bool container_list(const char *package, struct extraction *extraction, struct error *error) {
+  struct unpacker unpacker = {
+      .extraction = extraction, .steps = MOST_STACKING_STEPS, .error = error};
+  bool listed = catalog_read(&unpacker.catalog, package, error) && verify_archive(&unpacker);
+  vector_each (container, &unpacker.catalog.containers) {
+    unpacker.container = container;
+    listed = listed && unpack_container(&unpacker);
+  }
+  vector_each (warning, &unpacker.catalog.warnings)
+    vector_push(extraction->arena, &extraction->contents.warnings,
+                arena_text(extraction->arena, *warning));
+  if (!unpacker.catalog.containers.count)
+    extraction->contents.declined =
+        arena_format(extraction->arena, "it holds no whole image for Linux; bfarm serves %s",
+                     ARCHITECTURE_TITLES);
+  bundle_close(&unpacker.catalog.bundle);
+  return listed;
+}
