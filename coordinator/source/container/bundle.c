@@ -12,7 +12,7 @@
 
 enum {
   MOST_FILES = 100000,
-  MOST_LINKS = 8,
+  LONGEST_CHAIN = 8,
   LARGEST_DOCUMENT = 8 << 20,
   MOST_DOCUMENT_BYTES = 32 << 20,
 };
@@ -109,7 +109,7 @@ void bundle_close(struct bundle *bundle) {
 }
 
 struct bundled_file *bundle_find(struct bundle *bundle, const char *name) {
-  for (unsigned links = 0; name && links <= MOST_LINKS; links++) {
+  for (unsigned links = 0; name && links <= LONGEST_CHAIN; links++) {
     uint64_t number = table_get(&bundle->names, key_for(name));
     struct bundled_file *file = number ? bundle->files.items[number - 1] : NULL;
     if (!file || file->is_regular)

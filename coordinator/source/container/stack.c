@@ -10,7 +10,7 @@
 #define PRIVATE_PREFIX ".wh..wh."
 
 enum {
-  MOST_LINKS = 40,
+  LONGEST_CHAIN = 40,
   NODE_STEPS = 16,  // So that the limit on steps is one on memory too, with a step for
   BYTES_A_STEP = 8, // so many bytes of a path.
 };
@@ -87,7 +87,7 @@ static struct stack_node *descend(struct descent *descent, struct stack_node *no
       child = add_node(stack, node, name);
     if (!child || is_folder(child))
       node = child;
-    else if (child->file.change->target && ++descent->links <= MOST_LINKS)
+    else if (child->file.change->target && ++descent->links <= LONGEST_CHAIN)
       node = descend(descent, node, text_bytes(child->file.change->target));
     else
       node = NULL;
