@@ -11,7 +11,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/auxv.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
@@ -19,6 +18,7 @@
 #include <unistd.h>
 
 #include "common/base/numbers.h"
+#include "common/base/self.h"
 #include "common/wire/frame.h"
 
 enum {
@@ -229,9 +229,7 @@ int serve_tasks(task_handler *handler, void *context) {
   prctl(PR_SET_NAME, "bfarm");
   // A worker that is stopped would not notice the end of its input. A launcher's own threads may
   // come and go, so this is only for those that the coordinator starts itself.
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const char *file = (const char *)getauxval(AT_EXECFN);
-  if (file && !strcmp(file, "/proc/self/exe"))
+  if (!strcmp(started_as(), RUNNING_EXECUTABLE))
     prctl(PR_SET_PDEATHSIG, SIGKILL);
   // What an interrupt from the terminal means is for the coordinator to decide.
   signal(SIGINT, SIG_IGN);

@@ -33,14 +33,22 @@ static bool map_descriptor(struct mapped_file *file, struct error *error) {
   return true;
 }
 
-bool file_map(const char *path, struct mapped_file *file, struct error *error) {
-  *file = (struct mapped_file){.descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+static bool take_and_map(int descriptor, struct mapped_file *file, struct error *error) {
+  *file = (struct mapped_file){.descriptor = descriptor};
   if (file->descriptor < 0)
     return fail_errno(error, "cannot open");
   if (map_descriptor(file, error))
     return true;
   file_unmap(file);
   return false;
+}
+
+bool file_map(const char *path, struct mapped_file *file, struct error *error) {
+  return take_and_map(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), file, error);
+}
+
+bool file_map_open(int descriptor, struct mapped_file *file, struct error *error) {
+  return take_and_map(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), file, error);
 }
 
 void file_unmap(struct mapped_file *file) {

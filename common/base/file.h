@@ -12,6 +12,8 @@ struct mapped_file {
 
 // Only regular files are accepted; a FIFO fails without blocking. Messages leave the path out.
 bool file_map(const char *path, struct mapped_file *file, struct error *error);
+// The same for a file that is open. The descriptor stays the caller's.
+bool file_map_open(int descriptor, struct mapped_file *file, struct error *error);
 void file_unmap(struct mapped_file *file);
 // Takes the pages touched so far out of this process's memory. They come back when touched again.
 void file_forget_pages(const struct mapped_file *file);

@@ -204,10 +204,7 @@ static void find_build_id(struct image *image) {
   }
 }
 
-bool image_open(const char *path, struct image *image, struct error *error) {
-  *image = (struct image){0};
-  if (!file_map(path, &image->file, error))
-    return false;
+static bool read_image(struct image *image, struct error *error) {
   if (!read_header(image, error) || !read_sections(image, error) || !read_segments(image, error)) {
     image_close(image);
     return false;
@@ -215,6 +212,16 @@ bool image_open(const char *path, struct image *image, struct error *error) {
   read_dynamic(image);
   find_build_id(image);
   return true;
+}
+
+bool image_open(const char *path, struct image *image, struct error *error) {
+  *image = (struct image){0};
+  return file_map(path, &image->file, error) && read_image(image, error);
+}
+
+bool image_open_descriptor(int descriptor, struct image *image, struct error *error) {
+  *image = (struct image){0};
+  return file_map_open(descriptor, &image->file, error) && read_image(image, error);
 }
 
 void image_close(struct image *image) {

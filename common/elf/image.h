@@ -43,6 +43,8 @@ enum image_kind image_kind_of(struct bytes start);
 
 // Fails unless the file is IMAGE_LOADABLE and sound. Messages leave the path out.
 bool image_open(const char *path, struct image *image, struct error *error);
+// The descriptor stays the caller's.
+bool image_open_descriptor(int descriptor, struct image *image, struct error *error);
 void image_close(struct image *image);
 
 const struct section *image_section_named(const struct image *image, const char *name);

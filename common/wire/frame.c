@@ -7,6 +7,7 @@
 
 #include "common/base/cursor.h"
 #include "common/base/file.h"
+#include "common/base/self.h"
 
 static const uint8_t magic[] = {'B', 'F', 'R', 'M'};
 
@@ -20,9 +21,9 @@ enum {
 RECORD_TYPE(hello, PLAIN_FIELD(hello, executable));
 
 bool hello_of_this_process(struct hello *hello, struct error *error) {
-  int descriptor = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+  int descriptor = open(own_executable(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
-    return fail_errno(error, "cannot open /proc/self/exe");
+    return fail_errno(error, "cannot open %s", own_executable());
   bool digested = file_digest(descriptor, &hello->executable, error);
   close(descriptor);
   return digested;

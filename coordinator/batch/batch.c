@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/self.h"
 #include "coordinator/batch/division.h"
 #include "coordinator/batch/images.h"
 #include "coordinator/batch/outputs.h"
@@ -88,7 +89,7 @@ static bool open_state(struct submission *submission) {
   if (!take_turn(batch))
     return false;
   forget_report(submission);
-  if (!file_digest_at("/proc/self/exe", &batch->workshop.own_build, &batch->error))
+  if (!file_digest_at(own_executable(), &batch->workshop.own_build, &batch->error))
     return fail_within(&batch->error, "bfarm's own executable");
   return workspace_open(batch->manifest->state, &batch->arena, &batch->workshop.workspace,
                         &batch->error);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/numbers.h"
+#include "common/base/self.h"
 #include "coordinator/pool/state.h"
 
 enum {
@@ -212,9 +213,9 @@ static bool adopt_settings(struct pool *pool, const struct pool_settings *settin
   if (settings->launcher)
     pool->launch_script = arena_format(&pool->arena, "%s \"$@\"", settings->launcher);
 
-  char path[PATH_MAX] = {0};
-  if (readlink("/proc/self/exe", path, sizeof path - 1) < 0)
-    return fail_errno(error, "cannot find bfarm's own executable through /proc/self/exe");
+  char path[PATH_MAX];
+  if (!locate_own_executable(path))
+    return fail_errno(error, "cannot find bfarm's own executable, %s", started_as());
   pool->executable = arena_text(&pool->arena, path);
   return hello_of_this_process(&pool->hello, error);
 }

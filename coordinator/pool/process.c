@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/numbers.h"
+#include "common/base/self.h"
 #include "coordinator/pool/state.h"
 
 enum {
@@ -222,8 +223,9 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal) {
   schedule_and_unlock(worker->pool);
 }
 
-// /proc/self/exe is this very build, even after an upgrade has replaced its file.
 static int spawn(struct pool *pool, struct worker *worker) {
+  // libuv would look for a bare name in PATH.
+  const char *own_file = strchr(own_executable(), '/') ? own_executable() : pool->executable;
   const char *local[] = {pool->executable, "worker", NULL};
   const char *launched[] = {"sh",     "-c", pool->launch_script, "sh", pool->executable,
                             "worker", NULL};
@@ -234,7 +236,7 @@ static int spawn(struct pool *pool, struct worker *worker) {
   };
   uv_process_options_t options = {
       .exit_cb = on_process_exit,
-      .file = pool->launch_script ? "/bin/sh" : "/proc/self/exe",
+      .file = pool->launch_script ? "/bin/sh" : own_file,
       .args = (char **)(pool->launch_script ? launched : local),
       .flags = pool->launch_script ? UV_PROCESS_DETACHED : 0,
       .stdio_count = COUNT_OF(streams),

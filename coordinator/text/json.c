@@ -1,10 +1,11 @@
 #include "coordinator/text/json.h"
 
 #include <ctype.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "coordinator/text/utf16.h"
 
 enum {
   DELETE = 0x7f,
@@ -13,20 +14,6 @@ enum {
   THREE_LEAD = 0xe0,
   FOUR_LEAD = 0xf0,
 };
-
-static bool from_utf16(struct arena *arena, struct bytes *text) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if ((intptr_t)converter == -1)
-    return false;
-  size_t room = 2 * text->size;
-  char *start = arena_array(arena, room, 1);
-  char *out = start;
-  char *in = (char *)text->data;
-  bool converted = iconv(converter, &in, &text->size, &out, &room) != (size_t)-1;
-  iconv_close(converter);
-  *text = (struct bytes){(const uint8_t *)start, (size_t)(out - start)};
-  return converted;
-}
 
 // jansson stops just after the token that it did not expect.
 static const char *mend_for(struct bytes text, const json_error_t *problem) {

@@ -35,20 +35,13 @@ static bool unpack(struct bytes packed, int file, struct error *error) {
   return written && (status == LZMA_STREAM_END || fail(error, "it is not sound xz data"));
 }
 
-// Files are opened by name, and the kernel gives every open one a name.
-static const char *name_of(int file, struct arena *arena) {
-  return arena_format(arena, "/proc/self/fd/%d", file);
-}
-
 bool mini_open(const struct image *image, struct image *mini, struct error *error) {
   struct bytes packed = image_section_named(image, MINI_SECTION)->bytes;
   // What is going to be turned down must not fill memory first.
   int file = unpack(packed, -1, error) ? memory_file_create(error) : -1;
   if (file < 0)
     return false;
-  struct arena scratch = {0};
-  bool opened = unpack(packed, file, error) && image_open(name_of(file, &scratch), mini, error);
-  arena_release(&scratch);
+  bool opened = unpack(packed, file, error) && image_open_descriptor(file, mini, error);
   close(file);
   if (!opened || !mini->build_id.size || !image->build_id.size ||
       bytes_equal(mini->build_id, image->build_id))
@@ -59,7 +52,7 @@ bool mini_open(const struct image *image, struct image *mini, struct error *erro
 
 bool mini_store(int file, struct section_table *output, struct error *error) {
   struct mapped_file plain;
-  if (!file_map(name_of(file, output->arena), &plain, error))
+  if (!file_map_open(file, &plain, error))
     return false;
   size_t room = lzma_stream_buffer_bound(plain.bytes.size), size = 0;
   uint8_t *packed = arena_grow(output->arena, NULL, 0, room);

@@ -15,6 +15,13 @@ accepted <<<"$text"
 printf '\xef\xbb\xbf%s' "${text//$'\n'/$'\r\n'}" | accepted
 iconv -t UTF-16 <<<"$text" | accepted
 (printf '\xfe\xff' && iconv -t UTF-16BE <<<"$text") | accepted
+ln -s root 'é€😀'
+iconv -f UTF-8 -t UTF-16 <<<"${text/'"root",'/'"é€😀",'}" | accepted
+for half in '\x00\xd8' '\x00\xdc' '\x00\xd8 \x00' ' '; do
+  printf '\xff\xfe%b' "$half" >m.json
+  expect_status 2 "$BFARM" submit m.json
+  expect_text stderr UTF-8
+done
 
 refused() {
   printf %s "$1" >m.json
