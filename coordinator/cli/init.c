@@ -6,11 +6,11 @@
 #include "common/base/numbers.h"
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/libraries.h"
 #include "coordinator/cli/terminal.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/text/json.h"
+#include "coordinator/trial/libraries.h"
 
 #define USUAL_PATH "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 

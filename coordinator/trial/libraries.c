@@ -1,4 +1,4 @@
-#include "coordinator/cli/libraries.h"
+#include "coordinator/trial/libraries.h"
 
 #include <string.h>
 
