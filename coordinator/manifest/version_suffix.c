@@ -49,6 +49,14 @@ bool version_suffix_check(const char *suffix, struct error *error) {
               suffix);
 }
 
+// An RPM's release gets a caret and the suffix. To RPM before 4.15 that is a dot, and a number
+// after it competes with those of updates. Each such suffix hides Debian's updates too.
+static const char *hidden_rpm_update(const char *suffix, struct arena *arena) {
+  return isdigit((unsigned char)suffix[strspn(suffix, ".+")])
+             ? arena_format(arena, ", and yum may not replace 1.amzn2^%s by 1.amzn2.0.1", suffix)
+             : "";
+}
+
 const char *version_suffix_warning(const char *suffix, struct arena *arena) {
   static const char *const updates[] = {"1+deb12u1", "1ubuntu0.1", "1+b1", "1build1", "1.1", "2"};
   const char *revision = version_with_suffix("1", suffix, arena);
@@ -56,8 +64,8 @@ const char *version_suffix_warning(const char *suffix, struct arena *arena) {
     if (compare_revisions(revision, updates[i]) >= 0)
       return arena_format(arena,
                           "\"version_suffix\" can hide an update: apt would not replace 1.0-%s by "
-                          "1.0-%s; \"" DEFAULT_VERSION_SUFFIX "\" sorts below such updates",
-                          revision, updates[i]);
+                          "1.0-%s%s; \"" DEFAULT_VERSION_SUFFIX "\" sorts below such updates",
+                          revision, updates[i], hidden_rpm_update(suffix, arena));
   return NULL;
 }
 

@@ -1,5 +1,6 @@
 // What is added to the version of a rewritten package. By the order of deb-version(7), the result
 // must come after the original, and should come before the distribution's next update of it.
+// source/rpm/release.c joins it to a release so that the same holds by the order of RPM.
 #pragma once
 
 #include "common/base/arena.h"

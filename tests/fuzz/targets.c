@@ -14,10 +14,13 @@
 #include "common/unwind/exceptions.h"
 #include "common/unwind/states.h"
 #include "common/wire/frame.h"
+#include "coordinator/files/folder.h"
 #include "coordinator/image/link/eh_frame.h"
 #include "coordinator/manifest/manifest.h"
 #include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/load.h"
+#include "coordinator/source/package/extract.h"
+#include "coordinator/source/rpm/rpm.h"
 #include "tests/fuzz/targets.h"
 #include "worker/debug/update.h"
 
@@ -226,6 +229,43 @@ static bool try_manifest(struct trial *trial) {
   return manifest_parse("manifest.json", trial->bytes, &trial->arena, &manifest, &trial->error);
 }
 
+static bool list_package(struct trial *trial, const char *path, struct extraction *extraction) {
+  char tree[] = "/tmp/bfarm-fuzz.XXXXXX";
+  if (!mkdtemp(tree))
+    abort();
+  *extraction = (struct extraction){tree, &trial->arena, .is_whole = true};
+  bool listed = rpm_format.list(path, extraction, &trial->error) &&
+                extraction_finish(extraction, &trial->error);
+  folder_remove(tree);
+  return listed;
+}
+
+// Whatever can be listed and rebuilt must list again. Its first image is replaced by the input.
+static bool try_rpm(struct trial *trial) {
+  struct extraction first, second;
+  const char *path = as_file(trial);
+  if (!list_package(trial, path, &first))
+    return false;
+  if (first.contents.images.count) {
+    struct packed_image *image = first.contents.images.items;
+    *image = (struct packed_image){image->path, image->hard_links,  image->size,
+                                   path,        "0123456789abcdef", "fedcba9876543210"};
+  }
+  const struct rebuilding rebuilding = {.package = path,
+                                        .contents = &first.contents,
+                                        .version_suffix = "bfarm1",
+                                        .threads = 1,
+                                        .output = memfd_create("output", 0),
+                                        .scratch = memfd_create("scratch", 0)};
+  const char *output = arena_format(&trial->arena, "/proc/self/fd/%d", rebuilding.output);
+  bool rebuilt = rpm_format.rebuild(&rebuilding, &trial->error);
+  bool is_sound = !rebuilt || list_package(trial, output, &second);
+  assert(is_sound);
+  close(rebuilding.output);
+  close(rebuilding.scratch);
+  return rebuilt;
+}
+
 bool fuzz_once(struct bytes bytes) {
   static const struct {
     const char *name;
@@ -236,6 +276,7 @@ bool fuzz_once(struct bytes bytes) {
       {"perf", try_profile},      {"profile", try_profile},
       {"stored", try_stored},     {"wire", try_wire},
       {"manifest", try_manifest}, {"dwarf", try_dwarf},
+      {"rpm", try_rpm},
   };
   const char *name = getenv("FUZZ_TARGET");
   for (size_t i = 0; name && i < COUNT_OF(targets); i++) {

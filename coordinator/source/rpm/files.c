@@ -1,5 +1,6 @@
 #include "coordinator/source/rpm/files.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "common/base/texts.h"
@@ -79,15 +80,20 @@ bool files_read(Header header, rpmfiles table, struct arena *arena, rpm_file_vec
   text_vector digests = tag_texts(header, RPMTAG_FILEDIGESTS, arena);
   text_vector targets = tag_texts(header, RPMTAG_FILELINKTOS, arena);
   for (int row = 0; (size_t)row < digests.count; row++) {
-    const struct rpm_file file = {.path = path_of(table, row, arena, error),
-                                  .origin = (uint32_t)row,
-                                  .mode = rpmfilesFMode(table, row),
-                                  .size = rpmfilesFSize(table, row),
-                                  .digest = digests.items[row],
-                                  .target = targets.items[row],
-                                  .is_ghost = rpmfilesFFlags(table, row) & RPMFILE_GHOST};
+    struct rpm_file file = {.path = path_of(table, row, arena, error),
+                            .origin = (uint32_t)row,
+                            .mode = rpmfilesFMode(table, row),
+                            .size = rpmfilesFSize(table, row),
+                            .digest = digests.items[row],
+                            .target = targets.items[row],
+                            .is_ghost = rpmfilesFFlags(table, row) & RPMFILE_GHOST};
     if (!file.path)
       return false;
+    // librpm asks for that much memory, and ends the process if it is refused.
+    if (S_ISLNK(file.mode) && file.size > PATH_MAX)
+      return fail(error, DAMAGED "the target of the link %s is too long", file.path);
+    if (S_ISLNK(file.mode))
+      file.size = strlen(file.target); // Not every builder records that.
     vector_push(arena, files, file);
   }
   return true;

@@ -1,15 +1,28 @@
 #include "coordinator/source/rpm/reader.h"
 
 #include <archive.h>
+#include <endian.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <rpm/rpmarchive.h>
 #include <rpm/rpmlog.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
 #include "coordinator/source/rpm/seal.h"
 #include "coordinator/source/rpm/sum.h"
+
+enum {
+  TAG_ENTRY_SIZE = 16,
+  LARGEST_HEADER = 256 << 20, // librpm's limit.
+};
+
+struct header_start {
+  uint8_t magic[sizeof rpm_header_magic];
+  uint32_t tag_count; // Big-endian, like the next.
+  uint32_t data_size;
+};
 
 // Distributions use the highest levels, which take many times as long.
 static const struct compression compressions[] = {
@@ -25,31 +38,42 @@ static void prepare_library(void) {
   rpmInitCrypto();
 }
 
-// librpm's own way to open a file would expand macros in its name.
-static bool open_stream(struct rpm_reader *reader, const char *path, struct error *error) {
+static bool open_file(struct rpm_reader *reader, const char *path, struct error *error) {
   struct stat status;
   reader->descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  if (reader->descriptor >= 0 && !fstat(reader->descriptor, &status))
-    reader->stream = fdDup(reader->descriptor);
-  if (!reader->stream || fcntl(Fileno(reader->stream), F_SETFD, FD_CLOEXEC))
+  if (reader->descriptor < 0 || fstat(reader->descriptor, &status))
     return fail_errno(error, "cannot open");
   reader->size = (uint64_t)status.st_size;
   return true;
 }
 
-// The stream shares its position with the descriptor, and has no buffer until it decompresses.
-static Header read_header(struct rpm_reader *reader, uint64_t start, uint64_t *end) {
-  Header header = lseek(reader->descriptor, (off_t)start, SEEK_SET) < 0
-                      ? NULL
-                      : headerRead(reader->stream, HEADER_MAGIC_YES);
-  *end = (uint64_t)lseek(reader->descriptor, 0, SEEK_CUR);
-  return header;
+static bool read_part(struct rpm_reader *reader, const char *part, uint64_t start, void *room,
+                      size_t size, struct error *error) {
+  return start + size <= reader->size ? read_exactly(reader->descriptor, start, room, size, error)
+                                      : fail(error, DAMAGED "it ends within its %s", part);
 }
 
-static bool unreadable(const struct rpm_reader *reader, const char *part, uint64_t reached,
-                       struct error *error) {
-  return reached < reader->size ? fail(error, DAMAGED "its %s is malformed", part)
-                                : fail(error, DAMAGED "it ends within its %s", part);
+// headerRead() would not say what is wrong, and leaks what it cannot import.
+static Header read_header(struct rpm_reader *reader, const char *part, uint64_t start,
+                          uint64_t *end, struct error *error) {
+  struct header_start first;
+  if (!read_part(reader, part, start, &first, sizeof first, error))
+    return NULL;
+  uint64_t size = sizeof first - sizeof first.magic +
+                  (uint64_t)be32toh(first.tag_count) * TAG_ENTRY_SIZE + be32toh(first.data_size);
+  *end = start + sizeof first.magic + size;
+  Header header = NULL;
+  if (!memcmp(first.magic, rpm_header_magic, sizeof first.magic) && size <= LARGEST_HEADER) {
+    void *data = allocate_zeroed(size);
+    bool is_read = read_part(reader, part, *end - size, data, size, error);
+    header = is_read ? headerImport(data, (unsigned)size, HEADERIMPORT_COPY) : NULL;
+    free(data);
+    if (!is_read)
+      return NULL;
+  }
+  if (!header)
+    error_set(error, DAMAGED "its %s is malformed", part);
+  return header;
 }
 
 static bool check_names(Header header, struct error *error) {
@@ -66,21 +90,17 @@ bool rpm_open(struct rpm_reader *reader, const char *path, struct error *error) 
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, prepare_library);
   *reader = (struct rpm_reader){0};
-  if (!open_stream(reader, path, error))
-    return false;
-  if (reader->size < LEAD_SIZE)
-    return unreadable(reader, "lead", reader->size, error);
-  if (!read_exactly(reader->descriptor, 0, reader->lead, LEAD_SIZE, error))
+  if (!open_file(reader, path, error) ||
+      !read_part(reader, "lead", 0, reader->lead, LEAD_SIZE, error))
     return false;
   uint64_t end = 0;
-  reader->signature = read_header(reader, LEAD_SIZE, &end);
+  reader->signature = read_header(reader, "signature header", LEAD_SIZE, &end, error);
   if (!reader->signature)
-    return unreadable(reader, "signature header", end, error);
+    return false;
   reader->header_start = align_up(end, HEADER_ALIGNMENT);
-  reader->header = read_header(reader, reader->header_start, &reader->payload_start);
-  if (!reader->header)
-    return unreadable(reader, "header", reader->payload_start, error);
-  return seal_check_header(reader, error) && check_names(reader->header, error);
+  reader->header =
+      read_header(reader, "header", reader->header_start, &reader->payload_start, error);
+  return reader->header && seal_check_header(reader, error) && check_names(reader->header, error);
 }
 
 void rpm_close(struct rpm_reader *reader) {
@@ -119,15 +139,28 @@ static bool read_file_list(struct rpm_reader *reader, struct error *error) {
                 reader->algorithm);
   if (!files_check_columns(reader->signature, header, error))
     return false;
-  rpmfiFlags unused = RPMFI_NOFILEDIGESTS | RPMFI_NOFILECLASS | RPMFI_NOFILEDEPS;
-  reader->table = rpmfilesNew(NULL, header, RPMTAG_BASENAMES, RPMFI_KEEPHEADER | unused);
+  // Each flag leaves a column unread. librpm trusts what it finds in some, such as a signature's
+  // length.
+  rpmfiFlags wanted = RPMFI_NOFILEMODES | RPMFI_NOFILESIZES | RPMFI_NOFILEFLAGS |
+                      RPMFI_NOFILEINODES | RPMFI_NOFILEUSER | RPMFI_NOFILEGROUP |
+                      RPMFI_NOFILEMTIMES | RPMFI_NOFILERDEVS;
+  reader->table = rpmfilesNew(NULL, header, RPMTAG_BASENAMES, RPMFI_KEEPHEADER | ~wanted);
   if (!reader->table)
     return fail(error, DAMAGED "its list of files is malformed");
   return files_read(header, reader->table, &reader->arena, &reader->files, error);
 }
 
+// Fopen() would take some names for URLs.
+static bool open_stream(struct rpm_reader *reader, struct error *error) {
+  if (lseek(reader->descriptor, (off_t)reader->payload_start, SEEK_SET) >= 0)
+    reader->stream = fdDup(reader->descriptor);
+  return (reader->stream && !fcntl(Fileno(reader->stream), F_SETFD, FD_CLOEXEC)) ||
+         fail_errno(error, "cannot read");
+}
+
 bool rpm_open_payload(struct rpm_reader *reader, struct error *error) {
-  if (!find_compression(reader, error) || !read_file_list(reader, error))
+  if (!find_compression(reader, error) || !read_file_list(reader, error) ||
+      !open_stream(reader, error))
     return false;
   reader->has_come = arena_new_array(&reader->arena, bool, reader->files.count);
   const char *mode = arena_format(&reader->arena, "r.%s", reader->compression->name);
@@ -150,6 +183,9 @@ bool rpm_next(struct rpm_reader *reader, const struct rpm_file **file, struct er
     int row = rpmfiNext(reader->payload);
     if (row == RPMERR_ITER_END)
       return check_completeness(reader, error);
+    if (row == RPMERR_MISSING_FILE)
+      return check_completeness(reader, error) &&
+             fail(error, DAMAGED "its payload lacks a folder or a link");
     if (row == RPMERR_UNMAPPED_FILE)
       return fail(error, DAMAGED "its payload has a file that its header does not list");
     if (row < 0 || (size_t)row >= reader->files.count)

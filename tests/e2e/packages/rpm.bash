@@ -29,9 +29,25 @@ expect_sound() {
   local package
   for package; do
     rpm --dbpath "$SCRATCH/no-database" -Kv "$package" >digests || fail "rpm -K: $(cat digests)"
-    expect_equal "$(tail -n +2 digests | grep -c 'digest: OK$')/$(wc -l <digests)" 4/5 "$(cat digests)"
+    expect_equal "$(grep -v ALT digests | tail -n +2 | xargs)" \
+      'Header SHA256 digest: OK Header SHA1 digest: OK Payload SHA256 digest: OK MD5 digest: OK'
   done
 }
 
 # scratch_rpm ARGUMENT...: rpm, with ./installed as its root.
 scratch_rpm() { rpm --root "$SCRATCH/installed" --noplugins "$@"; }
+
+# tool_rpm NAME RELEASE [ARGUMENT...]: a package of the tree ./tool, which is made if need be.
+tool_rpm() {
+  if [ ! -d tool ]; then
+    sample tool/usr/bin/tool
+    ln tool/usr/bin/{tool,again}
+    ln -s tool tool/usr/bin/link
+    install -Dm 644 "$TESTS/lib.sh" tool/usr/share/text
+  fi
+  [ -e "$1" ] || ln -s tool "$1"
+  build_rpms "$@" <<<"${PREAMBLE:-}"$'\n%files\n/usr/*/*'
+}
+
+# alter_rpm INPUT OUTPUT CHANGE...
+alter_rpm() { python3 "$TESTS/e2e/packages/alter_rpm.py" "$@"; }
