@@ -91,7 +91,7 @@ for file in bin/xz lib64/liblzma.so.5 libexec/helper; do
 done
 expect_equal "$(find installed/usr/lib/.build-id -type l -o -empty | wc -l)" 4
 LD_LIBRARY_PATH=installed/usr/lib64 installed/usr/bin/xz <"$TESTS/lib.sh" | cmp - <(xz <"$TESTS/lib.sh")
-xz <"$TESTS/lib.sh" | LD_LIBRARY_PATH=installed/usr/lib64 installed/usr/bin/unxz | cmp - "$TESTS/lib.sh"
+xz -c "$TESTS/lib.sh" | LD_LIBRARY_PATH=installed/usr/lib64 installed/usr/bin/unxz | cmp - "$TESTS/lib.sh"
 same_behaviour {squeeze,installed}/usr/libexec/helper
 
 scratch_rpm -U --oldpackage root/squeeze-{,libs-}1.0*

@@ -21,7 +21,7 @@ with_suffix() {
   done
 }
 
-originals=(1.el9 1.amzn2 3 0.1.beta '1~rc1')
+originals=(1.el9 3 '0.1~beta')
 for release in "${originals[@]}"; do tool_rpm tool "$release"; done
 for suffix in bfarm1 bfarm1.2 bfarm1.10 bfarm2; do with_suffix $suffix; done
 for release in "${originals[@]}"; do

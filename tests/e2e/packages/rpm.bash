@@ -6,6 +6,7 @@ need rpm rpmbuild
 export HOME=$SCRATCH/home
 mkdir "$HOME"
 echo '%_dbpath /var/lib/rpm' >"$HOME/.rpmmacros"
+# shellcheck disable=SC2034 # For the tests.
 CPU=$(uname -m)
 
 # build_rpms NAME RELEASE [ARGUMENT...] <SPEC: builds version 1.0 of the tree ./NAME into ./root.
