@@ -26,6 +26,7 @@ static const struct command commands[] = {
     {"profile", profile_main, "Show, merge and convert profiles"},
     {"inspect", inspect_main, "Say how a file was or could be optimized; list its functions"},
     {"report", report_main, "Turn a batch's report into a web page"},
+    {"rollback", rollback_main, "Take a repository and its clients back to an earlier night"},
     {"serve", serve_main, "Run submitted manifests from a durable queue"},
     {"status", status_main, "List a service's jobs"},
     {"wait", wait_main, "Wait for a job to end"},

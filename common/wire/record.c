@@ -3,6 +3,7 @@
 #include <msgpack.h>
 #include <string.h>
 
+#include "common/base/digest.h"
 #include "common/base/numbers.h"
 #include "common/base/vector.h"
 
@@ -181,4 +182,22 @@ bool record_unpack(const struct record_type *type, struct bytes packed, struct a
                       : fail(error, "%s is not one whole msgpack value", type->name);
   msgpack_unpacked_destroy(&tree);
   return unpacked;
+}
+
+void record_pack_sealed(const struct record_type *type, const void *record, struct buffer *out) {
+  size_t start = out->size;
+  record_pack(type, record, out);
+  struct digest digest = digest_of((struct bytes){out->data + start, out->size - start});
+  buffer_append(out, &digest, sizeof digest);
+}
+
+bool record_unpack_sealed(const struct record_type *type, struct bytes packed, struct arena *arena,
+                          void *record) {
+  if (packed.size < sizeof(struct digest))
+    return false;
+  packed.size -= sizeof(struct digest);
+  struct digest digest = digest_of(packed);
+  struct error ignored;
+  return !memcmp(&digest, packed.data + packed.size, sizeof digest) &&
+         record_unpack(type, packed, arena, record, &ignored);
 }

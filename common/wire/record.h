@@ -57,3 +57,8 @@ void record_start_list(size_t count, struct buffer *out);
 // Everything that the record points to is copied into `arena`; its vectors have no spare capacity.
 bool record_unpack(const struct record_type *type, struct bytes packed, struct arena *arena,
                    void *record, struct error *error);
+
+// The same with a digest after the record, for files in which damage must not pass for content.
+void record_pack_sealed(const struct record_type *type, const void *record, struct buffer *out);
+bool record_unpack_sealed(const struct record_type *type, struct bytes packed, struct arena *arena,
+                          void *record);

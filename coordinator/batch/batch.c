@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "common/base/self.h"
 #include "coordinator/batch/division.h"
 #include "coordinator/batch/images.h"
+#include "coordinator/batch/nights.h"
 #include "coordinator/batch/outputs.h"
 #include "coordinator/batch/packages.h"
 #include "coordinator/batch/settings.h"
@@ -76,7 +76,7 @@ static bool find_images(struct submission *submission) {
   if (hides_updates)
     batch_warn(batch, hides_updates);
   vector_each (input, &submission->inputs)
-    if (part_owns(part, input->path))
+    if (input->format || part_owns(part, input->path))
       (input->format ? add_package : add_loose_image)(batch, input);
   if (submission->part_report)
     submission->record.basis = part_bases(batch->manifest, &submission->inputs, &warnings,
@@ -89,10 +89,7 @@ static bool open_state(struct submission *submission) {
   if (!take_turn(batch))
     return false;
   forget_report(submission);
-  if (!file_digest_at(own_executable(), &batch->workshop.own_build, &batch->error))
-    return fail_within(&batch->error, "bfarm's own executable");
-  return workspace_open(batch->manifest->state, &batch->arena, &batch->workshop.workspace,
-                        &batch->error);
+  return open_workshop(batch);
 }
 
 static bool list_profiles(struct submission *submission) {
@@ -162,13 +159,6 @@ static bool read_profiles(struct submission *submission) {
   return batch_reject(batch);
 }
 
-static bool any_failed(const struct batch *batch) {
-  vector_each (item, &batch->items)
-    if ((*item)->outcome.status == STATUS_FAILED)
-      return true;
-  return false;
-}
-
 static bool check_profiles_matched(struct submission *submission) {
   struct batch *batch = &submission->batch;
   struct part_record *record = &submission->record;
@@ -180,7 +170,7 @@ static bool check_profiles_matched(struct submission *submission) {
   vector_each (path, &record->unmatched)
     *path = relative_to(batch->manifest->folder, *path);
   // The profile may be for another part's image, so this is for the merge to judge.
-  return is_part(submission) || judge_profiles(batch, record, any_failed(batch));
+  return is_part(submission) || judge_profiles(batch, record, any_item_failed(batch));
 }
 
 static bool make_variants(struct submission *submission) {
@@ -195,6 +185,11 @@ static bool make_variants(struct submission *submission) {
     if (image_waits(batch, *image))
       item_announce(batch, *image);
   return false;
+}
+
+static bool choose(struct submission *submission) {
+  choose_packages(&submission->batch);
+  return true;
 }
 
 static bool try_before_publishing(struct submission *submission) {
@@ -218,11 +213,25 @@ static bool publish_waiting(struct submission *submission) {
   return true;
 }
 
+// A part leaves this to the merge. If the indexes cannot be made, no client sees a new package.
+static bool switch_repository(struct submission *submission) {
+  struct batch *batch = &submission->batch;
+  spare_failures(batch);
+  submission->record.releases = releases_of(batch);
+  if (!batch->manifest->repository || is_part(submission) ||
+      switch_nights(batch, (struct night){.releases = releases_of(batch)}, &submission->inputs))
+    return true;
+  batch->withheld = true;
+  vector_each (package, &batch->packages)
+    if ((*package)->release.identity && !(*package)->item.outcome.cached)
+      item_fail(batch, &(*package)->item, batch->error.text);
+  return false;
+}
+
 // What a part has not published may yet apply, for all it knows. The merge decides.
 static bool remove_leftovers(struct submission *submission) {
   struct batch *batch = &submission->batch;
   cache_trim(&batch->workshop.cache);
-  spare_failures(batch);
   batch->sweep.spare_all |= is_part(submission);
   return withdraw_outputs(batch);
 }
@@ -327,8 +336,10 @@ static enum batch_status run_steps(struct submission *submission) {
       {try_before_rewriting, "train"},  // This may give one more profile.
       {read_profiles, "profiles"},      // Once, for all images.
       {make_variants, "rewrite"},       // Those that wait for nothing are published at once.
+      {choose, "choose"},               // Which packages are worth a release, and can be installed.
       {try_before_publishing, "check"}, // This may replace variants, or rule images out.
       {publish_waiting, "publish"},     // Packages are rebuilt here.
+      {switch_repository, "index"},     // Only now do clients see them.
       {remove_leftovers, "clean"},      // Earlier outputs that no longer apply.
       {write_report, NULL},
   };
@@ -343,7 +354,7 @@ static enum batch_status run_steps(struct submission *submission) {
     vector_push(&batch->arena, &batch->record.timings,
                 (struct timing){steps[i].timing, seconds_since(submission->step_started_at)});
   }
-  return any_failed(batch) ? BATCH_FAILED : BATCH_DONE;
+  return any_item_failed(batch) ? BATCH_FAILED : BATCH_DONE;
 }
 
 enum batch_status batch_run(const struct batch_request *request) {

@@ -36,3 +36,12 @@ enum batch_status batch_run(const struct batch_request *request);
 // outputs removed, the same report and the same status.
 enum batch_status batch_merge(const struct manifest *manifest, uint64_t part_count,
                               struct observer observer);
+
+struct rollback_request {
+  struct batch_request batch; // It needs no workers.
+  uint64_t night;             // Zero for the one before.
+  bool to_originals;
+  bool resumes; // Instead, let later runs release what was rolled back.
+};
+// rollback.c
+enum batch_status batch_roll_back(const struct rollback_request *request);

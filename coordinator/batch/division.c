@@ -13,14 +13,15 @@ enum {
 };
 
 json_t *part_record_to_json(const struct part_record *record) {
-  return json_pack("{s:i, s:i, s:s, s:o, s:o*, s:b, s:b, s:b, s:o, s:b, s:b, s:o, s:o}", "index",
-                   (int)record->part.index, "count", (int)record->part.count, "basis",
+  return json_pack("{s:i, s:i, s:s, s:o, s:o*, s:b, s:b, s:b, s:o, s:b, s:b, s:o, s:o, s:o}",
+                   "index", (int)record->part.index, "count", (int)record->part.count, "basis",
                    record->basis, "profiles", json_from_texts(&record->profiles), "stopped",
                    json_from_text(record->stopped), "rejected", record->is_rejected, "has_profiles",
                    record->has_profiles, "any_matched", record->any_matched, "unmatched",
                    json_from_texts(&record->unmatched), "any_instrumented",
                    record->any_instrumented, "any_trained", record->any_trained, "current",
-                   json_from_texts(&record->current), "spared", json_from_texts(&record->spared));
+                   json_from_texts(&record->current), "spared", json_from_texts(&record->spared),
+                   "releases", releases_to_json(&record->releases));
 }
 
 static const char *text_from(const json_t *value, struct arena *arena) {
@@ -104,8 +105,13 @@ const char **part_bases(const struct manifest *manifest, const input_file_vector
   buffer_append(&shared, &manifest->digest, sizeof manifest->digest);
   vector_each (warning, warnings)
     buffer_text(&shared, *warning);
-  for (size_t i = 0; i < count; i++)
-    digests[i] = i ? digests[0] : digest_of(buffer_bytes(&shared));
+  // Any package may decide what becomes of another part's.
+  digests[0] = digest_of(buffer_bytes(&shared));
+  vector_each (input, inputs)
+    if (input->format)
+      digests[0] = chain_input(digests[0], manifest->root, input);
+  for (size_t i = 1; i < count; i++)
+    digests[i] = digests[0];
   vector_each (input, inputs) {
     struct digest *digest = &digests[part_index_of(input->path, count) - 1];
     *digest = chain_input(*digest, manifest->root, input);

@@ -18,6 +18,7 @@ struct part_record {
   bool any_trained;
   text_vector current; // Receipts, as in struct sweep.
   text_vector spared;
+  release_vector releases; // For a repository.
 };
 
 json_t *part_record_to_json(const struct part_record *record);
@@ -28,7 +29,7 @@ struct part_record part_record_from_json(const json_t *object, struct arena *are
 bool judge_profiles(struct batch *batch, const struct part_record *whole, bool any_failed);
 
 // For each of `count` parts, a digest of the names and versions of its inputs, and of what all
-// reports share: the manifest, and the warnings of the search.
+// reports share: the manifest, the packages, and the warnings of the search.
 const char **part_bases(const struct manifest *manifest, const input_file_vector *inputs,
                         const text_vector *warnings, uint64_t count, struct arena *arena);
 // For each file that is a profile, a hash of its version, and then one of which file it is.

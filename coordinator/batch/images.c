@@ -9,15 +9,17 @@ struct item *add_image(struct batch *batch, const struct input_file *input, cons
   struct arena *arena = &batch->arena;
   struct image_settings settings = settings_for(batch->manifest, file, arena);
   struct candidate *candidate = arena_new(arena, struct candidate);
-  candidate->original = (struct original){tree, file->path, (uint64_t)file->status.st_size,
-                                          settings.switches, settings.skip_functions};
+  candidate->original =
+      (struct original){tree, file->path, (uint64_t)file->status.st_size, settings.switches,
+                        .skip_functions = settings.skip_functions};
   if (settings.exclude)
     candidate->ruled_out = (struct ruling){STATUS_UNCHANGED, EXCLUDED_REASON};
   else if (file->kind != INPUT_IMAGE)
     candidate->ruled_out =
         (struct ruling){file->kind == INPUT_BAD ? STATUS_FAILED : STATUS_REFUSED, file->reason};
   struct item *image = arena_new(arena, struct item);
-  *image = (struct item){input, .candidate = candidate, .destination.source = input->path};
+  *image = (struct item){input, .is_excluded = settings.exclude, .candidate = candidate,
+                         .destination.source = input->path};
   vector_push(arena, &batch->items, image);
   vector_push(arena, &batch->images, image);
   vector_push(arena, &batch->lineup.candidates, candidate);
@@ -63,7 +65,7 @@ void finish_image(struct batch *batch, struct item *image) {
   item_announce(batch, image);
 }
 
-static void take_outcome(struct item *image) {
+void take_outcome(struct item *image) {
   const char *package = image->outcome.package;
   image->outcome = candidate_outcome(image->candidate);
   image->outcome.package = package;
@@ -99,8 +101,11 @@ static void rewrite_one(void *context, size_t index) {
   bool waits = image_waits(batch, image);
   struct variant_request request = batch->lineup.request;
   request.needs_files = waits ? NULL : is_unpublished;
+  request.keeps_profile = batch->manifest->repository && !image->destination.path;
   request.context = &(struct placing){&batch->site, image};
   candidate_remake(&batch->workshop, image->candidate, &request);
+  if (image->candidate->variant)
+    image->profile = image->candidate->variant->profile;
   take_outcome(image);
   if (!waits)
     finish_image(batch, image);

@@ -14,6 +14,7 @@ void rewrite_images(struct batch *batch);
 bool image_waits(const struct batch *batch, const struct item *image);
 
 // Brings the outcomes up to date with the candidates, which trials may have changed.
+void take_outcome(struct item *image);
 void take_outcomes(struct batch *batch);
 
 // Publishes what the image has to publish by itself, and announces it. Any thread may call.

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "coordinator/batch/division.h"
+#include "coordinator/batch/nights.h"
 #include "coordinator/batch/outputs.h"
 #include "coordinator/batch/settings.h"
 #include "coordinator/files/folder.h"
@@ -24,6 +25,7 @@ struct merge {
   struct report_merger merger;
   struct part_record whole; // The sum of the parts' records, with the first one's basis.
   // As things stand now.
+  input_file_vector inputs;
   const char **bases;
   struct profile_survey profiles;
   // The digests of the parts' reports, a line each: of the last merge, and of this one.
@@ -36,13 +38,12 @@ static bool survey(struct merge *merge) {
   struct batch *batch = &merge->batch;
   const struct manifest *manifest = batch->manifest;
   text_vector warnings = {0};
-  input_file_vector inputs;
   struct profile_sources sources = {0};
   if (!mark_allows(&report_mark, manifest->report, &batch->error) ||
-      !find_inputs(manifest, &batch->arena, &inputs, &warnings, &batch->error))
+      !find_inputs(manifest, &batch->arena, &merge->inputs, &warnings, &batch->error))
     return batch_reject(batch);
-  find_idle_overrides(manifest, &inputs, &batch->arena, &warnings);
-  merge->bases = part_bases(manifest, &inputs, &warnings, merge->count, &batch->arena);
+  find_idle_overrides(manifest, &merge->inputs, &batch->arena, &warnings);
+  merge->bases = part_bases(manifest, &merge->inputs, &warnings, merge->count, &batch->arena);
   if (!take_turn(batch))
     return false;
   if (uses_profile(&mode_infos[manifest->mode].recipe) &&
@@ -138,7 +139,11 @@ static bool read_part(struct merge *merge, struct part part) {
   if (!object)
     return false;
   struct part_record record = part_record_from_json(object, arena);
+  bool is_sound = releases_from_json(json_object_get(object, "releases"), arena,
+                                     &merge->whole.releases, &merge->batch.error);
   json_decref(object);
+  if (!is_sound)
+    return fail_within(&merge->batch.error, "%s", path);
   record.part = part;
   add_up(merge, &record);
   if (part.index == 1)
@@ -180,6 +185,12 @@ static bool judge_ending(struct merge *merge) {
   return fail(&batch->error, IDLE_TRAINING_REASON);
 }
 
+static bool switch_repository(struct merge *merge) {
+  struct batch *batch = &merge->batch;
+  return !batch->manifest->repository ||
+         switch_nights(batch, (struct night){.releases = merge->whole.releases}, &merge->inputs);
+}
+
 // Parts of release 0.1.0 do not say what they published, and have removed the rest themselves.
 static bool remove_leftovers(struct merge *merge) {
   merge->batch.sweep.spare_all |= !merge->whole.basis;
@@ -205,8 +216,8 @@ static bool write_report(struct merge *merge) {
 
 static enum batch_status run_steps(struct merge *merge) {
   struct batch *batch = &merge->batch;
-  if (survey(merge) && read_parts(merge) && judge_ending(merge) && remove_leftovers(merge) &&
-      write_report(merge))
+  if (survey(merge) && read_parts(merge) && judge_ending(merge) && switch_repository(merge) &&
+      remove_leftovers(merge) && write_report(merge))
     return merge->merger.any_failed ? BATCH_FAILED : BATCH_DONE;
   enum batch_status status = batch_stop(batch);
   if (batch->withheld && !write_report(merge))

@@ -2,6 +2,7 @@
 
 #include <uv.h>
 
+#include "coordinator/batch/nights.h"
 #include "coordinator/files/path.h"
 
 enum {
@@ -21,7 +22,7 @@ bool take_turn(struct batch *batch) {
           batch->manifest->output);
     uv_sleep(LOCK_RETRY_MILLISECONDS);
   }
-  batch->has_turn = site_read(site, error);
+  batch->has_turn = site_read(site, error) && read_nights(batch);
   return batch->has_turn;
 }
 
@@ -111,6 +112,7 @@ bool withdraw_outputs(struct batch *batch) {
     if ((*item)->outcome.slowdown.command)
       vector_push(&batch->arena, &sweep->unwanted, (*item)->input->path);
   }
+  keep_listed_outputs(batch);
   bool done = sweep_outputs(&batch->site, sweep, &batch->arena, &batch->error);
   vector_each (path, &sweep->changed)
     say(&batch->messenger, SEVERITY_WARNING,

@@ -1,13 +1,11 @@
-// The packages of a batch, whatever their format. Their programs and libraries join the batch's
-// images, and those variants wait until the package is rebuilt.
+// A batch's steps for packages. Their images join the others as members, and go out inside them.
 #pragma once
 
 #include "coordinator/batch/state.h"
 
+// To the pool, whichever part it will fall to.
 void add_package(struct batch *batch, const struct input_file *input);
-
-// Adds the images in all packages to the batch.
 bool unpack_packages(struct batch *batch);
-
-// Rebuilds and publishes each package that has a rewritten image.
+// Between the variants and their trials, so that those see what is to be published.
+void choose_packages(struct batch *batch);
 void rebuild_packages(struct batch *batch);

@@ -1,5 +1,7 @@
 #include "coordinator/batch/state.h"
 
+#include "common/base/self.h"
+#include "coordinator/files/folder.h"
 #include "coordinator/image/schedule.h"
 #include "coordinator/report/summary.h"
 
@@ -36,6 +38,20 @@ void batch_close(struct batch *batch) {
   site_close(&batch->site);
   workspace_close(&batch->workshop.workspace);
   arena_release(&batch->arena);
+}
+
+bool open_workshop(struct batch *batch) {
+  if (!file_digest_at(own_executable(), &batch->workshop.own_build, &batch->error))
+    return fail_within(&batch->error, "bfarm's own executable");
+  return workspace_open(batch->manifest->state, &batch->arena, &batch->workshop.workspace,
+                        &batch->error);
+}
+
+bool any_item_failed(const struct batch *batch) {
+  vector_each (item, &batch->items)
+    if ((*item)->outcome.status == STATUS_FAILED)
+      return true;
+  return false;
 }
 
 bool batch_reject(struct batch *batch) {

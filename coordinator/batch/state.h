@@ -4,6 +4,7 @@
 #include "coordinator/batch/batch.h"
 #include "coordinator/source/find.h"
 #include "coordinator/source/package/shelf.h"
+#include "coordinator/source/repository/repository.h"
 #include "coordinator/store/publisher.h"
 #include "coordinator/store/sweep.h"
 #include "coordinator/trial/lineup.h"
@@ -15,6 +16,8 @@
 struct item {
   const struct input_file *input; // The file under the root that it came from.
   struct outcome outcome;
+  bool is_excluded;
+  struct bytes profile; // For a repository: tonight's, packed, whatever trials make of the image.
   struct candidate *candidate; // NULL for a package.
   // The names that its output gets. An image in a package has no path, for it goes out with that.
   struct publication destination;
@@ -22,6 +25,7 @@ struct item {
   bool is_published;   // and to its end.
 };
 typedef VECTOR(struct item *) item_list;
+typedef VECTOR(struct package *) package_list;
 
 struct batch {
   const struct manifest *manifest;
@@ -37,7 +41,9 @@ struct batch {
   item_list items;
   item_list images; // Of those, the ones with a candidate, in the order of the lineup.
   struct lineup lineup;
-  VECTOR(struct package *) packages;
+  package_list pool;     // The packages of all parts,
+  package_list packages; // and this one's share.
+  struct repository repository;
   struct shelf shelf;
 
   atomic_size_t image_warnings;
@@ -53,6 +59,10 @@ struct batch {
 // The batch must then stay where it is.
 void batch_open(struct batch *batch, const struct batch_request *request);
 void batch_close(struct batch *batch);
+
+// Once the batch has its turn.
+bool open_workshop(struct batch *batch);
+bool any_item_failed(const struct batch *batch);
 
 // Blames the manifest for the error. Returns false.
 bool batch_reject(struct batch *batch);

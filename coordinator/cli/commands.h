@@ -6,6 +6,7 @@
 int init_main(int argc, char **argv);
 int submit_main(int argc, char **argv);
 int merge_reports_main(int argc, char **argv);
+int rollback_main(int argc, char **argv);
 int profile_main(int argc, char **argv);
 int inspect_main(int argc, char **argv);
 int report_main(int argc, char **argv);

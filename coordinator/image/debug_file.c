@@ -97,8 +97,16 @@ void debug_file_close(struct debug_file *file) {
 bool debug_file_for(const struct image_job *job, struct arena *arena, struct debug_file *found,
                     struct error *error) {
   *found = (struct debug_file){0};
-  return has_dwarf(job->image) ||
-         debug_file_find(job->image, job->root, job->path, arena, found, error);
+  if (has_dwarf(job->image))
+    return true;
+  if (job->given_debug_file) {
+    if (!open_if_fitting(job->given_debug_file, job->image, read_link(job->image), &found->image,
+                         error))
+      return fail_within(error, "its debug file from another package");
+    found->path = job->given_debug_file;
+    return true;
+  }
+  return debug_file_find(job->image, job->root, job->path, arena, found, error);
 }
 
 bool debug_file_digest(const struct image_job *job, struct digest *digest, struct error *error) {

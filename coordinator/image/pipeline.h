@@ -21,8 +21,9 @@ struct image_job {
   const char *root;
   const char *path;
   int debug_output;
-  unsigned threads;       // How many the coordinator's own part may use. Zero means one.
-  unsigned debug_threads; // The same for a worker that has large debug data to update.
+  const char *given_debug_file; // One that is known to fit, so that none is looked for. Or NULL.
+  unsigned threads;             // How many the coordinator's own part may use. Zero means one.
+  unsigned debug_threads;       // The same for a worker that has large debug data to update.
 };
 
 // Has a worker open the image, which its survey would otherwise wait for. Trouble shows then.

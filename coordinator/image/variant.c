@@ -11,6 +11,7 @@
 #include "coordinator/image/debug_file.h"
 #include "coordinator/image/exclusions.h"
 #include "coordinator/image/pipeline.h"
+#include "coordinator/profile/packed.h"
 #include "coordinator/store/attributes.h"
 
 enum {
@@ -77,7 +78,8 @@ static bool open_input(struct making *making) {
     return true;
   making->variant->outcome.build_id = bytes_to_hex(making->workshop->arena, making->image.build_id);
   struct profile_subject subject = subject_of(making);
-  return !making->request->profiles || profiles_mention(making->request->profiles, &subject) ||
+  return !making->request->profiles || making->original->kept_profile.size ||
+         profiles_mention(making->request->profiles, &subject) ||
          stop_without_profile(making, "no profile covers it");
 }
 
@@ -104,9 +106,15 @@ static bool find_counts(struct making *making) {
   struct image_profile *profile = &making->profile;
   if (!making->request->profiles)
     return true;
-  if (!profiles_for_image(making->request->profiles, &subject, &making->scratch, profile,
+  if (!image_profile_unpack(making->original->kept_profile, &making->scratch, profile) &&
+      !profiles_for_image(making->request->profiles, &subject, &making->scratch, profile,
                           &making->error))
     return stop_on_error(making);
+  if (making->request->keeps_profile && !counts_empty(&profile->counts)) {
+    struct bytes packed = image_profile_pack(profile, &making->scratch);
+    making->variant->profile =
+        (struct bytes){arena_copy(making->workshop->arena, packed.data, packed.size), packed.size};
+  }
   vector_append(&making->scratch, &making->warnings, profile->warnings.items,
                 profile->warnings.count);
   making->variant->outcome.profile = summarize_profile(profile);
@@ -343,6 +351,7 @@ const struct variant *make_variant(struct workshop *workshop, const struct origi
       .scratch = workshop->workspace.files,
       .root = workshop->root,
       .path = original->path,
+      .given_debug_file = original->debug_file,
       .debug_output = -1,
       .debug_threads = workshop->jobs,
   };

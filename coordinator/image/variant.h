@@ -14,6 +14,8 @@ struct original {
   uint64_t size;
   switch_set switches; // Those that may be on for it.
   text_vector skip_functions;
+  const char *debug_file;    // From another package, or NULL. It goes before any under the root.
+  struct bytes kept_profile; // If it is not empty, it stands in for the request's profiles.
 };
 
 struct variant {
@@ -25,6 +27,7 @@ struct variant {
   struct digest content; // Differs whenever its bytes or its attributes may.
   const char *file;      // NULL unless it is rewritten, and its files were needed.
   const char *debug_file;
+  struct bytes profile; // From image_profile_pack(), if it has counts and the request asked.
 };
 
 struct variant_request {
@@ -32,6 +35,7 @@ struct variant_request {
   struct profiles *profiles; // For a recipe that takes its counts from them, else NULL.
   address_vector left_out;   // An address in each of some more functions to leave alone.
   bool is_throwaway;         // It is not to be cached.
+  bool keeps_profile;
   // Asked before a cached variant's files are fetched. NULL stands for yes.
   bool (*needs_files)(void *context, const struct variant *variant);
   void *context;

@@ -13,6 +13,9 @@ enum {
   DEFAULT_CACHE_MEGABYTES = 4096,
   DEFAULT_TIMEOUT_SECONDS = 3600,
   DEFAULT_MEASURE_SECONDS = 60,
+  DEFAULT_LEAST_GAIN = 100000,
+  DEFAULT_KEEP_NIGHTS = 7,
+  FEWEST_KEPT_NIGHTS = 2,
 };
 
 struct reader {
@@ -209,6 +212,11 @@ static const struct key manifest_keys[] = {
     {"timeout_seconds", read_number, offsetof(struct manifest, timeout_seconds)},
     {"measure_seconds", read_number, offsetof(struct manifest, measure_seconds)},
     {"version_suffix", read_text, offsetof(struct manifest, version_suffix)},
+    {"least_gain", read_number, offsetof(struct manifest, least_gain)},
+    {"architectures", read_texts, offsetof(struct manifest, architectures)},
+    {"repository", read_boolean, offsetof(struct manifest, repository)},
+    {"sign", read_text, offsetof(struct manifest, sign)},
+    {"keep_nights", read_number, offsetof(struct manifest, keep_nights)},
     {"$schema", read_unused_text, 0},
 #define X(key, moment) {#key, read_texts, offsetof(struct manifest, key)},
     TRIALS(X)
@@ -236,6 +244,13 @@ static bool check_keys(const struct manifest *manifest, struct arena *arena, str
                        "that use the images");
   if (!uses_profile(&mode->recipe) && manifest->train.count)
     return fail(error, "\"train\" has no use in mode \"%s\"; remove one of them", mode->name);
+  if (manifest->sign && !manifest->repository)
+    return fail(error, "\"sign\" signs a repository's indexes; add \"repository\": true");
+  if (manifest->keep_nights < FEWEST_KEPT_NIGHTS)
+    return fail(error,
+                "\"keep_nights\" must be at least %d, as clients may still be fetching from the "
+                "night before",
+                FEWEST_KEPT_NIGHTS);
   if (!version_suffix_check(manifest->version_suffix, error))
     return fail_within(error, "\"version_suffix\"");
   vector_each (image, &manifest->images)
@@ -336,6 +351,8 @@ bool manifest_parse(const char *path, struct bytes text, struct arena *arena,
       .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
       .measure_seconds = DEFAULT_MEASURE_SECONDS,
       .version_suffix = DEFAULT_VERSION_SUFFIX,
+      .least_gain = DEFAULT_LEAST_GAIN,
+      .keep_nights = DEFAULT_KEEP_NIGHTS,
   };
   json_t *document = json_parse_document(text, path, error);
   if (!document)

@@ -53,6 +53,11 @@ struct manifest {
   uint64_t timeout_seconds;
   uint64_t measure_seconds; // For each race.
   const char *version_suffix;
+  uint64_t least_gain;       // For a package or layer, in taken branches.
+  text_vector architectures; // That clients have. Empty if they are to be inferred.
+  bool repository;
+  const char *sign; // A command like gpg, or NULL.
+  uint64_t keep_nights;
 };
 
 // Everything lives in `arena`. A message names the file, the key or the line, and the mend.

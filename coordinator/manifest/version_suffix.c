@@ -18,8 +18,8 @@ static int rank_of(unsigned char character) {
   return isalpha(character) ? character : character + UCHAR_MAX;
 }
 
-// Orders two revisions as dpkg does: by turns a stretch without digits, and a number.
-static int compare_revisions(const char *a, const char *b) {
+// By turns a stretch without digits, and a number.
+int compare_debian_revisions(const char *a, const char *b) {
   while (*a || *b) {
     for (; rank_of((unsigned char)*a) || rank_of((unsigned char)*b); a++, b++)
       if (*a != *b)
@@ -42,7 +42,7 @@ bool version_suffix_check(const char *suffix, struct error *error) {
     if (!isalnum((unsigned char)*next) && !strchr(".+~", *next))
       return fail(error, "use only letters, digits and . + ~");
   // The worst case is a version that does not end in a number, to which zeros add nothing.
-  return compare_revisions(suffix, "") > 0 ||
+  return compare_debian_revisions(suffix, "") > 0 ||
          fail(error,
               "with \"%s\", a package would not sort above its original, and apt would replace it; "
               "use one such as \"" DEFAULT_VERSION_SUFFIX "\"",
@@ -61,7 +61,7 @@ const char *version_suffix_warning(const char *suffix, struct arena *arena) {
   static const char *const updates[] = {"1+deb12u1", "1ubuntu0.1", "1+b1", "1build1", "1.1", "2"};
   const char *revision = version_with_suffix("1", suffix, arena);
   for (size_t i = 0; i < COUNT_OF(updates); i++)
-    if (compare_revisions(revision, updates[i]) >= 0)
+    if (compare_debian_revisions(revision, updates[i]) >= 0)
       return arena_format(arena,
                           "\"version_suffix\" can hide an update: apt would not replace 1.0-%s by "
                           "1.0-%s%s; \"" DEFAULT_VERSION_SUFFIX "\" sorts below such updates",

@@ -10,6 +10,9 @@
 // "ubuntu".
 #define DEFAULT_VERSION_SUFFIX "bfarm1"
 
+// Orders two revisions, or two upstream versions, as dpkg does.
+int compare_debian_revisions(const char *a, const char *b);
+
 // Fails unless the suffix makes any version a valid, later one.
 bool version_suffix_check(const char *suffix, struct error *error);
 

@@ -115,6 +115,20 @@ static void add_checks(json_t *image, const struct outcome *outcome) {
   json_object_set_new(image, "blamed", list);
 }
 
+static void add_package(json_t *image, const struct package_outcome *package) {
+  if (!package->is_package)
+    return;
+  json_object_set_new(image, "is_package", json_true());
+  json_object_set_new(image, "output", json_from_text(package->output));
+  json_object_set_new(image, "output_version", json_from_text(package->version));
+  if (package->is_stock)
+    json_object_set_new(image, "original_files", json_true());
+  if (package->has_gain)
+    json_object_set_new(image, "gain", json_count(package->gain));
+  if (package->is_below_least_gain)
+    json_object_set_new(image, "below_least_gain", json_true());
+}
+
 json_t *outcome_to_json(const struct outcome *outcome) {
   struct arena arena = {0};
   json_t *path = json_from_text(outcome->path);
@@ -129,8 +143,7 @@ json_t *outcome_to_json(const struct outcome *outcome) {
     json_object_set_new(image, "warnings", json_from_texts(&outcome->warnings));
   add_checks(image, outcome);
   json_object_set_new(image, "package", json_from_text(outcome->package));
-  json_object_set_new(image, "output", json_from_text(outcome->package_output));
-  json_object_set_new(image, "output_version", json_from_text(outcome->package_version));
+  add_package(image, &outcome->as_package);
   json_object_set_new(image, "build_id", json_from_text(outcome->build_id));
   if (outcome->profile.kind)
     json_object_set_new(image, "profile", profile_to_json(&outcome->profile));
@@ -163,9 +176,15 @@ static void list_path(struct report *report, text_vector *list, const json_t *im
 
 void report_add(struct report *report, const json_t *image) {
   const char *name = member_text(image, "status");
-  for (enum image_status status = 0; name && status <= STATUS_FAILED; status++)
+  bool is_package = member_is_true(image, "is_package");
+  for (enum image_status status = 0; name && status <= STATUS_FAILED; status++) {
     report->counts[status] += !strcmp(name, status_name(status));
+    report->package_counts[status] += is_package && !strcmp(name, status_name(status));
+  }
   report->cached += member_is_true(image, "cached");
+  report->cached_packages += is_package && member_is_true(image, "cached");
+  if (member_is_true(image, "below_least_gain"))
+    list_path(report, &report->small_gains, image);
   if (json_is_false(json_object_get(image, "checked")))
     list_path(report, &report->unchecked, image);
   if (json_object_get(image, "held_back"))
@@ -174,11 +193,24 @@ void report_add(struct report *report, const json_t *image) {
   buffer_json(&report->images, image, DUMP_FLAGS);
 }
 
-struct bytes report_finish(const struct report *report, json_t *head) {
-  json_t *summary = json_object();
+static json_t *counts_to_json(const uint64_t counts[STATUS_COUNT]) {
+  json_t *object = json_object();
   for (enum image_status status = 0; status <= STATUS_FAILED; status++)
-    json_object_set_new(summary, status_name(status), json_count(report->counts[status]));
-  json_object_set_new(head, "summary", summary);
+    json_object_set_new(object, status_name(status), json_count(counts[status]));
+  return object;
+}
+
+uint64_t sum_of_counts(const uint64_t counts[STATUS_COUNT]) {
+  uint64_t sum = 0;
+  for (enum image_status status = 0; status <= STATUS_FAILED; status++)
+    sum += counts[status];
+  return sum;
+}
+
+struct bytes report_finish(const struct report *report, json_t *head) {
+  json_object_set_new(head, "summary", counts_to_json(report->counts));
+  if (sum_of_counts(report->package_counts))
+    json_object_set_new(head, "packages", counts_to_json(report->package_counts));
   struct buffer text = {.arena = report->images.arena};
   buffer_json(&text, head, DUMP_FLAGS | JSON_INDENT(2));
   text.size -= strlen("\n}");

@@ -40,6 +40,18 @@ enum check_result {
   CHECK_PASSED,
 };
 
+// What a package's row has besides.
+struct package_outcome {
+  bool is_package;
+  bool has_gain; // Some of its images were optimized, whatever became of them.
+  uint64_t gain;
+  bool is_below_least_gain;
+  // If it is rewritten:
+  const char *output;
+  const char *version;
+  bool is_stock; // It has only a new version.
+};
+
 // What became of one image or package.
 struct outcome {
   const char *path;
@@ -55,9 +67,7 @@ struct outcome {
   blame_vector blamed;
   struct slowdown slowdown;
   const char *package; // The path of the package that it is in, or NULL.
-  // For a rewritten package, the new one's.
-  const char *package_output;
-  const char *package_version;
+  struct package_outcome as_package;
 };
 
 // Whatever the pipeline made of it, it has no output, for this reason.
@@ -93,11 +103,16 @@ json_t *run_record_to_json(const struct run_record *record, const struct manifes
 // ten thousand of them never exist as JSON values at once. Start one with only `images.arena` set.
 struct report {
   struct buffer images;
-  uint64_t counts[STATUS_COUNT];
+  uint64_t counts[STATUS_COUNT];         // Of all rows,
+  uint64_t package_counts[STATUS_COUNT]; // and of those that are packages.
   uint64_t cached;
+  uint64_t cached_packages;
+  text_vector small_gains;
   text_vector held_back;
   text_vector unchecked; // Outputs that no check opened.
 };
+
+uint64_t sum_of_counts(const uint64_t counts[STATUS_COUNT]);
 
 // Images are added in the order of their paths.
 void report_add(struct report *report, const json_t *image);

@@ -17,7 +17,11 @@ static const char *describe_change(const char *what, uint64_t before, uint64_t a
 }
 
 const char *describe_outcome(const struct outcome *outcome, struct arena *arena) {
-  const char *detail = outcome->package_output ? outcome->package_output : outcome->reason;
+  const struct package_outcome *package = &outcome->as_package;
+  const char *detail = package->output
+                           ? arena_format(arena, "%s%s", package->output,
+                                          package->is_stock ? ", with the original files" : "")
+                           : outcome->reason;
   const struct image_result *result = outcome->result;
   if (outcome->status == STATUS_REWRITTEN && result) {
     const struct image_figures *figures = &result->figures;
@@ -34,18 +38,29 @@ const char *describe_outcome(const struct outcome *outcome, struct arena *arena)
                       outcome->cached ? " [cached]" : "");
 }
 
-const char *describe_totals(const struct report *report, struct arena *arena) {
-  uint64_t total = 0;
+static const char *describe_counts(const char *noun, const uint64_t counts[STATUS_COUNT],
+                                   uint64_t cached, struct arena *arena) {
+  uint64_t total = sum_of_counts(counts);
   const char *parts = "";
-  for (enum image_status status = 0; status <= STATUS_FAILED; status++) {
-    total += report->counts[status];
-    if (report->counts[status] || status == STATUS_REWRITTEN)
-      parts = arena_format(arena, "%s%s%" PRIu64 " %s", parts, *parts ? ", " : "",
-                           report->counts[status], status_name(status));
-  }
-  return arena_format(arena, "%" PRIu64 " image%s: %s%s", total, total == 1 ? "" : "s", parts,
-                      report->cached ? arena_format(arena, "; %" PRIu64 " cached", report->cached)
-                                     : "");
+  for (enum image_status status = 0; status <= STATUS_FAILED; status++)
+    if (counts[status] || status == STATUS_REWRITTEN)
+      parts = arena_format(arena, "%s%s%" PRIu64 " %s", parts, *parts ? ", " : "", counts[status],
+                           status_name(status));
+  return arena_format(arena, "%" PRIu64 " %s%s: %s%s", total, noun, total == 1 ? "" : "s", parts,
+                      cached ? arena_format(arena, "; %" PRIu64 " cached", cached) : "");
+}
+
+const char *describe_totals(const struct report *report, struct arena *arena) {
+  uint64_t counts[STATUS_COUNT];
+  for (enum image_status status = 0; status <= STATUS_FAILED; status++)
+    counts[status] = report->counts[status] - report->package_counts[status];
+  const char *images =
+      describe_counts("image", counts, report->cached - report->cached_packages, arena);
+  if (!sum_of_counts(report->package_counts))
+    return images;
+  return arena_format(
+      arena, "%s. %s",
+      describe_counts("package", report->package_counts, report->cached_packages, arena), images);
 }
 
 static const char *describe_race(const struct race_result *result, struct arena *arena) {
@@ -88,6 +103,11 @@ text_vector describe_measurements(const json_t *head, const struct report *repor
     vector_push(arena, &lines,
                 arena_format(arena, "held back %zu slower output%s: %s", held, held == 1 ? "" : "s",
                              name_some(&report->held_back, arena)));
+  size_t small = report->small_gains.count;
+  if (small)
+    vector_push(arena, &lines,
+                arena_format(arena, "%zu package%s fell below \"least_gain\": %s", small,
+                             small == 1 ? "" : "s", name_some(&report->small_gains, arena)));
   return lines;
 }
 

@@ -17,3 +17,10 @@ const struct package_format *package_format_of(const char *path, struct bytes st
       return package_formats[i];
   return NULL;
 }
+
+const struct package_manager *package_manager_named(const char *name) {
+  for (size_t i = 0; i < package_format_count; i++)
+    if (package_formats[i]->manager && !strcmp(package_formats[i]->manager->name, name))
+      return package_formats[i]->manager;
+  return NULL;
+}

@@ -6,5 +6,8 @@
 extern const struct package_format *const package_formats[];
 extern const size_t package_format_count;
 
+// NULL if no format has it.
+const struct package_manager *package_manager_named(const char *name);
+
 // The first that recognizes the file, or NULL.
 const struct package_format *package_format_of(const char *path, struct bytes start);

@@ -55,12 +55,24 @@ static bool is_lost(struct site *site, const struct receipt *receipt) {
   return true;
 }
 
+static bool is_current(const struct sweep *sweep, const struct receipt *receipt) {
+  const struct written_file *first = receipt->files.items;
+  return texts_contain(&sweep->current, receipt->name) ||
+         (!first->is_debug && texts_contain(&sweep->listed, first->path));
+}
+
+static bool is_own(const struct site *site, const struct sweep *sweep,
+                   const struct receipt *receipt) {
+  return part_owns(site->turns.part, receipt->source) &&
+         !texts_contain(&sweep->ceded, receipt->source);
+}
+
 static struct verdict decide(struct sweeper *sweeper, const struct receipt *receipt) {
   const struct sweep *sweep = sweeper->sweep;
   struct site *site = sweeper->site;
-  if (texts_contain(&sweep->current, receipt->name))
+  if (is_current(sweep, receipt))
     return (struct verdict){FATE_CURRENT, receipt->source};
-  if (!part_owns(site->turns.part, receipt->source))
+  if (!is_own(site, sweep, receipt))
     return (struct verdict){FATE_FOREIGN, NULL};
   bool may_stay = (sweep->spare_all || texts_contain(&sweep->spared, receipt->name)) &&
                   !texts_contain(&sweep->unwanted, receipt->source);
@@ -153,8 +165,7 @@ static bool sweep_ledger(struct sweeper *sweeper) {
 
 static bool all_are_current(const struct site *site, const struct sweep *sweep) {
   vector_each (receipt, &site->ledger.receipts)
-    if (part_owns(site->turns.part, receipt->source) &&
-        !texts_contain(&sweep->current, receipt->name))
+    if (is_own(site, sweep, receipt) && !is_current(sweep, receipt))
       return false;
   return !sweep->spared.count;
 }
@@ -164,6 +175,8 @@ bool sweep_outputs(struct site *site, struct sweep *sweep, struct arena *arena,
   texts_sort(&sweep->current);
   texts_sort(&sweep->spared);
   texts_sort(&sweep->unwanted);
+  texts_sort(&sweep->ceded);
+  texts_sort(&sweep->listed);
   if (all_are_current(site, sweep))
     return true;
   // Other parts write a receipt before they take a name, so all that they need is seen here.

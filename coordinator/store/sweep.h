@@ -11,6 +11,8 @@ struct sweep {
   text_vector spared;
   bool spare_all;       // The run does not know what applies: it stopped, or it is only a part.
   text_vector unwanted; // Paths of inputs whose earlier outputs are not spared even so.
+  text_vector ceded;    // Paths of inputs that another part has, whatever their paths say.
+  text_vector listed;   // Paths of outputs that a repository offers. They count as current.
   // Results.
   size_t removed;      // Outputs, not counting their further names.
   text_vector changed; // Absolute paths of files that would have gone, had they been untouched.

@@ -127,12 +127,49 @@ const char *control_rewrite(const char *control, const char *suffix, int64_t add
   return set_field(control, "Version", version_with_suffix(version, suffix, arena), arena);
 }
 
+// "libfoo (= 1.0-1)". Other relations hold for the new version too, or through its Provides.
+static const char *follow_relation(const char *relation, const tie_vector *ties,
+                                   struct arena *arena) {
+  const char *name = relation + strspn(relation, BLANKS);
+  size_t length = strcspn(name, ":(" BLANKS);
+  const char *sign = strstr(name, "(=");
+  vector_each (tie, ties)
+    if (sign && !strchr(name, '|') && strlen(tie->name) == length &&
+        !strncmp(name, tie->name, length))
+      return arena_format(arena, "%.*s(= %s)", (int)(sign - relation), relation, tie->version);
+  return relation;
+}
+
+const char *control_follow(const char *control, const struct rebuilding *rebuilding,
+                           struct arena *arena) {
+  const char *depends = control_field(control, "Depends", arena);
+  const char *ids = control_field(control, "Build-Ids", arena);
+  if (depends && rebuilding->ties.count) {
+    text_vector relations = {0};
+    char *rest = arena_text(arena, depends);
+    for (const char *relation; (relation = strsep(&rest, ","));)
+      vector_push(arena, &relations, follow_relation(relation, &rebuilding->ties, arena));
+    control =
+        set_field(control, "Depends", texts_join(arena, &relations, relations.count, ","), arena);
+  }
+  if (!ids)
+    return control;
+  char *new_ids = arena_text(arena, ids);
+  vector_each (image, &rebuilding->contents->images) {
+    char *id = image->new_build_id ? strstr(new_ids, image->build_id) : NULL;
+    if (id && strlen(image->new_build_id) == strlen(image->build_id))
+      memcpy(id, image->new_build_id, strlen(image->build_id));
+  }
+  return set_field(control, "Build-Ids", new_ids, arena);
+}
+
 // Cuts the line in two.
 static struct checksum read_checksum(char *line) {
   char *gap = strchrnul(line, ' ');
   const char *path = gap + strspn(gap, " *");
   *gap = '\0';
-  return (struct checksum){strncmp(path, "./", strlen("./")) ? path : path + strlen("./"), line};
+  return (struct checksum){strncmp(path, "./", strlen("./")) ? path : path + strlen("./"),
+                           .md5 = line};
 }
 
 checksum_vector md5sums_read(const char *md5sums, struct arena *arena) {
@@ -159,10 +196,12 @@ const char *md5sums_rewrite(const char *md5sums, const checksum_vector *changed,
   char *rest = lines;
   for (char *line; (line = strsep(&rest, "\n"));) {
     struct checksum old = read_checksum(line);
-    const char *md5 = checksum_of(&sorted, old.path);
+    const struct checksum *new = vector_find_text(&sorted, old.path);
     size_t length = strlen(old.md5);
-    if (md5 && strlen(md5) == length)
-      memcpy(rewritten + (line - lines), md5, length);
+    if (new &&strlen(new->md5) == length)
+      memcpy(rewritten + (line - lines), new->md5, length);
+    if (new &&new->new_path)
+      memcpy(rewritten + (old.path - lines), new->new_path, strlen(old.path));
   }
   return rewritten;
 }

@@ -3,7 +3,7 @@
 
 #include "common/base/bytes.h"
 #include "common/base/error.h"
-#include "common/base/vector.h"
+#include "coordinator/source/package/package.h"
 
 // The value of a field of deb-control(5), or NULL.
 const char *control_field(const char *control, const char *name, struct arena *arena);
@@ -17,9 +17,15 @@ bool control_check(const char *control, struct arena *arena, struct error *error
 const char *control_rewrite(const char *control, const char *suffix, int64_t added_kilobytes,
                             struct arena *arena);
 
+// For a debug package: gives its dependencies on the ties their new versions, and Build-Ids the
+// new ids.
+const char *control_follow(const char *control, const struct rebuilding *rebuilding,
+                           struct arena *arena);
+
 struct checksum {
   const char *path;
-  const char *md5; // In hex.
+  const char *md5;      // In hex.
+  const char *new_path; // For md5sums_rewrite(): of the same length, or NULL.
 };
 typedef VECTOR(struct checksum) checksum_vector;
 

@@ -4,6 +4,7 @@
 
 #include "coordinator/files/path.h"
 #include "coordinator/manifest/version_suffix.h"
+#include "coordinator/source/deb/apt.h"
 
 static bool recognize(const char *path, struct bytes start) {
   const char *suffix = strrchr(path, '.');
@@ -26,5 +27,9 @@ static struct package_release name_release(const char *path,
                                   version_with_suffix(contents->version, version_suffix, arena)};
 }
 
-const struct package_format deb_format = {"a Debian package", recognize, deb_list, name_release,
-                                          .rebuild = deb_rebuild};
+const struct package_format deb_format = {.name = "a Debian package",
+                                          .recognize = recognize,
+                                          .list = deb_list,
+                                          .name_release = name_release,
+                                          .rebuild = deb_rebuild,
+                                          .manager = &apt_manager};

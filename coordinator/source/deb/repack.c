@@ -1,25 +1,30 @@
 #include "coordinator/source/deb/deb.h"
 
+#include <fnmatch.h>
 #include <md5.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "coordinator/files/path.h"
 #include "coordinator/source/deb/control.h"
 #include "coordinator/source/deb/reader.h"
+
+#define ID_FOLDER "usr/lib/debug/.build-id/"
 
 enum {
   KILOBYTE = 1024,
   MEMBER_MODE = S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH,
+  FOLDER_MODE = MEMBER_MODE | S_IXUSR | S_IXGRP | S_IXOTH,
 };
 
 struct repacker {
   struct deb_reader reader;
   struct arena arena;
-  const struct package_contents *contents;
-  const char *version_suffix;
+  const struct rebuilding *rebuilding;
   size_t next_image; // The first that the data archive has yet to reach.
   checksum_vector checksums;
+  text_vector id_folders; // Those under .build-id that the data archive has so far.
   int64_t added_kilobytes;
   struct archive *outer;
   struct archive *tar;
@@ -77,30 +82,80 @@ static bool convert_control(struct repacker *repacker, struct archive_entry *ent
     return false;
   if (is_control && !control_check(text, &repacker->arena, repacker->error))
     return fail_within(repacker->error, DAMAGED "control");
-  text = is_control ? control_rewrite(text, repacker->version_suffix, repacker->added_kilobytes,
-                                      &repacker->arena)
-                    : md5sums_rewrite(text, &repacker->checksums, &repacker->arena);
+  if (is_control)
+    text = control_rewrite(control_follow(text, repacker->rebuilding, &repacker->arena),
+                           repacker->rebuilding->version_suffix, repacker->added_kilobytes,
+                           &repacker->arena);
+  else
+    text = md5sums_rewrite(text, &repacker->checksums, &repacker->arena);
   return put_entry(repacker, repacker->tar, entry, text_bytes(text));
 }
 
-static const char *replacement_for(struct repacker *repacker, struct archive_entry *entry) {
-  if (repacker->next_image == repacker->contents->images.count)
+static const struct packed_image *image_at(struct repacker *repacker, struct archive_entry *entry) {
+  if (repacker->next_image == repacker->rebuilding->contents->images.count)
     return NULL;
-  const struct packed_image *image = &repacker->contents->images.items[repacker->next_image];
+  const struct packed_image *image =
+      &repacker->rebuilding->contents->images.items[repacker->next_image];
   struct arena scratch = {0};
   const char *path = packed_path(&scratch, archive_entry_pathname(entry));
   bool reached = path && !strcmp(path, image->path);
   arena_release(&scratch);
   repacker->next_image += reached;
-  return reached ? image->replacement : NULL;
+  return reached ? image : NULL;
+}
+
+// NULL unless the file is named after a build-id that changes.
+static const char *new_path_of(const struct packed_image *image, struct arena *arena) {
+  if (!image->new_build_id || strlen(image->new_build_id) != strlen(image->build_id))
+    return NULL;
+  const char *old =
+      arena_format(arena, ID_FOLDER "%.2s/%s.debug", image->build_id, image->build_id + 2);
+  return strcmp(image->path, old) ? NULL
+                                  : arena_format(arena, ID_FOLDER "%.2s/%s.debug",
+                                                 image->new_build_id, image->new_build_id + 2);
+}
+
+// There are at most 256 of them.
+static bool is_new_id_folder(struct repacker *repacker, const char *path) {
+  if (texts_contain(&repacker->id_folders, path))
+    return false;
+  vector_push(&repacker->arena, &repacker->id_folders, path);
+  texts_sort(&repacker->id_folders);
+  return true;
+}
+
+static bool repeats_id_folder(struct repacker *repacker, struct archive_entry *entry) {
+  const char *path = archive_entry_filetype(entry) == AE_IFDIR
+                         ? packed_path(&repacker->arena, archive_entry_pathname(entry))
+                         : NULL;
+  return path && !fnmatch(ID_FOLDER "[0-9a-f][0-9a-f]", path, 0) &&
+         !is_new_id_folder(repacker, path);
+}
+
+// dpkg makes no folder that the archive has not listed before.
+static bool move_entry(struct repacker *repacker, struct archive_entry *entry, const char *path) {
+  const char *folder = path_folder(&repacker->arena, path);
+  archive_entry_set_pathname(entry, arena_format(&repacker->arena, "./%s", path));
+  if (!is_new_id_folder(repacker, folder))
+    return true;
+  struct archive_entry *parent = archive_entry_clone(entry);
+  if (!parent)
+    return fail(repacker->error, "out of memory");
+  archive_entry_set_pathname(parent, arena_format(&repacker->arena, "./%s/", folder));
+  archive_entry_set_mode(parent, AE_IFDIR | FOLDER_MODE);
+  bool written = put_entry(repacker, repacker->tar, parent, (struct bytes){0});
+  archive_entry_free(parent);
+  return written;
 }
 
 static bool convert_data(struct repacker *repacker, struct archive_entry *entry) {
-  const char *replacement = replacement_for(repacker, entry);
+  const struct packed_image *image = image_at(repacker, entry);
+  if (!image || !image->replacement)
+    return repeats_id_folder(repacker, entry) || copy_entry(repacker, entry);
+  const char *new_path = new_path_of(image, &repacker->arena);
   struct mapped_file file;
-  if (!replacement)
-    return copy_entry(repacker, entry);
-  if (!file_map(replacement, &file, repacker->error))
+  if ((new_path && !move_entry(repacker, entry, new_path)) ||
+      !file_map(image->replacement, &file, repacker->error))
     return false;
   bool written = put_entry(repacker, repacker->tar, entry, file.bytes);
   file_unmap(&file);
@@ -118,6 +173,11 @@ static bool begin_tar(struct repacker *repacker) {
       (filter == ARCHIVE_FILTER_XZ &&
        archive_write_set_filter_option(tar, "xz", "compression-level", "3")))
     return unwritten(repacker, tar);
+  // One thread would write another form than any greater number. An old libarchive has only that.
+  unsigned threads = repacker->rebuilding->threads;
+  if (filter == ARCHIVE_FILTER_XZ || filter == ARCHIVE_FILTER_ZSTD)
+    archive_write_set_filter_option(
+        tar, NULL, "threads", arena_format(&repacker->arena, "%u", threads < 2 ? 2 : threads));
   if (ftruncate(repacker->scratch, 0) || lseek(repacker->scratch, 0, SEEK_SET))
     return fail_errno(repacker->error, "cannot write the package");
   return !archive_write_open_fd(tar, repacker->scratch) || unwritten(repacker, tar);
@@ -181,16 +241,17 @@ static bool measure_replacement(struct repacker *repacker, const struct packed_i
   MD5Data(file.bytes.data, file.bytes.size, md5);
   repacker->added_kilobytes += kilobytes_of(file.bytes.size) - kilobytes_of(image->size);
   file_unmap(&file);
-  vector_push(&repacker->arena, &repacker->checksums, (struct checksum){image->path, md5});
+  vector_push(&repacker->arena, &repacker->checksums,
+              (struct checksum){image->path, md5, new_path_of(image, &repacker->arena)});
   vector_each (name, &image->hard_links)
-    vector_push(&repacker->arena, &repacker->checksums, (struct checksum){*name, md5});
+    vector_push(&repacker->arena, &repacker->checksums, (struct checksum){*name, .md5 = md5});
   return true;
 }
 
 // Other members are optional, and mostly signatures, which would no longer hold.
 static bool write_package(struct repacker *repacker, int output) {
   struct deb_reader *reader = &repacker->reader;
-  vector_each (image, &repacker->contents->images)
+  vector_each (image, &repacker->rebuilding->contents->images)
     if (image->replacement && !measure_replacement(repacker, image))
       return false;
   if (!repacker->outer)
@@ -205,8 +266,7 @@ static bool write_package(struct repacker *repacker, int output) {
 }
 
 bool deb_rebuild(const struct rebuilding *rebuilding, struct error *error) {
-  struct repacker repacker = {.contents = rebuilding->contents,
-                              .version_suffix = rebuilding->version_suffix,
+  struct repacker repacker = {.rebuilding = rebuilding,
                               .outer = archive_write_new(),
                               .scratch = rebuilding->scratch,
                               .error = error};

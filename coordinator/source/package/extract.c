@@ -82,6 +82,21 @@ static bool write_file(struct entry *entry, struct bytes start) {
   return sound;
 }
 
+// Damage is for the making of its variant to report.
+static bool note_image(struct entry *entry) {
+  struct arena *arena = entry->extraction->arena;
+  struct packed_image packed = {.path = arena_text(arena, entry->path), .size = entry->file->size};
+  struct image image;
+  bool is_open = image_open(entry->place, &image, entry->error);
+  if (is_open) {
+    packed.build_id = image.build_id.size ? bytes_to_hex(arena, image.build_id) : NULL;
+    packed.is_debug_file = image.debug_only;
+    image_close(&image);
+  }
+  vector_push(arena, &entry->extraction->contents.images, packed);
+  return is_open || !is_mishap(entry->error->cause) || fail_within(entry->error, "%s", entry->path);
+}
+
 static bool take_regular_file(struct entry *entry, bool *taken) {
   struct extraction *extraction = entry->extraction;
   const struct packed_file *file = entry->file;
@@ -90,11 +105,9 @@ static bool take_regular_file(struct entry *entry, bool *taken) {
   if (!file->read(file->context, room, sizeof room, &start, entry->error))
     return false;
   bool is_image = image_kind_of(start) == IMAGE_LOADABLE;
-  if (is_image)
-    vector_push(extraction->arena, &extraction->contents.images,
-                {.path = arena_text(extraction->arena, entry->path), .size = file->size});
   *taken = is_image || is_checksum_file(entry->path);
-  return !(*taken || extraction->is_whole) || write_file(entry, start);
+  return !(*taken || extraction->is_whole) ||
+         (write_file(entry, start) && (!is_image || note_image(entry)));
 }
 
 static bool take_hard_link(struct entry *entry) {

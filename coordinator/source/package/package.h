@@ -5,16 +5,17 @@
 #include "common/base/bytes.h"
 #include "common/base/error.h"
 #include "common/base/vector.h"
+#include "coordinator/source/package/manager.h"
 
 struct packed_image {
   const char *path;
   text_vector hard_links;
   uint64_t size;
+  const char *build_id; // In hex, or NULL.
+  bool is_debug_file;
   // The rest is for rebuilding.
-  const char *replacement; // A file, or NULL to keep the original.
-  // In hex, or NULL. What the package names after the first is to be named after the second.
-  const char *old_build_id;
-  const char *new_build_id;
+  const char *replacement;  // A file, or NULL to keep the original.
+  const char *new_build_id; // Its own, or NULL. What is named after the old one gets this name.
 };
 
 // A whole root file system among a package's files, as in a container image. Commands run inside
@@ -45,6 +46,14 @@ struct package_release {
   const char *version; // NULL if the format has no versions.
 };
 
+// Another package's new release, whose debug files this one has.
+struct tie {
+  const char *name;
+  const char *version;
+  uint64_t number;
+};
+typedef VECTOR(struct tie) tie_vector;
+
 // The same package, contents and suffix must give the same bytes, whoever rebuilds, whenever, and
 // on however many threads. No image need have a replacement.
 struct rebuilding {
@@ -55,6 +64,7 @@ struct rebuilding {
   // Two empty files.
   int output;
   int scratch;
+  tie_vector ties;
 };
 
 struct extraction;
@@ -73,4 +83,5 @@ struct package_format {
   // What is amiss with a file that no format recognizes, if it was probably meant to be of this
   // one. Otherwise NULL, as the member may be.
   const char *(*explain)(const char *path, bool is_named);
+  const struct package_manager *manager; // Or NULL.
 };

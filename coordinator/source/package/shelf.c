@@ -19,7 +19,8 @@ struct listed_text {
 RECORD_TYPE(listed_text, TEXT_FIELD(listed_text, text));
 RECORD_TYPE(packed_image, TEXT_FIELD(packed_image, path),
             RECORDS_FIELD(packed_image, hard_links, listed_text_type),
-            UNSIGNED_FIELD(packed_image, size));
+            UNSIGNED_FIELD(packed_image, size), TEXT_FIELD(packed_image, build_id),
+            UNSIGNED_FIELD(packed_image, is_debug_file));
 RECORD_TYPE(packed_system, TEXT_FIELD(packed_system, name), TEXT_FIELD(packed_system, folder),
             UNSIGNED_FIELD(packed_system, runs_here),
             RECORDS_FIELD(packed_system, variables, listed_text_type),
@@ -67,25 +68,17 @@ static bool files_are_intact(const char *tree, const struct extraction *stored,
   return true;
 }
 
-// A listing is a record, followed by its digest.
 static bool read_listing(const char *path, struct arena *scratch, struct extraction *stored) {
   struct bytes bytes;
   struct error ignored;
-  if (!file_read(scratch, path, LISTING_SIZE_LIMIT, &bytes, &ignored) ||
-      bytes.size < sizeof(struct digest))
-    return false;
-  bytes.size -= sizeof(struct digest);
-  struct digest digest = digest_of(bytes);
-  return !memcmp(&digest, bytes.data + bytes.size, sizeof digest) &&
-         record_unpack(&extraction_type, bytes, scratch, stored, &ignored);
+  return file_read(scratch, path, LISTING_SIZE_LIMIT, &bytes, &ignored) &&
+         record_unpack_sealed(&extraction_type, bytes, scratch, stored);
 }
 
 static bool write_listing(const char *path, const struct extraction *extraction,
                           struct arena *scratch, struct error *error) {
   struct buffer listing = {.arena = scratch};
-  record_pack(&extraction_type, extraction, &listing);
-  struct digest digest = digest_of(buffer_bytes(&listing));
-  buffer_append(&listing, &digest, sizeof digest);
+  record_pack_sealed(&extraction_type, extraction, &listing);
   return file_replace(path, buffer_bytes(&listing), error);
 }
 

@@ -11,8 +11,8 @@ enum {
 };
 
 static bool has_new_id(const struct packed_image *image) {
-  return image->replacement && image->old_build_id && image->new_build_id &&
-         strlen(image->old_build_id) > FOLDER_DIGITS && strlen(image->new_build_id) > FOLDER_DIGITS;
+  return image->replacement && image->build_id && image->new_build_id &&
+         strlen(image->build_id) > FOLDER_DIGITS && strlen(image->new_build_id) > FOLDER_DIGITS;
 }
 
 static const char *replace(const char *text, const char *old, const char *new,
@@ -61,7 +61,7 @@ static const struct packed_image *image_behind(const rpm_file_vector *files,
   const struct packed_image *found = NULL;
   vector_each (image, &contents->images)
     if (!found && has_new_id(image) && (!is_known || file->replacement == image->replacement) &&
-        strstr(link->path, spelled_as_path(image->old_build_id, &scratch)))
+        strstr(link->path, spelled_as_path(image->build_id, &scratch)))
       found = image;
   arena_release(&scratch);
   return found;
@@ -70,7 +70,7 @@ static const struct packed_image *image_behind(const rpm_file_vector *files,
 // A number after the build-id stays, since it keeps sibling packages from owning the same name.
 static void rename_after(struct rpm_file *file, const struct packed_image *image,
                          struct arena *arena) {
-  const char *old = spelled_as_path(image->old_build_id, arena);
+  const char *old = spelled_as_path(image->build_id, arena);
   const char *new = spelled_as_path(image->new_build_id, arena);
   file->path = replace(file->path, old, new, arena);
   file->target = replace(file->target, old, new, arena);
@@ -124,7 +124,7 @@ static void replace_in_tag(Header header, rpmTagVal tag, const struct package_co
     *text = arena_text(arena, *text); // It must outlast the tag.
     vector_each (image, &contents->images)
       if (has_new_id(image))
-        *text = replace(*text, image->old_build_id, image->new_build_id, arena);
+        *text = replace(*text, image->build_id, image->new_build_id, arena);
   }
   tag_set_texts(header, tag, &texts);
 }

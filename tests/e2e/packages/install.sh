@@ -43,7 +43,7 @@ expect_equal "$(listing out)" tool_1.0-1+fast2~shuffled_all.deb
 need_machine 'mount namespaces'
 cp root/tool_*.deb installed/
 scratch_dpkg -i root/tool_*.deb >/dev/null 2>&1
-submit 0 trained 'root: "installed", images: "*.deb", mode: "optimize", train: "installed/usr/bin/tool", check: "installed/usr/bin/alias"'
+submit 0 trained 'root: "installed", images: "*.deb", mode: "optimize", least_gain: 0, train: "installed/usr/bin/tool", check: "installed/usr/bin/alias"'
 expect_report trained '[.images[] | select(.checked)] | length == 1'
 dpkg-deb -x trained/*.deb unpacked
 same_behaviour tool/usr/bin/tool unpacked/usr/bin/tool

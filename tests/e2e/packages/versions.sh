@@ -24,7 +24,7 @@ submit 0 instrumented 'mode: "instrument"'
 dpkg-deb -x instrumented/tool_1.0-1bfarm1~instrumented_all.deb counting
 mkdir counts
 BFARM_PROFILE_DIR=$PWD/counts counting/bin/tool >/dev/null
-submit 0 optimized 'mode: "optimize", profiles: "counts"'
+submit 0 optimized 'mode: "optimize", profiles: "counts", least_gain: 0'
 expect_report optimized '.warnings == []'
 
 # version_in OUTPUT ORIGINAL: on which the report, the file's name and its control file agree.
