@@ -248,8 +248,9 @@ static bool try_rpm(struct trial *trial) {
     return false;
   if (first.contents.images.count) {
     struct packed_image *image = first.contents.images.items;
-    *image = (struct packed_image){image->path, image->hard_links,  image->size,
-                                   path,        "0123456789abcdef", "fedcba9876543210"};
+    *image = (struct packed_image){image->path,         image->hard_links,
+                                   image->size,         "0123456789abcdef",
+                                   .replacement = path, .new_build_id = "fedcba9876543210"};
   }
   const struct rebuilding rebuilding = {.package = path,
                                         .contents = &first.contents,

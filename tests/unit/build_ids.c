@@ -28,8 +28,8 @@ static struct rpm_file link_to(const char *path, const char *target) {
 // Both images have the replacement of their name, and both move into the folder "cc".
 static void expect_moved(struct rpm_file *items, size_t count, const char *expected) {
   struct packed_image images[] = {
-      {.replacement = "one", .old_build_id = "aa11", .new_build_id = "cc3333"},
-      {.replacement = "two", .old_build_id = "bb22", .new_build_id = "cc44"}};
+      {.replacement = "one", .build_id = "aa11", .new_build_id = "cc3333"},
+      {.replacement = "two", .build_id = "bb22", .new_build_id = "cc44"}};
   const struct package_contents contents = {.images = {images, COUNT_OF(images), 0}};
   struct arena arena = {0};
   rpm_file_vector files = {items, count, 0};
