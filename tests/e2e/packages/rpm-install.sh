@@ -60,7 +60,7 @@ for name in squeeze squeeze-libs; do
   diff <(described "root/$name-1.0-1.el9.$CPU.rpm") <(described "out/$name-$new.$CPU.rpm")
 done
 
-# scratch_dnf FOLDER ARGUMENT...: with ./root and FOLDER as its only repositories.
+# scratch_dnf FOLDER ARGUMENT...: with FOLDER as its only repository.
 scratch_dnf() {
   createrepo_c -q --no-database "$1"
   dnf -qy -c dnf.conf --noplugins --installroot "$SCRATCH/installed" --releasever 9 --refresh --nogpgcheck \
@@ -94,7 +94,7 @@ LD_LIBRARY_PATH=installed/usr/lib64 installed/usr/bin/xz <"$TESTS/lib.sh" | cmp 
 xz -c "$TESTS/lib.sh" | LD_LIBRARY_PATH=installed/usr/lib64 installed/usr/bin/unxz | cmp - "$TESTS/lib.sh"
 same_behaviour {squeeze,installed}/usr/libexec/helper
 
-scratch_rpm -U --oldpackage root/squeeze-{,libs-}1.0*
+scratch_dnf root downgrade squeeze-{,libs-}1.0-1.el9
 expect_installed 1.0-1.el9 1.0-1.el9 1.0-1.el9
 cmp {squeeze,installed}/usr/bin/xz
 scratch_rpm -U out/*.rpm
