@@ -1,12 +1,11 @@
 // Decides where commands see the files of packages.
 #pragma once
 
-#include "coordinator/batch/state.h"
+#include "coordinator/batch/package.h"
 
 struct unpacked {
-  const struct input_file *input;
-  const struct shelved_package *shelved;
-  item_list members; // One for each image of its contents, or none if it is not to be rewritten.
+  const struct package *package;
+  const struct shelved_package *shelved; // Not its own member, if only commands need it.
 };
 typedef VECTOR(struct unpacked) unpacked_vector;
 

@@ -70,7 +70,7 @@ static bool check_counts(struct merge *merge, const struct part_record *record,
     return fail(&batch->error, "the profiles have changed");
   struct kept_training kept = kept_training_of(&batch->site, record->part, &batch->arena);
   const char *changed = is_old && record->any_trained
-                            ? kept_training_change(&kept, batch->manifest, &batch->arena)
+                            ? kept_training_change(&kept, &batch->lineup, &batch->arena)
                             : NULL;
   return !changed || fail(&batch->error, "%s, which training read, has changed", changed);
 }

@@ -77,8 +77,7 @@ bool unpack_packages(struct batch *batch) {
   vector_each (package, &batch->packages) {
     add_members(batch, *package);
     if ((*package)->shelved.name)
-      vector_push(&batch->arena, &unpacked,
-                  {(*package)->item.input, &(*package)->shelved, (*package)->members});
+      vector_push(&batch->arena, &unpacked, {*package, &(*package)->shelved});
   }
   pair_debug_files(batch);
   if (batch->shelf.is_whole && !install_packages(batch, &unpacked))

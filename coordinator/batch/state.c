@@ -30,12 +30,14 @@ void batch_open(struct batch *batch, const struct batch_request *request) {
                    .root = manifest->root,
                    .cache = {manifest->cache, megabytes << MEGABYTE_SHIFT}},
       .lineup = {manifest, &batch->workshop, &batch->site, part, .retrain = request->retrain,
-                 .setting.root = manifest->chroot ? manifest->root : "/"},
+                 .setting.root = manifest->chroot ? manifest->root : "/",
+                 .premises = &batch->premises},
   };
 }
 
 void batch_close(struct batch *batch) {
   site_close(&batch->site);
+  premises_close(&batch->premises);
   workspace_close(&batch->workshop.workspace);
   arena_release(&batch->arena);
 }

@@ -41,6 +41,7 @@ struct batch {
   item_list items;
   item_list images; // Of those, the ones with a candidate, in the order of the lineup.
   struct lineup lineup;
+  struct premises premises;
   package_list pool;     // The packages of all parts,
   package_list packages; // and this one's share.
   struct repository repository;

@@ -147,3 +147,14 @@ bool is_unique_name(const char *name, const char *prefix) {
 bool is_digest_name(const char *name) {
   return is_hex(name, sizeof(struct digest));
 }
+
+bool files_are_equal(const char *one, const char *other) {
+  struct stat a;
+  struct stat b;
+  struct digest digests[2];
+  struct error ignored;
+  return !stat(one, &a) && !stat(other, &b) && a.st_size == b.st_size &&
+         ((a.st_dev == b.st_dev && a.st_ino == b.st_ino) ||
+          (file_digest_at(one, &digests[0], &ignored) &&
+           file_digest_at(other, &digests[1], &ignored) && digest_equal(digests[0], digests[1])));
+}

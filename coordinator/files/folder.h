@@ -31,6 +31,8 @@ bool file_sync(int descriptor, struct error *error);
 bool file_replace(const char *path, struct bytes content, struct error *error);
 
 bool file_digest_at(const char *path, struct digest *digest, struct error *error);
+// False if either cannot be read.
+bool files_are_equal(const char *one, const char *other);
 
 // A name that no other thread, process or host will choose.
 const char *unique_name(struct arena *arena, const char *prefix);

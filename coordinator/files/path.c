@@ -6,10 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-  MOST_LINKS = 40, // Linux gives up after as many.
-};
-
 const char *path_join(struct arena *arena, const char *folder, const char *name) {
   if (!*folder || *name == '/')
     return arena_text(arena, name);

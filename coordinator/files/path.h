@@ -6,6 +6,10 @@
 #include "common/base/error.h"
 #include "common/base/texts.h"
 
+enum {
+  MOST_LINKS = 40, // Linux gives up after as many.
+};
+
 // `name` alone if it is absolute or `folder` is empty.
 const char *path_join(struct arena *arena, const char *folder, const char *name);
 // Everything before the last slash: "" if there is none, "/" if it comes first.

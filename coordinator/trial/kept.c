@@ -45,11 +45,14 @@ static bool is_incidental(const char *variable, const text_vector *commands, str
   return false;
 }
 
-void add_circumstances(struct buffer *key, const struct manifest *manifest,
+void add_circumstances(struct buffer *key, const struct lineup *lineup,
                        const text_vector *commands) {
-  buffer_text(key, manifest->folder);
-  buffer_text(key, manifest->root);
-  buffer_uleb(key, manifest->chroot);
+  buffer_text(key, lineup->manifest->folder);
+  buffer_text(key, lineup->manifest->root);
+  buffer_text(key, lineup->setting.root);
+  buffer_uleb(key, lineup->setting.variables.count);
+  vector_each (variable, &lineup->setting.variables)
+    buffer_text(key, *variable);
   buffer_uleb(key, geteuid());
   buffer_uleb(key, commands->count);
   vector_each (command, commands)
@@ -72,7 +75,7 @@ static bool make_key(const struct lineup *lineup, const char *profile, struct di
   struct arena arena = {0};
   struct buffer key = {.arena = &arena};
   buffer_append(&key, digest, sizeof *digest);
-  add_circumstances(&key, manifest, &manifest->train);
+  add_circumstances(&key, lineup, &manifest->train);
   vector_each (candidate, &lineup->candidates)
     if (candidate_is_rewritten(*candidate) && (*candidate)->installed.count)
       buffer_append(&key, &(*candidate)->variant->key, sizeof(struct digest));
@@ -97,7 +100,7 @@ bool kept_training_applies(const struct lineup *lineup, const struct kept_traini
   bool is_same = !access(path_join(&arena, lineup->manifest->state, kept->copy), F_OK) &&
                  read_stamp(kept, &arena, &stamp) &&
                  make_key(lineup, kept->profile, &key, &ignored) && digest_equal(key, stamp.key);
-  const struct used_path *changed = is_same ? first_changed(&stamp.reads, lineup->manifest) : NULL;
+  const struct used_path *changed = is_same ? first_changed(&stamp.reads, lineup) : NULL;
   if (changed && changed->path)
     say(lineup->workshop->messenger, SEVERITY_DETAIL, "training again, as %s has changed",
         changed->path);
@@ -105,11 +108,16 @@ bool kept_training_applies(const struct lineup *lineup, const struct kept_traini
   return is_same && !changed;
 }
 
-const char *kept_training_change(const struct kept_training *kept, const struct manifest *manifest,
+const char *kept_training_change(const struct kept_training *kept, const struct lineup *lineup,
                                  struct arena *arena) {
   struct stamp stamp;
-  const struct used_path *changed =
-      read_stamp(kept, arena, &stamp) ? first_changed(&stamp.reads, manifest) : NULL;
+  used_path_vector reads = {0};
+  if (!read_stamp(kept, arena, &stamp))
+    return NULL;
+  vector_each (used, &stamp.reads)
+    if (!(used->uses & USED_LAYER))
+      vector_push(arena, &reads, *used);
+  const struct used_path *changed = first_changed(&reads, lineup);
   return changed ? changed->path : NULL;
 }
 

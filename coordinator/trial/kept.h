@@ -15,13 +15,14 @@ struct kept_training kept_training_of(const struct site *site, struct part part,
                                       struct arena *arena);
 
 // Adds the commands, and their folder, user and environment.
-void add_circumstances(struct buffer *key, const struct manifest *manifest,
+void add_circumstances(struct buffer *key, const struct lineup *lineup,
                        const text_vector *commands);
 
 // Whether the batch, with its images instrumented, would train just as it did then.
 bool kept_training_applies(const struct lineup *lineup, const struct kept_training *kept);
-// A path that the training read and that has changed since, or NULL if none is known.
-const char *kept_training_change(const struct kept_training *kept, const struct manifest *manifest,
+// A path that the training read and that has changed since, or NULL if none is known. The files
+// of packages are left out, so none need be laid.
+const char *kept_training_change(const struct kept_training *kept, const struct lineup *lineup,
                                  struct arena *arena);
 
 bool kept_training_stamp(const struct lineup *lineup, const struct kept_training *kept,

@@ -4,6 +4,7 @@
 
 #include "coordinator/image/variant.h"
 #include "coordinator/store/site.h"
+#include "coordinator/trial/premises.h"
 
 // Why an image has no output. Without a reason, it rules nothing.
 struct ruling {
@@ -31,7 +32,7 @@ typedef VECTOR(struct candidate *) candidate_list;
 struct setting {
   const char *root;      // What they see as "/".
   text_vector variables; // "NAME=value", in place of those of bfarm's own environment.
-  text_vector trees;     // Laid over the root. Where two have the same file, the first wins.
+  const char *layer;     // Its files hide those of the root. See laying.h. May be NULL.
 };
 
 struct lineup {
@@ -41,6 +42,7 @@ struct lineup {
   struct part part;
   bool retrain; // Train and measure even if what was kept still applies.
   struct setting setting;
+  struct premises *premises;
   candidate_list candidates;
   struct variant_request request; // What their variants are made by.
   unsigned changes;               // How often a trial has left out a function or an image.

@@ -66,7 +66,7 @@ static struct digest make_key(const struct trial *trial, const candidate_list *o
   const struct manifest *manifest = trial->lineup->manifest;
   struct arena arena = {0};
   struct buffer key = {.arena = &arena};
-  add_circumstances(&key, manifest, &trial->commands);
+  add_circumstances(&key, trial->lineup, &trial->commands);
   buffer_uleb(&key, manifest->measure_seconds);
   vector_each (output, outputs) {
     struct digest digest = by_bytes ? bytes_of(*output) : (*output)->variant->content;
@@ -171,8 +171,7 @@ static bool measure_command(struct trial *trial, struct figure *figure, struct e
       vector_push(&trial->arena, &shown, *candidate);
   struct figure fresh = {{trial->commands.items[0], .result = {.ratio = 1, .low = 1, .high = 1}},
                          .all_outputs = make_key(trial, &shown, false)};
-  bool reads_are_same =
-      !figure->measurement.cached || !first_changed(&figure->reads, lineup->manifest);
+  bool reads_are_same = !figure->measurement.cached || !first_changed(&figure->reads, lineup);
   if (reads_are_same && digest_equal(figure->all_outputs, fresh.all_outputs))
     return true;
 

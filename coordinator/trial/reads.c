@@ -4,10 +4,11 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "coordinator/files/collage.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/files/version.h"
-#include "coordinator/trial/tracer.h"
+#include "coordinator/trial/divert/calls.h"
 
 enum {
   LARGEST_DIGESTED = 32 << 20, // A larger file is known by its time of change.
@@ -39,45 +40,80 @@ static bool is_written_by_batch(const struct manifest *manifest, const char *pat
           bytes_start_with(text_bytes(path + stem), ".part-"));
 }
 
-static void add_listing(struct buffer *key, const struct manifest *manifest, const char *folder) {
-  text_vector names;
-  buffer_uleb(key, folder_list(key->arena, folder, &names));
+// A used path, as the commands see it.
+struct lookup {
+  struct collage collage;
+  struct spot spot;
+};
+
+// False with errno set if nothing is there.
+static bool look_up(const struct lineup *lineup, const struct used_path *used, const char *path,
+                    struct lookup *found) {
+  const struct setting *setting = &lineup->setting;
+  const char *inside = setting->layer ? path_inside(used->root, setting->root) : NULL;
+  char top[PATH_MAX];
+  found->collage = (struct collage){inside ? setting->root : used->root,
+                                    .layer = inside ? setting->layer : NULL};
+  found->spot.met_layer = false;
+  if (!path_format(top, "/%s", inside ? inside : "") ||
+      !collage_locate(&found->collage, top, path, true, &found->spot))
+    return false;
+  errno = ENOENT;
+  return found->spot.status.st_mode || found->spot.is_in_proc;
+}
+
+static text_vector names_at(struct lookup *found, struct arena *arena) {
+  text_vector names = {0};
+  text_vector laid = {0};
+  folder_list(arena, found->spot.real, &names);
+  if (found->collage.layer &&
+      folder_list(arena, path_join(arena, found->collage.layer, found->spot.path + 1), &laid))
+    found->spot.met_layer = true;
+  vector_append(arena, &names, laid.items, laid.count);
+  texts_sort(&names);
+  return names;
+}
+
+static void add_listing(struct buffer *key, const struct manifest *manifest,
+                        struct lookup *found) {
+  text_vector names = names_at(found, key->arena);
   vector_each (name, &names)
-    if (!is_written_by_batch(manifest, path_join(key->arena, folder, *name)))
+    if (!is_written_by_batch(manifest, path_join(key->arena, found->spot.real, *name)))
       buffer_text(key, *name);
 }
 
-static void add_file(struct buffer *key, const char *path, const struct stat *status,
-                     bool is_read) {
+// A laid file is linked anew each night, which changes it.
+static void add_file(struct buffer *key, const struct spot *spot, bool is_read) {
+  const struct stat *status = &spot->status;
   buffer_uleb(key, (uint64_t)status->st_size);
   buffer_uleb(key, modification_time(status));
   struct digest digest;
   struct error ignored;
-  if (is_read && status->st_size <= LARGEST_DIGESTED && file_digest_at(path, &digest, &ignored))
+  if (is_read && (status->st_size <= LARGEST_DIGESTED || spot->is_laid) &&
+      file_digest_at(spot->real, &digest, &ignored))
     buffer_append(key, &digest, sizeof digest);
   else if (is_read)
     buffer_uleb(key, change_time(status));
 }
 
 // Covers where links lead, and that a file is absent.
-static struct digest version_of(const struct used_path *used, const struct manifest *manifest) {
+static void take_version(struct used_path *used, const struct lineup *lineup) {
   struct arena arena = {0};
   struct buffer key = {.arena = &arena};
-  struct resolution found;
-  if (!path_resolve(&arena, used->root, used->path, &found)) {
+  struct lookup found;
+  if (!look_up(lineup, used, used->path, &found)) {
     buffer_sleb(&key, errno);
-  } else if (!is_made_up(found.path)) {
-    const char *path = path_join(&arena, used->root, found.path);
-    buffer_text(&key, path);
-    buffer_uleb(&key, found.status.st_mode);
-    if (S_ISREG(found.status.st_mode))
-      add_file(&key, path, &found.status, used->uses & USE_READ);
+  } else if (!is_made_up(found.spot.path)) {
+    buffer_text(&key, path_join(&arena, found.collage.root, found.spot.path + 1));
+    buffer_uleb(&key, found.spot.status.st_mode);
+    if (S_ISREG(found.spot.status.st_mode))
+      add_file(&key, &found.spot, used->uses & USE_READ);
     else if (used->uses & USE_LIST)
-      add_listing(&key, manifest, path);
+      add_listing(&key, lineup->manifest, &found);
   }
-  struct digest version = digest_of(buffer_bytes(&key));
+  used->version = digest_of(buffer_bytes(&key));
+  used->uses |= found.spot.met_layer ? USED_LAYER : 0;
   arena_release(&arena);
-  return version;
 }
 
 static int compare_paths(const void *left, const void *right) {
@@ -101,25 +137,24 @@ static void merge_uses(used_path_vector *paths) {
 }
 
 // The real path, if the file was written after the commands started.
-static const char *if_fresh(const struct reads *reads, const struct used_path *used,
-                            struct arena *arena) {
-  struct arena scratch = {0};
-  struct resolution found;
-  bool is_fresh = path_resolve(&scratch, used->root, used->path, &found) &&
-                  S_ISREG(found.status.st_mode) && !is_made_up(found.path) &&
-                  modification_time(&found.status) > reads->started_at &&
-                  change_time(&found.status) > reads->started_at;
-  const char *path = is_fresh ? path_join(arena, used->root, found.path) : NULL;
-  arena_release(&scratch);
-  return path;
+static const char *if_fresh(const struct reads *reads, const struct lineup *lineup,
+                            const struct used_path *used, struct arena *arena) {
+  struct lookup found;
+  const struct stat *status = &found.spot.status;
+  bool is_fresh = look_up(lineup, used, used->path, &found) && S_ISREG(status->st_mode) &&
+                  !is_made_up(found.spot.path) && modification_time(status) > reads->started_at &&
+                  change_time(status) > reads->started_at;
+  return is_fresh ? arena_text(arena, found.spot.real) : NULL;
 }
 
 // If someone else wrote to a file meanwhile, the commands may have read an earlier version.
-static void look_for_meddling(struct reads *reads, struct arena *arena) {
+static void look_for_meddling(struct reads *reads, const struct lineup *lineup,
+                              struct arena *arena) {
   text_vector written = {0};
   text_vector read = {0};
   vector_each (used, &reads->paths) {
-    const char *path = used->uses & (USE_READ | USE_WRITE) ? if_fresh(reads, used, arena) : NULL;
+    const char *path =
+        used->uses & (USE_READ | USE_WRITE) ? if_fresh(reads, lineup, used, arena) : NULL;
     if (path)
       vector_push(arena, used->uses & USE_WRITE ? &written : &read, path);
   }
@@ -130,50 +165,54 @@ static void look_for_meddling(struct reads *reads, struct arena *arena) {
 }
 
 // A socket is made by a call that is not traced, and holds nothing.
-static bool find_file(const struct used_path *used, struct arena *arena, struct resolution *found) {
-  return path_resolve(arena, used->root, used->path, found) && !is_made_up(found->path) &&
-         !S_ISSOCK(found->status.st_mode);
+static bool find_file(const struct lineup *lineup, const struct used_path *used,
+                      struct lookup *found) {
+  return look_up(lineup, used, used->path, found) && !is_made_up(found->spot.path) &&
+         !S_ISSOCK(found->spot.status.st_mode);
 }
 
-static struct glimpse take_glimpse(const struct used_path *used, struct arena *arena) {
+static struct glimpse take_glimpse(const struct lineup *lineup, const struct used_path *used,
+                                   struct arena *arena) {
   struct glimpse glimpse = {.used = *used};
   struct arena scratch = {0};
   struct buffer key = {.arena = &scratch};
-  struct resolution found;
-  if (find_file(used, &scratch, &found)) {
-    buffer_text(&key, found.path);
-    uint64_t facts[] = {found.status.st_ino, (uint64_t)found.status.st_size,
-                        modification_time(&found.status)};
-    if (S_ISREG(found.status.st_mode))
+  struct lookup found;
+  if (find_file(lineup, used, &found)) {
+    const struct stat *status = &found.spot.status;
+    buffer_text(&key, found.spot.path);
+    uint64_t facts[] = {status->st_ino, (uint64_t)status->st_size, modification_time(status)};
+    if (S_ISREG(status->st_mode))
       buffer_append(&key, facts, sizeof facts);
     if (used->uses & USE_LIST)
-      folder_list(arena, path_join(&scratch, used->root, found.path), &glimpse.names);
+      glimpse.names = names_at(&found, arena);
   }
   glimpse.file = digest_of(buffer_bytes(&key));
   arena_release(&scratch);
   return glimpse;
 }
 
-void reads_add(struct reads *reads, struct used_path used, struct arena *arena) {
+void reads_add(struct reads *reads, const struct lineup *lineup, struct used_path used,
+               struct arena *arena) {
   if (is_made_up(used.path))
     return;
   vector_push(arena, &reads->paths, used);
   if (!(used.uses & USE_WRITE))
-    vector_push(arena, &reads->glimpses, take_glimpse(&used, arena));
+    vector_push(arena, &reads->glimpses, take_glimpse(lineup, &used, arena));
 }
 
 // Without their folders, which the commands may have renamed or removed since.
-static text_vector names_written(const struct reads *reads, struct arena *arena) {
+static text_vector names_written(const struct reads *reads, const struct lineup *lineup,
+                                 struct arena *arena) {
   text_vector names = {0};
   vector_each (used, &reads->paths) {
     if (!(used->uses & USE_WRITE))
       continue;
     text_vector components = path_components(arena, used->path);
-    struct resolution found;
+    struct lookup found;
     if (components.count)
       vector_push(arena, &names, *vector_last(&components));
-    if (find_file(used, arena, &found))
-      vector_push(arena, &names, path_name(found.path));
+    if (find_file(lineup, used, &found))
+      vector_push(arena, &names, arena_text(arena, path_name(found.spot.path)));
   }
   texts_sort(&names);
   return names;
@@ -181,64 +220,68 @@ static text_vector names_written(const struct reads *reads, struct arena *arena)
 
 // Whether a file in the listed folder has come or gone, other than by the commands or the batch.
 static bool has_stranger(const struct glimpse *with, const struct glimpse *without,
-                         const text_vector *written, const struct manifest *manifest,
+                         const text_vector *written, const struct lineup *lineup,
                          struct arena *arena) {
   vector_each (name, &with->names) {
     if (texts_contain(&without->names, *name) || texts_contain(written, *name))
       continue;
     const char *path = path_join(arena, with->used.path, *name);
-    struct resolution found;
+    struct lookup found;
     bool is_socket =
-        path_resolve(arena, with->used.root, path, &found) && S_ISSOCK(found.status.st_mode);
-    if (!is_socket && !is_written_by_batch(manifest, path))
+        look_up(lineup, &with->used, path, &found) && S_ISSOCK(found.spot.status.st_mode);
+    if (!is_socket && !is_written_by_batch(lineup->manifest, path))
       return true;
   }
   return false;
 }
 
 static bool was_swapped(const struct glimpse *then, const text_vector *written,
-                        const struct manifest *manifest, struct arena *arena) {
-  struct glimpse now = take_glimpse(&then->used, arena);
+                        const struct lineup *lineup, struct arena *arena) {
+  struct glimpse now = take_glimpse(lineup, &then->used, arena);
   if (digest_equal(then->file, now.file))
-    return has_stranger(then, &now, written, manifest, arena) ||
-           has_stranger(&now, then, written, manifest, arena);
+    return has_stranger(then, &now, written, lineup, arena) ||
+           has_stranger(&now, then, written, lineup, arena);
   text_vector components = path_components(arena, then->used.path);
-  struct resolution found;
+  struct lookup found;
   return !(components.count && texts_contain(written, *vector_last(&components))) &&
-         !(find_file(&then->used, arena, &found) && texts_contain(written, path_name(found.path)));
+         !(find_file(lineup, &then->used, &found) &&
+           texts_contain(written, path_name(found.spot.path)));
 }
 
 // A file's time does not show that someone removed it, or put an older one in its place, as dpkg
 // and rsync do. Nor does it show a new file in a folder that had been listed.
-static void look_for_swaps(struct reads *reads, const struct manifest *manifest,
-                           struct arena *arena) {
-  text_vector written = names_written(reads, arena);
+static void look_for_swaps(struct reads *reads, const struct lineup *lineup, struct arena *arena) {
+  text_vector written = names_written(reads, lineup, arena);
   vector_each (glimpse, &reads->glimpses) {
     struct arena scratch = {0};
-    if (!reads->doubt && was_swapped(glimpse, &written, manifest, &scratch))
+    if (!reads->doubt && was_swapped(glimpse, &written, lineup, &scratch))
       reads->doubt = arena_format(arena, "%s changed while it ran", glimpse->used.path);
     arena_release(&scratch);
   }
 }
 
-void reads_end(struct reads *reads, const struct manifest *manifest, struct arena *arena) {
+void reads_end(struct reads *reads, const struct lineup *lineup, struct arena *arena) {
   merge_uses(&reads->paths);
   size_t kept = 0;
   vector_each (used, &reads->paths)
     if (used->uses != USE_WRITE)
-      used->version = version_of(used, manifest);
-  look_for_meddling(reads, arena);
-  look_for_swaps(reads, manifest, arena);
+      take_version(used, lineup);
+  look_for_meddling(reads, lineup, arena);
+  look_for_swaps(reads, lineup, arena);
   vector_each (used, &reads->paths)
     if (used->uses != USE_WRITE)
       reads->paths.items[kept++] = *used;
   reads->paths.count = kept;
 }
 
-const struct used_path *first_changed(const used_path_vector *paths,
-                                      const struct manifest *manifest) {
-  vector_each (used, paths)
-    if (!used->root || !used->path || !digest_equal(used->version, version_of(used, manifest)))
+const struct used_path *first_changed(const used_path_vector *paths, const struct lineup *lineup) {
+  vector_each (used, paths) {
+    struct used_path now = *used;
+    if (!used->root || !used->path)
       return used;
+    take_version(&now, lineup);
+    if (!digest_equal(used->version, now.version))
+      return used;
+  }
   return NULL;
 }

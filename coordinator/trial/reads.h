@@ -3,12 +3,16 @@
 
 #include "common/base/digest.h"
 #include "common/wire/record.h"
-#include "coordinator/manifest/manifest.h"
+#include "coordinator/trial/lineup.h"
+
+enum {
+  USED_LAYER = 16, // Packages had a part in what was found there.
+};
 
 struct used_path {
   const char *root; // What stands for "/".
   const char *path;
-  unsigned uses; // Of enum use.
+  unsigned uses; // Of enum use, and USED_LAYER.
   struct digest version;
 };
 typedef VECTOR(struct used_path) used_path_vector;
@@ -31,10 +35,10 @@ struct reads {
 // Empties the list.
 void reads_begin(struct reads *reads);
 // To be called as soon as the command has used the path.
-void reads_add(struct reads *reads, struct used_path used, struct arena *arena);
+void reads_add(struct reads *reads, const struct lineup *lineup, struct used_path used,
+               struct arena *arena);
 // Takes the versions, after the commands have ended, and drops what they only wrote.
-void reads_end(struct reads *reads, const struct manifest *manifest, struct arena *arena);
+void reads_end(struct reads *reads, const struct lineup *lineup, struct arena *arena);
 
 // The first whose version is another now, or NULL.
-const struct used_path *first_changed(const used_path_vector *paths,
-                                      const struct manifest *manifest);
+const struct used_path *first_changed(const used_path_vector *paths, const struct lineup *lineup);

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "common/base/kernel.h"
+#include "coordinator/files/folder.h"
+#include "coordinator/trial/obstacle.h"
 #include "coordinator/trial/supervisor.h"
 
 enum {
@@ -32,31 +34,58 @@ static char *const *make_environment(const text_vector *added, struct arena *are
   return (char *const *)variables.items;
 }
 
+static bool has_own_root(const struct sandbox *sandbox) {
+  return sandbox->diversion ? sandbox->diversion->collage.root[1] : sandbox->new_root != NULL;
+}
+
+static bool explain_refusal(const struct supervisor_message *message, struct error *error) {
+  struct obstacle obstacle = obstacle_find((enum refused_step)message->index, message->value);
+  return fail(error, "cannot make a mount namespace (%s); %s", strerror(message->value),
+              obstacle_remedy(&obstacle));
+}
+
+static bool explain_mount(const struct binding *binding, struct error *error) {
+  if (binding->kind != BIND_OVERLAY)
+    return fail_errno(error, "cannot mount over %s", binding->target);
+  return fail(
+      error,
+      "cannot mount an overlay on %s (%s); that takes the module overlay, and root or Linux 5.11",
+      binding->target, strerror(errno));
+}
+
 static bool explain(const struct sandbox *sandbox, const struct supervisor_message *message,
                     struct error *error) {
   errno = message->value;
   switch (message->event) {
   case EVENT_NO_NAMESPACE:
-    return fail_errno(error, "commands need a mount namespace, so run bfarm as root with "
-                             "CAP_SYS_ADMIN or allow user namespaces; cannot make one");
+    return explain_refusal(message, error);
   case EVENT_NO_MOUNT:
-    return fail_errno(error, "cannot mount over %s",
-                      sandbox->bindings.items[message->index].target);
+    return explain_mount(&sandbox->bindings.items[message->index], error);
+  case EVENT_NO_TRACER:
+    return fail(error, "commands need mounts or ptrace, but bfarm may not trace them, and %s",
+                sandbox->obstacle);
   case EVENT_NO_LOG:
     return fail_errno(error, "cannot write %s", sandbox->logs.items[message->index]);
   case EVENT_NO_FOLDER:
     return fail_errno(error, "cannot enter %s", sandbox->folder);
   case EVENT_NO_SHELL:
-    return fail_errno(error, "cannot run /bin/sh%s", sandbox->new_root ? " inside \"root\"" : "");
+    return fail_errno(error, "cannot run /bin/sh%s",
+                      has_own_root(sandbox) ? " inside \"root\"" : "");
   default:
     return fail_errno(error, "cannot start a command");
   }
 }
 
+static bool is_news(enum supervisor_event event) {
+  return event == EVENT_READY || event == EVENT_USE || event == EVENT_BLIND_SPOT ||
+         event == EVENT_DEBUGGER;
+}
+
 static bool follow(const struct sandbox *sandbox, int channel, struct sandbox_result *result,
                    struct error *error) {
-  while (result->passed < sandbox->commands.count || sandbox->is_timed) {
-    if (!sandbox->poll(sandbox->context, result->passed))
+  for (bool is_ready = false;
+       !is_ready || result->passed < sandbox->commands.count || sandbox->is_timed;) {
+    if (sandbox->poll && !sandbox->poll(sandbox->context, result->passed))
       return fail(error, "cancelled");
     if (poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1, POLL_MILLISECONDS) <= 0)
       continue;
@@ -72,10 +101,11 @@ static bool follow(const struct sandbox *sandbox, int channel, struct sandbox_re
     if (message.event == EVENT_USE)
       sandbox->note_use(sandbox->context, &use);
     result->has_blind_spot |= message.event == EVENT_BLIND_SPOT;
-    result->met_debugger = message.event == EVENT_DEBUGGER;
-    if (result->met_debugger)
+    result->met_debugger |= message.event == EVENT_DEBUGGER;
+    is_ready |= message.event == EVENT_READY;
+    if (result->met_debugger && !sandbox->diversion)
       break;
-    if (message.event == EVENT_USE || message.event == EVENT_BLIND_SPOT)
+    if (is_news(message.event))
       continue;
     if (message.event != EVENT_ENDED && message.event != EVENT_TIMED_OUT)
       return explain(sandbox, &message, error);
@@ -88,9 +118,8 @@ static bool follow(const struct sandbox *sandbox, int channel, struct sandbox_re
   return true;
 }
 
-bool sandbox_run(const struct sandbox *sandbox, struct sandbox_result *result,
-                 struct error *error) {
-  *result = (struct sandbox_result){0};
+static bool supervise_commands(const struct sandbox *sandbox, struct sandbox_result *result,
+                               struct error *error) {
   int channel[2];
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel))
     return fail_errno(error, "cannot start a command");
@@ -113,4 +142,24 @@ bool sandbox_run(const struct sandbox *sandbox, struct sandbox_result *result,
     TEMP_FAILURE_RETRY(waitpid(supervisor, NULL, 0));
   arena_release(&arena);
   return ran;
+}
+
+bool sandbox_run(const struct sandbox *sandbox, struct sandbox_result *result,
+                 struct error *error) {
+  *result = (struct sandbox_result){0};
+  if (!sandbox->diversion)
+    return supervise_commands(sandbox, result, error);
+  if (mkdir(sandbox->scratch, S_IRWXU) || chmod(sandbox->scratch, S_IRWXU | S_IXGRP | S_IXOTH))
+    return fail_errno(error, "cannot make the folder %s", sandbox->scratch);
+  bool ran = supervise_commands(sandbox, result, error);
+  folder_remove(sandbox->scratch);
+  if (ran && result->met_debugger && result->passed < sandbox->commands.count)
+    return fail(error, "a command that uses ptrace failed, for bfarm traces it already, as it %s",
+                sandbox->obstacle);
+  return ran;
+}
+
+bool sandbox_try(const struct sandbox *sandbox, struct error *error) {
+  struct sandbox_result result;
+  return sandbox_run(sandbox, &result, error);
 }

@@ -1,6 +1,7 @@
-// Runs a list of shell commands in a private mount namespace, under a supervising process.
-// The commands share the namespace, so one may start a server for the next. When the list ends, is
-// cancelled, or the coordinator dies, the supervisor ends all that the commands left running.
+// Runs a list of shell commands under a supervising process, in a private mount namespace or
+// diverted. The commands share their view, so one may start a server for the next. When the list
+// ends, is cancelled, or the coordinator dies, the supervisor ends all that the commands left
+// running.
 #pragma once
 
 #include "common/base/error.h"
@@ -8,18 +9,30 @@
 #include "coordinator/trial/stopwatch.h"
 #include "coordinator/trial/tracer.h"
 
+// A folder brings the mounts below it along, except in an overlay.
+enum binding_kind {
+  BIND_WRITABLE,
+  BIND_IF_PRESENT, // Likewise, but someone may have removed the source meanwhile.
+  BIND_READ_ONLY,  // For a file.
+  BIND_OVERLAY,    // Shows the files of both folders. What is written there lasts for this run.
+};
+
 struct binding {
   const char *source;
   const char *target; // Must exist, and be a folder if the source is one.
-  bool read_only;     // For a file. A folder brings the mounts below it along.
+  enum binding_kind kind;
 };
 typedef VECTOR(struct binding) binding_vector;
 
 struct sandbox {
   binding_vector bindings; // Mounted in order.
   const char *new_root;    // For chroot(), or NULL.
-  const char *folder;      // Where commands start, as they see it.
-  text_vector variables;   // "NAME=value", added to the environment.
+  // Or else, where bfarm may not mount: why, with the remedy, and what takes their place.
+  const char *obstacle;
+  const struct diversion *diversion;
+  const char *scratch;   // A folder for overlays to be built in, or the diversion's stage.
+  const char *folder;    // Where commands start, as they see it.
+  text_vector variables; // "NAME=value", added to the environment.
   text_vector commands;
   text_vector logs;         // For each command, the file that gets its output.
   uint64_t timeout_seconds; // For each command. Zero for none.
@@ -43,3 +56,5 @@ struct sandbox_result {
 
 // Fails if the commands could not be run at all, or `poll` stopped them.
 bool sandbox_run(const struct sandbox *sandbox, struct sandbox_result *result, struct error *error);
+// Makes only the namespace and the bindings. A message starts with "cannot", and has the remedy.
+bool sandbox_try(const struct sandbox *sandbox, struct error *error);

@@ -3,20 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
-#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/base/kernel.h"
 #include "common/base/numbers.h"
+#include "coordinator/trial/namespace.h"
 
 enum {
   CHANNEL = STDERR_FILENO + 1,
@@ -50,42 +48,16 @@ static void pass_on(enum observation found, struct path_use *use) {
     tell(found == FOUND_DEBUGGER ? EVENT_DEBUGGER : EVENT_BLIND_SPOT, 0, 0);
 }
 
-static bool write_setting(const char *path, const char *text) {
-  int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-  if (descriptor < 0)
-    return false;
-  bool written = write(descriptor, text, strlen(text)) > 0;
-  close(descriptor);
-  return written;
-}
-
-// An ordinary user needs a user namespace for the right to mount. It is lost again at exec.
-static bool enter_namespace(const struct supervision *supervision) {
-  bool entered =
-      !unshare(CLONE_NEWNS) ||
-      (!unshare(CLONE_NEWUSER | CLONE_NEWNS) && write_setting("/proc/self/setgroups", "deny") &&
-       write_setting("/proc/self/uid_map", supervision->user_map) &&
-       write_setting("/proc/self/gid_map", supervision->group_map));
-  // Otherwise the mounts would spread to the real tree.
-  return (entered && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL)) ||
-         tell(EVENT_NO_NAMESPACE, errno, 0);
-}
-
-static bool bind_one(const struct binding *binding) {
-  struct statvfs system;
-  if (mount(binding->source, binding->target, NULL, MS_BIND | MS_REC, NULL))
-    return false;
-  // A user namespace may add restrictions but not lift any. ST_ and MS_ agree on these three.
-  return !binding->read_only || (!statvfs(binding->target, &system) &&
-                                 !mount(NULL, binding->target, NULL,
-                                        MS_REMOUNT | MS_BIND | MS_RDONLY |
-                                            (system.f_flag & (ST_NOSUID | ST_NODEV | ST_NOEXEC)),
-                                        NULL));
-}
-
-static bool bind_all(const binding_vector *bindings) {
-  for (size_t i = 0; i < bindings->count; i++)
-    if (!bind_one(&bindings->items[i]))
+static bool make_view(const struct supervision *supervision) {
+  const struct sandbox *sandbox = supervision->sandbox;
+  enum refused_step refused;
+  if (sandbox->diversion)
+    return tracer_divert(supervision->tracer, sandbox->diversion) ||
+           tell(EVENT_NO_PROCESS, errno, 0);
+  if (!enter_namespace(supervision->user_map, supervision->group_map, &refused))
+    return tell(EVENT_NO_NAMESPACE, errno, refused);
+  for (size_t i = 0; i < sandbox->bindings.count; i++)
+    if (!make_binding(&sandbox->bindings.items[i], sandbox->scratch))
       return tell(EVENT_NO_MOUNT, errno, i);
   return true;
 }
@@ -119,8 +91,8 @@ static uint64_t now_in_milliseconds(void) {
 static bool has_ended(struct tracer *tracer, pid_t shell, int *status, bool *is_idle) {
   pid_t process = waitpid(-1, status, WNOHANG | __WALL);
   *is_idle = process <= 0;
-  if (process > 0 && WIFSTOPPED(*status)) // Only traced processes are ever seen to stop.
-    tracer_resume(tracer, process, *status);
+  if (process > 0)
+    tracer_notice(tracer, process, *status);
   return process == shell && !WIFSTOPPED(*status);
 }
 
@@ -147,7 +119,7 @@ static bool await_command(const struct supervision *supervision, size_t index, p
 
 // As fork_bare(). Without a tracer the filter would make calls fail, so the child waits to hear of
 // one.
-static pid_t fork_traced(void) {
+static pid_t fork_traced(const struct diversion *diversion) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC))
     return -1;
@@ -159,9 +131,12 @@ static pid_t fork_traced(void) {
     (void)!write(ends[1], &is_traced, sizeof is_traced);
   }
   close(ends[1]);
-  if (!child &&
-      (read(ends[0], &is_traced, sizeof is_traced) <= 0 || !is_traced || !tracer_install_filter()))
-    tell(EVENT_BLIND_SPOT, 0, 0);
+  bool has_failed = !child && (read(ends[0], &is_traced, sizeof is_traced) <= 0 || !is_traced ||
+                               !tracer_install_filter(diversion));
+  if (has_failed)
+    tell(diversion ? EVENT_NO_TRACER : EVENT_BLIND_SPOT, 0, 0);
+  if (has_failed && diversion)
+    _exit(CANNOT_EXECUTE);
   close(ends[0]);
   errno = problem;
   return child;
@@ -182,9 +157,11 @@ static pid_t start_timed(const struct supervision *supervision, size_t index, in
 }
 
 static pid_t start_shell(const struct supervision *supervision, size_t index, int log) {
-  if (supervision->sandbox->is_timed)
+  const struct sandbox *sandbox = supervision->sandbox;
+  if (sandbox->is_timed && !sandbox->diversion)
     return start_timed(supervision, index, log);
-  pid_t shell = supervision->sandbox->note_use ? fork_traced() : fork_bare();
+  pid_t shell =
+      sandbox->note_use || sandbox->diversion ? fork_traced(sandbox->diversion) : fork_bare();
   if (!shell) {
     execute(supervision, index, log);
     _exit(CANNOT_EXECUTE);
@@ -244,10 +221,9 @@ static void end_descendants(struct tracer *tracer, int signals) {
     uint64_t waited = now_in_milliseconds() - start;
     if (waited > GIVE_UP_MILLISECONDS)
       return;
-    if (ended > 0 && WIFSTOPPED(status))
-      tracer_resume(tracer, ended, status);
-    else if (ended > 0)
-      generation_changed = true;
+    if (ended > 0)
+      tracer_notice(tracer, ended, status);
+    generation_changed |= ended > 0 && !WIFSTOPPED(status);
     if (ended > 0 && waited <= GRACE_MILLISECONDS)
       continue;
     if (generation_changed || waited > GRACE_MILLISECONDS)
@@ -268,7 +244,7 @@ static void drop_descriptors(int channel) {
 }
 
 _Noreturn void supervise(struct supervision supervision) {
-  struct tracer tracer = {.observe = pass_on};
+  struct tracer tracer = {pass_on, .notes_uses = supervision.sandbox->note_use};
   supervision.tracer = &tracer;
   sigset_t signals;
   sigfillset(&signals);
@@ -281,7 +257,9 @@ _Noreturn void supervise(struct supervision supervision) {
   sigaddset(&signals, SIGCHLD);
   int child_signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
   int stopwatch = supervision.sandbox->is_timed ? stopwatch_start() : -1;
-  bool going = enter_namespace(&supervision) && bind_all(&supervision.sandbox->bindings);
+  bool going = make_view(&supervision);
+  if (going)
+    tell(EVENT_READY, 0, 0);
   for (size_t i = 0; going && i < supervision.sandbox->commands.count; i++)
     going = run_command(&supervision, i, child_signals);
   end_descendants(&tracer, child_signals);

@@ -4,6 +4,7 @@
 #include "coordinator/trial/sandbox.h"
 
 enum supervisor_event {
+  EVENT_READY, // The view is made.
   EVENT_ENDED, // `value` is the command's wait status.
   EVENT_TIMED_OUT,
   EVENT_USE, // A struct path_use follows in the same message.
@@ -11,7 +12,8 @@ enum supervisor_event {
   EVENT_DEBUGGER,
   EVENT_CPU_TIME, // It comes last.
   // For the rest, `value` is an errno.
-  EVENT_NO_NAMESPACE,
+  EVENT_NO_NAMESPACE, // `index` is an enum refused_step.
+  EVENT_NO_TRACER,
   EVENT_NO_MOUNT, // Of binding `index`.
   EVENT_NO_LOG,   // For command `index`.
   EVENT_NO_PROCESS,

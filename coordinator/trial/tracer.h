@@ -8,12 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum use {
-  USE_LOOK = 1, // Its status, or whether it exists.
-  USE_READ = 2,
-  USE_LIST = 4,
-  USE_WRITE = 8,
-};
+#include "coordinator/trial/divert/divert.h"
 
 // The first two are as the supervisor sees them.
 struct path_use {
@@ -37,13 +32,18 @@ enum observation {
 struct tracer {
   // Called while the process waits. `use` is filled in for FOUND_USE.
   void (*observe)(enum observation found, struct path_use *use);
+  bool notes_uses;
+  struct diverter diverter;             // Zeroed unless the commands are diverted.
   uint32_t architecture;                // Of the first call, which is bfarm's own.
   uint64_t remembered[REMEMBERED_USES]; // Hashes, to spare the repeats.
 };
 
+// Has the commands' paths diverted too. Fails with errno set.
+bool tracer_divert(struct tracer *tracer, const struct diversion *diversion);
+
 // In the supervisor, and then in the child. The child's descendants are traced too.
 bool tracer_attach(pid_t child);
-bool tracer_install_filter(void);
+bool tracer_install_filter(const struct diversion *diversion);
 
-// Looks at a process that waitpid() has found stopped, and lets it go on.
-void tracer_resume(struct tracer *tracer, pid_t process, int status);
+// For all that waitpid() tells. It looks at a process that has stopped, and lets it go on.
+void tracer_notice(struct tracer *tracer, pid_t process, int status);

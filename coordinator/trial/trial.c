@@ -67,7 +67,7 @@ static void on_use(void *context, const struct path_use *use) {
   struct trial *trial = ((struct watch *)context)->trial;
   struct used_path used;
   if (view_trace_back(&trial->view, use, &used))
-    reads_add(&trial->reads, used, &trial->arena);
+    reads_add(&trial->reads, trial->lineup, used, &trial->arena);
 }
 
 const char *trial_describe_failure(struct trial *trial, const struct sandbox_result *result) {
@@ -155,10 +155,10 @@ bool trial_run(struct trial *trial, struct round *round, struct error *error) {
   if (!run_once(trial, round, true, error))
     return false;
   if (round->result.passed < round->command_count)
-    return run_again_untraced(trial, round, error);
+    return trial->view.scenery.obstacle || run_again_untraced(trial, round, error);
   if (round->result.has_blind_spot)
     trial->reads.doubt = "bfarm could not see all that it read";
   else
-    reads_end(&trial->reads, trial->lineup->manifest, &trial->arena);
+    reads_end(&trial->reads, trial->lineup, &trial->arena);
   return true;
 }

@@ -1,14 +1,13 @@
 #include "coordinator/trial/view.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 
-#define INSIDE_COUNTS "/.bfarm/counts"
-#define INSIDE_FOLDER "/.bfarm/manifest"
+#define OWN_FOLDER "/.bfarm"
+#define INSIDE_COUNTS OWN_FOLDER "/counts"
+#define INSIDE_FOLDER OWN_FOLDER "/manifest"
 
 enum {
   OPEN_TO_ALL = S_ISVTX | ACCESSPERMS,
@@ -20,8 +19,12 @@ static void add_variable(struct view *view, const char *name, const char *value)
               arena_format(view->arena, "%s=%s", name, value));
 }
 
-static void add_binding(struct view *view, const char *source, const char *target) {
-  vector_push(view->arena, &view->scenery.bindings, (struct binding){source, target, false});
+static void add_graft(struct view *view, const char *path, const char *source) {
+  vector_push(view->arena, &view->collage.grafts, {path, source});
+}
+
+static const char *in_scratch(const struct view *view, const char *name) {
+  return path_join(view->arena, view->scratch, name);
 }
 
 static bool make_folder(const char *path, mode_t mode, struct error *error) {
@@ -29,94 +32,113 @@ static bool make_folder(const char *path, mode_t mode, struct error *error) {
          (!chmod(path, mode) || fail_errno(error, "cannot set the mode of %s", path));
 }
 
-// Shows `source` at `path` in the new root.
-static bool graft(struct view *view, const char *source, const char *path, struct error *error) {
-  const char *place = path_join(view->arena, view->scenery.new_root, path + (*path == '/'));
-  const char *link = path_read_link(view->arena, source);
-  struct stat status;
-  if (link)
-    return !symlink(link, place) || fail_errno(error, "cannot make %s", place);
-  if (stat(source, &status))
-    return true;
-  add_binding(view, source, place);
-  return S_ISDIR(status.st_mode) ? folder_make(place, error)
-                                 : file_replace(place, (struct bytes){0}, error);
+static bool graft_new_folder(struct view *view, const char *path, mode_t mode,
+                             struct error *error) {
+  add_graft(view, path, in_scratch(view, path + 1));
+  return make_folder(in_scratch(view, path + 1), mode, error);
 }
 
-// The root may lack mount points for the kernel's folders and for bfarm's, and must not be
-// changed. So commands get a new top folder, into which each of the root's own is mounted.
-static bool build_new_root(struct view *view, struct error *error) {
-  static const char *const kernel_folders[] = {"dev", "proc", "sys"};
-  const text_vector from_host = {(const char **)kernel_folders, COUNT_OF(kernel_folders), 0};
-  const struct manifest *manifest = view->lineup->manifest;
-  const char *root = view->lineup->setting.root;
-  struct arena *arena = view->arena;
-  const char *top =
-      path_join(arena, view->lineup->workshop->workspace.path, unique_name(arena, "root-"));
-  view->scenery.new_root = top;
-  text_vector names;
-  if (!folder_list(arena, root, &names))
-    return fail_errno(error, "cannot read %s", root);
-  bool built = make_folder(top, PASSABLE, error) &&
-               make_folder(path_join(arena, top, ".bfarm"), PASSABLE, error) &&
-               (texts_contain(&names, "tmp") ||
-                make_folder(path_join(arena, top, "tmp"), OPEN_TO_ALL, error));
-  vector_each (name, &names)
-    if (built && !texts_contain(&from_host, *name))
-      built = graft(view, path_join(arena, root, *name), *name, error);
-  vector_each (name, &from_host)
-    built = built && graft(view, path_join(arena, "/", *name), *name, error);
-  const char *inside = path_inside(manifest->folder, root);
-  view->scenery.folder = inside && *inside ? path_join(arena, "/", inside) : INSIDE_FOLDER;
+static bool use_other_root(struct view *view, struct error *error) {
+  static const char *const kernel_folders[] = {"/dev", "/proc", "/sys"};
+  const char *root = view->collage.root;
+  const char *folder = view->lineup->manifest->folder;
+  struct stat status;
+  if (!graft_new_folder(view, OWN_FOLDER, PASSABLE, error) ||
+      !folder_make(in_scratch(view, &INSIDE_FOLDER[1]), error) ||
+      !folder_make(in_scratch(view, &INSIDE_COUNTS[1]), error) ||
+      (lstat(path_join(view->arena, root, "tmp"), &status) &&
+       !graft_new_folder(view, "/tmp", OPEN_TO_ALL, error)))
+    return false;
+  for (size_t i = 0; i < COUNT_OF(kernel_folders); i++)
+    add_graft(view, kernel_folders[i], kernel_folders[i]);
+  add_graft(view, INSIDE_FOLDER, folder);
+  add_graft(view, INSIDE_COUNTS, view->counts);
+  const char *inside = path_inside(folder, root);
+  view->scenery.folder = inside && *inside ? path_join(view->arena, "/", inside) : INSIDE_FOLDER;
   add_variable(view, "BFARM_ROOT", "/");
   add_variable(view, "BFARM_PROFILE_DIR", INSIDE_COUNTS);
-  return built && graft(view, manifest->folder, INSIDE_FOLDER, error) &&
-         graft(view, view->counts, INSIDE_COUNTS, error);
-}
-
-static bool others_can_reach(struct arena *arena, const char *path) {
-  for (struct stat status; path[1]; path = path_folder(arena, path))
-    if (stat(path, &status) || !(status.st_mode & S_IXOTH))
-      return false;
   return true;
 }
 
-// A server that root starts goes on as another user, who must be able to count too.
 static bool use_real_root(struct view *view, struct error *error) {
-  const char *counts = view->counts;
-  if (!geteuid() && !others_can_reach(view->arena, counts)) {
-    char *outer = arena_text(view->arena, P_tmpdir "/bfarm-XXXXXX");
-    if (!mkdtemp(outer))
-      return fail_errno(error, "cannot make a folder in " P_tmpdir);
-    view->mount_point = counts = outer;
-    add_binding(view, view->counts, counts);
+  if (is_closed_to_servers(view->counts)) {
+    view->outer_folder = make_outer_folder(view->arena, error);
+    if (!view->outer_folder)
+      return false;
+    add_graft(view, view->outer_folder, view->counts);
   }
   view->scenery.folder = view->lineup->manifest->folder;
   add_variable(view, "BFARM_ROOT", view->lineup->manifest->root);
-  add_variable(view, "BFARM_PROFILE_DIR", counts);
+  add_variable(view, "BFARM_PROFILE_DIR", view->outer_folder ? view->outer_folder : view->counts);
   return true;
+}
+
+// Sets the obstacle if the kernel refuses, as older ones do an ordinary user's overlay.
+static bool plan_mounts(struct view *view, struct error *error) {
+  const struct manifest *manifest = view->lineup->manifest;
+  const char *written[] = {manifest->folder, manifest->state};
+  struct error refusal;
+  view->scenery.scratch = in_scratch(view, "overlays");
+  if (!folder_make(view->scenery.scratch, error) ||
+      !mounts_plan(&view->collage, view->scratch, &(text_vector){written, COUNT_OF(written), 0},
+                   view->arena, &view->mounts, error))
+    return false;
+  view->scenery.new_root = view->mounts.new_root;
+  struct sandbox sandbox = view_sandbox(view, &(stand_in_vector){0}, view->arena);
+  if (view->collage.layer && !sandbox_try(&sandbox, &refusal))
+    view->scenery.obstacle = arena_text(view->arena, refusal.text);
+  return true;
+}
+
+static bool plan_diversion(struct view *view, struct error *error) {
+  struct premises *premises = view->lineup->premises;
+  if (!premises->has_said_so)
+    say(view->lineup->workshop->messenger, SEVERITY_DETAIL,
+        "commands run more slowly, under ptrace, as bfarm %s", view->scenery.obstacle);
+  premises->has_said_so = true;
+  view->scenery.new_root = NULL;
+  view->scenery.scratch = in_scratch(view, "stage");
+  if (!view->collage.root[1])
+    return true;
+  view->outer_folder = make_outer_folder(view->arena, error);
+  if (!view->outer_folder)
+    return false;
+  view->short_root = path_join(view->arena, view->outer_folder, "r");
+  return !symlink(view->collage.root, view->short_root) ||
+         fail_errno(error, "cannot make %s", view->short_root);
 }
 
 bool view_open(struct view *view, struct lineup *lineup, struct arena *arena, struct error *error) {
   const struct setting *setting = &lineup->setting;
-  *view =
-      (struct view){lineup, arena, .scenery.timeout_seconds = lineup->manifest->timeout_seconds};
-  // The workspace cannot be listed, so only the commands learn this name.
-  view->counts = path_join(arena, lineup->workshop->workspace.path, unique_name(arena, "counts-"));
+  struct premises *premises = lineup->premises;
+  *view = (struct view){lineup, arena, .collage = {setting->root, setting->layer},
+                        .scenery.timeout_seconds = lineup->manifest->timeout_seconds};
+  if (!premises_open(premises, &lineup->workshop->workspace, lineup->workshop->arena, error))
+    return false;
+  // Their folder cannot be listed, so only the commands learn these names.
+  view->counts = path_join(arena, premises->folder, unique_name(arena, "counts-"));
+  view->scratch = path_join(arena, premises->folder, unique_name(arena, "root-"));
+  view->scenery.obstacle = premises->obstacle;
   vector_append(arena, &view->scenery.variables, setting->variables.items,
                 setting->variables.count);
-  bool ready = view_empty_counts(view, error) &&
-               (setting->root[1] ? build_new_root(view, error) : use_real_root(view, error));
-  if (ready)
-    add_variable(view, "PWD", view->scenery.folder);
-  return ready;
+  if (!view_empty_counts(view, error) || !make_folder(view->scratch, PASSABLE, error) ||
+      !(setting->root[1] ? use_other_root : use_real_root)(view, error))
+    return false;
+  add_variable(view, "PWD", view->scenery.folder);
+  return (view->scenery.obstacle || plan_mounts(view, error)) &&
+         (!view->scenery.obstacle || plan_diversion(view, error));
 }
 
 void view_close(struct view *view) {
-  if (view->mount_point)
-    rmdir(view->mount_point);
-  if (view->counts)
-    folder_remove(view->counts);
+  if (view->short_root)
+    unlink(view->short_root);
+  if (view->outer_folder)
+    rmdir(view->outer_folder);
+  if (!view->scratch)
+    return;
+  mounts_keep_new_files(&view->mounts);
+  folder_remove(view->counts);
+  folder_remove(view->scratch);
 }
 
 bool view_empty_counts(const struct view *view, struct error *error) {
@@ -124,32 +146,60 @@ bool view_empty_counts(const struct view *view, struct error *error) {
   return make_folder(view->counts, OPEN_TO_ALL, error);
 }
 
-static const char *place_of(const struct view *view, const char *installed, struct arena *arena) {
-  return *installed == '/' ? path_join(arena, view->lineup->setting.root, installed + 1)
+void view_cover(struct view *view, const char *path) {
+  const char *top = view->mounts.new_root ? view->mounts.new_root : "/";
+  add_graft(view, path, view->counts);
+  vector_push(view->arena, &view->mounts.late,
+              {view->counts, path_join(view->arena, top, path + 1), BIND_WRITABLE});
+}
+
+// A file under the manifest's root may be reached by two ways, if that is not the commands' root.
+static void add_substitute(const struct view *view, const char *installed, const char *file,
+                           struct diversion *diversion, struct arena *arena) {
+  const char *real = path_join(arena, view->lineup->manifest->root, installed);
+  const char *inside = *installed == '/' ? installed + 1 : path_inside(real, view->collage.root);
+  struct spot spot;
+  if (inside && path_format(spot.path, "/%s", inside) && collage_look(&view->collage, &spot))
+    real = arena_text(arena, spot.real);
+  vector_push(arena, &diversion->substitutes, {real, file});
+}
+
+static const char *mount_target(const struct view *view, const char *installed,
+                                struct arena *arena) {
+  return *installed == '/' ? mounts_target(&view->mounts, &view->collage, installed, arena)
                            : path_join(arena, view->lineup->manifest->root, installed);
 }
 
-// Images come first, so that the folders mounted later carry them along.
 struct sandbox view_sandbox(const struct view *view, const stand_in_vector *stand_ins,
                             struct arena *arena) {
   struct sandbox sandbox = view->scenery;
-  sandbox.bindings = (binding_vector){0};
+  if (sandbox.obstacle) {
+    struct diversion *diversion = arena_new(arena, struct diversion);
+    *diversion = (struct diversion){view->collage, .stage = sandbox.scratch, view->short_root};
+    vector_each (stand_in, stand_ins)
+      vector_each (name, &stand_in->candidate->installed)
+        add_substitute(view, *name, stand_in->file, diversion, arena);
+    vector_sort_by_text(&diversion->substitutes);
+    sandbox.diversion = diversion;
+    return sandbox;
+  }
+  vector_append(arena, &sandbox.bindings, view->mounts.early.items, view->mounts.early.count);
   vector_each (stand_in, stand_ins)
     vector_each (name, &stand_in->candidate->installed)
-      vector_push(arena, &sandbox.bindings, {stand_in->file, place_of(view, *name, arena), true});
-  vector_append(arena, &sandbox.bindings, view->scenery.bindings.items,
-                view->scenery.bindings.count);
+      vector_push(arena, &sandbox.bindings,
+                  {stand_in->file, mount_target(view, *name, arena), BIND_READ_ONLY});
+  vector_append(arena, &sandbox.bindings, view->mounts.late.items, view->mounts.late.count);
   return sandbox;
 }
 
 // The commands' new root is gone afterwards, so its paths are traced back to where they lead.
 static void leave_new_root(const struct view *view, struct used_path *used) {
-  const char *new_root = view->scenery.new_root;
+  const char *new_root = view->scenery.obstacle ? "/" : view->scenery.new_root;
   const char *inside = new_root ? path_inside(used->root, new_root) : NULL;
   if (!inside)
     return;
   const char *beside_manifest = *inside ? NULL : path_inside(used->path, INSIDE_FOLDER);
-  used->root = beside_manifest ? "/" : path_join(view->arena, view->lineup->setting.root, inside);
+  used->root = beside_manifest ? "/" : path_join(view->arena, view->collage.root, inside);
   if (beside_manifest)
     used->path = path_join(view->arena, view->lineup->manifest->folder, beside_manifest);
 }
@@ -162,7 +212,7 @@ bool view_trace_back(const struct view *view, const struct path_use *use, struct
                              path_join(arena, folder, use->path), .uses = use->uses};
   leave_new_root(view, used);
   // The folder for counts is another in each run.
-  const char *counts = view->mount_point ? view->mount_point : view->counts;
-  return !path_inside(used->path, counts) && !path_inside(used->path, INSIDE_COUNTS) &&
-         !path_inside(used->path, view->lineup->workshop->workspace.path);
+  return !(view->outer_folder && path_inside(used->path, view->outer_folder)) &&
+         !path_inside(used->path, INSIDE_COUNTS) &&
+         !path_inside(used->path, view->lineup->premises->folder);
 }

@@ -1,17 +1,22 @@
 // What a trial's commands see: the lineup's setting, a folder for counts, and chosen files in the
-// places of the candidates' originals.
+// places of the candidates' originals. It is made of mounts, or where those are refused, by
+// diversion.
 #pragma once
 
 #include "coordinator/trial/lineup.h"
+#include "coordinator/trial/mounts.h"
 #include "coordinator/trial/reads.h"
-#include "coordinator/trial/sandbox.h"
 
 struct view {
   struct lineup *lineup;
   struct arena *arena;
-  const char *counts;      // Where instrumented images count.
-  const char *mount_point; // By which commands reach `counts`, if it had to be made elsewhere.
-  struct sandbox scenery;  // What all runs share.
+  struct collage collage;
+  const char *counts; // Where instrumented images count.
+  const char *scratch;
+  const char *outer_folder; // In /tmp, where the state folder will not do. May be NULL.
+  const char *short_root;   // See struct diversion.
+  struct mount_plan mounts;
+  struct sandbox scenery; // What all runs share.
 };
 
 // Call view_close() even if this fails. A zeroed view may be closed too.
@@ -19,6 +24,9 @@ bool view_open(struct view *view, struct lineup *lineup, struct arena *arena, st
 void view_close(struct view *view);
 
 bool view_empty_counts(const struct view *view, struct error *error);
+
+// Shows the folder for counts in place of one of the root's.
+void view_cover(struct view *view, const char *path);
 
 struct stand_in {
   const struct candidate *candidate;

@@ -35,3 +35,30 @@ drop_privileges() {
 }
 
 is_gone() { ! kill -0 "$1" 2>/dev/null; }
+
+# confine RULES: from here on bfarm runs under those rules of confine.c. With d, root also keeps only
+# the capabilities of a default Docker container.
+confine() {
+  local wrapper limits=
+  [ -e confine ] || compile confine <"$TESTS/e2e/one-step/confine.c"
+  if [[ $1 = *d* && $(id -u) = 0 ]]; then
+    limits='setpriv --bounding-set=-all,+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap'
+    limits+=',+net_bind_service,+net_raw,+sys_chroot,+mknod,+audit_write,+setfcap'
+  fi
+  wrapper=$(mktemp "$SCRATCH/confined.XXXXXX")
+  printf '#!/bin/sh\nexec "%s" %s %s "%s" "$@"\n' "$SCRATCH/confine" "$1" "$limits" "$BFARM" >"$wrapper"
+  chmod 755 "$wrapper"
+  BFARM=$wrapper
+}
+
+# small_root FOLDER [PROGRAM...]: a root with a merged /usr, a shell and these programs.
+small_root() {
+  local program library
+  mkdir -p "$1"/usr/{bin,sbin,lib,lib64}
+  ln -s usr/{bin,sbin,lib,lib64} "$1"
+  cp /bin/dash "$1/usr/bin/sh"
+  for program in "${@:2}"; do cp "$(PATH=$PATH:/sbin type -P "$program")" "$1/usr/bin"; done
+  for library in $(ldd "$1"/usr/bin/* 2>/dev/null | grep -o '[[:space:]]/[^ ]*' | sort -u); do
+    install -D "$library" "$1$library"
+  done
+}
