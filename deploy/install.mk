@@ -17,6 +17,7 @@ install: $(BUILD)/bfarm
 	@install -D -m 644 -t '$(DOCUMENTS)/schemas' $(wildcard schemas/*.md schemas/*.json)
 	cd '$(DOCUMENTS)' && sed -i -e 's|](docs/|](|g' -e 's|](\.\./|](|g' *.md
 	cd '$(DOCUMENTS)/schemas' && sed -i 's|](\.\./docs/|](../|g' *.md
+	install -m 644 -t '$(DOCUMENTS)' deploy/bfarm.apparmor
 	install -D -m 644 deploy/bfarm.sysusers '$(INSTALLED)/lib/sysusers.d/bfarm.conf'
 	install -D -m 644 -t '$(DESTDIR)$(UNIT_FOLDER)' $(UNITS:%=deploy/%)
 	cd '$(DESTDIR)$(UNIT_FOLDER)' && sed -i 's|/usr/local|$(PREFIX)|' $(UNITS)

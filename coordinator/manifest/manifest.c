@@ -208,6 +208,7 @@ static const struct key manifest_keys[] = {
     {"seed", read_number, offsetof(struct manifest, seed)},
     {"options", read_switches, offsetof(struct manifest, switches)},
     {"overrides", read_overrides, 0},
+    {"require_check", read_boolean, offsetof(struct manifest, require_check)},
     {"chroot", read_boolean, offsetof(struct manifest, chroot)},
     {"timeout_seconds", read_number, offsetof(struct manifest, timeout_seconds)},
     {"measure_seconds", read_number, offsetof(struct manifest, measure_seconds)},
@@ -251,6 +252,9 @@ static bool check_keys(const struct manifest *manifest, struct arena *arena, str
                 "\"keep_nights\" must be at least %d, as clients may still be fetching from the "
                 "night before",
                 FEWEST_KEPT_NIGHTS);
+  if (manifest->require_check && !manifest->check.count)
+    return fail(error, "\"require_check\" would withhold everything; add \"check\" with commands "
+                       "that run the images");
   if (!version_suffix_check(manifest->version_suffix, error))
     return fail_within(error, "\"version_suffix\"");
   vector_each (image, &manifest->images)

@@ -49,6 +49,7 @@ struct manifest {
 #define X(key, moment) text_vector key;
   TRIALS(X)
 #undef X
+  bool require_check;
   bool chroot;
   uint64_t timeout_seconds;
   uint64_t measure_seconds; // For each race.

@@ -18,12 +18,12 @@ static const struct {
   unsigned call;
   unsigned problem;
 } refusals[] = {
-    {'d', SYS_mount, EPERM},          {'d', SYS_umount2, EPERM},
-    {'d', SYS_unshare, EPERM},        {'d', SYS_setns, EPERM},
-    {'d', SYS_pivot_root, EPERM},     {'d', SYS_open_tree, EPERM},
-    {'d', SYS_fsopen, EPERM},         {'d', SYS_move_mount, EPERM},
+    {'d', SYS_mount, EPERM},           {'d', SYS_umount2, EPERM},
+    {'d', SYS_unshare, EPERM},         {'d', SYS_setns, EPERM},
+    {'d', SYS_pivot_root, EPERM},      {'d', SYS_open_tree, EPERM},
+    {'d', SYS_fsopen, EPERM},          {'d', SYS_move_mount, EPERM},
     {'d', SYS_perf_event_open, EPERM}, {'d', SYS_io_uring_setup, EPERM},
-    {'d', SYS_clone3, ENOSYS},        {'m', SYS_mount, EACCES},
+    {'d', SYS_clone3, ENOSYS},         {'m', SYS_mount, EACCES},
     {'p', SYS_ptrace, EPERM},
 };
 

@@ -13,7 +13,8 @@ int sum(int count);
 static void *call(void *address) {
   int client = socket(AF_UNIX, SOCK_STREAM, 0);
   int value = sum(1000);
-  if (connect(client, address, sizeof(struct sockaddr_un)) || write(client, &value, sizeof value) < 0)
+  if (connect(client, address, sizeof(struct sockaddr_un)) ||
+      write(client, &value, sizeof value) < 0)
     _exit(1);
   return NULL;
 }

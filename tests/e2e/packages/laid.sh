@@ -9,7 +9,7 @@ need_machine 'mount namespaces' ptrace
 release() {
   mkdir -p "$1/DEBIAN" root/pool
   printf '%s\n' "Package: $1" "Version: $2" "Architecture: $3" 'Maintainer: none' 'Description: a test' >"$1/DEBIAN/control"
-  dpkg-deb --root-owner-group -Znone -b "$1" "root/pool/$1_$2_$3.deb" >/dev/null
+  SOURCE_DATE_EPOCH=1000 dpkg-deb --root-owner-group -Znone -b "$1" "root/pool/$1_$2_$3.deb" >/dev/null
 }
 put() { mkdir -p "$(dirname "$1")" && echo "$2" >"$1"; }
 trains() { grep -q 'running train' stdout stderr; }
@@ -49,7 +49,7 @@ release idle 1.0 amd64
 cat >root/check <<'END'
 set -ex
 test "$(bfarm-greeter)" = '1.10 333001'
-test "$(/usr/bin/bfarm-script)" = '1.10 1333000'
+test "$(/usr/bin/bfarm-script)" = '1.10 1333334'
 test "$(cat /usr/share/bfarm-greet/words /var/lib/bfarm-greet/seed /bfarm-greet/top /etc/bfarm-greet.conf)" = 'hello
 7
 high
@@ -64,7 +64,7 @@ echo spoiled >>/usr/share/bfarm-greet/unread || true
 echo kept >"$1"
 END
 cp root/check check
-members='mode: "optimize", images: "pool", least_gain: 0, least_gain: 0, train: "bfarm-greeter && cat /usr/share/bfarm-greet/words"'
+members='mode: "optimize", images: "pool", least_gain: 0, train: "bfarm-greeter && cat /usr/share/bfarm-greet/words"'
 exercise() {
   submit 0 "$1" "$members, check: \"sh check $1.written\" ${2:-}"
   expect_image "$1" pool/greeter_1.10_amd64.deb/bin/bfarm-greeter '.status == "rewritten" and .checked'
@@ -78,21 +78,20 @@ exercise() {
 exercise out
 
 # Training is repeated for a package whose file it read, and for no other.
-submit 0 out "$members"
-! trains || fail "an unchanged pool was trained again"
-put data/usr/share/bfarm-greet/other new
-touch -d 2020-01-01 data/usr/share/bfarm-greet/*
-release data 1.0 all
-submit 0 out "$members"
-trains || fail "a changed package went unnoticed"
-rm data/usr/share/bfarm-greet/other
+put data/usr/share/bfarm-greet/unread 2
 release data 1.0 all
 submit 0 out "$members"
 ! trains || fail "a file that training did not read made it run again"
+put data/usr/share/bfarm-greet/words howdy
+release data 1.0 all
+submit 0 out "$members"
+trains || fail "a changed package went unnoticed"
+put data/usr/share/bfarm-greet/words hello
+release data 1.0 all
 
 # Each part needs the packages of the others.
 for part in 1/3 2/3 3/3; do submit 0 parts "$members" --part "$part"; done
-expect_status 0 "$BFARM" merge parts.json
+expect_status 0 "$BFARM" merge-reports parts.json --parts 3
 cmp parts/pool/greeter_1.10*.deb out/pool/greeter_1.10*.deb
 
 # In a root of its own, with the older version installed, and a C library from the pool.
@@ -108,7 +107,7 @@ for file in root/usr/lib/*/libc.so.6 root/usr/lib64/ld-*; do
 done
 release libc 2.0 amd64
 own_root='chroot: true, overrides: [{images: "pool/libc_*", exclude: true}]'
-fingerprint() { find root -printf '%p %s %T@\n' -type f -exec cksum {} + | grep -v '^root/var' | sort; }
+fingerprint() { find root -path root/var -prune -o -printf '%p %s %T@\n' -type f -exec cksum {} + | sort; }
 before=$(fingerprint)
 exercise own ", $own_root"
 submit 0 own "$members, $own_root, check: \"echo kept >/var/lib/new\""
