@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/self.h"
 #include "coordinator/files/collage.h"
 #include "coordinator/files/path.h"
 
@@ -33,7 +34,7 @@ static uint16_t machine_of_root(const char *root) {
   uint16_t machine = collage_locate(&(struct collage){.root = root}, "/", "/bin/sh", true, &shell)
                          ? machine_of(shell.real)
                          : EM_NONE;
-  return machine ? machine : machine_of("/proc/self/exe");
+  return machine ? machine : machine_of(own_executable());
 }
 
 static struct contender describe(const struct unpacked *unpacked, uint16_t machine) {
