@@ -67,10 +67,12 @@ static const char *identity_of(const struct package *package, struct arena *aren
 static void find_last_release(struct batch *batch, const package_list *alike) {
   struct package *first = alike->items[0];
   first->last = night_release(repository_latest(&batch->repository), first->identity);
-  for (size_t i = 1; batch->manifest->repository && i < alike->count; i++) {
+  for (size_t i = 1; i < alike->count; i++) {
     struct package *other = alike->items[i];
+    other->is_duplicate = true;
+    if (!batch->manifest->repository)
+      continue;
     other->is_excluded = true;
-    other->facts.twinship = HAS_NO_TWINS;
     other->item.outcome.reason = arena_format(
         &batch->arena, "%s has the same name, version and architecture", first->item.input->path);
   }
@@ -78,7 +80,7 @@ static void find_last_release(struct batch *batch, const package_list *alike) {
 
 static const char *twins_of(const struct package *package, struct arena *arena) {
   const struct package_facts *facts = &package->facts;
-  return facts->twinship == HAS_NO_TWINS
+  return facts->twinship == HAS_NO_TWINS || package->is_duplicate
              ? NULL
              : arena_format(arena, "%s %s", facts->name, facts->version);
 }

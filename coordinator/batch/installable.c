@@ -87,10 +87,12 @@ static const char *find_missing_twin(struct clients *clients, const struct packa
 
 static const char *find_unwilling_twin(struct clients *clients, const struct package *package) {
   vector_each (twin, &package->twins)
-    if (*twin != package && ((*twin)->is_excluded || !(*twin)->shelved.tree))
-      return arena_format(&clients->arena, "all its architectures must have one version, and %s %s",
-                          (*twin)->item.input->path,
-                          (*twin)->is_excluded ? "is excluded" : "has failed");
+    if (*twin != package &&
+        ((*twin)->is_excluded || (*twin)->item.outcome.status != STATUS_UNCHANGED))
+      return arena_format(
+          &clients->arena, "all its architectures must have one version, and %s is %s",
+          (*twin)->item.input->path,
+          (*twin)->is_excluded ? "excluded" : status_name((*twin)->item.outcome.status));
   return NULL;
 }
 

@@ -19,7 +19,8 @@ struct package {
   struct package_facts facts;
   const char *identity;
 
-  bool is_own; // Its family is this part's.
+  bool is_own;       // Its family is this part's.
+  bool is_duplicate; // An earlier one has its identity.
   bool is_excluded;
   struct shelved_package shelved; // Without a tree if it was not unpacked.
   item_list members;              // One for each image of the contents.

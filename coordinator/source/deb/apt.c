@@ -1,7 +1,6 @@
 #include "coordinator/source/deb/apt.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -36,22 +35,6 @@ static const char index_script[] =
     "  sign --detach-sign --armor <Release >Release.gpg\n"
     "fi\n";
 
-struct version_parts {
-  unsigned long epoch;
-  const char *upstream;
-  const char *revision;
-};
-
-static struct version_parts split_version(const char *version, struct arena *arena) {
-  const char *colon = strchr(version, ':');
-  char *upstream = arena_text(arena, colon ? colon + 1 : version);
-  char *hyphen = strrchr(upstream, '-');
-  if (hyphen)
-    *hyphen = '\0';
-  return (struct version_parts){colon ? strtoul(version, NULL, 10) : 0, upstream,
-                                hyphen ? hyphen + 1 : ""};
-}
-
 static int compare_versions(const char *a, const char *b) {
   struct arena arena = {0};
   struct version_parts left = split_version(a, &arena);
@@ -63,32 +46,36 @@ static int compare_versions(const char *a, const char *b) {
   return order;
 }
 
-// "libfoo:any (>> 1.0)". A lone ">" is the old way to write ">=".
-static void add_ceiling(const char *relation, const char *holder, struct arena *arena,
-                        ceiling_vector *ceilings) {
+// "libfoo:any (>> 1.0)". A lone ">" or "<" is the old way to write ">=" or "<=". A package that
+// replaces another's files up to some version clashes with a later one.
+static void add_ceiling(const char *relation, const char *holder, bool replaces,
+                        struct arena *arena, ceiling_vector *ceilings) {
   const char *name = relation + strspn(relation, BLANKS);
   const char *sign = strchr(name, '(');
   sign = sign ? sign + 1 + strspn(sign + 1, BLANKS) : "";
-  if (*sign != '>')
+  if (replaces ? *sign != '=' && (*sign != '<' || sign[1] == '<') : *sign != '>')
     return;
-  const char *version = sign + strspn(sign, ">=" BLANKS);
+  const char *version = sign + strspn(sign, "<>=" BLANKS);
   vector_push(arena, ceilings,
               {arena_format(arena, "%.*s", (int)strcspn(name, ":(" BLANKS), name),
                arena_text(arena, holder),
                arena_format(arena, "%.*s", (int)strcspn(version, ")" BLANKS), version),
-               .allows_version = sign[1] == '>'});
+               .allows_version = replaces || sign[1] == '>'});
 }
 
 // Depends and the like need no look: an output goes on providing its old version.
 static void add_ceilings(const char *paragraph, struct arena *arena, ceiling_vector *ceilings) {
-  static const char *const fields[] = {"Breaks", "Conflicts"};
+  static const struct {
+    const char *name;
+    bool replaces;
+  } fields[] = {{"Breaks", false}, {"Conflicts", false}, {"Replaces", true}};
   struct arena scratch = {0};
   for (size_t i = 0; i < COUNT_OF(fields); i++) {
-    const char *value = control_field(paragraph, fields[i], &scratch);
+    const char *value = control_field(paragraph, fields[i].name, &scratch);
     const char *holder = value ? control_field(paragraph, "Package", &scratch) : NULL;
     char *rest = holder ? arena_text(&scratch, value) : NULL;
     for (const char *relation; (relation = strsep(&rest, ","));)
-      add_ceiling(relation, holder, arena, ceilings);
+      add_ceiling(relation, holder, fields[i].replaces, arena, ceilings);
   }
   arena_release(&scratch);
 }
@@ -140,7 +127,7 @@ static void take_paragraphs(struct buffer *text, struct arena *arena, ceiling_ve
   char *end = start + text->size;
   for (char *gap; (gap = memmem(start, (size_t)(end - start), "\n\n", 2)); start = gap + 2) {
     gap[1] = '\0';
-    if (strstr(start, "\nBreaks:") || strstr(start, "\nConflicts:"))
+    if (strstr(start, "\nBreaks:") || strstr(start, "\nConflicts:") || strstr(start, "\nReplaces:"))
       add_ceilings(start, arena, ceilings);
   }
   text->size = (size_t)(end - start);

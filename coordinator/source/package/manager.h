@@ -52,3 +52,12 @@ struct package_manager {
   // called, with gpg's options, from standard input to standard output.
   const char *index_script;
 };
+
+// "[EPOCH:]UPSTREAM[-REVISION]", as Debian and RPM both write versions.
+struct version_parts {
+  unsigned long epoch;
+  const char *upstream;
+  const char *revision;
+};
+
+struct version_parts split_version(const char *version, struct arena *arena);

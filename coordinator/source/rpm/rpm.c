@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "coordinator/source/rpm/dnf.h"
 #include "coordinator/source/rpm/reader.h"
 #include "coordinator/source/rpm/release.h"
 
@@ -44,4 +45,5 @@ const struct package_format rpm_format = {.name = "a binary RPM package",
                                           .list = rpm_list,
                                           .name_release = name_release,
                                           .rebuild = rpm_rebuild,
-                                          .explain = explain};
+                                          .explain = explain,
+                                          .manager = &dnf_manager};

@@ -32,7 +32,11 @@ expect_equal "$(released)" "compiler_1:${new}_amd64.deb"
 printf 'Package: a\n\nPackage: listed\nConflicts: x,\n compiler:any(>>1:1.0-1)\n' | gzip >root/var/lib/apt/lists/a_Packages.gz
 submit 0 out ''
 expect_image out compiler_1:1.0-1_amd64.deb '.reason | test("^listed could not")'
+printf 'Package: heir\nReplaces: compiler (<= 1:1.0-1)\n' >root/var/lib/dpkg/status
+submit 0 out ''
+expect_image out compiler_1:1.0-1_amd64.deb '.reason | test("^heir could not")'
 rm root/var/lib/apt/lists/*
+: >root/var/lib/dpkg/status
 build_package headers headers 1.0-1 all 'Breaks: compiler (>> 1:1.0-1)'
 submit 0 out ''
 expect_equal "$(listing out)" ''
