@@ -66,7 +66,8 @@ static bool find_images(struct submission *submission) {
   if ((submission->part_report &&
        !mark_allows(&report_mark, submission->part_report, &batch->error)) ||
       !mark_allows(&report_mark, batch->manifest->report, &batch->error) ||
-      !find_inputs(batch->manifest, &batch->arena, &submission->inputs, &warnings, &batch->error) ||
+      !find_inputs(batch->manifest, &batch->arena, &submission->inputs, &batch->record.archives,
+                   &warnings, &batch->error) ||
       !check_report_name(batch->manifest, &submission->inputs, &batch->error))
     return !is_mishap(batch->error.cause) && batch_reject(batch);
   find_idle_overrides(batch->manifest, &submission->inputs, &batch->arena, &warnings);

@@ -40,7 +40,7 @@ static bool survey(struct merge *merge) {
   text_vector warnings = {0};
   struct profile_sources sources = {0};
   if (!mark_allows(&report_mark, manifest->report, &batch->error) ||
-      !find_inputs(manifest, &batch->arena, &merge->inputs, &warnings, &batch->error))
+      !find_inputs(manifest, &batch->arena, &merge->inputs, NULL, &warnings, &batch->error))
     return batch_reject(batch);
   find_idle_overrides(manifest, &merge->inputs, &batch->arena, &warnings);
   merge->bases = part_bases(manifest, &merge->inputs, &warnings, merge->count, &batch->arena);

@@ -27,7 +27,8 @@ static bool open_repository(struct rollback *rollback) {
               "only a repository has nights to go back to, and \"repository\" is not true");
     return batch_reject(batch);
   }
-  if (!find_inputs(batch->manifest, &batch->arena, &rollback->inputs, &warnings, &batch->error))
+  if (!find_inputs(batch->manifest, &batch->arena, &rollback->inputs, NULL, &warnings,
+                   &batch->error))
     return batch_reject(batch);
   return take_turn(batch) &&
          (repository_latest(&batch->repository) ||

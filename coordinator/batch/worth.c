@@ -6,13 +6,16 @@ enum {
   BRANCHES_OF_A_CALL = 2,
 };
 
-uint64_t gain_of(const struct item *member) {
-  if (!candidate_is_rewritten(member->candidate))
-    return 0;
-  const struct fragment_figures *flow = &member->candidate->variant->outcome.result->figures.flow;
+uint64_t gain_in(const struct image_result *result) {
+  const struct fragment_figures *flow = &result->figures.flow;
   uint64_t before = add_saturating(flow->taken_branches_before,
                                    multiply_saturating(flow->inlined_calls, BRANCHES_OF_A_CALL));
   return before - min_u64(before, flow->taken_branches_after);
+}
+
+uint64_t gain_of(const struct item *member) {
+  const struct candidate *candidate = member->candidate;
+  return candidate_is_rewritten(candidate) ? gain_in(candidate->variant->outcome.result) : 0;
 }
 
 void drop_small_gains(struct batch *batch) {

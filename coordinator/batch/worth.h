@@ -3,7 +3,9 @@
 
 #include "coordinator/batch/package.h"
 
-// The taken branches, calls and returns that a member's variant saves, by the counts that made it.
+// The taken branches, calls and returns that an output saves, by the counts that made it.
+uint64_t gain_in(const struct image_result *result);
+// Those of a member's variant, if it has one.
 uint64_t gain_of(const struct item *member);
 
 // Rules out the members of each package whose gain is below the manifest's least.

@@ -8,6 +8,7 @@
 
 enum {
   MANIFEST_SIZE_LIMIT = 16 << 20,
+  DEFAULT_LEAST_GAIN = 100000,
 };
 
 // Settings for the images that match one of the patterns.

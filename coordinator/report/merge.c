@@ -103,6 +103,7 @@ static bool add_part(struct report_merger *merger, json_t *part, struct error *e
     merger->head = json_incref(part);
     json_object_del(part, "images");
     json_object_del(part, "summary");
+    json_object_del(part, "packages");
     json_object_del(part, "part");
     return true;
   }

@@ -4,6 +4,7 @@
 
 #include "common/base/version.h"
 #include "coordinator/manifest/manifest.h"
+#include "coordinator/report/archives.h"
 #include "coordinator/store/site.h"
 #include "coordinator/text/json.h"
 
@@ -162,11 +163,12 @@ json_t *run_record_to_json(const struct run_record *record, const struct manifes
     json_object_set_new(timings, timing->step, json_real(timing->seconds));
   json_t *measurements =
       manifest->measure.count ? measurements_to_json(&record->measurements) : NULL;
-  return json_pack("{s:i, s:s, s:o*, s:s, s:o, s:o, s:o, s:o, s:o}", "version", REPORT_VERSION,
-                   "bfarm", BFARM_VERSION, "measurements", measurements, "mode",
+  return json_pack("{s:i, s:s, s:o*, s:s, s:o, s:o, s:o, s:o, s:o, s:o*}", "version",
+                   REPORT_VERSION, "bfarm", BFARM_VERSION, "measurements", measurements, "mode",
                    mode_infos[manifest->mode].name, "seed", json_count(manifest->seed), "options",
                    switches, "warnings", json_from_texts(&record->warnings), "timings", timings,
-                   "retries", json_count(record->retries));
+                   "retries", json_count(record->retries), ARCHIVES_KEY,
+                   archives_to_json(&record->archives));
 }
 
 static void list_path(struct report *report, text_vector *list, const json_t *image) {

@@ -87,6 +87,7 @@ struct timing {
 struct run_record {
   measurement_vector measurements;
   text_vector warnings;
+  text_vector archives; // See archives.h. Each part has them all.
   VECTOR(struct timing) timings;
   uint64_t retries;
 };

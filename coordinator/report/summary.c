@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/texts.h"
+#include "coordinator/report/archives.h"
 #include "coordinator/text/json.h"
 
 enum {
@@ -16,24 +17,26 @@ static const char *describe_change(const char *what, uint64_t before, uint64_t a
   return arena_format(arena, ", %s %+.0f%%", what, 100 * ((double)after / (double)before - 1));
 }
 
+const char *describe_rewriting(const struct image_result *result, struct arena *arena) {
+  const struct image_figures *figures = &result->figures;
+  return arena_format(
+      arena, "%zu of %" PRIu64 " functions%s%s%s%s", result->rewritten.count,
+      result->function_count,
+      result->skipped.count ? arena_format(arena, " (%zu skipped)", result->skipped.count) : "",
+      describe_change("taken branches", figures->flow.taken_branches_before,
+                      figures->flow.taken_branches_after, arena),
+      describe_change("hot pages", figures->hot_pages_before, figures->hot_pages_after, arena),
+      describe_change("size", figures->size_before, figures->size_after, arena));
+}
+
 const char *describe_outcome(const struct outcome *outcome, struct arena *arena) {
   const struct package_outcome *package = &outcome->as_package;
   const char *detail = package->output
                            ? arena_format(arena, "%s%s", package->output,
                                           package->is_stock ? ", with the original files" : "")
                            : outcome->reason;
-  const struct image_result *result = outcome->result;
-  if (outcome->status == STATUS_REWRITTEN && result) {
-    const struct image_figures *figures = &result->figures;
-    detail = arena_format(
-        arena, "%zu of %" PRIu64 " functions%s%s%s%s", result->rewritten.count,
-        result->function_count,
-        result->skipped.count ? arena_format(arena, " (%zu skipped)", result->skipped.count) : "",
-        describe_change("taken branches", figures->flow.taken_branches_before,
-                        figures->flow.taken_branches_after, arena),
-        describe_change("hot pages", figures->hot_pages_before, figures->hot_pages_after, arena),
-        describe_change("size", figures->size_before, figures->size_after, arena));
-  }
+  if (outcome->status == STATUS_REWRITTEN && outcome->result)
+    detail = describe_rewriting(outcome->result, arena);
   return arena_format(arena, "%-9s %s: %s%s", status_name(outcome->status), outcome->path, detail,
                       outcome->cached ? " [cached]" : "");
 }
@@ -108,6 +111,9 @@ text_vector describe_measurements(const json_t *head, const struct report *repor
     vector_push(arena, &lines,
                 arena_format(arena, "%zu package%s fell below \"least_gain\": %s", small,
                              small == 1 ? "" : "s", name_some(&report->small_gains, arena)));
+  const char *archives = describe_archives(json_object_get(head, ARCHIVES_KEY), arena);
+  if (archives)
+    vector_push(arena, &lines, arena_format(arena, "passed over %s", archives));
   return lines;
 }
 

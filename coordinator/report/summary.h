@@ -3,6 +3,9 @@
 
 #include "coordinator/report/report.h"
 
+// "412 of 431 functions (2 skipped), size +9%"
+const char *describe_rewriting(const struct image_result *result, struct arena *arena);
+
 // "rewritten  usr/bin/sed: 412 of 431 functions"
 const char *describe_outcome(const struct outcome *outcome, struct arena *arena);
 
@@ -11,7 +14,7 @@ const char *describe_totals(const struct report *report, struct arena *arena);
 
 // The reason why an output is held back.
 const char *describe_slowdown(const struct slowdown *slowdown, struct arena *arena);
-// The lines that lead the summary. `head` has the report's "measurements", if there are any.
+// The lines that lead the summary. `head` has the members of the report before its images.
 text_vector describe_measurements(const json_t *head, const struct report *report,
                                   struct arena *arena);
 

@@ -10,15 +10,17 @@
 #include "common/elf/image.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/walk.h"
+#include "coordinator/report/archives.h"
 #include "coordinator/source/formats.h"
 #include "coordinator/source/passed_over.h"
 
 struct finder {
-  const struct manifest *manifest;
+  const char *root;
   struct arena *arena;
   struct passed_over passed_over;
   input_file_vector inputs; // One for each time that a name was found, until they are merged.
   const char *overlap;      // A named file that lies where the batch writes.
+  text_vector archives;
 };
 
 static void add_problem(void *context, const char *path, const struct error *reason) {
@@ -98,18 +100,24 @@ static ssize_t read_start(const char *absolute, Elf64_Ehdr *start, struct error 
   return size;
 }
 
+static void pass_over(struct finder *finder, const struct resolution *file) {
+  passed_over_add(&finder->passed_over, &file->status);
+  if (archive_ending(file->path))
+    vector_push(finder->arena, &finder->archives, arena_text(finder->arena, file->path));
+}
+
 static void add_file(void *context, const struct resolution *file, bool named) {
   struct finder *finder = context;
   if (!named && file->status.st_size < SELFMAG)
     return;
   if (!named && passed_over_has(&finder->passed_over, &file->status)) {
-    passed_over_add(&finder->passed_over, &file->status);
+    pass_over(finder, file);
     return;
   }
   Elf64_Ehdr start;
   struct error error;
   char absolute[2 * PATH_MAX];
-  snprintf(absolute, sizeof absolute, "%s/%s", finder->manifest->root, file->path);
+  snprintf(absolute, sizeof absolute, "%s/%s", finder->root, file->path);
   ssize_t size = read_start(absolute, &start, &error);
   struct input_file input = {.path = file->path, .status = file->status};
   if (size < 0)
@@ -118,7 +126,7 @@ static void add_file(void *context, const struct resolution *file, bool named) {
                     finder->arena, &input))
     keep_input(finder, input, &file->links);
   else
-    passed_over_add(&finder->passed_over, &file->status);
+    pass_over(finder, file);
 }
 
 static int compare_files(const void *left, const void *right) {
@@ -162,7 +170,7 @@ static void merge_names(struct finder *finder) {
 
 // Adds the names in `folder` that lead to one of the first `known` inputs.
 static void add_neighbours(struct finder *finder, const char *folder, size_t known) {
-  const char *root = finder->manifest->root;
+  const char *root = finder->root;
   struct arena scratch = {0};
   text_vector names;
   if (!folder_list(&scratch, path_join(&scratch, root, folder), &names))
@@ -217,32 +225,57 @@ bool input_has_name(const struct input_file *input, const char *path) {
          any_inside(&input->links, path);
 }
 
-bool find_inputs(const struct manifest *manifest, struct arena *arena, input_file_vector *inputs,
-                 text_vector *warnings, struct error *error) {
-  const char *written[] = {manifest->output, manifest->state, manifest->debug_output,
-                           manifest->cache};
-  struct finder finder = {.manifest = manifest, .arena = arena};
-  struct walk walk = {
-      manifest->root, {written, COUNT_OF(written), 0}, &finder, add_file, add_problem};
-  passed_over_load(&finder.passed_over, manifest->state);
-  vector_each (pattern, &manifest->images) {
-    const char *inside = path_inside(*pattern, manifest->root);
+struct found_files search_files(const struct search *search, struct arena *arena) {
+  struct finder finder = {.root = search->root, .arena = arena};
+  struct walk walk = {search->root, search->avoided, &finder, add_file, add_problem};
+  text_vector idle_patterns = {0};
+  if (search->state)
+    passed_over_load(&finder.passed_over, search->state);
+  vector_each (pattern, &search->patterns) {
+    const char *inside = path_inside(*pattern, search->root);
     size_t before = finder.inputs.count;
     walk_pattern(&walk, "", inside ? inside : *pattern);
     if (finder.inputs.count == before)
-      vector_push(arena, warnings,
-                  arena_format(arena, "\"images\": %s matches no program or library", *pattern));
+      vector_push(arena, &idle_patterns, *pattern);
   }
-  passed_over_finish(&finder.passed_over, finder.inputs.count && !finder.overlap);
-  if (finder.overlap)
-    return fail(error, "\"images\": %s: " AVOIDED_REASON ", and inputs are never modified",
-                finder.overlap);
-  if (!finder.inputs.count)
+  passed_over_finish(&finder.passed_over, search->state && finder.inputs.count && !finder.overlap);
+  if (finder.inputs.count)
+    gather_names(&finder);
+  texts_sort(&finder.archives);
+  return (struct found_files){finder.inputs, finder.archives, idle_patterns, finder.overlap};
+}
+
+static bool explain_absence(const char *root, const text_vector *archives, struct arena *arena,
+                            struct error *error) {
+  json_t *counts = archives_to_json(archives);
+  const char *description = describe_archives(counts, arena);
+  json_decref(counts);
+  if (description)
     return fail(error,
-                "\"images\" matches no program or library; its paths are relative to "
-                "\"root\", which is %s",
-                manifest->root);
-  gather_names(&finder);
-  *inputs = finder.inputs;
-  return true;
+                "\"images\" matches no program or library, only %s; unpack them, and name the "
+                "folder",
+                description);
+  return fail(error,
+              "\"images\" matches no program or library; its paths are relative to "
+              "\"root\", which is %s",
+              root);
+}
+
+bool find_inputs(const struct manifest *manifest, struct arena *arena, input_file_vector *inputs,
+                 text_vector *archives, text_vector *warnings, struct error *error) {
+  const char *written[] = {manifest->output, manifest->state, manifest->debug_output,
+                           manifest->cache};
+  const struct search search = {
+      manifest->root, manifest->images, {written, COUNT_OF(written), 0}, manifest->state};
+  struct found_files found = search_files(&search, arena);
+  vector_each (pattern, &found.idle_patterns)
+    vector_push(arena, warnings,
+                arena_format(arena, "\"images\": %s matches no program or library", *pattern));
+  if (found.overlap)
+    return fail(error, "\"images\": %s: " AVOIDED_REASON ", and inputs are never modified",
+                found.overlap);
+  *inputs = found.inputs;
+  if (archives)
+    *archives = found.archives;
+  return inputs->count || explain_absence(manifest->root, &found.archives, arena, error);
 }

@@ -30,8 +30,25 @@ typedef VECTOR(struct input_file) input_file_vector;
 // Whether one of its names is `path`, or lies in a folder of that name.
 bool input_has_name(const struct input_file *input, const char *path);
 
-// Sorted by path. Besides the names that the manifest leads to, an image has those that lie
-// beside it, such as a library's soname link. Fails if there is none, or if one is named that lies
-// where the batch writes.
+struct search {
+  const char *root;
+  text_vector patterns;
+  text_vector avoided; // Absolute paths of folders that are not entered.
+  const char *state;   // Where to remember what was passed over, or NULL.
+};
+
+struct found_files {
+  // Sorted by path. Besides the names that the patterns lead to, an image has those that lie beside
+  // it, such as a library's soname link.
+  input_file_vector inputs;
+  text_vector archives;      // Of kinds that no format handles. Sorted.
+  text_vector idle_patterns; // They led to no input.
+  const char *overlap;       // A named file that lies in an avoided folder, or NULL.
+};
+
+struct found_files search_files(const struct search *search, struct arena *arena);
+
+// That search, for a manifest. Fails if there is no input, or if one is named that lies where the
+// batch writes. `archives` may be NULL.
 bool find_inputs(const struct manifest *manifest, struct arena *arena, input_file_vector *inputs,
-                 text_vector *warnings, struct error *error);
+                 text_vector *archives, text_vector *warnings, struct error *error);

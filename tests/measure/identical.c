@@ -24,7 +24,7 @@ static bool line_up(struct batch *batch) {
   const struct manifest *manifest = batch->manifest;
   input_file_vector inputs;
   text_vector warnings = {0};
-  if (!find_inputs(manifest, &batch->arena, &inputs, &warnings, &batch->error) ||
+  if (!find_inputs(manifest, &batch->arena, &inputs, NULL, &warnings, &batch->error) ||
       !take_turn(batch) ||
       !workspace_open(manifest->state, &batch->arena, &batch->workshop.workspace, &batch->error))
     return false;
