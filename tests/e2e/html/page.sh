@@ -23,6 +23,12 @@ jq '{command: "<b>work", rounds: 12, outputs: 2, seconds_before: 2, seconds_afte
     {ratio: 1.2, low: 1.1, high: 1.3}, {ratio: 1, low: 1, high: 1, rounds: 0})]' out.report.json >measured.json
 "$BFARM" report measured.json --html measured.html
 
+jq '{is_package: true, status: "rewritten", functions: {total: 0, rewritten: 0, skipped: 0}, skips: []} as $package |
+  .unhandled_archives = {".whl": 2} |
+  .images += [$package + ({path: "a.deb", output: "a1.deb", gain: 200000}, {path: "b.deb", output: "b1.deb", original_files: true},
+    {path: "c.deb", status: "unchanged", reason: "not worth a release", gain: 1234, below_least_gain: true})]' out.report.json >packages.json
+"$BFARM" report packages.json --html packages.html
+
 python3 "$HERE/invent.py" out.report.json 10000 1 >monday.json
 python3 "$HERE/invent.py" out.report.json 10000 2 >tuesday.json
 "$BFARM" report tuesday.json --since monday.json --html large.html

@@ -54,6 +54,19 @@ def visit_measured(browser):
     check_quiet(browser)
 
 
+def visit_packages(browser):
+    browser.open("packages.html")
+    expect(browser.texts("#headline"), ["1 of 3 packages and 1 of 3 images optimized"])
+    expect(browser.texts(".notice h3"), ["1 package fell below least_gain", "Archives that bfarm does not handle"])
+    expect(browser.texts(".notice li"), ["c.deb would save 1,234 taken branches", "2 .whl"])
+    assert "not worth a release1 package" in "".join(browser.texts("#reason-groups summary"))
+    assert "repacked as b1.deb, with the original files" in browser.texts("#rows .reason")
+    browser.click(PATHS, "a.deb")
+    assert "200,000 taken branches" in "".join(browser.texts("#rows .details"))
+    browser.screenshot("packages")
+    check_quiet(browser)
+
+
 def check_table(browser):
     expect(browser.texts("#range"), ["1–25 of 10,000"])
     expect(browser.texts(PATHS)[:3], ["usr/lib/lib00000.so", "usr/lib/lib00002.so", "usr/lib/lib00003.so"])
@@ -124,4 +137,5 @@ def visit_large(browser):
 with Browser() as chromium:
     visit_real(chromium)
     visit_measured(chromium)
+    visit_packages(chromium)
     visit_large(chromium)

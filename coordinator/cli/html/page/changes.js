@@ -1,6 +1,6 @@
 // What became different since the earlier report, the bad news first.
-/* global byId, element, fill, code, aside, longList, foldout, counted, percent, signedPercent,
-   imageLink */
+/* global byId, element, fill, code, aside, longList, foldout, countedRows, percent,
+   signedPercent, imageLink */
 /* exported CHANGES, showChanges */
 "use strict";
 
@@ -39,7 +39,7 @@ function changeGroup(tone, title, rows, describe) {
     return false;
   }
   const group = foldout(
-    [element(`span.status.${tone}`, title), aside(counted(rows.length, "image"))],
+    [element(`span.status.${tone}`, title), aside(countedRows(rows))],
     () => longList([...rows].sort((a, b) => b.weight - a.weight), describe));
   group.open = tone === "failed";
   return group;

@@ -86,6 +86,9 @@ function identityPanel({image, earlier}) {
     image.debug_file && ["Debug file", code(image.debug_file)],
     image.package && ["Package", code(image.package)],
     image.output && ["New package", code(image.output)],
+    image.original_files && ["Files", "the originals; only the version is new"],
+    "gain" in image && [["Gain ", estimateMark()], `${whole(image.gain)} taken branches`,
+      image.below_least_gain && ", below least_gain"],
     image.path_hex && ["Path in hex", code(image.path_hex)],
   ]));
 }

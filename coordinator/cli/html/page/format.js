@@ -1,5 +1,6 @@
 // Numbers and names as people read them. A figure that does not exist is null.
-/* exported whole, brief, bytes, seconds, percent, signedPercent, counted, visible, ratio, change */
+/* exported whole, brief, bytes, seconds, percent, signedPercent, counted, countedRows, visible,
+   ratio, change */
 "use strict";
 
 const NO_FIGURE = "–";
@@ -12,6 +13,14 @@ const briefFormat = new Intl.NumberFormat("en-US", {
 const whole = (number) => wholeFormat.format(number);
 const brief = (number) => (number < 1e5 ? whole(number) : briefFormat.format(number));
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+// "2 packages and 5 images"
+function countedRows(rows) {
+  const packages = rows.filter((row) => row.isPackage).length;
+  const images = rows.length - packages;
+  return [packages > 0 && counted(packages, "package"),
+    (images > 0 || !packages) && counted(images, "image")].filter(Boolean).join(" and ");
+}
 
 const ratio = (part, total) => (total > 0 && part >= 0 ? part / total : null);
 const change = (before, after) => (before > 0 && after >= 0 ? after / before - 1 : null);

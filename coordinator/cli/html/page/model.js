@@ -23,7 +23,8 @@ function derive(figures, weight) {
   };
 }
 
-function rowOf(image) {
+// Reports of 0.1.0 do not mark packages, so those are known by their members.
+function rowOf(image, packagePaths) {
   const figures = image.figures || {};
   const weight = figures.profile_weight || (image.profile && image.profile.weight) ||
     sum(image.skips, (skip) => skip.weight);
@@ -32,6 +33,7 @@ function rowOf(image) {
   return {
     ...derive(figures, weight),
     image,
+    isPackage: Boolean(image.is_package) || packagePaths.has(image.path),
     key: image.path_hex ? `\0${image.path_hex}` : image.path,
     searchText: words.join("\n").toLowerCase(),
   };
@@ -50,7 +52,8 @@ function addUpFigures(rows) {
 }
 
 function summarize({name, report}) {
-  const rows = report.images.map(rowOf);
+  const packagePaths = new Set(report.images.map((image) => image.package));
+  const rows = report.images.map((image) => rowOf(image, packagePaths));
   const weight = sum(rows, (row) => row.weight);
   for (const row of rows) {
     row.heat = row.weight ? row.weight / weight : null;

@@ -1,6 +1,6 @@
 // Skipped functions, and images that were not rewritten, grouped by reason and weighted by heat.
 /* global groupByReason, byId, element, fill, code, aside, estimateMark, meter, longList, foldout,
-   counted, percent, ratio, imageLink, functionLabel */
+   counted, countedRows, percent, ratio, imageLink, functionLabel */
 /* exported showReasons */
 "use strict";
 
@@ -9,7 +9,7 @@ const MOST_GROUPS = 40;
 // Reasons that differ only in a number or a path are one.
 const generalize = (reason) => reason.replace(/\S*\/\S*[\w.]|\b(0x[0-9a-f]+|\d+)\b/g, "…");
 
-function reasonCard(title, noun, members, total, {heading, describe}) {
+function reasonCard(title, members, total, {count, heading, describe}) {
   if (!members.length) {
     return false;
   }
@@ -28,7 +28,7 @@ function reasonCard(title, noun, members, total, {heading, describe}) {
     element("h3", title, hasHeat && [", by heat ", estimateMark()]),
     element("div.card", groups.map((group) => foldout([
       element("span", group.isRest ? counted(rest.length, "other reason") : heading(group)),
-      aside(counted(group.members.length, noun)),
+      aside(count(group.members)),
       hasHeat && element("span.share", meter(group.weight / total)),
     ], () => longList(group.members, (member) => [describe(member), heatOf(member.weight)])))),
   ];
@@ -36,7 +36,8 @@ function reasonCard(title, noun, members, total, {heading, describe}) {
 
 function skipCard({rows, weight}, explanations) {
   const members = rows.flatMap((row) => row.image.skips.map((skip) => ({...skip, row})));
-  return reasonCard("Skipped functions", "function", members, weight, {
+  return reasonCard("Skipped functions", members, weight, {
+    count: (skips) => counted(skips.length, "function"),
     heading: ({reason}) => [code(reason), " ", aside(explanations.get(reason))],
     describe: (skip) => [functionLabel(skip), aside(" in "), imageLink(skip.row)],
   });
@@ -46,7 +47,8 @@ function imageCard({byStatus, weight}, status, title) {
   const exactReason = (row) => row.image.reason || "no reason is given";
   const members = byStatus.get(status).map(
     (row) => ({row, weight: row.weight, reason: generalize(exactReason(row))}));
-  return reasonCard(title, "image", members, weight, {
+  return reasonCard(title, members, weight, {
+    count: (some) => countedRows(some.map(({row}) => row)),
     heading: (group) => {
       const first = exactReason(group.members[0].row);
       return group.members.every(({row}) => exactReason(row) === first) ? first : group.reason;

@@ -54,7 +54,8 @@ function cellsOf(row) {
   if (!reason && !output) {
     return cells;
   }
-  const text = reason || `repacked as ${output}`;
+  const text = reason ||
+    `repacked as ${output}${row.image.original_files ? ", with the original files" : ""}`;
   const remark = element("td.reason", text);
   remark.title = visible(text);
   remark.colSpan = COLUMNS.length - HEAT_COLUMN - 1;
@@ -142,6 +143,7 @@ function makeChips(rows) {
   const [all, ...others] = [
     {label: "All", accepts: () => true},
     ...STATUSES.map((status) => ({label: status, accepts: (row) => row.image.status === status})),
+    {label: "packages", accepts: (row) => row.isPackage},
     {label: "with skips", accepts: (row) => row.image.skips.length > 0},
     {label: "changed", accepts: (row) => Boolean(row.change)},
   ];

@@ -1,6 +1,7 @@
 // The top of the page, with what needs attention, and its foot, with the run's settings.
 /* global STATUSES, byId, element, fill, aside, estimateMark, changeText, facts, panel, longList,
-   whole, brief, bytes, seconds, percent, signedPercent, counted, imageLink, slowdownText */
+   whole, brief, bytes, seconds, percent, signedPercent, counted, countedRows, imageLink,
+   slowdownText */
 /* exported fromTo, showTotals, showRun */
 "use strict";
 
@@ -68,11 +69,13 @@ function noticesFor({rows, byStatus, report}) {
   const failed = byStatus.get("failed");
   const blamed = rows.filter((row) => row.image.blamed);
   const heldBack = rows.filter((row) => row.image.held_back);
+  const small = rows.filter((row) => row.image.below_least_gain);
+  const archives = Object.entries(report.unhandled_archives || {});
   const unchecked = rows.filter((row) => row.image.checked === false);
   const warnings = [...report.warnings, ...rows.flatMap(
     (row) => (row.image.warnings || []).map((text) => ({row, text})))];
   return [
-    notice("failed", `${counted(failed.length, "image")} failed`, failed,
+    notice("failed", `${countedRows(failed)} failed`, failed,
       (row) => [imageLink(row), " ", aside(row.image.reason)]),
     notice("warning", `${counted(heldBack.length, "slower output")} held back`, heldBack,
       (row) => [imageLink(row), " ", aside(slowdownText(row.image.held_back))]),
@@ -80,21 +83,34 @@ function noticesFor({rows, byStatus, report}) {
       blamed, (row) => [imageLink(row), " ",
         aside(counted(row.image.blamed.length, "function"), " left out")]),
     notice("warning", `No check ran ${counted(unchecked.length, "output")}`, unchecked, imageLink),
+    notice("warning", `${countedRows(small)} fell below least_gain`, small,
+      (row) => [imageLink(row), " ",
+        aside(`would save ${whole(row.image.gain || 0)} taken branches`)]),
+    notice("warning", "Archives that bfarm does not handle", archives,
+      ([ending, count]) => `${count} ${ending}`),
     notice("warning", counted(warnings.length, "warning"), warnings,
       (item) => (item && item.row ? [imageLink(item.row), " ", aside(item.text)] : String(item))),
   ];
 }
 
+// A package that only got a new version has nothing rewritten in it.
+function shareDone(rows, noun) {
+  const done = rows.filter(({image}) => image.status === "rewritten" && !image.original_files);
+  return `${whole(done.length)} of ${counted(rows.length, noun)}`;
+}
+
 function showTotals(current, earlier) {
-  const {byStatus, rows, report} = current;
+  const {rows, report} = current;
+  const packages = rows.filter((row) => row.isPackage);
+  const images = rows.filter((row) => !row.isPackage);
   const verb = MODE_VERBS.get(report.mode) || "rewritten";
-  const headline =
-    `${whole(byStatus.get("rewritten").length)} of ${counted(rows.length, "image")} ${verb}`;
+  const start = packages.length ? `${shareDone(packages, "package")} and ` : "";
+  const headline = `${start}${shareDone(images, "image")} ${verb}`;
   document.title = `bfarm: ${headline}`;
   fill(byId("name"), current.name);
   fill(byId("headline"), headline);
   fill(byId("status-bar"), STATUSES.map((status) => {
-    const count = byStatus.get(status).length;
+    const count = images.filter((row) => row.image.status === status).length;
     const part = element(`div.${status}`);
     part.style.flexGrow = count;
     part.title = `${whole(count)} ${status}`;
@@ -118,7 +134,7 @@ function showRun({report, rows}, earlier, explanations) {
       ["Mode", report.mode],
       report.mode === "shuffle" && ["Seed", report.seed],
       report.part && ["Part", `${report.part.index} of ${report.part.count}`],
-      ["From the cache", counted(rows.filter((row) => row.image.cached).length, "image")],
+      ["From the cache", countedRows(rows.filter((row) => row.image.cached))],
       ["Shards retried", whole(report.retries || 0)],
     ])),
     panel("Time", facts(Object.entries(report.timings).map(
