@@ -13,6 +13,7 @@
 #include "coordinator/batch/settings.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/manifest/placeholder.h"
 #include "coordinator/manifest/version_suffix.h"
 #include "coordinator/profile/find.h"
 #include "coordinator/report/merge.h"
@@ -76,6 +77,9 @@ static bool find_images(struct submission *submission) {
       version_suffix_warning(batch->manifest->version_suffix, &batch->arena);
   if (hides_updates)
     batch_warn(batch, hides_updates);
+  const char *trains_nothing = old_placeholder_warning(&batch->manifest->train);
+  if (trains_nothing)
+    batch_warn(batch, trains_nothing);
   vector_each (input, &submission->inputs)
     if (input->format || part_owns(part, input->path))
       (input->format ? add_package : add_loose_image)(batch, input);

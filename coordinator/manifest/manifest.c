@@ -5,6 +5,7 @@
 #include "common/base/numbers.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/manifest/placeholder.h"
 #include "coordinator/manifest/version_suffix.h"
 #include "coordinator/text/json.h"
 #include "coordinator/text/suggest.h"
@@ -244,6 +245,8 @@ static bool check_keys(const struct manifest *manifest, struct arena *arena, str
                        "that use the images");
   if (!uses_profile(&mode->recipe) && manifest->train.count)
     return fail(error, "\"train\" has no use in mode \"%s\"; remove one of them", mode->name);
+  if (!check_placeholders(&manifest->train, error))
+    return false;
   if (manifest->sign && !manifest->repository)
     return fail(error, "\"sign\" signs a repository's indexes; add \"repository\": true");
   if (manifest->keep_nights < FEWEST_KEPT_NIGHTS)
