@@ -11,6 +11,7 @@
 #include "coordinator/batch/outputs.h"
 #include "coordinator/batch/packages.h"
 #include "coordinator/batch/settings.h"
+#include "coordinator/batch/venues.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/manifest/placeholder.h"
@@ -119,7 +120,7 @@ static bool try_variants(struct submission *submission, enum moment moment) {
   struct batch *batch = &submission->batch;
   if (!has_trials(batch->manifest, moment))
     return true;
-  batch->withheld = !run_trials(&batch->lineup, moment, &batch->error);
+  batch->withheld = !run_trials_everywhere(batch, moment);
   take_outcomes(batch);
   if (!batch->withheld)
     return true;
@@ -134,9 +135,9 @@ static bool try_before_rewriting(struct submission *submission) {
   if (!try_variants(submission, BEFORE_REWRITING))
     return false;
   submission->record.any_instrumented = lineup->any_instrumented;
-  submission->record.any_trained = lineup->profile;
-  if (lineup->profile)
-    vector_push(&submission->batch.arena, &submission->sources.files, lineup->profile);
+  submission->record.any_trained = submission->batch.trained.count;
+  vector_each (profile, &submission->batch.trained)
+    vector_push(&submission->batch.arena, &submission->sources.files, *profile);
   return true;
 }
 

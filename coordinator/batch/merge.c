@@ -68,7 +68,8 @@ static bool check_counts(struct merge *merge, const struct part_record *record,
   bool is_old = strstr(merge->merged_before, digest);
   if (!profiles_are_same(&record->profiles, &merge->profiles, !is_old))
     return fail(&batch->error, "the profiles have changed");
-  struct kept_training kept = kept_training_of(&batch->site, record->part, &batch->arena);
+  struct kept_training kept =
+      kept_training_of(&batch->site, part_suffix(record->part, &batch->arena), &batch->arena);
   const char *changed = is_old && record->any_trained
                             ? kept_training_change(&kept, &batch->lineup, &batch->arena)
                             : NULL;

@@ -41,6 +41,8 @@ struct batch {
   item_list items;
   item_list images; // Of those, the ones with a candidate, in the order of the lineup.
   struct lineup lineup;
+  VECTOR(struct venue *) venues; // If it has systems, the lineups that trials take in its place.
+  text_vector trained;           // The profiles that training left.
   struct premises premises;
   package_list pool;     // The packages of all parts,
   package_list packages; // and this one's share.

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "coordinator/files/path.h"
+
 enum {
   BRANCHES_OF_A_CALL = 2,
 };
@@ -18,6 +20,34 @@ uint64_t gain_of(const struct item *member) {
   return candidate_is_rewritten(candidate) ? gain_in(candidate->variant->outcome.result) : 0;
 }
 
+static const char *describe_gain(struct batch *batch, const char *thing, uint64_t gain) {
+  return arena_format(&batch->arena,
+                      "not worth a %s: it would save %" PRIu64
+                      " taken branches, and \"least_gain\" is %" PRIu64,
+                      thing, gain, batch->manifest->least_gain);
+}
+
+// Each system of a package is shipped by itself.
+static void drop_small_system(struct batch *batch, struct package *package, const char *folder) {
+  candidate_list rewritten = {0};
+  uint64_t gain = 0;
+  for (size_t i = 0; i < package->members.count; i++) {
+    const struct item *member = package->members.items[i];
+    if (path_inside(package->shelved.contents.images.items[i].path, folder) &&
+        candidate_is_rewritten(member->candidate)) {
+      vector_push(&batch->arena, &rewritten, member->candidate);
+      gain = add_saturating(gain, gain_of(member));
+    }
+  }
+  if (gain >= batch->manifest->least_gain)
+    return;
+  vector_each (candidate, &rewritten) {
+    (*candidate)->ruled_out =
+        (struct ruling){STATUS_UNCHANGED, describe_gain(batch, "layer", gain)};
+    variant_remove_files((*candidate)->variant);
+  }
+}
+
 void drop_small_gains(struct batch *batch) {
   uint64_t least = batch->manifest->least_gain;
   vector_each (package, &batch->packages) {
@@ -28,10 +58,8 @@ void drop_small_gains(struct batch *batch) {
     }
     outcome->is_below_least_gain = outcome->has_gain && outcome->gain < least;
     if (outcome->is_below_least_gain)
-      rule_out_members(batch, *package,
-                       arena_format(&batch->arena,
-                                    "not worth a release: it would save %" PRIu64
-                                    " taken branches, and \"least_gain\" is %" PRIu64,
-                                    outcome->gain, least));
+      rule_out_members(batch, *package, describe_gain(batch, "release", outcome->gain));
+    vector_each (system, &(*package)->shelved.contents.systems)
+      drop_small_system(batch, *package, system->folder);
   }
 }

@@ -16,6 +16,7 @@ static json_t *measurement_to_json(const struct measurement *measurement) {
   json_object_set_new(object, "verdict",
                       json_string(result->rounds ? verdicts[pace_of(result)] : "not raced"));
   json_object_set_new(object, "outputs", json_count(measurement->outputs));
+  json_object_set_new(object, "container", json_from_text(measurement->container));
   if (result->rounds) {
     json_object_set_new(object, "seconds_before", json_real(result->seconds_before));
     json_object_set_new(object, "seconds_after", json_real(result->seconds_before * result->ratio));

@@ -31,6 +31,7 @@ struct measurement {
   struct race_result result;
   uint64_t outputs; // That it opens. Without any there is no race, and the ratio is 1.
   bool cached;
+  const char *container; // The image that it ran in, or NULL.
 };
 typedef VECTOR(struct measurement) measurement_vector;
 

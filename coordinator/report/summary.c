@@ -83,7 +83,9 @@ static const char *describe_measurement(const json_t *measurement, struct arena 
   json_unpack((json_t *)measurement, "{s:s, s:s, s:F, s:F, s:F}", "command", &command, "verdict",
               &verdict, "ratio", &result.ratio, "low", &result.low, "high", &result.high);
   json_int_t part = member_number(measurement, "part");
-  return arena_format(arena, "%s%s: %s in: %.200s%s", verdict,
+  const char *container = member_text(measurement, "container");
+  return arena_format(arena, "%s%s%s: %s in: %.200s%s", verdict,
+                      container ? arena_format(arena, " in %s", container) : "",
                       part ? arena_format(arena, " with part %lld", part) : "",
                       member_number(measurement, "rounds") ? describe_race(&result, arena)
                                                            : "no published output runs",

@@ -1,4 +1,6 @@
 // "check": commands that must pass on the variants before any is published.
+#include "coordinator/trial/check.h"
+
 #include "coordinator/trial/bisect.h"
 #include "coordinator/trial/kinds.h"
 
@@ -19,6 +21,13 @@ static void withhold_unchecked(struct lineup *lineup) {
   lineup->changes++;
   say(lineup->workshop->messenger, SEVERITY_WARNING, "withholding %zu image%s that no check ran",
       count, count == 1 ? "" : "s");
+}
+
+void leave_unchecked(struct lineup *lineup) {
+  vector_each (candidate, &lineup->candidates)
+    (*candidate)->checked = CHECK_MISSED;
+  if (lineup->manifest->require_check)
+    withhold_unchecked(lineup);
 }
 
 // A command can depend on a file without opening it, so the last run is on just what is published.

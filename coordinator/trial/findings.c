@@ -19,8 +19,7 @@ RECORD_TYPE(findings, UNSIGNED_FIELD(findings, version),
             RECORDS_FIELD(findings, figures, figure_type));
 
 static const char *path_of(const struct lineup *lineup, struct arena *arena) {
-  return arena_format(arena, "%s/measured%s", lineup->site->folder,
-                      part_suffix(lineup->part, arena));
+  return arena_format(arena, "%s/measured%s", lineup->site->folder, lineup_suffix(lineup, arena));
 }
 
 static struct findings read_stored(const struct lineup *lineup) {

@@ -20,9 +20,9 @@ struct stamp {
 RECORD_TYPE(stamp, UNSIGNED_FIELD(stamp, version), PLAIN_FIELD(stamp, key),
             RECORDS_FIELD(stamp, reads, used_path_type));
 
-struct kept_training kept_training_of(const struct site *site, struct part part,
+struct kept_training kept_training_of(const struct site *site, const char *suffix,
                                       struct arena *arena) {
-  const char *stem = arena_format(arena, "trained%s", part_suffix(part, arena));
+  const char *stem = arena_format(arena, "trained%s", suffix);
   return (struct kept_training){arena_format(arena, "%s/%s.profile", site->folder, stem),
                                 arena_format(arena, "%s/%s.stamp", site->folder, stem),
                                 arena_format(arena, "%s.profile", stem)};
@@ -58,7 +58,7 @@ void add_circumstances(struct buffer *key, const struct lineup *lineup,
   vector_each (command, commands)
     buffer_text(key, *command);
   text_vector variables = {0};
-  for (char **variable = environ; *variable; variable++)
+  for (char **variable = environ; !lineup->setting.guest && *variable; variable++)
     if (!is_incidental(*variable, commands, key->arena))
       vector_push(key->arena, &variables, *variable);
   texts_sort(&variables);

@@ -11,7 +11,7 @@ struct kept_training {
   const char *copy; // For the user, relative to the state folder: "trained.profile".
 };
 
-struct kept_training kept_training_of(const struct site *site, struct part part,
+struct kept_training kept_training_of(const struct site *site, const char *suffix,
                                       struct arena *arena);
 
 // Adds the commands, and their folder, user and environment.

@@ -2,6 +2,11 @@
 
 #include "coordinator/image/schedule.h"
 
+const char *lineup_suffix(const struct lineup *lineup, struct arena *arena) {
+  return arena_format(arena, "%s%s", part_suffix(lineup->part, arena),
+                      lineup->label ? lineup->label : "");
+}
+
 void candidate_remake(struct workshop *workshop, struct candidate *candidate,
                       const struct variant_request *request) {
   struct arena scratch = {0};

@@ -30,9 +30,10 @@ typedef VECTOR(struct candidate *) candidate_list;
 
 // Where commands run.
 struct setting {
-  const char *root;      // What they see as "/".
-  text_vector variables; // "NAME=value", in place of those of bfarm's own environment.
-  const char *layer;     // Its files hide those of the root. See laying.h. May be NULL.
+  const char *root;          // What they see as "/".
+  text_vector variables;     // "NAME=value", in place of those of bfarm's own environment.
+  const char *layer;         // Its files hide those of the root. See laying.h. May be NULL.
+  const struct guest *guest; // If the root is one's tree. Commands then get a copy.
 };
 
 struct lineup {
@@ -43,6 +44,7 @@ struct lineup {
   bool retrain; // Train and measure even if what was kept still applies.
   struct setting setting;
   struct premises *premises;
+  const char *label; // If the batch has several lineups, what tells its files apart. Else NULL.
   candidate_list candidates;
   struct variant_request request; // What their variants are made by.
   unsigned changes;               // How often a trial has left out a function or an image.
@@ -58,6 +60,9 @@ struct lineup {
   measurement_vector measurements;
   double measuring_seconds;
 };
+
+// For the names of its files in the state folder.
+const char *lineup_suffix(const struct lineup *lineup, struct arena *arena);
 
 // Replaces the candidate's variant. Any thread may call, for a candidate of its own.
 void candidate_remake(struct workshop *workshop, struct candidate *candidate,

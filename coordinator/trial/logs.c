@@ -14,7 +14,7 @@
 bool logs_open(struct logs *logs, const struct lineup *lineup, const char *trial,
                struct arena *arena, struct error *error) {
   const char *state = lineup->manifest->state;
-  const char *folder = arena_format(arena, "logs%s", part_suffix(lineup->part, arena));
+  const char *folder = arena_format(arena, "logs%s", lineup_suffix(lineup, arena));
   const char *lock = arena_format(arena, "%s/written/%s.lock", state, folder);
   int lock_file = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
   if (lock_file < 0)

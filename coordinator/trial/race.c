@@ -102,6 +102,8 @@ static enum side copy_shown(const struct race *race, enum side side, size_t entr
 static bool run_command(struct race *race, enum side side, struct sandbox_result *result) {
   struct track *track = race->track;
   struct trial *trial = track->trial;
+  if (!view_renew(&trial->view, track->error))
+    return false;
   struct arena arena = {0};
   stand_in_vector stand_ins = {0};
   for (size_t i = 0; i < track->entrants.count; i++) {

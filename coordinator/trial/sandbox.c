@@ -24,12 +24,15 @@ static bool is_replaced(const char *variable, const text_vector *replacements) {
   return false;
 }
 
-static char *const *make_environment(const text_vector *added, struct arena *arena) {
+static char *const *make_environment(const struct sandbox *sandbox, struct arena *arena) {
+  text_vector added = sandbox->variables;
   text_vector variables = {0};
-  for (char **variable = environ; *variable; variable++)
-    if (!is_replaced(*variable, added))
+  for (char **variable = environ; !sandbox->has_own_environment && *variable; variable++)
+    if (!is_replaced(*variable, &added))
       vector_push(arena, &variables, *variable);
-  vector_append(arena, &variables, added->items, added->count);
+  for (size_t i = 0; i < added.count; i++)
+    if (!is_replaced(added.items[i], &(text_vector){added.items + i + 1, added.count - i - 1, 0}))
+      vector_push(arena, &variables, added.items[i]);
   vector_push(arena, &variables, NULL);
   return (char *const *)variables.items;
 }
@@ -68,6 +71,8 @@ static bool explain(const struct sandbox *sandbox, const struct supervisor_messa
     return fail_errno(error, "cannot write %s", sandbox->logs.items[message->index]);
   case EVENT_NO_FOLDER:
     return fail_errno(error, "cannot enter %s", sandbox->folder);
+  case EVENT_NO_ACCOUNT:
+    return fail_errno(error, "cannot become the user %u", sandbox->account->user);
   case EVENT_NO_SHELL:
     return fail_errno(error, "cannot run /bin/sh%s",
                       has_own_root(sandbox) ? " inside \"root\"" : "");
@@ -124,11 +129,12 @@ static bool supervise_commands(const struct sandbox *sandbox, struct sandbox_res
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel))
     return fail_errno(error, "cannot start a command");
   struct arena arena = {0};
+  const struct account *account = sandbox->account;
   struct supervision supervision = {
       .sandbox = sandbox,
-      .environment = make_environment(&sandbox->variables, &arena),
-      .user_map = arena_format(&arena, "%u %u 1", geteuid(), geteuid()),
-      .group_map = arena_format(&arena, "%u %u 1", getegid(), getegid()),
+      .environment = make_environment(sandbox, &arena),
+      .user_map = arena_format(&arena, "%u %u 1", account ? account->user : geteuid(), geteuid()),
+      .group_map = arena_format(&arena, "%u %u 1", account ? account->group : getegid(), getegid()),
       .channel = channel[1],
   };
   pid_t supervisor = fork_bare();

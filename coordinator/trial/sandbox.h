@@ -6,6 +6,7 @@
 
 #include "common/base/error.h"
 #include "common/base/vector.h"
+#include "coordinator/trial/account.h"
 #include "coordinator/trial/stopwatch.h"
 #include "coordinator/trial/tracer.h"
 
@@ -30,9 +31,12 @@ struct sandbox {
   // Or else, where bfarm may not mount: why, with the remedy, and what takes their place.
   const char *obstacle;
   const struct diversion *diversion;
-  const char *scratch;   // A folder for overlays to be built in, or the diversion's stage.
-  const char *folder;    // Where commands start, as they see it.
-  text_vector variables; // "NAME=value", added to the environment.
+  const char *scratch;           // A folder for overlays to be built in, or the diversion's stage.
+  const char *folder;            // Where commands start, as they see it.
+  text_vector variables;         // "NAME=value". The last of a name counts.
+  bool has_own_environment;      // Otherwise they are added to bfarm's.
+  const struct account *account; // Whom commands run as. May be NULL.
+  text_vector shell;             // The words before "-c", if not /bin/sh.
   text_vector commands;
   text_vector logs;         // For each command, the file that gets its output.
   uint64_t timeout_seconds; // For each command. Zero for none.

@@ -25,6 +25,7 @@ enum {
   CHILD_LIST_SIZE = 16 << 10,
   NOTIFIED_SLOTS = 1024,
   CANNOT_EXECUTE = 127,
+  MOST_SHELL_WORDS = 4,
 };
 
 static bool tell(enum supervisor_event event, int value, size_t index) {
@@ -62,6 +63,17 @@ static bool make_view(const struct supervision *supervision) {
   return true;
 }
 
+static void run_shell(const struct sandbox *sandbox, const char *command,
+                      char *const *environment) {
+  const char *words[MOST_SHELL_WORDS + 3] = {"sh"};
+  size_t count = min_u64(sandbox->shell.count, MOST_SHELL_WORDS);
+  for (size_t i = 0; i < count; i++)
+    words[i] = sandbox->shell.items[i];
+  words[max_u64(count, 1)] = "-c";
+  words[max_u64(count, 1) + 1] = command;
+  execve(count ? words[0] : "/bin/sh", (char *const *)words, environment);
+}
+
 static void execute(const struct supervision *supervision, size_t index, int log) {
   const struct sandbox *sandbox = supervision->sandbox;
   sigset_t none;
@@ -70,14 +82,18 @@ static void execute(const struct supervision *supervision, size_t index, int log
     signal(number, SIG_DFL);
   sigprocmask(SIG_SETMASK, &none, NULL);
   setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   dup2(log, STDOUT_FILENO);
   dup2(log, STDERR_FILENO);
   if ((sandbox->new_root && chroot(sandbox->new_root)) || chdir(sandbox->folder)) {
     tell(EVENT_NO_FOLDER, errno, index);
     return;
   }
-  execle("/bin/sh", "sh", "-c", sandbox->commands.items[index], NULL, supervision->environment);
+  if (sandbox->account && !account_assume(sandbox->account)) {
+    tell(EVENT_NO_ACCOUNT, errno, index);
+    return;
+  }
+  prctl(PR_SET_PDEATHSIG, SIGKILL); // A change of user would undo this.
+  run_shell(sandbox, sandbox->commands.items[index], supervision->environment);
   tell(EVENT_NO_SHELL, errno, index);
 }
 

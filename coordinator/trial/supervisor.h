@@ -18,6 +18,7 @@ enum supervisor_event {
   EVENT_NO_LOG,   // For command `index`.
   EVENT_NO_PROCESS,
   EVENT_NO_FOLDER,
+  EVENT_NO_ACCOUNT,
   EVENT_NO_SHELL,
 };
 
@@ -31,7 +32,7 @@ struct supervisor_message {
 struct supervision {
   const struct sandbox *sandbox;
   char *const *environment;
-  const char *user_map; // For /proc/self/uid_map: the caller stays who they are.
+  const char *user_map; // For /proc/self/uid_map.
   const char *group_map;
   struct tracer *tracer; // Set by supervise().
   int channel;           // Messages go out on it, and its closing means "stop".

@@ -64,7 +64,7 @@ static bool keep_counts(struct trial *trial, const candidate_list *opened, struc
               profiles_store(profiles, lineup->workshop->workers, lineup->profile, error);
   profiles_free(profiles);
   // If all were refused, the commands are not to blame, and the report gives the reasons.
-  if (lineup->profile || lineup->part.count > 1 || !any_is_instrumented(lineup))
+  if (lineup->profile || lineup->part.count > 1 || lineup->label || !any_is_instrumented(lineup))
     return kept;
   return fail_as_idle(lineup, error);
 }
@@ -116,7 +116,8 @@ static bool not_yet(void *context, const struct variant *variant) {
 
 bool train_trial(struct lineup *lineup, struct error *error) {
   struct messenger *messenger = lineup->workshop->messenger;
-  struct kept_training kept = kept_training_of(lineup->site, lineup->part, lineup->workshop->arena);
+  struct arena *arena = lineup->workshop->arena;
+  struct kept_training kept = kept_training_of(lineup->site, lineup_suffix(lineup, arena), arena);
   say(messenger, SEVERITY_DETAIL, "instrumenting %zu image%s", lineup->candidates.count,
       lineup->candidates.count == 1 ? "" : "s");
   lineup->request = (struct variant_request){

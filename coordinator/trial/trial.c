@@ -110,7 +110,7 @@ static bool run_with_logs(struct trial *trial, struct sandbox *sandbox, struct r
 }
 
 static bool run_once(struct trial *trial, struct round *round, bool traced, struct error *error) {
-  if (!view_empty_counts(&trial->view, error))
+  if (!view_empty_counts(&trial->view, error) || !view_renew(&trial->view, error))
     return false;
   struct arena arena = {0};
   struct watch watch = {trial, &arena, arena_format(&arena, "%s%s", trial->name, round->purpose),

@@ -4,6 +4,7 @@
 
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/trial/guest.h"
 
 #define OWN_FOLDER "/.bfarm"
 #define INSIDE_COUNTS OWN_FOLDER "/counts"
@@ -54,7 +55,8 @@ static bool use_other_root(struct view *view, struct error *error) {
   add_graft(view, INSIDE_FOLDER, folder);
   add_graft(view, INSIDE_COUNTS, view->counts);
   const char *inside = path_inside(folder, root);
-  view->scenery.folder = inside && *inside ? path_join(view->arena, "/", inside) : INSIDE_FOLDER;
+  if (!view->scenery.folder)
+    view->scenery.folder = inside && *inside ? path_join(view->arena, "/", inside) : INSIDE_FOLDER;
   add_variable(view, "BFARM_ROOT", "/");
   add_variable(view, "BFARM_PROFILE_DIR", INSIDE_COUNTS);
   return true;
@@ -108,20 +110,13 @@ static bool plan_diversion(struct view *view, struct error *error) {
          fail_errno(error, "cannot make %s", view->short_root);
 }
 
-bool view_open(struct view *view, struct lineup *lineup, struct arena *arena, struct error *error) {
-  const struct setting *setting = &lineup->setting;
-  struct premises *premises = lineup->premises;
-  *view = (struct view){lineup, arena, .collage = {setting->root, setting->layer},
-                        .scenery.timeout_seconds = lineup->manifest->timeout_seconds};
-  if (!premises_open(premises, &lineup->workshop->workspace, lineup->workshop->arena, error))
-    return false;
-  // Their folder cannot be listed, so only the commands learn these names.
-  view->counts = path_join(arena, premises->folder, unique_name(arena, "counts-"));
-  view->scratch = path_join(arena, premises->folder, unique_name(arena, "root-"));
-  view->scenery.obstacle = premises->obstacle;
-  vector_append(arena, &view->scenery.variables, setting->variables.items,
+static bool arrange(struct view *view, struct error *error) {
+  const struct setting *setting = &view->lineup->setting;
+  view->scenery.timeout_seconds = view->lineup->manifest->timeout_seconds;
+  view->scenery.obstacle = view->lineup->premises->obstacle;
+  vector_append(view->arena, &view->scenery.variables, setting->variables.items,
                 setting->variables.count);
-  if (!view_empty_counts(view, error) || !make_folder(view->scratch, PASSABLE, error) ||
+  if (!make_folder(view->scratch, PASSABLE, error) ||
       !(setting->root[1] ? use_other_root : use_real_root)(view, error))
     return false;
   add_variable(view, "PWD", view->scenery.folder);
@@ -129,16 +124,47 @@ bool view_open(struct view *view, struct lineup *lineup, struct arena *arena, st
          (!view->scenery.obstacle || plan_diversion(view, error));
 }
 
-void view_close(struct view *view) {
+static void clear_away(struct view *view) {
   if (view->short_root)
     unlink(view->short_root);
   if (view->outer_folder)
     rmdir(view->outer_folder);
+  mounts_keep_new_files(&view->mounts);
+  folder_remove(view->scratch);
+}
+
+bool view_open(struct view *view, struct lineup *lineup, struct arena *arena, struct error *error) {
+  const struct setting *setting = &lineup->setting;
+  struct premises *premises = lineup->premises;
+  *view = (struct view){lineup, arena, .collage = {setting->root, setting->layer}};
+  if (!premises_open(premises, &lineup->workshop->workspace, lineup->workshop->arena, error))
+    return false;
+  // Their folder cannot be listed, so only the commands learn these names.
+  view->counts = path_join(arena, premises->folder, unique_name(arena, "counts-"));
+  view->scratch = path_join(arena, premises->folder, unique_name(arena, "root-"));
+  if (setting->guest)
+    view->collage.root = path_join(arena, premises->folder, unique_name(arena, "guest-"));
+  return view_empty_counts(view, error) && (setting->guest || arrange(view, error));
+}
+
+bool view_renew(struct view *view, struct error *error) {
+  const struct guest *guest = view->lineup->setting.guest;
+  if (!guest)
+    return true;
+  clear_away(view);
+  *view = (struct view){view->lineup, view->arena, .collage.root = view->collage.root,
+                        .counts = view->counts, .scratch = view->scratch};
+  return guest_enter(guest, view->collage.root, view->arena, &view->scenery, error) &&
+         arrange(view, error);
+}
+
+void view_close(struct view *view) {
   if (!view->scratch)
     return;
-  mounts_keep_new_files(&view->mounts);
+  clear_away(view);
   folder_remove(view->counts);
-  folder_remove(view->scratch);
+  if (view->lineup->setting.guest)
+    folder_remove(view->collage.root);
 }
 
 bool view_empty_counts(const struct view *view, struct error *error) {
@@ -211,6 +237,8 @@ bool view_trace_back(const struct view *view, const struct path_use *use, struct
   *used = (struct used_path){inside || *use->path == '/' ? arena_text(arena, use->root) : "/",
                              path_join(arena, folder, use->path), .uses = use->uses};
   leave_new_root(view, used);
+  if (view->lineup->setting.guest && path_inside(used->root, view->collage.root))
+    return false;
   // The folder for counts is another in each run.
   return !(view->outer_folder && path_inside(used->path, view->outer_folder)) &&
          !path_inside(used->path, INSIDE_COUNTS) &&

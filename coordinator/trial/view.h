@@ -23,6 +23,9 @@ struct view {
 bool view_open(struct view *view, struct lineup *lineup, struct arena *arena, struct error *error);
 void view_close(struct view *view);
 
+// Comes before each run. A guest's files are put back as they were, and any other root is left
+// alone.
+bool view_renew(struct view *view, struct error *error);
 bool view_empty_counts(const struct view *view, struct error *error);
 
 // Shows the folder for counts in place of one of the root's.

@@ -1,5 +1,5 @@
 # `make fuzz` runs libFuzzer on each parser, under ASan and UBSan; see docs/safety.md.
-FUZZ_TARGETS ?= unwind exceptions map image dwarf perf profile stored wire manifest rpm
+FUZZ_TARGETS ?= unwind exceptions map image dwarf perf profile stored wire manifest rpm layer
 FUZZ_SECONDS ?= 60
 FUZZ := $(BUILD)/fuzz
 # clang does not define the macro by which arenas learn of ASan.

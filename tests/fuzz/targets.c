@@ -19,6 +19,8 @@
 #include "coordinator/manifest/manifest.h"
 #include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/load.h"
+#include "coordinator/source/container/container.h"
+#include "coordinator/source/container/layer.h"
 #include "coordinator/source/package/extract.h"
 #include "coordinator/source/rpm/rpm.h"
 #include "tests/fuzz/targets.h"
@@ -229,22 +231,23 @@ static bool try_manifest(struct trial *trial) {
   return manifest_parse("manifest.json", trial->bytes, &trial->arena, &manifest, &trial->error);
 }
 
-static bool list_package(struct trial *trial, const char *path, struct extraction *extraction) {
+static bool list_package(struct trial *trial, const struct package_format *format, const char *path,
+                         struct extraction *extraction) {
   char tree[] = "/tmp/bfarm-fuzz.XXXXXX";
   if (!mkdtemp(tree))
     abort();
   *extraction = (struct extraction){tree, &trial->arena, .is_whole = true};
-  bool listed = rpm_format.list(path, extraction, &trial->error) &&
-                extraction_finish(extraction, &trial->error);
+  bool listed =
+      format->list(path, extraction, &trial->error) && extraction_finish(extraction, &trial->error);
   folder_remove(tree);
   return listed;
 }
 
 // Whatever can be listed and rebuilt must list again. Its first image is replaced by the input.
-static bool try_rpm(struct trial *trial) {
+static bool try_package(struct trial *trial, const struct package_format *format) {
   struct extraction first, second;
   const char *path = as_file(trial);
-  if (!list_package(trial, path, &first))
+  if (!list_package(trial, format, path, &first))
     return false;
   if (first.contents.images.count) {
     struct packed_image *image = first.contents.images.items;
@@ -259,12 +262,47 @@ static bool try_rpm(struct trial *trial) {
                                         .output = memfd_create("output", 0),
                                         .scratch = memfd_create("scratch", 0)};
   const char *output = arena_format(&trial->arena, "/proc/self/fd/%d", rebuilding.output);
-  bool rebuilt = rpm_format.rebuild(&rebuilding, &trial->error);
-  bool is_sound = !rebuilt || list_package(trial, output, &second);
+  bool rebuilt = format->rebuild(&rebuilding, &trial->error);
+  bool is_sound = !rebuilt || list_package(trial, format, output, &second);
   assert(is_sound);
   close(rebuilding.output);
   close(rebuilding.scratch);
   return rebuilt;
+}
+
+static bool try_rpm(struct trial *trial) {
+  return try_package(trial, &rpm_format);
+}
+
+static void add_to_tar(struct archive *tar, const char *name, struct bytes content) {
+  struct archive_entry *entry = archive_entry_new();
+  archive_entry_set_pathname(entry, name);
+  archive_entry_set_filetype(entry, AE_IFREG);
+  archive_entry_set_size(entry, (la_int64_t)content.size);
+  archive_write_header(tar, entry);
+  archive_write_data(tar, content.data, content.size);
+  archive_entry_free(entry);
+}
+
+// The input is a layer, which an image has twice. Hardly any change would get past its digest.
+static bool try_layer(struct trial *trial) {
+  const char *digest = content_digest(trial->bytes, USUAL_ALGORITHM, &trial->arena);
+  const char *config = arena_format(
+      &trial->arena, "{\"architecture\": \"amd64\", \"rootfs\": {\"diff_ids\": [\"%s\", \"%s\"]}}",
+      digest, digest);
+  size_t room = trial->bytes.size + PACKAGE_BLOCK_SIZE;
+  uint8_t *image = arena_array(&trial->arena, room, 1);
+  size_t size = 0;
+  struct archive *tar = archive_write_new();
+  archive_write_set_format_ustar(tar);
+  archive_write_open_memory(tar, image, room, &size);
+  add_to_tar(tar, "layer", trial->bytes);
+  add_to_tar(tar, "config", text_bytes(config));
+  add_to_tar(tar, "manifest.json",
+             text_bytes("[{\"Config\": \"config\", \"Layers\": [\"layer\", \"layer\"]}]"));
+  archive_write_free(tar);
+  trial->bytes = (struct bytes){image, size};
+  return try_package(trial, &container_format);
 }
 
 bool fuzz_once(struct bytes bytes) {
@@ -277,7 +315,7 @@ bool fuzz_once(struct bytes bytes) {
       {"perf", try_profile},      {"profile", try_profile},
       {"stored", try_stored},     {"wire", try_wire},
       {"manifest", try_manifest}, {"dwarf", try_dwarf},
-      {"rpm", try_rpm},
+      {"rpm", try_rpm},           {"layer", try_layer},
   };
   const char *name = getenv("FUZZ_TARGET");
   for (size_t i = 0; name && i < COUNT_OF(targets); i++) {

@@ -108,4 +108,5 @@ const struct package_format container_format = {.name = "a container image",
                                                 .list = container_list,
                                                 .name_release = name_release,
                                                 .rebuild = container_rebuild,
-                                                .explain = explain};
+                                                .explain = explain,
+                                                .holds_systems = true};

@@ -83,5 +83,6 @@ struct package_format {
   // What is amiss with a file that no format recognizes, if it was probably meant to be of this
   // one. Otherwise NULL, as the member may be.
   const char *(*explain)(const char *path, bool is_named);
+  bool holds_systems; // Commands that are meant for those must never run in their absence.
   const struct package_manager *manager; // Or NULL.
 };

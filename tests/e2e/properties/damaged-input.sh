@@ -7,7 +7,7 @@ need {x86_64,aarch64}-linux-gnu-g++ clang zstd rpmbuild
 # msgpack-c asks for room for as many items as an array claims, and copes with a refusal.
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:allocator_may_return_null=1:max_allocation_size_mb=1025
 BFARM_SHARED=$SHARED "$TESTS/fuzz/seeds" "$BFARM" seeds
-for target in unwind:1000 exceptions:3000 map:2000 image:60 dwarf:200 perf:150 profile:300 stored:500 wire:100 manifest:500 rpm:150; do
+for target in unwind:1000 exceptions:3000 map:2000 image:60 dwarf:200 perf:150 profile:300 stored:500 wire:100 manifest:500 rpm:150 layer:150; do
   mutations=${target#*:}
   target=${target%:*}
   files=(seeds/"$target"/*)

@@ -38,6 +38,7 @@ function raceFacts(race, before) {
     race.seconds_after && `${seconds(race.seconds_before)} → ${seconds(race.seconds_after)}`,
     counted(race.rounds, "round"),
     race.outputs && counted(race.outputs, "output") + (race.part ? ` of part ${race.part}` : ""),
+    race.container && `in ${race.container}`,
     race.cached && "from an earlier run",
     before && before.rounds && `was ${before.ratio.toFixed(3)}`,
   ].filter(Boolean).join(" · ");
@@ -50,8 +51,8 @@ function showMeasurements({report}, earlier) {
   const reach = Math.min(LEAST_REACH * (Math.floor(farthest / LEAST_REACH) + 1), 1);
   const cardFor = (race) => {
     const {tone, words} = verdictOf(race);
-    const before = earlierRaces.find(
-      ({command, part}) => command === race.command && part === race.part);
+    const before = earlierRaces.find(({command, part, container}) =>
+      command === race.command && part === race.part && container === race.container);
     return element(`div.card.measurement.${tone}`,
       element("div",
         element("h2", words),
