@@ -8,6 +8,7 @@
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/inspect/inspection.h"
 #include "coordinator/cli/terminal.h"
+#include "coordinator/files/temporary.h"
 
 struct question {
   const char *path;
@@ -19,62 +20,134 @@ struct question {
   uint64_t jobs;
 };
 
-static struct subject *open_subject(struct inspection *inspection, const char *path) {
-  struct subject *subject = arena_new(&inspection->arena, struct subject);
-  return subject_open(path, NULL, subject, &inspection->error) ? subject : NULL;
+struct operands {
+  struct operand file;
+  struct operand original; // If it is given.
+};
+
+static bool is_one_image(const struct operand *operand) {
+  return operand->kind == OPERAND_IMAGE || operand->kind == OPERAND_MEMBER;
 }
 
-static bool open_files(struct inspection *inspection, const struct question *question) {
+static bool need_one_image(const struct operand *operand, const char *option, struct error *error) {
+  if (operand->kind == OPERAND_PACKAGE)
+    return fail(error, "%s needs one program or library; name it as %s/PATH", option,
+                operand->text);
+  return is_one_image(operand) ||
+         fail(error, "%s needs one program or library, not a folder or a glob", option);
+}
+
+// As when the shell has expanded *.deb.
+static bool check_profile_names(const text_vector *profiles, struct arena *arena,
+                                struct error *error) {
+  struct stat status;
+  struct operand operand;
+  struct error ignored;
+  const char *first = profiles->count ? profiles->items[0] : "";
+  bool is_package = !stat(first, &status) && S_ISREG(status.st_mode) &&
+                    operand_read(first, arena, &operand, &ignored) &&
+                    operand.kind == OPERAND_PACKAGE;
+  return !is_package ||
+         fail(error,
+              "%s is no profile; to inspect several packages, name their folder or quote the glob",
+              first);
+}
+
+static bool read_operands(struct inspection *inspection, const struct question *question,
+                          struct operands *operands) {
   struct error *error = &inspection->error;
-  struct subject *file = inspection->file = open_subject(inspection, question->path);
-  if (!file)
+  const char *option = question->function    ? "--function"
+                       : question->addresses ? "--address"
+                       : question->original  ? "--original"
+                                             : NULL;
+  if (!check_profile_names(&question->profiles, &inspection->arena, error) ||
+      !operand_read(question->path, &inspection->arena, &operands->file, error) ||
+      (option && !need_one_image(&operands->file, option, error)))
     return false;
-  if (!file->is_output) {
-    inspection->original = file;
+  return !question->original ||
+         (operand_read(question->original, &inspection->arena, &operands->original, error) &&
+          need_one_image(&operands->original, "--original", error));
+}
+
+static bool open_original(struct inspection *inspection, const struct operand *operand) {
+  struct error *error = &inspection->error;
+  struct subject *original = arena_new(&inspection->arena, struct subject);
+  struct location location;
+  if (!operand_locate(operand, inspection->scratch, &inspection->arena, &location, error) ||
+      !subject_open(&location, original, error))
+    return false;
+  inspection->original = original;
+  return digest_equal(original->name.digest, inspection->file->map.original_digest) ||
+         fail(error, "%s was not made from %s", inspection->file->path, operand->text);
+}
+
+static bool open_files(struct inspection *inspection, const struct question *question,
+                       const struct operands *operands) {
+  struct error *error = &inspection->error;
+  struct location location;
+  if (!operand_locate(&operands->file, inspection->scratch, &inspection->arena, &location, error) ||
+      !inspection_open(inspection, &location))
+    return false;
+  if (!inspection->output)
     return !question->original ||
-           fail(error, "bfarm did not write %s, so it has no --original", file->path);
-  }
-  inspection->output = file;
+           fail(error, "bfarm did not write %s, so it has no --original", location.path);
   if (!question->original)
     return !question->profiles.count ||
            fail(error, "%s is an output of bfarm; to use profiles, also give its --original",
-                file->path);
-  inspection->original = open_subject(inspection, question->original);
-  return inspection->original &&
-         (digest_equal(inspection->original->name.digest, file->map.original_digest) ||
-          fail(error, "%s was not made from %s", file->path, question->original));
+                location.path);
+  return open_original(inspection, &operands->original);
 }
 
-static bool answer(struct inspection *inspection, const struct question *question) {
-  if (!open_files(inspection, question))
+static bool need_counts(struct inspection *inspection) {
+  return find_counts(inspection) &&
+         (inspection->has_profile || fail(&inspection->error, "the profiles have no counts for %s",
+                                          inspection->original->path));
+}
+
+static bool answer(struct inspection *inspection, const struct question *question,
+                   const struct operands *operands) {
+  const struct operand *file = &operands->file;
+  if ((is_one_image(file) && !open_files(inspection, question, operands)) ||
+      (question->profiles.count &&
+       !read_profiles(inspection, file, &question->profiles, (unsigned)question->jobs)))
     return false;
+  if (!is_one_image(file))
+    return inspect_contents(inspection, file);
   if (question->addresses)
     return inspect_addresses(inspection, question->addresses, question->base);
-  if (question->profiles.count &&
-      !load_profile(inspection, &question->profiles, (unsigned)question->jobs))
+  if (inspection->profiles && !need_counts(inspection))
     return false;
   return question->function ? inspect_function(inspection, question->function)
                             : inspect_overview(inspection);
 }
 
+static bool answer_with_workers(struct inspection *inspection, const struct question *question,
+                                const struct operands *operands) {
+  struct pool_settings settings = {.workers = (unsigned)question->jobs};
+  inspection->workers = pool_start_alone(&settings, &inspection->error);
+  if (!inspection->workers)
+    return false;
+  bool done = answer(inspection, question, operands);
+  done = (!fflush(stdout) || errno == EPIPE || fail_errno(&inspection->error, "standard output")) &&
+         done;
+  pool_stop_alone(inspection->workers);
+  if (inspection->profiles)
+    profiles_free(inspection->profiles);
+  return done;
+}
+
 static int inspect(const struct question *question, enum inspection_format format) {
   struct inspection inspection = {
       .format = format, .color = terminal_has_color(STDOUT_FILENO), .rehearsal_file = -1};
-  struct pool_settings settings = {.workers = (unsigned)question->jobs};
-  inspection.workers = pool_start_alone(&settings, &inspection.error);
-  bool done = false;
-  if (inspection.workers) {
-    done = answer(&inspection, question) &&
-           (!fflush(stdout) || errno == EPIPE || fail_errno(&inspection.error, "standard output"));
-    pool_stop_alone(inspection.workers);
-  }
-  if (inspection.original)
-    subject_close(inspection.original);
-  if (inspection.output)
-    subject_close(inspection.output);
-  if (inspection.rehearsal_file >= 0)
-    close(inspection.rehearsal_file);
-  arena_release(&inspection.arena);
+  struct operands operands = {0};
+  struct temporary_folder scratch = {0};
+  bool done = read_operands(&inspection, question, &operands);
+  if (done && (operand_has_packages(&operands.file) || operand_has_packages(&operands.original)))
+    done = temporary_folder_open(&scratch, &inspection.arena, &inspection.error);
+  inspection.scratch = scratch.path;
+  done = done && answer_with_workers(&inspection, question, &operands);
+  inspection_close(&inspection);
+  temporary_folder_close(&scratch);
   return exit_status_for(done, &inspection.error);
 }
 
@@ -113,8 +186,11 @@ int inspect_main(int argc, char **argv) {
   const struct command_syntax syntax = {
       .name = "inspect",
       .operands = "FILE [PROFILE...]",
-      .description = "Says how a program or library was optimized, or whether it can be. With\n"
-                     "profiles, it shows counts and what optimizing would do. It writes no file.",
+      .description =
+          "Says how a program or library was optimized, or whether it can be. With\n"
+          "profiles, it shows counts and what optimizing would do. It leaves no file.\n\n"
+          "FILE may also be a package, a container image, a folder or a quoted glob, whose\n"
+          "images are then listed. PACKAGE/PATH names one of them.",
       .options = options,
       .option_count = COUNT_OF(options),
       .fewest_operands = 1,

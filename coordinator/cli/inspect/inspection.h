@@ -1,4 +1,5 @@
-// One run of `bfarm inspect`, and what its parts share. Everything lives in `arena`.
+// A question of `bfarm inspect` about one file, package or folder, and what its parts share.
+// Everything lives in `arena`.
 //
 // There are up to two files: an original and an output. Given an original alone, a rehearsal
 // into memory supplies the output, so that no answer is a guess at what `bfarm submit` would do.
@@ -6,7 +7,7 @@
 
 #include <jansson.h>
 
-#include "coordinator/cli/inspect/subject.h"
+#include "coordinator/cli/inspect/operand.h"
 #include "coordinator/image/pipeline.h"
 #include "coordinator/profile/profiles.h"
 
@@ -25,6 +26,9 @@ struct inspection {
   struct pool_client *workers;
   enum inspection_format format;
   bool color;
+  bool is_one_of_many;
+  const char *scratch;       // A folder to unpack packages in, if there are any.
+  struct profiles *profiles; // Or NULL.
 
   struct subject *file;     // The one that the user asked about: one of the next two.
   struct subject *original; // Or NULL.
@@ -37,12 +41,25 @@ struct inspection {
   struct image_result rehearsal;
 };
 
-// rehearsal.c. Both need the original. The second fills in `rehearsal`, and `output` if there is
-// one. With a profile it optimizes; without, it moves every function that it can.
-bool load_profile(struct inspection *inspection, const text_vector *patterns, unsigned threads);
+// Sets `file`, and one of `original` and `output`.
+bool inspection_open(struct inspection *inspection, const struct location *location);
+// Leaves the workers and the profiles, which may be shared.
+void inspection_close(struct inspection *inspection);
+
+// rehearsal.c. The first sets `profiles`. The others need the original.
+bool read_profiles(struct inspection *inspection, const struct operand *operand,
+                   const text_vector *patterns, unsigned threads);
+// Sets `has_profile` if they have counts for it.
+bool find_counts(struct inspection *inspection);
+// Fills in `rehearsal`, and `output` if there is one. With a profile it optimizes; without, it
+// moves every function that it can.
 bool try_rewriting(struct inspection *inspection);
 
+// For an original, it follows try_rewriting(). NULL on failure.
+json_t *overview_to_json(struct inspection *inspection);
+
 // Each prints its answer, or fails with `error` set.
+bool inspect_contents(struct inspection *inspection, const struct operand *operand);
 bool inspect_overview(struct inspection *inspection);
 bool inspect_function(struct inspection *inspection, const char *place);
 // `places` are separated by commas or spaces. `base` is where the file was loaded, or zero.

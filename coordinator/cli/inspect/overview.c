@@ -239,26 +239,35 @@ static void print_identity(struct inspection *inspection) {
   print_fact(inspection, "Debug information", "%s", debug_information_of(file));
 }
 
-bool inspect_overview(struct inspection *inspection) {
+json_t *overview_to_json(struct inspection *inspection) {
   struct arena *arena = &inspection->arena;
   const struct subject *file = inspection->file;
   const struct image *image = &file->image;
   struct map_totals totals = {0};
-  if (file->is_output ? !add_up_map(&file->map, arena, &totals, &inspection->error)
-                      : !try_rewriting(inspection))
+  if (file->is_output && !add_up_map(&file->map, arena, &totals, &inspection->error))
+    return NULL;
+  return json_pack(
+      "{s:s, s:s, s:o, s:s*, s:b, s:s, s:b, s:o}", "architecture", architecture_of(image, arena),
+      "type", type_of(image), "size", json_count(image->file.bytes.size), "build_id",
+      id_text(image->build_id, arena), "stripped", !image_section_of_type(image, SHT_SYMTAB),
+      "debug_information", debug_information_of(file), "rewritten", file->is_output,
+      file->is_output ? "output" : "trial",
+      file->is_output ? output_to_json(&file->map, &totals, arena) : rehearsal_to_json(inspection));
+}
+
+bool inspect_overview(struct inspection *inspection) {
+  const struct subject *file = inspection->file;
+  if (!file->is_output && !try_rewriting(inspection))
     return false;
   if (inspection->format == INSPECT_JSON) {
-    print_json(inspection, json_pack("{s:s, s:s, s:o, s:s*, s:b, s:s, s:b, s:o}", "architecture",
-                                     architecture_of(image, arena), "type", type_of(image), "size",
-                                     json_count(image->file.bytes.size), "build_id",
-                                     id_text(image->build_id, arena), "stripped",
-                                     !image_section_of_type(image, SHT_SYMTAB), "debug_information",
-                                     debug_information_of(file), "rewritten", file->is_output,
-                                     file->is_output ? "output" : "trial",
-                                     file->is_output ? output_to_json(&file->map, &totals, arena)
-                                                     : rehearsal_to_json(inspection)));
-    return true;
+    json_t *members = overview_to_json(inspection);
+    if (members)
+      print_json(inspection, members);
+    return members != NULL;
   }
+  struct map_totals totals = {0};
+  if (file->is_output && !add_up_map(&file->map, &inspection->arena, &totals, &inspection->error))
+    return false;
   print_identity(inspection);
   if (file->is_output)
     print_output(inspection, &totals);

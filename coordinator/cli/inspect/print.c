@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "coordinator/cli/terminal.h"
+
 enum {
   LABEL_WIDTH = 19,
   THOUSAND = 1000,
@@ -41,6 +43,15 @@ void print_fact(const struct inspection *inspection, const char *label, const ch
   va_end(arguments);
 }
 
+void warn_about(const char *path, const text_vector *warnings) {
+  struct arena arena = {0};
+  text_vector lines = {0};
+  vector_each (warning, warnings)
+    vector_push(&arena, &lines, arena_format(&arena, "%s: %s", path, *warning));
+  terminal_warnings(&lines);
+  arena_release(&arena);
+}
+
 const char *grouped(struct arena *arena, uint64_t number) {
   const char *groups = "";
   for (; number >= THOUSAND; number /= THOUSAND)
@@ -57,8 +68,8 @@ const char *share_of(struct arena *arena, uint64_t part, uint64_t whole) {
 }
 
 void print_json(const struct inspection *inspection, json_t *members) {
-  json_t *document = json_pack("{s:i, s:o}", "version", INSPECT_VERSION, "path",
-                               json_from_text(inspection->file->path));
+  json_t *document = json_pack("{s:i, s:o*}", "version", INSPECT_VERSION, "path",
+                               inspection->file ? json_from_text(inspection->file->path) : NULL);
   json_object_update(document, members);
   json_print(document, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
   json_decref(document);

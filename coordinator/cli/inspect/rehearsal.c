@@ -1,20 +1,27 @@
 // What a batch would do with one file: read its profile, and rewrite it, here into memory.
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/base/kernel.h"
 #include "common/wire/frame.h"
-#include "coordinator/cli/inspect/inspection.h"
+#include "coordinator/cli/inspect/print.h"
 #include "coordinator/cli/terminal.h"
+#include "coordinator/files/temporary.h"
 #include "coordinator/profile/find.h"
 
 enum {
   MOST_DEBUG_GROWTH = 8,
 };
 
-bool load_profile(struct inspection *inspection, const text_vector *patterns, unsigned threads) {
+static void warn_of(const struct inspection *inspection, const text_vector *warnings) {
+  if (inspection->is_one_of_many)
+    warn_about(inspection->file->path, warnings);
+  else
+    terminal_warnings(warnings);
+}
+
+bool read_profiles(struct inspection *inspection, const struct operand *operand,
+                   const text_vector *patterns, unsigned threads) {
   struct arena *arena = &inspection->arena;
-  const struct subject *original = inspection->original;
   profile_file_vector files = {0};
   vector_each (pattern, patterns)
     if (!find_profile_files(*pattern, 1, arena, &files, &inspection->error))
@@ -25,29 +32,34 @@ bool load_profile(struct inspection *inspection, const text_vector *patterns, un
   if (inspection->output)
     vector_push(arena, &sources.files, inspection->output->name.path);
   vector_push(arena, &sources.trees, "/");
-  struct profiles *profiles = profiles_read(&sources, &inspection->error);
-  if (!profiles)
+  if (operand->kind == OPERAND_FOLDER)
+    vector_each (input, &operand->found.inputs)
+      vector_push(arena, &sources.images, operand_input(operand, input, arena).inside);
+  inspection->profiles = profiles_read(&sources, &inspection->error);
+  if (!inspection->profiles)
     return false;
-  text_vector warnings = profiles_warnings(profiles);
+  text_vector warnings = profiles_warnings(inspection->profiles);
   terminal_warnings(&warnings);
-  const struct profile_subject subject = {&original->image, original->name, original->name.path + 1,
+  return true;
+}
+
+bool find_counts(struct inspection *inspection) {
+  const struct subject *original = inspection->original;
+  const struct profile_subject subject = {&original->image, original->name, original->inside,
                                           inspection->workers};
-  inspection->has_profile =
-      profiles_for_image(profiles, &subject, arena, &inspection->profile, &inspection->error);
-  if (inspection->has_profile)
-    terminal_warnings(&inspection->profile.warnings);
-  profiles_free(profiles);
-  if (inspection->has_profile && counts_empty(&inspection->profile.counts))
-    return fail(&inspection->error, "the profiles have no counts for %s", original->path);
-  return inspection->has_profile;
+  if (!profiles_for_image(inspection->profiles, &subject, &inspection->arena, &inspection->profile,
+                          &inspection->error))
+    return false;
+  warn_of(inspection, &inspection->profile.warnings);
+  inspection->has_profile = !counts_empty(&inspection->profile.counts);
+  return true;
 }
 
 // Debug data may grow severalfold, and what might not fit the wire then needs files.
 static const char *scratch_for(const struct image *image) {
   if (image->file.bytes.size < FRAME_SIZE_LIMIT / MOST_DEBUG_GROWTH)
     return NULL;
-  const char *folder = getenv("TMPDIR");
-  return folder && *folder ? folder : "/tmp";
+  return temporary_files_folder();
 }
 
 bool try_rewriting(struct inspection *inspection) {
@@ -65,18 +77,19 @@ bool try_rewriting(struct inspection *inspection) {
       .output = inspection->rehearsal_file,
       .output_path = arena_format(arena, "/proc/%d/fd/%d", getpid(), inspection->rehearsal_file),
       .scratch = scratch_for(&original->image),
-      .root = "/",
-      .path = original->name.path + 1,
+      .root = original->root,
+      .path = original->inside,
       .debug_output = -1,
   };
   rewrite_image(inspection->workers, &job, arena, &inspection->rehearsal);
-  terminal_warnings(&inspection->rehearsal.warnings);
+  warn_of(inspection, &inspection->rehearsal.warnings);
   if (inspection->rehearsal.status == STATUS_FAILED)
     return fail(&inspection->error, "%s: %s", original->path, inspection->rehearsal.reason);
   if (inspection->rehearsal.status != STATUS_REWRITTEN)
     return true;
   struct subject *output = arena_new(arena, struct subject);
-  if (!subject_open("the trial's output", job.output_path, output, &inspection->error))
+  const struct location location = plain_location("the trial's output", job.output_path);
+  if (!subject_open(&location, output, &inspection->error))
     return false;
   inspection->output = output;
   return true;

@@ -1,7 +1,6 @@
 #include "coordinator/cli/inspect/subject.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 
 #include "common/base/texts.h"
@@ -30,7 +29,8 @@ static bool read_map(struct subject *subject, struct error *error) {
 static void read_names(struct subject *subject) {
   struct arena *arena = &subject->arena;
   struct error ignored;
-  debug_file_find(&subject->image, "/", subject->name.path + 1, arena, &subject->debug, &ignored);
+  debug_file_find(&subject->image, subject->root, subject->inside, arena, &subject->debug,
+                  &ignored);
   bool use_debug = subject->debug.path && image_section_of_type(&subject->debug.image, SHT_SYMTAB);
   subject->names = function_names(use_debug ? &subject->debug.image : &subject->image, arena);
   if (!image_relocations(&subject->image, arena, &subject->relocations, &ignored) ||
@@ -38,15 +38,14 @@ static void read_names(struct subject *subject) {
     subject->relocations.count = 0;
 }
 
-bool subject_open(const char *path, const char *absolute, struct subject *subject,
-                  struct error *error) {
-  *subject = (struct subject){.path = path};
-  char resolved[PATH_MAX];
-  if (!absolute && !(absolute = realpath(path, resolved)))
-    return fail_errno(error, "%s", path);
-  if (!image_open(absolute, &subject->image, error))
+bool subject_open(const struct location *location, struct subject *subject, struct error *error) {
+  const char *path = location->path;
+  *subject = (struct subject){.path = path,
+                              .root = location->root,
+                              .inside = location->inside,
+                              .name.path = location->absolute};
+  if (!image_open(location->absolute, &subject->image, error))
     return fail_within(error, "%s", path);
-  subject->name.path = arena_text(&subject->arena, absolute);
   if (!file_digest(subject->image.file.descriptor, &subject->name.digest, error) ||
       (!subject->image.debug_only && !read_map(subject, error))) {
     subject_close(subject);

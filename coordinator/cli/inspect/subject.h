@@ -7,9 +7,25 @@
 #include "common/profile/names.h"
 #include "coordinator/image/debug_file.h"
 
+// Where an image is.
+struct location {
+  const char *path;     // As the user knows it.
+  const char *absolute; // By which workers are to open it.
+  // The tree that it belongs to, in which its debug file may be, and its path there.
+  const char *root;
+  const char *inside;
+};
+
+// Of a file that is in no package.
+static inline struct location plain_location(const char *path, const char *absolute) {
+  return (struct location){path, absolute, "/", absolute + 1};
+}
+
 struct subject {
   struct arena arena;
   const char *path; // As the user gave it.
+  const char *root;
+  const char *inside;
   struct image_name name;
   struct image image;
   bool is_output; // Then it has a map and an index.
@@ -21,10 +37,8 @@ struct subject {
   symbol_vector imports; // The dynamic symbols, as `relocations` number them.
 };
 
-// `absolute` is the path by which workers are to open it, or NULL to derive that from `path`.
-// Messages name the file. Only an opened subject is closed.
-bool subject_open(const char *path, const char *absolute, struct subject *subject,
-                  struct error *error);
+// Messages name the file. Only an opened subject is closed. The location's texts must outlast it.
+bool subject_open(const struct location *location, struct subject *subject, struct error *error);
 void subject_close(struct subject *subject);
 
 // The address in the original that `address` stands for: itself, unless it is in a copy.

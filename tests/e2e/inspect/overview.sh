@@ -28,7 +28,7 @@ expect_text stdout 'bfarm would refuse it: it has 8 bytes of payload'
 head -c 5000 in/program >short
 expect_status 1 "$BFARM" inspect short
 expect_status 1 "$BFARM" inspect out.json
-expect_text stderr 'out.json: not an ELF file'
+expect_text stderr 'out.json: it is not an ELF'
 compile other <<<'int main(void) { return 0; }'
 expect_status 1 "$BFARM" inspect other counts
 expect_text stderr 'no counts for other'
