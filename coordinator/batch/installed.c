@@ -98,7 +98,9 @@ bool install_packages(struct batch *batch, unpacked_vector *packages) {
   unpacked_vector chosen = choose_newest(batch, &offered);
   vector_each (unpacked, &chosen)
     vector_push(&batch->arena, &trees, unpacked->shelved->tree);
-  if (trees.count && !lay_trees(lineup, &trees, &batch->error))
+  if (!trees.count)
+    folder_remove(batch->shelf.layer_home);
+  else if (!lay_trees(lineup, &trees, batch->shelf.layer_home, &batch->error))
     return false;
   const struct collage collage = {lineup->setting.root, .layer = lineup->setting.layer};
   vector_each (unpacked, &offered)

@@ -12,7 +12,7 @@
 struct laying {
   struct collage collage;
   struct table claimed; // The paths of files and links, whether or not they had to be laid.
-  bool has_new_libraries;
+  struct layer *layer;
   struct arena scratch;
   struct error *error;
 };
@@ -43,6 +43,11 @@ static bool is_roots_own(const char *path) {
 
 static const char *in_layer(struct laying *laying, const char *path) {
   return path_join(&laying->scratch, laying->collage.layer, path + 1);
+}
+
+static void witness_root(struct laying *laying, enum witness_kind kind, const char *path) {
+  witness(&laying->layer->witnesses, kind,
+          path_join(&laying->scratch, laying->collage.root, path + 1));
 }
 
 // Repeats the root's folders in the layer, down to the one that holds `path`.
@@ -101,6 +106,7 @@ static bool lay_file(struct laying *laying, const char *source, const struct sta
                      const char *path) {
   struct spot spot;
   const char *target = S_ISLNK(status->st_mode) ? path_read_link(&laying->scratch, source) : NULL;
+  witness_root(laying, is_roots_own(path) ? WITNESS_TYPE : WITNESS_VERSION, path);
   if ((target && leads_to_itself(laying, path, target)) || !path_format(spot.path, "%s", path) ||
       !collage_look(&laying->collage, &spot) || !claim(laying, path))
     return true;
@@ -108,7 +114,7 @@ static bool lay_file(struct laying *laying, const char *source, const struct sta
   if (S_ISDIR(present) || (present && is_roots_own(path)) ||
       is_installed(source, status, target, &spot, &laying->scratch))
     return true;
-  laying->has_new_libraries |= !present && strstr(path, ".so");
+  laying->layer->has_new_libraries |= !present && strstr(path, ".so");
   const char *place = in_layer(laying, path);
   if (!make_way(laying, path))
     return false;
@@ -123,8 +129,13 @@ static bool lay_contents(struct laying *laying, const char *source, const char *
 static bool lay_folder(struct laying *laying, const char *source, const struct stat *status,
                        const char *path) {
   struct spot spot;
-  if (!collage_locate(&laying->collage, "/", path, true, &spot) || is_off_limits(spot.path))
+  bool is_found = collage_locate(&laying->collage, "/", path, true, &spot);
+  bool is_link = !is_found || strcmp(path, spot.path) != 0;
+  witness_root(laying, is_link ? WITNESS_VERSION : WITNESS_TYPE, path);
+  if (!is_found || is_off_limits(spot.path))
     return true;
+  if (is_link)
+    witness_root(laying, WITNESS_TYPE, spot.path);
   if (S_ISDIR(spot.status.st_mode))
     return lay_contents(laying, source, spot.path);
   if (spot.status.st_mode && (spot.is_laid || is_roots_own(spot.path)))
@@ -155,16 +166,14 @@ static bool lay_contents(struct laying *laying, const char *source, const char *
   return laid;
 }
 
-bool layer_make(const char *root, const text_vector *trees, const char *parent, struct arena *arena,
-                struct layer *layer, struct error *error) {
-  const char *folder = path_join(arena, parent, unique_name(arena, "root-"));
-  struct laying laying = {.collage = {root, folder}, .error = error};
+bool layer_make(const char *root, const text_vector *trees, struct layer *layer,
+                struct error *error) {
+  struct laying laying = {.collage = {root, layer->folder}, .layer = layer, .error = error};
   bool laid = true;
   vector_each (tree, trees) {
     laid = laid && lay_contents(&laying, *tree, "/");
     arena_release(&laying.scratch);
   }
   table_free(&laying.claimed);
-  *layer = (struct layer){access(folder, F_OK) ? NULL : folder, laying.has_new_libraries};
   return laid || fail_within(error, "cannot lay the packages over %s", root);
 }

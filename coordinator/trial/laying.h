@@ -3,5 +3,8 @@
 
 #include "coordinator/trial/lineup.h"
 
-// Gives the lineup's setting its layer. Where two trees have the same file, the first wins.
-bool lay_trees(struct lineup *lineup, const text_vector *trees, struct error *error);
+// Gives the lineup's setting its layer. Where two trees have the same file, the first wins. The
+// layer is kept in the folder `home`, and serves later runs for as long as it would be made the
+// same.
+bool lay_trees(struct lineup *lineup, const text_vector *trees, const char *home,
+               struct error *error);

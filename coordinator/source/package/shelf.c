@@ -41,6 +41,10 @@ bool shelf_open(struct shelf *shelf, const struct site *site, struct arena *aren
                 struct error *error) {
   shelf->folder = arena_format(arena, "%s/" SHELF_NAME "%s", site->folder,
                                part_suffix(site->turns.part, arena));
+  shelf->layer_home = arena_format(arena, "%s/" SHELF_NAME ".laid%s", site->folder,
+                                   part_suffix(site->turns.part, arena));
+  if (!shelf->is_whole)
+    folder_remove(shelf->layer_home);
   return folder_make(shelf->folder, error) &&
          (!chmod(shelf->folder, S_IRWXU) ||
           fail_errno(error, "cannot set the mode of %s", shelf->folder));

@@ -9,6 +9,7 @@
 
 struct shelf {
   const char *folder;
+  const char *layer_home;  // Beside it, for what is made of its whole trees.
   struct digest own_build; // Another build may list a package differently.
   bool is_whole;           // See struct extraction.
 };

@@ -90,8 +90,8 @@ put data/usr/share/bfarm-greet/words hello
 release data 1.0 all
 
 # Each part needs the packages of the others.
-for part in 1/3 2/3 3/3; do submit 0 parts "$members" --part "$part"; done
-expect_status 0 "$BFARM" merge-reports parts.json --parts 3
+for part in 1/2 2/2; do submit 0 parts "$members" --part "$part"; done
+expect_status 0 "$BFARM" merge-reports parts.json --parts 2
 cmp parts/pool/greeter_1.10*.deb out/pool/greeter_1.10*.deb
 
 # In a root of its own, with the older version installed, and a C library from the pool.
@@ -110,8 +110,15 @@ own_root='chroot: true, overrides: [{images: "pool/libc_*", exclude: true}]'
 fingerprint() { find root -path root/var -prune -o -printf '%p %s %T@\n' -type f -exec cksum {} + | sort; }
 before=$(fingerprint)
 exercise own ", $own_root"
-submit 0 own "$members, $own_root, check: \"echo kept >/var/lib/new\""
+expect_equal "$(fingerprint)" "$before" 'the root'
+
+# What was laid on the night before must not outlast a change of the root.
+put root/etc/bfarm-greet.conf own
+submit 0 own "$members, $own_root, check: \"cat /etc/bfarm-greet.conf >/var/lib/new\""
 expect_equal "$(listing root/var)" 'cache lib lib/new' "the root's /var"
+expect_text root/var/lib/new own
+rm root/etc/bfarm-greet.conf
+before=$(fingerprint)
 
 plain=$BFARM
 confine d
