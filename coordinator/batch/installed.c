@@ -1,5 +1,6 @@
 #include "coordinator/batch/installed.h"
 
+#include "common/base/table.h"
 #include "coordinator/batch/newest.h"
 #include "coordinator/files/collage.h"
 #include "coordinator/files/folder.h"
@@ -59,42 +60,76 @@ static const char *find_same(const struct collage *collage, const char *tree, co
   return is_same ? arena_text(arena, spot.path) : NULL;
 }
 
+// Where images are looked for.
+struct place_search {
+  struct collage collage;
+  bool is_commands_root;
+  struct table taken; // A place can show only one candidate.
+};
+
+static bool take_place(struct place_search *search, const char *place) {
+  return !(*table_put(&search->taken, table_key_of(text_bytes(place), 0)))++;
+}
+
 // Returns how many of the package's images are there.
 static size_t find_places(struct batch *batch, const struct unpacked *unpacked,
-                          const struct collage *collage, bool is_absolute) {
+                          struct place_search *search) {
   const struct shelved_package *shelved = unpacked->shelved;
+  const item_list *members = &unpacked->package->members;
   size_t found = 0;
   for (size_t i = 0; i < shelved->contents.images.count; i++) {
     const struct packed_image *image = &shelved->contents.images.items[i];
     for (size_t j = 0; j <= image->hard_links.count; j++) {
       const char *name = j ? image->hard_links.items[j - 1] : image->path;
-      const char *place = find_same(collage, shelved->tree, name, &batch->arena);
+      const char *place = find_same(&search->collage, shelved->tree, name, &batch->arena);
       found += place && !j;
-      if (place && unpacked->package->members.count)
-        vector_push(&batch->arena, &unpacked->package->members.items[i]->candidate->installed,
-                    place + !is_absolute);
+      if (place && members->count && take_place(search, place))
+        vector_push(&batch->arena, &members->items[i]->candidate->installed,
+                    search->is_commands_root ? place : place + 1);
     }
   }
   return found;
 }
 
 // A package that is installed under a root other than the commands' is for them to run there.
-static bool is_installed_apart(struct batch *batch, const struct unpacked *unpacked) {
-  const struct collage root = {.root = batch->manifest->root};
-  size_t found = strcmp(root.root, batch->lineup.setting.root)
-                     ? find_places(batch, unpacked, &root, false)
-                     : 0;
-  return found && found == unpacked->shelved->contents.images.count;
+static unpacked_vector find_uninstalled(struct batch *batch, const unpacked_vector *packages) {
+  struct place_search search = {.collage.root = batch->manifest->root};
+  bool is_apart = strcmp(search.collage.root, batch->lineup.setting.root) != 0;
+  unpacked_vector uninstalled = {0};
+  vector_each (unpacked, packages) {
+    const struct package_contents *contents = &unpacked->shelved->contents;
+    if (contents->systems.count)
+      continue;
+    size_t found = is_apart ? find_places(batch, unpacked, &search) : 0;
+    if (!found || found < contents->images.count)
+      vector_push(&batch->arena, &uninstalled, *unpacked);
+  }
+  table_free(&search.taken);
+  return uninstalled;
+}
+
+// The manifest may name an installed file beside the package that replaces it.
+static void forget_hidden_places(struct batch *batch, const struct collage *collage) {
+  vector_each (candidate, &batch->lineup.candidates) {
+    text_vector *places = &(*candidate)->installed;
+    size_t kept = 0;
+    vector_each (place, places) {
+      const char *inside =
+          path_inside(path_join(&batch->arena, batch->manifest->root, *place), collage->root);
+      struct spot spot;
+      if (**place == '/' || !inside || !collage_locate(collage, "/", inside, false, &spot) ||
+          !spot.met_layer)
+        places->items[kept++] = *place;
+    }
+    places->count = kept;
+  }
 }
 
 bool install_packages(struct batch *batch, unpacked_vector *packages) {
   struct lineup *lineup = &batch->lineup;
-  unpacked_vector offered = {0};
   text_vector trees = {0};
   fetch_others(batch, packages);
-  vector_each (unpacked, packages)
-    if (!unpacked->shelved->contents.systems.count && !is_installed_apart(batch, unpacked))
-      vector_push(&batch->arena, &offered, *unpacked);
+  unpacked_vector offered = find_uninstalled(batch, packages);
   unpacked_vector chosen = choose_newest(batch, &offered);
   vector_each (unpacked, &chosen)
     vector_push(&batch->arena, &trees, unpacked->shelved->tree);
@@ -102,9 +137,17 @@ bool install_packages(struct batch *batch, unpacked_vector *packages) {
     folder_remove(batch->shelf.layer_home);
   else if (!lay_trees(lineup, &trees, batch->shelf.layer_home, &batch->error))
     return false;
-  const struct collage collage = {lineup->setting.root, .layer = lineup->setting.layer};
+  texts_sort(&trees);
+  struct place_search search = {{lineup->setting.root, .layer = lineup->setting.layer},
+                                .is_commands_root = true};
+  if (search.collage.layer)
+    forget_hidden_places(batch, &search.collage);
+  vector_each (unpacked, &chosen)
+    find_places(batch, unpacked, &search);
+  // The root may have a file of a package that was not laid.
   vector_each (unpacked, &offered)
-    if (unpacked->package->members.count)
-      find_places(batch, unpacked, &collage, true);
+    if (!texts_contain(&trees, unpacked->shelved->tree))
+      find_places(batch, unpacked, &search);
+  table_free(&search.taken);
   return true;
 }

@@ -79,16 +79,18 @@ static bool use_real_root(struct view *view, struct error *error) {
 static bool plan_mounts(struct view *view, struct error *error) {
   const struct manifest *manifest = view->lineup->manifest;
   const char *written[] = {manifest->folder, manifest->state};
-  struct error refusal;
   view->scenery.scratch = in_scratch(view, "overlays");
-  if (!folder_make(view->scenery.scratch, error) ||
-      !mounts_plan(&view->collage, view->scratch, &(text_vector){written, COUNT_OF(written), 0},
-                   view->arena, &view->mounts, error))
+  if (!folder_make(view->scenery.scratch, error))
     return false;
+  bool is_planned =
+      mounts_plan(&view->collage, view->scratch, &(text_vector){written, COUNT_OF(written), 0},
+                  view->arena, &view->mounts, error);
   view->scenery.new_root = view->mounts.new_root;
+  if (!view->collage.layer)
+    return is_planned;
   struct sandbox sandbox = view_sandbox(view, &(stand_in_vector){0}, view->arena);
-  if (view->collage.layer && !sandbox_try(&sandbox, &refusal))
-    view->scenery.obstacle = arena_text(view->arena, refusal.text);
+  if (!is_planned || !sandbox_try(&sandbox, error))
+    view->scenery.obstacle = arena_text(view->arena, error->text);
   return true;
 }
 

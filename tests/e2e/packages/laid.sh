@@ -106,10 +106,11 @@ for file in root/usr/lib/*/libc.so.6 root/usr/lib64/ld-*; do
   rm "$file"
 done
 release libc 2.0 amd64
-own_root='chroot: true, overrides: [{images: "pool/libc_*", exclude: true}]'
+own_root='chroot: true, images: ["pool", "usr/bin/bfarm-greeter"], overrides: [{images: "pool/libc_*", exclude: true}]'
 fingerprint() { find root -path root/var -prune -o -printf '%p %s %T@\n' -type f -exec cksum {} + | sort; }
 before=$(fingerprint)
 exercise own ", $own_root"
+expect_image own usr/bin/bfarm-greeter '.checked | not'
 expect_equal "$(fingerprint)" "$before" 'the root'
 
 # What was laid on the night before must not outlast a change of the root.
