@@ -72,7 +72,7 @@ static bool explain(const struct sandbox *sandbox, const struct supervisor_messa
   case EVENT_NO_FOLDER:
     return fail_errno(error, "cannot enter %s", sandbox->folder);
   case EVENT_NO_ACCOUNT:
-    return fail_errno(error, "cannot become the user %u", sandbox->account->user);
+    return fail_errno(error, "cannot become the image's user");
   case EVENT_NO_SHELL:
     return fail_errno(error, "cannot run /bin/sh%s",
                       has_own_root(sandbox) ? " inside \"root\"" : "");

@@ -138,7 +138,7 @@ static void clear_away(struct view *view) {
 bool view_open(struct view *view, struct lineup *lineup, struct arena *arena, struct error *error) {
   const struct setting *setting = &lineup->setting;
   struct premises *premises = lineup->premises;
-  *view = (struct view){lineup, arena, .collage = {setting->root, setting->layer}};
+  *view = (struct view){lineup, arena, .collage = {setting->root, .layer = setting->layer}};
   if (!premises_open(premises, &lineup->workshop->workspace, lineup->workshop->arena, error))
     return false;
   // Their folder cannot be listed, so only the commands learn these names.

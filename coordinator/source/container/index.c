@@ -21,6 +21,11 @@ static struct table_key key_for(const char *digest) {
   return table_key_of(text_bytes(digest ? digest : ""), 0);
 }
 
+static const struct fate *known_fate(const struct reviser *reviser, const char *digest) {
+  return item_before(reviser->fates.items, sizeof(struct fate),
+                     table_get(&reviser->numbers, key_for(digest)));
+}
+
 // "data" and "urls" would give the old content.
 static void aim_descriptor(struct reviser *reviser, json_t *descriptor,
                            const struct bundled_file *blob) {
@@ -59,10 +64,9 @@ static json_t *revised_index(struct reviser *reviser, const json_t *old);
 static struct fate fate_of(struct reviser *reviser, const json_t *descriptor) {
   struct bundle *bundle = reviser->bundle;
   const struct bundled_file *blob = described_blob(bundle, descriptor);
-  struct table_key key = key_for(member_text(descriptor, "digest"));
-  uint64_t number = table_get(&reviser->numbers, key);
-  if (number)
-    return reviser->fates.items[number - 1];
+  const struct fate *known = known_fate(reviser, member_text(descriptor, "digest"));
+  if (known)
+    return *known;
   struct fate fate = {0};
   if (!blob || !blob->document)
     return fate;
@@ -73,14 +77,14 @@ static struct fate fate_of(struct reviser *reviser, const json_t *descriptor) {
   fate.successor = document ? put_document(reviser->revision, NULL, document) : NULL;
   reviser->has_failed |= document && !fate.successor;
   vector_push(&bundle->arena, &reviser->fates, fate);
-  *table_put(&reviser->numbers, key) = reviser->fates.count;
+  *table_put(&reviser->numbers, key_for(member_text(descriptor, "digest"))) = reviser->fates.count;
   return fate;
 }
 
 static bool is_superseded(const struct reviser *reviser, const char *digest) {
-  uint64_t number = digest ? table_get(&reviser->numbers, key_for(digest)) : 0;
-  const struct bundled_file *successor = number ? reviser->fates.items[number - 1].successor : NULL;
-  return successor && strcmp(successor->name, blob_name(digest, &reviser->bundle->arena)) != 0;
+  const struct fate *fate = known_fate(reviser, digest);
+  return fate && fate->successor &&
+         strcmp(fate->successor->name, blob_name(digest, &reviser->bundle->arena)) != 0;
 }
 
 // An attestation or a signature vouches for one digest, and would be false of the new one.

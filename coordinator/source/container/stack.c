@@ -16,7 +16,7 @@ enum {
 };
 
 struct stack_node {
-  struct stacked_file file; // Without a change, it is a folder that no entry has named.
+  struct stacked_file file;
   struct stack_node *parent;
   VECTOR(struct stack_node *) children; // Some may be gone.
   size_t number;
@@ -25,8 +25,11 @@ struct stack_node {
   bool is_gone;
 };
 
+static const struct change implied_folder = {.header.mode = S_IFDIR | S_IRWXU | S_IRGRP | S_IXGRP |
+                                                            S_IROTH | S_IXOTH};
+
 static bool is_folder(const struct stack_node *node) {
-  return !node->file.change || S_ISDIR(node->file.change->header.mode);
+  return S_ISDIR(node->file.change->header.mode);
 }
 
 static struct stack_node *child_of(const struct stack *stack, const struct stack_node *folder,
@@ -49,7 +52,8 @@ static struct stack_node *add_node(struct stack *stack, struct stack_node *folde
                                    struct bytes name) {
   struct stack_node *node = arena_new(stack->arena, struct stack_node);
   vector_push(stack->arena, &stack->nodes, node);
-  *node = (struct stack_node){.file.path = "", .parent = folder, .number = stack->nodes.count};
+  *node =
+      (struct stack_node){{"", .change = &implied_folder}, folder, .number = stack->nodes.count};
   if (!folder)
     return node;
   node->file.path = arena_format(stack->arena, "%s%s%.*s", folder->file.path,
@@ -198,7 +202,7 @@ stacked_file_vector stack_files(const struct stack *stack) {
   vector_each (item, &stack->nodes) {
     struct stack_node *node = *item;
     node->is_gone |= node->parent && (node->parent->is_gone || is_private(node->file.path));
-    if (!node->is_gone && node->file.change)
+    if (!node->is_gone)
       vector_push(stack->arena, &files, node->file);
   }
   vector_sort_by_text(&files);

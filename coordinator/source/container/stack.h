@@ -31,6 +31,7 @@ enum {
 
 // The changes must outlast the stack.
 bool stack_apply(struct stack *stack, const change_vector *changes, struct error *error);
-// Sorted by path. A folder that no layer has an entry for is left out, as is the root.
+// Sorted by path. For the root, and a folder that no layer has an entry for, the change has no
+// path.
 stacked_file_vector stack_files(const struct stack *stack);
 void stack_free(struct stack *stack);

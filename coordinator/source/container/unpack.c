@@ -9,16 +9,12 @@
 #include "coordinator/source/container/stack.h"
 #include "coordinator/text/json.h"
 
-// Containers of one archive often share layers.
-struct known_layer {
-  struct layer layer;
-  change_vector changes;
-};
-
 struct unpacker {
   struct catalog catalog;
   struct extraction *extraction;
-  VECTOR(struct known_layer) known;
+  // Containers of one archive often share layers.
+  VECTOR(change_vector) known;
+  struct table numbers; // In `known`, from 1.
   struct change_budget budget;
   uint64_t steps;
   struct error *error;
@@ -30,14 +26,15 @@ struct unpacker {
 
 static const change_vector *changes_of(struct unpacker *unpacker, const struct layer *layer) {
   struct bundle *bundle = &unpacker->catalog.bundle;
-  vector_each (known, &unpacker->known)
-    if (known->layer.file == layer->file && !strcmp(known->layer.diff_id, layer->diff_id))
-      return &known->changes;
-  struct known_layer known = {.layer = *layer};
-  if (!read_changes(bundle, layer, &unpacker->budget, &known.changes, unpacker->error))
-    return NULL;
-  vector_push(&bundle->arena, &unpacker->known, known);
-  return &vector_last(&unpacker->known)->changes;
+  struct table_key key = table_key_of(text_bytes(layer->diff_id), layer->file->offset);
+  if (!table_get(&unpacker->numbers, key)) {
+    change_vector changes = {0};
+    if (!read_changes(bundle, layer, &unpacker->budget, &changes, unpacker->error))
+      return NULL;
+    vector_push(&bundle->arena, &unpacker->known, changes);
+    *table_put(&unpacker->numbers, key) = unpacker->known.count;
+  }
+  return &unpacker->known.items[table_get(&unpacker->numbers, key) - 1];
 }
 
 static bool verify_archive(struct unpacker *unpacker) {
@@ -134,7 +131,7 @@ static struct bytes keep_headers(struct unpacker *unpacker, const stacked_file_v
   texts_sort(&paths);
   struct kept_headers kept = {0};
   vector_each (file, files) {
-    if (texts_contain(&paths, file->path)) {
+    if (file->change->header.path && texts_contain(&paths, file->path)) {
       vector_push(scratch, &kept.headers, file->change->header);
       vector_last(&kept.headers)->path = file->path;
     }
@@ -219,6 +216,7 @@ bool container_list(const char *package, struct extraction *extraction, struct e
     extraction->contents.declined =
         arena_format(extraction->arena, "it holds no whole image for Linux; bfarm serves %s",
                      ARCHITECTURE_TITLES);
+  table_free(&unpacker.numbers);
   bundle_close(&unpacker.catalog.bundle);
   return listed;
 }
