@@ -1,4 +1,6 @@
 // What kind of file the input is, as far as that decides how it is loaded and started.
+#include <stdlib.h>
+
 #include "common/elf/symbols.h"
 #include "coordinator/image/output/layout.h"
 
@@ -34,6 +36,22 @@ bool is_linked_with_glibc(const struct image *image) {
       return true;
   }
   return false;
+}
+
+// A library that names a later version of glibc cannot be used with an earlier one.
+bool may_meet_old_ldconfig(const struct image *image, struct bytes strings) {
+  static const char prefix[] = "GLIBC_2.";
+  enum {
+    FIRST_MENDED = 31
+  };
+  if (is_program(image))
+    return false;
+  const char *name;
+  for (size_t at = 0; (name = string_at(strings, at)); at += strlen(name) + 1)
+    if (!strncmp(name, prefix, strlen(prefix)) &&
+        strtoul(name + strlen(prefix), NULL, 10) >= FIRST_MENDED)
+      return false;
+  return true;
 }
 
 bool starts_at_entry(const struct output *output) {

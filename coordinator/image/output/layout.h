@@ -60,6 +60,12 @@ static inline uint64_t room_end_in_front(const struct room *room) {
   return room->is_beyond ? 0 : room->end;
 }
 
+// Tables that nothing in the image uses, and that stay all the same. Either may be NULL.
+struct tables_in_place {
+  const struct section *strings;
+  const struct section *symbols;
+};
+
 struct output {
   const struct image *image;
   const struct machine *machine;
@@ -67,6 +73,7 @@ struct output {
   const reference_vector *references;
   struct room room;
   bool is_interpreter;
+  struct tables_in_place in_place;
   const Elf64_Phdr *last_load;
   const Elf64_Phdr *old_code; // The first executable segment.
   uint64_t copied_size;       // The input's bytes up to here are copied as one piece.
@@ -91,6 +98,8 @@ bool room_plan(struct output *output, size_t extra, struct error *error);
 
 // tables.c: whether the image's code or data uses the section that starts at `address`.
 bool is_pinned(const reference_vector *references, uint64_t address);
+struct tables_in_place find_tables_in_place(const struct output *output);
+bool must_stay(const struct output *output, const struct section *section);
 uint64_t alignment_when_moved(const struct section *section);
 // Places the evicted sections, and the chunks that are tied to tables.
 void place_tables(struct output *output);
@@ -102,6 +111,9 @@ void aim_tags(struct output *output);
 
 // input.c: whether the image is a dynamic loader, which the kernel maps by rules of its own.
 bool is_interpreter(const struct image *image, struct arena *arena);
+
+// Whether it is a library that may be installed beside a glibc before 2.31.
+bool may_meet_old_ldconfig(const struct image *image, struct bytes strings);
 
 // headers.c
 Elf64_Phdr segment_over(uint32_t type, const struct chunk *chunk);

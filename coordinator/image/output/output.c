@@ -158,6 +158,7 @@ struct output *output_new(const struct image *image, const reference_vector *ref
       .is_interpreter = is_interpreter(image, arena),
       .patches.contents.arena = arena,
   };
+  output->in_place = find_tables_in_place(output);
   vector_append(arena, &output->dynamic, image->dynamic.items, image->dynamic.count);
   if (!room_plan(output, count_new_headers(image, expected), error))
     return NULL;

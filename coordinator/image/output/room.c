@@ -30,6 +30,7 @@ struct front_section {
 
 // The input's first segment.
 struct front {
+  const struct output *output;
   const struct image *image;
   const reference_vector *references;
   struct arena *arena;
@@ -65,7 +66,8 @@ static uint64_t find_limit(const struct image *image, const Elf64_Phdr *first) {
 static struct front survey_front(const struct output *output, size_t extra) {
   const struct image *image = output->image;
   struct arena *arena = output->arena;
-  struct front front = {.image = image,
+  struct front front = {.output = output,
+                        .image = image,
                         .references = output->references,
                         .arena = arena,
                         .segment = image_segment_of_type(image, PT_LOAD),
@@ -129,7 +131,7 @@ static bool splits_something(const struct front *front, const struct chunk *move
 static bool may_move(const struct front *front, size_t index) {
   const struct section *section = front->sections.items[index].section;
   return (is_loader_table(section) || is_plain_description(section)) &&
-         !is_pinned(front->references, section->header.sh_addr);
+         !must_stay(front->output, section);
 }
 
 // Evicts the sections from `first` on that start below `offset`.

@@ -21,11 +21,16 @@ bool inspects_own_tables(const struct output *output) {
   return uses_dynamic_section(output) && !output->is_interpreter;
 }
 
+bool must_stay(const struct output *output, const struct section *section) {
+  return section == output->in_place.strings || section == output->in_place.symbols ||
+         is_pinned(output->references, section->header.sh_addr);
+}
+
 bool is_free_to_move(const struct output *output, const struct section *table) {
   struct bytes loaded = image_bytes_at(output->image, table->header.sh_addr);
   return is_loader_table(table) && !(table->header.sh_flags & SHF_WRITE) &&
-         !is_pinned(output->references, table->header.sh_addr) &&
-         loaded.data == table->bytes.data && loaded.size >= table->bytes.size;
+         !must_stay(output, table) && loaded.data == table->bytes.data &&
+         loaded.size >= table->bytes.size;
 }
 
 uint64_t alignment_when_moved(const struct section *section) {
@@ -64,6 +69,24 @@ static bool may_find_own_tables(struct bytes strings) {
     if (memmem(strings.data, strings.size, imports[i], strlen(imports[i]) + 1))
       return true;
   return false;
+}
+
+// Before glibc 2.31, ldconfig finds the strings in the file by the first segment's distance between
+// address and offset. A new segment cannot keep that, since strip closes gaps. The symbols may
+// leave without the strings, unless the library itself may count them by the distance between the
+// two.
+struct tables_in_place find_tables_in_place(const struct output *output) {
+  const struct image *image = output->image;
+  const struct section *symbols = image_section_of_type(image, SHT_DYNSYM);
+  if (!symbols || symbols->header.sh_link >= image->sections.count)
+    return (struct tables_in_place){0};
+  const struct section *strings = &image->sections.items[symbols->header.sh_link];
+  if (!may_meet_old_ldconfig(image, strings->bytes))
+    return (struct tables_in_place){0};
+  bool may_count = strings->header.sh_addr == symbols->header.sh_addr + symbols->bytes.size &&
+                   !output->is_interpreter &&
+                   (uses_dynamic_section(output) || may_find_own_tables(strings->bytes));
+  return (struct tables_in_place){strings, may_count ? symbols : NULL};
 }
 
 // Code in any image may count the symbols by the distance to the strings that follow them. But in a

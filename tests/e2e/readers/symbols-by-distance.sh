@@ -1,6 +1,6 @@
 #!/bin/bash
 # A program that takes a library's symbols, or its own, to end where their strings start still finds
-# them.
+# them, unless the library may meet an old ldconfig (see old-ldconfig.sh) and cannot look itself.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 
@@ -30,10 +30,14 @@ static int search(struct dl_phdr_info *image, size_t size, void *unused) {
 }
 int main(void) { printf("%d\n", dl_iterate_phdr(search, NULL) + exported_7()); }
 END
-compile in/libparts.so -fPIC -shared -O1 <parts.c
+echo 'GLIBC_2.31 { newer; };' >newer.map
+compile in/libparts.so -fPIC -shared -O1 -Wl,--version-script=newer.map parts.c <<<'int newer;'
+compile in/libown.so '-DIMAGE="libown"' -Dmain=own -fPIC -shared -O1 parts.c <program.c
+compile in/own -Lin -lown "-Wl,-rpath,\$ORIGIN" <<<'int own(void); int main(void) { own(); }'
 compile in/program '-DIMAGE="libparts"' -Lin -lparts "-Wl,-rpath,\$ORIGIN" <program.c
 compile in/fixed '-DIMAGE=""' -O1 -no-pie -rdynamic parts.c <program.c
 rewrite in out shuffle
 expect_report out 'all(.images[]; .status == "rewritten")'
 expect_equal "$(run in/program) $(run out/program)" '2 2'
+expect_equal "$(run in/own) $(run out/own)" '2 2'
 expect_equal "$(run in/fixed) $(run out/fixed)" '2 2'
