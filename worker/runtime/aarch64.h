@@ -10,6 +10,7 @@ enum {
   SYS_OPENAT = 56,
   SYS_CLOSE = 57,
   SYS_READ = 63,
+  SYS_WRITE = 64,
   SYS_PWRITE = 68,
   SYS_FSTAT = 80,
   SYS_GETEUID = 175,

@@ -1,8 +1,9 @@
-// All processes of one user that run one instrumented build count into one file. It appears under
-// its name only when complete and fully allocated, and is never truncated, since touching a page
-// that the file cannot supply would kill the program with SIGBUS.
+// All processes of one user that run one instrumented build count into one file. It is mapped
+// only when complete and fully allocated, and is never truncated, since touching a page that the
+// file cannot supply would kill the program with SIGBUS.
 #include "worker/runtime/counts.h"
 
+#include "worker/runtime/confinement.h"
 #include "worker/runtime/system.h"
 
 enum {
@@ -13,8 +14,12 @@ enum {
   // Processes in different PID namespaces can have one thread id.
   CREATION_ATTEMPTS = 16,
   ZEROS_SIZE = 512,
+  // Looks at an unfinished file that does not grow. Sleeping would take another kind of call.
+  PATIENCE = 50000,
   OPEN_FLAGS = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
 };
+
+static const char zeros[ZEROS_SIZE] = {0};
 
 static char *put_text(char *out, const char *text) {
   while ((*out = *text++))
@@ -60,7 +65,6 @@ static bool allocate(long file, uint64_t size) {
   long result = call(SYS_FALLOCATE, file, 0, 0, size);
   if (result != -EOPNOTSUPP)
     return !result;
-  static const char zeros[ZEROS_SIZE] = {0};
   for (uint64_t offset = 0; offset < size; offset += sizeof zeros)
     if (!write_at(file, zeros, sizeof zeros, offset))
       return false;
@@ -74,16 +78,8 @@ static bool fill(long file, const struct counts_header *front) {
          write_at(file, front, sizeof *front, 0);
 }
 
-// Writing past the limit would raise SIGXFSZ.
-static bool may_write(uint64_t size) {
-  uint64_t limits[2] = {0, 0};
-  return !call(SYS_PRLIMIT, 0, RLIMIT_FSIZE, 0, limits) && size <= limits[0];
-}
-
 // Of several processes that race here, one wins, and all then open its file.
 static void create(long folder, const char *name, const struct counts_header *front) {
-  if (!may_write(front->file_size))
-    return;
   char draft[NAME_SIZE];
   long file = -EEXIST;
   for (uint64_t attempt = 0; file == -EEXIST && attempt < CREATION_ATTEMPTS; attempt++) {
@@ -101,6 +97,58 @@ static void create(long folder, const char *name, const struct counts_header *fr
   }
   close_file(file);
   call(SYS_UNLINKAT, folder, draft);
+}
+
+static bool write_next(long file, const void *data, uint64_t size) {
+  return call(SYS_WRITE, file, data, size) == (long)size;
+}
+
+static bool write_zeros(long file, uint64_t size) {
+  for (; size > sizeof zeros; size -= sizeof zeros)
+    if (!write_next(file, zeros, sizeof zeros))
+      return false;
+  return write_next(file, zeros, size);
+}
+
+// With basic calls alone, the file has its name from the start. Opening it again stands for a seek.
+static void create_in_place(long folder, const char *name, const struct counts_header *front) {
+  long file = call(SYS_OPENAT, folder, name, OPEN_FLAGS | O_CREAT | O_EXCL, FILE_MODE);
+  if (file < 0)
+    return;
+  bool is_filled = write_zeros(file, sizeof *front) &&
+                   write_next(file, front + 1, front->front_size - sizeof *front) &&
+                   write_zeros(file, front->file_size - front->front_size);
+  close_file(file);
+  file = is_filled ? call(SYS_OPENAT, folder, name, OPEN_FLAGS) : -1;
+  if (file < 0)
+    return;
+  write_next(file, front, sizeof *front);
+  close_file(file);
+}
+
+// Whether it has no header yet, as while another process creates it in place.
+static bool is_unfinished(long file, struct file_status *status) {
+  char first = 0;
+  return !call(SYS_FSTAT, file, status) && (status->mode & S_IFMT) == S_IFREG &&
+         call(SYS_READ, file, &first, 1) >= 0 && !first;
+}
+
+static void await_header(long folder, const char *name, const struct counts_header *front) {
+  uint64_t size = 0;
+  for (unsigned looks = 0; looks < PATIENCE; looks++) {
+    long file = call(SYS_OPENAT, folder, name, OPEN_FLAGS);
+    if (file < 0)
+      return;
+    struct file_status status;
+    bool waits = is_unfinished(file, &status) && status.size <= front->file_size;
+    close_file(file);
+    if (!waits)
+      return;
+    if (status.size > size) {
+      size = status.size;
+      looks = 0;
+    }
+  }
 }
 
 static bool is_ours(long file, const struct counts_header *front, uint64_t user) {
@@ -126,32 +174,44 @@ static void map_counters(long file, const struct counts_header *front, void *cou
     call(SYS_MMAP, counters, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
 }
 
-static long open_folder(const char *path) {
+static long open_folder(const char *path, enum freedom freedom) {
   long folder = call(SYS_OPENAT, AT_FDCWD, path, O_PATH | O_CLOEXEC);
   // A relative path would leave a folder wherever a program happened to start.
-  if (folder != -ENOENT || *path != '/')
+  if (folder != -ENOENT || *path != '/' || freedom != FREEDOM_FULL)
     return folder;
   call(SYS_MKDIRAT, AT_FDCWD, path, FOLDER_MODE);
   return call(SYS_OPENAT, AT_FDCWD, path, O_PATH | O_CLOEXEC);
 }
 
+static long open_counts(long folder, const struct counts_header *front,
+                        struct confinement confinement) {
+  char name[NAME_SIZE];
+  name_file(name, front, confinement.user);
+  long file = call(SYS_OPENAT, folder, name, OPEN_FLAGS);
+  if (file >= 0) {
+    close_file(file);
+  } else if (file == -ENOENT && may_write(confinement.freedom, front->file_size)) {
+    if (confinement.freedom == FREEDOM_FULL)
+      create(folder, name, front);
+    else
+      create_in_place(folder, name, front);
+  }
+  await_header(folder, name, front);
+  return call(SYS_OPENAT, folder, name, OPEN_FLAGS);
+}
+
 void share_counters(const char *folder_path, const struct counts_header *front, void *counters,
                     uint64_t size) {
-  long folder = open_folder(folder_path);
+  struct confinement confinement = find_confinement();
+  long folder =
+      confinement.freedom == FREEDOM_NONE ? -1 : open_folder(folder_path, confinement.freedom);
   if (folder < 0)
     return;
-  uint64_t user = (uint64_t)call(SYS_GETEUID);
-  char name[NAME_SIZE];
-  name_file(name, front, user);
-  long file = call(SYS_OPENAT, folder, name, OPEN_FLAGS);
-  if (file == -ENOENT) {
-    create(folder, name, front);
-    file = call(SYS_OPENAT, folder, name, OPEN_FLAGS);
-  }
+  long file = open_counts(folder, front, confinement);
   close_file(folder);
   if (file < 0)
     return;
-  if (is_ours(file, front, user))
+  if (is_ours(file, front, confinement.user))
     map_counters(file, front, counters, size);
   close_file(file);
 }

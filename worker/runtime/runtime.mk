@@ -1,5 +1,5 @@
 # The counting runtime is built for every architecture, as plain bytes that bfarm embeds.
-RUNTIME_SOURCES := worker/runtime/start.c worker/runtime/counts.c
+RUNTIME_SOURCES := worker/runtime/start.c worker/runtime/counts.c worker/runtime/confinement.c
 RUNTIME_INPUTS := $(wildcard worker/runtime/*) common/profile/counts_header.h \
   common/profile/runtime_parameters.h
 OBJCOPY ?= objcopy

@@ -61,6 +61,31 @@ static const char *find_folder(char **environment) {
   return NULL;
 }
 
+static bool is_auxiliary(const struct auxiliary *vector) {
+  bool has_page_size = false;
+  bool has_entry = false;
+  for (; vector->type != AT_NULL; vector++) {
+    if (vector->type >= AUXILIARY_TYPES)
+      return false;
+    has_page_size |= vector->type == AT_PAGESZ;
+    has_entry |= vector->type == AT_ENTRY;
+  }
+  return has_page_size && has_entry;
+}
+
+// An entry point may also be called as a function: klibc's shared library takes it for `main`. A
+// process starts with a count, that many pointers to strings further up, and a null. Each word is
+// read only if all before it fit.
+static bool is_initial_stack(uintptr_t *stack) {
+  uintptr_t count = stack[0];
+  if (!count || count > INT32_MAX)
+    return false;
+  for (uintptr_t i = 1; i <= count; i++)
+    if (stack[i] <= (uintptr_t)(stack + count))
+      return false;
+  return !stack[count + 1] && is_auxiliary(auxiliary_after((char **)(stack + count + 2)));
+}
+
 static void start_as_entry(uintptr_t *stack) {
   char **environment = (char **)(stack + 1 + stack[0] + 1);
   struct auxiliary *vector = auxiliary_after(environment);
@@ -117,9 +142,9 @@ __attribute__((noinline)) static void start_from_proc(void) {
 }
 
 uintptr_t runtime_start(int argc, char **argv, char **envp, uintptr_t *stack) {
-  if (runtime_parameters.environment_place == ENVIRONMENT_ON_STACK)
+  if (runtime_parameters.environment_place == ENVIRONMENT_ON_STACK && is_initial_stack(stack))
     start_as_entry(stack);
-  else if (runtime_parameters.environment_place == ENVIRONMENT_IN_PROC || !argv)
+  else if (runtime_parameters.environment_place != ENVIRONMENT_IN_ARGUMENTS || !argv)
     start_from_proc();
   else if (find_folder(envp) && !is_privileged(auxiliary_after(argv + argc + 1)))
     count_into(find_folder(envp));

@@ -31,6 +31,7 @@ enum {
   EEXIST = 17,
   EOPNOTSUPP = 95,
   AT_NULL = 0,
+  AT_PAGESZ = 6,
   AT_ENTRY = 9,
   AT_SECURE = 23,
   PATH_MAX = 4096,

@@ -4,6 +4,7 @@
 
 enum {
   SYS_READ = 0,
+  SYS_WRITE = 1,
   SYS_CLOSE = 3,
   SYS_FSTAT = 5,
   SYS_MMAP = 9,
