@@ -166,6 +166,18 @@ static bool is_start_or_gate(const struct fragment *fragment, const struct entry
          entry->address >= fragment->address + fragment->size;
 }
 
+// Such a function may be a template that the program copies, with the distances of its calls.
+static bool has_named_end(const struct image_work *work, const struct region *region) {
+  uint64_t end = region->address + region->size;
+  reference_vector references;
+  vector_slice(&references, &work->references, end, end + 1);
+  vector_each (reference, &references)
+    if (reference->kind == REFERENCE_ADDRESS || reference->kind == REFERENCE_POINTER ||
+        reference->kind == REFERENCE_FIXED || reference->kind == REFERENCE_EXPORT)
+      return region_at(&work->regions, end) == NO_INDEX;
+  return false;
+}
+
 // A function that is skipped or read keeps its bytes, and one that is copied lists its own calls.
 static bool may_change(const struct image_work *work, const struct reference *call) {
   uint32_t index = region_at(&work->regions, call->source);
@@ -177,7 +189,7 @@ static bool may_change(const struct image_work *work, const struct reference *ca
   vector_each (reference, &inward)
     if (reference->kind != REFERENCE_JUMP && reference->kind != REFERENCE_TABLE)
       return false;
-  return true;
+  return !has_named_end(work, region);
 }
 
 bool find_old_calls(struct image_work *work, struct error *error) {

@@ -35,6 +35,9 @@ bool callee_may_change(const struct function *function, const struct instruction
 // Whether the instruction calls a function, or fetches one for a call, that is seen to access
 // memory through its return address or to go on beside it.
 bool uses_return_address(const struct function *function, uint32_t index);
+// The same for a function that is not built, where calls through registers may not be listed.
+struct scanned_region;
+bool may_use_return_address(struct input *input, const struct scanned_region *region, size_t index);
 
 // Appends the instructions whose write of a register may reach `instruction`, calls among them.
 // False if a value from outside may reach it too.

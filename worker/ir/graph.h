@@ -19,6 +19,8 @@ bool add_label_entries(struct function *function);
 
 // names.c: skips a function that the program reads, or knows a place in.
 bool check_names(struct function *function);
+// Whether check_names() might find a signature at this entry.
+bool may_jump_over_data(const struct input *input, uint64_t entry);
 
 // system_calls.c: whether other images may patch the function to see its system calls.
 bool may_be_hooked(const struct function *function);

@@ -134,14 +134,26 @@ static enum skip_reason why_any_named(const struct function *function) {
   return SKIP_NONE;
 }
 
+static bool is_hop(const struct instruction *jump) {
+  return jump->kind == KIND_JUMP && jump->target > end_of(jump) &&
+         jump->target - end_of(jump) <= LONGEST_SIGNATURE;
+}
+
+bool may_jump_over_data(const struct input *input, uint64_t entry) {
+  struct instruction first;
+  input_decode(input, entry, &first);
+  if (first.flags & IS_LANDING_MARKER)
+    input_decode(input, end_of(&first), &first);
+  return is_hop(&first);
+}
+
 // clang 14's function sanitizer starts a function with a jump over its signature.
 static bool jumps_over_data(const struct function *function) {
   uint32_t index = function->instructions.items[0].flags & IS_LANDING_MARKER ? 1 : 0;
   if (index + 1 >= function->instructions.count)
     return false;
   const struct instruction *jump = &function->instructions.items[index];
-  return jump->kind == KIND_JUMP && jump->target > end_of(jump) && jump->target < function->end &&
-         jump->target - end_of(jump) <= LONGEST_SIGNATURE && jump[1].kind != KIND_NOP &&
+  return is_hop(jump) && jump->target < function->end && jump[1].kind != KIND_NOP &&
          function->as_built.block_of[index + 1] == NO_INDEX;
 }
 

@@ -228,14 +228,16 @@ static bool is_used_at(struct input *input, uint64_t callee, const struct instru
 }
 
 // The slot that the next use of a page loads, or zero.
-static uint64_t slot_in_page(const struct function *function, uint32_t index) {
-  const struct instruction *page = &function->instructions.items[index];
+static uint64_t slot_in_page(struct input *input, const struct scanned_region *region,
+                             size_t index) {
+  const struct instruction *page = &region->instructions[index];
   unsigned holder = STEP_NOTHING;
-  for (uint32_t i = index; i < min_u64(function->instructions.count, index + LONGEST_PAIR); i++) {
-    const struct instruction *instruction = &function->instructions.items[i];
+  for (size_t i = index; i < min_u64(region->count, index + LONGEST_PAIR); i++) {
+    const struct instruction *instruction = &region->instructions[i];
     struct steps steps = {0};
     if (instruction->kind == KIND_PLAIN)
-      input_list_steps(function->input, code_of(function, instruction), instruction, &steps);
+      input_list_steps(input, region->code + (instruction->address - region->instructions->address),
+                       instruction, &steps);
     if (steps.count && i == index)
       holder = steps.items->result;
     else if (steps.count && steps.items->base == holder)
@@ -245,13 +247,14 @@ static uint64_t slot_in_page(const struct function *function, uint32_t index) {
 }
 
 // Without a PLT, compilers load a callee from the GOT. Linkers may turn that into an address.
-static uint64_t function_fetched_by(const struct function *function, uint32_t index) {
-  const struct instruction *instruction = &function->instructions.items[index];
-  struct input *input = function->input;
+static uint64_t function_fetched_by(struct input *input, const struct scanned_region *region,
+                                    size_t index) {
+  const struct instruction *instruction = &region->instructions[index];
   if (instruction->use == USE_ADDRESS)
     return input_starts_region(input, instruction->target) ? instruction->target : 0;
-  return input_function_in_slot(input, instruction->use == USE_PAGE ? slot_in_page(function, index)
-                                                                    : instruction->target);
+  return input_function_in_slot(input, instruction->use == USE_PAGE
+                                           ? slot_in_page(input, region, index)
+                                           : instruction->target);
 }
 
 // A function that is fetched may be the callee of any call through a register.
@@ -262,11 +265,25 @@ bool uses_return_address(const struct function *function, uint32_t index) {
     uint64_t callee = input_destination_of(input, instruction);
     return callee && is_used_at(input, callee, instruction);
   }
-  uint64_t fetched = instruction->use ? function_fetched_by(function, index) : 0;
+  const struct scanned_region whole = {input, function->instructions.items,
+                                       function->instructions.count, function->code, NULL};
+  uint64_t fetched = instruction->use ? function_fetched_by(input, &whole, index) : 0;
   struct known_return known = fetched ? known_of(input, fetched) : (struct known_return){0};
   if (known.is_used || known.is_handed_back)
     vector_each (call, &function->instructions)
       if (call->kind == KIND_INDIRECT_CALL && !call->use && is_used_at(input, fetched, call))
         return true;
   return false;
+}
+
+bool may_use_return_address(struct input *input, const struct scanned_region *region,
+                            size_t index) {
+  const struct instruction *instruction = &region->instructions[index];
+  if (is_call(instruction)) {
+    uint64_t callee = input_destination_of(input, instruction);
+    return callee && is_used_at(input, callee, instruction);
+  }
+  uint64_t fetched = instruction->use ? function_fetched_by(input, region, index) : 0;
+  struct known_return known = fetched ? known_of(input, fetched) : (struct known_return){0};
+  return known.is_used || known.is_handed_back;
 }

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "worker/evidence/evidence.h"
+#include "worker/ir/dataflow.h"
+#include "worker/ir/graph.h"
 #include "worker/survey/front.h"
 #include "worker/survey/own_unwinder.h"
 #include "worker/survey/parts.h"
@@ -194,16 +196,31 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
     scan_blindly(scan, code, region->address);
 }
 
+// These are the reasons to skip a function that concern its bytes and that only building it would
+// show, which takes too long for code that never ran. The coordinator judges the references to it.
+static bool may_need_its_bytes(struct input *input, const struct scanned_region *region) {
+  for (size_t i = 0; i < region->count; i++)
+    if (region->instructions[i].flags & IS_STACK_CHECK || may_use_return_address(input, region, i))
+      return true;
+  return may_jump_over_data(input, region->instructions->address);
+}
+
 // Calls are listed to be rewritten, so the region must surely be code, and free to change.
 static void list_calls(struct scan *scan, const struct region *region,
                        const address_vector *callees) {
   scan->region = *region;
-  if (region->skip || !sweep(scan, input_code_from(scan->input, region->address).data))
+  const uint8_t *code = input_code_from(scan->input, region->address).data;
+  if (region->skip || !sweep(scan, code))
     return;
+  size_t before = scan->reply->references.count;
   vector_each (instruction, &scan->instructions)
     if (is_direct_transfer(instruction) && !stays_inside(scan, instruction) &&
         vector_find(callees, instruction->target))
       scan_note(scan, REFERENCE_CALL, instruction->address, instruction->target);
+  const struct scanned_region scanned = {scan->input, scan->instructions.items,
+                                         scan->instructions.count, code, scan};
+  if (scan->reply->references.count > before && may_need_its_bytes(scan->input, &scanned))
+    scan->reply->references.count = before;
 }
 
 static void scan_gap(struct scan *scan, uint64_t start, uint64_t end) {
