@@ -53,6 +53,9 @@ struct finding {
 };
 typedef VECTOR(struct finding) finding_vector;
 
+// In place of a reason: the bytes start a signal handler that sets the program counter.
+#define DIVERTS_SIGNALS SKIP_REASON_COUNT
+
 // Code that stores an address of code in a variable, or names variables that it may read.
 struct variable_use {
   uint64_t address;

@@ -24,7 +24,9 @@ void apply_findings(struct image_work *work) {
   size_t kept = 0;
   vector_each (finding, findings) {
     struct finding *last = kept ? &findings->items[kept - 1] : NULL;
-    if (finding->skip)
+    if (finding->skip == DIVERTS_SIGNALS)
+      work->diverts_signals = true;
+    else if (finding->skip)
       skip_covered(&work->regions, finding, &next_region);
     else if (last && finding->start <= last->end)
       last->end = max_u64(last->end, finding->end);

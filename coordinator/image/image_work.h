@@ -18,6 +18,7 @@ struct image_work {
   region_vector regions;
   reference_vector references; // By target, each once.
   bool passes_scratch;         // As in a function's task.
+  bool diverts_signals;        // A handler may return for a function, so none is inlined.
   finding_vector findings;     // After the survey, only those of data, in ranges apart.
   finding_vector left_alone;   // As in a request to rewrite.
 

@@ -58,7 +58,7 @@ static uint64_t find_price(const struct image_work *work) {
 }
 
 bool plan_inlining(struct image_work *work) {
-  if (!switch_on(&work->job->recipe, SWITCH_INLINE_CALLS))
+  if (!switch_on(&work->job->recipe, SWITCH_INLINE_CALLS) || work->diverts_signals)
     return false;
   work->price = find_price(work);
   work->callees = arena_new_array(work->arena, address_vector, work->regions.count);

@@ -273,5 +273,6 @@ const struct step_hooks a64_step_hooks = {
     .link_register = A64_LR,
     .system_call_number = 8,
     .table_reach = 256, // gcc reaches a file's objects from one anchor.
+    .context_pc = 440,
     .system_calls = {{64, "write"}, {68, "pwrite"}, {226, "mprotect"}, {288, "pkey_mprotect"}},
 };

@@ -12,6 +12,7 @@ enum use_kind {
   USED_AS_BOUND,  // In an ordered comparison with an unknown value.
   USED_TO_MATCH,  // In a comparison for equality with one.
   USED_TO_ENTER,  // Called or jumped to, after an offset was added.
+  USED_TO_HANDLE, // It is installed as a signal handler.
   USED_TO_ASSIGN, // It is stored in the variable that is the extent.
   USED_UNSEEN,    // Passed to a function that was chosen before the walk began.
 };

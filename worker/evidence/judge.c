@@ -225,6 +225,8 @@ void judge_use(const struct judge *judge, const struct use *use) {
     return;
   if (use->kind == USED_TO_ENTER) {
     judge_entering(judge, use);
+  } else if (use->kind == USED_TO_HANDLE) {
+    judge_handler(judge, entry_value(judge, *pointer, 0).origin);
   } else if (pointer->form == FORM_SITE) {
     judge_distances(judge, pointer->origin, loaded_from(pointer), pointer->width);
   } else if (pointer->form == FORM_CONTENT) {

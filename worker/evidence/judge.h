@@ -14,6 +14,9 @@ struct judge {
 void add_finding(const struct judge *judge, uint64_t start, uint64_t end, enum skip_reason skip);
 void judge_use(const struct judge *judge, const struct use *use);
 
+// handlers.c
+void judge_handler(const struct judge *judge, uint64_t handler);
+
 // limits.c
 void judge_limit(const struct judge *judge, const struct use *use);
 

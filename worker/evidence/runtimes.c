@@ -1,6 +1,6 @@
 // What particular runtimes do with addresses of code, where a walk could not see it by itself:
-// libstdc++'s std::function, threads, dlsym, thread-local storage, and the backtraces of Rust and
-// Ada.
+// libstdc++'s std::function, threads, signal handlers, dlsym, thread-local storage, and the
+// backtraces of Rust and Ada.
 #include "worker/evidence/walk.h"
 
 #include "worker/ir/target.h"
@@ -97,6 +97,15 @@ static void start_thread(struct walk *walk) {
     call_back(walk, &routine, argument_at(walk, 3));
 }
 
+// The handler is the structure's first member. The pointer to that may have been formed before the
+// walk began, so any address that was just stored may be the handler too.
+static void install_handler(struct walk *walk) {
+  note_use(walk, USED_TO_HANDLE, load_field(walk, argument_at(walk, 1), 0), NO_EXTENT, 1);
+  for (unsigned cell = STEP_REGISTERS; cell < HOLDERS; cell++)
+    if (walk->state.followed >> cell & 1)
+      note_use(walk, USED_TO_HANDLE, walk->state.values[cell], NO_EXTENT, 1);
+}
+
 // dlsym may find one of the image's own functions, unless it is asked for the next of that name.
 static void look_up(struct walk *walk, struct gifts *gifts) {
   const uint64_t next_image = UINT64_MAX; // RTLD_NEXT
@@ -127,6 +136,8 @@ static void find_thread_variable(struct walk *walk, struct gifts *gifts) {
 void call_runtime(struct walk *walk, const struct library_function *function, struct gifts *gifts) {
   if (!strcmp(function->name, "pthread_create"))
     start_thread(walk);
+  if (!strcmp(function->name, "sigaction"))
+    install_handler(walk);
   if (!strcmp(function->name, "dlsym"))
     look_up(walk, gifts);
   if (!strcmp(function->name, "__tls_get_addr"))

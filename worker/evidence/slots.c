@@ -64,6 +64,7 @@ static const struct library_function library[] = {
     {"syscall", 0, 0, 0, NONE, NONE, false}, // Its first argument says which.
     {"pthread_create", 0, 0, 0, NONE, NONE, false},
     {"__tls_get_addr", 0, 0, 0, NONE, NONE, false},
+    {"sigaction", 0, 0, 0, NONE, NONE, false},
     {"dlsym", 0, 0, 0, NONE, NONE, false},
     {"mprotect", 0, 0, FIRST, 1, NONE, false},
     {"pkey_mprotect", 0, 0, FIRST, 1, NONE, false},

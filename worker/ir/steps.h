@@ -116,6 +116,7 @@ struct step_hooks {
   uint8_t system_call_number;
   // How far into a table, or a group of objects with one address, the first pointer may lie.
   uint16_t table_reach;
+  uint16_t context_pc; // The offset of the program counter in Linux's ucontext_t.
   struct system_call system_calls[4];
 };
 

@@ -402,5 +402,6 @@ const struct step_hooks x86_step_hooks = {
     .link_register = STEP_NOTHING,
     .system_call_number = RAX,
     .table_reach = 32,
+    .context_pc = 168,
     .system_calls = {{1, "write"}, {10, "mprotect"}, {18, "pwrite"}, {329, "pkey_mprotect"}},
 };

@@ -1,0 +1,162 @@
+// A signal handler that sets the program counter in its context may return on behalf of the
+// function that faulted. That takes a return address, which inlined code does not have.
+#include "worker/evidence/judge.h"
+
+#include "worker/ir/target.h"
+
+enum {
+  CONTEXT_ARGUMENT = 2,
+  MOST_STEPS = 4096,
+  MOST_DEPTH = 4, // Of calls.
+  MOST_SPILLS = 8,
+  MOST_FORKS = 128,
+};
+
+enum origin {
+  FROM_ELSEWHERE,
+  FROM_STACK,
+  FROM_CONTEXT,
+};
+
+struct pointer {
+  enum origin origin;
+  int32_t offset;
+};
+
+struct spill {
+  int32_t place;
+  struct pointer pointer;
+};
+
+struct path {
+  uint64_t address;
+  unsigned depth;
+  struct pointer registers[STEP_REGISTERS];
+  struct spill spills[MOST_SPILLS];
+};
+
+struct search {
+  const struct judge *judge;
+  const struct step_hooks *hooks;
+  struct arena arena;
+  VECTOR(struct path) paths;
+  address_vector forks; // Where those start.
+  unsigned steps;
+};
+
+static struct pointer sum_of(const struct path *path, const struct step *step) {
+  if (step->is_relative || step->index != STEP_NOTHING)
+    return (struct pointer){0};
+  struct pointer base = path->registers[step->base];
+  return (struct pointer){base.origin, (int32_t)((uint32_t)base.offset + (uint32_t)step->offset)};
+}
+
+static void spill(struct path *path, int32_t place, struct pointer pointer) {
+  struct spill *free = NULL;
+  for (struct spill *spill = path->spills; spill < path->spills + MOST_SPILLS; spill++) {
+    if (spill->place == place)
+      spill->pointer.origin = FROM_ELSEWHERE;
+    free = spill->pointer.origin ? free : spill;
+  }
+  if (free && pointer.origin == FROM_CONTEXT)
+    *free = (struct spill){place, pointer};
+}
+
+static struct pointer reload(const struct path *path, int32_t place) {
+  for (const struct spill *spill = path->spills; spill < path->spills + MOST_SPILLS; spill++)
+    if (spill->place == place && spill->pointer.origin)
+      return spill->pointer;
+  return (struct pointer){0};
+}
+
+// Returns whether it stores to the context's program counter.
+static bool follow_step(const struct search *search, struct path *path, const struct step *step) {
+  struct pointer sum = sum_of(path, step);
+  if (step->kind == STEP_STORE) {
+    if (sum.origin == FROM_STACK)
+      spill(path, sum.offset, path->registers[step->result]);
+    return sum.origin == FROM_CONTEXT &&
+           (uint32_t)search->hooks->context_pc - (uint32_t)sum.offset < step->size;
+  }
+  struct pointer result = {0};
+  if (step->kind == STEP_SUM)
+    result = sum;
+  else if (step->kind == STEP_MASK && path->registers[step->base].origin == FROM_STACK)
+    result = path->registers[step->base];
+  else if (step->kind == STEP_LOAD && sum.origin == FROM_STACK)
+    result = reload(path, sum.offset);
+  if (step->result != STEP_NOTHING)
+    path->registers[step->result] = step->size == WORD ? result : (struct pointer){0};
+  return false;
+}
+
+static void forget(struct path *path, register_set registers) {
+  for (register_set left = registers & MACHINE_REGISTERS; left; left &= left - 1)
+    path->registers[__builtin_ctzll(left)] = (struct pointer){0};
+}
+
+static void follow_later(struct search *search, struct path path, uint64_t address) {
+  vector_each (fork, &search->forks)
+    if (*fork == address)
+      return;
+  if (search->forks.count == MOST_FORKS || !input_region_around(search->judge->input, address))
+    return;
+  path.address = address;
+  vector_push(&search->arena, &search->forks, address);
+  vector_push(&search->arena, &search->paths, path);
+}
+
+static void enter_callee(struct search *search, const struct path *caller, uint64_t callee) {
+  struct path path = {.depth = caller->depth + 1};
+  path.registers[search->hooks->stack_pointer].origin = FROM_STACK;
+  bool is_passed = false;
+  for (size_t i = 0; i < FOLLOWED_ARGUMENTS; i++) {
+    unsigned number = search->hooks->arguments[i];
+    if (caller->registers[number].origin == FROM_CONTEXT) {
+      path.registers[number] = caller->registers[number];
+      is_passed = true;
+    }
+  }
+  if (is_passed && path.depth <= MOST_DEPTH)
+    follow_later(search, path, callee);
+}
+
+static bool follow_path(struct search *search, struct path path) {
+  struct input *input = search->judge->input;
+  const struct region *region = input_region_around(input, path.address);
+  while (search->steps++ < MOST_STEPS && path.address - region->address < region->size) {
+    struct instruction instruction;
+    struct bytes code = input_decode(input, path.address, &instruction);
+    struct steps steps = {0};
+    if (instruction.kind == KIND_PLAIN)
+      input_list_steps(input, code.data, &instruction, &steps);
+    for (unsigned i = 0; i < steps.count; i++)
+      if (follow_step(search, &path, &steps.items[i]))
+        return true;
+    forget(&path, steps.spoiled);
+    if (is_call(&instruction)) {
+      enter_callee(search, &path, input_destination_of(input, &instruction));
+      forget(&path, input->target->call_clobbered);
+    } else if (ends_block(&instruction)) {
+      follow_later(search, path, input_destination_of(input, &instruction));
+      if (instruction.kind != KIND_BRANCH)
+        return false;
+    }
+    path.address = end_of(&instruction);
+  }
+  return false;
+}
+
+void judge_handler(const struct judge *judge, uint64_t handler) {
+  struct search search = {.judge = judge, .hooks = judge->input->target->steps};
+  struct path first = {0};
+  first.registers[search.hooks->stack_pointer].origin = FROM_STACK;
+  first.registers[search.hooks->arguments[CONTEXT_ARGUMENT]].origin = FROM_CONTEXT;
+  follow_later(&search, first, handler);
+  bool diverts = false;
+  for (size_t i = 0; !diverts && i < search.paths.count; i++)
+    diverts = follow_path(&search, search.paths.items[i]);
+  arena_release(&search.arena);
+  if (diverts)
+    vector_push(judge->arena, judge->findings, {handler, handler + 1, DIVERTS_SIGNALS});
+}
