@@ -26,13 +26,21 @@ static bool can_run(const struct venue *venue) {
          (venue->guest.system->runs_here && venue->package->outcome.status != STATUS_FAILED);
 }
 
+// What is trained for a file of the same name in another system would only be taken for stale.
+static void leave_untrained(const struct manifest *manifest, struct candidate *candidate) {
+  if (!manifest->train.count)
+    return;
+  candidate->untrained = (struct ruling){STATUS_UNCHANGED, FOREIGN_REASON};
+  if (!manifest->profiles.count && !candidate->ruled_out.reason)
+    candidate->ruled_out = candidate->untrained;
+}
+
 static void add_candidate(struct batch *batch, struct venue *venue, struct candidate *candidate,
                           const struct packed_image *image) {
   struct arena *arena = &batch->arena;
   vector_push(arena, &venue->lineup.candidates, candidate);
   if (!venue->guest.system->runs_here) {
-    if (batch->manifest->train.count)
-      candidate->untrained = (struct ruling){STATUS_UNCHANGED, FOREIGN_REASON};
+    leave_untrained(batch->manifest, candidate);
     return;
   }
   for (size_t i = 0; i <= image->hard_links.count; i++) {
@@ -184,17 +192,20 @@ static void gather_verdicts(struct batch *batch) {
   }
 }
 
-// Another part's count too, and damaged ones. Or commands that are meant for them would run on this
-// machine's own files.
-static bool has_systems(const struct batch *batch) {
+// Commands that are meant for a system must not run on this machine's own files, only because the
+// system is another part's, or is damaged, or is not where the manifest says.
+static bool may_mean_systems(const struct batch *batch) {
   vector_each (package, &batch->pool)
     if (holds_systems(&(*package)->item))
       return true;
-  return false;
+  vector_each (item, &batch->items)
+    if ((*item)->input->kind != INPUT_BAD && (*item)->input->kind != INPUT_DECLINED)
+      return false;
+  return !batch->pool.count;
 }
 
 bool run_trials_everywhere(struct batch *batch, enum moment moment) {
-  if (!has_systems(batch)) {
+  if (!may_mean_systems(batch)) {
     bool passed = run_trials(&batch->lineup, moment, &batch->error);
     if (moment == BEFORE_REWRITING && batch->lineup.profile)
       vector_push(&batch->arena, &batch->trained, batch->lineup.profile);

@@ -80,7 +80,7 @@ expect_equal "$(listing mixed)" 'bare.tar loose'
 expect_image mixed app.tar '.status == "failed" and (.reason | contains("exited with 3") and contains("logs-app.tar/"))'
 expect_image mixed loose '.checked'
 expect_image mixed bare.tar/linux_amd64/usr/bin/other '.status == "rewritten" and .checked'
-expect_image mixed bare.tar/linux_arm64/usr/bin/other '.status == "unchanged" and (.reason | contains("another processor"))'
+expect_image mixed bare.tar/linux_arm64/usr/bin/other '.status == "unchanged" and (.reason | contains("another processor")) and (.warnings | not)'
 
 submit 0 required "$programs"', images: ["bare.tar"], check: ["other"], require_check: true'
 expect_equal "$(report required '.images[] | select(.status == "rewritten") | .path' | paste -sd ' ')" \
@@ -96,6 +96,7 @@ expect_image worth pair.tar/idle-linux_amd64/bin/other '.reason | startswith("no
 # Commands that are meant for an image never run outside it.
 head -c 9000 root/app.tar >root/cut.tar
 submit 1 cut 'images: ["cut.tar"], check: ["touch ran"]'
+submit 1 missing 'images: ["mistyped.tar"], check: ["touch ran"]'
 submit 0 excluded 'images: ["app.tar"], overrides: [{images: ["app.tar"], exclude: true}], check: ["touch ran"]'
 [ ! -e ran ] || fail 'a command ran outside the image'
 
