@@ -14,7 +14,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 ALL_CFLAGS = -std=gnu11 -ffp-contract=off -pthread $(WARNINGS) $(CFLAGS)
 ALL_CPPFLAGS := -I. -I$(BUILD) -D_GNU_SOURCE $(CPPFLAGS) \
   $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
-LIBRARIES := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm
+LIBRARIES := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm \
+  -l:libstdc++.so.6
 
 SOURCES := $(sort $(shell find common coordinator worker -name '*.c' -not -path 'worker/runtime/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

@@ -4,6 +4,7 @@
 #include "common/elf/image.h"
 
 #define DEBUG_LINK_SECTION ".gnu_debuglink"
+#define SHARED_LINK_SECTION ".gnu_debugaltlink"
 #define MINI_SECTION ".gnu_debugdata"
 #define PROBE_SECTION ".note.stapsdt"
 

@@ -46,15 +46,17 @@ static bool fail_in_libelf(struct error *error, const char *what) {
   return fail(error, "damaged %s: %s", what, elf_errmsg(-1));
 }
 
-static bool read_header(struct image *image, struct error *error) {
+static bool check_kind(const struct image *image, struct error *error) {
   static const char *const objections[] = {
       [IMAGE_NOT_ELF] = "not an ELF file",
       [IMAGE_NOT_LOADABLE] = "an ELF file, but not a program or shared library",
       [IMAGE_FOREIGN] = "not a 64-bit little-endian ELF file",
   };
   enum image_kind kind = image_kind_of(image->file.bytes);
-  if (kind != IMAGE_LOADABLE)
-    return fail(error, "%s", objections[kind]);
+  return kind == IMAGE_LOADABLE || fail(error, "%s", objections[kind]);
+}
+
+static bool read_header(struct image *image, struct error *error) {
   if (!in_file(image, 0, sizeof(Elf64_Ehdr)))
     return fail(error, "truncated inside the ELF header");
   elf_version(EV_CURRENT);
@@ -205,7 +207,8 @@ static void find_build_id(struct image *image) {
 }
 
 static bool read_image(struct image *image, struct error *error) {
-  if (!read_header(image, error) || !read_sections(image, error) || !read_segments(image, error)) {
+  if (!check_kind(image, error) || !read_header(image, error) || !read_sections(image, error) ||
+      !read_segments(image, error)) {
     image_close(image);
     return false;
   }
@@ -222,6 +225,18 @@ bool image_open(const char *path, struct image *image, struct error *error) {
 bool image_open_descriptor(int descriptor, struct image *image, struct error *error) {
   *image = (struct image){0};
   return file_map_open(descriptor, &image->file, error) && read_image(image, error);
+}
+
+bool image_open_sections(const char *path, struct image *image, struct error *error) {
+  *image = (struct image){0};
+  if (!file_map(path, &image->file, error))
+    return false;
+  if (!read_header(image, error) || !read_sections(image, error)) {
+    image_close(image);
+    return false;
+  }
+  find_build_id(image);
+  return true;
 }
 
 void image_close(struct image *image) {

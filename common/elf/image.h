@@ -45,6 +45,8 @@ enum image_kind image_kind_of(struct bytes start);
 bool image_open(const char *path, struct image *image, struct error *error);
 // The descriptor stays the caller's.
 bool image_open_descriptor(int descriptor, struct image *image, struct error *error);
+// Opens any 64-bit ELF file, such as one that dwz makes. It gets no segments.
+bool image_open_sections(const char *path, struct image *image, struct error *error);
 void image_close(struct image *image);
 
 const struct section *image_section_named(const struct image *image, const char *name);

@@ -19,8 +19,9 @@ typedef VECTOR(struct function_frames) function_frames_vector;
 struct described_function {
   uint64_t start;
   uint64_t end;
-  uint64_t entry;      // Its offset in .debug_info.
-  uint64_t unit;       // Likewise.
+  uint64_t entry; // Its offset in .debug_info.
+  uint64_t unit;  // Likewise.
+  bool is_cplusplus;
   bool has_namesakes;  // A static variable of its unit shares its name with another variable.
   bool may_be_inlined; // Every breakpoint on it would also reach its inlined instances.
 };
@@ -32,6 +33,7 @@ struct debug_request {
   address_vector functions;   // If any, it asks only which of them are `described`. Sorted.
   struct image_name output;   // By address_map_digest().
   struct image_name separate; // The input's debug file, by debug_file_identity(). No path if none.
+  struct image_name shared;   // Likewise the file that dwz has moved parts of the DWARF to.
   const char *folder;         // For new files. If NULL or closed to the worker, it sends the bytes.
   uint32_t threads;           // At most. Zero means one.
   const char *trouble;        // Why the DWARF cannot be updated, if that is known already.

@@ -128,6 +128,7 @@ bool find_described(struct image_work *work, struct error *error) {
     return false;
   if (separate.path)
     name_debug_file(&debugging, &separate);
+  debugging.request.shared = separate.shared;
   bool asked = ask(&debugging, error);
   debug_file_close(&separate);
   work->described = debugging.is_answered ? debugging.reply.described : (described_vector){0};
@@ -245,6 +246,7 @@ static bool update_output(struct debugging *debugging, const struct image *outpu
   asked->output =
       (struct image_name){debugging->work->job->output_path, address_map_digest(output)};
   asked->describes_inlining = switch_on(&debugging->work->job->recipe, SWITCH_KEEP_BREAKPOINTS);
+  asked->shared = separate->shared;
   debugging->size = unloaded_size(output);
   if (separate->path) {
     name_debug_file(debugging, separate);
@@ -267,7 +269,8 @@ bool debug_in_workers(struct image_work *work, const struct linked *linked, stru
   const struct image_job *job = work->job;
   *outcome = (struct debug_outcome){0};
   struct debug_file separate = {0};
-  if (job->debug_output >= 0 && !debug_file_for(job, arena, &separate, error))
+  if ((job->debug_output >= 0 || has_dwarf(job->image)) &&
+      !debug_file_for(job, arena, &separate, error))
     return false;
   if (separate.objection)
     vector_push(arena, &outcome->warnings, separate.objection);

@@ -4,6 +4,7 @@
 
 #include "common/base/cursor.h"
 #include "common/elf/debug_data.h"
+#include "common/model/debug_task.h"
 #include "coordinator/files/path.h"
 #include "coordinator/store/site.h"
 
@@ -77,6 +78,7 @@ bool debug_file_find(const struct image *image, const char *root, const char *pa
     const char *candidate = path_join(arena, root, resolved.path);
     if (open_if_fitting(candidate, image, link, &found->image, error)) {
       found->path = candidate;
+      found->place = resolved.path;
       found->objection = NULL;
       return true;
     }
@@ -94,19 +96,65 @@ void debug_file_close(struct debug_file *file) {
   file->path = NULL;
 }
 
+// Fails only on a mishap.
+static bool try_shared(const char *root, const char *place, struct bytes build_id,
+                       struct arena *arena, struct image_name *shared, struct error *error) {
+  struct resolution resolved;
+  if (!path_resolve(arena, root, place, &resolved))
+    return !is_mishap(errno) || fail_errno(error, "cannot look for the dwz file %s", place);
+  const char *path = path_join(arena, root, resolved.path);
+  struct image file;
+  if (!image_open_sections(path, &file, error))
+    return !is_mishap(error->cause) || fail_within(error, "the dwz file %s", place);
+  if (bytes_equal(file.build_id, build_id))
+    *shared = (struct image_name){path, debug_file_identity(&file)};
+  image_close(&file);
+  return true;
+}
+
+// The link holds a name, which may count from the folder of the file at `path`, and a build-id.
+static bool find_shared(const struct image *file, const char *root, const char *path,
+                        struct arena *arena, struct image_name *shared, struct error *error) {
+  const struct section *section = image_section_named(file, SHARED_LINK_SECTION);
+  if (!section)
+    return true;
+  struct cursor cursor = cursor_over(section->bytes, SHARED_LINK_SECTION);
+  const char *name = cursor_text(&cursor);
+  struct bytes build_id = cursor_bytes(&cursor, cursor_left(&cursor));
+  if (cursor.failed || !build_id.size)
+    return true;
+  const char *places[] = {path_join(arena, path_folder(arena, path), name),
+                          path_join(arena, DEBUG_FOLDER, debug_path_for(arena, build_id))};
+  for (size_t i = 0; i < COUNT_OF(places) && !shared->path; i++)
+    if (!try_shared(root, places[i], build_id, arena, shared, error))
+      return false;
+  return true;
+}
+
+static bool find_separate(const struct image_job *job, struct arena *arena,
+                          struct debug_file *found, struct error *error) {
+  if (!job->given_debug_file)
+    return debug_file_find(job->image, job->root, job->path, arena, found, error);
+  if (!open_if_fitting(job->given_debug_file, job->image, read_link(job->image), &found->image,
+                       error))
+    return fail_within(error, "its debug file from another package");
+  found->path = job->given_debug_file;
+  found->place = "";
+  return true;
+}
+
 bool debug_file_for(const struct image_job *job, struct arena *arena, struct debug_file *found,
                     struct error *error) {
   *found = (struct debug_file){0};
   if (has_dwarf(job->image))
+    return find_shared(job->image, job->root, job->path, arena, &found->shared, error);
+  if (!find_separate(job, arena, found, error))
+    return false;
+  if (!found->path ||
+      find_shared(&found->image, job->root, found->place, arena, &found->shared, error))
     return true;
-  if (job->given_debug_file) {
-    if (!open_if_fitting(job->given_debug_file, job->image, read_link(job->image), &found->image,
-                         error))
-      return fail_within(error, "its debug file from another package");
-    found->path = job->given_debug_file;
-    return true;
-  }
-  return debug_file_find(job->image, job->root, job->path, arena, found, error);
+  debug_file_close(found);
+  return false;
 }
 
 bool debug_file_digest(const struct image_job *job, struct digest *digest, struct error *error) {
@@ -117,6 +165,9 @@ bool debug_file_digest(const struct image_job *job, struct digest *digest, struc
   if (file.path)
     done = file_digest(file.image.file.descriptor, digest, error) ||
            fail_within(error, "its debug file");
+  // The link to it is part of the DWARF, and holds its build-id.
+  if (file.shared.path)
+    *digest = digest_of((struct bytes){(const uint8_t *)digest, sizeof *digest});
   debug_file_close(&file);
   arena_release(&arena);
   return done;

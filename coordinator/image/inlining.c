@@ -9,13 +9,14 @@ enum {
   MOST_CALLEES = 256,
 };
 
-// A debugger must be able to stop in what is inlined. It looks names up in the caller's unit there.
+// A debugger must be able to stop in what is inlined. It looks names up in the caller's unit there,
+// and in that unit's language.
 static bool suits_debuggers(const struct image_work *work, uint64_t caller, uint64_t callee) {
   if (!switch_on(&work->job->recipe, SWITCH_KEEP_BREAKPOINTS))
     return true;
   const struct described_function *outer = vector_find(&work->described, caller);
   const struct described_function *inner = vector_find(&work->described, callee);
-  return outer && inner && inner->may_be_inlined &&
+  return outer && inner && inner->may_be_inlined && (outer->is_cplusplus || !inner->is_cplusplus) &&
          (outer->unit == inner->unit || (!outer->has_namesakes && !inner->has_namesakes));
 }
 

@@ -167,7 +167,7 @@ static bool try_dwarf(struct trial *trial) {
   open_subject(trial, "program", &program);
   open_subject(trial, "output", &output);
   struct address_map map;
-  const struct dwarf_job job = {&source, &program, &map, true, 1};
+  const struct dwarf_job job = {&source, NULL, &program, &map, true, 1};
   struct section_table table = {.arena = &trial->arena};
   bool updated = address_map_parse(image_section_named(&output, ADDRESS_MAP_SECTION)->bytes,
                                    &trial->arena, &map, &trial->error) &&

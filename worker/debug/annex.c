@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "worker/debug/described.h"
+
 static bool has_part_in(const call_part_vector *parts, struct range range) {
   call_part_vector inside;
   vector_slice(&inside, parts, range.start, range.end);
@@ -89,27 +91,6 @@ static void add_root(struct annex *annex, Dwarf_Die *old) {
   draft_finish(&draft);
 }
 
-// Other units may have variables of the same names, and gdb would take any.
-static bool add_statics(struct annex *annex, struct annex_source *source, Dwarf_Die *root) {
-  Dwarf_Die child;
-  for (int status = dwarf_child(root, &child); !status; status = dwarf_siblingof(&child, &child))
-    if (is_static_variable(&child) && !annex_add_tree(annex, source, &child, 0))
-      return false;
-  return true;
-}
-
-// Without ranges of their own, they would have those of the entries that they refer to.
-static void write_signposts(struct annex *annex) {
-  uint64_t nowhere = range_list_write(&annex->unit, &(range_vector){0});
-  vector_sort(&annex->signposts);
-  vector_each (signpost, &annex->signposts) {
-    if (signpost > annex->signposts.items && signpost[-1].key == signpost->key)
-      continue;
-    draft_offset(&signpost->draft, DW_AT_ranges, annex->unit.range_lists.section, nowhere);
-    draft_finish(&signpost->draft);
-  }
-}
-
 static bool add_entries(struct annex *annex) {
   struct annex_source source = annex_source_for(annex, annex->home);
   Dwarf *reader = annex->unit.sections->readers[0];
@@ -118,7 +99,14 @@ static bool add_entries(struct annex *annex) {
     return fail_in_libdw(&annex->unit);
   add_root(annex, &entry);
   annex_add_types(annex);
-  if (!add_statics(annex, &source, &entry))
+  signposts_begin(annex);
+  annex->is_cplusplus = is_cplusplus(&entry);
+  // gdb gives functions their scopes only once it has met a namespace.
+  if (annex->is_cplusplus) {
+    struct draft draft = draft_begin(annex, DW_TAG_namespace, false);
+    draft_finish(&draft);
+  }
+  if (!annex_add_privates(annex, &source))
     return false;
   vector_each (offset, &annex->home->annexed) {
     annex->function = *offset;
@@ -127,8 +115,7 @@ static bool add_entries(struct annex *annex) {
     if (!annex_add_tree(annex, &source, &entry, 0))
       return false;
   }
-  write_signposts(annex);
-  end_children(annex);
+  signposts_write(annex);
   return true;
 }
 
@@ -151,33 +138,46 @@ static bool write_annex(struct annex *annex, struct buffer new[DWARF_SECTION_COU
   return unit_join(unit, new, unit->error);
 }
 
-bool annexes_write(const unit_vector *units, struct buffer new[DWARF_SECTION_COUNT],
-                   struct error *error) {
-  uint64_t *placed = NULL;
-  vector_each (home, units) {
-    if (!home->annexed.count)
-      continue;
-    if (!placed)
-      placed = arena_new_array(home->lasting, uint64_t, home->translation->instances.count);
-    struct arena arena = {0};
-    struct annex annex = {.unit = {.offset = new[DWARF_INFO].size,
-                                   .sections = home->sections,
-                                   .translation = home->translation,
-                                   .version = home->version,
-                                   .offset_size = home->offset_size,
-                                   .is_annex = true,
-                                   .results = &arena,
-                                   .arena = &arena,
-                                   .error = error},
-                          .home = home,
-                          .units = units,
-                          .new = new,
-                          .lines = home->lines,
-                          .placed = placed};
-    bool written = write_annex(&annex, new);
-    arena_release(&arena);
-    if (!written)
-      return fail_within(error, "in the unit at %#" PRIx64, home->offset);
-  }
-  return true;
+// `common` has what all annexes share.
+static bool write_annex_of(struct unit *home, const struct annex *common,
+                           struct buffer new[DWARF_SECTION_COUNT], struct error *error) {
+  struct arena arena = {0};
+  struct annex annex = *common;
+  annex.unit = (struct unit){.offset = new[DWARF_INFO].size,
+                             .sections = home->sections,
+                             .translation = home->translation,
+                             .version = home->version,
+                             .offset_size = home->offset_size,
+                             .is_annex = true,
+                             .results = &arena,
+                             .arena = &arena,
+                             .error = error};
+  annex.home = home;
+  annex.lines = home->lines;
+  bool written = write_annex(&annex, new);
+  table_free(&annex.known_signposts);
+  arena_release(&arena);
+  return written || fail_within(error, "in the unit at %#" PRIx64, home->offset);
+}
+
+bool annexes_write(const unit_vector *units, const struct image *source,
+                   struct buffer new[DWARF_SECTION_COUNT], struct error *error) {
+  const struct unit *any = NULL;
+  vector_each (home, units)
+    any = home->annexed.count ? home : any;
+  if (!any)
+    return true;
+  struct unit_outlines outlines = {.sections = any->sections};
+  symbol_vector symbols = function_symbols(source, any->lasting);
+  const struct annex common = {
+      .units = units,
+      .new = new,
+      .outlines = &outlines,
+      .symbols = &symbols,
+      .placed = arena_new_array(any->lasting, uint64_t, any->translation->instances.count)};
+  bool written = true;
+  vector_each (home, units)
+    written = written && (!home->annexed.count || write_annex_of(home, &common, new, error));
+  unit_outlines_free(&outlines);
+  return written;
 }

@@ -1,6 +1,7 @@
 // The entries of an annex. Each mirrors an old one: it states where its code or its value is now,
 // and refers to the old entry for the rest.
 #include "worker/debug/annex.h"
+#include "worker/debug/mangled.h"
 
 struct annex_source annex_source_for(const struct annex *annex, const struct unit *unit) {
   struct annex_source source = {.unit = *unit};
@@ -64,14 +65,68 @@ static void add_address(struct draft *draft, const struct annex_source *source, 
     draft_address(draft, name, copy ? copy : address);
 }
 
+static bool is_import(Dwarf_Die *entry) {
+  return dwarf_tag(entry) == DW_TAG_imported_module ||
+         dwarf_tag(entry) == DW_TAG_imported_declaration;
+}
+
+// Whether add_leaf() can repeat it.
+static bool is_leaf(Dwarf_Die *entry) {
+  int tag = dwarf_tag(entry);
+  return tag == DW_TAG_formal_parameter || tag == DW_TAG_variable || tag == DW_TAG_constant ||
+         tag == DW_TAG_label || tag == DW_TAG_typedef || tag == DW_TAG_template_type_parameter ||
+         tag == DW_TAG_template_value_parameter || is_import(entry);
+}
+
+static bool fill_leaf(struct draft *draft, struct annex_source *source, Dwarf_Die *old) {
+  if (is_import(old)) {
+    draft_inherit(draft, old, DW_AT_name);
+    draft_inherit(draft, old, DW_AT_import);
+    return true;
+  }
+  draft_entry(draft, DW_AT_abstract_origin, old);
+  add_address(draft, source, old, DW_AT_low_pc);
+  return add_location(draft, source, old, DW_AT_location);
+}
+
 static bool add_leaf(struct annex *annex, struct annex_source *source, Dwarf_Die *old) {
   struct draft draft = draft_begin(annex, dwarf_tag(old), false);
-  draft_reference(&draft, DW_AT_abstract_origin, dwarf_dieoffset(old));
-  add_address(&draft, source, old, DW_AT_low_pc);
-  if (!add_location(&draft, source, old, DW_AT_location))
+  if (!fill_leaf(&draft, source, old))
     return false;
   draft_finish(&draft);
   return true;
+}
+
+// gdb would find a variable outside all namespaces in any unit. See has_namesakes().
+static bool is_needed_from_lender(struct annex *annex, Dwarf_Die *old) {
+  Dwarf_Die holder;
+  return dwarf_hasattr(old, DW_AT_location) && find_holder(annex->outlines, old, &holder);
+}
+
+bool annex_add_privates(struct annex *annex, struct annex_source *source) {
+  Dwarf_Die root;
+  if (!dwarf_offdie(annex->unit.sections->readers[0], source->unit.root_offset, &root))
+    return fail_in_libdw(&annex->unit);
+  vector_each (old, &unit_outline_of(annex->outlines, &root)->privates) {
+    if (source->unit.offset != annex->home->offset && !is_needed_from_lender(annex, old))
+      continue;
+    struct draft draft = draft_begin(annex, dwarf_tag(old), false);
+    if (!fill_leaf(&draft, source, old))
+      return false;
+    signpost_add(&draft, old);
+  }
+  return true;
+}
+
+static bool borrow_privates(struct annex *annex, const struct unit *unit) {
+  if (!annex->is_cplusplus || unit->offset == annex->home->offset)
+    return true;
+  vector_each (lender, &annex->lenders)
+    if (*lender == unit->offset)
+      return true;
+  vector_push(annex->unit.arena, &annex->lenders, unit->offset);
+  struct annex_source source = annex_source_for(annex, unit);
+  return annex_add_privates(annex, &source);
 }
 
 static void add_call_parameter(struct annex *annex, struct annex_source *source, Dwarf_Die *old) {
@@ -170,22 +225,59 @@ static bool add_sites(struct annex *annex, struct annex_source *source, Dwarf_Di
 // gdb gives an entry all those children of its abstract origin that it lacks. A callee's old entry
 // has blocks that cover its own copy, so that must not be the origin.
 static void add_origin(struct draft *draft, const struct annex_source *source, Dwarf_Die *old) {
-  if (!dwarf_hasattr(old, DW_AT_linkage_name) &&
-      draft_copy(draft, &source->unit, old, DW_AT_abstract_origin))
-    return;
-  if (!source->is_callee && !dwarf_hasattr(old, DW_AT_abstract_origin))
-    draft_reference(draft, DW_AT_abstract_origin, dwarf_dieoffset(old));
-  else if (dwarf_tag(old) != DW_TAG_lexical_block)
-    draft_reference(draft, DW_AT_specification, dwarf_dieoffset(old));
+  if (draft_copy(draft, &source->unit, old, DW_AT_abstract_origin))
+    add_linkage_name(draft, old, NULL);
+  else if (!source->is_callee)
+    draft_entry(draft, DW_AT_abstract_origin, old);
 }
 
-// gdb 13 reads a unit for `break f` only if an entry outside all functions has that name.
-static void add_signpost(struct annex *annex, const struct annex_source *source, Dwarf_Die *old) {
-  struct draft draft = draft_begin(annex, DW_TAG_subprogram, false);
-  add_origin(&draft, source, old);
-  uint64_t key = hash_of(draft.abbreviation.data, draft.abbreviation.size,
-                         load_le(draft.values.data, draft.values.size));
-  vector_push(annex->unit.arena, &annex->signposts, {key, draft});
+static bool find_origin(const struct annex *annex, Dwarf_Die *old, Dwarf_Die *origin) {
+  Dwarf_Attribute link;
+  return origin_follow(annex->unit.sections, dwarf_attr(old, DW_AT_abstract_origin, &link), origin);
+}
+
+// Whether add_inherited() can repeat all that gdb would get from the old entry's origin.
+static bool has_plain_origin(const struct annex *annex, Dwarf_Die *old) {
+  Dwarf_Die origin, child;
+  if (!find_origin(annex, old, &origin))
+    return !dwarf_hasattr(old, DW_AT_abstract_origin);
+  for (int status = dwarf_child(&origin, &child); !status; status = dwarf_siblingof(&child, &child))
+    if (is_class(&child) || dwarf_tag(&child) == DW_TAG_enumeration_type ||
+        dwarf_hasattr(&child, DW_AT_location) || dwarf_hasattr(&child, DW_AT_low_pc))
+      return false;
+  return true;
+}
+
+// libdw 0.188 finds no scopes at all in an inlined call whose origin lies in another unit. So a
+// signpost takes its place if it can.
+static void add_inlined_origin(struct draft *draft, const struct annex_source *source,
+                               Dwarf_Die *old, const char *symbol) {
+  uint32_t signpost = signpost_for_function(draft->annex, old, symbol, true);
+  if (has_plain_origin(draft->annex, old)) {
+    draft_origin(draft, signpost);
+    return;
+  }
+  draft_copy(draft, &source->unit, old, DW_AT_abstract_origin);
+  add_linkage_name(draft, old, symbol);
+}
+
+// A signpost has no children to hand down, such as the variables that were optimized out.
+static bool add_inherited(struct annex *annex, struct annex_source *source, Dwarf_Die *old) {
+  Dwarf_Die origin, child;
+  if (!find_origin(annex, old, &origin))
+    return true;
+  address_vector present = {0};
+  for (int status = dwarf_child(old, &child); !status; status = dwarf_siblingof(&child, &child)) {
+    Dwarf_Die repeated;
+    if (find_origin(annex, &child, &repeated))
+      vector_push(annex->unit.arena, &present, dwarf_dieoffset(&repeated));
+  }
+  vector_sort(&present);
+  for (int status = dwarf_child(&origin, &child); !status; status = dwarf_siblingof(&child, &child))
+    if (is_leaf(&child) && !vector_find(&present, dwarf_dieoffset(&child)) &&
+        !add_leaf(annex, source, &child))
+      return false;
+  return true;
 }
 
 static void add_call_place(struct draft *draft, const struct annex_source *source, Dwarf_Die *old) {
@@ -213,6 +305,15 @@ static bool add_children(struct annex *annex, struct annex_source *source, Dwarf
   return true;
 }
 
+// gdb names an inlined call without its parameters unless it has a linkage name, and gcc gives
+// static functions none. `break f(int)` would miss them.
+static const char *linkage_name_of(struct annex *annex, const struct instance *instance) {
+  const struct symbol *symbol = vector_find(annex->symbols, instance->callee.start);
+  return symbol && annex->is_cplusplus && demangle(symbol->name, annex->unit.arena)
+             ? symbol_stem(symbol->name, annex->unit.arena)
+             : NULL;
+}
+
 static bool add_instance(struct annex *annex, const struct instance *instance) {
   const struct unit *unit = vector_floor(annex->units, instance->entry);
   struct scope scope = {0};
@@ -225,7 +326,8 @@ static bool add_instance(struct annex *annex, const struct instance *instance) {
   vector_push(annex->unit.arena, &scope.ranges, instance->callee);
   range_vector ranges = scope_ranges(&source.unit, &scope, &(range_vector){0});
   struct draft draft = draft_begin(annex, DW_TAG_inlined_subroutine, true);
-  add_origin(&draft, &source, &scope.entry);
+  const char *symbol = linkage_name_of(annex, instance);
+  add_inlined_origin(&draft, &source, &scope.entry, symbol);
   add_ranges(&draft, &scope.entry, &ranges);
   const struct call_line *line = vector_find(&annex->home->call_lines, instance->call);
   if (line) {
@@ -234,9 +336,12 @@ static bool add_instance(struct annex *annex, const struct instance *instance) {
     draft_number(&draft, DW_AT_call_column, line->row.column);
   }
   draft_finish(&draft);
-  add_signpost(annex, &source, &scope.entry);
+  if (symbol)
+    signpost_for_symbol(annex, symbol);
   annex_add_rows(annex, unit, &instance->rows);
-  bool added = add_children(annex, &source, &scope.entry, 0);
+  bool added = add_children(annex, &source, &scope.entry, 0) &&
+               (!draft.origin || add_inherited(annex, &source, &scope.entry)) &&
+               borrow_privates(annex, unit);
   end_children(annex);
   return added;
 }
@@ -272,7 +377,10 @@ static bool add_scope(struct annex *annex, struct annex_source *source, Dwarf_Di
   if (is_absent && dwarf_tag(old) != DW_TAG_lexical_block)
     return true;
   struct draft draft = draft_begin(annex, dwarf_tag(old), !is_absent);
-  add_origin(&draft, source, old);
+  if (dwarf_tag(old) == DW_TAG_inlined_subroutine)
+    add_inlined_origin(&draft, source, old, NULL);
+  else
+    add_origin(&draft, source, old);
   if (dwarf_hasattr(old, DW_AT_ranges) || dwarf_hasattr(old, DW_AT_high_pc))
     add_ranges(&draft, old, &ranges);
   add_call_place(&draft, source, old);
@@ -283,9 +391,10 @@ static bool add_scope(struct annex *annex, struct annex_source *source, Dwarf_Di
   draft_finish(&draft);
   if (is_absent)
     return true;
-  if (dwarf_tag(old) == DW_TAG_inlined_subroutine && dwarf_hasattr(old, DW_AT_abstract_origin))
-    add_signpost(annex, source, old);
+  if (dwarf_tag(old) == DW_TAG_subprogram && annex->is_cplusplus)
+    signpost_for_function(annex, old, NULL, false);
   bool added = add_children(annex, source, old, depth) &&
+               (!draft.origin || add_inherited(annex, source, old)) &&
                (source->is_callee || add_instances(annex, &scope.ranges));
   end_children(annex);
   return added;
@@ -302,17 +411,12 @@ bool annex_add_tree(struct annex *annex, struct annex_source *source, Dwarf_Die 
   case DW_TAG_try_block:
   case DW_TAG_catch_block:
     return add_scope(annex, source, old, depth);
-  case DW_TAG_formal_parameter:
-  case DW_TAG_variable:
-  case DW_TAG_constant:
-  case DW_TAG_label:
-    return add_leaf(annex, source, old);
   case DW_TAG_GNU_formal_parameter_pack:
     return add_children(annex, source, old, depth);
   case DW_TAG_call_site:
   case DW_TAG_GNU_call_site:
     return source->is_callee || add_sites(annex, source, old);
   default:
-    return true;
+    return !is_leaf(old) || add_leaf(annex, source, old);
   }
 }

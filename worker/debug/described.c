@@ -1,5 +1,6 @@
 #include "worker/debug/described.h"
 
+#include "worker/debug/origins.h"
 #include "worker/debug/unit.h"
 
 enum {
@@ -13,6 +14,7 @@ struct candidate {
 };
 
 struct finder {
+  const struct dwarf_sections *sections;
   const address_vector *addresses;
   struct arena arena;
   VECTOR(struct candidate) candidates;
@@ -25,23 +27,32 @@ static bool holds_address(const struct finder *finder, Dwarf_Addr start, Dwarf_A
   return start && index < finder->addresses->count && finder->addresses->items[index] < end;
 }
 
-// Returns whether the entry is or holds a function with code. gdb would not find one inside a
-// function that has moved to an annex.
+// gdb would not find an inlined call in an annex without the namespaces and classes around it.
+static bool lacks_signpost(const struct finder *finder, Dwarf_Die *entry) {
+  Dwarf_Die declaration;
+  return finder->unit.function.is_cplusplus && dwarf_tag(entry) == DW_TAG_inlined_subroutine &&
+         !origin_declaration(finder->sections, entry, &declaration);
+}
+
+// Returns whether the entry is or holds something that cannot move to an annex with the function
+// around it, as another function with code cannot.
 static bool find_in_tree(struct finder *finder, Dwarf_Die *entry, unsigned depth) {
-  bool holds_function = depth > DEEPEST_NESTING;
+  bool is_too_deep = depth > DEEPEST_NESTING;
+  bool is_tied = is_too_deep || lacks_signpost(finder, entry);
   Dwarf_Die child;
-  for (int status = holds_function || dwarf_child(entry, &child); !status;
+  for (int status = is_too_deep || dwarf_child(entry, &child); !status;
        status = dwarf_siblingof(&child, &child))
-    holds_function |= find_in_tree(finder, &child, depth + 1);
+    is_tied |= find_in_tree(finder, &child, depth + 1);
   Dwarf_Addr base, start, end;
   if (dwarf_tag(entry) != DW_TAG_subprogram || dwarf_ranges(entry, 0, &base, &start, &end) <= 0)
-    return holds_function;
+    return is_tied;
   if (holds_address(finder, start, end)) {
     struct candidate candidate = finder->unit;
-    candidate.function = (struct described_function){
-        start, end, dwarf_dieoffset(entry), finder->unit.function.unit, .may_be_inlined = true};
+    candidate.function.start = start;
+    candidate.function.end = end;
+    candidate.function.entry = dwarf_dieoffset(entry);
     candidate.is_suitable &=
-        !holds_function && !needs_prologue(entry) && !dwarf_hasattr(entry, DW_AT_static_link);
+        !is_tied && !needs_prologue(entry) && !dwarf_hasattr(entry, DW_AT_static_link);
     vector_push(&finder->arena, &finder->candidates, candidate);
   }
   return true;
@@ -52,11 +63,20 @@ static bool read_number(Dwarf_Die *entry, unsigned name, Dwarf_Word *number) {
   return dwarf_attr(entry, name, &attribute) && !dwarf_formudata(&attribute, number);
 }
 
-// gdb 13 would not find a name with a class or a namespace in an annex, since it does not follow
-// references into other units for those.
-static bool is_c(Dwarf_Word language) {
-  return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-         language == DW_LANG_C11;
+bool is_cplusplus(Dwarf_Die *root) {
+  Dwarf_Word language;
+  return read_number(root, DW_AT_language, &language) &&
+         (language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+          language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14);
+}
+
+// In Rust and Fortran, gdb knows a function by one name from its entry and by another from its
+// symbol. An inlined call has only the first, so a breakpoint on the second would miss it.
+static bool has_suitable_language(Dwarf_Die *root) {
+  Dwarf_Word language;
+  return is_cplusplus(root) || (read_number(root, DW_AT_language, &language) &&
+                                (language == DW_LANG_C89 || language == DW_LANG_C ||
+                                 language == DW_LANG_C99 || language == DW_LANG_C11));
 }
 
 static void find_in_unit(struct finder *finder, Dwarf_Die *root, Dwarf_Half version) {
@@ -66,14 +86,13 @@ static void find_in_unit(struct finder *finder, Dwarf_Die *root, Dwarf_Half vers
     has_code = true;
     is_wanted |= holds_address(finder, start, end);
   }
-  finder->unit.function.unit = dwarf_dieoffset(root);
-  Dwarf_Word language;
+  finder->unit.function = (struct described_function){.unit = dwarf_dieoffset(root),
+                                                      .is_cplusplus = is_cplusplus(root)};
   bool has_lines = has_code && read_number(root, DW_AT_stmt_list, &finder->unit.lines);
   if (has_lines)
     vector_push(&finder->arena, &finder->line_tables, finder->unit.lines);
   finder->unit.is_suitable = has_lines && version >= FIRST_VERSION_WITH_EXPRESSIONS &&
-                             dwarf_tag(root) == DW_TAG_compile_unit &&
-                             read_number(root, DW_AT_language, &language) && is_c(language);
+                             dwarf_tag(root) == DW_TAG_compile_unit && has_suitable_language(root);
   if (is_wanted)
     find_in_tree(finder, root, 0);
 }
@@ -86,7 +105,7 @@ static bool has_own_lines(const struct finder *finder, const struct candidate *c
 
 described_vector described_find(const struct dwarf_sections *sections,
                                 const address_vector *addresses, struct arena *arena) {
-  struct finder finder = {.addresses = addresses};
+  struct finder finder = {.sections = sections, .addresses = addresses};
   Dwarf_Half version;
   Dwarf_Die root;
   for (Dwarf_CU *unit = NULL;

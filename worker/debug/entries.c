@@ -143,11 +143,6 @@ static bool update_other(struct unit *unit, Dwarf_Die *entry) {
          update_location_lists(unit, entry);
 }
 
-bool is_static_variable(Dwarf_Die *entry) {
-  return dwarf_tag(entry) == DW_TAG_variable && dwarf_hasattr(entry, DW_AT_location) &&
-         dwarf_hasattr(entry, DW_AT_name) && !dwarf_hasattr(entry, DW_AT_external);
-}
-
 bool needs_prologue(Dwarf_Die *function) {
   Dwarf_Die child;
   int status = dwarf_child(function, &child);
@@ -234,11 +229,20 @@ range_vector scope_ranges(struct unit *unit, struct scope *scope, const range_ve
   return old_and_new_ranges(unit, kept, &copies, start);
 }
 
+// The entries of functions that the linker has dropped stay as they are, and lie within these.
+static void add_discarded_ranges(struct unit *unit, range_vector *ranges) {
+  Dwarf_Addr base, start, end;
+  for (ptrdiff_t next = 0; (next = dwarf_ranges(&unit->root, next, &base, &start, &end)) > 0;)
+    if (start < end && start < unit->translation->first_code)
+      vector_push(unit->arena, ranges, (struct range){start, end});
+}
+
 static range_vector root_ranges(struct unit *unit, const range_vector *old) {
   range_vector kept = ranges_outside_annex(unit, old);
   range_vector copies = copies_of(unit, &kept);
   range_vector all = old_and_new_ranges(unit, &kept, &copies, 0);
   add_to_address_index(unit, unit->annexed.count ? &all : &copies);
+  add_discarded_ranges(unit, &all);
   return all;
 }
 

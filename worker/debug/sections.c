@@ -147,10 +147,26 @@ bool dwarf_sections_open(const struct image *image, unsigned threads, struct are
   return true;
 }
 
+void dwarf_sections_share(struct dwarf_sections *sections, const struct image *shared,
+                          struct arena *arena) {
+  if (!shared)
+    return;
+  struct dwarf_sections *opened = arena_new_array(arena, struct dwarf_sections, 1);
+  struct error ignored;
+  if (!dwarf_sections_open(shared, 1, arena, opened, &ignored)) {
+    dwarf_sections_close(opened);
+    return;
+  }
+  sections->shared = opened;
+  dwarf_setalt(sections->readers[0], opened->readers[0]);
+}
+
 void dwarf_sections_close(struct dwarf_sections *sections) {
   for (size_t lane = 0; lane < MOST_LANES; lane++)
     dwarf_end(sections->readers[lane]);
   elf_end(sections->elf);
+  if (sections->shared)
+    dwarf_sections_close(sections->shared);
 }
 
 struct cursor dwarf_cursor(const struct dwarf_sections *sections, enum dwarf_section section,

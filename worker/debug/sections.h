@@ -28,11 +28,16 @@ struct dwarf_sections {
   Dwarf *readers[MOST_LANES];            // One for each thread, since even reading changes it.
   struct bytes old[DWARF_SECTION_COUNT]; // Decompressed. libdw's pointers lead into these.
   uint32_t compression;                  // The ELFCOMPRESS_ type of .debug_info, or zero.
+  struct dwarf_sections *shared; // Those of its `dwz` file, for the first reader. May be NULL.
 };
 
 // With several threads, `arena` needs a lock. Close it even after a failure.
 bool dwarf_sections_open(const struct image *image, unsigned threads, struct arena *arena,
                          struct dwarf_sections *sections, struct error *error);
+// Opens the file into which dwz has moved common entries. They stay unknown if it is NULL or
+// damaged.
+void dwarf_sections_share(struct dwarf_sections *sections, const struct image *shared,
+                          struct arena *arena);
 void dwarf_sections_close(struct dwarf_sections *sections);
 
 // A cursor at `offset` in an old section.

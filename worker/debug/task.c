@@ -19,6 +19,7 @@ struct debug_job {
   const struct debug_request *request;
   const struct image *image;
   struct image separate;       // Open if the request names one.
+  struct image shared;         // Likewise.
   struct image linked;         // The output as the link left it...
   struct section_table output; // ...and as it is to be.
   struct address_map map;
@@ -72,9 +73,14 @@ static unsigned threads_for(const struct debug_request *request) {
 static bool try_dwarf(struct debug_job *debug, const struct image *source,
                       struct section_table *table, struct dwarf_gaps *gaps, struct error *error) {
   const struct debug_request *request = debug->request;
-  if (request->trouble && (source == debug->image || source == &debug->separate))
+  bool is_mini = source != debug->image && source != &debug->separate;
+  if (request->trouble && !is_mini)
     return fail(error, "%s", request->trouble);
-  const struct dwarf_job job = {source, debug->image, &debug->map, request->describes_inlining,
+  const struct dwarf_job job = {source,
+                                debug->shared.elf && !is_mini ? &debug->shared : NULL,
+                                debug->image,
+                                &debug->map,
+                                request->describes_inlining,
                                 threads_for(request)};
   return dwarf_update(&job, table, gaps, error);
 }
@@ -207,14 +213,26 @@ static bool update_all(struct debug_job *debug) {
          make_file(debug, fill_output);
 }
 
-static bool open_separate(const struct debug_request *request, struct image *separate,
-                          struct error *error) {
-  if (!request->separate.path)
-    return true;
-  if (!image_open(request->separate.path, separate, error))
+static bool is_unchanged(const struct image *file, const struct image_name *name,
+                         struct error *error) {
+  return digest_equal(debug_file_identity(file), name->digest) ||
+         fail(error, "it changed while it was being read");
+}
+
+static bool open_debug_files(const struct debug_request *request, struct image *separate,
+                             struct image *shared, struct error *error) {
+  if (request->separate.path && !(image_open(request->separate.path, separate, error) &&
+                                  is_unchanged(separate, &request->separate, error)))
     return fail_within(error, "its debug file");
-  return digest_equal(debug_file_identity(separate), request->separate.digest) ||
-         fail(error, "its debug file changed while it was being read");
+  if (request->shared.path && !(image_open_sections(request->shared.path, shared, error) &&
+                                is_unchanged(shared, &request->shared, error)))
+    return fail_within(error, "its dwz file");
+  return true;
+}
+
+static void close_if_open(struct image *file) {
+  if (file->elf)
+    image_close(file);
 }
 
 static bool open_files(struct debug_job *debug) {
@@ -226,7 +244,7 @@ static bool open_files(struct debug_job *debug) {
   if (!digest_equal(address_map_digest(&debug->linked), request->output.digest))
     return fail(error, "the output changed while its debug data was being updated");
   debug->output = section_table_reopen(debug->image, &debug->linked, &debug->scratch);
-  return open_separate(request, &debug->separate, error);
+  return open_debug_files(request, &debug->separate, &debug->shared, error);
 }
 
 // What is wrong with the DWARF is reported when it is to be updated.
@@ -234,19 +252,20 @@ static bool list_described(const struct image *image, const struct debug_request
                            struct arena *arena, described_vector *described, struct error *error) {
   pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   struct arena scratch = {.lock = &lock};
-  struct image separate = {0};
+  struct image separate = {0}, shared = {0};
   struct dwarf_sections sections = {0};
   struct error ignored;
-  bool opened = open_separate(request, &separate, error);
+  bool opened = open_debug_files(request, &separate, &shared, error);
   const struct image *source = separate.elf ? &separate : image;
   if (opened && dwarf_sections_open(source, threads_for(request), &scratch, &sections, &ignored)) {
+    dwarf_sections_share(&sections, shared.elf ? &shared : NULL, &scratch);
     *described = described_find(&sections, &request->functions, arena);
     described_mind_names(described, source, &sections, &scratch);
   }
   dwarf_sections_close(&sections);
   arena_release(&scratch);
-  if (separate.elf)
-    image_close(&separate);
+  close_if_open(&separate);
+  close_if_open(&shared);
   return opened;
 }
 
@@ -280,10 +299,9 @@ bool debug_answer(const struct image *image, const struct debug_request *request
   reply->warnings = buffer_bytes(&debug.warnings);
   if (reply->is_too_large)
     *reply = (struct debug_reply){.is_too_large = true};
-  if (debug.separate.elf)
-    image_close(&debug.separate);
-  if (debug.linked.elf)
-    image_close(&debug.linked);
+  close_if_open(&debug.separate);
+  close_if_open(&debug.shared);
+  close_if_open(&debug.linked);
   arena_release(&debug.scratch);
   return written;
 }

@@ -199,8 +199,6 @@ bool location_list_update(struct unit *unit, Dwarf_Die *entry, const Dwarf_Attri
 
 bool ranges_read(struct unit *unit, Dwarf_Die *entry, range_vector *ranges);
 bool ranges_touch_copies(const struct unit *unit, const range_vector *ranges);
-// Of a child of the root.
-bool is_static_variable(Dwarf_Die *entry);
 // Whether a function's parameters lie in its frame, as they do without optimization.
 bool needs_prologue(Dwarf_Die *function);
 // Fills `scopes`, `others` and `abbreviations`.

@@ -171,7 +171,7 @@ static bool make_sections(struct updater *updater, struct dwarf_gaps *gaps, stru
       buffer_append(&new[i], old[i].data, old[i].size);
   if (!translate(updater, error) || !find_units(updater, error) || !update_units(updater, error) ||
       !address_index_write(&updater->units, &updater->sections, &new[DWARF_ARANGES], error) ||
-      !annexes_write(&updater->units, new, error) ||
+      !annexes_write(&updater->units, updater->job->source, new, error) ||
       !callee_labels_write(&updater->units, new, error))
     return false;
   for (size_t i = 0; i < DWARF_SECTION_COUNT; i++) {
@@ -216,8 +216,10 @@ bool dwarf_update(const struct dwarf_job *job, struct section_table *table, stru
   for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
     updater.new[i].arena = table->arena;
   bool made =
-      dwarf_sections_open(job->source, job->threads, &updater.scratch, &updater.sections, error) &&
-      make_sections(&updater, gaps, error);
+      dwarf_sections_open(job->source, job->threads, &updater.scratch, &updater.sections, error);
+  if (made)
+    dwarf_sections_share(&updater.sections, job->shared, &updater.scratch);
+  made = made && make_sections(&updater, gaps, error);
   dwarf_sections_close(&updater.sections);
   arena_release(&updater.scratch);
   const struct parallel_work packing = {DWARF_SECTION_COUNT, &updater, pack_item, NULL};

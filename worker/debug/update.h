@@ -12,6 +12,7 @@ struct dwarf_gaps {
 
 struct dwarf_job {
   const struct image *source; // The input, or its debug file.
+  const struct image *shared; // Its `dwz` file. May be NULL.
   const struct image *image;
   const struct address_map *map;
   bool describes_inlining; // Otherwise inlined code stands for its call.

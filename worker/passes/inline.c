@@ -26,8 +26,23 @@ struct callee {
   bool is_analysed;
 };
 
+// Ways to gain a little more, each of which would cost a debugger some stops.
+struct liberties {
+  // The same callee twice in one chain of tail calls. The address map tells instances apart only by
+  // call and callee.
+  bool repeats_callees;
+  // No address for a call, return or jump that is not needed. A line may consist of nothing else.
+  bool drops_transfers;
+};
+
+static struct liberties liberties_under(const struct recipe *recipe) {
+  bool is_free = !switch_on(recipe, SWITCH_KEEP_BREAKPOINTS);
+  return (struct liberties){.repeats_callees = is_free, .drops_transfers = is_free};
+}
+
 struct inliner {
   struct function *function;
+  struct liberties liberties;
   struct callee *callees; // One for each of the task's.
   uint64_t added_bytes;
 };
@@ -48,10 +63,9 @@ static struct callee *callee_at(struct inliner *inliner, uint64_t address) {
   return callee->part.blocks.count ? callee : NULL;
 }
 
-// Debuggers need each instance apart, and the address map tells them only by call and callee.
-static bool would_confuse(const struct function *function, const struct body *caller,
-                          const struct callee *callee) {
-  if (!caller->depth || !switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS))
+static bool is_in_chain(const struct function *function, const struct body *caller,
+                        const struct callee *callee) {
+  if (!caller->depth)
     return false;
   vector_each (body, &function->bodies)
     if (body->source == &callee->function && body->call == caller->call)
@@ -66,7 +80,7 @@ static struct callee *choose(struct inliner *inliner, const struct body *caller,
     return NULL;
   struct callee *callee = callee_at(inliner, address);
   if (!callee || inliner->added_bytes + callee->part.bytes > MOST_ADDED_BYTES ||
-      would_confuse(function, caller, callee))
+      (!inliner->liberties.repeats_callees && is_in_chain(function, caller, callee)))
     return NULL;
   struct inlining_offer offer = callee->part.offer;
   offer.cost += extra_cost;
@@ -151,10 +165,10 @@ static struct body body_for_call(const struct function *function, uint32_t index
                        .onward = *edges_of(function, block)};
 }
 
-// A line may consist of nothing but the call or the return, and still needs a place to stop.
-static void remove_last_instruction(struct function *function, struct block *block) {
+static void remove_last_instruction(const struct inliner *inliner, struct block *block) {
+  struct function *function = inliner->function;
   struct instruction *last = &function->instructions.items[block->first + block->size - 1];
-  if (block->action || !switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS)) {
+  if (block->action || inliner->liberties.drops_transfers) {
     block->size--;
     return;
   }
@@ -172,7 +186,7 @@ static bool try_call(struct inliner *inliner, uint32_t index, uint32_t call) {
   if (call + 1 < block.first + block.size)
     split_block(function, index, call + 1);
   struct body body = body_for_call(function, index);
-  remove_last_instruction(function, &function->blocks.items[index]);
+  remove_last_instruction(inliner, &function->blocks.items[index]);
   edges_of(function, &function->blocks.items[index])->count = block.count;
   append_body(inliner, callee, body, function->blocks.items[index].first_edge);
   return true;
@@ -183,9 +197,7 @@ static bool try_call(struct inliner *inliner, uint32_t index, uint32_t call) {
 static uint8_t register_set_before(const struct function *function, uint32_t index,
                                    uint32_t transfer) {
   const struct instruction *instruction = &function->instructions.items[transfer];
-  // Such a guess leaves the call no address of its own to stop at.
   if (!function->target->calls->emit_early_guess ||
-      switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS) ||
       transfer == function->blocks.items[index].first || !is_direct_transfer(instruction) ||
       instruction[-1].kind != KIND_PLAIN)
     return NO_REGISTER;
@@ -237,7 +249,10 @@ static bool try_pointer_call(struct inliner *inliner, uint32_t index, uint32_t t
       !switch_on(function->recipe, SWITCH_PROMOTE_CALLS) ||
       !may_guess(body.source, instruction_at(body.source, instruction.address)))
     return false;
-  uint8_t number = register_set_before(function, index, transfer);
+  // An early guess leaves the call no address of its own.
+  uint8_t number = inliner->liberties.drops_transfers
+                       ? register_set_before(function, index, transfer)
+                       : NO_REGISTER;
   uint32_t before = index;
   index = isolate_instruction(function, index, transfer);
   if (is_call(&instruction))
@@ -307,7 +322,8 @@ static void lead_onward(struct function *function, uint32_t index) {
   edge->count = block->count;
 }
 
-static void close_exits(struct function *function, uint32_t index) {
+static void close_exits(const struct inliner *inliner, uint32_t index) {
+  struct function *function = inliner->function;
   const struct block block = function->blocks.items[index];
   if (edges_of(function, &block)->kind == EDGE_EXIT) {
     uint32_t last = block.first + block.size - 1;
@@ -315,7 +331,7 @@ static void close_exits(struct function *function, uint32_t index) {
       index = split_block(function, index, last);
       function->blocks.items[index].action = ACTION_PASS_ON;
     }
-    remove_last_instruction(function, &function->blocks.items[index]);
+    remove_last_instruction(inliner, &function->blocks.items[index]);
     lead_onward(function, index);
     return;
   }
@@ -329,20 +345,22 @@ static void close_exits(struct function *function, uint32_t index) {
   }
 }
 
-static bool only_leads_on(const struct function *function, const struct block *block) {
+static bool only_leads_on(const struct inliner *inliner, const struct block *block) {
+  const struct function *function = inliner->function;
   return !block->action && edges_of(function, block)->to != NO_INDEX &&
          (!block->size ||
           (block->size == 1 && last_instruction(function, block)->kind == KIND_JUMP &&
-           !switch_on(function->recipe, SWITCH_KEEP_BREAKPOINTS)));
+           inliner->liberties.drops_transfers));
 }
 
 // Calls and returns leave empty blocks behind, and tail calls blocks that only jump.
-static void bypass_empty_blocks(struct function *function) {
+static void bypass_empty_blocks(const struct inliner *inliner) {
+  struct function *function = inliner->function;
   vector_each (edge, &function->edges) {
     for (unsigned step = 0; edge->to != NO_INDEX && step < 2 * LONGEST_TAIL_CHAIN; step++) {
       struct block *block = &function->blocks.items[edge->to];
       struct edge *onward = edges_of(function, block);
-      if (!only_leads_on(function, block) || onward == edge || edge->is_exclusive ||
+      if (!only_leads_on(inliner, block) || onward == edge || edge->is_exclusive ||
           function->blocks.items[edge->from].action == ACTION_RESTORE ||
           (block->size && !body_of_block(function, edge->to)->depth))
         break;
@@ -357,13 +375,14 @@ void inline_calls(struct function *function) {
   if (!function->task->callees.count || has_far_copy(function))
     return;
   struct inliner inliner = {
-      function, arena_new_array(function->arena, struct callee, function->task->callees.count), 0};
+      function, liberties_under(function->recipe),
+      arena_new_array(function->arena, struct callee, function->task->callees.count), 0};
   for (uint32_t i = 0; i < function->blocks.count; i++)
     inline_in_block(&inliner, i);
   for (uint32_t i = 0, count = (uint32_t)function->blocks.count; i < count; i++)
     if (body_of_block(function, i)->depth)
-      close_exits(function, i);
-  bypass_empty_blocks(function);
+      close_exits(&inliner, i);
+  bypass_empty_blocks(&inliner);
 }
 
 // Says what inlining the function itself would bring, and where inlined instances would call it.

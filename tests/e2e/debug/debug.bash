@@ -90,3 +90,13 @@ session() {
     grep -E '^(#|(Temporary b|B)reakpoint [0-9.]+,|Catchpoint [0-9]+ \(exc|\$|[a-z_]+ = )' |
     sed -E 's/(reakpoint [0-9]+)\.[0-9]+/\1/; s/0x[0-9a-f]+ in //; s/=[a-z_]+@entry=/=/g; s/0x[0-9a-f]+/ADDRESS/g'
 }
+
+# expect_same_frames OUTPUT: libdw, which perf and systemd-coredump use, finds as many functions in
+# inlined code as LLVM does, at the same lines.
+expect_same_frames() {
+  "$COMPARE" inlined "$1" >inlined.addresses
+  llvm-symbolizer --functions=none --obj="$1" <inlined.addresses | sed -nE 's/.*\/([^:]*:[0-9]+).*/\1/p' >frames.expected
+  eu-addr2line -i -e "$1" <inlined.addresses | sed -nE 's/.*\/([^:]*:[0-9]+).*/\1/p' >frames.found
+  [ -s frames.expected ] || fail "$1 has no inlined code"
+  cmp -s frames.expected frames.found || fail "libdw differs on $1: $(diff frames.expected frames.found | head)"
+}

@@ -6,16 +6,20 @@ usage: gdb-stops.py BREAKPOINTS DEBUG_FOLDERS INPUT OUTPUT [ARGUMENT...]
 BREAKPOINTS has a location on each line. Both must stop at them in the same order, with the same
 frames, lines and variables. Frames of tail calls and pointers are left out. Each difference is
 printed, and last come the numbers: stops, values that agree, values that only the input has, and
-differences. $MOST_HITS limits the stops at each breakpoint.
+differences. $MOST_HITS limits the stops at each breakpoint. $EMULATED names the architecture
+of programs that need qemu. With $APART, the stops at each breakpoint are compared by themselves.
 
 The file runs twice more, inside gdb.
 """
 import json
 import os
+import re
 import subprocess
 import sys
+import time
 
 MOST_FRAMES = 4
+SOCKET = 'stub.socket'
 
 
 def variables_of(gdb, frame):
@@ -46,8 +50,17 @@ def frames_at_stop(gdb):
     return frames
 
 
+def start(gdb):
+    commands = ['start']
+    if os.environ.get('EMULATED'):
+        commands = [f'set sysroot /usr/{os.environ["EMULATED"]}-linux-gnu', f'target remote {SOCKET}',
+                    'tbreak main', 'continue']
+    for command in commands:
+        gdb.execute(command, to_string=True)
+
+
 def record(gdb):
-    gdb.execute('start', to_string=True)
+    start(gdb)
     with open(os.environ['BREAKPOINTS']) as locations:
         for location in locations:
             gdb.execute(f'break {location}', to_string=True)
@@ -55,11 +68,7 @@ def record(gdb):
     gdb.events.stop.connect(lambda event: hit.extend(getattr(event, 'breakpoints', [])))
     gdb.execute('continue', to_string=True)
     while hit:
-        points, frames = sorted({point.location for point in hit}), frames_at_stop(gdb)
-        # gdb passes over the prologue of a function, but not over that of an inlined one.
-        if frames and ':' not in ''.join(points).replace('::', ''):
-            frames[0][0] = frames[0][0].rpartition(':')[0]
-        stops.append([points, frames])
+        stops.append([sorted({point.location for point in hit}), frames_at_stop(gdb)])
         for point in hit:
             point.enabled = point.hit_count < int(os.environ.get('MOST_HITS', 1 << 30))
         hit.clear()
@@ -68,14 +77,43 @@ def record(gdb):
         json.dump(stops, result)
 
 
+def emulate(architecture, command):
+    if os.path.exists(SOCKET):
+        os.remove(SOCKET)
+    emulator = subprocess.Popen([f'qemu-{architecture}', '-L', f'/usr/{architecture}-linux-gnu',
+                                 '-g', SOCKET, *command], stdout=subprocess.DEVNULL)
+    while not os.path.exists(SOCKET) and emulator.poll() is None:
+        time.sleep(0.05)
+    return emulator
+
+
 def stops_of(program, name, breakpoints, folders, arguments):
-    subprocess.run(['gdb', '-nx', '-batch', '-iex', f'set debug-file-directory {folders}',
-                    '-iex', 'set startup-with-shell off',
-                    '-x', __file__, '--args', program, *arguments],
-                   env={**os.environ, 'BREAKPOINTS': breakpoints, 'STOPS': name},
-                   stdout=subprocess.DEVNULL, check=True)
+    architecture = os.environ.get('EMULATED')
+    emulator = emulate(architecture, [program, *arguments]) if architecture else None
+    try:
+        subprocess.run(['gdb-multiarch' if emulator else 'gdb', '-nx', '-batch',
+                        '-iex', f'set debug-file-directory {folders}',
+                        '-iex', 'set startup-with-shell off',
+                        '-x', __file__, '--args', program, *arguments],
+                       env={**os.environ, 'BREAKPOINTS': breakpoints, 'STOPS': name},
+                       stdout=subprocess.DEVNULL, check=True)
+    finally:
+        if emulator:
+            emulator.kill()
+            emulator.wait()
     with open(name) as result:
-        return json.load(result)
+        return list(arrange(json.load(result)))
+
+
+def arrange(stops):
+    """gdb passes over the prologue of a function, but not over that of an inlined one."""
+    if os.environ.get('APART'):
+        stops = sorted(([[point], frames] for points, frames in stops for point in points),
+                       key=lambda stop: stop[0])
+    for points, frames in stops:
+        if frames and not any(re.search(r':\d+$', point) for point in points):
+            frames = [[frames[0][0].rpartition(':')[0], frames[0][1]], *frames[1:]]
+        yield points, frames
 
 
 def compare(before, after):

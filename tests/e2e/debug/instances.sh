@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/debug/debug.bash
 . "$HERE/debug.bash"
-need gdb clang dwz llvm-dwarfdump
+need gdb clang dwz llvm-dwarfdump llvm-symbolizer eu-addr2line
 need_machine ptrace
 
 cp "$HERE"/calle[er]s.c .
@@ -45,6 +45,8 @@ for name in gcc clang dwz; do
   ((stops > 100 && agreeing > 5 * lost && differing == 0)) || fail "$name: $(cat differences)"
   # GNU addr2line 2.40 overlooks some of clang's inlined calls in the input.
   [ $name = clang ] || expect_same_lines out/$name in/$name out/$name
+  # libdw 0.188 needs .debug_aranges, which clang does not write.
+  [ $name = clang ] || expect_same_frames out/$name
   expect_no_new_errors in/$name out/$name
 done
 

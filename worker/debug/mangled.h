@@ -1,0 +1,15 @@
+// The C++ name that a symbol stands for, spelled as gdb spells it.
+#pragma once
+
+#include "common/base/vector.h"
+
+// Suffixes for versions and clones are left out of both.
+const char *symbol_stem(const char *symbol, struct arena *arena);
+// NULL if it is no C++ name.
+const char *demangle(const char *symbol, struct arena *arena);
+
+// Its namespaces and classes, and last its own name, without a result type or parameters. None if
+// it is no C++ name, or one that is not of that form, such as that of a thunk or a lambda.
+text_vector name_parts(const char *symbol, struct arena *arena);
+// What follows those parts, such as `(int) const`. The symbol must have parts.
+const char *name_parameters(const char *symbol, struct arena *arena);
