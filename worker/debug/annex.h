@@ -1,6 +1,6 @@
 // Describing inlined calls. They must be children of their caller's entry, and no old entry may
 // change its offset. So such callers move, with all their code, to a new unit at the end of
-// .debug_info: the annex of their own. Their old entries cover nothing then, but still give the new
+// .debug_info: the annex of their own. Their old entries have no code then, but still give the new
 // ones their names and types.
 //
 // It would not do to move the inlined stretches alone. gdb tells frames by their function's entry,
@@ -55,7 +55,6 @@ struct annex {
   struct table known_signposts;
   VECTOR(struct signpost_use) signpost_uses;
   address_vector lenders; // The offsets of the other units whose functions it has inlined.
-  uint64_t nowhere;       // An empty range list.
   VECTOR(struct borrowed_file) borrowed_files;
   uint64_t types;    // Where its base types start in the unit.
   uint64_t function; // The offset of the old entry of the caller at hand.
@@ -103,8 +102,8 @@ uint32_t signpost_add(struct draft *draft, Dwarf_Die *old);
 // `symbol` serves if the entry has no linkage name, and may be NULL.
 void add_linkage_name(struct draft *draft, Dwarf_Die *old, const char *symbol);
 // It can also be the abstract origin of the function's inlined calls.
-uint32_t signpost_for_function(struct annex *annex, Dwarf_Die *old, const char *symbol,
-                               bool is_inlined);
+uint32_t signpost_for_function(struct annex *annex, const struct unit *unit, Dwarf_Die *old,
+                               const char *symbol, bool is_inlined);
 void signpost_for_symbol(struct annex *annex, const char *symbol);
 // Ends the root's children.
 void signposts_write(struct annex *annex);
@@ -138,6 +137,8 @@ bool draft_carry(struct draft *draft, unsigned name, Dwarf_Attribute *old);
 bool draft_inherit(struct draft *draft, Dwarf_Die *old, unsigned name);
 // Gives the draft an attribute of an old entry, if that has it. False if it has not.
 bool draft_copy(struct draft *draft, const struct unit *unit, Dwarf_Die *old, unsigned name);
+// The same for the number of a file.
+void draft_file(struct draft *draft, const struct unit *unit, Dwarf_Die *old, unsigned name);
 // Returns where its values end in .debug_info.
 uint64_t draft_finish(struct draft *draft);
 void end_children(struct annex *annex);

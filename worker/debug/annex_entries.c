@@ -252,7 +252,7 @@ static bool has_plain_origin(const struct annex *annex, Dwarf_Die *old) {
 // signpost takes its place if it can.
 static void add_inlined_origin(struct draft *draft, const struct annex_source *source,
                                Dwarf_Die *old, const char *symbol) {
-  uint32_t signpost = signpost_for_function(draft->annex, old, symbol, true);
+  uint32_t signpost = signpost_for_function(draft->annex, &source->unit, old, symbol, true);
   if (has_plain_origin(draft->annex, old)) {
     draft_origin(draft, signpost);
     return;
@@ -281,10 +281,7 @@ static bool add_inherited(struct annex *annex, struct annex_source *source, Dwar
 }
 
 static void add_call_place(struct draft *draft, const struct annex_source *source, Dwarf_Die *old) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word file;
-  if (!dwarf_formudata(dwarf_attr(old, DW_AT_call_file, &attribute), &file))
-    draft_number(draft, DW_AT_call_file, annex_file(draft->annex, &source->unit, (uint32_t)file));
+  draft_file(draft, &source->unit, old, DW_AT_call_file);
   draft_copy(draft, &source->unit, old, DW_AT_call_line);
   draft_copy(draft, &source->unit, old, DW_AT_call_column);
 }
@@ -392,7 +389,7 @@ static bool add_scope(struct annex *annex, struct annex_source *source, Dwarf_Di
   if (is_absent)
     return true;
   if (dwarf_tag(old) == DW_TAG_subprogram && annex->is_cplusplus)
-    signpost_for_function(annex, old, NULL, false);
+    signpost_for_function(annex, &source->unit, old, NULL, false);
   bool added = add_children(annex, source, old, depth) &&
                (!draft.origin || add_inherited(annex, source, old)) &&
                (source->is_callee || add_instances(annex, &scope.ranges));

@@ -134,6 +134,13 @@ bool draft_copy(struct draft *draft, const struct unit *unit, Dwarf_Die *old, un
   return true;
 }
 
+void draft_file(struct draft *draft, const struct unit *unit, Dwarf_Die *old, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word file;
+  if (!dwarf_formudata(dwarf_attr(old, name, &attribute), &file))
+    draft_number(draft, name, annex_file(draft->annex, unit, (uint32_t)file));
+}
+
 uint64_t draft_finish(struct draft *draft) {
   struct unit *unit = &draft->annex->unit;
   struct buffer *info = &unit->added[DWARF_INFO];

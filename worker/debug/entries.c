@@ -255,10 +255,10 @@ static bool update_scope(struct unit *unit, struct scope *scope) {
   uint64_t start = scope->ranges.count ? scope->ranges.items[0].start : 0;
   bool is_root = entry->addr == unit->root.addr;
   bool is_gone = !is_root && is_annexed(unit, start);
-  // Its instances would inherit a pair of addresses, even if it has no copy.
-  bool is_inlined = vector_find(&unit->translation->instances, dwarf_dieoffset(entry));
-  if (!is_gone && !is_inlined && !ranges_touch_copies(unit, &scope->ranges) &&
-      !(has_list && unit->loses_base))
+  // lldb lets the ranges of an origin override those of the entry that refers to it, even if empty.
+  if (is_gone && strip_entry(unit, entry))
+    return true;
+  if (!is_gone && !ranges_touch_copies(unit, &scope->ranges) && !(has_list && unit->loses_base))
     return true;
   range_vector all = {0};
   if (!is_gone)

@@ -88,21 +88,42 @@ static bool lacks_entry_address(Dwarf_Die *entry) {
          !dwarf_hasattr(entry, DW_AT_entry_pc);
 }
 
-bool reshape_entry(struct unit *unit, Dwarf_Die *entry, uint64_t list, uint64_t entry_address) {
+static struct reshaping begin_reshaping(struct unit *unit, Dwarf_Die *entry) {
   struct cursor cursor = dwarf_cursor(unit->sections, DWARF_INFO, dwarf_dieoffset(entry));
   cursor_uleb(&cursor);
+  size_t code_size = cursor.offset - dwarf_dieoffset(entry);
+  return (struct reshaping){.unit = unit,
+                            .entry = entry,
+                            .code_size = code_size,
+                            .room = code_size,
+                            .specifications.arena = unit->arena,
+                            .values.arena = unit->arena};
+}
+
+bool strip_entry(struct unit *unit, Dwarf_Die *entry) {
+  struct reshaping reshaping = begin_reshaping(unit, entry);
+  unsigned extent = dwarf_hasattr(entry, DW_AT_ranges) ? DW_AT_ranges : DW_AT_high_pc;
+  make_hole(&reshaping, extent);
+  make_hole(&reshaping, DW_AT_low_pc);
+  size_t code_size = abbreviation_code_size(unit);
+  if (!reshaping.hole_count || reshaping.room < code_size)
+    return false;
+  add_filler(&reshaping, reshaping.room - code_size);
+  struct buffer body = {.arena = unit->arena};
+  if (!abbreviation_derive(unit, entry, buffer_bytes(&reshaping.specifications), extent,
+                           DW_AT_low_pc, &body))
+    return false;
+  rearrange(&reshaping, abbreviation_add(unit, buffer_bytes(&body)), code_size);
+  return true;
+}
+
+bool reshape_entry(struct unit *unit, Dwarf_Die *entry, uint64_t list, uint64_t entry_address) {
+  struct reshaping reshaping = begin_reshaping(unit, entry);
   uint64_t code = dwarf_getabbrevcode(entry->abbrev);
-  size_t old_size = cursor.offset - dwarf_dieoffset(entry);
-  struct reshaping reshaping = {.unit = unit,
-                                .entry = entry,
-                                .code_size = old_size,
-                                .room = old_size,
-                                .specifications.arena = unit->arena,
-                                .values.arena = unit->arena};
   // No other entry has the root's code, so the root can keep it, with a new meaning. It keeps its
   // DW_AT_low_pc too if it can, since the unit's lists count from there.
   bool is_root = entry->addr == unit->root.addr;
-  size_t code_size = is_root ? old_size : abbreviation_code_size(unit);
+  size_t code_size = is_root ? reshaping.code_size : abbreviation_code_size(unit);
   size_t needed = code_size + unit->offset_size;
   make_hole(&reshaping, DW_AT_high_pc);
   bool keeps_low = is_root && (reshaping.room >= needed || unit->is_skeleton);

@@ -8,7 +8,6 @@
 
 void signposts_begin(struct annex *annex) {
   vector_push(annex->unit.arena, &annex->signposts, {0});
-  annex->nowhere = range_list_write(&annex->unit, &(range_vector){0});
 }
 
 static uint32_t add_once(uint32_t outer, const struct draft *draft) {
@@ -54,21 +53,27 @@ void add_linkage_name(struct draft *draft, Dwarf_Die *old, const char *symbol) {
 }
 
 // Readers follow few references, and gdb takes the scope from the first specification. So this one
-// goes to the end of the chain. Without ranges of its own, it would have those of that entry.
-uint32_t signpost_for_function(struct annex *annex, Dwarf_Die *old, const char *symbol,
-                               bool is_inlined) {
-  struct draft draft = draft_begin(annex, DW_TAG_subprogram, false);
+// goes to the end of the chain. An entry with code would hand that down, so it is copied instead.
+static void add_specification(struct draft *draft, const struct unit *unit, Dwarf_Die *old) {
   Dwarf_Attribute link;
-  if (origin_last_link(annex->unit.sections, old, &link))
-    draft_carry(&draft, DW_AT_specification, &link);
-  else
-    draft_reference(&draft, DW_AT_specification, dwarf_dieoffset(old));
+  if (origin_last_link(unit->sections, old, &link)) {
+    draft_carry(draft, DW_AT_specification, &link);
+    return;
+  }
+  draft_copy(draft, unit, old, DW_AT_external);
+  draft_file(draft, unit, old, DW_AT_decl_file);
+  draft_copy(draft, unit, old, DW_AT_decl_line);
+}
+
+uint32_t signpost_for_function(struct annex *annex, const struct unit *unit, Dwarf_Die *old,
+                               const char *symbol, bool is_inlined) {
+  struct draft draft = draft_begin(annex, DW_TAG_subprogram, false);
+  add_specification(&draft, unit, old);
   draft_inherit(&draft, old, DW_AT_name);
   draft_inherit(&draft, old, DW_AT_type);
   add_linkage_name(&draft, old, symbol);
   if (is_inlined)
     draft_number(&draft, DW_AT_inline, DW_INL_inlined);
-  draft_offset(&draft, DW_AT_ranges, annex->unit.range_lists.section, annex->nowhere);
   return signpost_add(&draft, old);
 }
 

@@ -228,6 +228,8 @@ bool callee_labels_write(const unit_vector *units, struct buffer new[DWARF_SECTI
 // Replaces an entry's pair of addresses with the range list at `list`. Its other attributes move,
 // so they must have been updated before. False if there is no room.
 bool reshape_entry(struct unit *unit, Dwarf_Die *entry, uint64_t list, uint64_t entry_address);
+// Likewise, but leaves the entry with neither addresses nor ranges.
+bool strip_entry(struct unit *unit, Dwarf_Die *entry);
 
 // line_copies.c
 
