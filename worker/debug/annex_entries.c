@@ -286,10 +286,13 @@ static void add_call_place(struct draft *draft, const struct annex_source *sourc
   draft_copy(draft, &source->unit, old, DW_AT_call_column);
 }
 
-static void add_ranges(struct draft *draft, Dwarf_Die *old, const range_vector *ranges) {
+static void add_ranges(struct draft *draft, const struct annex_source *source, Dwarf_Die *old,
+                       const range_vector *ranges) {
   struct unit *unit = &draft->annex->unit;
   draft_offset(draft, DW_AT_ranges, unit->range_lists.section, range_list_write(unit, ranges));
-  if (ranges->count && dwarf_tag(old) != DW_TAG_lexical_block)
+  if (dwarf_tag(old) == DW_TAG_inlined_subroutine && dwarf_hasattr(old, DW_AT_entry_pc))
+    add_address(draft, source, old, DW_AT_entry_pc);
+  else if (ranges->count && dwarf_tag(old) != DW_TAG_lexical_block)
     draft_address(draft, DW_AT_entry_pc, ranges->items[0].start);
 }
 
@@ -325,7 +328,7 @@ static bool add_instance(struct annex *annex, const struct instance *instance) {
   struct draft draft = draft_begin(annex, DW_TAG_inlined_subroutine, true);
   const char *symbol = linkage_name_of(annex, instance);
   add_inlined_origin(&draft, &source, &scope.entry, symbol);
-  add_ranges(&draft, &scope.entry, &ranges);
+  add_ranges(&draft, &source, &scope.entry, &ranges);
   const struct call_line *line = vector_find(&annex->home->call_lines, instance->call);
   if (line) {
     draft_number(&draft, DW_AT_call_file, line->row.file);
@@ -379,7 +382,7 @@ static bool add_scope(struct annex *annex, struct annex_source *source, Dwarf_Di
   else
     add_origin(&draft, source, old);
   if (dwarf_hasattr(old, DW_AT_ranges) || dwarf_hasattr(old, DW_AT_high_pc))
-    add_ranges(&draft, old, &ranges);
+    add_ranges(&draft, source, old, &ranges);
   add_call_place(&draft, source, old);
   for (size_t i = 0; i < COUNT_OF(flags); i++)
     draft_copy(&draft, &source->unit, old, flags[i]);

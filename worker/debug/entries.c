@@ -214,6 +214,23 @@ static void add_to_address_index(struct unit *unit, const range_vector *ranges) 
   }
 }
 
+// gcc gives an empty range to an inlined call that has no instruction of its own. gdb 13 passes
+// over those, but gdb 18 stops there. Returns whether any has a copy.
+static bool add_empty_ranges(struct unit *unit, Dwarf_Die *entry, range_vector *ranges) {
+  if (dwarf_tag(entry) != DW_TAG_inlined_subroutine)
+    return false;
+  size_t count = ranges->count;
+  Dwarf_Addr base, start, end;
+  for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;) {
+    uint64_t copy = start == end && start >= unit->translation->first_code
+                        ? translation_first(unit->translation, (struct range){start, start + 1})
+                        : 0;
+    if (copy)
+      vector_push(unit->arena, ranges, (struct range){copy, copy});
+  }
+  return ranges->count > count;
+}
+
 range_vector scope_ranges(struct unit *unit, struct scope *scope, const range_vector *kept) {
   int tag = dwarf_tag(&scope->entry);
   bool is_block = tag == DW_TAG_lexical_block;
@@ -226,7 +243,9 @@ range_vector scope_ranges(struct unit *unit, struct scope *scope, const range_ve
     leave_out_gate(unit, scope, &copies);
   if (tag == DW_TAG_subprogram)
     copies = ranges_cut_at_landings(unit->translation, &copies, unit->arena);
-  return old_and_new_ranges(unit, kept, &copies, start);
+  range_vector all = old_and_new_ranges(unit, kept, &copies, start);
+  add_empty_ranges(unit, &scope->entry, &all);
+  return all;
 }
 
 // The entries of functions that the linker has dropped stay as they are, and lie within these.
@@ -258,7 +277,8 @@ static bool update_scope(struct unit *unit, struct scope *scope) {
   // lldb lets the ranges of an origin override those of the entry that refers to it, even if empty.
   if (is_gone && strip_entry(unit, entry))
     return true;
-  if (!is_gone && !ranges_touch_copies(unit, &scope->ranges) && !(has_list && unit->loses_base))
+  if (!is_gone && !ranges_touch_copies(unit, &scope->ranges) && !(has_list && unit->loses_base) &&
+      !add_empty_ranges(unit, entry, &(range_vector){0}))
     return true;
   range_vector all = {0};
   if (!is_gone)
