@@ -104,7 +104,6 @@ void add_linkage_name(struct draft *draft, Dwarf_Die *old, const char *symbol);
 // It can also be the abstract origin of the function's inlined calls.
 uint32_t signpost_for_function(struct annex *annex, const struct unit *unit, Dwarf_Die *old,
                                const char *symbol, bool is_inlined);
-void signpost_for_symbol(struct annex *annex, const char *symbol);
 // Ends the root's children.
 void signposts_write(struct annex *annex);
 

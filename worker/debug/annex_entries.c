@@ -326,8 +326,7 @@ static bool add_instance(struct annex *annex, const struct instance *instance) {
   vector_push(annex->unit.arena, &scope.ranges, instance->callee);
   range_vector ranges = scope_ranges(&source.unit, &scope, &(range_vector){0});
   struct draft draft = draft_begin(annex, DW_TAG_inlined_subroutine, true);
-  const char *symbol = linkage_name_of(annex, instance);
-  add_inlined_origin(&draft, &source, &scope.entry, symbol);
+  add_inlined_origin(&draft, &source, &scope.entry, linkage_name_of(annex, instance));
   add_ranges(&draft, &source, &scope.entry, &ranges);
   const struct call_line *line = vector_find(&annex->home->call_lines, instance->call);
   if (line) {
@@ -336,8 +335,6 @@ static bool add_instance(struct annex *annex, const struct instance *instance) {
     draft_number(&draft, DW_AT_call_column, line->row.column);
   }
   draft_finish(&draft);
-  if (symbol)
-    signpost_for_symbol(annex, symbol);
   annex_add_rows(annex, unit, &instance->rows);
   bool added = add_children(annex, &source, &scope.entry, 0) &&
                (!draft.origin || add_inherited(annex, &source, &scope.entry)) &&

@@ -19,7 +19,7 @@ bool names_callee(Dwarf_Die *entry, unsigned name) {
 }
 
 bool widens_to_section(const struct unit *unit, Dwarf_Die *entry, unsigned name, unsigned form) {
-  return names_callee(entry, name) && unit->version >= 3 &&
+  return names_callee(entry, name) && unit->version >= 3 && !unit->sections->keeps_units_apart &&
          form == (unit->offset_size == sizeof(uint64_t) ? DW_FORM_ref8 : DW_FORM_ref4);
 }
 

@@ -109,7 +109,7 @@ described_vector described_find(const struct dwarf_sections *sections,
   Dwarf_Half version;
   Dwarf_Die root;
   for (Dwarf_CU *unit = NULL;
-       addresses->count &&
+       addresses->count && !sections->keeps_units_apart &&
        !dwarf_get_units(sections->readers[0], unit, &unit, &version, NULL, &root, NULL);)
     find_in_unit(&finder, &root, version);
   vector_sort(&finder.line_tables);

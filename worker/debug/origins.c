@@ -38,6 +38,14 @@ bool origin_attribute(const struct dwarf_sections *sections, Dwarf_Die *entry, u
   return true;
 }
 
+const char *origin_text(const struct dwarf_sections *sections, Dwarf_Die *entry, unsigned name) {
+  Dwarf_Attribute text;
+  return origin_attribute(sections, entry, name, &text) && text.form != DW_FORM_strp_sup &&
+                 (text.form != DW_FORM_GNU_strp_alt || sections->shared)
+             ? dwarf_formstring(&text)
+             : NULL;
+}
+
 bool origin_last_link(const struct dwarf_sections *sections, Dwarf_Die *entry,
                       Dwarf_Attribute *link) {
   if (!find_link(entry, link))

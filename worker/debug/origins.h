@@ -36,6 +36,8 @@ bool origin_follow(const struct dwarf_sections *sections, Dwarf_Attribute *attri
 // The entry's attribute, or else that of its origin or specification.
 bool origin_attribute(const struct dwarf_sections *sections, Dwarf_Die *entry, unsigned name,
                       Dwarf_Attribute *attribute);
+// The value of such an attribute, or NULL.
+const char *origin_text(const struct dwarf_sections *sections, Dwarf_Die *entry, unsigned name);
 // The reference at the end of that chain, or the first that cannot be followed. False if none.
 bool origin_last_link(const struct dwarf_sections *sections, Dwarf_Die *entry,
                       Dwarf_Attribute *link);

@@ -130,7 +130,8 @@ bool dwarf_sections_open(const struct image *image, unsigned threads, struct are
                          struct dwarf_sections *sections, struct error *error) {
   // A handle of its own, since substitute() changes it.
   *sections = (struct dwarf_sections){
-      .elf = elf_begin(image->file.descriptor, ELF_C_READ_MMAP_PRIVATE, NULL)};
+      .elf = elf_begin(image->file.descriptor, ELF_C_READ_MMAP_PRIVATE, NULL),
+      .keeps_units_apart = dwarf_section_named(image, ".debug_types") != NULL};
   size_t count = image->sections.count;
   struct expansion all = {image, arena, arena_new_array(arena, struct bytes, count)};
   if (!parallel_run(threads, &(struct parallel_work){count, &all, expand_item, NULL}, error))

@@ -28,6 +28,9 @@ struct dwarf_sections {
   Dwarf *readers[MOST_LANES];            // One for each thread, since even reading changes it.
   struct bytes old[DWARF_SECTION_COUNT]; // Decompressed. libdw's pointers lead into these.
   uint32_t compression;                  // The ELFCOMPRESS_ type of .debug_info, or zero.
+  // gdb 13 crashes on a reference from one unit to another if there is a .debug_types. It searches
+  // the units of both sections by offset, as if they were one sorted list.
+  bool keeps_units_apart;
   struct dwarf_sections *shared; // Those of its `dwz` file, for the first reader. May be NULL.
 };
 

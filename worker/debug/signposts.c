@@ -65,18 +65,6 @@ static void add_specification(struct draft *draft, const struct unit *unit, Dwar
   draft_copy(draft, unit, old, DW_AT_decl_line);
 }
 
-uint32_t signpost_for_function(struct annex *annex, const struct unit *unit, Dwarf_Die *old,
-                               const char *symbol, bool is_inlined) {
-  struct draft draft = draft_begin(annex, DW_TAG_subprogram, false);
-  add_specification(&draft, unit, old);
-  draft_inherit(&draft, old, DW_AT_name);
-  draft_inherit(&draft, old, DW_AT_type);
-  add_linkage_name(&draft, old, symbol);
-  if (is_inlined)
-    draft_number(&draft, DW_AT_inline, DW_INL_inlined);
-  return signpost_add(&draft, old);
-}
-
 static void add_name(struct annex *annex, uint32_t place, const char *name) {
   struct draft draft = draft_begin(annex, DW_TAG_subprogram, false);
   draft_text(&draft, DW_AT_name, name);
@@ -84,9 +72,10 @@ static void add_name(struct annex *annex, uint32_t place, const char *name) {
 }
 
 // gdb shows and completes `Box<unsigned long>::get`, where gcc's entries say `long unsigned int`.
-// In the input it finds that by the symbol. It takes a name with and without its `[abi:tag]`, and
-// looks one up with its parameters if it was given mangled, or if it cannot parse it.
-void signpost_for_symbol(struct annex *annex, const char *symbol) {
+// With -g1 they have no classes at all. In the input it finds those by the symbol. It takes a name
+// with and without its `[abi:tag]`, and looks one up with its parameters if it was given mangled,
+// or if it cannot parse it.
+static void add_demangled(struct annex *annex, const char *symbol) {
   struct arena *arena = annex->unit.arena;
   text_vector parts = name_parts(symbol, arena);
   if (!parts.count)
@@ -102,6 +91,24 @@ void signpost_for_symbol(struct annex *annex, const char *symbol) {
   add_name(annex, place, arena_format(arena, "%s%s", name, name_parameters(symbol, arena)));
   if (tag)
     add_name(annex, place, arena_format(arena, "%.*s", (int)(tag - name), name));
+}
+
+uint32_t signpost_for_function(struct annex *annex, const struct unit *unit, Dwarf_Die *old,
+                               const char *symbol, bool is_inlined) {
+  struct draft draft = draft_begin(annex, DW_TAG_subprogram, false);
+  add_specification(&draft, unit, old);
+  draft_inherit(&draft, old, DW_AT_name);
+  draft_inherit(&draft, old, DW_AT_type);
+  add_linkage_name(&draft, old, symbol);
+  if (is_inlined)
+    draft_number(&draft, DW_AT_inline, DW_INL_inlined);
+  size_t known = annex->signposts.count;
+  uint32_t index = signpost_add(&draft, old);
+  if (!symbol)
+    symbol = origin_text(unit->sections, old, DW_AT_linkage_name);
+  if (index >= known && symbol && annex->is_cplusplus)
+    add_demangled(annex, symbol);
+  return index;
 }
 
 static void write_inner(struct annex *annex, const struct signpost *outer) {

@@ -88,6 +88,8 @@ def emulate(architecture, command):
 
 
 def stops_of(program, name, breakpoints, folders, arguments):
+    if os.path.exists(name):
+        os.remove(name)
     architecture = os.environ.get('EMULATED')
     emulator = emulate(architecture, [program, *arguments]) if architecture else None
     try:

@@ -4,13 +4,15 @@
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/debug/debug.bash
 . "$HERE/debug.bash"
-need gdb g++ clang++ dwz llvm-dwarfdump llvm-symbolizer eu-addr2line
+need gdb g++ clang++ dwz llvm-dwarfdump llvm-symbolizer eu-addr2line lldb
 need_machine ptrace
 
 cp "$HERE"/{methods.h,methods.cc,users.cc} .
 mkdir -p in/usr/lib/debug/.dwz
 g++ -O2 -gdwarf-5 users.cc methods.cc -o in/gcc
 clang++ -O2 -gdwarf-5 users.cc methods.cc -o in/clang
+g++ -O2 -g1 users.cc methods.cc -o in/terse
+g++ -O2 -gdwarf-4 -fdebug-types-section users.cc methods.cc -o in/types
 # As in a distribution: a separate debug file, whose classes dwz has moved to a third file.
 g++ -O2 -gdwarf-4 users.cc methods.cc -o in/dwz
 cp in/dwz sibling
@@ -20,9 +22,9 @@ mkdir -p "$(dirname "$old")"
 objcopy --only-keep-debug --compress-debug-sections in/dwz "$old"
 strip in/dwz
 
-images='images: ["gcc", "clang", "dwz"]'
+images='images: ["gcc", "clang", "dwz", "terse", "types"]'
 rewrite in counting instrument 0 "$images"
-for name in gcc clang dwz; do
+for name in gcc clang dwz terse types; do
   BFARM_PROFILE_DIR=$PWD/counts counting/$name >/dev/null
 done
 optimize() { rewrite in out optimize 0 "$images"', profiles: ["counts"], options: {eager: true}'; }
@@ -68,7 +70,22 @@ locations() {
     commands+=(-ex file -ex "file $1" -ex "${2:-echo}" -ex "break $name" -ex delete)
   done <names
   gdb -nx -batch -iex "set debug-file-directory $folders" "${commands[@]}" 2>&1 |
-    sed -nE 's/^Breakpoint .*\(([0-9]+) locations\)$/\1/p; t; s/^Breakpoint .*/1/p' | paste - names
+    sed -nE 's/^Breakpoint .*\(([0-9]+) locations\)$/\1/p; t; s/^Breakpoint .*/1/p; s/^Function .* not defined.*/0/p' |
+    paste - names
+}
+
+# expect_indexed PROGRAM: gdb reads a unit only if its index has the name there.
+expect_indexed() {
+  locations "$1" >indexed
+  locations "$1" 'maintenance expand-symtabs' >all
+  cmp -s indexed all || fail "gdb's index lacks names of $1: $(diff indexed all)"
+}
+
+# expect_same_stops NAME
+expect_same_stops() {
+  APART=1 "$HERE/gdb-stops.py" breakpoints "$folders" "in/$1" "out/$1" >differences
+  read -r stops agreeing lost differing < <(tail -n 1 differences)
+  ((stops > 200 && agreeing > 5 * lost && differing == 0)) || fail "$1: $(cat differences)"
 }
 
 # inlined_in PROGRAM DWARF: the innermost functions in inlined code.
@@ -78,15 +95,14 @@ inlined_in() {
 
 for name in gcc clang dwz; do
   same_behaviour in/$name out/$name
-  # gdb reads a unit only if its index has the name there.
-  locations out/$name >indexed
-  locations out/$name 'maintenance expand-symtabs' >all
-  cmp -s indexed all || fail "gdb's index lacks names of $name: $(diff indexed all)"
+  expect_indexed out/$name
   (($(awk '$1 > 1' all | wc -l) >= 22)) || fail "too little of $name is inlined: $(cat all)"
-  APART=1 "$HERE/gdb-stops.py" breakpoints "$folders" in/$name out/$name >differences
-  read -r stops agreeing lost differing < <(tail -n 1 differences)
-  ((stops > 200 && agreeing > 5 * lost && differing == 0)) || fail "$name: $(cat differences)"
+  expect_same_stops $name
 done
+# gdb 13 would crash on an annex there.
+expect_same_stops types
+# Only linkage names tell of classes there.
+expect_equal "$(locations out/terse | awk '$2 == "shop::Cart::padded" { print $1 }')" 3 "the places of an inline method"
 
 for name in gcc clang; do
   expect_no_new_errors in/$name out/$name
@@ -99,6 +115,8 @@ for name in gcc clang; do
   expect_equal "$(session out/$name -ex 'break shop::hidden' -ex run -ex 'print secret' -ex 'print limit' \
     -ex up -ex 'print own' -ex 'print rate' -ex 'print opening' -ex 'print this->total == total' |
     sed -n 's/^\$. = //p' | xargs)" '41 42 43 44 45 true' "what $name prints"
+  expect_equal "$(lldb --batch --no-lldbinit -o 'breakpoint set -G true -n price' \
+    -o run -o 'breakpoint list -b' out/$name 2>&1 | sed -nE 's/^1: .*hit count = ([0-9]+).*/\1/p')" 24 "lldb's stops in $name"
 done
 expect_same_frames out/gcc
 
@@ -106,5 +124,5 @@ expect_same_frames out/gcc
 mv in/usr/lib/debug/.dwz/shared .
 optimize
 mv shared in/usr/lib/debug/.dwz
-locations out/dwz >indexed
-locations out/dwz 'maintenance expand-symtabs' | cmp -s - indexed || fail "gdb's index lacks names without the dwz file"
+expect_indexed out/dwz
+expect_equal "$(awk '$2 == "Cart::weight" { print $1 }' all)" 1 "the places of a method without the dwz file"
