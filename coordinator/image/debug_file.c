@@ -157,6 +157,17 @@ bool debug_file_for(const struct image_job *job, struct arena *arena, struct deb
   return false;
 }
 
+static bool add_digest_of(const char *path, struct digest *digest, struct error *error) {
+  struct mapped_file file;
+  if (!file_map(path, &file, error))
+    return false;
+  struct digest both[2] = {*digest};
+  bool done = file_digest(file.descriptor, &both[1], error);
+  file_unmap(&file);
+  *digest = digest_of((struct bytes){(const uint8_t *)both, sizeof both});
+  return done;
+}
+
 bool debug_file_digest(const struct image_job *job, struct digest *digest, struct error *error) {
   struct arena arena = {0};
   struct debug_file file;
@@ -165,9 +176,8 @@ bool debug_file_digest(const struct image_job *job, struct digest *digest, struc
   if (file.path)
     done = file_digest(file.image.file.descriptor, digest, error) ||
            fail_within(error, "its debug file");
-  // The link to it is part of the DWARF, and holds its build-id.
-  if (file.shared.path)
-    *digest = digest_of((struct bytes){(const uint8_t *)digest, sizeof *digest});
+  if (done && file.shared.path)
+    done = add_digest_of(file.shared.path, digest, error) || fail_within(error, "its dwz file");
   debug_file_close(&file);
   arena_release(&arena);
   return done;

@@ -21,6 +21,6 @@ void debug_file_close(struct debug_file *file);
 // looks for `shared`.
 bool debug_file_for(const struct image_job *job, struct arena *arena, struct debug_file *found,
                     struct error *error);
-// Of that file, or of the objection, or zero, and of whether `shared` is there. For the cache's
+// Of that file, or of the objection, or zero, and of `shared`. For the cache's
 // key.
 bool debug_file_digest(const struct image_job *job, struct digest *digest, struct error *error);

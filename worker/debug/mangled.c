@@ -37,8 +37,7 @@ static bool is_letter(char character) {
   return isalnum((unsigned char)character) || character == '_';
 }
 
-// The rest of its name may hold anything.
-static bool is_operator(const char *part) {
+bool is_operator(const char *part) {
   static const char word[] = "operator";
   return !strncmp(part, word, strlen(word)) && !is_letter(part[strlen(word)]);
 }

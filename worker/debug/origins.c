@@ -16,7 +16,7 @@ bool origin_follow(const struct dwarf_sections *sections, Dwarf_Attribute *attri
   return attribute &&
          (is_reference_in_file(attribute->form) ||
           (attribute->form == DW_FORM_GNU_ref_alt && sections->shared)) &&
-         dwarf_formref_die(attribute, target);
+         dwarf_formref_die(attribute, target) && dwarf_tag(target) > 0;
 }
 
 static bool find_link(Dwarf_Die *entry, Dwarf_Attribute *link) {

@@ -71,26 +71,40 @@ static void add_name(struct annex *annex, uint32_t place, const char *name) {
   add_once(place, &draft);
 }
 
-// gdb shows and completes `Box<unsigned long>::get`, where gcc's entries say `long unsigned int`.
-// With -g1 they have no classes at all. In the input it finds those by the symbol. It takes a name
-// with and without its `[abi:tag]`, and looks one up with its parameters if it was given mangled,
-// or if it cannot parse it.
+// `break` takes a name without its template arguments and its `[abi:tag]` too.
+static const char *shorten(struct annex *annex, const char *part) {
+  const char *tag = strstr(part, "[abi:");
+  size_t length = tag ? (size_t)(tag - part) : strlen(part);
+  if (!is_operator(part))
+    length = min_u64(length, strcspn(part, "<"));
+  return arena_format(annex->unit.arena, "%.*s", (int)length, part);
+}
+
+// A symbol does not say which of its parts are namespaces.
+static uint32_t add_holder(struct annex *annex, uint32_t outer, const char *name) {
+  struct draft draft = begin_holder(annex, DW_TAG_structure_type);
+  draft_text(&draft, DW_AT_name, name);
+  return add_once(outer, &draft);
+}
+
+// gdb shows and completes `Box<unsigned long>::get`, where gcc's entries say `long unsigned int`,
+// or with -g1 have no classes at all. In the input it finds such a name by the symbol. It looks one
+// up with its parameters if it was given mangled, or if it cannot parse it.
 static void add_demangled(struct annex *annex, const char *symbol) {
   struct arena *arena = annex->unit.arena;
   text_vector parts = name_parts(symbol, arena);
   if (!parts.count)
     return;
-  uint32_t place = OUTERMOST_PLACE;
+  uint32_t place = OUTERMOST_PLACE, short_place = OUTERMOST_PLACE;
   for (size_t i = 0; i + 1 < parts.count; i++) {
-    struct draft draft = begin_holder(annex, DW_TAG_structure_type);
-    draft_text(&draft, DW_AT_name, parts.items[i]);
-    place = add_once(place, &draft);
+    place = add_holder(annex, place, parts.items[i]);
+    short_place = add_holder(annex, short_place, shorten(annex, parts.items[i]));
   }
-  const char *name = *vector_last(&parts), *tag = strstr(name, "[abi:");
+  const char *name = *vector_last(&parts);
   add_name(annex, place, name);
   add_name(annex, place, arena_format(arena, "%s%s", name, name_parameters(symbol, arena)));
-  if (tag)
-    add_name(annex, place, arena_format(arena, "%.*s", (int)(tag - name), name));
+  add_name(annex, place, shorten(annex, name));
+  add_name(annex, short_place, shorten(annex, name));
 }
 
 uint32_t signpost_for_function(struct annex *annex, const struct unit *unit, Dwarf_Die *old,

@@ -119,6 +119,9 @@ for name in gcc clang; do
     -o run -o 'breakpoint list -b' out/$name 2>&1 | sed -nE 's/^1: .*hit count = ([0-9]+).*/\1/p')" 24 "lldb's stops in $name"
 done
 expect_same_frames out/gcc
+cp out/gcc with-index
+gdb-add-index with-index
+expect_indexed with-index
 
 # Without the dwz file, the class of `padded` is unknown. What holds it is left alone.
 mv in/usr/lib/debug/.dwz/shared .
@@ -126,3 +129,11 @@ optimize
 mv shared in/usr/lib/debug/.dwz
 expect_indexed out/dwz
 expect_equal "$(awk '$2 == "Cart::weight" { print $1 }' all)" 1 "the places of a method without the dwz file"
+
+# A damaged one is as good as none.
+shared=in/usr/lib/debug/.dwz/shared
+mv out/dwz without
+objcopy --remove-section .debug_abbrev --update-section .debug_info=names $shared
+optimize
+same_behaviour in/dwz out/dwz
+cmp -s without out/dwz || fail "a damaged dwz file changes the code"
