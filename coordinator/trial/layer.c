@@ -168,7 +168,8 @@ static bool lay_contents(struct laying *laying, const char *source, const char *
 
 bool layer_make(const char *root, const text_vector *trees, struct layer *layer,
                 struct error *error) {
-  struct laying laying = {.collage = {root, layer->folder}, .layer = layer, .error = error};
+  struct laying laying = {
+      .collage = {root, .layer = layer->folder}, .layer = layer, .error = error};
   bool laid = true;
   vector_each (tree, trees) {
     laid = laid && lay_contents(&laying, *tree, "/");

@@ -3,6 +3,7 @@
 # shellcheck source=tests/e2e/batch/common.bash
 . "$(dirname "$0")/../batch/common.bash"
 need_machine ptrace
+unset INVOCATION_ID # It would make this a service, with another remedy.
 
 compile root/opt/lib/libsum.so -shared -fPIC <<<'
   int sum(int n) { int all = 0; for (int i = 0; i < n; i++) all += i % 3 ? i : 1; return all; }'
@@ -59,7 +60,7 @@ await is_gone "$(cat pid)"
 diff -r originals root/opt
 
 confine p
-submit 1 hopeless 'images: "opt/bin/static", check: "true"'
+ASAN_OPTIONS=detect_leaks=0 submit 1 hopeless 'images: "opt/bin/static", check: "true"'
 expect_text stderr 'commands need mounts or ptrace'
 expect_text stderr '--cap-add SYS_ADMIN'
 
