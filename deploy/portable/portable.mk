@@ -7,7 +7,9 @@ portable:
 
 CROSS := $(BUILD)/cross-aarch64
 CROSS_ROOT := $(abspath $(CROSS))/root
-CROSS_CC := aarch64-linux-gnu-gcc --sysroot=$(CROSS_ROOT)
+# Debian's cross compiler has a C library of its own, of another version, and would prefer that.
+CROSS_CC := aarch64-linux-gnu-gcc --sysroot=$(CROSS_ROOT) -B$(CROSS_ROOT)/usr/lib/aarch64-linux-gnu \
+  -isystem $(CROSS_ROOT)/usr/include/aarch64-linux-gnu -isystem $(CROSS_ROOT)/usr/include
 
 $(CROSS)/unpacked: tests/tools/packages
 	tests/tools/sysroot arm64 $(CROSS_ROOT) $$(tests/tools/packages list build | grep -e '-dev$$')

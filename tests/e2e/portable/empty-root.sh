@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/portable/common.bash
 . "$HERE/common.bash"
-need sqlite3 dpkg-query xz
+need sqlite3 dpkg-query rpmbuild rpm2archive xz
 [[ $(ldd "$BFARM") != *libasan* ]] || skip "AddressSanitizer cannot run without /proc"
 enter=(chroot home)
 probe_machine root || { need_machine 'user namespaces' && enter=(unshare -r --root=home); }
@@ -22,7 +22,7 @@ fi
 portable() { "${enter[@]}" "$name/bfarm" "$@"; }
 main_job /
 
-# What needs more of the libraries: a package, MiniDebugInfo, and a manifest in UTF-16.
+# What needs more of the libraries: packages, MiniDebugInfo, and a manifest in UTF-16.
 compile whole -g <"$TESTS/e2e/inspect/subject.c"
 objcopy --only-keep-debug whole mini
 xz mini
@@ -31,11 +31,17 @@ objcopy -S --add-section .gnu_debugdata=mini.xz whole tree/usr/bin/program
 printf '%s\n' 'Package: sample' 'Version: 1.0-1' "Architecture: $(dpkg --print-architecture)" \
   'Maintainer: Nobody <nobody@example.org>' 'Description: a sample' >tree/DEBIAN/control
 dpkg-deb --root-owner-group -Zxz -b tree home/pool >/dev/null
+printf '%s\n' 'Name: sample' 'Version: 1.0' 'Release: 1' 'Summary: a sample' 'License: none' %description \
+  %install "cp -a '$PWD/tree/usr' %{buildroot}" %files /usr/bin/program >sample.spec
+HOME=$PWD rpmbuild -bb --quiet -D "_rpmdir $PWD/home/pool" -D "_tmppath $PWD" -D '__os_install_post %{nil}' \
+  -D '_binary_payload w3.zstdio' sample.spec
 manifest pool packages shuffle
 iconv -t UTF-16 packages.json >home/packages.json
 expect_status 0 portable submit packages.json
 dpkg-deb -x home/packages/*.deb unpacked
 same_behaviour tree/usr/bin/program unpacked/usr/bin/program
+rpm2archive - <home/packages/"$ARCH"/sample-*.rpm | tar -xz
+same_behaviour tree/usr/bin/program usr/bin/program
 objcopy --dump-section .gnu_debugdata=new.xz unpacked/usr/bin/program unused
 ! cmp -s mini.xz new.xz || fail "MiniDebugInfo does not cover the copies"
 
