@@ -29,13 +29,14 @@ const char *const dwarf_section_names[DWARF_SECTION_COUNT] = {
 // Has libelf take the section for a plain one with this content.
 static bool substitute(Elf_Scn *handle, struct bytes plain) {
   Elf64_Shdr *header = elf64_getshdr(handle);
-  Elf_Data *data = elf_getdata(handle, NULL);
-  if (!header || !data)
+  Elf_Data *raw = elf_rawdata(handle, NULL);  // Newer versions of libdw read this,
+  Elf_Data *data = elf_getdata(handle, NULL); // and older ones this.
+  if (!header || !raw || !data)
     return false;
   header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-  header->sh_size = data->d_size = plain.size;
-  data->d_buf = (void *)plain.data;
-  data->d_type = ELF_T_BYTE;
+  header->sh_size = raw->d_size = data->d_size = plain.size;
+  raw->d_buf = data->d_buf = (void *)plain.data;
+  raw->d_type = data->d_type = ELF_T_BYTE;
   return true;
 }
 
