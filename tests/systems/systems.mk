@@ -8,13 +8,16 @@ lint-systems: $(SYSTEMS:%=lint-system-%)
 lint-system-%: conda
 	@+$(ON_SYSTEM) --silent --keep-going $(SYSTEM_FLAGS_$*) CFLAGS='-fsyntax-only -Werror' objects >/dev/null
 
-# The end-to-end tests, or with ONLY='WORD...' some of them, on an executable from each system.
+# Builds an executable on each system, and runs the tests that lean most on the C library, the
+# kernel and the other libraries. ONLY='WORD...' picks others.
+SYSTEM_TESTS := one-step/train service/jobs packages/formats packages/rpm-install containers/layers \
+  debug/dwarf-kinds batch/manifest-errors
 test-systems: $(SYSTEMS:%=test-system-%)
 test-system-%: conda
 	@$(INSTALL_PACKAGES) build test
 	@+$(AGAIN) test-programs
 	@+$(ON_SYSTEM) $(SYSTEM_FLAGS_$*) all
-	BUILD=$(BUILD) BFARM=$(CURDIR)/build/systems/$*/bfarm tests/run --jobs $(JOBS) $(or $(ONLY),e2e/)
+	BUILD=$(BUILD) BFARM=$(CURDIR)/build/systems/$*/bfarm tests/run --jobs $(JOBS) $(or $(ONLY),$(SYSTEM_TESTS))
 
 conda:
 	@tests/tools/conda
