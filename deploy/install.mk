@@ -32,9 +32,13 @@ deb:
 	@$(INSTALL_PACKAGES) build deb
 	deploy/debian/build $(BUILD)
 
+rpm:
+	@$(INSTALL_PACKAGES) build rpm-package
+	deploy/rpm/build $(BUILD)
+
 MORE_LINTS += lint-manual
 lint-manual: $(BUILD)/bfarm
 	@$(WRITE_MANUAL) | mandoc -T lint -W warning
 	@mandoc -T lint -W warning deploy/manual/bfarm-slurm.1
 
-.PHONY: install uninstall deb lint-manual
+.PHONY: install uninstall deb rpm lint-manual
