@@ -67,7 +67,8 @@ static bool open_compressor(struct layer_writer *writer, int filter) {
   if (!raw)
     return fail(writer->error, "out of memory");
   archive_entry_set_filetype(writer->entry, AE_IFREG);
-  return !(archive_write_set_format_raw(raw) || archive_write_add_filter(raw, filter) ||
+  return !(archive_write_set_format_raw(raw) ||
+           archive_write_add_filter(raw, filter) < ARCHIVE_WARN ||
            (filter == ARCHIVE_FILTER_GZIP &&
             archive_write_set_filter_option(raw, "gzip", "timestamp", NULL)) ||
            archive_write_set_bytes_in_last_block(raw, 1) ||

@@ -23,8 +23,10 @@ static const struct {
     {"\xfd\x37\x7a\x58", ARCHIVE_FILTER_XZ},
 };
 
+// A libarchive that was built without zstd warns that it will run the program of that name.
 bool support_compressions(struct archive *reader) {
-  return !archive_read_support_filter_gzip(reader) && !archive_read_support_filter_zstd(reader) &&
+  return !archive_read_support_filter_gzip(reader) &&
+         archive_read_support_filter_zstd(reader) >= ARCHIVE_WARN &&
          !archive_read_support_filter_xz(reader);
 }
 

@@ -78,7 +78,7 @@ static bool open_raw(struct member *member, int filter) {
   if (!raw)
     return damaged(member, "there is no memory to read it");
   struct archive_entry *entry = NULL;
-  if (archive_read_support_format_raw(raw) || support_filter(raw, filter) ||
+  if (archive_read_support_format_raw(raw) || support_filter(raw, filter) < ARCHIVE_WARN ||
       archive_read_open(raw, member, NULL, read_stored, NULL) ||
       archive_read_next_header(raw, &entry))
     return damaged(member, archive_cause(raw));

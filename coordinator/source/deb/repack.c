@@ -167,7 +167,8 @@ static bool begin_tar(struct repacker *repacker) {
   struct archive *tar = repacker->tar;
   int filter = repacker->reader.filter;
   // xz's default level takes three times as long.
-  if (archive_write_set_format_gnutar(tar) || archive_write_add_filter(tar, filter) ||
+  if (archive_write_set_format_gnutar(tar) ||
+      archive_write_add_filter(tar, filter) < ARCHIVE_WARN ||
       (filter == ARCHIVE_FILTER_GZIP &&
        archive_write_set_filter_option(tar, "gzip", "timestamp", NULL)) ||
       (filter == ARCHIVE_FILTER_XZ &&

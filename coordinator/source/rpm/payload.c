@@ -76,7 +76,7 @@ static bool begin_compression(struct writer *writer, unsigned threads) {
   const struct compression *compression = writer->original->compression;
   struct archive *compressor = writer->compressor;
   if (archive_write_set_format_raw(compressor) ||
-      archive_write_add_filter(compressor, compression->filter) ||
+      archive_write_add_filter(compressor, compression->filter) < ARCHIVE_WARN ||
       archive_write_set_bytes_in_last_block(compressor, 1) ||
       (compression->level &&
        archive_write_set_filter_option(compressor, NULL, "compression-level", compression->level)))
