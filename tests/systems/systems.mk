@@ -6,7 +6,10 @@ SYSTEM_FLAGS_oldest := WARNINGS='-Werror=implicit -Werror=int-conversion -Werror
 
 lint-systems: $(SYSTEMS:%=lint-system-%)
 lint-system-%: conda
-	@+$(ON_SYSTEM) --silent --keep-going $(SYSTEM_FLAGS_$*) CFLAGS='-fsyntax-only -Werror' objects >/dev/null
+	@+if [ -d build/conda/$* ]; then \
+	  $(ON_SYSTEM) --keep-going $(SYSTEM_FLAGS_$*) BUILD=build/systems/$*/syntax \
+	    CFLAGS='-fsyntax-only -Werror' objects >/dev/null; \
+	else echo "skipped: the $* system is absent, as it needs micromamba and a way to conda-forge"; fi
 
 # Builds an executable on each system, and runs the tests that lean most on the C library, the
 # kernel and the other libraries. ONLY='WORD...' picks others.
