@@ -68,6 +68,9 @@ struct target {
                             const struct instruction *branch);
   // Whether an instruction whose effects say that it may keep the flags also uses one. May be NULL.
   bool (*uses_kept_flag)(const uint8_t *code, const struct instruction *instruction);
+  // Whether `setter` surely sets the carry, and `reader` reads no other flag. May be NULL.
+  bool (*passes_carry)(const uint8_t *setter_code, const struct instruction *setter,
+                       const uint8_t *reader_code, const struct instruction *reader);
   // Fills in a mark for each byte. False unless all is valid, and ordinary enough. May be NULL.
   bool (*skim)(struct bytes code, uint8_t *marks);
   // Notes the references that are not some instruction's `target` with USE_ADDRESS or USE_MEMORY:

@@ -27,30 +27,45 @@ static register_set surely_read(const struct target *target, struct bytes code,
   return (uses ? flags : 0) | (effects->reads & (effects->kills | (~effects->writes & ~changed)));
 }
 
+// The flags count as one register, but an addition with carry reads only one of them.
+static bool gets_fresh_carry(const struct search *search, uint64_t setter, struct bytes code,
+                             const struct instruction *instruction) {
+  const struct target *target = search->input->target;
+  struct instruction before;
+  return setter && target->passes_carry &&
+         target->passes_carry(input_decode(search->input, setter, &before).data, &before, code.data,
+                              instruction);
+}
+
+// `setter` is the last instruction on the way that wrote some of the flags, or zero.
 // NOLINTNEXTLINE(misc-no-recursion): the steps bound it.
 static bool is_read_from(struct search *search, uint64_t address, register_set open,
-                         register_set changed) {
+                         register_set changed, uint64_t setter) {
+  const register_set flags = REGISTER_BIT(FLAGS_REGISTER);
   while (open && address - search->region->address < search->region->size &&
          search->steps++ < MOST_STEPS) {
     struct instruction instruction;
     struct effects effects;
     struct bytes code = input_decode(search->input, address, &instruction);
     input_find_effects(search->input, code, &instruction, &effects);
+    if ((effects.reads & flags) && gets_fresh_carry(search, setter, code, &instruction))
+      effects.reads &= ~flags;
     bool reads = open & surely_read(search->input->target, code, &instruction, &effects, changed);
     if (!search->straight_end && (reads || is_direct_branch(&instruction)))
       search->straight_end = address;
     if (reads)
       return true;
     if (instruction.kind == KIND_JUMP)
-      return is_read_from(search, instruction.target, open, changed);
+      return is_read_from(search, instruction.target, open, changed, setter);
     if (instruction.kind > KIND_NOP && instruction.kind != KIND_BRANCH)
       break;
     open &= ~effects.kills;
     changed |= effects.writes;
+    setter = effects.writes & flags ? address : setter;
     address = end_of(&instruction);
     if (instruction.kind == KIND_BRANCH)
-      return is_read_from(search, address, open, changed) ||
-             is_read_from(search, instruction.target, open, changed);
+      return is_read_from(search, address, open, changed, setter) ||
+             is_read_from(search, instruction.target, open, changed, setter);
   }
   return false;
 }
@@ -59,7 +74,7 @@ static bool is_read_from(struct search *search, uint64_t address, register_set o
 static uint64_t find_reader(struct input *input, const struct region *region, uint64_t address) {
   struct search search = {.input = input, .region = region};
   register_set scratch = REGISTER_BIT(FLAGS_REGISTER) | input->target->veneer_scratch;
-  return is_read_from(&search, address, scratch, 0) ? search.straight_end : 0;
+  return is_read_from(&search, address, scratch, 0, 0) ? search.straight_end : 0;
 }
 
 // What follows a call that does not return is reached by a branch, with that one's scratch.

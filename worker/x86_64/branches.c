@@ -48,6 +48,33 @@ bool x86_uses_kept_flag(const uint8_t *code, const struct instruction *instructi
   return form.map == MAP_ONE_BYTE && shifts && (form.reg & 6) == 2; // rcl, rcr
 }
 
+// Multiplications and tests of a bit do, though they leave other flags as they were, or undefined.
+static bool sets_carry(const struct x86_form *form) {
+  unsigned extension = form->reg & 7;
+  if (form->map == MAP_0F) // bt, bts, btr and btc; the same with a number; imul
+    return (form->opcode & 0xe7) == 0xa3 || (form->opcode == 0xba && extension >= 4) ||
+           form->opcode == 0xaf;
+  return form->map == MAP_ONE_BYTE && (((form->opcode & ~1) == 0xf6 && (extension & 6) == 4) ||
+                                       (form->opcode & ~2) == 0x69); // mul, imul
+}
+
+// adc and sbb.
+static bool reads_only_carry(const struct x86_form *form) {
+  return form->map == MAP_ONE_BYTE && (((form->opcode & 0xf0) == 0x10 && (form->opcode & 7) <= 5) ||
+                                       ((form->opcode & ~3) == 0x80 && (form->reg & 6) == 2));
+}
+
+bool x86_passes_carry(const uint8_t *setter_code, const struct instruction *setter,
+                      const uint8_t *reader_code, const struct instruction *reader) {
+  if (setter->kind != KIND_PLAIN || reader->kind != KIND_PLAIN)
+    return false;
+  struct x86_form first;
+  struct x86_form second;
+  x86_form_of(setter_code, setter, &first);
+  x86_form_of(reader_code, reader, &second);
+  return sets_carry(&first) && reads_only_carry(&second);
+}
+
 // inc and dec set every flag but the carry.
 bool x86_tests_fresh_flags(const uint8_t *code, const struct instruction *before,
                            const struct instruction *branch) {

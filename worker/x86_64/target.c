@@ -37,6 +37,7 @@ const struct target x86_64_target = {
     .hash_instruction = x86_hash_instruction,
     .tests_fresh_flags = x86_tests_fresh_flags,
     .uses_kept_flag = x86_uses_kept_flag,
+    .passes_carry = x86_passes_carry,
     .skim = x86_skim,
     .find_references = x86_find_references,
     .find_possible_references = x86_find_possible_references,

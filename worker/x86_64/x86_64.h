@@ -111,6 +111,8 @@ uint64_t x86_slot_of_stub(const struct input *input, uint64_t address);
 bool x86_bypass_stub(struct assembler *assembler, const struct instruction *transfer);
 
 // branches.c
+bool x86_passes_carry(const uint8_t *setter_code, const struct instruction *setter,
+                      const uint8_t *reader_code, const struct instruction *reader);
 bool x86_uses_kept_flag(const uint8_t *code, const struct instruction *instruction);
 bool x86_tests_fresh_flags(const uint8_t *code, const struct instruction *before,
                            const struct instruction *branch);

@@ -67,6 +67,18 @@ FUNCTION(step, "push %rbx\n.cfi_def_cfa_offset 16\n lea pointer(%rip), %rbx\n sh
          "adc $0, %eax\n pop %rbx\n.cfi_def_cfa_offset 8\n ret");
 C
 
+# A carry that the function sets itself comes from no call, so the image keeps its guesses.
+for setter in 'bt %esi, %edi' 'mul %edi'; do
+  name=own-carry-${setter//[^a-z]/}
+  check "$name" 6000 <<C
+FUNCTION(idle, "$setter\n mov \$0, %eax\n adc \$0, %eax\n ret");
+FUNCTION(one, "mov \$1, %eax\n add \$0, %eax\n ret");
+long one(void), idle(void), (*pointer)(void) = one, (*other)(void) = idle;
+FUNCTION(step, "push %rbx\n.cfi_def_cfa_offset 16\n call *pointer(%rip)\n pop %rbx\n.cfi_def_cfa_offset 8\n ret");
+C
+  expect_report "$name-pie.optimized" '.images[0].figures.inlined_calls >= 6000'
+done
+
 # The table's index has no visible bound, so its clone would need a guard.
 check carry-as-result 3000 <<'C'
 FUNCTION(pick, "lea table(%rip), %rdx\n shr %esi\n jmp *(%rdx,%rdi,8)\n1: mov $0, %eax\n ret\n2: mov $0, %eax\n ret\n"
