@@ -1,7 +1,5 @@
 #include "coordinator/batch/debug_packages.h"
 
-#include "coordinator/files/path.h"
-
 struct debug_source {
   const char *key; // The build-id, and the family: another build may have the same file.
   struct package *package;
@@ -43,7 +41,7 @@ static void pair_members(struct batch *batch, struct package *package, const deb
     if (!source)
       continue;
     member->candidate->original.debug_file =
-        path_join(&batch->arena, source->package->shelved.tree, source->image->path);
+        (struct given_file){source->package->shelved.tree, source->image->path};
     vector_push(&batch->arena, &source->package->served, {source->image, package, member});
   }
 }

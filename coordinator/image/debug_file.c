@@ -133,13 +133,14 @@ static bool find_shared(const struct image *file, const char *root, const char *
 
 static bool find_separate(const struct image_job *job, struct arena *arena,
                           struct debug_file *found, struct error *error) {
-  if (!job->given_debug_file)
+  const struct given_file *given = &job->given_debug_file;
+  if (!given->tree)
     return debug_file_find(job->image, job->root, job->path, arena, found, error);
-  if (!open_if_fitting(job->given_debug_file, job->image, read_link(job->image), &found->image,
-                       error))
+  const char *path = path_join(arena, given->tree, given->path);
+  if (!open_if_fitting(path, job->image, read_link(job->image), &found->image, error))
     return fail_within(error, "its debug file from another package");
-  found->path = job->given_debug_file;
-  found->place = "";
+  found->path = path;
+  found->place = given->path;
   return true;
 }
 
@@ -150,8 +151,8 @@ bool debug_file_for(const struct image_job *job, struct arena *arena, struct deb
     return find_shared(job->image, job->root, job->path, arena, &found->shared, error);
   if (!find_separate(job, arena, found, error))
     return false;
-  if (!found->path ||
-      find_shared(&found->image, job->root, found->place, arena, &found->shared, error))
+  const char *root = job->given_debug_file.tree ? job->given_debug_file.tree : job->root;
+  if (!found->path || find_shared(&found->image, root, found->place, arena, &found->shared, error))
     return true;
   debug_file_close(found);
   return false;

@@ -7,6 +7,12 @@
 #include "coordinator/pool/pool.h"
 #include "coordinator/store/result.h"
 
+// A file in an unpacked package. Without a tree, there is none.
+struct given_file {
+  const char *tree;
+  const char *path;
+};
+
 struct image_job {
   const struct image *image;
   struct image_name name;
@@ -21,9 +27,9 @@ struct image_job {
   const char *root;
   const char *path;
   int debug_output;
-  const char *given_debug_file; // One that is known to fit, so that none is looked for. Or NULL.
-  unsigned threads;             // How many the coordinator's own part may use. Zero means one.
-  unsigned debug_threads;       // The same for a worker that has large debug data to update.
+  struct given_file given_debug_file; // One that is known to fit, so that none is looked for.
+  unsigned threads;       // How many the coordinator's own part may use. Zero means one.
+  unsigned debug_threads; // The same for a worker that has large debug data to update.
 };
 
 // Has a worker open the image, which its survey would otherwise wait for. Trouble shows then.

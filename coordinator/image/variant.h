@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordinator/files/version.h"
+#include "coordinator/image/pipeline.h"
 #include "coordinator/image/workshop.h"
 #include "coordinator/profile/profiles.h"
 #include "coordinator/report/report.h"
@@ -14,8 +15,8 @@ struct original {
   uint64_t size;
   switch_set switches; // Those that may be on for it.
   text_vector skip_functions;
-  const char *debug_file;    // From another package, or NULL. It goes before any under the root.
-  struct bytes kept_profile; // If it is not empty, it stands in for the request's profiles.
+  struct given_file debug_file; // From another package. It goes before any under the root.
+  struct bytes kept_profile;    // If it is not empty, it stands in for the request's profiles.
 };
 
 struct variant {

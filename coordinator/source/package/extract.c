@@ -26,10 +26,12 @@ const char *packed_path(struct arena *arena, const char *name) {
   return strstr(arena_format(arena, "/%s/", name), "/../") ? NULL : path_tidy(arena, name);
 }
 
-// An image that has one of these beside it checks its own bytes, and is to be refused.
-static bool is_checksum_file(const char *path) {
+// An image that has a checksum beside it checks its own bytes, and is to be refused. Debug files
+// share the declarations in a dwz file.
+static bool is_companion(const char *path) {
   const char *suffix = strrchr(path, '.');
-  return suffix && (!strcmp(suffix, ".chk") || !strcmp(suffix, ".hmac"));
+  return (suffix && (!strcmp(suffix, ".chk") || !strcmp(suffix, ".hmac"))) ||
+         strstr(path, "/.dwz/");
 }
 
 static bool cannot_unpack(const struct entry *entry) {
@@ -105,7 +107,7 @@ static bool take_regular_file(struct entry *entry, bool *taken) {
   if (!file->read(file->context, room, sizeof room, &start, entry->error))
     return false;
   bool is_image = image_kind_of(start) == IMAGE_LOADABLE;
-  *taken = is_image || is_checksum_file(entry->path);
+  *taken = is_image || is_companion(entry->path);
   return !(*taken || extraction->is_whole) ||
          (write_file(entry, start) && (!is_image || note_image(entry)));
 }

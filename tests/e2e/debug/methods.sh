@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/debug/debug.bash
 . "$HERE/debug.bash"
-need gdb g++ clang++ dwz llvm-dwarfdump llvm-symbolizer eu-addr2line lldb
+need gdb g++ clang++ dwz llvm-dwarfdump llvm-symbolizer eu-addr2line lldb dpkg-deb
 need_machine ptrace
 
 cp "$HERE"/{methods.h,methods.cc,users.cc} .
@@ -122,6 +122,17 @@ expect_same_frames out/gcc
 cp out/gcc with-index
 gdb-add-index with-index
 expect_indexed with-index
+
+# A debug package serves as well, with the dwz file in it.
+mkdir -p program/DEBIAN symbols/DEBIAN pool
+cp in/dwz program/
+cp -r in/usr symbols/
+for name in program symbols; do
+  printf '%s\n' "Package: $name" 'Source: program' 'Version: 1' 'Architecture: all' 'Maintainer: none' 'Description: a test' >$name/DEBIAN/control
+  dpkg-deb -Znone -b $name pool >/dev/null
+done
+rewrite pool packages optimize 0 'profiles: ["counts"], options: {eager: true}, least_gain: 0'
+dpkg-deb --fsys-tarfile packages/program_*.deb | tar -xO ./dwz | cmp - out/dwz
 
 # Without the dwz file, the class of `padded` is unknown. What holds it is left alone.
 mv in/usr/lib/debug/.dwz/shared .
