@@ -166,15 +166,25 @@ static bool is_start_or_gate(const struct fragment *fragment, const struct entry
          entry->address >= fragment->address + fragment->size;
 }
 
+// As .fini, which a tag names, and which may directly follow the last function.
+static bool starts_section(const struct image_work *work, uint64_t address) {
+  const struct section *section = image_section_at(work->job->image, address);
+  return section && section->header.sh_addr == address;
+}
+
 // Such a function may be a template that the program copies, with the distances of its calls.
 static bool has_named_end(const struct image_work *work, const struct region *region) {
   uint64_t end = region->address + region->size;
+  if (region_at(&work->regions, end) != NO_INDEX)
+    return false;
   reference_vector references;
   vector_slice(&references, &work->references, end, end + 1);
-  vector_each (reference, &references)
-    if (reference->kind == REFERENCE_ADDRESS || reference->kind == REFERENCE_POINTER ||
-        reference->kind == REFERENCE_FIXED || reference->kind == REFERENCE_EXPORT)
-      return region_at(&work->regions, end) == NO_INDEX;
+  vector_each (reference, &references) {
+    bool is_stored = reference->kind == REFERENCE_POINTER || reference->kind == REFERENCE_FIXED ||
+                     reference->kind == REFERENCE_EXPORT;
+    if (reference->kind == REFERENCE_ADDRESS || (is_stored && !starts_section(work, end)))
+      return true;
+  }
   return false;
 }
 
