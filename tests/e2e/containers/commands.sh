@@ -113,4 +113,6 @@ if machine_has 'user namespaces' 'an ordinary user' && [ "$(id -u)" = 0 ]; then
   drop_privileges
   try_one_image user
   cmp user/app.tar out/app.tar
+  # shellcheck disable=SC2016 # For the commands' shell.
+  submit 0 named "$programs"', images: ["bare.tar"], check: ["other && test $(id -un) = bfarm"]'
 fi
