@@ -115,12 +115,15 @@ static bool cuts(const struct chunk *move, uint64_t address, uint64_t size) {
 static bool splits_something(const struct front *front, const struct chunk *move) {
   static const int64_t ranges[][2] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
   const struct image *image = front->image;
-  for (size_t i = 0; i < COUNT_OF(ranges); i++) {
-    uint64_t address, size;
-    if (image_dynamic_value(image, ranges[i][0], &address) &&
-        image_dynamic_value(image, ranges[i][1], &size) && cuts(move, address, size))
+  uint64_t addresses[COUNT_OF(ranges)] = {0};
+  uint64_t sizes[COUNT_OF(ranges)] = {0};
+  for (size_t i = 0; i < COUNT_OF(ranges); i++)
+    if (image_dynamic_value(image, ranges[i][0], &addresses[i]) &&
+        image_dynamic_value(image, ranges[i][1], &sizes[i]) && cuts(move, addresses[i], sizes[i]))
       return true;
-  }
+  // Unless it binds lazily, glibc before 2.23 reads the two as one. Later ones did so for ld.so.
+  if (addresses[0] + sizes[0] == addresses[1] && cuts(move, addresses[0], sizes[0] + sizes[1]))
+    return true;
   vector_each (segment, &image->segments) {
     if (segment->p_type != PT_LOAD && cuts(move, segment->p_vaddr, segment->p_filesz))
       return true;
