@@ -13,7 +13,7 @@ enum {
   LINES_AT_ONCE = 1000,
 };
 
-// All SQL here keeps to what SQLite 3.7.17 knows, which Amazon Linux 2 has.
+// All SQL here keeps to what SQLite 3.26 knows, which RHEL 8 has.
 static const char tables[] =
     "CREATE TABLE job (id INTEGER PRIMARY KEY AUTOINCREMENT, token TEXT UNIQUE,"
     " state TEXT NOT NULL DEFAULT 'queued', manifest TEXT NOT NULL, text TEXT NOT NULL,"
@@ -24,7 +24,7 @@ static const char tables[] =
     "CREATE INDEX job_by_state ON job (state, output, id);"
     "CREATE TABLE line (job INTEGER NOT NULL REFERENCES job ON DELETE CASCADE,"
     " number INTEGER NOT NULL, time INTEGER NOT NULL, severity TEXT NOT NULL,"
-    " text TEXT NOT NULL, PRIMARY KEY (job, number));";
+    " text TEXT NOT NULL, PRIMARY KEY (job, number)) WITHOUT ROWID;";
 
 // A queue of release 0.1.0 lacks this table, and that release passes over it.
 static const char success_table[] =
