@@ -12,6 +12,7 @@
 #include "coordinator/batch/packages.h"
 #include "coordinator/batch/settings.h"
 #include "coordinator/batch/venues.h"
+#include "coordinator/batch/worth.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 #include "coordinator/manifest/placeholder.h"
@@ -95,6 +96,7 @@ static bool open_state(struct submission *submission) {
   if (!take_turn(batch))
     return false;
   forget_report(submission);
+  submission->record.night = repository_latest_number(&batch->repository);
   return open_workshop(batch);
 }
 
@@ -201,6 +203,9 @@ static bool choose(struct submission *submission) {
 static bool try_before_publishing(struct submission *submission) {
   struct batch *batch = &submission->batch;
   bool passed = try_variants(submission, BEFORE_PUBLISHING);
+  // What the trials have left of a package may not be worth a release.
+  while (passed && drop_small_gains(batch))
+    passed = try_variants(submission, BEFORE_PUBLISHING);
   if (passed)
     batch->record.measurements = batch->lineup.measurements;
   if (batch->manifest->measure.count)

@@ -13,15 +13,15 @@ enum {
 };
 
 json_t *part_record_to_json(const struct part_record *record) {
-  return json_pack("{s:i, s:i, s:s, s:o, s:o*, s:b, s:b, s:b, s:o, s:b, s:b, s:o, s:o, s:o}",
-                   "index", (int)record->part.index, "count", (int)record->part.count, "basis",
-                   record->basis, "profiles", json_from_texts(&record->profiles), "stopped",
-                   json_from_text(record->stopped), "rejected", record->is_rejected, "has_profiles",
-                   record->has_profiles, "any_matched", record->any_matched, "unmatched",
-                   json_from_texts(&record->unmatched), "any_instrumented",
-                   record->any_instrumented, "any_trained", record->any_trained, "current",
-                   json_from_texts(&record->current), "spared", json_from_texts(&record->spared),
-                   "releases", releases_to_json(&record->releases));
+  return json_pack(
+      "{s:i, s:i, s:s, s:o, s:o*, s:b, s:b, s:b, s:o, s:b, s:b, s:o, s:o, s:o, s:o}", "index",
+      (int)record->part.index, "count", (int)record->part.count, "basis", record->basis, "profiles",
+      json_from_texts(&record->profiles), "stopped", json_from_text(record->stopped), "rejected",
+      record->is_rejected, "has_profiles", record->has_profiles, "any_matched", record->any_matched,
+      "unmatched", json_from_texts(&record->unmatched), "any_instrumented",
+      record->any_instrumented, "any_trained", record->any_trained, "current",
+      json_from_texts(&record->current), "spared", json_from_texts(&record->spared), "night",
+      json_count(record->night), "releases", releases_to_json(&record->releases));
 }
 
 static const char *text_from(const json_t *value, struct arena *arena) {
@@ -38,6 +38,7 @@ static text_vector texts_from(const json_t *list, struct arena *arena) {
 
 struct part_record part_record_from_json(const json_t *object, struct arena *arena) {
   return (struct part_record){
+      .night = (uint64_t)member_number(object, "night"),
       .basis = text_from(json_object_get(object, "basis"), arena),
       .profiles = texts_from(json_object_get(object, "profiles"), arena),
       .stopped = text_from(json_object_get(object, "stopped"), arena),

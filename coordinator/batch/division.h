@@ -18,7 +18,9 @@ struct part_record {
   bool any_trained;
   text_vector current; // Receipts, as in struct sweep.
   text_vector spared;
-  release_vector releases; // For a repository.
+  // For a repository:
+  uint64_t night; // The latest when the part began, or zero.
+  release_vector releases;
 };
 
 json_t *part_record_to_json(const struct part_record *record);

@@ -103,7 +103,7 @@ static bool may_be_released(const struct package *package) {
   vector_each (served, &package->served)
     if (candidate_is_rewritten(served->member->candidate))
       return true;
-  return package->last && package->last->is_listed;
+  return has_clients(package);
 }
 
 static void judge(struct clients *clients, struct package *package) {

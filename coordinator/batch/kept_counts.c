@@ -19,6 +19,7 @@ static const double CLEARLY_BETTER = 0.1;
 struct member_counts {
   const char *path;
   struct bytes profile;
+  bool was_withheld; // By a trial. A new profile of it is no reason for a release.
 };
 
 struct kept_counts {
@@ -26,7 +27,8 @@ struct kept_counts {
   VECTOR(struct member_counts) members; // By path.
 };
 
-RECORD_TYPE(member_counts, TEXT_FIELD(member_counts, path), BYTES_FIELD(member_counts, profile));
+RECORD_TYPE(member_counts, TEXT_FIELD(member_counts, path), BYTES_FIELD(member_counts, profile),
+            UNSIGNED_FIELD(member_counts, was_withheld));
 RECORD_TYPE(kept_counts, UNSIGNED_FIELD(kept_counts, version),
             RECORDS_FIELD(kept_counts, members, member_counts_type));
 
@@ -52,10 +54,10 @@ static bool read_kept(const char *path, struct arena *arena, struct kept_counts 
   return kept->version == KEPT_COUNTS_VERSION;
 }
 
-static struct bytes kept_for(const struct kept_counts *kept, const struct item *member) {
+static struct member_counts kept_for(const struct kept_counts *kept, const struct item *member) {
   const struct member_counts *found =
       vector_find_text(&kept->members, member->candidate->original.path);
-  return found ? found->profile : (struct bytes){0};
+  return found ? *found : (struct member_counts){0};
 }
 
 static double novelty_of(const struct item *member, struct bytes kept) {
@@ -75,9 +77,10 @@ static bool is_clearly_better(const struct batch *batch, const struct package *p
   double gain = 0;
   double further_gain = 0;
   vector_each (member, &package->members) {
-    double own = (double)gain_of(*member);
+    struct member_counts counts = kept_for(kept, *member);
+    double own = counts.was_withheld ? 0 : (double)gain_of(*member);
     gain += own;
-    further_gain += own ? own * novelty_of(*member, kept_for(kept, *member)) : 0;
+    further_gain += own ? own * novelty_of(*member, counts.profile) : 0;
   }
   return further_gain > CLEARLY_BETTER * gain &&
          further_gain >= (double)batch->manifest->least_gain;
@@ -98,15 +101,15 @@ static void go_back(struct batch *batch, struct item *member, struct bytes kept)
 }
 
 static void recall_one(struct batch *batch, struct package *package) {
-  const struct release *standing = standing_release(package);
+  const struct release *last = release_of_same_input(package);
   struct arena scratch = {0};
   struct kept_counts kept;
-  package->has_kept_counts = standing && !standing->is_stock &&
+  package->has_kept_counts = last && !last->is_stock &&
                              read_kept(path_of(batch, package, &scratch), &scratch, &kept) &&
                              !is_clearly_better(batch, package, &kept);
   vector_each (member, &package->members)
     if (package->has_kept_counts)
-      go_back(batch, *member, kept_for(&kept, *member));
+      go_back(batch, *member, kept_for(&kept, *member).profile);
   arena_release(&scratch);
 }
 
@@ -129,7 +132,8 @@ void keep_counts(struct batch *batch, const struct package *package) {
   vector_each (member, &package->members)
     if ((*member)->profile.size)
       vector_push(&scratch, &kept.members,
-                  {(*member)->candidate->original.path, (*member)->profile});
+                  {(*member)->candidate->original.path, (*member)->profile,
+                   (*member)->candidate->ruled_out.reason != NULL});
   vector_sort_by_text(&kept.members);
   struct buffer packed = {.arena = &scratch};
   record_pack(&kept_counts_type, &kept, &packed);

@@ -96,6 +96,8 @@ static bool check_receipt(struct merge *merge, const char *name) {
 static bool check_part(struct merge *merge, const struct part_record *record, const char *digest) {
   if (strcmp(record->basis, merge->bases[record->part.index - 1]) != 0)
     return fail(&merge->batch.error, "the manifest or its images have changed");
+  if (record->night != repository_latest_number(&merge->batch.repository))
+    return fail(&merge->batch.error, "the repository has had another night");
   if (!check_counts(merge, record, digest))
     return false;
   vector_each (name, &record->current)

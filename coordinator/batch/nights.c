@@ -1,9 +1,10 @@
 #include "coordinator/batch/nights.h"
 
 #include <inttypes.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "coordinator/batch/kept_counts.h"
+#include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 
 bool read_nights(struct batch *batch) {
@@ -43,33 +44,65 @@ const char *settings_digest(struct batch *batch, const struct package *package) 
 }
 
 static bool is_pinned(struct batch *batch, const struct package *package) {
-  const struct release *standing = standing_release(package);
-  return standing && standing->pinned && !strcmp(standing->pinned, settings_digest(batch, package));
+  const struct release *last = release_of_same_input(package);
+  return last && last->pinned && !strcmp(last->pinned, settings_digest(batch, package));
 }
 
 // Twins and debug packages are pinned too, but follow once the settings of the others change.
+static const struct release *find_pin(struct batch *batch, const struct package *package) {
+  const struct release *pin = NULL;
+  vector_each (twin, &package->twins) {
+    if (!(*twin)->shelved.tree || !(*twin)->last || !(*twin)->last->pinned)
+      continue;
+    if (!is_pinned(batch, *twin))
+      return NULL;
+    pin = (*twin)->last;
+  }
+  return package->served.count ? NULL : pin;
+}
+
 void hold_pinned_packages(struct batch *batch) {
   vector_each (package, &batch->packages) {
-    bool stays = !(*package)->served.count;
-    vector_each (twin, &(*package)->twins)
-      stays = stays && is_pinned(batch, *twin);
-    (*package)->stays = stays;
-    if (stays)
+    const struct release *pin = find_pin(batch, *package);
+    (*package)->stays = pin;
+    if (pin)
       rule_out_members(
           batch, *package,
           arena_format(&batch->arena,
                        "it stays at %s since a rollback; `bfarm rollback --resume` ends that",
-                       (*package)->last->version));
+                       pin->version));
   }
+}
+
+// A release is no worse for a bad download of its original, and its twins need it.
+static void add_releases_of_bad_inputs(struct batch *batch, release_vector *releases) {
+  const struct night *latest = repository_latest(&batch->repository);
+  text_vector bad = {0};
+  if (!latest)
+    return;
+  vector_each (item, &batch->items)
+    if (!(*item)->outcome.package &&
+        ((*item)->outcome.status == STATUS_FAILED || (*item)->outcome.status == STATUS_REFUSED))
+      vector_push(&batch->arena, &bad, (*item)->input->path);
+  texts_sort(&bad);
+  vector_each (release, &latest->releases)
+    if (release->is_listed && texts_contain(&bad, release->input))
+      vector_push(&batch->arena, releases, *release);
 }
 
 release_vector releases_of(struct batch *batch) {
   release_vector releases = {0};
-  vector_each (package, &batch->packages) {
-    const struct release *standing = (*package)->stays ? standing_release(*package) : NULL;
-    if ((*package)->release.identity || standing)
-      vector_push(&batch->arena, &releases, standing ? *standing : (*package)->release);
+  vector_each (each, &batch->packages) {
+    const struct package *package = *each;
+    const struct release *last = release_of_same_input(package);
+    if (package->release.identity) {
+      vector_push(&batch->arena, &releases, package->release);
+    } else if (package->stays && !package->is_barred && last && (last->is_listed || last->pinned)) {
+      vector_push(&batch->arena, &releases, *last);
+      vector_last(&releases)->is_listed = true;
+    }
   }
+  add_releases_of_bad_inputs(batch, &releases);
   return releases;
 }
 
@@ -84,35 +117,67 @@ static bool is_spared(const struct batch *batch, const struct release *release) 
 static void add_earlier_releases(struct batch *batch, const struct night *latest,
                                  struct night *night) {
   struct arena *arena = &batch->arena;
-  release_vector earlier = {0};
   texts_sort(&batch->sweep.spared);
-  vector_sort_by_text(&night->releases);
   vector_each (release, &latest->releases) {
-    if (night_release(night, release->identity))
-      continue;
-    vector_push(arena, &earlier, *release);
-    vector_last(&earlier)->is_listed = release->is_listed && is_spared(batch, release);
+    vector_push(arena, &night->releases, *release);
+    vector_last(&night->releases)->is_listed = release->is_listed && is_spared(batch, release);
+    vector_last(&night->releases)->is_earlier = true;
   }
-  vector_append(arena, &night->releases, earlier.items, earlier.count);
   vector_append(arena, &night->managers, latest->managers.items, latest->managers.count);
 }
 
-static void complete_night(struct batch *batch, struct night *night,
+static int compare_releases(const void *left, const void *right) {
+  const struct release *a = left;
+  const struct release *b = right;
+  int order = strcmp(a->identity, b->identity);
+  order = order ? order : (a->number < b->number) - (a->number > b->number);
+  return order ? order : a->is_earlier - b->is_earlier;
+}
+
+// So no number ever goes down.
+static void keep_last_of_each(release_vector *releases) {
+  size_t kept = 0;
+  if (releases->count)
+    qsort(releases->items, releases->count, sizeof *releases->items, compare_releases);
+  vector_each (release, releases)
+    if (!kept || strcmp(releases->items[kept - 1].identity, release->identity) != 0)
+      releases->items[kept++] = *release;
+  releases->count = kept;
+}
+
+// The index would vouch for whatever is there, under a version that has had other bytes.
+static bool check_output(struct batch *batch, struct release *release) {
+  struct arena scratch = {0};
+  struct digest digest;
+  bool is_read = file_digest_at(path_join(&scratch, batch->manifest->output, release->output),
+                                &digest, &batch->error);
+  release->is_listed = is_read && !strcmp(digest_name(&scratch, digest), release->output_digest);
+  bool is_known = is_read || !is_mishap(batch->error.cause);
+  if (!release->is_listed && is_known)
+    batch_warn(batch, arena_format(&scratch,
+                                   "%s is gone or has changed, so the repository does not list it",
+                                   release->output));
+  arena_release(&scratch);
+  return is_known || fail_within(&batch->error, "%s", release->output);
+}
+
+static bool complete_night(struct batch *batch, struct night *night,
                            const input_file_vector *inputs) {
   const struct manifest *manifest = batch->manifest;
   const struct night *latest = repository_latest(&batch->repository);
   struct arena *arena = &batch->arena;
   if (latest)
     add_earlier_releases(batch, latest, night);
-  vector_sort_by_text(&night->releases);
+  keep_last_of_each(&night->releases);
   vector_each (release, &night->releases)
-    release->is_listed =
-        release->is_listed && !access(path_join(arena, manifest->output, release->output), F_OK);
+    if (release->is_listed && !check_output(batch, release))
+      return false;
   vector_each (input, inputs)
     if (input->format && input->format->manager)
       vector_push(arena, &night->managers, input->format->manager->name);
   texts_sort(&night->managers);
   night->signer = manifest->sign ? digest_name(arena, digest_of(text_bytes(manifest->sign))) : NULL;
+  return true;
 }
 
 static void announce(struct batch *batch, const struct night *before) {
@@ -134,7 +199,8 @@ static void announce(struct batch *batch, const struct night *before) {
 bool switch_nights(struct batch *batch, struct night night, const input_file_vector *inputs) {
   const struct night *latest = repository_latest(&batch->repository);
   const struct night before = latest ? *latest : (struct night){0};
-  complete_night(batch, &night, inputs);
+  if (!complete_night(batch, &night, inputs))
+    return fail_within(&batch->error, "the repository stays as it was");
   if (!night.managers.count) {
     batch_warn(batch, "\"repository\" has no effect, as no package is among the images");
     return true;

@@ -7,13 +7,17 @@ enum {
   BYTES_FOR_A_COMPRESSOR = 2 << 20, // Of the package. A smaller one keeps only one thread busy.
 };
 
-const struct release *standing_release(const struct package *package) {
+const struct release *release_of_same_input(const struct package *package) {
   const struct release *last = package->last;
   struct arena scratch = {0};
-  bool stands = last && last->is_listed &&
-                !strcmp(last->input_digest, digest_name(&scratch, package->version.digest));
+  bool is_same =
+      last && !strcmp(last->input_digest, digest_name(&scratch, package->version.digest));
   arena_release(&scratch);
-  return stands ? last : NULL;
+  return is_same ? last : NULL;
+}
+
+bool has_clients(const struct package *package) {
+  return package->last && (package->last->is_listed || !package->last->is_stock);
 }
 
 void rule_out_members(struct batch *batch, struct package *package, const char *reason) {

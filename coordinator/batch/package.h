@@ -34,8 +34,10 @@ struct package {
   struct release release;     // Tonight's. Without an identity if there is none.
 };
 
-// The last release, if clients are offered it and it was made from the very same input.
-const struct release *standing_release(const struct package *package);
+// The last release, if it was made from the very same input.
+const struct release *release_of_same_input(const struct package *package);
+// Whether a release of it is listed, or else clients may still have rewritten files from one.
+bool has_clients(const struct package *package);
 
 // The package's rewritten members go back to `unchanged`. Its own row gets the reason too.
 void rule_out_members(struct batch *batch, struct package *package, const char *reason);

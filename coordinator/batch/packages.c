@@ -37,7 +37,7 @@ static bool unpack(struct batch *batch, struct package *package, struct error *e
 
 // The clients of a package that is excluded now are to get its original files back.
 static void unpack_one(struct batch *batch, struct package *package) {
-  bool is_needed = !package->is_excluded || (package->last && package->last->is_listed);
+  bool is_needed = !package->is_excluded || has_clients(package);
   struct error error;
   if (is_needed && package->item.outcome.status != STATUS_FAILED && !unpack(batch, package, &error))
     item_fail(batch, &package->item, error.text);
@@ -91,11 +91,9 @@ bool unpack_packages(struct batch *batch) {
 }
 
 void choose_packages(struct batch *batch) {
-  bool has_counts = uses_profile(&batch->lineup.request.recipe);
-  if (has_counts && batch->manifest->repository)
+  if (uses_profile(&batch->lineup.request.recipe) && batch->manifest->repository)
     recall_counts(batch);
-  if (has_counts)
-    drop_small_gains(batch);
+  drop_small_gains(batch);
   bar_uninstallable(batch);
   hold_pinned_packages(batch);
   vector_each (package, &batch->packages)

@@ -91,7 +91,7 @@ static bool is_wanted(const struct releaser *releaser) {
     const struct package *package = shipment->package;
     if (package->is_barred || package->stays)
       return false;
-    is_wanted |= shipment->has_news || (package->last && package->last->is_listed);
+    is_wanted |= shipment->has_news || has_clients(package);
   }
   return is_wanted;
 }
@@ -168,11 +168,19 @@ static bool check_for_repository(struct releaser *releaser, const struct shipmen
   if (strcmp(printable_text(&releaser->scratch, path), path) != 0 ||
       strcmp(printable_text(&releaser->scratch, package->identity), package->identity) != 0)
     return fail(&releaser->error, "a repository's index takes only printable names in UTF-8");
+  if (strpbrk(path, "#?"))
+    return fail(&releaser->error, "clients cannot fetch a file with # or ? in its path; rename it");
   return !package->last || releaser->is_repeat ||
          package->manager->compare_versions(shipment->name.version, package->last->version) > 0 ||
          fail(&releaser->error,
               "its version %s would not replace %s, which was released; raise \"version_suffix\"",
               shipment->name.version, package->last->version);
+}
+
+static bool has_digest(const char *path, const char *wanted, struct arena *arena) {
+  struct digest digest;
+  struct error ignored;
+  return file_digest_at(path, &digest, &ignored) && !strcmp(digest_name(arena, digest), wanted);
 }
 
 // `*is_free` becomes false if the number has gone to other bytes.
@@ -185,13 +193,15 @@ static bool stage(struct releaser *releaser, struct shipment *shipment, bool *is
   bool is_there = package->item.outcome.cached;
   const char *place = path_join(&releaser->scratch, batch->manifest->output, publication->path);
   if (!is_there && lacks_member_by_chance(package) &&
-      (standing_release(package) || has_good_forerunner(&batch->site, publication)))
+      (release_of_same_input(package) || has_good_forerunner(&batch->site, publication)))
     return fail(&releaser->error, "one of its files failed, so its earlier output stays");
   if (!is_listed)
     return is_there || rebuild(releaser, shipment);
   if (!check_for_repository(releaser, shipment))
     return false;
-  *is_free = is_there || releaser->is_repeat || access(place, F_OK);
+  *is_free =
+      is_there || access(place, F_OK) ||
+      (releaser->is_repeat && has_digest(place, package->last->output_digest, &releaser->scratch));
   if (!*is_free || (is_there && releaser->is_repeat)) {
     shipment->digest = *is_free ? package->last->output_digest : NULL;
     return true;

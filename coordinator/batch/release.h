@@ -9,6 +9,6 @@ struct package_release name_release(const struct batch *batch, const struct pack
                                     uint64_t number, struct arena *arena);
 
 // Releases each package whose images have replacements, with its twins. In a repository, a package
-// that is listed and has none any more is released with its original files, so that clients follow.
-// Debug packages come last, as they name the new versions of the others.
+// that clients have, and that has none any more is released with its original files, so that
+// clients follow. Debug packages come last, as they name the new versions of the others.
 void release_packages(struct batch *batch);

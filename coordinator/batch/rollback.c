@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "coordinator/batch/images.h"
+#include "coordinator/batch/installable.h"
 #include "coordinator/batch/kept_counts.h"
 #include "coordinator/batch/nights.h"
 #include "coordinator/batch/outputs.h"
@@ -37,7 +38,7 @@ static bool open_repository(struct rollback *rollback) {
 
 // After a rollback, the night before is the one before that which it restored.
 static uint64_t night_before(const struct repository *repository) {
-  const struct night *night = repository_latest(repository);
+  const struct night *night = repository_current(repository);
   while (night->is_rollback && repository_night(repository, night->restores))
     night = repository_night(repository, night->restores);
   uint64_t number = night->is_rollback ? night->restores : night->number;
@@ -126,6 +127,7 @@ static bool release_earlier_files(struct rollback *rollback) {
     return false;
   take_outcomes(batch);
   for_each_package(batch, &batch->packages, "unpacking", aim_at_target);
+  bar_uninstallable(batch);
   release_packages(batch);
   vector_each (package, &batch->packages) {
     const struct release *last = (*package)->last;
@@ -133,20 +135,25 @@ static bool release_earlier_files(struct rollback *rollback) {
     bool is_new = release->identity && !(last && last->number == release->number);
     if (release->identity)
       release->pinned = is_new ? settings_digest(batch, *package) : last->pinned;
-    if (is_new)
-      forget_counts(batch, *package);
     if (is_new || (*package)->item.outcome.status == STATUS_FAILED)
       item_announce(batch, &(*package)->item);
   }
   return true;
 }
 
-static void warn_of_missing_inputs(struct batch *batch, const struct night *night) {
+static void warn_of_leftovers(struct batch *batch, const struct night *night) {
   vector_each (release, &repository_latest(&batch->repository)->releases)
     if (release->is_listed && !night_release(night, release->identity))
       say(&batch->messenger, SEVERITY_WARNING,
-          "%s stays as it is, since its original %s is gone, changed or damaged", release->output,
+          "%s stays as it is, since its original %s is gone or cannot be released", release->output,
           release->input);
+  vector_each (each, &batch->packages) {
+    const struct package *package = *each;
+    if (package->is_barred && package->last && !package->last->is_stock)
+      say(&batch->messenger, SEVERITY_WARNING,
+          "clients that have %s must downgrade by themselves: %s", package->last->output,
+          package->item.outcome.reason);
+  }
 }
 
 static bool go_back(struct rollback *rollback) {
@@ -157,9 +164,14 @@ static bool go_back(struct rollback *rollback) {
                         .restores = rollback->target ? rollback->target->number : 0,
                         .releases = releases_of(batch)};
   vector_sort_by_text(&night.releases);
-  warn_of_missing_inputs(batch, &night);
+  warn_of_leftovers(batch, &night);
   batch->sweep.spare_all = true;
-  return switch_nights(batch, night, &rollback->inputs) && withdraw_outputs(batch);
+  if (!switch_nights(batch, night, &rollback->inputs))
+    return false;
+  vector_each (package, &batch->packages)
+    if ((*package)->release.pinned)
+      forget_counts(batch, *package);
+  return withdraw_outputs(batch);
 }
 
 static bool resume(struct rollback *rollback) {

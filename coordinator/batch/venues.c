@@ -183,6 +183,8 @@ static void gather_measurements(struct batch *batch, size_t command) {
 }
 
 static void gather_verdicts(struct batch *batch) {
+  batch->lineup.measurements.count = 0;
+  batch->lineup.measuring_seconds = 0;
   for (size_t i = 0; i < batch->manifest->measure.count; i++)
     gather_measurements(batch, i);
   vector_each (venue, &batch->venues) {

@@ -28,7 +28,7 @@ static const char *describe_gain(struct batch *batch, const char *thing, uint64_
 }
 
 // Each system of a package is shipped by itself.
-static void drop_small_system(struct batch *batch, struct package *package, const char *folder) {
+static bool drop_small_system(struct batch *batch, struct package *package, const char *folder) {
   candidate_list rewritten = {0};
   uint64_t gain = 0;
   for (size_t i = 0; i < package->members.count; i++) {
@@ -40,26 +40,41 @@ static void drop_small_system(struct batch *batch, struct package *package, cons
     }
   }
   if (gain >= batch->manifest->least_gain)
-    return;
+    return false;
   vector_each (candidate, &rewritten) {
     (*candidate)->ruled_out =
         (struct ruling){STATUS_UNCHANGED, describe_gain(batch, "layer", gain)};
     variant_remove_files((*candidate)->variant);
   }
+  return rewritten.count;
 }
 
-void drop_small_gains(struct batch *batch) {
-  uint64_t least = batch->manifest->least_gain;
-  vector_each (package, &batch->packages) {
-    struct package_outcome *outcome = &(*package)->item.outcome.as_package;
-    vector_each (member, &(*package)->members) {
-      outcome->has_gain |= candidate_is_rewritten((*member)->candidate);
-      outcome->gain = add_saturating(outcome->gain, gain_of(*member));
-    }
-    outcome->is_below_least_gain = outcome->has_gain && outcome->gain < least;
-    if (outcome->is_below_least_gain)
-      rule_out_members(batch, *package, describe_gain(batch, "release", outcome->gain));
-    vector_each (system, &(*package)->shelved.contents.systems)
-      drop_small_system(batch, *package, system->folder);
+static bool drop_small_package(struct batch *batch, struct package *package) {
+  struct package_outcome *outcome = &package->item.outcome.as_package;
+  bool has_gain = false;
+  uint64_t gain = 0;
+  vector_each (member, &package->members) {
+    has_gain |= candidate_is_rewritten((*member)->candidate);
+    gain = add_saturating(gain, gain_of(*member));
   }
+  if (!has_gain)
+    return false;
+  outcome->has_gain = true;
+  outcome->gain = gain;
+  outcome->is_below_least_gain = gain < batch->manifest->least_gain;
+  if (outcome->is_below_least_gain)
+    rule_out_members(batch, package, describe_gain(batch, "release", gain));
+  return outcome->is_below_least_gain;
+}
+
+bool drop_small_gains(struct batch *batch) {
+  bool has_dropped = false;
+  if (!uses_profile(&batch->lineup.request.recipe))
+    return false;
+  vector_each (package, &batch->packages) {
+    has_dropped |= drop_small_package(batch, *package);
+    vector_each (system, &(*package)->shelved.contents.systems)
+      has_dropped |= drop_small_system(batch, *package, system->folder);
+  }
+  return has_dropped;
 }

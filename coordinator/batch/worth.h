@@ -8,5 +8,6 @@ uint64_t gain_in(const struct image_result *result);
 // Those of a member's variant, if it has one.
 uint64_t gain_of(const struct item *member);
 
-// Rules out the members of each package whose gain is below the manifest's least.
-void drop_small_gains(struct batch *batch);
+// Rules out the members of each package whose gain is below the manifest's least. Returns whether
+// there were any. Only a recipe with a profile has gains.
+bool drop_small_gains(struct batch *batch);

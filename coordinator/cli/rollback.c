@@ -10,7 +10,7 @@
 #include "coordinator/cli/terminal.h"
 #include "coordinator/source/repository/repository.h"
 
-static void print_night(const struct night *night, struct arena *arena) {
+static void print_night(const struct night *night, bool is_current, struct arena *arena) {
   size_t listed = 0;
   vector_each (release, &night->releases)
     listed += release->is_listed;
@@ -18,7 +18,9 @@ static void print_night(const struct night *night, struct arena *arena) {
          listed, listed == 1 ? "" : "s");
   if (night->is_rollback && night->restores)
     printf(", with the files of night %" PRIu64, night->restores);
-  puts(night->is_rollback && !night->restores ? ", with the original files" : "");
+  if (night->is_rollback && !night->restores)
+    printf(", with the original files");
+  puts(is_current ? " (current)" : "");
 }
 
 static int list_nights(const struct manifest *manifest, struct arena *arena) {
@@ -28,7 +30,7 @@ static int list_nights(const struct manifest *manifest, struct arena *arena) {
       repository_read(&repository, &error) &&
       (repository.nights.count || fail(&error, "%s has had no night yet", manifest->output));
   vector_each (night, &repository.nights)
-    print_night(night, arena);
+    print_night(night, night == repository_current(&repository), arena);
   return exit_status_for(is_read, &error);
 }
 

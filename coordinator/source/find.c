@@ -108,8 +108,6 @@ static void pass_over(struct finder *finder, const struct resolution *file) {
 
 static void add_file(void *context, const struct resolution *file, bool named) {
   struct finder *finder = context;
-  if (!named && file->status.st_size < SELFMAG)
-    return;
   if (!named && passed_over_has(&finder->passed_over, &file->status)) {
     pass_over(finder, file);
     return;

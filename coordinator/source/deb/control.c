@@ -127,7 +127,8 @@ const char *control_rewrite(const char *control, const char *suffix, int64_t add
   return set_field(control, "Version", version_with_suffix(version, suffix, arena), arena);
 }
 
-// "libfoo (= 1.0-1)". Other relations hold for the new version too, or through its Provides.
+// "libfoo (= 1.0-1)" stays, as every release provides that. To ask for exactly the new one would
+// keep later ones out, once the debug package has left the pool.
 static const char *follow_relation(const char *relation, const tie_vector *ties,
                                    struct arena *arena) {
   const char *name = relation + strspn(relation, BLANKS);
@@ -136,7 +137,7 @@ static const char *follow_relation(const char *relation, const tie_vector *ties,
   vector_each (tie, ties)
     if (sign && !strchr(name, '|') && strlen(tie->name) == length &&
         !strncmp(name, tie->name, length))
-      return arena_format(arena, "%.*s(= %s)", (int)(sign - relation), relation, tie->version);
+      return arena_format(arena, "%s, %s (>= %s)", relation, tie->name, tie->version);
   return relation;
 }
 

@@ -17,8 +17,7 @@ bool control_check(const char *control, struct arena *arena, struct error *error
 const char *control_rewrite(const char *control, const char *suffix, int64_t added_kilobytes,
                             struct arena *arena);
 
-// For a debug package: gives its dependencies on the ties their new versions, and Build-Ids the
-// new ids.
+// For a debug package: makes it depend on the ties' new versions, and gives Build-Ids the new ids.
 const char *control_follow(const char *control, const struct rebuilding *rebuilding,
                            struct arena *arena);
 

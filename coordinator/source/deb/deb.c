@@ -6,11 +6,20 @@
 #include "coordinator/manifest/version_suffix.h"
 #include "coordinator/source/deb/apt.h"
 
-static bool recognize(const char *path, struct bytes start) {
+static bool has_extension(const char *path) {
   const char *suffix = strrchr(path, '.');
   return suffix &&
-         (!strcmp(suffix, ".deb") || !strcmp(suffix, ".udeb") || !strcmp(suffix, ".ddeb")) &&
-         bytes_start_with(start, "!<arch>\n");
+         (!strcmp(suffix, ".deb") || !strcmp(suffix, ".udeb") || !strcmp(suffix, ".ddeb"));
+}
+
+static bool recognize(const char *path, struct bytes start) {
+  return has_extension(path) && bytes_start_with(start, "!<arch>\n");
+}
+
+// A failed download may leave an empty file, or a server's error page.
+static const char *explain(const char *path, bool is_named) {
+  (void)is_named;
+  return has_extension(path) ? "it does not start as a Debian package does" : NULL;
 }
 
 // "sed_4.9-1_amd64.deb" becomes "sed_4.9-1bfarm1_amd64.deb". Names of another form stay.
@@ -32,4 +41,5 @@ const struct package_format deb_format = {.name = "a Debian package",
                                           .list = deb_list,
                                           .name_release = name_release,
                                           .rebuild = deb_rebuild,
+                                          .explain = explain,
                                           .manager = &apt_manager};

@@ -93,14 +93,15 @@ static const char *end_of_log(const char *path, struct arena *arena) {
   struct bytes log;
   struct error ignored;
   if (!file_read(arena, path, LARGEST_LOG, &log, &ignored))
-    return "";
+    log = text_bytes("");
   char *rest =
       arena_text(arena, (const char *)log.data + log.size - min_u64(log.size, QUOTED_BYTES));
   text_vector lines = {0};
   for (const char *line; (line = strsep(&rest, "\n"));)
     if (*line)
       vector_push(arena, &lines, line);
-  return texts_join(arena, &lines, lines.count, "; ");
+  return lines.count ? texts_join(arena, &lines, lines.count, "; ")
+                     : "the tools left no message, as on a full disk";
 }
 
 bool run_indexer(const struct indexing *indexing, struct error *error) {

@@ -19,6 +19,7 @@ struct release {
   bool is_listed;
   bool is_stock;      // It has the original's files.
   const char *pinned; // After a rollback, the digest of the settings under which it stays. Or NULL.
+  bool is_earlier;    // While a night is made: it is taken over from the one before.
 };
 typedef VECTOR(struct release) release_vector;
 

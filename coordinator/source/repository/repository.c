@@ -65,6 +65,18 @@ const struct night *repository_night(const struct repository *repository, uint64
   return vector_find(&repository->nights, number);
 }
 
+uint64_t repository_latest_number(const struct repository *repository) {
+  return repository->nights.count ? repository_latest(repository)->number : 0;
+}
+
+const struct night *repository_current(const struct repository *repository) {
+  struct arena *arena = repository->arena;
+  const char *target = path_read_link(arena, path_join(arena, repository->folder, CURRENT));
+  const struct night *night =
+      target ? repository_night(repository, strtoull(target, NULL, 10)) : NULL;
+  return night ? night : repository_latest(repository);
+}
+
 const struct release *night_release(const struct night *night, const char *identity) {
   return night && identity ? vector_find_text(&night->releases, identity) : NULL;
 }
@@ -98,14 +110,14 @@ static bool link_packages(struct draft *draft, const char *manager, const char *
 
 static bool write_indexes(struct draft *draft, const struct package_manager *manager) {
   const struct repository *repository = draft->repository;
-  const struct night *latest = repository_latest(repository);
+  const struct night *current = repository_current(repository);
   const struct indexing indexing = {
       repository->manifest,
       repository->messenger,
       manager,
       .packages = path_join(&draft->scratch, draft->path, manager->name),
       .folder = draft->indexes,
-      .previous = latest ? folder_of(repository, latest->number) : NULL,
+      .previous = current ? folder_of(repository, current->number) : NULL,
       .log = path_join(&draft->scratch, draft->path, "log")};
   return link_packages(draft, manager->name, indexing.packages) &&
          run_indexer(&indexing, draft->error);
@@ -155,9 +167,11 @@ static bool link_indexes(struct repository *repository, const struct night *nigh
     const char *link = path_join(arena, output, name);
     if (is_own_link(arena, output, name) || !symlink(target_for(arena, name), link))
       continue;
-    return errno == EEXIST
-               ? fail(error, "%s is in the way of the repository's index; move it away", link)
-               : fail_errno(error, "cannot make %s", link);
+    return errno == EEXIST ? fail(error,
+                                  "%s is in the way of the repository's index; move it away, and "
+                                  "rename any folder of that name under \"root\"",
+                                  link)
+                           : fail_errno(error, "cannot make %s", link);
   }
   return true;
 }
@@ -179,10 +193,9 @@ static bool write_draft(struct draft *draft) {
 }
 
 static bool add_night(struct repository *repository, struct night night, struct error *error) {
-  const struct night *latest = repository_latest(repository);
   char *date = arena_array(repository->arena, DATE_SIZE, 1);
   strftime(date, DATE_SIZE, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
-  night.number = latest ? latest->number + 1 : 1;
+  night.number = repository_latest_number(repository) + 1;
   night.date = date;
   struct draft draft = {repository, &night, .error = error};
   draft.path =
@@ -260,7 +273,9 @@ static void tidy(struct repository *repository) {
 // The latest night may be one that a killed run never made the current one.
 bool repository_switch(struct repository *repository, struct night night, struct error *error) {
   const struct night *latest = repository_latest(repository);
-  bool stands = latest && nights_are_alike(latest, &night) && has_its_indexes(repository, latest);
+  // A rollback counts even if it changes no package, so that the next one goes further.
+  bool stands = latest && !night.is_rollback && nights_are_alike(latest, &night) &&
+                has_its_indexes(repository, latest);
   bool is_done =
       (stands ? link_indexes(repository, latest, error) : add_night(repository, night, error)) &&
       make_current(repository, repository_latest(repository), error);

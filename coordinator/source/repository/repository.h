@@ -23,8 +23,12 @@ struct repository {
 // Needs the first three members. An output that is no repository has no nights.
 bool repository_read(struct repository *repository, struct error *error);
 
+// Zero if there is none.
+uint64_t repository_latest_number(const struct repository *repository);
 // These give NULL if there is none.
 const struct night *repository_latest(const struct repository *repository);
+// The one that clients see. It is the latest, unless a run was killed just before the switch.
+const struct night *repository_current(const struct repository *repository);
 const struct night *repository_night(const struct repository *repository, uint64_t number);
 const struct release *night_release(const struct night *night, const char *identity);
 

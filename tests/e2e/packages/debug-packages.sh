@@ -27,7 +27,7 @@ client_debugs() {
   expect_equal "$(installed_version tool) $(installed_version tool-dbgsym)" "$1 $1"
   expect_equal "$(scratch_dpkg --verify)" '' "what dpkg --verify finds"
   expect_equal "$(dpkg-deb -f "out/tool-dbgsym_$1_amd64.deb" Depends Build-Ids | xargs)" \
-    "Depends: tool (= $1) Build-Ids: $(id_of installed/usr/bin/tool) ${ids[1]}"
+    "Depends: tool (= 1.0-1), tool (>= $1) Build-Ids: $(id_of installed/usr/bin/tool) ${ids[1]}"
   gdb -nx -batch -iex "set debug-file-directory $PWD/installed/usr/lib/debug" -ex 'break mix' -ex 'ignore 1 2' \
     -ex run -ex backtrace installed/usr/bin/tool >gdb.log 2>&1
   grep -q '^#0 .*mix (sum=.*129, value=7) at .*sample.c:' gdb.log || fail "$(cat gdb.log)"
