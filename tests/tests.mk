@@ -23,12 +23,13 @@ libraries:
 packages:
 	@$(INSTALL_PACKAGES) build
 
-# `make test ONLY='pool wire'` runs the tests whose names contain one of those words.
+# `make test ONLY='pool wire'` runs the tests whose names contain one of those words, and
+# EXCEPT leaves such tests out.
 # With STRICT=1, a skip that tests/expected-skips does not list is a failure.
 test:
 	@$(INSTALL_PACKAGES) build test
 	@+$(AGAIN) test-programs
-	@BUILD=$(BUILD) tests/run --jobs $(JOBS) $(if $(STRICT),--strict) $(ONLY)
+	@BUILD=$(BUILD) tests/run --jobs $(JOBS) $(if $(STRICT),--strict) $(EXCEPT:%=-x %) $(ONLY)
 
 # Other files add to TEST_PROGRAMS, perhaps after this one is read.
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))

@@ -49,22 +49,30 @@ static struct contender describe(const struct unpacked *unpacked, uint16_t machi
   return contender;
 }
 
-static bool share_architecture(const struct contender *a, const struct contender *b) {
-  return a->unpacked->package->manager == b->unpacked->package->manager && b->architecture &&
-         !strcmp(a->architecture, b->architecture);
-}
+// The evidence of all packages of one architecture. A pool has only a few.
+struct architecture {
+  const struct package_manager *manager;
+  const char *name;
+  long evidence;
+};
+typedef VECTOR(struct architecture) architecture_vector;
 
-static long evidence_for_architecture(const contender_vector *all, const struct contender *one) {
-  long evidence = 0;
-  vector_each (other, all)
-    evidence += share_architecture(one, other) ? other->evidence : 0;
-  return evidence;
+static struct architecture *architecture_of(const struct contender *contender, struct arena *arena,
+                                            architecture_vector *known) {
+  const struct package_manager *manager = contender->unpacked->package->manager;
+  vector_each (architecture, known)
+    if (architecture->manager == manager && !strcmp(architecture->name, contender->architecture))
+      return architecture;
+  vector_push(arena, known, {manager, .name = contender->architecture});
+  return vector_last(known);
 }
 
 // Formats have their own names for architectures, so the images tell which is the root's. A package
 // without images goes with the others of its name for one.
-static bool suits_root(const contender_vector *all, const struct contender *one) {
-  return one->evidence >= 0 && (!one->architecture || evidence_for_architecture(all, one) > 0);
+static bool suits_root(const struct contender *one, struct arena *arena,
+                       architecture_vector *known) {
+  return one->evidence >= 0 &&
+         (!one->architecture || architecture_of(one, arena, known)->evidence > 0);
 }
 
 static int compare_versions(const struct package *a, const struct package *b) {
@@ -87,12 +95,17 @@ unpacked_vector choose_newest(struct batch *batch, const unpacked_vector *packag
   contender_vector all = {0};
   vector_each (unpacked, packages)
     vector_push(&scratch, &all, describe(unpacked, machine));
+  architecture_vector architectures = {0};
+  vector_each (contender, &all)
+    if (contender->architecture)
+      architecture_of(contender, &scratch, &architectures)->evidence += contender->evidence;
   if (all.count)
     qsort(all.items, all.count, sizeof *all.items, compare_contenders);
   unpacked_vector chosen = {0};
   const char *latest = NULL;
   vector_each (contender, &all) {
-    if ((latest && !strcmp(latest, contender->name)) || !suits_root(&all, contender))
+    if ((latest && !strcmp(latest, contender->name)) ||
+        !suits_root(contender, &scratch, &architectures))
       continue;
     latest = contender->name;
     vector_push(&batch->arena, &chosen, *contender->unpacked);

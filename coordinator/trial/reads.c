@@ -74,8 +74,7 @@ static text_vector names_at(struct lookup *found, struct arena *arena) {
   return names;
 }
 
-static void add_listing(struct buffer *key, const struct manifest *manifest,
-                        struct lookup *found) {
+static void add_listing(struct buffer *key, const struct manifest *manifest, struct lookup *found) {
   text_vector names = names_at(found, key->arena);
   vector_each (name, &names)
     if (!is_written_by_batch(manifest, path_join(key->arena, found->spot.real, *name)))
