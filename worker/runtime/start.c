@@ -12,6 +12,9 @@ enum {
   // Types of auxiliary values are below this, and addresses are not.
   AUXILIARY_TYPES = 4096,
   READ_SIZE = 512,
+  SMALLEST_PAGE = 4096,
+  MOST_SETTINGS = 1 << 16,
+  NO_FOLDER = -1,
 };
 
 struct auxiliary {
@@ -50,15 +53,50 @@ static bool is_privileged(const struct auxiliary *vector) {
   return true;
 }
 
+static const char *value_if_ours(const char *setting) {
+  size_t matched = 0;
+  while (matched < SETTING_LENGTH && setting[matched] == SETTING[matched])
+    matched++;
+  return matched == SETTING_LENGTH ? setting + matched : NULL;
+}
+
 static const char *find_folder(char **environment) {
-  for (; environment && *environment; environment++) {
-    size_t matched = 0;
-    while (matched < SETTING_LENGTH && (*environment)[matched] == SETTING[matched])
-      matched++;
-    if (matched == SETTING_LENGTH)
-      return *environment + matched;
-  }
+  for (; *environment; environment++)
+    if (value_if_ours(*environment))
+      return value_if_ours(*environment);
   return NULL;
+}
+
+// The kernel copies a path before it looks at the folder, which here is none. No other call that
+// the loader itself makes tells of a bad address and has no effect.
+static bool is_readable_text(const void *text) {
+  long file = call(SYS_OPENAT, NO_FOLDER, text, O_PATH | O_CLOEXEC);
+  if (file >= 0)
+    close_file(file);
+  return file != -EFAULT;
+}
+
+// dlopen gives all initializers the array that `environ` was at its start. If that is on the heap,
+// an earlier one's setenv may have freed it. The first array is always there, but a server may have
+// written its title over the strings.
+static const char *find_folder_in_doubt(char **environment, char **first) {
+  for (size_t i = 0; environment && i < MOST_SETTINGS; i++) {
+    bool is_new_page = !i || (uintptr_t)&environment[i] % SMALLEST_PAGE == 0;
+    if (is_new_page && !is_readable_text(&environment[i]))
+      break;
+    if (!environment[i])
+      break;
+    if (is_readable_text(environment[i]) && value_if_ours(environment[i]))
+      return value_if_ours(environment[i]);
+  }
+  return find_folder(first);
+}
+
+static void start_as_initializer(char **first, char **environment) {
+  const char *folder =
+      environment == first ? find_folder(first) : find_folder_in_doubt(environment, first);
+  if (folder && !is_privileged(auxiliary_after(first)))
+    count_into(folder);
 }
 
 static bool is_auxiliary(const struct auxiliary *vector) {
@@ -146,7 +184,7 @@ uintptr_t runtime_start(int argc, char **argv, char **envp, uintptr_t *stack) {
     start_as_entry(stack);
   else if (runtime_parameters.environment_place != ENVIRONMENT_IN_ARGUMENTS || !argv)
     start_from_proc();
-  else if (find_folder(envp) && !is_privileged(auxiliary_after(argv + argc + 1)))
-    count_into(find_folder(envp));
+  else
+    start_as_initializer(argv + argc + 1, envp);
   return runtime_parameters.next ? place(runtime_parameters.next) : 0;
 }

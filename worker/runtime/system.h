@@ -28,6 +28,7 @@ enum {
   RLIMIT_FSIZE = 1,
   ENOENT = 2,
   EINTR = 4,
+  EFAULT = 14,
   EEXIST = 17,
   EOPNOTSUPP = 95,
   AT_NULL = 0,
