@@ -121,6 +121,36 @@ static void enter_callee(struct search *search, const struct path *caller, uint6
     follow_later(search, path, callee);
 }
 
+// A handler may edit a copy of the registers, and write that back.
+static bool overwrites_context(const struct search *search, const struct path *path,
+                               const struct instruction *transfer) {
+  const struct library_function *function = slot_called(search->judge->slots, transfer).function;
+  for (size_t i = 0; function && i < FOLLOWED_ARGUMENTS; i++) {
+    struct pointer pointer = path->registers[search->hooks->arguments[i]];
+    if (function->writes >> i & 1 && pointer.origin == FROM_CONTEXT &&
+        pointer.offset <= (int32_t)search->hooks->context_pc)
+      return true;
+  }
+  return false;
+}
+
+// The cases of a switch are among the places that no instruction falls through to.
+static void follow_cases(struct search *search, const struct path *path,
+                         const struct region *region) {
+  struct instruction instruction;
+  bool is_start = false;
+  for (uint64_t at = region->address;
+       at - region->address < region->size && search->forks.count < MOST_FORKS;
+       at = end_of(&instruction)) {
+    input_decode(search->judge->input, at, &instruction);
+    if (is_start && instruction.kind != KIND_NOP)
+      follow_later(search, *path, at);
+    is_start = instruction.kind == KIND_NOP
+                   ? is_start
+                   : ends_block(&instruction) && instruction.kind != KIND_BRANCH;
+  }
+}
+
 static bool follow_path(struct search *search, struct path path) {
   struct input *input = search->judge->input;
   const struct region *region = input_region_around(input, path.address);
@@ -134,6 +164,11 @@ static bool follow_path(struct search *search, struct path path) {
       if (follow_step(search, &path, &steps.items[i]))
         return true;
     forget(&path, steps.spoiled);
+    bool is_transfer = is_call(&instruction) || ends_block(&instruction);
+    if (is_transfer && overwrites_context(search, &path, &instruction))
+      return true;
+    if (instruction.kind == KIND_INDIRECT_JUMP && !input_destination_of(input, &instruction))
+      follow_cases(search, &path, region);
     if (is_call(&instruction)) {
       enter_callee(search, &path, input_destination_of(input, &instruction));
       forget(&path, input->target->call_clobbered);
