@@ -19,6 +19,8 @@ void add_package(struct batch *batch, const struct input_file *input) {
   package->item = (struct item){input, .outcome = {input->path, .as_package.is_package = true}};
   package->file = path_join(&batch->arena, batch->manifest->root, input->path);
   vector_push(&batch->arena, &batch->pool, package);
+  // Its files have modes of their own, which say nothing of who may read the package.
+  batch->workshop.cache.is_private |= !(input->status.st_mode & S_IROTH);
 }
 
 static bool unpack(struct batch *batch, struct package *package, struct error *error) {

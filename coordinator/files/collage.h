@@ -17,6 +17,7 @@ struct collage {
   const char *root;
   const char *layer;           // May be NULL.
   VECTOR(struct graft) grafts; // A later one hides an earlier.
+  bool root_is_copy;           // So bfarm may make mount points in it.
 };
 
 struct spot {

@@ -249,9 +249,11 @@ static bool write_entry(struct stream *stream, struct digest key, const struct i
 }
 
 // An entry holds a program's bytes, so it is no more readable than the program.
-static mode_t entry_mode(int input) {
+static mode_t entry_mode(const struct cache *cache, int input) {
   struct stat status;
-  return !fstat(input, &status) && status.st_mode & S_IROTH ? DEFFILEMODE : S_IRUSR | S_IWUSR;
+  return !cache->is_private && !fstat(input, &status) && status.st_mode & S_IROTH
+             ? DEFFILEMODE
+             : S_IRUSR | S_IWUSR;
 }
 
 bool cache_store(const struct cache *cache, struct digest key, const struct image_result *result,
@@ -265,7 +267,7 @@ bool cache_store(const struct cache *cache, struct digest key, const struct imag
   const char *draft =
       path_join(&stream.arena, cache->folder, unique_name(&stream.arena, DRAFT_PREFIX));
   stream.descriptor =
-      open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, entry_mode(files->input));
+      open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, entry_mode(cache, files->input));
   bool stored =
       (stream.descriptor >= 0 || fail_errno(error, "cannot create an entry")) &&
       write_entry(&stream, key, result, files, error) &&

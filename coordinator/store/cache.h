@@ -8,6 +8,7 @@
 struct cache {
   const char *folder;
   uint64_t capacity; // In bytes. Zero turns the cache off.
+  bool is_private;   // New entries are, whatever the modes of their inputs.
 };
 
 // The files of a rewritten image, as descriptors. The output is stored as its difference from the

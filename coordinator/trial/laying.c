@@ -86,7 +86,7 @@ static void adopt(struct lineup *lineup, const char *layer) {
   lineup->setting.layer = access(layer, F_OK) ? NULL : arena_text(lineup->workshop->arena, layer);
 }
 
-// Others may pass through `home`, but only commands learn the layer's name.
+// A view may let others pass through `home`, but only commands learn the layer's name.
 static bool lay_anew(struct lineup *lineup, const text_vector *trees, const char *home,
                      struct digest key, struct arena *arena, struct error *error) {
   struct layer layer = {path_join(arena, home, unique_name(arena, LAYER_PREFIX)),
@@ -95,7 +95,6 @@ static bool lay_anew(struct lineup *lineup, const text_vector *trees, const char
   folder_remove(home);
   if (mkdir(home, S_IRWXU))
     return fail_errno(error, "cannot make the folder %s", home);
-  chmod(home, S_IRWXU | S_IXGRP | S_IXOTH);
   if (!layer_make(lineup->setting.root, trees, &layer, error))
     return false;
   adopt(lineup, layer.folder);

@@ -154,7 +154,7 @@ static bool arrange(struct planner *planner, const char *path) {
   return true;
 }
 
-// Another root may lack mount points for the grafts, and must not be changed.
+// Another root may lack mount points for the grafts, and must not be changed unless it is a copy.
 static bool arrange_top(struct planner *planner) {
   const struct collage *collage = planner->collage;
   struct mount_plan *plan = planner->plan;
@@ -162,17 +162,22 @@ static bool arrange_top(struct planner *planner) {
   struct rebuilt_folder top = {.copy = "/"};
   if (!arrange_entries(planner, &survey))
     return false;
-  if (collage->root[1] || survey.newcomers.count) {
+  if (collage->root_is_copy) {
+    plan->new_root = top.copy = collage->root;
+  } else if (collage->root[1] || survey.newcomers.count) {
     if (!rebuild(planner, &survey, &plan->late, &top))
       return false;
     plan->new_root = top.copy;
     if (!collage->root[1])
       vector_push(planner->arena, &plan->rebuilt, top);
   }
-  vector_each (graft, &collage->grafts)
-    if (!show(planner, &plan->late, graft->source,
-              path_join(planner->arena, top.copy, graft->path + 1), false))
+  vector_each (graft, &collage->grafts) {
+    const char *place = path_join(planner->arena, top.copy, graft->path + 1);
+    if (collage->root_is_copy)
+      folder_remove(place); // It may be a link, which would lead out of the root.
+    if (!show(planner, &plan->late, graft->source, place, false))
       return false;
+  }
   return true;
 }
 

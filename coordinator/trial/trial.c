@@ -120,8 +120,7 @@ static bool run_once(struct trial *trial, struct round *round, bool traced, stru
   sandbox.note_use = traced ? on_use : NULL;
   sandbox.poll = on_poll;
   sandbox.context = &watch;
-  bool is_watched =
-      inotify_add_watch(watch.descriptor, trial->lineup->workshop->workspace.files, IN_OPEN) >= 0;
+  bool is_watched = inotify_add_watch(watch.descriptor, trial->view.watched, IN_OPEN) >= 0;
 
   bool ran = run_with_logs(trial, &sandbox, round, &arena, error);
   drain_events(&watch);

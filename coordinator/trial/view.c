@@ -94,6 +94,11 @@ static bool plan_mounts(struct view *view, struct error *error) {
   return true;
 }
 
+// Diverted commands go by real paths, also once root's have become another user.
+static bool admit_servers(const char *folder, struct error *error) {
+  return !folder || make_folder(folder, geteuid() ? S_IRWXU : S_IRWXU | S_IXGRP | S_IXOTH, error);
+}
+
 static bool plan_diversion(struct view *view, struct error *error) {
   struct premises *premises = view->lineup->premises;
   if (!premises->has_said_so)
@@ -102,12 +107,15 @@ static bool plan_diversion(struct view *view, struct error *error) {
   premises->has_said_so = true;
   view->scenery.new_root = NULL;
   view->scenery.scratch = in_scratch(view, "stage");
+  view->watched = in_scratch(view, "opened");
+  if (!make_folder(view->watched, S_IRWXU, error) || !admit_servers(view->enclosure, error))
+    return false;
   if (!view->collage.root[1])
     return true;
   view->outer_folder = make_outer_folder(view->arena, error);
   if (!view->outer_folder)
     return false;
-  view->short_root = path_join(view->arena, view->outer_folder, "r");
+  view->short_root = path_join(view->arena, view->outer_folder, unique_name(view->arena, ""));
   return !symlink(view->collage.root, view->short_root) ||
          fail_errno(error, "cannot make %s", view->short_root);
 }
@@ -116,6 +124,7 @@ static bool arrange(struct view *view, struct error *error) {
   const struct setting *setting = &view->lineup->setting;
   view->scenery.timeout_seconds = view->lineup->manifest->timeout_seconds;
   view->scenery.obstacle = view->lineup->premises->obstacle;
+  view->watched = view->lineup->workshop->workspace.files;
   vector_append(view->arena, &view->scenery.variables, setting->variables.items,
                 setting->variables.count);
   if (!make_folder(view->scratch, PASSABLE, error) ||
@@ -144,8 +153,15 @@ bool view_open(struct view *view, struct lineup *lineup, struct arena *arena, st
   // Their folder cannot be listed, so only the commands learn these names.
   view->counts = path_join(arena, premises->folder, unique_name(arena, "counts-"));
   view->scratch = path_join(arena, premises->folder, unique_name(arena, "root-"));
-  if (setting->guest)
-    view->collage.root = path_join(arena, premises->folder, unique_name(arena, "guest-"));
+  if (setting->layer)
+    view->enclosure = path_folder(arena, setting->layer);
+  if (setting->guest) {
+    view->enclosure = path_join(arena, premises->folder, unique_name(arena, "root-"));
+    view->collage.root = path_join(arena, view->enclosure, "guest");
+    view->collage.root_is_copy = true;
+  }
+  if (view->enclosure && !make_folder(view->enclosure, S_IRWXU, error))
+    return false;
   return view_empty_counts(view, error) && (setting->guest || arrange(view, error));
 }
 
@@ -154,8 +170,12 @@ bool view_renew(struct view *view, struct error *error) {
   if (!guest)
     return true;
   clear_away(view);
-  *view = (struct view){view->lineup, view->arena, .collage.root = view->collage.root,
-                        .counts = view->counts, .scratch = view->scratch};
+  *view = (struct view){view->lineup,
+                        view->arena,
+                        {view->collage.root, .root_is_copy = true},
+                        .counts = view->counts,
+                        .scratch = view->scratch,
+                        .enclosure = view->enclosure};
   return guest_enter(guest, view->collage.root, view->arena, &view->scenery, error) &&
          arrange(view, error);
 }
@@ -166,7 +186,7 @@ void view_close(struct view *view) {
   clear_away(view);
   folder_remove(view->counts);
   if (view->lineup->setting.guest)
-    folder_remove(view->collage.root);
+    folder_remove(view->enclosure);
 }
 
 bool view_empty_counts(const struct view *view, struct error *error) {
@@ -203,7 +223,8 @@ struct sandbox view_sandbox(const struct view *view, const stand_in_vector *stan
   struct sandbox sandbox = view->scenery;
   if (sandbox.obstacle) {
     struct diversion *diversion = arena_new(arena, struct diversion);
-    *diversion = (struct diversion){view->collage, .stage = sandbox.scratch, view->short_root};
+    *diversion = (struct diversion){view->collage, .stage = sandbox.scratch,
+                                    .opened = view->watched, .short_root = view->short_root};
     vector_each (stand_in, stand_ins)
       vector_each (name, &stand_in->candidate->installed)
         add_substitute(view, *name, stand_in->file, diversion, arena);

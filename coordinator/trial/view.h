@@ -13,6 +13,10 @@ struct view {
   struct collage collage;
   const char *counts; // Where instrumented images count.
   const char *scratch;
+  // Holds the guest's root or the layer, or is NULL. Their files have the owners and modes that
+  // their packages chose, and anyone can read a mount's path in /proc. So it is closed to others.
+  const char *enclosure;
+  const char *watched;      // A variant's name is opened there when a command opens the variant.
   const char *outer_folder; // In /tmp, where the state folder will not do. May be NULL.
   const char *short_root;   // See struct diversion.
   struct mount_plan mounts;

@@ -68,6 +68,21 @@ static void read_attributes(struct lister *lister, struct archive_entry *entry,
   vector_sort_by_text(&header->attributes);
 }
 
+// libarchive escapes such characters in the name of an attribute, and no runtime undoes that.
+static bool has_odd_attribute(const struct file_header *header) {
+  vector_each (attribute, &header->attributes)
+    for (const unsigned char *next = (const unsigned char *)attribute->name; *next; next++)
+      if (*next <= ' ' || *next > '~' || *next == '%' || *next == '=')
+        return true;
+  return false;
+}
+
+// In tar's own notation, which most runtimes ignore. libarchive then takes the mode from the list,
+// and not from the header. One that is an extended attribute is no trouble.
+static bool has_access_list(struct archive_entry *entry) {
+  return archive_entry_acl_types(entry);
+}
+
 static bool keep_path(struct lister *lister, const char *name, const char **path,
                       struct error *error) {
   if (strlen(name) >= PATH_MAX)
@@ -94,6 +109,7 @@ static bool read_change(struct lister *lister, struct archive_entry *entry, stru
   const char *same_as = archive_entry_hardlink(entry);
   lister->used += sizeof *change;
   read_attributes(lister, entry, &change->header);
+  change->is_inimitable = has_odd_attribute(&change->header) || has_access_list(entry);
   if (change->target && strlen(change->target) >= PATH_MAX)
     return fail(error, "a layer's link has too long a target: %.200s", change->target);
   return keep_path(lister, archive_entry_pathname(entry), &change->header.path, error) &&

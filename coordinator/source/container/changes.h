@@ -38,6 +38,7 @@ struct change {
   uint64_t size;
   const char *target;  // Of a symbolic link.
   const char *same_as; // The path that it is a hard link to.
+  bool is_inimitable;  // The new layer could not give a file the same attributes.
 };
 typedef VECTOR(struct change) change_vector;
 

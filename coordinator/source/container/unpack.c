@@ -121,6 +121,43 @@ static bool extract_files(struct unpacker *unpacker, const stacked_file_vector *
   return true;
 }
 
+// The image's file, or a folder above it, that cannot be repeated in the new layer. Or NULL.
+static const char *find_inimitable(const struct unpacker *unpacker,
+                                   const stacked_file_vector *files,
+                                   const struct packed_image *image) {
+  struct arena arena = {0};
+  text_vector paths = {0};
+  const char *found = NULL;
+  add_ways_to(image, unpacker->folder, &arena, &paths);
+  vector_each (path, &paths) {
+    const struct stacked_file *file = vector_find_text(files, *path);
+    if (file && file->change->is_inimitable)
+      found = file->path;
+  }
+  arena_release(&arena);
+  return found;
+}
+
+static void drop_inimitable_images(struct unpacker *unpacker, const stacked_file_vector *files,
+                                   size_t first_image) {
+  struct arena *arena = unpacker->extraction->arena;
+  struct package_contents *contents = &unpacker->extraction->contents;
+  size_t kept = first_image;
+  for (size_t i = first_image; i < contents->images.count; i++) {
+    const struct packed_image *image = &contents->images.items[i];
+    const char *cause = find_inimitable(unpacker, files, image);
+    if (cause)
+      vector_push(arena, &contents->warnings,
+                  arena_format(arena,
+                               "its %s stays as it is, since bfarm cannot copy the ACL or the "
+                               "extended attributes of /%s",
+                               image->path, cause));
+    else
+      contents->images.items[kept++] = *image;
+  }
+  contents->images.count = kept;
+}
+
 static struct bytes keep_headers(struct unpacker *unpacker, const stacked_file_vector *files,
                                  size_t first_image) {
   struct arena *scratch = &unpacker->scratch;
@@ -195,6 +232,7 @@ static bool unpack_container(struct unpacker *unpacker) {
   extraction->is_whole &= system.runs_here;
   bool unpacked = stack_layers(unpacker, &files) && extract_files(unpacker, &files);
   extraction->is_whole = is_whole;
+  drop_inimitable_images(unpacker, &files, first_image);
   system.notes = keep_headers(unpacker, &files, first_image);
   vector_push(extraction->arena, &extraction->contents.systems, system);
   arena_release(&unpacker->scratch);

@@ -15,5 +15,8 @@ struct diversion {
   struct collage collage;
   VECTOR(struct substitute) substitutes; // Sorted.
   const char *stage;                     // An empty folder that all users can pass through.
+  // A folder in which a substitute's name is opened whenever a command opens it. The file itself
+  // would not tell, since it may have to be copied for a command that only asks for its status.
+  const char *opened;
   const char *short_root; // A link to the root, as a socket's path must be short. May be NULL.
 };

@@ -58,12 +58,13 @@ static const char *ending_of(const char *path) {
 static bool pass_route(const struct stop *stop, const struct call *call, const char *path,
                        struct route *route) {
   struct tracee *tracee = stop->tracee;
-  bool is_opened = call->role == ROLE_OPEN && call_uses(call, tracee->arguments) & USE_READ;
   char real[PATH_MAX];
   if (is_protected(route) && would_change(call, tracee->arguments))
     return stop_fail(stop, EROFS);
+  if (call->role == ROLE_OPEN && call_uses(call, tracee->arguments) & USE_READ)
+    route_note_opening(stop, route);
   bool is_ready = route->substitute ? stage_substitute(stop->diversion->stage, route->spot.path,
-                                                       route->substitute, is_opened, real)
+                                                       route->substitute, real)
                                     : path_format(real, "%s%s", route->spot.real, ending_of(path));
   return is_ready ? tracee_pass(tracee, real, strlen(real) + 1, &tracee->arguments[call->path])
                   : stop_fail(stop, errno);

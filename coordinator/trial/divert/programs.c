@@ -58,13 +58,13 @@ static bool is_native(const union head *head) {
   return head->elf.e_ident[EI_CLASS] == ELFCLASS64 && head->elf.e_machine == own_elf_machine;
 }
 
-// Opening a variant here is also how the coordinator learns that it ran.
 static void read_head(struct launch *launch, union head *head) {
   mode_t mode = launch->route.spot.status.st_mode;
   bool can_run = S_ISREG(mode) && mode & (S_IXUSR | S_IXGRP | S_IXOTH);
   int file = can_run ? open(file_of(&launch->route), O_RDONLY | O_CLOEXEC) : -1;
   if (file < 0)
     return;
+  route_note_opening(launch->stop, &launch->route);
   if (read(file, head->text, HEAD_SIZE) > 0 && is_elf(head) && is_native(head))
     find_loader(file, &head->elf, launch);
   close(file);
@@ -114,8 +114,9 @@ static bool divert_loader(struct launch *launch) {
     return false;
   launch->is_diverted |= route.is_diverted;
   path_format(launch->loader, "%s", route.is_diverted ? route.spot.real : "");
+  route_note_opening(stop, &route);
   return !route.substitute ||
-         stage_substitute(stop->diversion->stage, route.spot.path, route.substitute, true,
+         stage_substitute(stop->diversion->stage, route.spot.path, route.substitute,
                           launch->loader) ||
          stop_fail(stop, errno);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "coordinator/files/path.h"
 #include "coordinator/trial/divert/stage.h"
@@ -16,6 +17,16 @@ bool stop_fail(const struct stop *stop, int problem) {
 
 bool stop_has_own_root(const struct stop *stop) {
   return stop->diversion->collage.root[1];
+}
+
+void route_note_opening(const struct stop *stop, const struct route *route) {
+  char note[PATH_MAX];
+  if (!route->substitute ||
+      !path_format(note, "%s/%s", stop->diversion->opened, path_name(route->substitute)))
+    return;
+  int file = open(note, O_RDONLY | O_CREAT | O_CLOEXEC, S_IRUSR);
+  if (file >= 0)
+    close(file);
 }
 
 bool route_read_link(const struct stop *stop, const char *link, char real[PATH_MAX],

@@ -23,6 +23,9 @@ struct route {
 bool route_find(const struct stop *stop, int folder, const char *path, bool follows, unsigned uses,
                 struct route *route);
 
+// Tells the coordinator, if the route leads to a substitute.
+void route_note_opening(const struct stop *stop, const struct route *route);
+
 // A link under /proc, as the thread should see it. `real` is what the kernel has there.
 bool route_read_link(const struct stop *stop, const char *link, char real[PATH_MAX],
                      char target[PATH_MAX]);

@@ -99,11 +99,8 @@ bool stage_file(const char *stage, const struct staging *staging, const char *na
          path_format(real, "%s", file);
 }
 
-bool stage_substitute(const char *stage, const char *path, const char *source, bool is_opened,
+bool stage_substitute(const char *stage, const char *path, const char *source,
                       char real[PATH_MAX]) {
-  int file = is_opened ? open(source, O_RDONLY | O_CLOEXEC) : -1;
-  if (file >= 0)
-    close(file);
   return stage_file(stage, &(struct staging){path, source, .is_closed = true}, NULL, real);
 }
 

@@ -26,9 +26,8 @@ struct staging {
 bool stage_file(const char *stage, const struct staging *staging, const char *name,
                 char real[PATH_MAX]);
 
-// The same for a variant. The coordinator learns that it `is_opened` by watching the source.
-bool stage_substitute(const char *stage, const char *path, const char *source, bool is_opened,
-                      char real[PATH_MAX]);
+// The same for a variant.
+bool stage_substitute(const char *stage, const char *path, const char *source, char real[PATH_MAX]);
 
 // False if `real` is no staged file.
 bool stage_path_of(const char *stage, const char *real, char path[PATH_MAX]);

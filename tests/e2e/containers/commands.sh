@@ -11,13 +11,15 @@ sample root/loose 2
 ARCH=aarch64 sample foreign
 ./app >app.expected
 mkdir system
-for file in /bin/sh /bin/rm /usr/bin/id $(ldd /bin/sh /usr/bin/id | grep -o '/[^ ]*\.so[^ ]*' | sort -u); do
+chmod 755 .
+for file in /bin/sh /bin/rm /bin/sleep /usr/bin/id $(ldd /bin/sh /usr/bin/id | grep -o '/[^ ]*\.so[^ ]*' | sort -u); do
   install -D "$file" "system$file"
 done
 images <<'END'
 base = tree('system')
 app = tar(folder('opt'), entry('opt/app', read('app')), hard_link('opt/twin', 'opt/app'), entry('opt/data', b'image\n'),
-          entry('top', b'image\n'), entry('etc/passwd', b'server:x:1234:55::/home/server:/bin/sh\n'), folder('home/server', mode=0o700, uid=1234))
+          entry('top', b'image\n'), folder('doomed'), symlink('sys', os.getcwd() + '/system'),
+          entry('etc/passwd', b'server:x:1234:55::/home/server:/bin/sh\n'), folder('home/server', mode=0o700, uid=1234))
 settings = dict(Env=['PATH=/opt:/bin:/usr/bin', 'GREETING=hello'], WorkingDir='/srv/new', User='server')
 new_docker([base, app], configuration([base, app], **settings)).write('root/app.tar')
 
@@ -46,11 +48,12 @@ for file in /new /tmp/new /opt/new /home/server/new new; do
 done
 test -s /etc/hosts
 echo "$1" >>/.bfarm/manifest/runs
-rm /bin/rm
+test -d /sys/kernel
+rm -r /top /doomed /bin/rm
 END
 export OUTSIDE=1
 inside='sh /.bfarm/manifest/inside.sh'
-programs='overrides: [{images: ["*lib*", "sh", "rm", "id"], exclude: true}]'
+programs='overrides: [{images: ["*lib*", "sh", "rm", "sleep", "id"], exclude: true}]'
 only_app="$programs, mode: \"optimize\", least_gain: 0, images: [\"app.tar\"]"
 commands="train: [\"$inside train\"], check: [\"$inside check\"]"
 
@@ -71,6 +74,24 @@ expect_equal "$(grep -c train runs)" 2 'the number of trainings after the script
 
 submit 0 blamed "$only_app, mode: \"shuffle\", check: [\"twin strict\"]"
 expect_image blamed app.tar/opt/app '.status == "rewritten" and [.blamed[].name] == ["sensitive"]'
+
+# Other users can get at none of a private archive's files, and the next run clears up after a kill.
+chmod 600 root/app.tar
+# shellcheck disable=SC2016 # For the commands' shell.
+manifest root killed shuffle 0 "$programs"', images: ["app.tar"], check: "echo $$ >/.bfarm/manifest/pid; exec sleep 100"'
+"$BFARM" submit killed.json &>killed.log &
+await test -s pid
+data=$(find killed.state/work -path '*/opt/data')
+expect_text "$data" image
+if machine_has root 'another user' && setpriv --reuid=65533 --regid=65533 --clear-groups cat "$data" 2>/dev/null; then
+  fail 'another user can read the image'
+fi
+kill -KILL $!
+await is_gone "$(cat pid)"
+expect_equal "$(find killed.state/cache -type f -perm -o=r)" '' 'the list of cache entries that others can read'
+submit 0 killed "$programs"', images: ["app.tar"]'
+expect_equal "$(listing killed.state/work)" lock 'what is left of the killed run'
+chmod 644 root/app.tar
 
 # The commands fail in app.tar, whatever bfarm does there.
 # shellcheck disable=SC2016 # For the commands' shell.

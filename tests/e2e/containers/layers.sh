@@ -80,6 +80,15 @@ below, top = (os.path.dirname(name) for name in after['manifest.json'][0]['Layer
 assert after['repositories'] == {'app': {'1': top}} and json.loads(after[top + '/json'])['parent'] == below
 END
 
+# What the new layer could not repeat exactly stays in the old one.
+images <<'END'
+listed = dict(mode=0o750, pax_headers={'SCHILY.acl.access': 'user::rwx,user:7:r-x:7,group::---,mask::r-x,other::---'})
+oci([tar(folder('odd', pax_headers={'SCHILY.xattr.user.a b': 'c'}), entry('odd/program', read('program1')),
+         entry('listed', read('program1'), **listed), entry('plain', read('program1')))]).write('odd.tar')
+END
+submit 0 odd 'root: ".", images: "odd.tar"'
+expect_report odd '[.images[].path] == ["odd.tar", "odd.tar/plain"] and (.images[0].warnings | length == 2)'
+
 # An output has its original in it. So given as an input, it comes out as it is, or with another top layer.
 (umask 077 && TZ=Asia/Tokyo submit 0 again 'root: "out"' -j1)
 diff -r out again

@@ -44,6 +44,13 @@ exercise own /sockets/own ', chroot: true'
 expect_text root/sockets/own.out 333001
 AS=
 
+# From a closed state folder on another file system, a variant is copied even to be looked at.
+elsewhere=$(mktemp -d /dev/shm/bfarm-test.XXXXXX)
+manifest root looked shuffle 0 "images: \"opt/bin\", state: \"$elsewhere\", check: \"ls -l root/opt/bin && root/opt/bin/static\""
+"$BFARM" submit looked.json &>looked.log || true
+rm -r "$elsewhere"
+expect_report looked '[.images[] | select(.checked) | .path] == ["opt/bin/static"]'
+
 submit 0 raced 'images: "opt/bin/static", measure: "root/opt/bin/static", measure_seconds: 0'
 expect_report raced '.measurements[0].outputs == 1 or .images[0].held_back'
 

@@ -76,6 +76,7 @@ exercise() {
   [ ! -e /usr/bin/bfarm-greeter ] || fail "the host has changed"
 }
 exercise out
+expect_equal "$(find out.state -name 'unpacked*' -printf '%m ')" '700 700 ' 'the modes of the folders with unpacked files'
 
 # Training is repeated for a package whose file it read, and for no other.
 put data/usr/share/bfarm-greet/unread 2
