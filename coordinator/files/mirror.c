@@ -1,6 +1,7 @@
 #include "coordinator/files/mirror.h"
 
 #include <fcntl.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -9,11 +10,18 @@
 #include "coordinator/files/path.h"
 #include "coordinator/files/version.h"
 
+enum {
+  NANOSECONDS = 1000 * 1000 * 1000,
+  PAUSE_NANOSECONDS = 1000 * 1000,
+  MOST_PAUSES = 20,
+};
+
 // An image with busybox has some 400 hard links to it.
 struct mirror {
   struct arena arena;
   text_vector linked;   // The first copy of each file with several names.
   struct table numbers; // In `linked`, from 1, by the model's inode.
+  uint64_t made_at;     // Size and time tell too little where all files have the same time.
   struct error *error;
 };
 
@@ -62,7 +70,7 @@ static bool mirror_leaf(struct mirror *mirror, const char *model, const struct s
   struct stat present;
   const char *other = other_name(mirror, wanted, copy);
   if (!lstat(copy, &present) && has_attributes_of(wanted, &present) &&
-      wanted->st_size == present.st_size)
+      wanted->st_size == present.st_size && change_time(&present) <= mirror->made_at)
     return true;
   folder_remove(copy);
   if (S_ISREG(wanted->st_mode))
@@ -109,9 +117,24 @@ static bool mirror_entry(struct mirror *mirror, const char *model, const char *c
   return done;
 }
 
-bool mirror_tree(const char *model, const char *copy, struct error *error) {
-  struct mirror mirror = {.error = error};
+static uint64_t read_clock(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return (uint64_t)now.tv_sec * NANOSECONDS + (uint64_t)now.tv_nsec;
+}
+
+// Files get their times from the coarse clock, which lags by up to 10 ms.
+static uint64_t draw_line_in_time(void) {
+  uint64_t line = read_clock(CLOCK_REALTIME);
+  for (unsigned i = 0; i < MOST_PAUSES && read_clock(CLOCK_REALTIME_COARSE) <= line; i++)
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+  return line;
+}
+
+bool mirror_tree(const char *model, const char *copy, uint64_t *made_at, struct error *error) {
+  struct mirror mirror = {.made_at = *made_at, .error = error};
   bool done = mirror_entry(&mirror, model, copy);
+  *made_at = done ? draw_line_in_time() : 0;
   table_free(&mirror.numbers);
   arena_release(&mirror.arena);
   return done;

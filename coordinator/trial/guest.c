@@ -89,8 +89,7 @@ static bool furnish(struct furnisher *furnisher) {
   const struct packed_system *system = furnisher->guest->system;
   struct arena *arena = furnisher->arena;
   const char *user = system->user ? system->user : arena_format(arena, "%u", geteuid());
-  if (!mirror_tree(furnisher->guest->tree, furnisher->root, furnisher->error) ||
-      !account_find(furnisher->root, user, arena, &furnisher->account, furnisher->error))
+  if (!account_find(furnisher->root, user, arena, &furnisher->account, furnisher->error))
     return false;
   provide_names(furnisher);
   provide_folder(furnisher, "tmp", S_ISVTX | ACCESSPERMS);
@@ -104,11 +103,11 @@ static bool furnish(struct furnisher *furnisher) {
 }
 
 // BuildKit writes "/" where a Dockerfile has no WORKDIR.
-bool guest_enter(const struct guest *guest, const char *root, struct arena *arena,
-                 struct sandbox *scenery, struct error *error) {
+bool guest_enter(const struct guest *guest, const char *root, uint64_t *copied_at,
+                 struct arena *arena, struct sandbox *scenery, struct error *error) {
   const struct packed_system *system = guest->system;
   struct furnisher furnisher = {guest, root, arena, .error = error};
-  if (!furnish(&furnisher))
+  if (!mirror_tree(guest->tree, root, copied_at, error) || !furnish(&furnisher))
     return false;
   const char *home = furnisher.account.home;
   const char *folder = path_tidy(arena, system->working_folder ? system->working_folder : "");

@@ -13,6 +13,6 @@ struct guest {
 };
 
 // Makes `root` a fresh copy, with what a runtime would add to it. `scenery` gets the guest's
-// variables, user and shell, and any folder to start in.
-bool guest_enter(const struct guest *guest, const char *root, struct arena *arena,
-                 struct sandbox *scenery, struct error *error);
+// variables, user and shell, and any folder to start in. `*copied_at` is as for mirror_tree().
+bool guest_enter(const struct guest *guest, const char *root, uint64_t *copied_at,
+                 struct arena *arena, struct sandbox *scenery, struct error *error);

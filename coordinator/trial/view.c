@@ -175,8 +175,10 @@ bool view_renew(struct view *view, struct error *error) {
                         {view->collage.root, .root_is_copy = true},
                         .counts = view->counts,
                         .scratch = view->scratch,
-                        .enclosure = view->enclosure};
-  return guest_enter(guest, view->collage.root, view->arena, &view->scenery, error) &&
+                        .enclosure = view->enclosure,
+                        .copied_at = view->copied_at};
+  return guest_enter(guest, view->collage.root, &view->copied_at, view->arena, &view->scenery,
+                     error) &&
          arrange(view, error);
 }
 

@@ -19,6 +19,7 @@ struct view {
   const char *watched;      // A variant's name is opened there when a command opens the variant.
   const char *outer_folder; // In /tmp, where the state folder will not do. May be NULL.
   const char *short_root;   // See struct diversion.
+  uint64_t copied_at;       // When the guest's root was last put back.
   struct mount_plan mounts;
   struct sandbox scenery; // What all runs share.
 };

@@ -12,13 +12,13 @@ ARCH=aarch64 sample foreign
 ./app >app.expected
 mkdir system
 chmod 755 .
-for file in /bin/sh /bin/rm /bin/sleep /usr/bin/id $(ldd /bin/sh /usr/bin/id | grep -o '/[^ ]*\.so[^ ]*' | sort -u); do
+for file in /bin/sh /bin/mv /bin/rm /bin/sleep /usr/bin/id $(ldd /bin/sh /bin/mv /usr/bin/id | grep -o '/[^ ]*\.so[^ ]*' | sort -u); do
   install -D "$file" "system$file"
 done
 images <<'END'
 base = tree('system')
 app = tar(folder('opt'), entry('opt/app', read('app')), hard_link('opt/twin', 'opt/app'), entry('opt/data', b'image\n'),
-          entry('top', b'image\n'), folder('doomed'), symlink('sys', os.getcwd() + '/system'),
+          entry('top', b'image\n'), entry('opt/alike', b'alike\n'), folder('doomed'), symlink('sys', os.getcwd() + '/system'),
           entry('etc/passwd', b'server:x:1234:55::/home/server:/bin/sh\n'), folder('home/server', mode=0o700, uid=1234))
 settings = dict(Env=['PATH=/opt:/bin:/usr/bin', 'GREETING=hello'], WorkingDir='/srv/new', User='server')
 new_docker([base, app], configuration([base, app], **settings)).write('root/app.tar')
@@ -40,8 +40,9 @@ test "$(app)" = "$(twin)"
 for file in /opt/data /top; do
   read -r line <$file
   test "$line" = image
-  echo changed >$file
 done
+echo changed >/top
+mv /opt/alike /opt/data # It has the same size and time.
 for file in /new /tmp/new /opt/new /home/server/new new; do
   test ! -e $file
   echo written >$file
@@ -53,7 +54,7 @@ rm -r /top /doomed /bin/rm
 END
 export OUTSIDE=1
 inside='sh /.bfarm/manifest/inside.sh'
-programs='overrides: [{images: ["*lib*", "sh", "rm", "sleep", "id"], exclude: true}]'
+programs='overrides: [{images: ["*lib*", "sh", "mv", "rm", "sleep", "id"], exclude: true}]'
 only_app="$programs, mode: \"optimize\", least_gain: 0, images: [\"app.tar\"]"
 commands="train: [\"$inside train\"], check: [\"$inside check\"]"
 
