@@ -66,7 +66,8 @@ static void cache_stores_only_the_difference(void **state) {
     output[i]++;
   files.output = file_of(output, output_size);
   files.debug_output = file_of("debug", strlen("debug"));
-  struct cache cache = {mkdtemp(arena_text(&arena, P_tmpdir "/bfarm-test.XXXXXX")), UINT64_MAX};
+  struct cache cache = {mkdtemp(arena_text(&arena, P_tmpdir "/bfarm-test.XXXXXX")),
+                        .capacity = UINT64_MAX};
   struct digest key = {1, 2};
   struct image_result result = {.status = STATUS_REWRITTEN, .wrote_debug_output = true};
   struct error error;
