@@ -6,6 +6,7 @@
 #include "worker/runtime/system.h"
 
 #define SETTING "BFARM_PROFILE_DIR="
+#define NO_PAGE UINTPTR_MAX
 
 enum {
   SETTING_LENGTH = sizeof SETTING - 1,
@@ -76,29 +77,6 @@ static bool is_readable_text(const void *text) {
   return file != -EFAULT;
 }
 
-// dlopen gives all initializers the array that `environ` was at its start. If that is on the heap,
-// an earlier one's setenv may have freed it. The first array is always there, but a server may have
-// written its title over the strings.
-static const char *find_folder_in_doubt(char **environment, char **first) {
-  for (size_t i = 0; environment && i < MOST_SETTINGS; i++) {
-    bool is_new_page = !i || (uintptr_t)&environment[i] % SMALLEST_PAGE == 0;
-    if (is_new_page && !is_readable_text(&environment[i]))
-      break;
-    if (!environment[i])
-      break;
-    if (is_readable_text(environment[i]) && value_if_ours(environment[i]))
-      return value_if_ours(environment[i]);
-  }
-  return find_folder(first);
-}
-
-static void start_as_initializer(char **first, char **environment) {
-  const char *folder =
-      environment == first ? find_folder(first) : find_folder_in_doubt(environment, first);
-  if (folder && !is_privileged(auxiliary_after(first)))
-    count_into(folder);
-}
-
 static bool is_auxiliary(const struct auxiliary *vector) {
   bool has_page_size = false;
   bool has_entry = false;
@@ -133,6 +111,69 @@ static void start_as_entry(uintptr_t *stack) {
       entry->value = place(runtime_parameters.next);
   if (!is_privileged(vector))
     count_into(find_folder(environment));
+}
+
+// `*page` is one that is known to be readable.
+static bool is_readable_word(const void *word, uintptr_t *page) {
+  uintptr_t own = (uintptr_t)word / SMALLEST_PAGE;
+  if ((uintptr_t)word % sizeof(uintptr_t) || (own != *page && !is_readable_text(word)))
+    return false;
+  *page = own;
+  return true;
+}
+
+// What the kernel has put on the first stack.
+struct first_stack {
+  char **environment;
+  const struct auxiliary *vector;
+  uintptr_t top; // All from the vector up to here can be read.
+};
+
+// glibc passes initializers the arguments. musl loads libraries that were linked with glibc too,
+// and passes whatever is in the registers.
+static bool find_first_stack(int argc, char **argv, struct first_stack *first) {
+  uintptr_t page = NO_PAGE;
+  uintptr_t *word = (uintptr_t *)argv + argc;
+  if (argc < 0 || !argv || !is_readable_word(word, &page) || *word)
+    return false;
+  first->environment = (char **)word + 1;
+  while (is_readable_word(++word, &page) && (!*word || *word >= AUXILIARY_TYPES))
+    continue;
+  first->vector = (const struct auxiliary *)word;
+  first->top = 0;
+  for (; is_readable_word(word, &page) && *word < AUXILIARY_TYPES &&
+         is_readable_word(word + 1, &page);
+       word += 2) {
+    if (*word == AT_EXECFN)
+      first->top = word[1];
+    if (*word == AT_NULL)
+      return is_auxiliary(first->vector);
+  }
+  return false;
+}
+
+static const char *find_folder_in_doubt(char **environment, const struct first_stack *first) {
+  uintptr_t page =
+      environment == first->environment ? (uintptr_t)environment / SMALLEST_PAGE : NO_PAGE;
+  for (size_t i = 0;
+       i < MOST_SETTINGS && is_readable_word(&environment[i], &page) && environment[i]; i++) {
+    uintptr_t address = (uintptr_t)environment[i];
+    bool is_first = address > (uintptr_t)first->vector && address < first->top;
+    if ((is_first || is_readable_text(environment[i])) && value_if_ours(environment[i]))
+      return value_if_ours(environment[i]);
+  }
+  return NULL;
+}
+
+// dlopen gives all initializers the array that `environ` was at its start, which an earlier one's
+// setenv may have freed. The first array is always there, but its strings may have been freed after
+// a putenv, or overwritten by a server's title.
+static void start_as_initializer(char **environment, const struct first_stack *first) {
+  const char *folder = environment ? find_folder_in_doubt(environment, first) : NULL;
+  if (!folder && environment != first->environment)
+    folder = find_folder_in_doubt(first->environment, first);
+  if (folder && !is_privileged(first->vector))
+    count_into(folder);
 }
 
 static bool is_privileged_by_proc(void) {
@@ -180,11 +221,13 @@ __attribute__((noinline)) static void start_from_proc(void) {
 }
 
 uintptr_t runtime_start(int argc, char **argv, char **envp, uintptr_t *stack) {
+  struct first_stack first;
   if (runtime_parameters.environment_place == ENVIRONMENT_ON_STACK && is_initial_stack(stack))
     start_as_entry(stack);
-  else if (runtime_parameters.environment_place != ENVIRONMENT_IN_ARGUMENTS || !argv)
-    start_from_proc();
+  else if (runtime_parameters.environment_place == ENVIRONMENT_IN_ARGUMENTS &&
+           find_first_stack(argc, argv, &first))
+    start_as_initializer(envp, &first);
   else
-    start_as_initializer(argv + argc + 1, envp);
+    start_from_proc();
   return runtime_parameters.next ? place(runtime_parameters.next) : 0;
 }

@@ -35,6 +35,7 @@ enum {
   AT_PAGESZ = 6,
   AT_ENTRY = 9,
   AT_SECURE = 23,
+  AT_EXECFN = 31,
   PATH_MAX = 4096,
 };
 
