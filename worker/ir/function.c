@@ -8,6 +8,7 @@
 #include "worker/ir/target.h"
 
 enum {
+  LONGEST_PADDING = 64,
   TYPICAL_INSTRUCTION_SIZE = 3,
   LONGEST_INSTRUCTION = 16,
   LONGEST_TRAMPOLINE = 32,
@@ -250,7 +251,24 @@ static bool always_asks_for_stack(const struct function *function) {
          !memcmp(function->code + start, check.data, check.size);
 }
 
+// Without an unwind record, only a symbol says that this is code. GT.M's routines are objects that
+// start with a return, in case they are called, and whose loader checks those bytes.
+static bool is_stub_before_data(const struct function *function) {
+  uint64_t reached = 0;
+  for (uint32_t i = 0; i < function->instructions.count && !function->fde; i++) {
+    const struct instruction *instruction = &function->instructions.items[i];
+    if (instruction->kind > KIND_NOP && instruction->kind != KIND_RETURN)
+      return false;
+    reached += instruction->size;
+    if (instruction->kind == KIND_RETURN)
+      return function->end - function->address > 2 * reached + LONGEST_PADDING;
+  }
+  return false;
+}
+
 static bool check_reachable_code(struct function *function) {
+  if (is_stub_before_data(function))
+    return skip_function(function, SKIP_DATA_AT_ENTRY);
   if (always_asks_for_stack(function))
     return skip_function(function, SKIP_SPLIT_STACK);
   for (uint32_t i = 0; i < function->instructions.count; i++) {
