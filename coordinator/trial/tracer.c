@@ -77,15 +77,19 @@ static enum observation describe_call(const struct call *call, pid_t process,
     return call->role == ROLE_DEBUG ? FOUND_DEBUGGER : FOUND_BLIND_SPOT;
   use->uses = call_uses(call, arguments);
   int folder = call->folder == NO_ARGUMENT ? AT_FDCWD : (int)arguments[call->folder];
+  // Such a call fails, unless its path is absolute. The counting runtime tests addresses with it.
+  bool lacks_folder = folder < 0 && folder != AT_FDCWD;
   if (call->path != NO_ARGUMENT) {
     // An empty path is for a descriptor, whose opening has been seen.
     if (!arguments[call->path])
       return FOUND_NOTHING;
     if (!peek_text(process, arguments[call->path], use->path))
-      return errno == ESRCH ? FOUND_NOTHING : FOUND_BLIND_SPOT;
+      return errno == ESRCH || lacks_folder ? FOUND_NOTHING : FOUND_BLIND_SPOT;
     if (!*use->path)
       return FOUND_NOTHING;
   }
+  if (*use->path != '/' && lacks_folder)
+    return FOUND_NOTHING;
   if (*use->path == '/' ||
       (folder == AT_FDCWD ? read_process_link(process, "/cwd", NO_ARGUMENT, use->folder)
                           : read_process_link(process, "/fd/", folder, use->folder)))
