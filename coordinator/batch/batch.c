@@ -160,7 +160,8 @@ static bool read_profiles(struct submission *submission) {
     return batch_reject(batch);
   text_vector warnings = profiles_warnings(submission->profiles);
   batch_warn_of_each(batch, &warnings);
-  if (profiles_file_count(submission->profiles) || batch->manifest->train.count)
+  if (profiles_file_count(submission->profiles) || batch->manifest->train.count ||
+      !batch->manifest->profiles.count)
     return true;
   error_set(&batch->error, "\"profiles\" leads to no profile; run the instrumented images with "
                            "BFARM_PROFILE_DIR set, or use perf record");
@@ -190,7 +191,7 @@ static bool make_variants(struct submission *submission) {
     return true;
   // Images that wait have yet to say why a profile did not suit them.
   vector_each (image, &batch->images)
-    if (image_waits(batch, *image))
+    if (image_waits(batch, *image) && (*image)->outcome.status != STATUS_REWRITTEN)
       item_announce(batch, *image);
   return false;
 }

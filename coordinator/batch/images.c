@@ -76,8 +76,16 @@ void take_outcomes(struct batch *batch) {
     take_outcome(*image);
 }
 
+// Profiles that turn out to suit no image get the batch rejected, and earlier outputs must then
+// stay.
+static bool is_made_without_profiles(const struct batch *batch, const struct variant *variant) {
+  return variant && variant->lacks_profile && variant->outcome.status == STATUS_REWRITTEN &&
+         (batch->manifest->profiles.count || batch->manifest->train.count);
+}
+
 bool image_waits(const struct batch *batch, const struct item *image) {
-  return !image->destination.path || has_trials(batch->manifest, BEFORE_PUBLISHING);
+  return !image->destination.path || has_trials(batch->manifest, BEFORE_PUBLISHING) ||
+         is_made_without_profiles(batch, image->candidate->variant);
 }
 
 struct placing {
@@ -98,16 +106,15 @@ static bool is_unpublished(void *context, const struct variant *variant) {
 static void rewrite_one(void *context, size_t index) {
   struct batch *batch = context;
   struct item *image = batch->images.items[index];
-  bool waits = image_waits(batch, image);
   struct variant_request request = batch->lineup.request;
-  request.needs_files = waits ? NULL : is_unpublished;
+  request.needs_files = image_waits(batch, image) ? NULL : is_unpublished;
   request.keeps_profile = batch->manifest->repository && !image->destination.path;
   request.context = &(struct placing){&batch->site, image};
   candidate_remake(&batch->workshop, image->candidate, &request);
   if (image->candidate->variant)
     image->profile = image->candidate->variant->profile;
   take_outcome(image);
-  if (!waits)
+  if (!image_waits(batch, image))
     finish_image(batch, image);
 }
 

@@ -87,7 +87,7 @@ static void add_counts(struct heat *heat, struct counts *counts) {
 // A copy's heat is taken to lie in its hot piece. That of a skipped function stays where it was.
 void measure_output(const struct image_work *work, const struct address_map *map,
                     struct image_figures *figures) {
-  if (!figures->profile_weight)
+  if (!figures->profile_weight || !map->functions.count)
     return;
   uint64_t old_start = work->regions.items[0].address;
   uint64_t old_end = vector_last(&work->regions)->address + vector_last(&work->regions)->size;

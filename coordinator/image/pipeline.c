@@ -9,6 +9,10 @@
 #include "coordinator/image/link/link.h"
 #include "coordinator/image/verify/verify.h"
 
+#define OUTDONE_REASON                                                                             \
+  "its compiler laid it out from a profile already, which plain samples would only spoil; use "    \
+  "instrumentation or branch records"
+
 enum {
   // Each link drops every function that it finds wanting, so a second nearly always succeeds.
   MOST_LINKS = 8,
@@ -21,6 +25,7 @@ struct pipeline {
   struct arena *arena; // The result's.
   struct image_result *result;
   struct error error;
+  bool is_outdone; // By the profile that its compiler had.
 
   // Of the latest link.
   struct arena link_arena;
@@ -104,6 +109,8 @@ static bool drop_unverified(struct pipeline *pipeline) {
 }
 
 static bool describe_no_output(struct pipeline *pipeline) {
+  if (pipeline->is_outdone)
+    return conclude(pipeline, STATUS_UNCHANGED, OUTDONE_REASON);
   list_functions(&pipeline->work, pipeline->arena, pipeline->result);
   return conclude(pipeline, STATUS_UNCHANGED,
                   pipeline->work.fragments.count ? "every function that would be moved is skipped"
@@ -116,6 +123,8 @@ static bool describe_output(struct pipeline *pipeline) {
   struct stat status;
   if (fstat(pipeline->job.output, &status))
     return fail_errno(&pipeline->error, "cannot read the output");
+  if (pipeline->is_outdone)
+    warn(pipeline, "no function is moved: " OUTDONE_REASON);
   if (linked->warning)
     warn(pipeline, linked->warning);
   vector_each (warning, &pipeline->debug.warnings)
@@ -144,24 +153,23 @@ static bool run_pipeline(struct pipeline *pipeline) {
     return conclude(pipeline, STATUS_REFUSED, work->refusal);
   if (!work->regions.count)
     return conclude(pipeline, STATUS_UNCHANGED, "no unwind record or symbol shows a function");
-  if (is_profile_outdone(work))
-    return conclude(pipeline, STATUS_UNCHANGED,
-                    "its compiler laid it out from a profile already, which plain samples would "
-                    "only spoil; use instrumentation or branch records");
+  pipeline->is_outdone = is_profile_outdone(work);
 
   // Choose functions and copy each one. Then find the calls that old code makes to them.
   suit_old_calls(work, &pipeline->job.recipe);
-  if (!make_fragments(work, error) || !find_old_calls(work, error))
+  if (!pipeline->is_outdone && (!make_fragments(work, error) || !find_old_calls(work, error)))
     return false;
 
   // Put the copies into an output. One that is found wanting is dropped, and the rest linked anew.
   for (unsigned links = 0; links < MOST_LINKS; links++) {
-    if (!any_copy(work))
+    if (!any_copy(work) && !may_pay_without_copies(work->job->image, &work->job->recipe))
       return describe_no_output(pipeline);
     if (!link_output(pipeline))
       return false;
     if (pipeline->linked.refusal)
       return conclude(pipeline, STATUS_REFUSED, pipeline->linked.refusal);
+    if (!pipeline->linked.pays)
+      return describe_no_output(pipeline);
     if (drop_out_of_reach(pipeline))
       continue;
 

@@ -10,6 +10,7 @@
 #include "coordinator/files/path.h"
 #include "coordinator/image/debug_file.h"
 #include "coordinator/image/exclusions.h"
+#include "coordinator/image/link/link.h"
 #include "coordinator/image/pipeline.h"
 #include "coordinator/profile/packed.h"
 #include "coordinator/store/attributes.h"
@@ -33,6 +34,7 @@ struct making {
   struct image snapshot;
   struct image_job job;
   struct image_profile profile;
+  const char *why_no_counts; // NULL if there are some, or the recipe needs none.
   text_vector warnings;
   struct error error;
 };
@@ -51,10 +53,19 @@ static bool stop_on_error(struct making *making) {
   return stop(making, STATUS_FAILED, making->error.text);
 }
 
-static bool stop_without_profile(struct making *making, const char *reason) {
-  stop(making, STATUS_UNCHANGED, reason);
+static bool stop_without_profile(struct making *making) {
+  stop(making, STATUS_UNCHANGED,
+       arena_format(&making->scratch, "%s, and new dynamic tables would not pay",
+                    making->why_no_counts));
   making->variant->lacks_profile = true;
   return false;
+}
+
+static bool do_without_profile(struct making *making, const char *reason) {
+  making->why_no_counts = reason;
+  making->variant->lacks_profile = true;
+  return may_pay_without_copies(&making->image, &making->job.recipe) ||
+         stop_without_profile(making);
 }
 
 static bool input_unchanged(const struct making *making) {
@@ -67,7 +78,8 @@ static struct profile_subject subject_of(const struct making *making) {
                                   making->workshop->workers};
 }
 
-// Most of a distribution has no profile, and leaves here with only its headers read.
+// Most of a distribution has no profile. What needs no new tables either leaves here, mostly
+// unread.
 static bool open_input(struct making *making) {
   making->is_open = image_open(making->job.name.path, &making->image, &making->error);
   making->variant->is_damaged = !making->is_open && !making->error.cause;
@@ -80,7 +92,7 @@ static bool open_input(struct making *making) {
   struct profile_subject subject = subject_of(making);
   return !making->request->profiles || making->original->kept_profile.size ||
          profiles_mention(making->request->profiles, &subject) ||
-         stop_without_profile(making, "no profile covers it");
+         do_without_profile(making, "no profile covers it");
 }
 
 static bool digest_input(struct making *making) {
@@ -106,6 +118,11 @@ static bool find_counts(struct making *making) {
   struct image_profile *profile = &making->profile;
   if (!making->request->profiles)
     return true;
+  making->job.counts = &profile->counts;
+  if (making->why_no_counts)
+    return true;
+  if (!profiles_file_count(making->request->profiles) && !making->original->kept_profile.size)
+    return do_without_profile(making, "no profile covers it");
   if (!image_profile_unpack(making->original->kept_profile, &making->scratch, profile) &&
       !profiles_for_image(making->request->profiles, &subject, &making->scratch, profile,
                           &making->error))
@@ -118,10 +135,9 @@ static bool find_counts(struct making *making) {
   vector_append(&making->scratch, &making->warnings, profile->warnings.items,
                 profile->warnings.count);
   making->variant->outcome.profile = summarize_profile(profile);
-  making->job.counts = &profile->counts;
   return !counts_empty(&profile->counts) ||
-         stop_without_profile(making, profile->stale ? "its profile is from another build"
-                                                     : "its profile has no counts");
+         do_without_profile(making, profile->stale ? "its profile is from another build"
+                                                   : "its profile has no counts");
 }
 
 static bool find_exclusions(struct making *making) {
@@ -301,6 +317,8 @@ static void produce(struct making *making) {
   outcome->cached = is_prepared && take_from_cache(making);
   if (is_prepared && (outcome->cached || run_pipeline(making)))
     finish_files(making);
+  if (is_prepared && making->why_no_counts && outcome->status == STATUS_UNCHANGED)
+    stop_without_profile(making);
   if (!input_unchanged(making))
     stop(making, STATUS_FAILED, CHANGED_REASON);
 }

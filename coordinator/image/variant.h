@@ -21,7 +21,7 @@ struct original {
 
 struct variant {
   struct outcome outcome; // As far as making it tells. Later steps add to a copy.
-  bool lacks_profile;     // That is why it is unchanged.
+  bool lacks_profile;     // So it has no copies, if it is rewritten at all.
   bool is_damaged;        // It failed for what the image is, and would fail again.
   struct file_version input;
   struct digest key;     // Of all that decides its bytes, luck aside.

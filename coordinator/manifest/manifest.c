@@ -240,9 +240,6 @@ static bool check_keys(const struct manifest *manifest, struct arena *arena, str
                 "\"images\" is missing or empty; list the files, folders or globs to rewrite");
   if (!manifest->output)
     return fail(error, "\"output\" is missing; name a folder for the rewritten images");
-  if (uses_profile(&mode->recipe) && !manifest->profiles.count && !manifest->train.count)
-    return fail(error, "optimizing needs a profile; add \"profiles\", or \"train\" with commands "
-                       "that use the images");
   if (!uses_profile(&mode->recipe) && manifest->train.count)
     return fail(error, "\"train\" has no use in mode \"%s\"; remove one of them", mode->name);
   if (!check_placeholders(&manifest->train, error))

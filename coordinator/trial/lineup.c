@@ -25,7 +25,9 @@ struct outcome candidate_outcome(const struct candidate *candidate) {
   struct outcome outcome =
       variant ? variant->outcome : (struct outcome){.status = STATUS_UNCHANGED};
   struct ruling ruling = candidate->ruled_out;
-  if (variant && variant->lacks_profile)
+  // That the training did not run it does not stand against an output that needs no profile.
+  if (variant && variant->lacks_profile && !ruling.reason &&
+      (outcome.status == STATUS_UNCHANGED || candidate->untrained.status != STATUS_UNCHANGED))
     ruling = candidate->untrained;
   if (ruling.reason)
     outcome_overrule(&outcome, ruling.status, ruling.reason);

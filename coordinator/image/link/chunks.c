@@ -34,12 +34,22 @@ const struct chunk_row chunks_that_describe[] = {
     {0},
 };
 
+static const struct chunk_row *const tables[] = {chunks_of_copies, chunks_that_describe};
+
 static bool is_wanted(const struct linker *linker, const struct chunk_row *row) {
-  return !row->is_wanted || row->is_wanted(linker);
+  return (!row->is_wanted || row->is_wanted(linker)) &&
+         (!row->may_pay || row->may_pay(linker->job->image, linker->job->recipe));
+}
+
+bool any_chunk_may_pay(const struct image *image, const struct recipe *recipe) {
+  for (size_t i = 0; i < COUNT_OF(tables); i++)
+    for (const struct chunk_row *row = tables[i]; row->plan; row++)
+      if (row->may_pay && row->may_pay(image, recipe))
+        return true;
+  return false;
 }
 
 chunk_vector expected_chunks(const struct linker *linker) {
-  static const struct chunk_row *const tables[] = {chunks_of_copies, chunks_that_describe};
   chunk_vector chunks = {0};
   for (size_t i = 0; i < COUNT_OF(tables); i++)
     for (const struct chunk_row *row = tables[i]; row->plan; row++)
@@ -53,6 +63,7 @@ bool add_chunks(struct linker *linker, const struct chunk_row *rows) {
     struct chunk chunk = row->chunk;
     if (is_wanted(linker, row) && !row->plan(linker, &chunk))
       return false;
+    linker->linked->pays |= row->may_pay && (chunk.size || chunk.bytes.size);
     output_add(linker->output, chunk);
   }
   return true;

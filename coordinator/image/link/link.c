@@ -39,6 +39,7 @@ static bool prepare(struct linker *linker) {
   if (!choose_target(linker))
     return refuse(linker);
   list_copies(linker);
+  linker->linked->pays = linker->copies.count;
   chunk_vector expected = expected_chunks(linker);
   linker->output = output_new(job->image, job->references, &expected, linker->arena, linker->error);
   return linker->output || refuse(linker);
@@ -49,7 +50,8 @@ static bool plan_output(void *context, struct error *error) {
   linker->error = error;
 
   // Order: callers go near their callees, and functions that ran before those that did not.
-  order_copies(linker);
+  if (linker->copies.count)
+    order_copies(linker);
 
   // Place: every piece of every copy gets its address.
   if (!add_chunks(linker, chunks_of_copies))
@@ -57,7 +59,8 @@ static bool plan_output(void *context, struct error *error) {
 
   // Redirect: old entries, and some old calls, are patched to lead to the copies.
   index_entries(linker);
-  patch_input(linker);
+  if (linker->copies.count)
+    patch_input(linker);
 
   // Describe: unwind tables, the address map and names, for old code and new.
   return add_chunks(linker, chunks_that_describe);
@@ -80,6 +83,10 @@ static bool write_output(struct linker *linker, struct error *error) {
   return true;
 }
 
+bool may_pay_without_copies(const struct image *image, const struct recipe *recipe) {
+  return any_chunk_may_pay(image, recipe);
+}
+
 bool link_image(const struct link_job *job, struct arena *arena, struct linked *linked,
                 struct error *error) {
   // Copying a large input takes about as long as all the planning, and needs nothing of it.
@@ -87,7 +94,7 @@ bool link_image(const struct link_job *job, struct arena *arena, struct linked *
   *linked = (struct linked){0};
   struct linker linker = {.job = job, .arena = arena, .error = error, .linked = linked};
   bool written = prepare(&linker) && parallel_steps(job->threads, side_by_side, &linker, error) &&
-                 write_output(&linker, error);
+                 (!linked->pays || write_output(&linker, error));
   arena_release(&linker.contents);
   return written || linked->refusal;
 }

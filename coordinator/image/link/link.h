@@ -15,8 +15,9 @@ struct link_job {
   unsigned threads;
 };
 
-// The output is of use only if there is no refusal and nothing is out of reach.
+// The output is of use only if it pays, there is no refusal, and nothing is out of reach.
 struct linked {
+  bool pays; // It has copies, or something else that is worth an output.
   const char *refusal;
   const char *warning;
   address_vector
@@ -24,6 +25,9 @@ struct linked {
   struct address_map map;
   struct bytes build_id;
 };
+
+// Whether an output without copies may be worth making. It reads little, and trusts none of it.
+bool may_pay_without_copies(const struct image *image, const struct recipe *recipe);
 
 // The result lives in `arena`, and points into the fragments.
 bool link_image(const struct link_job *job, struct arena *arena, struct linked *linked,

@@ -68,10 +68,14 @@ struct chunk_row {
   chunk_planner *plan; // NULL ends a table.
   struct chunk chunk;
   bool (*is_wanted)(const struct linker *linker); // NULL if any output may have it.
+  // Only for a chunk that is worth an output even where no function is copied. It is planned where
+  // this first guess holds, and pays unless its planner leaves it empty.
+  bool (*may_pay)(const struct image *image, const struct recipe *recipe);
 };
 
 // chunks.c
 extern const struct chunk_row chunks_of_copies[], chunks_that_describe[];
+bool any_chunk_may_pay(const struct image *image, const struct recipe *recipe);
 chunk_vector expected_chunks(const struct linker *linker);
 bool add_chunks(struct linker *linker, const struct chunk_row *rows);
 
