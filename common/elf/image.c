@@ -20,7 +20,10 @@ enum image_kind image_kind_of(struct bytes start) {
     type = __builtin_bswap16(type);
   if (type != ET_EXEC && type != ET_DYN)
     return IMAGE_NOT_LOADABLE;
-  return big_endian || ident.data[EI_CLASS] == ELFCLASS32 ? IMAGE_FOREIGN : IMAGE_LOADABLE;
+  if (big_endian || ident.data[EI_CLASS] == ELFCLASS32)
+    return IMAGE_FOREIGN;
+  cursor_bytes(&cursor, offsetof(Elf64_Ehdr, e_entry) - offsetof(Elf64_Ehdr, e_machine));
+  return cursor_u64(&cursor) >= ADDRESS_LIMIT ? IMAGE_KERNEL : IMAGE_LOADABLE;
 }
 
 const char *string_at(struct bytes table, uint64_t offset) {
@@ -51,6 +54,7 @@ static bool check_kind(const struct image *image, struct error *error) {
       [IMAGE_NOT_ELF] = "not an ELF file",
       [IMAGE_NOT_LOADABLE] = "an ELF file, but not a program or shared library",
       [IMAGE_FOREIGN] = "not a 64-bit little-endian ELF file",
+      [IMAGE_KERNEL] = "a kernel or firmware, not a program or shared library",
   };
   enum image_kind kind = image_kind_of(image->file.bytes);
   return kind == IMAGE_LOADABLE || fail(error, "%s", objections[kind]);

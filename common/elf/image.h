@@ -37,6 +37,7 @@ enum image_kind {
   IMAGE_NOT_ELF,
   IMAGE_NOT_LOADABLE, // An object file, kernel module or core dump.
   IMAGE_FOREIGN,      // A 32-bit or big-endian program or library.
+  IMAGE_KERNEL,       // A kernel or firmware, which starts where no process has memory.
   IMAGE_LOADABLE,
 };
 enum image_kind image_kind_of(struct bytes start);

@@ -71,6 +71,10 @@ static bool classify(const char *path, struct bytes start, bool named, struct ar
     input->kind = INPUT_DECLINED;
     input->reason = "it is a 32-bit or big-endian ELF file";
     return true;
+  case IMAGE_KERNEL:
+    input->kind = INPUT_DECLINED;
+    input->reason = "it is a kernel or firmware, which starts outside a process's address space";
+    return true;
   case IMAGE_NOT_LOADABLE:
     input->kind = INPUT_DECLINED;
     input->reason = "it is an object file, kernel module or core dump, not a program or library";

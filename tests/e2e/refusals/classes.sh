@@ -80,6 +80,8 @@ variant pyinstaller 'PyInstaller' && tool objcopy --add-section pydata=no.zip in
 variant resource '' && tool objcopy --add-section .app=no.zip in/resource
 variant riscv 'machine 243' && overwrite riscv 18 '\xf3\x00'
 variant 32-bit '32-bit' && overwrite 32-bit 4 '\x01'
+compile in/firmware -nostdlib -static -Wl,-Ttext-segment=0xffffffff80000000 <<<'void _start(void) {}'
+reasons[firmware]='kernel or firmware'
 variant debug 'debug' && tool objcopy --only-keep-debug plain in/debug
 variant sstripped 'no section headers'
 variant packed 'UPX' && overwrite packed 1000 'UPX!'
