@@ -9,7 +9,8 @@ cat >stubs.c <<'C'
 #include "subjects.h"
 #define STUBS(name, before, count) \
   __asm__(".text\n.balign 4096\n" before "\n.globl " #name "\n.type " #name ",%function\n" #name ":\n" \
-          ".rept " #count "\n.balign 16\nlea 1(%rdi),%rax\nret\n.endr\n.size " #name ",.-" #name); \
+          ".rept " #count "\n.balign 16\nlea 1(%rdi),%rax\ntest %rdi,%rdi\njns 1f\nneg %rax\n1: ret\n.endr\n" \
+          ".size " #name ",.-" #name); \
   long name(long);
 STUBS(kept_page, "", 256)
 STUBS(kept_pages, "", 512)
