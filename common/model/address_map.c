@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <zstd.h>
 
 #include "common/base/directory.h"
 
@@ -9,7 +10,11 @@
 
 enum {
   MAGIC_SIZE = sizeof MAGIC - 1,
-  VERSION = 2,
+  VERSION = 3,
+  PLAIN_VERSION = 2, // Its body is not compressed.
+  COMPRESSION_LEVEL = 6,
+  // Bounds the memory that a damaged map can ask for. A body that would shrink more stays plain.
+  GREATEST_RATIO = 256,
   // A run's first byte holds its kind, and above that its size, or zero if the size follows.
   KIND_BITS = 4,
   KIND_MASK = (1 << KIND_BITS) - 1,
@@ -210,6 +215,34 @@ static void read_patches(struct cursor *cursor, struct arena *arena, struct addr
   }
 }
 
+// Zero for a plain body, or else its size and a zstd frame.
+static void write_body(struct bytes body, struct buffer *out) {
+  size_t start = out->size;
+  buffer_uleb(out, body.size);
+  size_t frame = out->size;
+  size_t size = ZSTD_compress(buffer_extend(out, body.size), body.size, body.data, body.size,
+                              COMPRESSION_LEVEL);
+  if (!ZSTD_isError(size) && body.size / GREATEST_RATIO <= size) {
+    out->size = frame + size;
+    return;
+  }
+  out->size = start;
+  buffer_uleb(out, 0);
+  buffer_append(out, body.data, body.size);
+}
+
+static void unpack_body(struct cursor *cursor, struct arena *arena) {
+  uint64_t size = cursor_uleb(cursor);
+  if (!size || cursor->failed)
+    return;
+  struct bytes frame = cursor_bytes(cursor, cursor_left(cursor));
+  uint8_t *body = size / GREATEST_RATIO <= frame.size ? arena_array(arena, size, 1) : NULL;
+  if (body && ZSTD_decompress(body, size, frame.data, frame.size) == size)
+    *cursor = cursor_over((struct bytes){body, size}, ADDRESS_MAP_SECTION);
+  else
+    cursor->failed = true;
+}
+
 void address_map_write(const struct address_map *map, struct buffer *out) {
   buffer_append(out, MAGIC, MAGIC_SIZE);
   buffer_integer(out, VERSION, sizeof(uint32_t));
@@ -217,9 +250,13 @@ void address_map_write(const struct address_map *map, struct buffer *out) {
   buffer_counted(out, map->original_build_id);
   buffer_integer(out, map->original_digest.low, sizeof(uint64_t));
   buffer_integer(out, map->original_digest.high, sizeof(uint64_t));
-  write_functions(map, out);
-  write_patches(map, out);
-  buffer_counted(out, map->overwritten);
+  struct arena scratch = {0};
+  struct buffer body = {.arena = &scratch};
+  write_functions(map, &body);
+  write_patches(map, &body);
+  buffer_counted(&body, map->overwritten);
+  write_body(buffer_bytes(&body), out);
+  arena_release(&scratch);
 }
 
 static bool read_header(struct cursor *cursor, struct address_map *map, struct error *error) {
@@ -227,11 +264,12 @@ static bool read_header(struct cursor *cursor, struct address_map *map, struct e
   if (!bytes_equal(cursor_bytes(cursor, MAGIC_SIZE),
                    (struct bytes){(const uint8_t *)MAGIC, MAGIC_SIZE}))
     return fail(error, ADDRESS_MAP_SECTION " does not hold an address map");
-  uint32_t version = cursor_u32(cursor);
-  if (version != VERSION && !cursor->failed)
+  uint32_t version = map->version = cursor_u32(cursor);
+  if (version != VERSION && version != PLAIN_VERSION && !cursor->failed)
     return fail(error,
-                ADDRESS_MAP_SECTION " has version %" PRIu32 ", and this bfarm reads version %d",
-                version, VERSION);
+                ADDRESS_MAP_SECTION " has version %" PRIu32
+                                    ", and this bfarm reads versions %d and %d",
+                version, PLAIN_VERSION, VERSION);
   map->mode = read_below(cursor, MODE_COUNT);
   map->original_build_id = cursor_counted(cursor);
   map->original_digest.low = cursor_u64(cursor);
@@ -249,6 +287,8 @@ bool address_map_parse(struct bytes bytes, struct arena *arena, struct address_m
   struct cursor cursor = cursor_over(bytes, ADDRESS_MAP_SECTION);
   if (!read_header(&cursor, map, error))
     return false;
+  if (map->version != PLAIN_VERSION)
+    unpack_body(&cursor, arena);
   read_functions(&cursor, arena, map);
   read_patches(&cursor, arena, map);
   map->overwritten = cursor_counted(&cursor);

@@ -93,6 +93,7 @@ struct mapped_patch {
 };
 
 struct address_map {
+  uint32_t version; // That it was read from.
   enum mode mode;
   struct bytes original_build_id;
   struct digest original_digest;
@@ -129,7 +130,7 @@ bool clones_decode(struct bytes encoded, struct arena *arena, clone_vector *clon
                    struct error *error);
 
 void address_map_write(const struct address_map *map, struct buffer *out);
-// The image must have the section. The map points into the image.
+// The image must have the section. The map points into the image and the arena.
 bool address_map_read(const struct image *image, struct arena *arena, struct address_map *map,
                       struct error *error);
 

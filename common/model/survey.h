@@ -33,7 +33,7 @@ enum reference_kind {
   REFERENCE_SCRATCH,   // The region reads scratch that it got, or that the call at `source` left.
   REFERENCE_SCRATCH_RESULT, // Scratch is read after a call to here, which perhaps does not return.
   REFERENCE_EXTENT, // glibc's loader takes this address, or page, for the end of its image or code.
-  REFERENCE_FRONT,  // A use of the ELF header, note, loader's table or .dynamic that starts here.
+  REFERENCE_FRONT,  // A use of the ELF header, note, table or .dynamic that starts here.
 };
 
 // A reference into code, except a branch within one region, or else a REFERENCE_FRONT.

@@ -82,7 +82,7 @@ static void finds_code_and_tables(void **state) {
   arena_release(&arena);
 }
 
-static void reads_and_writes_version_2(void **state) {
+static void reads_version_2_and_writes_version_3(void **state) {
   (void)state;
   struct arena arena = {0};
   struct error error;
@@ -100,7 +100,47 @@ static void reads_and_writes_version_2(void **state) {
 
   struct buffer written = {.arena = &arena};
   address_map_write(&map, &written);
-  assert_true(bytes_equal(buffer_bytes(&written), current));
+  // Version 3 has a zero before a body that is too short to compress.
+  struct buffer plain = {.arena = &arena};
+  size_t header = 8 + 4 + 1 + 1 + map.original_build_id.size + sizeof(struct digest);
+  buffer_append(&plain, optimized, header);
+  plain.data[8] = 3;
+  buffer_uleb(&plain, 0);
+  buffer_append(&plain, optimized + header, sizeof optimized - header);
+  assert_true(bytes_equal(buffer_bytes(&written), buffer_bytes(&plain)));
+  assert_true(address_map_parse(buffer_bytes(&plain), &arena, &map, &error));
+  assert_string_equal(bytes_to_hex(&arena, map.overwritten), "534889fbff");
+  arena_release(&arena);
+}
+
+// clang-format off
+static const uint8_t compressed[] = {
+  'B', 'F', 'A', 'R', 'M', 'M', 'A', 'P', 3, 0, 0, 0, 0, 0,
+  1, 0, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0,
+  5, 0x28, 0xb5, 0x2f, 0xfd, 0x20, 5, 0x29, 0, 0, // The body's size, and the heads of a frame.
+  0, 0, 2, 0xab, 0xcd,
+};
+// clang-format on
+
+static void reads_and_writes_compressed_bodies(void **state) {
+  (void)state;
+  struct arena arena = {0};
+  struct error error;
+  struct address_map map, read;
+  for (size_t size = 0; size < sizeof compressed; size++)
+    assert_false(address_map_parse((struct bytes){compressed, size}, &arena, &map, &error));
+  assert_true(
+      address_map_parse((struct bytes){compressed, sizeof compressed}, &arena, &map, &error));
+  assert_string_equal(bytes_to_hex(&arena, map.overwritten), "abcd");
+  // The larger would shrink by more than readers believe.
+  for (size_t size = 1000; size <= 1000000; size *= 1000) {
+    struct buffer written = {.arena = &arena};
+    map.overwritten = (struct bytes){arena_array(&arena, size, 1), size};
+    address_map_write(&map, &written);
+    assert_int_equal(written.size < size, size == 1000);
+    assert_true(address_map_parse(buffer_bytes(&written), &arena, &read, &error));
+    assert_true(bytes_equal(read.overwritten, map.overwritten));
+  }
   arena_release(&arena);
 }
 
@@ -112,7 +152,7 @@ static void refuses_short_maps_and_other_versions(void **state) {
   for (size_t size = 0; size < current.size; size++)
     assert_false(address_map_parse((struct bytes){optimized, size}, &arena, &map, &error));
   uint8_t *other = arena_copy(&arena, optimized, sizeof optimized);
-  for (int version = 1; version <= 3; version += 2) {
+  for (int version = 1; version <= 4; version += 3) {
     other[8] = (uint8_t)version;
     assert_false(address_map_parse((struct bytes){other, current.size}, &arena, &map, &error));
     assert_non_null(strstr(error.text, arena_format(&arena, "has version %d", version)));
@@ -152,7 +192,8 @@ static void random_runs_come_back(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(finds_code_and_tables),
-      cmocka_unit_test(reads_and_writes_version_2),
+      cmocka_unit_test(reads_version_2_and_writes_version_3),
+      cmocka_unit_test(reads_and_writes_compressed_bodies),
       cmocka_unit_test(refuses_short_maps_and_other_versions),
       cmocka_unit_test(random_runs_come_back),
   };

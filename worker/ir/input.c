@@ -51,6 +51,18 @@ static void locate_header(struct input *input) {
       input->header_slot = got->header.sh_addr + at;
 }
 
+static void measure_unwind_tables(struct input *input) {
+  uint64_t start = UINT64_MAX, end = 0;
+  vector_each (section, &input->image.sections) {
+    if (!is_unwind_table(section))
+      continue;
+    start = min_u64(start, section->header.sh_addr);
+    end = max_u64(end, section->header.sh_addr + section->header.sh_size);
+  }
+  input->unwind_start = min_u64(start, end);
+  input->unwind_span = end - input->unwind_start;
+}
+
 static void measure_front(struct input *input) {
   uint64_t start = UINT64_MAX, end = 0;
   vector_each (section, &input->image.sections) {
@@ -95,6 +107,7 @@ bool input_open(const struct image_name *name, struct input *input, struct error
                             image_section_named(&input->image, DEBUG_FRAME_SECTION);
   list_code(input);
   measure_front(input);
+  measure_unwind_tables(input);
   return true;
 }
 

@@ -74,6 +74,8 @@ struct input {
   const struct code_range *text; // The largest of `code`. Asking it first spares most searches.
   uint64_t front_start;
   uint64_t front_span; // From there to the end of the last note or loader's table.
+  uint64_t unwind_start;
+  uint64_t unwind_span; // The same for .eh_frame and .eh_frame_hdr.
   uint64_t dynamic_address;
   uint64_t header_address; // Of the ELF header, if that is fixed. Otherwise zero.
   uint64_t header_slot;    // The word of the GOT that holds it, or zero.
@@ -174,9 +176,11 @@ uint64_t input_function_in_slot(struct input *input, uint64_t slot);
 // Where a call or a jump leads, directly or through such a slot. Zero if that is unknown.
 uint64_t input_destination_of(struct input *input, const struct instruction *transfer);
 
-// False for an address that is surely in no section of the front (common/elf/front.h).
+// False for an address that is surely in no section of the front (common/elf/front.h), and in no
+// unwind table.
 static inline bool input_is_near_front(const struct input *input, uint64_t address) {
-  return address - input->front_start < input->front_span;
+  return address - input->front_start < input->front_span ||
+         address - input->unwind_start < input->unwind_span;
 }
 
 static inline bool input_is_relocated(struct input *input, uint64_t address, uint64_t size) {

@@ -15,7 +15,10 @@ static const struct section *front_section_at(const struct input *input, uint64_
   if (!input_is_near_front(input, address))
     return NULL;
   const struct section *section = image_section_at(&input->image, address);
-  return section && (is_description(section) || is_loader_table(section)) ? section : NULL;
+  return section &&
+                 (is_description(section) || is_loader_table(section) || is_unwind_table(section))
+             ? section
+             : NULL;
 }
 
 static void note(const struct front_watch *watch, uint64_t start) {
@@ -54,9 +57,23 @@ void front_end_function(struct front_watch *watch, uint64_t function) {
   watch->forms_dynamic = watch->forms_address_below = watch->uses_header = false;
 }
 
+// Start-up code that registers unwind records names its own, which need not be the first, or else
+// the terminator.
+static bool starts_record(const struct input *input, const struct section *section,
+                          uint64_t address) {
+  uint64_t offset = address - section->header.sh_addr;
+  if (section->header.sh_addr != input->frames.address || offset % HALF)
+    return false;
+  if (offset + WORD > section->bytes.size)
+    return true;
+  uint64_t distance = load_le(section->bytes.data + offset + HALF, HALF);
+  return vector_find(&input->frames.cies, distance ? offset + HALF - distance : offset);
+}
+
 void front_note_number(const struct front_watch *watch, uint64_t number) {
   const struct section *section = front_section_at(watch->input, number);
-  if (section && (is_description(section) || number == section->header.sh_addr))
+  if (section && (is_description(section) || number == section->header.sh_addr ||
+                  starts_record(watch->input, section, number)))
     note(watch, section->header.sh_addr);
 }
 

@@ -1,7 +1,7 @@
-// Evidence that code or data uses a section of the image's front (common/elf/front.h), which must
-// then stay where it is. Each use becomes a REFERENCE_FRONT to the start of its section.
-// So does each function's use of an ELF header at a fixed address, with that function as its
-// source.
+// Evidence that code or data uses a section of the image's front (common/elf/front.h) or an unwind
+// table, which must then stay where it is. Each use becomes a REFERENCE_FRONT to the start of its
+// section. So does each function's use of an ELF header at a fixed address, with that function as
+// its source.
 #pragma once
 
 #include "worker/ir/input.h"

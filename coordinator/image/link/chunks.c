@@ -1,5 +1,6 @@
-// The chunks that an output may have, in the order of their addresses. A row holds what is the same
-// in every output, and its planner sets the rest. schemas/output.md describes each.
+// The chunks that an output may have, in the order of their addresses unless they float. A row
+// holds what is the same in every output, and its planner sets the rest. schemas/output.md
+// describes each.
 #include "common/unwind/sframe.h"
 #include "coordinator/image/link/linker.h"
 
@@ -20,13 +21,13 @@ const struct chunk_row chunks_of_copies[] = {
 
 // These may depend on those addresses, and on the patches to old code.
 const struct chunk_row chunks_that_describe[] = {
-    {plan_eh_frame, .chunk = {".eh_frame", .alignment = 8}},
+    {plan_eh_frame, .chunk = {".eh_frame", .alignment = 4, .floats = true}},
     {plan_eh_frame_hdr, .chunk = {".eh_frame_hdr", .alignment = 4, .segment_type = PT_GNU_EH_FRAME,
-                                  .needs_segment = true}},
+                                  .needs_segment = true, .floats = true}},
     {plan_sframe, .chunk = {SFRAME_SECTION, .alignment = 8, .segment_type = SFRAME_SEGMENT_TYPE}},
     {plan_counts_front, .chunk = {".bfarm.counts", .alignment = 8}, is_counting},
-    {plan_address_map, .chunk = {ADDRESS_MAP_SECTION, .alignment = 8}},
-    // These are tied to the loader's tables, which keep the order that they have in the input.
+    {plan_address_map, .chunk = {ADDRESS_MAP_SECTION, .alignment = 1, .floats = true}},
+    // These are tied to the loader's tables.
     {plan_names, .chunk = {".bfarm.names", .alignment = 1}},
     {plan_versions_of_names, .chunk = {".bfarm.names.versions", .alignment = 1}},
     {plan_gnu_hash, .chunk = {.name = ".gnu.hash"}},

@@ -123,6 +123,10 @@ static bool add_distance(struct buffer *out, uint64_t to, uint64_t from) {
   return fits_signed((int64_t)(to - from), 32);
 }
 
+size_t eh_frame_hdr_size(size_t fde_count) {
+  return (3 + 2 * fde_count) * sizeof(uint32_t);
+}
+
 // libgcc searches the table only if it has exactly this encoding.
 bool eh_frame_hdr_write(fde_location_vector *locations, uint64_t eh_frame, uint64_t address,
                         struct buffer *out, struct error *error) {

@@ -19,5 +19,6 @@ bool eh_frame_write(const struct frames *original, const fde_vector *added, uint
 // How far the program of an FDE that was written so lies from the start of its record.
 size_t eh_frame_program_offset(const struct cie *cie);
 
+size_t eh_frame_hdr_size(size_t fde_count);
 bool eh_frame_hdr_write(fde_location_vector *locations, uint64_t eh_frame, uint64_t address,
                         struct buffer *out, struct error *error);

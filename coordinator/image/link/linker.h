@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 
 #include "common/base/directory.h"
-#include "coordinator/image/link/eh_frame.h"
 #include "coordinator/image/link/link.h"
 #include "coordinator/image/link/target.h"
 #include "coordinator/image/output/output.h"
@@ -40,8 +39,7 @@ struct linker {
 
   // What one chunk leaves for later ones.
   uint64_t end_of_code;
-  uint64_t eh_frame;
-  fde_location_vector fde_locations;
+  struct unwind_tables *unwind_tables;
   struct runtime *runtime;
   struct copy_names *names;
 };

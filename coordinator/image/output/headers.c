@@ -155,6 +155,8 @@ static struct output_section carry_loaded(const struct output *output, const str
     header->sh_addr = moved->address + (old->header.sh_addr - old_address(moved));
     if (moved->replaces == old && has_own_content(moved))
       header->sh_size = moved->size;
+    if (moved->replaces == old && is_unwind_table(old))
+      header->sh_addralign = moved->alignment;
   }
   if (output->stored_zeros)
     store_zeros(output, header);

@@ -1,6 +1,7 @@
 // What the files of this folder share: the plan of one output.
 #pragma once
 
+#include "common/elf/front.h"
 #include "common/elf/machine.h"
 #include "coordinator/image/output/output.h"
 #include "coordinator/image/output/patches.h"
@@ -21,6 +22,24 @@ static inline bool has_own_content(const struct chunk *chunk) {
 static inline uint64_t old_address(const struct chunk *chunk) {
   return chunk->replaces ? chunk->replaces->header.sh_addr : 0;
 }
+
+static inline bool is_tied_to_table(const struct chunk *chunk) {
+  return chunk->follows || (chunk->replaces && !is_unwind_table(chunk->replaces));
+}
+
+// Chunks that must lie one after another.
+struct chunk_group {
+  struct chunk **items;
+  size_t count;
+};
+
+// Addresses in one of the input's segments that nothing needs any more.
+struct vacancy {
+  uint64_t address;
+  uint64_t end;
+  const Elf64_Phdr *segment;
+};
+typedef VECTOR(struct vacancy) vacancy_vector;
 
 // How the file comes to hold a longer table of program headers.
 struct room {
@@ -83,6 +102,8 @@ struct output {
   VECTOR(Elf64_Phdr) new_segments;
   uint64_t end_address;
   uint64_t end_offset;
+  vacancy_vector vacated;
+  vacancy_vector vacancies; // What is left of those, by address.
 
   struct patches patches;
   VECTOR(Elf64_Dyn) dynamic; // As patched so far, without the DT_NULL.
@@ -101,10 +122,19 @@ bool is_pinned(const reference_vector *references, uint64_t address);
 struct tables_in_place find_tables_in_place(const struct output *output);
 bool must_stay(const struct output *output, const struct section *section);
 uint64_t alignment_when_moved(const struct section *section);
-// Places the evicted sections, and the chunks that are tied to tables.
+// Places the evicted sections, and all chunks that float.
 void place_tables(struct output *output);
 // The chunk that takes the place of the input's byte at `address`, or NULL.
 const struct chunk *chunk_replacing(const struct output *output, uint64_t address);
+
+// vacancies.c: frees the room of a section that is replaced.
+void vacate(struct output *output, const struct section *section);
+// Puts the group into the vacancy that its first table has left, if it fits.
+bool place_at_home(struct output *output, const struct chunk_group *group);
+// Puts it into any vacancy, or else after all that is placed.
+void place_anywhere(struct output *output, const struct chunk_group *group);
+void cover_starts_of_segments(struct output *output);
+bool clear_vacated(const struct output *output, int file, struct error *error);
 
 // dynamic.c: aims tags at the chunks that ask for them, and at those that replace their tables.
 void aim_tags(struct output *output);

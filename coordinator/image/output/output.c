@@ -215,7 +215,8 @@ void output_add(struct output *output, struct chunk chunk) {
     chunk.size = chunk.bytes.size;
   if (!chunk.size)
     return;
-  if (!chunk.replaces && !chunk.follows)
+  chunk.floats |= chunk.replaces || chunk.follows;
+  if (!chunk.floats)
     place_chunk(output, &chunk, 0);
   vector_push(output->arena, &output->chunks, chunk);
 }

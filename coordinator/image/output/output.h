@@ -22,8 +22,12 @@ struct chunk {
   bool (*write)(const struct chunk *chunk, int file, struct error *error);
   void *context;
 
-  // A chunk may be tied to one of the loader's tables for which is_free_to_move() holds. It then
-  // goes after all others, at an address that is known only when it is written.
+  // Whether it may lie anywhere, such as where a table has been that is replaced. Its address is
+  // then known only when it is written.
+  bool floats;
+
+  // A chunk may be tied to one of the input's tables for which is_free_to_move() holds. It then
+  // floats too.
   const struct section *replaces; // It takes over the section's header, and the tags that name it.
   const struct section *follows;  // It lies directly after that table, which moves for this.
 

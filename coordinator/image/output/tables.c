@@ -1,6 +1,5 @@
 // The loader's tables that leave their places: because the program headers need those, or because
-// a chunk replaces or follows them. They go after all other chunks.
-#include "common/elf/front.h"
+// a chunk replaces or follows them. They are placed last, with the other chunks that float.
 #include "coordinator/image/output/layout.h"
 
 bool is_pinned(const reference_vector *references, uint64_t address) {
@@ -26,11 +25,19 @@ bool must_stay(const struct output *output, const struct section *section) {
          is_pinned(output->references, section->header.sh_addr);
 }
 
+// Start-up code may register unwind records with libgcc by their address. The scan finds that, but
+// it is so common in static programs that they are not left to it.
+static bool may_register_frames(const struct output *output) {
+  const struct section *strings = image_section_named(output->image, ".dynstr");
+  return !strings || bytes_contain(strings->bytes, "__register_frame_info") ||
+         !(output->is_interpreter || image_has_tag(output->image, DT_NEEDED));
+}
+
 bool is_free_to_move(const struct output *output, const struct section *table) {
   struct bytes loaded = image_bytes_at(output->image, table->header.sh_addr);
-  return is_loader_table(table) && !(table->header.sh_flags & SHF_WRITE) &&
-         !must_stay(output, table) && loaded.data == table->bytes.data &&
-         loaded.size >= table->bytes.size;
+  return (is_loader_table(table) || (is_unwind_table(table) && !may_register_frames(output))) &&
+         !(table->header.sh_flags & SHF_WRITE) && !must_stay(output, table) &&
+         loaded.data == table->bytes.data && loaded.size >= table->bytes.size;
 }
 
 uint64_t alignment_when_moved(const struct section *section) {
@@ -111,18 +118,75 @@ static void keep_strings_after_symbols(struct output *output) {
       move_table(output, pair[i]);
 }
 
-static void place_table(struct output *output, struct chunk *table) {
-  table->alignment = alignment_when_moved(table->replaces);
-  place_chunk(output, table, old_address(table));
-  vector_each (chunk, &output->chunks)
-    if (chunk->follows && chunk->follows->header.sh_addr == old_address(table))
-      place_chunk(output, chunk, 0);
-}
-
-struct ranked_table {
-  uint64_t old_address;
+struct ranked_chunk {
+  uint64_t rank;
   struct chunk *chunk;
 };
+typedef VECTOR(struct ranked_chunk) ranked_chunk_vector;
+
+// A tag or a header may span several sections of one type, and code may count the symbols by the
+// distance to the strings.
+static bool belong_together(const struct section *first, const struct section *second) {
+  return first->header.sh_type == second->header.sh_type ||
+         (first->header.sh_type == SHT_DYNSYM && second->header.sh_type == SHT_STRTAB);
+}
+
+// The tables in their old order, each with what follows it, and then the other chunks that float.
+static struct chunk_group list_floating(struct output *output) {
+  ranked_chunk_vector ranked = {0};
+  vector_each (chunk, &output->chunks) {
+    uint64_t rank = chunk->follows    ? chunk->follows->header.sh_addr + 1
+                    : chunk->replaces ? old_address(chunk)
+                                      : UINT64_MAX;
+    if (chunk->floats)
+      vector_push(output->arena, &ranked, {rank, chunk});
+  }
+  vector_sort(&ranked);
+  struct chunk_group all = {.items = arena_new_array(output->arena, struct chunk *, ranked.count)};
+  vector_each (next, &ranked)
+    all.items[all.count++] = next->chunk;
+  return all;
+}
+
+struct ranked_group {
+  uint64_t rank;
+  struct chunk_group group;
+  bool is_placed;
+};
+
+// What the loader reads at every start gets the first choice of pages that it touches anyway, and
+// otherwise the largest, which wastes least. Beside a GNU hash table, glibc never reads the other.
+static uint64_t rank_of(const struct chunk_group *group) {
+  const struct chunk *first = group->items[0];
+  bool is_read_at_start = is_tied_to_table(first) && first->replaces->header.sh_type != SHT_HASH;
+  uint64_t size = 0;
+  vector_each (chunk, group)
+    size += (*chunk)->size;
+  return (is_read_at_start ? INT64_MAX : UINT64_MAX) - size;
+}
+
+static void place_floating(struct output *output) {
+  struct chunk_group all = list_floating(output);
+  VECTOR(struct ranked_group) groups = {0};
+  const struct section *last = NULL;
+  vector_each (member, &all) {
+    const struct section *table = (*member)->replaces;
+    if (groups.count && ((*member)->follows || (last && table && belong_together(last, table))))
+      vector_last(&groups)->group.count++;
+    else
+      vector_push(output->arena, &groups, {.group = {member, 1}});
+    if (!(*member)->follows)
+      last = is_tied_to_table(*member) ? table : NULL;
+  }
+  vector_each (next, &groups)
+    next->rank = rank_of(&next->group);
+  vector_sort(&groups);
+  vector_each (next, &groups)
+    next->is_placed = place_at_home(output, &next->group);
+  vector_each (next, &groups)
+    if (!next->is_placed)
+      place_anywhere(output, &next->group);
+}
 
 void place_tables(struct output *output) {
   vector_each (section, &output->room.evicted)
@@ -131,12 +195,13 @@ void place_tables(struct output *output) {
     if (output->chunks.items[i].follows)
       move_table(output, output->chunks.items[i].follows);
   keep_strings_after_symbols(output);
-  // In their old order and at their old distances, since a tag or a header may span several.
-  VECTOR(struct ranked_table) tables = {0};
-  vector_each (chunk, &output->chunks)
-    if (chunk->replaces)
-      vector_push(output->arena, &tables, {old_address(chunk), chunk});
-  vector_sort(&tables);
-  vector_each (table, &tables)
-    place_table(output, table->chunk);
+  vector_each (chunk, &output->chunks) {
+    if (!chunk->replaces)
+      continue;
+    if (is_tied_to_table(chunk))
+      chunk->alignment = alignment_when_moved(chunk->replaces);
+    vacate(output, chunk->replaces);
+  }
+  place_floating(output);
+  cover_starts_of_segments(output);
 }

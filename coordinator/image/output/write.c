@@ -1,4 +1,4 @@
-// Writing an output: the chunks, a build-id from them, and then the changes to the input's bytes.
+// Writing an output: the patches, the chunks, a build-id from them, and then the headers.
 #include <stddef.h>
 #include <unistd.h>
 
@@ -79,7 +79,7 @@ static bool derive_build_id(const struct output *output, const struct address_ma
   absorb(&digests, patches->list.items, patches->list.count * sizeof(struct patch));
   absorb(&digests, patches->contents.data, patches->contents.size);
   vector_each (chunk, &output->chunks)
-    if (has_own_content(chunk) && !chunk->replaces && !chunk->follows &&
+    if (has_own_content(chunk) && !is_tied_to_table(chunk) &&
         !absorb_chunk(&digests, chunk, file, error))
       return false;
   size_t size = output->room.note.size ? NEW_BUILD_ID_SIZE : output->image->build_id.size;
@@ -92,16 +92,25 @@ static bool derive_build_id(const struct output *output, const struct address_ma
 }
 
 // An added note supersedes the input's, which loses its type so that readers pass over it.
-static void replace_build_id(struct output *output, struct bytes build_id) {
+static void retire_build_id(struct output *output) {
   struct bytes old = output->image->build_id;
-  if (!old.size)
-    return;
+  if (old.size && output->room.note.size)
+    patch_integer(output,
+                  offset_in_input(output, old.data) - BUILD_ID_NOTE_HEAD +
+                      offsetof(Elf64_Nhdr, n_type),
+                  0, sizeof(Elf64_Word));
+}
+
+// In its old place, and by a patch for a note that moves.
+static bool replace_build_id(struct output *output, struct bytes build_id, int file,
+                             struct error *error) {
+  struct bytes old = output->image->build_id;
+  if (!old.size || output->room.note.size)
+    return true;
   uint64_t offset = offset_in_input(output, old.data);
-  if (output->room.note.size)
-    patch_integer(output, offset - BUILD_ID_NOTE_HEAD + offsetof(Elf64_Nhdr, n_type), 0,
-                  sizeof(Elf64_Word));
-  else
-    patches_add(&output->patches, offset, build_id);
+  patches_add(&output->patches, offset, build_id);
+  vector_sort(&output->patches.list);
+  return file_write_at(file, room_offset_of(&output->room, offset), build_id, error);
 }
 
 static bool write_chunks(const struct output *output, int file, struct error *error) {
@@ -152,17 +161,21 @@ static bool write_header_copy(const struct output *output, int file, struct erro
                        (struct bytes){(uint8_t *)&header, sizeof header}, error);
 }
 
-static bool write_changes(struct output *output, struct bytes build_id, int file,
-                          struct error *error) {
-  const struct room *room = &output->room;
+// Patches are written with the input's bytes around them, so this comes before any chunk.
+static bool write_patches(struct output *output, int file, struct error *error) {
   vector_sort(&output->patches.list);
   int input = output->image->file.descriptor;
-  uint64_t from = room->shifted_from;
-  if (!patch_copy(&output->patches, input, 0, from, file, 0, error) ||
-      !patch_copy(&output->patches, input, from, output->copied_size - from, file,
-                  from + room->shift, error) ||
+  uint64_t from = output->room.shifted_from;
+  return patch_copy(&output->patches, input, 0, from, file, 0, error) &&
+         patch_copy(&output->patches, input, from, output->copied_size - from, file,
+                    from + output->room.shift, error);
+}
+
+static bool write_front(struct output *output, struct bytes build_id, int file,
+                        struct error *error) {
+  if (!replace_build_id(output, build_id, file, error) ||
       !write_start(output, build_id, file, error) || !write_header_copy(output, file, error) ||
-      !copy_moved(output, &room->slid, file, error))
+      !copy_moved(output, &output->room.slid, file, error))
     return false;
   vector_each (chunk, &output->chunks)
     if (!copy_moved(output, chunk, file, error))
@@ -188,10 +201,10 @@ bool output_write(struct output *output, const struct address_map *map, int file
   renumber_dynamic_symbols(output);
   if (output->room.growth)
     aim_old_header(output);
-  if (!write_chunks(output, file, error) || !derive_build_id(output, map, file, build_id, error))
-    return false;
-  replace_build_id(output, *build_id);
-  return write_changes(output, *build_id, file, error) &&
+  retire_build_id(output);
+  return write_patches(output, file, error) && clear_vacated(output, file, error) &&
+         write_chunks(output, file, error) && derive_build_id(output, map, file, build_id, error) &&
+         write_front(output, *build_id, file, error) &&
          symbol_table_rewrite(&output->sections, output->image, map, error) &&
          section_table_write(&output->sections, file, error);
 }

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "common/base/numbers.h"
+#include "common/elf/front.h"
 #include "common/model/twins.h"
 #include "coordinator/image/verify/comparison.h"
 
@@ -80,8 +81,9 @@ static bool starts_counting(const struct comparison *files, uint64_t address) {
 
 // Code and data may refer to any section but those that only the loader finds, by the headers.
 static bool may_move(const struct section *section) {
-  return section->header.sh_type != SHT_PROGBITS ? !(section->header.sh_flags & SHF_WRITE)
-                                                 : !strcmp(section->name, ".interp");
+  return section->header.sh_type != SHT_PROGBITS || is_unwind_table(section)
+             ? !(section->header.sh_flags & SHF_WRITE)
+             : !strcmp(section->name, ".interp");
 }
 
 // An empty table has no bytes to go by, and is never read.
@@ -133,16 +135,24 @@ static bool compare_build_id_notes(const struct comparison *files, const struct 
 typedef bool table_check(const struct comparison *files, const struct section *table,
                          const struct section *twin);
 
-// The tables that an output may have anew in another place, and how each is shown to mean the same.
+// compare_unwind_records() reads both files' tables by their names.
+static bool leave_to_unwind_check(const struct comparison *files, const struct section *table,
+                                  const struct section *twin) {
+  return twin == image_section_named(files->output, table->name) ||
+         fail(files->error, "there are two sections %s", table->name);
+}
+
+// The tables that an output may have anew, and how each is shown to mean the same.
 // NULL if the twin is no such table, and must have the same bytes.
 static table_check *check_of_replacement(const struct section *table, const struct section *twin) {
   static const struct {
     uint32_t type;
     table_check *check;
   } replaceable[] = {{SHT_GNU_HASH, compare_extended_hash}, {SHT_HASH, compare_extended_hash}};
+  if (is_unwind_table(table) && is_unwind_table(twin) && !bytes_equal(table->bytes, twin->bytes))
+    return leave_to_unwind_check;
   for (size_t i = 0; i < COUNT_OF(replaceable); i++)
-    if (replaceable[i].type == table->header.sh_type &&
-        twin->header.sh_addr != table->header.sh_addr && !bytes_equal(table->bytes, twin->bytes))
+    if (replaceable[i].type == table->header.sh_type && !bytes_equal(table->bytes, twin->bytes))
       return replaceable[i].check;
   return NULL;
 }
@@ -167,15 +177,21 @@ static bool compare_section(const struct comparison *files, const struct section
   uint64_t address = section->header.sh_addr;
   uint32_t type = section->header.sh_type;
   bool has_id = holds_build_id(files->input, section);
-  if (!section->bytes.size ||
-      (twin->header.sh_addr == address && type != SHT_DYNSYM && type != SHT_DYNAMIC && !has_id))
+  table_check *check = check_of_replacement(section, twin);
+  if (!section->bytes.size)
+    return true;
+  // Even a table that has come back to its old place has left the padding after it vacant.
+  if (is_loader_table(section) || is_unwind_table(section))
+    vector_push(files->arena, exempt,
+                {address + section->bytes.size, end_with_padding(files->input, section)});
+  if (twin->header.sh_addr == address && type != SHT_DYNSYM && type != SHT_DYNAMIC && !has_id &&
+      !check)
     return true;
   vector_push(files->arena, exempt, {address, address + section->bytes.size});
   if (image_bytes_at(files->output, twin->header.sh_addr).data != twin->bytes.data)
     return fail(files->error, "section %s is not loaded at its address", section->name);
   if (type == SHT_DYNSYM)
     return compare_symbols(files, section, twin);
-  table_check *check = check_of_replacement(section, twin);
   if (check)
     return check(files, section, twin);
   if (has_id)

@@ -25,7 +25,8 @@ static bool check_sections(struct relocation_check *check) {
     if (!(header->sh_flags & SHF_ALLOC))
       continue;
     const struct section *twin = twin_section(files->input, files->output, section);
-    if ((twin->header.sh_addr != header->sh_addr || strcmp(twin->name, section->name) != 0) &&
+    if ((twin->header.sh_addr != header->sh_addr || twin->header.sh_size != header->sh_size ||
+         strcmp(twin->name, section->name) != 0) &&
         !check_range(check, section->name, header->sh_addr, section->bytes.size))
       return false;
   }
