@@ -39,7 +39,8 @@ for key, default in json.loads(Path("defaults.json").read_text()).items():
     assert f"| `{key}` | {json.dumps(default)} |" in manual, f"docs/manifest.md has another default for {key}"
 
 VALUES = [".", "", ["a*"], [], [1], 7, -1, True, None, {}]
-cases = [{**BASE, key: value} for key in ("images", "report", "seed", "chroot", "require_check", "options", "overrides", "check")
+cases = [{**BASE, key: value}
+         for key in ("images", "report", "seed", "chroot", "require_check", "options", "overrides", "check")
          for value in VALUES if (key, value) not in [("images", "."), ("report", ".")]]
 cases += [{key: value for key, value in BASE.items() if key != left_out} for left_out in BASE]
 cases += [{**BASE, **more} for more in [
