@@ -77,7 +77,7 @@ static enum observation describe_call(const struct call *call, pid_t process,
     return call->role == ROLE_DEBUG ? FOUND_DEBUGGER : FOUND_BLIND_SPOT;
   use->uses = call_uses(call, arguments);
   int folder = call->folder == NO_ARGUMENT ? AT_FDCWD : (int)arguments[call->folder];
-  // Such a call fails, unless its path is absolute. The counting runtime tests addresses with it.
+  // Such a call fails, unless its path is absolute.
   bool lacks_folder = folder < 0 && folder != AT_FDCWD;
   if (call->path != NO_ARGUMENT) {
     // An empty path is for a descriptor, whose opening has been seen.

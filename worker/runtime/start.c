@@ -7,6 +7,7 @@
 
 #define SETTING "BFARM_PROFILE_DIR="
 #define NO_PAGE UINTPTR_MAX
+#define EVERY_PAGE (UINTPTR_MAX - 1)
 
 enum {
   SETTING_LENGTH = sizeof SETTING - 1,
@@ -15,7 +16,8 @@ enum {
   READ_SIZE = 512,
   SMALLEST_PAGE = 4096,
   MOST_SETTINGS = 1 << 16,
-  NO_FOLDER = -1,
+  NO_ACTION = -1,
+  SIGNAL_SET_SIZE = 8,
 };
 
 struct auxiliary {
@@ -68,15 +70,6 @@ static const char *find_folder(char **environment) {
   return NULL;
 }
 
-// The kernel copies a path before it looks at the folder, which here is none. No other call that
-// the loader itself makes tells of a bad address and has no effect.
-static bool is_readable_text(const void *text) {
-  long file = call(SYS_OPENAT, NO_FOLDER, text, O_PATH | O_CLOEXEC);
-  if (file >= 0)
-    close_file(file);
-  return file != -EFAULT;
-}
-
 static bool is_auxiliary(const struct auxiliary *vector) {
   bool has_page_size = false;
   bool has_entry = false;
@@ -113,13 +106,27 @@ static void start_as_entry(uintptr_t *stack) {
     count_into(find_folder(environment));
 }
 
-// `*page` is one that is known to be readable.
-static bool is_readable_word(const void *word, uintptr_t *page) {
-  uintptr_t own = (uintptr_t)word / SMALLEST_PAGE;
-  if ((uintptr_t)word % sizeof(uintptr_t) || (own != *page && !is_readable_text(word)))
+// `*page` is one that is known to be readable. The kernel copies a set of signals before it rejects
+// the action. Sandboxes allow this call, since glibc makes it, and do not log what it points to.
+static bool is_readable(const void *address, uintptr_t *page) {
+  uintptr_t own = (uintptr_t)address / SMALLEST_PAGE;
+  if (*page == EVERY_PAGE || own == *page)
+    return true;
+  if (!own || call(SYS_SIGPROCMASK, NO_ACTION, own * SMALLEST_PAGE, 0, SIGNAL_SET_SIZE) == -EFAULT)
     return false;
   *page = own;
   return true;
+}
+
+static bool is_readable_word(const void *word, uintptr_t *page) {
+  return !((uintptr_t)word % sizeof(uintptr_t)) && is_readable(word, page);
+}
+
+static bool is_readable_text(const char *text, uintptr_t *page) {
+  for (; is_readable(text, page); text++)
+    if (!*text)
+      return true;
+  return false;
 }
 
 // What the kernel has put on the first stack.
@@ -130,10 +137,11 @@ struct first_stack {
 };
 
 // glibc passes initializers the arguments. musl loads libraries that were linked with glibc too,
-// and passes whatever is in the registers.
-static bool find_first_stack(int argc, char **argv, struct first_stack *first) {
-  uintptr_t page = NO_PAGE;
+// and passes whatever is in the registers. Those do not by chance fit each other, as glibc's do
+// until a variable is added.
+static bool find_first_stack(int argc, char **argv, char **envp, struct first_stack *first) {
   uintptr_t *word = (uintptr_t *)argv + argc;
+  uintptr_t page = argc > 0 && (char **)word + 1 == envp ? EVERY_PAGE : NO_PAGE;
   if (argc < 0 || !argv || !is_readable_word(word, &page) || *word)
     return false;
   first->environment = (char **)word + 1;
@@ -153,13 +161,13 @@ static bool find_first_stack(int argc, char **argv, struct first_stack *first) {
 }
 
 static const char *find_folder_in_doubt(char **environment, const struct first_stack *first) {
-  uintptr_t page =
-      environment == first->environment ? (uintptr_t)environment / SMALLEST_PAGE : NO_PAGE;
+  uintptr_t page = environment == first->environment ? EVERY_PAGE : NO_PAGE;
+  uintptr_t text_page = NO_PAGE;
   for (size_t i = 0;
        i < MOST_SETTINGS && is_readable_word(&environment[i], &page) && environment[i]; i++) {
     uintptr_t address = (uintptr_t)environment[i];
     bool is_first = address > (uintptr_t)first->vector && address < first->top;
-    if ((is_first || is_readable_text(environment[i])) && value_if_ours(environment[i]))
+    if ((is_first || is_readable_text(environment[i], &text_page)) && value_if_ours(environment[i]))
       return value_if_ours(environment[i]);
   }
   return NULL;
@@ -225,7 +233,7 @@ uintptr_t runtime_start(int argc, char **argv, char **envp, uintptr_t *stack) {
   if (runtime_parameters.environment_place == ENVIRONMENT_ON_STACK && is_initial_stack(stack))
     start_as_entry(stack);
   else if (runtime_parameters.environment_place == ENVIRONMENT_IN_ARGUMENTS &&
-           find_first_stack(argc, argv, &first))
+           find_first_stack(argc, argv, envp, &first))
     start_as_initializer(envp, &first);
   else
     start_from_proc();

@@ -8,6 +8,7 @@ enum {
   SYS_CLOSE = 3,
   SYS_FSTAT = 5,
   SYS_MMAP = 9,
+  SYS_SIGPROCMASK = 14,
   SYS_PWRITE = 18,
   SYS_GETEUID = 107,
   SYS_GETTID = 186,

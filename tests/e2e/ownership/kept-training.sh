@@ -51,10 +51,10 @@ expect_equal "$(SLURM_JOB_ID=7 trainings 'sh outer.sh')" 0 "the trainings after 
 # What the commands change themselves is no reason to train again. What others change meanwhile is.
 own='ls; rm -rf made; mkdir made; ls made; ln -s inner.sh made/link; ln outer.sh made/hard; mv made/hard made/moved'
 expect_equal "$(trainings "$own") $(trainings "$own")" '1 0' "the trainings that make files"
-# Calls with no folder read nothing. The counting runtime tests addresses with them.
+# Calls with no folder read nothing.
 compile probes <<<'#include <fcntl.h>
   int main(void) { return openat(-1, "name", 0) >= 0 || openat(-1, (char *)8, 0) >= 0; }'
-expect_equal "$(trainings ./probes) $(trainings ./probes)" '1 0' "the trainings that test addresses"
+expect_equal "$(trainings ./probes) $(trainings ./probes)" '1 0' "the trainings with no folder"
 mkfifo paused resumed
 meanwhile() {
   # The many paths fill the channel to bfarm, so that it has heard of the first ones by then.
