@@ -6,7 +6,8 @@
 //   NAME_verify_target  worker/verify/NAME.c             what the verifier knows by itself
 //   NAME_call_matchers  worker/verify/NAME_calls.c       likewise, of guesses and inlining
 //   NAME_link_target    coordinator/image/link/NAME.c    fix-ups and patches
-// The build finds its counting runtime by the name worker/runtime/NAME.S.
+// The build finds its counting runtime by the name worker/runtime/NAME.S, and the entry of the
+// loader's index by worker/runtime/index/NAME.S.
 #pragma once
 
 #include <stddef.h>

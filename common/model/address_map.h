@@ -82,8 +82,12 @@ enum patch_kind {
   PATCH_CALL,    // A direct call or jump of old code.
   PATCH_TRAP,    // Old code that can no longer be reached.
   PATCH_EXTENT,  // The instruction by which glibc's loader learns where it ends.
+  PATCH_SEARCH,  // A call of that loader's search for a symbol, which goes by way of the index.
   PATCH_KIND_COUNT,
 };
+
+// In place of a function, for the patches that serve the loader's index.
+#define SERVES_INDEX 0
 
 struct mapped_patch {
   uint64_t address;  // In the input.

@@ -72,6 +72,10 @@ static inline bool switch_on(const struct recipe *recipe, enum option_switch whi
   return has_switch(recipe->switches, which);
 }
 
+static inline bool wants_index(const struct recipe *recipe) {
+  return switch_on(recipe, SWITCH_INDEX_SYMBOLS) || switch_on(recipe, SWITCH_CHECK_INDEX);
+}
+
 static inline bool uses_profile(const struct recipe *recipe) {
   return recipe->counts == COUNTS_FROM_PROFILE;
 }

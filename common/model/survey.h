@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/vector.h"
+#include "common/model/loader_search.h"
 #include "common/model/skip.h"
 #include "common/wire/tasks.h"
 
@@ -74,6 +75,7 @@ struct survey_reply {
   region_vector regions; // By address.
   reference_vector references;
   finding_vector findings;
+  struct loader_search loader_search;
 };
 
 // Covers a run of the survey's regions and the code between them. The first region brings the

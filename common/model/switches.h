@@ -43,6 +43,10 @@
   X(PROMOTE_CALLS, "promote_calls", true,                                                          \
     "Also inline calls through pointers and the PLT, behind a test for the usual target")          \
   X(PROMOTE_CASES, "promote_cases", true, "Test for the usual case of a switch before its table")  \
+  X(INDEX_SYMBOLS, "index_symbols", false,                                                         \
+    "Let glibc's loader pass over the libraries that cannot define a symbol")                      \
+  X(CHECK_INDEX, "check_index", false,                                                             \
+    "For testing: index symbols in every process, search the rest too, and stop at a difference")  \
   X(EAGER, "eager", false, "For testing: inline and promote wherever code ran, whatever it costs")
 
 enum option_switch {

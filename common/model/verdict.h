@@ -10,6 +10,7 @@ struct verify_request {
   struct image_name output; // Its digest is address_map_digest(), which is far cheaper.
   uint32_t first;
   uint32_t count;
+  bool is_of_index;   // It covers the loader's index of symbols instead.
   bool binds_locally; // The option of that name.
 };
 

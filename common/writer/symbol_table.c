@@ -8,6 +8,7 @@
 #include "common/elf/debug_data.h"
 #include "common/elf/machine.h"
 #include "common/elf/symbols.h"
+#include "common/model/index_parameters.h"
 
 enum {
   // An entry's patch may start after a landing pad (endbr64, bti).
@@ -199,6 +200,9 @@ static void mark_new_code(struct symbol_writer *writer) {
       add_local(writer, add_name(writer, mark, ""), STT_NOTYPE, header->sh_addr, 0);
     if (!strcmp(section->name, RUNTIME_TEXT_SECTION))
       add_local(writer, add_name(writer, "bfarm_start_counting", ""), STT_FUNC, header->sh_addr,
+                header->sh_size);
+    if (!strcmp(section->name, INDEX_TEXT_SECTION))
+      add_local(writer, add_name(writer, "bfarm_index_symbols", ""), STT_FUNC, header->sh_addr,
                 header->sh_size);
   }
 }

@@ -22,6 +22,9 @@ struct image_work {
   finding_vector findings;     // After the survey, only those of data, in ranges apart.
   finding_vector left_alone;   // As in a request to rewrite.
 
+  struct loader_search loader_search;
+  bool gets_index;
+
   reference_vector old_calls; // From functions that stay to those that are copied, or their gates.
 
   bool *is_planned;          // For each region.
@@ -42,6 +45,10 @@ bool find_old_calls(struct image_work *work, struct error *error);
 index_vector match_variables(struct image_work *work, variable_use_vector *uses);
 // Skips the functions that the findings cover.
 void apply_findings(struct image_work *work);
+
+// loader_index.c, before any function is planned. Returns a warning if the recipe asks for an index
+// of symbols, and the image is a loader that cannot have one.
+const char *choose_index(struct image_work *work);
 
 // plan.c. The first chooses the functions to copy. The second adds those that their fragments show
 // to be needed as well, and returns whether there are any.

@@ -70,9 +70,11 @@ static bool link_output(struct pipeline *pipeline) {
   arena_release(&pipeline->link_arena);
   if (ftruncate(job->output, 0))
     return fail_errno(&pipeline->error, "cannot write the output");
-  const struct link_job link = {job->image,       job->name.digest, job->path,
-                                &job->recipe,     &work->fragments, &work->references,
-                                &work->old_calls, job->output,      job->threads};
+  const struct link_job link = {job->image,       job->name.digest,
+                                job->path,        &job->recipe,
+                                &work->fragments, &work->references,
+                                &work->old_calls, job->output,
+                                job->threads,     work->gets_index ? &work->loader_search : NULL};
   return link_image(&link, &pipeline->link_arena, &pipeline->linked, &pipeline->error);
 }
 
@@ -154,6 +156,9 @@ static bool run_pipeline(struct pipeline *pipeline) {
   if (!work->regions.count)
     return conclude(pipeline, STATUS_UNCHANGED, "no unwind record or symbol shows a function");
   pipeline->is_outdone = is_profile_outdone(work);
+  const char *lack_of_index = choose_index(work);
+  if (lack_of_index)
+    warn(pipeline, lack_of_index);
 
   // Choose functions and copy each one. Then find the calls that old code makes to them.
   suit_old_calls(work, &pipeline->job.recipe);

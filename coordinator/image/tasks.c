@@ -144,6 +144,7 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
   work->regions = survey.regions;
   work->references = survey.references;
   work->findings = survey.findings;
+  work->loader_search = survey.loader_search;
   struct scanning scanning = {.work = work, .found = &work->references};
   const struct work scan = {TASK_SCAN,    work->regions.count, &scanning,   weigh_scan,
                             request_scan, accept_scan,         give_up_scan};

@@ -317,8 +317,11 @@ static void produce(struct making *making) {
   outcome->cached = is_prepared && take_from_cache(making);
   if (is_prepared && (outcome->cached || run_pipeline(making)))
     finish_files(making);
-  if (is_prepared && making->why_no_counts && outcome->status == STATUS_UNCHANGED)
+  if (is_prepared && making->why_no_counts && outcome->status == STATUS_UNCHANGED) {
+    vector_append(&making->scratch, &making->warnings, outcome->result->warnings.items,
+                  outcome->result->warnings.count);
     stop_without_profile(making);
+  }
   if (!input_unchanged(making))
     stop(making, STATUS_FAILED, CHANGED_REASON);
 }

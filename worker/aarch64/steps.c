@@ -267,6 +267,7 @@ const struct step_hooks a64_step_hooks = {
     .uses_thread_pointer = uses_thread_pointer,
     .completes_number = completes_number,
     .arguments = {0, 1, 2, 3, 4, 5},
+    .later_arguments = 2,
     .result = 0,
     .stack_pointer = A64_SP,
     .frame_pointer = A64_FP,

@@ -109,6 +109,7 @@ struct step_hooks {
   bool (*completes_number)(const uint8_t *code);
   bool (*uses_thread_pointer)(const uint8_t *code);
   uint8_t arguments[FOLLOWED_ARGUMENTS]; // The first three serve system calls too.
+  uint8_t later_arguments; // How many more are passed in the registers after the last of those.
   uint8_t result;
   uint8_t stack_pointer;
   uint8_t frame_pointer;

@@ -20,6 +20,7 @@ enum {
   SYS_PRLIMIT = 261,
   SYS_RENAMEAT2 = 276,
   O_NOFOLLOW = 0100000,
+  REGISTER_ARGUMENTS = 8,
 };
 
 struct file_status {

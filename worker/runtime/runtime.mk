@@ -5,9 +5,10 @@ RUNTIME_INPUTS := $(wildcard worker/runtime/*) common/profile/counts_header.h \
 OBJCOPY ?= objcopy
 
 # CFLAGS are left out: sanitizers and hardening need a C library, which the runtime cannot have.
-RUNTIME_FLAGS := -std=gnu11 -Os $(WARNINGS) -I. -ffreestanding -nostdlib -static -fpie \
-  -fvisibility=hidden -fno-stack-protector -fno-jump-tables -fno-asynchronous-unwind-tables \
-  -mgeneral-regs-only -Wl,--build-id=none -Wl,-T,worker/runtime/runtime.ld
+FREESTANDING_FLAGS := -std=gnu11 $(WARNINGS) -I. -ffreestanding -nostdlib -static -fpie \
+  -fvisibility=hidden -fno-stack-protector -fno-jump-tables -mgeneral-regs-only -Wl,--build-id=none
+RUNTIME_FLAGS := $(FREESTANDING_FLAGS) -Os -fno-asynchronous-unwind-tables \
+  -Wl,-T,worker/runtime/runtime.ld
 # The tiny model forms addresses without adrp, so the code needs no page alignment.
 RUNTIME_FLAGS_aarch64 := -mcmodel=tiny
 

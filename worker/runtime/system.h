@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Each architecture's header gives the numbers of the calls, O_NOFOLLOW and struct file_status.
+// Each architecture's header gives the numbers of the calls, O_NOFOLLOW, struct file_status, and
+// how many arguments a function gets in registers.
 #include ARCHITECTURE_HEADER
 
 enum {
@@ -25,6 +26,7 @@ enum {
   MAP_PRIVATE = 0x2,
   MAP_FIXED = 0x10,
   MAP_ANONYMOUS = 0x20,
+  MAP_POPULATE = 0x8000,
   RLIMIT_FSIZE = 1,
   ENOENT = 2,
   EINTR = 4,

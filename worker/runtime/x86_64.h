@@ -20,6 +20,7 @@ enum {
   SYS_PRLIMIT = 302,
   SYS_RENAMEAT2 = 316,
   O_NOFOLLOW = 0400000,
+  REGISTER_ARGUMENTS = 6,
 };
 
 struct file_status {

@@ -12,6 +12,12 @@ const char *find_refusal(const struct image *image, const char *path, struct are
 void restrict_glibc_loader(const struct input *input, const symbol_vector *exported,
                            struct arena *arena, struct survey_reply *reply);
 
+// search.c: where glibc's loader searches for symbols. It leaves `found` zero for other images.
+void find_loader_search(struct input *input, const symbol_vector *exported, struct arena *arena,
+                        struct loader_search *found);
+// search_loop.c
+bool loops_over_scope(struct input *input, const struct region *region);
+
 // pointers.c: appends what one section of data may say of code. The regions must have been found.
 void find_bare_pointers(const struct input *input, const struct section *section,
                         struct arena *arena, reference_vector *references);

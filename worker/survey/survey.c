@@ -198,5 +198,6 @@ bool survey_image(struct input *input, struct arena *arena, struct survey_reply 
       &(struct front_watch){.input = input, .arena = arena, .references = &reply->references},
       &survey.exported, &survey.relocations);
   restrict_glibc_loader(input, &survey.exported, arena, reply);
+  find_loader_search(input, &survey.exported, arena, &reply->loader_search);
   return true;
 }

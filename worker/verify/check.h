@@ -56,6 +56,7 @@ struct verifier {
   bool has_pointers;
   uint64_t new_start; // Everything that the input loads lies below.
   const struct section *counters;
+  const struct section *index_code; // Of a loader's index of symbols.
   struct remembered_effects effects[1 << REMEMBERED_EFFECTS_BITS];
   VECTOR(struct copy_start) starts; // By original.
   struct directory start_directory;
@@ -227,3 +228,7 @@ bool find_definitions_of_slots(struct verifier *verifier, struct error *error);
 uint64_t definition_behind_stub(struct check *check, uint64_t address);
 // The address in the input that a relative relocation puts in `slot`, or zero.
 uint64_t relocated_pointer(struct verifier *verifier, uint64_t slot);
+
+// index.c: the loader's index of symbols. `function` is then an empty one at SERVES_INDEX.
+void check_index(struct check *check);
+bool check_search_patch(struct check *check, const struct mapped_patch *patch);

@@ -76,15 +76,22 @@ static bool check_extent(struct check *check, const struct mapped_patch *patch) 
       if (function->pieces[piece].size &&
           function->pieces[piece].address + function->pieces[piece].size > end)
         return reject(check, patch->address, "the loader's extent leaves out a copy");
+  const struct section *index = verifier->index_code;
+  if (index && index->header.sh_addr + index->header.sh_size > end)
+    return reject(check, patch->address, "the loader's extent leaves out the index");
   return end <= verifier->output.image.loaded_end ||
          reject(check, patch->address, "the loader's extent goes beyond the image");
 }
 
 static bool check_patch(struct check *check, const struct mapped_patch *patch) {
-  if (patch->kind == PATCH_ENTRY)
-    return check_entry(check, patch);
   if (patch->kind == PATCH_EXTENT)
     return check_extent(check, patch);
+  if ((patch->kind == PATCH_SEARCH) != (patch->function == SERVES_INDEX))
+    return reject(check, patch->address, "the patch does not serve what it is listed for");
+  if (patch->kind == PATCH_SEARCH)
+    return check_search_patch(check, patch);
+  if (patch->kind == PATCH_ENTRY)
+    return check_entry(check, patch);
   if (patch->kind == PATCH_TRAP)
     return check_traps(check, patch);
   struct decoded original = decode_old(check, patch->address);

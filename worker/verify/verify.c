@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "common/model/index_parameters.h"
 #include "worker/verify/check.h"
 
 enum {
@@ -70,6 +71,7 @@ static bool open_files(const struct verify_request *request, struct verifier *ve
   list_starts(verifier);
   verifier->patch_directory = vector_directory(arena, &verifier->map.patches);
   verifier->counters = image_section_named(&verifier->output.image, ".bfarm.counters");
+  verifier->index_code = image_section_named(&verifier->output.image, INDEX_TEXT_SECTION);
   vector_append(arena, &verifier->patches, verifier->map.patches.items,
                 verifier->map.patches.count);
   vector_sort_by(&verifier->patches, function);
@@ -105,6 +107,19 @@ void verifier_close(struct verifier **verifier) {
   *verifier = NULL;
 }
 
+static void verify_one(struct verifier *verifier, const struct mapped_function *function,
+                       void (*check_it)(struct check *check), struct arena *arena,
+                       struct verify_reply *reply) {
+  struct arena scratch = {0};
+  struct check check = {verifier, verifier->target, &scratch, function,
+                        .failure.function = function->original};
+  check_it(&check);
+  if (check.failure.message)
+    vector_push(arena, &reply->failures,
+                {check.failure.function, arena_text(arena, check.failure.message)});
+  arena_release(&scratch);
+}
+
 bool verify_functions(struct verifier **verifier, const struct verify_request *request,
                       struct arena *arena, struct verify_reply *reply, struct error *error) {
   if (!load(verifier, request, error))
@@ -113,17 +128,11 @@ bool verify_functions(struct verifier **verifier, const struct verify_request *r
   if ((uint64_t)request->first + request->count > map->functions.count)
     return fail(error, "the output has fewer functions than are to be verified");
 
-  for (size_t i = 0; i < request->count; i++) {
-    struct arena scratch = {0};
-    const struct mapped_function *function = &map->functions.items[request->first + i];
-    struct check check = {*verifier, (*verifier)->target, &scratch, function,
-                          .failure.function = function->original};
-    check_function(&check);
-    if (check.failure.message)
-      vector_push(arena, &reply->failures,
-                  {check.failure.function, arena_text(arena, check.failure.message)});
-    arena_release(&scratch);
-  }
+  if (request->is_of_index)
+    verify_one(*verifier, &(struct mapped_function){.original = SERVES_INDEX}, check_index, arena,
+               reply);
+  for (size_t i = 0; i < request->count; i++)
+    verify_one(*verifier, &map->functions.items[request->first + i], check_function, arena, reply);
   if (files_resident_bytes() > MOST_RESIDENT_BYTES) {
     file_forget_pages(&(*verifier)->input.image.file);
     file_forget_pages(&(*verifier)->output.image.file);

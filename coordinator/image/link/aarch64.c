@@ -176,9 +176,15 @@ static bool adapt(struct link_target *target, const struct image *image,
                       "and BTI forbids the veneers that would bridge that");
 }
 
-// The last byte is not code.
+// The last byte of each is not a part of it.
 static const uint8_t runtime[] = {
 #include "coordinator/image/link/runtime/aarch64.inc"
+    0};
+static const uint8_t index_code[] = {
+#include "coordinator/image/link/runtime/aarch64-index.inc"
+    0};
+static const uint8_t index_frames[] = {
+#include "coordinator/image/link/runtime/aarch64-index-frames.inc"
     0};
 
 const struct link_target aarch64_link_target = {
@@ -186,6 +192,8 @@ const struct link_target aarch64_link_target = {
     .instruction_alignment = A64_SIZE,
     .longest_neutral_patch = A64_SIZE,
     .runtime = {runtime, sizeof runtime - 1},
+    .index_code = {index_code, sizeof index_code - 1},
+    .index_frames = {index_frames, sizeof index_frames - 1},
     .adapt = adapt,
     .apply_fixup = apply_fixup,
     .patch_entry = patch_entry,

@@ -1,6 +1,7 @@
 // The chunks that an output may have, in the order of their addresses unless they float. A row
 // holds what is the same in every output, and its planner sets the rest. schemas/output.md
 // describes each.
+#include "common/model/index_parameters.h"
 #include "common/unwind/sframe.h"
 #include "coordinator/image/link/linker.h"
 
@@ -8,10 +9,17 @@ static bool is_counting(const struct linker *linker) {
   return linker->job->recipe->adds_counters;
 }
 
+static bool is_indexing(const struct linker *linker) {
+  return linker->job->search;
+}
+
 // These give addresses to the copies, and to all that they refer to.
 const struct chunk_row chunks_of_copies[] = {
     {plan_hot_text, .chunk = {".bfarm.text.hot", .alignment = 64, .access = PF_X}},
     {plan_cold_text, .chunk = {".bfarm.text.cold", .alignment = 64, .access = PF_X}},
+    {plan_index, .chunk = {INDEX_TEXT_SECTION, .alignment = 64, .access = PF_X}, is_indexing,
+     may_get_index},
+    {plan_index_state, .chunk = {INDEX_STATE_SECTION, .alignment = 8, .access = PF_W}, is_indexing},
     {plan_runtime, .chunk = {RUNTIME_TEXT_SECTION, .alignment = 16, .access = PF_X}, is_counting},
     {plan_counters, .chunk = {".bfarm.counters", .alignment = 8, .access = PF_W}, is_counting},
     {plan_jump_tables, .chunk = {".bfarm.tables", .alignment = 8}},

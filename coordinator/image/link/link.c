@@ -59,7 +59,7 @@ static bool plan_output(void *context, struct error *error) {
 
   // Redirect: old entries, and some old calls, are patched to lead to the copies.
   index_entries(linker);
-  if (linker->copies.count)
+  if (linker->copies.count || linker->index)
     patch_input(linker);
 
   // Describe: unwind tables, the address map and names, for old code and new.

@@ -13,6 +13,7 @@ struct link_job {
   const reference_vector *old_calls;  // Those that may be aimed at copies.
   int output;                         // Empty.
   unsigned threads;
+  const struct loader_search *search; // NULL unless it is a loader that gets an index of symbols.
 };
 
 // The output is of use only if it pays, there is no refusal, and nothing is out of reach.
@@ -28,6 +29,9 @@ struct linked {
 
 // Whether an output without copies may be worth making. It reads little, and trusts none of it.
 bool may_pay_without_copies(const struct image *image, const struct recipe *recipe);
+
+// Whether the recipe asks for an index of symbols, and the image is a dynamic loader.
+bool may_get_index(const struct image *image, const struct recipe *recipe);
 
 // The result lives in `arena`, and points into the fragments.
 bool link_image(const struct link_job *job, struct arena *arena, struct linked *linked,

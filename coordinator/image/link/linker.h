@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "common/base/directory.h"
+#include "common/unwind/frames.h"
 #include "coordinator/image/link/link.h"
 #include "coordinator/image/link/target.h"
 #include "coordinator/image/output/output.h"
@@ -41,6 +42,7 @@ struct linker {
   uint64_t end_of_code;
   struct unwind_tables *unwind_tables;
   struct runtime *runtime;
+  struct index_code *index;
   struct copy_names *names;
 };
 
@@ -57,6 +59,7 @@ void order_copies(struct linker *linker);
 typedef bool chunk_planner(struct linker *linker, struct chunk *chunk);
 chunk_planner plan_hot_text, plan_cold_text, plan_jump_tables, plan_exception_tables; // pieces.c
 chunk_planner plan_runtime, plan_counters, plan_counts_front;                         // runtime.c
+chunk_planner plan_index, plan_index_state;                                           // index.c
 chunk_planner plan_eh_frame, plan_eh_frame_hdr;                                       // unwind.c
 chunk_planner plan_sframe;                                                            // sframe.c
 chunk_planner plan_address_map;                                                       // map.c
@@ -83,10 +86,15 @@ const struct moved_entry *find_entry(const struct linker *linker, uint64_t origi
 bool apply_fixup(const struct linker *linker, const struct copy *copy, const struct fixup *fixup,
                  uint8_t *piece);
 
-// redirect.c: changes to the input's own bytes.
+// redirect.c: changes to the input's own bytes. Those with no `copy` serve the index.
 void patch_input(struct linker *linker);
 void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind kind,
                  uint64_t address, struct bytes bytes);
+
+// index.c. The second appends the index's CIEs to `frames`, and its FDEs to `added`.
+void patch_searches(struct linker *linker);
+bool add_index_frames(const struct linker *linker, struct arena *arena, struct frames *frames,
+                      fde_vector *added);
 
 // traps.c, once the entries are patched.
 void trap_old_code(struct linker *linker);

@@ -10,7 +10,7 @@ void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind
                  uint64_t address, struct bytes bytes) {
   output_patch(linker->output, address, bytes);
   vector_push(linker->arena, &linker->linked->map.patches,
-              {address, copy->original, (uint32_t)bytes.size, kind});
+              {address, copy ? copy->original : SERVES_INDEX, (uint32_t)bytes.size, kind});
 }
 
 static uint64_t address_of(const struct copy *copy, const struct entry *entry) {
@@ -73,9 +73,9 @@ static void raise_extent(struct linker *linker, const struct reference *extent) 
       image_bytes_at(linker->job->image, extent->source).data, extent->source,
       extent->target + align_up(end - extent->target, SMALLEST_PAGE), instruction);
   if (size)
-    patch_bytes(linker, linker->copies.items, PATCH_EXTENT, extent->source,
+    patch_bytes(linker, linker->index ? NULL : linker->copies.items, PATCH_EXTENT, extent->source,
                 (struct bytes){instruction, size});
-  else
+  else if (linker->copies.count)
     linker->copies.items->is_out_of_reach = true;
 }
 
@@ -84,6 +84,8 @@ void patch_input(struct linker *linker) {
   if (switch_on(linker->job->recipe, SWITCH_TRAP_OLD_CODE))
     trap_old_code(linker);
   retarget_calls(linker);
+  if (linker->index)
+    patch_searches(linker);
   vector_each (reference, linker->job->references)
     if (reference->kind == REFERENCE_EXTENT)
       raise_extent(linker, reference);

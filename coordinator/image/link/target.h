@@ -10,7 +10,9 @@ struct link_target {
   uint32_t instruction_alignment;
   // Up to this size, an entry's patch has no instruction where the original's frame has changed.
   uint32_t longest_neutral_patch;
-  struct bytes runtime; // The code of worker/runtime. Empty if the build had no compiler for it.
+  struct bytes runtime;    // The code of worker/runtime. Empty if the build had no compiler for it.
+  struct bytes index_code; // Likewise for worker/runtime/index...
+  struct bytes index_frames; // ...and its .eh_frame.
 
   // Fits a copy of this table to one image, or gives a reason for refusing it. May be NULL.
   bool (*adapt)(struct link_target *target, const struct image *image, const struct recipe *recipe,

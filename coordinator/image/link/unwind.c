@@ -95,6 +95,8 @@ bool plan_eh_frame(struct linker *linker, struct chunk *chunk) {
   if (!frames_read(linker->job->image, arena, &tables->frames, linker->error))
     return false;
   tables->added = list_new_fdes(linker, &tables->frames, arena);
+  if (!add_index_frames(linker, arena, &tables->frames, &tables->added))
+    return false;
   if (!tables->added.count)
     return true;
   // In order, they spare every reader a sort.

@@ -47,9 +47,15 @@ static void fill_with_traps(uint8_t *code, size_t size) {
   memset(code, INT3, size);
 }
 
-// The last byte is not code.
+// The last byte of each is not a part of it.
 static const uint8_t runtime[] = {
 #include "coordinator/image/link/runtime/x86_64.inc"
+    0};
+static const uint8_t index_code[] = {
+#include "coordinator/image/link/runtime/x86_64-index.inc"
+    0};
+static const uint8_t index_frames[] = {
+#include "coordinator/image/link/runtime/x86_64-index-frames.inc"
     0};
 
 const struct link_target x86_64_link_target = {
@@ -57,6 +63,8 @@ const struct link_target x86_64_link_target = {
     .instruction_alignment = 1,
     .longest_neutral_patch = LONGEST_PATCH, // Only an endbr64 comes before the jump.
     .runtime = {runtime, sizeof runtime - 1},
+    .index_code = {index_code, sizeof index_code - 1},
+    .index_frames = {index_frames, sizeof index_frames - 1},
     .patch_entry = patch_entry,
     .patch_address = patch_address,
     .patch_call = patch_call,

@@ -139,9 +139,6 @@ bool clear_vacated(const struct output *output, int file, struct error *error);
 // dynamic.c: aims tags at the chunks that ask for them, and at those that replace their tables.
 void aim_tags(struct output *output);
 
-// input.c: whether the image is a dynamic loader, which the kernel maps by rules of its own.
-bool is_interpreter(const struct image *image, struct arena *arena);
-
 // Whether it is a library that may be installed beside a glibc before 2.31.
 bool may_meet_old_ldconfig(const struct image *image, struct bytes strings);
 

@@ -77,4 +77,6 @@ bool inspects_own_tables(const struct output *output);
 bool can_set_tag(const struct output *output, int64_t tag);
 // True of programs and dynamic loaders, and false of libraries.
 bool starts_at_entry(const struct output *output);
+// Whether the image is a dynamic loader, which the kernel maps by rules of its own.
+bool is_interpreter(const struct image *image, struct arena *arena);
 bool is_linked_with_glibc(const struct image *image);

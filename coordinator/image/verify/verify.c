@@ -47,12 +47,12 @@ static void give_up(void *context, size_t item) {
               {verification->map.functions.items[item].original, "checking it crashed a worker"});
 }
 
-// A patch excuses a change only because a worker checks it, along with its function.
+// A patch excuses a change only because a worker checks it, along with its function or the index.
 static bool check_patch_list(const struct image *input, const struct address_map *map,
                              struct error *error) {
   uint64_t end = 0;
   vector_each (patch, &map->patches) {
-    if (!vector_find(&map->functions, patch->function))
+    if (patch->function != SERVES_INDEX && !vector_find(&map->functions, patch->function))
       return fail(error, "the patch at %#" PRIx64 " serves no copy", patch->address);
     if (patch->address < end)
       return fail(error, "the patch at %#" PRIx64 " overlaps another", patch->address);
@@ -81,12 +81,32 @@ static bool check_file(void *context, struct error *error) {
   return sound || fail_within(error, "the output failed verification");
 }
 
+static bool has_index(const struct address_map *map) {
+  vector_each (patch, &map->patches)
+    if (patch->function == SERVES_INDEX)
+      return true;
+  return false;
+}
+
+// No function could be dropped to mend it.
+static bool check_index(struct verification *verification, struct error *error) {
+  struct verify_request request = verification->request;
+  struct verify_reply reply = {0};
+  request.is_of_index = true;
+  struct exchange exchange = {verification->arena, &verify_request_type, &request,
+                              &verify_reply_type, &reply};
+  return pool_ask(verification->workers, TASK_VERIFY, exchange, verification->retries, error) &&
+         (!reply.failures.count ||
+          fail(error, "the output failed verification: %s", reply.failures.items->message));
+}
+
 static bool check_functions(void *context, struct error *error) {
   struct verification *verification = context;
   const struct work work = {
       TASK_VERIFY, verification->map.functions.count, verification, weigh, request, accept,
       give_up};
-  return pool_run(verification->workers, &work, verification->retries, error);
+  return pool_run(verification->workers, &work, verification->retries, error) &&
+         (!has_index(&verification->map) || check_index(verification, error));
 }
 
 bool verify_output(struct pool_client *workers, const struct verify_job *job, struct arena *arena,

@@ -16,7 +16,7 @@ int main(void) {
 }
 C
 for ARCH in x86_64 aarch64; do
-  root=$(echo "$CONDA"/sysroot_linux-*/$ARCH-conda-linux-gnu/sysroot)
+  root=$(echo "$CONDA"/sysroot_linux-*=2.17/$ARCH-conda-linux-gnu/sysroot)
   loader=$(basename "$root"/lib64/ld-linux-*)
   # Making the stack executable is one of the services that check their caller.
   compile library.so -shared -fPIC -nostdlib -Wl,-z,execstack <<<'int f(void) { return 1; }' 2>/dev/null

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/model/address_map.h"
+#include "common/model/index_parameters.h"
 #include "common/unwind/exceptions.h"
 #include "coordinator/image/output/output.h"
 #include "worker/ir/target.h"
@@ -249,6 +250,8 @@ static void spoil_patch(struct spoiled *output, const struct mapped_patch *patch
     add(output, bytes + patch->size - 4, 16, 4);
   if (wants(output, "beside-patch") && patch->kind == PATCH_ENTRY && patch->size < 8)
     flip(output, bytes + patch->size, 1);
+  if (wants(output, "search") && patch->kind == PATCH_SEARCH)
+    add(output, bytes + patch->size - 4, 16, 4);
 }
 
 // Old code comes first in the index, and the copies last.
@@ -278,7 +281,19 @@ static void spoil_names(struct spoiled *output) {
     flip(output, table->bytes.data + table->bytes.size - 2 * sizeof(Elf64_Word), 1);
 }
 
+static void spoil_index(struct spoiled *output) {
+  const struct section *code = image_section_named(&output->image, INDEX_TEXT_SECTION);
+  if (!code)
+    return;
+  const uint8_t *parameters = code->bytes.data + code->bytes.size - sizeof(struct index_parameters);
+  if (wants(output, "index-jump"))
+    add(output, code->bytes.data + output->is_x86, 16, 4);
+  if (wants(output, "index-variable"))
+    add(output, parameters + offsetof(struct index_parameters, secure), 8, 8);
+}
+
 static void spoil_sections(struct spoiled *output) {
+  spoil_index(output);
   spoil_sframe(output);
   spoil_names(output);
   vector_each (section, &output->image.sections)
