@@ -5,7 +5,7 @@
 RECORD_TYPE(counts, PACKED_FIELD(counts, edges), PACKED_FIELD(counts, entries),
             PACKED_FIELD(counts, samples), PACKED_FIELD(counts, branches),
             PACKED_FIELD(counts, ranges), PACKED_FIELD(counts, carried),
-            UNSIGNED_FIELD(counts, sample_weight));
+            UNSIGNED_FIELD(counts, sample_weight), UNSIGNED_FIELD(counts, starts));
 
 // Few counts share a `from`, so the minor key is cheaper to sort last, and in place.
 static void sort_counts(count_vector *counts) {

@@ -37,6 +37,8 @@ struct counts {
   count_vector carried;
   // What one sample counts for in `samples`, if profiles were merged with weights. Zero means one.
   uint64_t sample_weight;
+  // How many processes loaded the image while the exact counts were taken. Zero if unknown.
+  uint64_t starts;
 };
 extern const struct record_type counts_type;
 

@@ -47,7 +47,8 @@
     "Let glibc's loader pass over the libraries that cannot define a symbol")                      \
   X(CHECK_INDEX, "check_index", false,                                                             \
     "For testing: index symbols in every process, search the rest too, and stop at a difference")  \
-  X(EAGER, "eager", false, "For testing: inline and promote wherever code ran, whatever it costs")
+  X(EAGER, "eager", false,                                                                         \
+    "For testing: copy, inline and promote wherever code ran, whatever it costs")
 
 enum option_switch {
 #define X(constant, key, initial, description) SWITCH_##constant,

@@ -68,8 +68,8 @@ bool counts_front_build(const struct counts_origin *origin,
 
   header.front_size = out.size;
   header.counters_offset = align_up(out.size, COUNTERS_ALIGNMENT);
-  header.file_size = align_up(header.counters_offset + header.counter_count * sizeof(uint64_t),
-                              COUNTERS_ALIGNMENT);
+  header.file_size = align_up(
+      header.counters_offset + (header.counter_count + 1) * sizeof(uint64_t), COUNTERS_ALIGNMENT);
   memcpy(out.data, &header, sizeof header);
   *front = buffer_bytes(&out);
   struct digest identity = digest_of(*front);
@@ -316,6 +316,8 @@ bool counts_file_read(struct bytes bytes, unsigned threads, struct arena *arena,
   if (!unpack_functions(packed, header.description_size, &counters, threads,
                         &(struct reading){.arena = arena, .file = file}))
     return fail(error, "the description of its counters is damaged");
+  // Where nothing has counted starts, the file has zeros here, or ends.
+  file->counts.starts = min_u64(cursor_u64(&cursor), LARGEST_COUNTER);
   count_vector_normalize(&file->counts.edges);
   count_vector_normalize(&file->counts.entries);
   vector_sort(&file->functions);

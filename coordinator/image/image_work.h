@@ -27,6 +27,7 @@ struct image_work {
 
   reference_vector old_calls; // From functions that stay to those that are copied, or their gates.
 
+  bool *is_rare;             // For each region.
   bool *is_planned;          // For each region.
   index_vector planned;      // Regions whose fragments are yet to be made.
   fragment_vector fragments; // By address, skipped ones too.
@@ -54,6 +55,11 @@ const char *choose_index(struct image_work *work);
 // to be needed as well, and returns whether there are any.
 void plan_functions(struct image_work *work);
 bool plan_callees(struct image_work *work);
+
+// worth.c. Whether processes do too little in the image to repay the mapping of any copies.
+bool runs_too_briefly(const struct image_work *work);
+// For each region, whether it ran too rarely for a copy to be worth its bytes.
+bool *find_rare_functions(const struct image_work *work);
 
 // inlining.c: plans anew the functions that may inline others, and returns whether there are any.
 bool plan_inlining(struct image_work *work);

@@ -9,9 +9,10 @@
 #include "coordinator/image/link/link.h"
 #include "coordinator/image/verify/verify.h"
 
-#define OUTDONE_REASON                                                                             \
-  "its compiler laid it out from a profile already, which plain samples would only spoil; use "    \
-  "instrumentation or branch records"
+static const char OUTDONE_REASON[] =
+    "its compiler laid it out from a profile already, which plain samples would only spoil; use "
+    "instrumentation or branch records";
+static const char BRIEF_REASON[] = "processes run too little of it to repay the mapping of copies";
 
 enum {
   // Each link drops every function that it finds wanting, so a second nearly always succeeds.
@@ -25,7 +26,7 @@ struct pipeline {
   struct arena *arena; // The result's.
   struct image_result *result;
   struct error error;
-  bool is_outdone; // By the profile that its compiler had.
+  const char *why_no_copies; // Although it has a profile. Mostly NULL.
 
   // Of the latest link.
   struct arena link_arena;
@@ -111,8 +112,8 @@ static bool drop_unverified(struct pipeline *pipeline) {
 }
 
 static bool describe_no_output(struct pipeline *pipeline) {
-  if (pipeline->is_outdone)
-    return conclude(pipeline, STATUS_UNCHANGED, OUTDONE_REASON);
+  if (pipeline->why_no_copies)
+    return conclude(pipeline, STATUS_UNCHANGED, pipeline->why_no_copies);
   list_functions(&pipeline->work, pipeline->arena, pipeline->result);
   return conclude(pipeline, STATUS_UNCHANGED,
                   pipeline->work.fragments.count ? "every function that would be moved is skipped"
@@ -125,8 +126,8 @@ static bool describe_output(struct pipeline *pipeline) {
   struct stat status;
   if (fstat(pipeline->job.output, &status))
     return fail_errno(&pipeline->error, "cannot read the output");
-  if (pipeline->is_outdone)
-    warn(pipeline, "no function is moved: " OUTDONE_REASON);
+  if (pipeline->why_no_copies == OUTDONE_REASON)
+    warn(pipeline, arena_format(&pipeline->link_arena, "no function is moved: %s", OUTDONE_REASON));
   if (linked->warning)
     warn(pipeline, linked->warning);
   vector_each (warning, &pipeline->debug.warnings)
@@ -155,14 +156,16 @@ static bool run_pipeline(struct pipeline *pipeline) {
     return conclude(pipeline, STATUS_REFUSED, work->refusal);
   if (!work->regions.count)
     return conclude(pipeline, STATUS_UNCHANGED, "no unwind record or symbol shows a function");
-  pipeline->is_outdone = is_profile_outdone(work);
+  pipeline->why_no_copies = is_profile_outdone(work) ? OUTDONE_REASON
+                            : runs_too_briefly(work) ? BRIEF_REASON
+                                                     : NULL;
   const char *lack_of_index = choose_index(work);
   if (lack_of_index)
     warn(pipeline, lack_of_index);
 
   // Choose functions and copy each one. Then find the calls that old code makes to them.
   suit_old_calls(work, &pipeline->job.recipe);
-  if (!pipeline->is_outdone && (!make_fragments(work, error) || !find_old_calls(work, error)))
+  if (!pipeline->why_no_copies && (!make_fragments(work, error) || !find_old_calls(work, error)))
     return false;
 
   // Put the copies into an output. One that is found wanting is dropped, and the rest linked anew.

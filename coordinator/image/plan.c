@@ -68,10 +68,12 @@ void plan_functions(struct image_work *work) {
       work->regions.items[region].skip = SKIP_EXCLUDED;
   }
   work->is_planned = arena_new_array(work->arena, bool, work->regions.count);
+  work->is_rare = find_rare_functions(work);
   uint64_t needed = samples_needed(work);
   for (uint32_t i = 0; i < work->regions.count; i++) {
     struct counts counts = counts_of_region(work, &work->regions.items[i]);
-    if (work->job->recipe.functions == COPY_ALL || is_worth_copying(&counts, needed))
+    if (work->job->recipe.functions == COPY_ALL ||
+        (is_worth_copying(&counts, needed) && !work->is_rare[i]))
       plan(work, i);
   }
   plan_returning_parts(work);
@@ -82,8 +84,11 @@ bool plan_callees(struct image_work *work) {
   if (samples_needed(work))
     return false;
   vector_each (fragment, &work->fragments)
-    vector_each (call, &fragment->calls)
-      plan(work, region_at(&work->regions, call->target));
+    vector_each (call, &fragment->calls) {
+      uint32_t callee = region_at(&work->regions, call->target);
+      if (callee != NO_INDEX && !work->is_rare[callee])
+        plan(work, callee);
+    }
   plan_returning_parts(work);
   return work->planned.count > 0;
 }

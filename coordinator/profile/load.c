@@ -137,6 +137,7 @@ static void label(struct profile *profile, const struct profile_file *file, uint
   vector_each (each, &profile->recordings) {
     struct recording *recording = *each;
     vector_push(&recording->arena, &recording->files, index);
+    recording->counts.starts = multiply_saturating(recording->counts.starts, file->weight);
     for (size_t i = 0; i < COUNT_VECTORS; i++)
       vector_each (count, counts_vector(&recording->counts, i))
         count->count = multiply_saturating(count->count, file->weight);

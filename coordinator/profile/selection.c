@@ -118,7 +118,7 @@ static bool take_stale(struct selection *selection, struct recording *recording,
     return false;
   selection->has_outlines = true;
 
-  struct counts counts = {0};
+  struct counts counts = {.starts = recording->counts.starts};
   uint64_t placed = carry_counts(&recording->counts, &old, &selection->outlines, scratch, &counts);
   if (!placed || !fits_well_enough(placed, counts_weight(&recording->counts))) {
     complain(selection, "a profile of another build has too little code in common with this one");
@@ -156,7 +156,7 @@ static bool gather(struct selection *selection, const recording_vector *recordin
 }
 
 static struct digest digest_of_counts(struct counts *counts) {
-  struct digest digests[COUNT_VECTORS + 1] = {{counts->sample_weight, 0}};
+  struct digest digests[COUNT_VECTORS + 1] = {{counts->sample_weight, counts->starts}};
   for (size_t i = 0; i < COUNT_VECTORS; i++) {
     const count_vector *vector = counts_vector(counts, i);
     digests[i + 1] = digest_of(

@@ -172,6 +172,8 @@ static void map_counters(long file, const struct counts_header *front, void *cou
   if (call(SYS_MMAP, counters, size, PROT_READ_WRITE, MAP_SHARED | MAP_FIXED, file,
            front->counters_offset) != (long)counters)
     call(SYS_MMAP, counters, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+  else
+    ((uint64_t *)counters)[front->counter_count]++; // It counts the starts.
 }
 
 static long open_folder(const char *path, enum freedom freedom) {

@@ -80,7 +80,8 @@ bool plan_counters(struct linker *linker, struct chunk *chunk) {
     copy->addresses[PIECE_COUNTERS] = address + chunk->size;
     chunk->size += (uint64_t)copy->fragment->counter_count * COUNTER_SIZE;
   }
-  chunk->size = align_up(chunk->size, chunk->alignment);
+  // One more counts the starts.
+  chunk->size = align_up(chunk->size + COUNTER_SIZE, chunk->alignment);
   runtime->parameters.counters = distance_to(runtime, address);
   runtime->parameters.counters_size = chunk->size;
   return true;

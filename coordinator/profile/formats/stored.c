@@ -44,6 +44,24 @@ static void read_counts(struct cursor *cursor, struct arena *arena, count_vector
     count->count = cursor_uleb(cursor);
 }
 
+// The starts are stored as entries at address zero, where no function is.
+static struct counts with_starts(struct counts counts, struct arena *arena) {
+  count_vector entries = {0};
+  if (counts.starts)
+    vector_push(arena, &entries, {.count = counts.starts});
+  vector_append(arena, &entries, counts.entries.items, counts.entries.count);
+  counts.entries = entries;
+  return counts;
+}
+
+static void take_out_starts(struct counts *counts) {
+  count_vector *entries = &counts->entries;
+  if (!entries->count || entries->items->from)
+    return;
+  counts->starts = entries->items->count;
+  memmove(entries->items, entries->items + 1, --entries->count * sizeof *entries->items);
+}
+
 static void write_recording(struct buffer *out, struct recording *recording) {
   buffer_uleb(out, (recording->space == SPACE_FILE_OFFSETS ? FLAG_FILE_OFFSETS : 0U) |
                        (recording->translated ? FLAG_TRANSLATED : 0U));
@@ -56,8 +74,11 @@ static void write_recording(struct buffer *out, struct recording *recording) {
   buffer_uleb(out, recording->samples);
   buffer_uleb(out, recording->plain_samples);
   buffer_uleb(out, recording->branches);
+  struct arena scratch = {0};
+  struct counts counts = with_starts(recording->counts, &scratch);
   for (size_t i = 0; i < STORED_VECTORS; i++)
-    write_counts(out, counts_vector(&recording->counts, i));
+    write_counts(out, counts_vector(&counts, i));
+  arena_release(&scratch);
   buffer_uleb(out, recording->functions.count);
   vector_each (function, &recording->functions) {
     buffer_integer(out, function->name, sizeof function->name);
@@ -93,6 +114,7 @@ static void read_recording(struct cursor *cursor, struct profile *profile) {
   recording->branches = cursor_uleb(cursor);
   for (size_t i = 0; i < STORED_VECTORS; i++)
     read_counts(cursor, arena, counts_vector(&recording->counts, i));
+  take_out_starts(&recording->counts);
   read_functions(cursor, recording);
   recording_settle(recording);
   profile_add(profile, recording);

@@ -51,6 +51,7 @@ void counts_append(struct arena *arena, struct counts *to, struct counts from) {
     const count_vector *source = counts_vector(&from, i);
     vector_append(arena, counts_vector(to, i), source->items, source->count);
   }
+  to->starts = add_saturating(to->starts, from.starts);
 }
 
 void counts_normalize(struct counts *counts) {
@@ -60,7 +61,7 @@ void counts_normalize(struct counts *counts) {
 
 struct counts counts_remap(struct counts counts, address_mapping *map, const void *context,
                            struct arena *arena) {
-  struct counts result = {0};
+  struct counts result = {.starts = counts.starts};
   for (size_t i = 0; i < COUNT_VECTORS; i++) {
     const count_vector *source = counts_vector(&counts, i);
     vector_each (count, source) {

@@ -39,7 +39,7 @@ expected=$(evaluate stock "$packaged" "$work")
 build shuffled shuffle
 build instrumented instrument
 BFARM_PROFILE_DIR=$PWD/counts evaluate instrumented "$packaged" "$work" >/dev/null
-build optimized optimize 'profiles: ["counts"]'
+build optimized optimize 'profiles: ["counts"], options: {eager: true}'
 
 builds=(stock shuffled instrumented optimized)
 for maker in "${builds[@]}"; do
