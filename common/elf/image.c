@@ -9,18 +9,18 @@
 
 enum image_kind image_kind_of(struct bytes start) {
   struct cursor cursor = cursor_over(start, "ELF header");
-  struct bytes ident = cursor_bytes(&cursor, EI_NIDENT);
+  cursor_bytes(&cursor, EI_NIDENT);
   uint16_t type = cursor_u16(&cursor);
   if (start.size < SELFMAG || memcmp(start.data, ELFMAG, SELFMAG) != 0)
     return IMAGE_NOT_ELF;
   if (cursor.failed)
     return IMAGE_LOADABLE; // Cut short: opening it reports the damage.
-  bool big_endian = ident.data[EI_DATA] == ELFDATA2MSB;
+  bool big_endian = start.data[EI_DATA] == ELFDATA2MSB;
   if (big_endian)
     type = __builtin_bswap16(type);
   if (type != ET_EXEC && type != ET_DYN)
     return IMAGE_NOT_LOADABLE;
-  if (big_endian || ident.data[EI_CLASS] == ELFCLASS32)
+  if (big_endian || start.data[EI_CLASS] == ELFCLASS32)
     return IMAGE_FOREIGN;
   cursor_bytes(&cursor, offsetof(Elf64_Ehdr, e_entry) - offsetof(Elf64_Ehdr, e_machine));
   return cursor_u64(&cursor) >= ADDRESS_LIMIT ? IMAGE_KERNEL : IMAGE_LOADABLE;
