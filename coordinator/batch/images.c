@@ -52,7 +52,7 @@ static struct publication publication_of(const struct item *image, const struct 
 
 void finish_image(struct batch *batch, struct item *image) {
   const struct variant *variant = image->candidate->variant;
-  if (image->outcome.status == STATUS_REWRITTEN) {
+  if (variant && image->outcome.status == STATUS_REWRITTEN) {
     struct arena arena = {0};
     struct publication publication = publication_of(image, variant, &arena);
     struct error error;

@@ -80,7 +80,7 @@ static bool is_clearly_better(const struct batch *batch, const struct package *p
     struct member_counts counts = kept_for(kept, *member);
     double own = counts.was_withheld ? 0 : (double)gain_of(*member);
     gain += own;
-    further_gain += own ? own * novelty_of(*member, counts.profile) : 0;
+    further_gain += own > 0 ? own * novelty_of(*member, counts.profile) : 0;
   }
   return further_gain > CLEARLY_BETTER * gain &&
          further_gain >= (double)batch->manifest->least_gain;

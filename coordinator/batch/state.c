@@ -28,7 +28,7 @@ void batch_open(struct batch *batch, const struct batch_request *request) {
                    .memory_budget =
                        request->memory_budget ? request->memory_budget : default_memory_budget(),
                    .root = manifest->root,
-                   .cache = {manifest->cache, megabytes << MEGABYTE_SHIFT}},
+                   .cache = {manifest->cache, .capacity = megabytes << MEGABYTE_SHIFT}},
       .lineup = {manifest, &batch->workshop, &batch->site, part, .retrain = request->retrain,
                  .setting.root = manifest->chroot ? manifest->root : "/",
                  .premises = &batch->premises},

@@ -26,8 +26,8 @@ static bool may_be_chance(const struct counts *line) {
 double novel_share(const struct counts *counts, const struct counts *earlier) {
   double total = (double)counts_weight(counts);
   double earlier_total = (double)counts_weight(earlier);
-  if (!total || !earlier_total)
-    return total ? 1 : 0;
+  if (total == 0 || earlier_total == 0)
+    return total > 0 ? 1 : 0;
   struct arena scratch = {0};
   address_vector lines = lines_of(*counts, &scratch);
   double novel = 0;
