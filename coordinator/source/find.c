@@ -227,7 +227,7 @@ bool input_has_name(const struct input_file *input, const char *path) {
          any_inside(&input->links, path);
 }
 
-struct found_files search_files(const struct search *search, struct arena *arena) {
+struct found_files search_files(const struct input_search *search, struct arena *arena) {
   struct finder finder = {.root = search->root, .arena = arena};
   struct walk walk = {search->root, search->avoided, &finder, add_file, add_problem};
   text_vector idle_patterns = {0};
@@ -267,7 +267,7 @@ bool find_inputs(const struct manifest *manifest, struct arena *arena, input_fil
                  text_vector *archives, text_vector *warnings, struct error *error) {
   const char *written[] = {manifest->output, manifest->state, manifest->debug_output,
                            manifest->cache};
-  const struct search search = {
+  const struct input_search search = {
       manifest->root, manifest->images, {written, COUNT_OF(written), 0}, manifest->state};
   struct found_files found = search_files(&search, arena);
   vector_each (pattern, &found.idle_patterns)

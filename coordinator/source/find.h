@@ -30,7 +30,7 @@ typedef VECTOR(struct input_file) input_file_vector;
 // Whether one of its names is `path`, or lies in a folder of that name.
 bool input_has_name(const struct input_file *input, const char *path);
 
-struct search {
+struct input_search {
   const char *root;
   text_vector patterns;
   text_vector avoided; // Absolute paths of folders that are not entered.
@@ -46,7 +46,7 @@ struct found_files {
   const char *overlap;       // A named file that lies in an avoided folder, or NULL.
 };
 
-struct found_files search_files(const struct search *search, struct arena *arena);
+struct found_files search_files(const struct input_search *search, struct arena *arena);
 
 // That search, for a manifest. Fails if there is no input, or if one is named that lies where the
 // batch writes. `archives` may be NULL.

@@ -103,8 +103,9 @@ static void reads_version_2_and_writes_version_3(void **state) {
   // Version 3 has a zero before a body that is too short to compress.
   struct buffer plain = {.arena = &arena};
   size_t header = 8 + 4 + 1 + 1 + map.original_build_id.size + sizeof(struct digest);
-  buffer_append(&plain, optimized, header);
-  plain.data[8] = 3;
+  buffer_append(&plain, optimized, 8);
+  buffer_integer(&plain, 3, 4);
+  buffer_append(&plain, optimized + 12, header - 12);
   buffer_uleb(&plain, 0);
   buffer_append(&plain, optimized + header, sizeof optimized - header);
   assert_true(bytes_equal(buffer_bytes(&written), buffer_bytes(&plain)));

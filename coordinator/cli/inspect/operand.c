@@ -29,7 +29,7 @@ static bool split(struct operand *operand, struct arena *arena, struct stat *sta
 }
 
 static struct found_files search_for(const char *root, const char *pattern, struct arena *arena) {
-  return search_files(&(struct search){root, .patterns = {&pattern, 1, 0}}, arena);
+  return search_files(&(struct input_search){root, .patterns = {&pattern, 1, 0}}, arena);
 }
 
 static bool read_file(struct operand *operand, struct arena *arena, struct error *error) {
