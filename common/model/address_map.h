@@ -77,16 +77,17 @@ struct mapped_function {
 enum patch_kind {
   PATCH_ENTRY, // A jump from old code to its copy.
   // Earlier releases made these two, and their outputs can still be inspected.
-  PATCH_POINTER, // The stored value of a relocation or a dynamic symbol.
-  PATCH_ADDRESS, // An instruction of old code that forms a copy's address.
-  PATCH_CALL,    // A direct call or jump of old code.
-  PATCH_TRAP,    // Old code that can no longer be reached.
-  PATCH_EXTENT,  // The instruction by which glibc's loader learns where it ends.
-  PATCH_SEARCH,  // A call of that loader's search for a symbol, which goes by way of the index.
+  PATCH_POINTER,  // The stored value of a relocation or a dynamic symbol.
+  PATCH_ADDRESS,  // An instruction of old code that forms a copy's address.
+  PATCH_CALL,     // A direct call or jump of old code.
+  PATCH_TRAP,     // Old code that can no longer be reached.
+  PATCH_EXTENT,   // The instruction by which glibc's loader learns where it ends.
+  PATCH_SEARCH,   // A call of that loader's search for a symbol, which goes by way of the index.
+  PATCH_QUESTION, // A jump to a stub that remembers the processor's answer.
   PATCH_KIND_COUNT,
 };
 
-// In place of a function, for the patches that serve the loader's index.
+// In place of a function, for the patches that serve the loader's index, or come with it.
 #define SERVES_INDEX 0
 
 struct mapped_patch {

@@ -1,7 +1,7 @@
 // Where glibc's loader searches for symbols, so that an index can be put in front of that.
 #pragma once
 
-#include "common/base/vector.h"
+#include "common/model/questions.h"
 #include "common/wire/record.h"
 
 // All is zero for an image that is no dynamic loader.
@@ -14,5 +14,6 @@ struct loader_search {
   uint64_t debug;
   uint64_t constants;
   uint64_t constants_size;
+  question_vector questions; // Their stubs come with the index, whose segments they share.
 };
 extern const struct record_type loader_search_type;

@@ -52,7 +52,7 @@ const struct mode_info mode_infos[MODE_COUNT] = {
             .recipe.switches = BASIC_SWITCHES | SWITCH_BIT(ORDER_FUNCTIONS) |
                                SWITCH_BIT(THREAD_JUMPS) | SWITCH_BIT(CONDITIONAL_TAIL_CALLS) |
                                SWITCH_BIT(BIND_LOCALLY) | SWITCH_BIT(INDEX_SYMBOLS) |
-                               SWITCH_BIT(CHECK_INDEX),
+                               SWITCH_BIT(REMEMBER_CPUID) | SWITCH_BIT(CHECK_INDEX),
         },
 };
 

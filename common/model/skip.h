@@ -35,7 +35,8 @@
   X(NOTHING_TO_GAIN, "nothing-to-gain", "its copy would save no more than the jump to it costs")   \
   X(UNKNOWN_PERSONALITY, "unknown-personality", "its language's runtime may know it by address")   \
   X(SYSTEM_CALL, "system-call", "other libraries may hook it, since it makes a system call")       \
-  X(CALLS_INDEX, "calls-index", "it is where the loader asks the index of symbols")
+  X(CALLS_INDEX, "calls-index", "it is where the loader asks the index of symbols")                \
+  X(ASKS_PROCESSOR, "asks-processor", "its cpuid instructions get remembered answers where it is")
 
 enum skip_reason {
   SKIP_NONE,

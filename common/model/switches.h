@@ -45,6 +45,8 @@
   X(PROMOTE_CASES, "promote_cases", true, "Test for the usual case of a switch before its table")  \
   X(INDEX_SYMBOLS, "index_symbols", false,                                                         \
     "Let glibc's loader pass over the libraries that cannot define a symbol")                      \
+  X(REMEMBER_CPUID, "remember_cpuid", true,                                                        \
+    "Let a loader that gets that index ask the processor about its caches only once")              \
   X(CHECK_INDEX, "check_index", false,                                                             \
     "For testing: index symbols in every process, search the rest too, and stop at a difference")  \
   X(EAGER, "eager", false,                                                                         \

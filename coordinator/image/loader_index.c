@@ -1,4 +1,5 @@
-// Decides whether a dynamic loader gets the index of symbols (worker/runtime/index).
+// Decides whether a dynamic loader gets the index of symbols (worker/runtime/index), and with it
+// the stubs that ask the processor each question once (common/model/questions.h).
 #include "coordinator/image/image_work.h"
 #include "coordinator/image/link/link.h"
 #include "coordinator/image/link/target.h"
@@ -28,6 +29,24 @@ static const char *find_obstacle(const struct image_work *work) {
   return NULL;
 }
 
+// A copy would ask as often as the original, so a function with a stub gets none.
+static void choose_questions(struct image_work *work) {
+  question_vector *questions = &work->loader_search.questions;
+  size_t kept = 0;
+  vector_each (question, questions) {
+    uint32_t index = region_at(&work->regions, question->address);
+    if (!switch_on(&work->job->recipe, SWITCH_REMEMBER_CPUID) || index == NO_INDEX ||
+        is_excluded(work, index))
+      continue;
+    struct region *region = &work->regions.items[index];
+    if (region->skip && region->skip != SKIP_ASKS_PROCESSOR)
+      continue;
+    region->skip = SKIP_ASKS_PROCESSOR;
+    questions->items[kept++] = *question;
+  }
+  questions->count = kept;
+}
+
 // The callers get no copies, so that the patched calls are the only ones. The search itself may.
 const char *choose_index(struct image_work *work) {
   if (!may_get_index(work->job->image, &work->job->recipe))
@@ -37,6 +56,7 @@ const char *choose_index(struct image_work *work) {
     return arena_format(work->arena, "it gets no index of symbols: %s", obstacle);
   vector_each (call, &work->loader_search.calls)
     work->regions.items[region_at(&work->regions, *call)].skip = SKIP_CALLS_INDEX;
+  choose_questions(work);
   work->gets_index = true;
   return NULL;
 }

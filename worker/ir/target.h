@@ -88,6 +88,10 @@ struct target {
   // The slot of the GOT that the PLT stub at `address` jumps through, or zero.
   uint64_t (*slot_of_stub)(const struct input *input, uint64_t address);
 
+  // Whether `code` starts a question to the processor whose answer may be kept. Fills in all but
+  // the address. May be NULL.
+  bool (*match_question)(struct bytes code, struct processor_question *question);
+
   // Jump tables. match_dispatch is asked about each indirect jump whenever the graph has grown,
   // and its last answer counts.
   bool (*match_dispatch)(struct function *function, uint32_t jump, struct dispatch *dispatch);

@@ -132,11 +132,28 @@ static const char *find_all(const struct hunt *hunt, const symbol_vector *export
   return doubt ? doubt : find_calls(hunt);
 }
 
+static void list_questions(const struct hunt *hunt, const struct region *region) {
+  uint64_t end = region->address + region->size;
+  struct instruction instruction;
+  for (uint64_t at = region->address; at < end; at += instruction.size) {
+    struct bytes code = input_decode(hunt->input, at, &instruction);
+    struct processor_question question = {.address = at};
+    if (instruction.kind == KIND_INVALID)
+      return;
+    if (hunt->input->target->match_question(code, &question) && question.size < end - at)
+      vector_push(hunt->arena, &hunt->found->questions, question);
+  }
+}
+
 void find_loader_search(struct input *input, const symbol_vector *exported, struct arena *arena,
                         struct loader_search *found) {
   if (!is_glibc_loader(exported))
     return;
-  const char *doubt = find_all(&(struct hunt){input, arena, found}, exported);
+  const struct hunt hunt = {input, arena, found};
+  const char *doubt = find_all(&hunt, exported);
   if (doubt)
     *found = (struct loader_search){.doubt = doubt};
+  else if (input->target->match_question)
+    vector_each (region, &input->regions)
+      list_questions(&hunt, region);
 }

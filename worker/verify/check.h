@@ -231,4 +231,5 @@ uint64_t relocated_pointer(struct verifier *verifier, uint64_t slot);
 
 // index.c: the loader's index of symbols. `function` is then an empty one at SERVES_INDEX.
 void check_index(struct check *check);
+bool check_question_patch(struct check *check, const struct mapped_patch *patch);
 bool check_search_patch(struct check *check, const struct mapped_patch *patch);

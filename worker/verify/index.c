@@ -22,6 +22,40 @@ bool check_search_patch(struct check *check, const struct mapped_patch *patch) {
   return check_not_overwritten(check, onward.is.address, onward.is.target, true);
 }
 
+// Whether the new code from `start` to `end` is all in the state of the old code at `address`.
+static bool unwinds_alike(const struct check *check, uint64_t address, uint64_t start,
+                          uint64_t end) {
+  const struct frames *old_frames = &check->verifier->input.frames;
+  const struct frames *new_frames = &check->verifier->output.frames;
+  const struct fde *old = frames_find(old_frames, address);
+  const struct fde *new = frames_find(new_frames, start);
+  struct unwind_table old_table;
+  struct unwind_table new_table;
+  struct error ignored;
+  if (!old || !new)
+    return !old && !new;
+  return new->address + new->size >=
+             end &&unwind_table_read(old_frames, old, check->arena, &old_table, &ignored) &&
+         unwind_table_read(new_frames, new, check->arena, &new_table, &ignored) &&
+         new_table.rows.count == 1 &&
+         unwind_states_equal(unwind_state_at(&old_table, address), new_table.rows.items->state);
+}
+
+// Stubs lie below the index, and so within the loader's extent.
+bool check_question_patch(struct check *check, const struct mapped_patch *patch) {
+  struct decoded jump = decode_new(check, patch->address);
+  uint64_t stub = jump.is.target;
+  if (jump.is.kind != KIND_JUMP || jump.is.size != patch->size ||
+      stub < check->verifier->new_start ||
+      decode_old(check, patch->address).is.size != patch->size || !check->target->check_question)
+    return reject(check, patch->address, "the patch is no jump in place of one instruction");
+  uint64_t end = check->target->check_question(check, patch->address, stub);
+  if (!end || end > check->verifier->index_code->header.sh_addr)
+    return reject(check, stub, "the stub does not give the processor's answer");
+  return unwinds_alike(check, patch->address, stub, end) ||
+         reject(check, stub, "the stub has the wrong unwind state");
+}
+
 static bool names_variable(const symbol_vector *exported, const char *name, uint64_t address,
                            uint64_t size) {
   vector_each (symbol, exported)

@@ -86,8 +86,11 @@ static bool check_extent(struct check *check, const struct mapped_patch *patch) 
 static bool check_patch(struct check *check, const struct mapped_patch *patch) {
   if (patch->kind == PATCH_EXTENT)
     return check_extent(check, patch);
-  if ((patch->kind == PATCH_SEARCH) != (patch->function == SERVES_INDEX))
+  if ((patch->kind == PATCH_SEARCH || patch->kind == PATCH_QUESTION) !=
+      (patch->function == SERVES_INDEX))
     return reject(check, patch->address, "the patch does not serve what it is listed for");
+  if (patch->kind == PATCH_QUESTION)
+    return check_question_patch(check, patch);
   if (patch->kind == PATCH_SEARCH)
     return check_search_patch(check, patch);
   if (patch->kind == PATCH_ENTRY)

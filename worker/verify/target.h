@@ -67,6 +67,7 @@ enum branch_relation {
 };
 
 struct call_matchers;
+struct check;
 
 struct verify_target {
   uint16_t machine;
@@ -94,6 +95,9 @@ struct verify_target {
                                 uint8_t *result);
   // Whether a linker may have moved `moved` to a veneer, and left `jump` in its place. May be NULL.
   bool (*may_be_moved)(const struct decoded *jump, const struct decoded *moved);
+  // Where the code at `stub` ends, if it does what the question to the processor at `address` does,
+  // and goes on after that. Otherwise zero. NULL if there are no questions.
+  uint64_t (*check_question)(struct check *check, uint64_t address, uint64_t stub);
   const struct call_matchers *calls;
 };
 DECLARE_PARTS(verify_target) // With verify_target_for().

@@ -169,5 +169,6 @@ const struct verify_target x86_64_verify_target = {
     .lift = lift,
     .same_but_distance = same_but_distance,
     .relate_branches = relate_branches,
+    .check_question = x86_64_check_question,
     .calls = &x86_64_call_matchers,
 };

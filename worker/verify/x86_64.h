@@ -43,3 +43,6 @@ enum {
   SLOT = 8,
   RED_ZONE = 128,
 };
+
+// x86_64_questions.c
+uint64_t x86_64_check_question(struct check *check, uint64_t address, uint64_t stub);

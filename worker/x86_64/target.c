@@ -42,6 +42,7 @@ const struct target x86_64_target = {
     .find_references = x86_find_references,
     .find_possible_references = x86_find_possible_references,
     .slot_of_stub = x86_slot_of_stub,
+    .match_question = x86_match_question,
     .match_dispatch = x86_match_dispatch,
     .accept_dispatch = x86_accept_dispatch,
     .jumps_to_pointer = x86_jumps_to_pointer,

@@ -121,6 +121,9 @@ void x86_write_branch(const struct branch *branch, uint32_t size, uint8_t *code,
                       struct fixup *fixup);
 void x86_write_nops(uint8_t *code, size_t size);
 
+// questions.c
+bool x86_match_question(struct bytes code, struct processor_question *question);
+
 // hash.c
 struct instruction_hash x86_hash_instruction(const struct image *image, const uint8_t *code,
                                              const struct instruction *instruction);

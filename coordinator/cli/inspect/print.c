@@ -91,6 +91,7 @@ const struct kind_words *patch_kind_words(enum patch_kind kind) {
       [PATCH_TRAP] = {"trap", "overwritten with traps"},
       [PATCH_EXTENT] = {"extent", "changed so that the loader's extent takes in the copies"},
       [PATCH_SEARCH] = {"search", "changed to go by way of the index of symbols"},
+      [PATCH_QUESTION] = {"cpuid", "overwritten with a jump to code that remembers the answer"},
   };
   return kind < PATCH_KIND_COUNT && words[kind].key ? &words[kind] : &unknown_kind;
 }

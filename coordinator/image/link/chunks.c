@@ -17,9 +17,12 @@ static bool is_indexing(const struct linker *linker) {
 const struct chunk_row chunks_of_copies[] = {
     {plan_hot_text, .chunk = {".bfarm.text.hot", .alignment = 64, .access = PF_X}},
     {plan_cold_text, .chunk = {".bfarm.text.cold", .alignment = 64, .access = PF_X}},
+    {plan_question_stubs, .chunk = {QUESTIONS_SECTION, .alignment = 32, .access = PF_X},
+     is_indexing},
     {plan_index, .chunk = {INDEX_TEXT_SECTION, .alignment = 64, .access = PF_X}, is_indexing,
      may_get_index},
     {plan_index_state, .chunk = {INDEX_STATE_SECTION, .alignment = 8, .access = PF_W}, is_indexing},
+    {plan_answers, .chunk = {ANSWERS_SECTION, .alignment = 4, .access = PF_W}, is_indexing},
     {plan_runtime, .chunk = {RUNTIME_TEXT_SECTION, .alignment = 16, .access = PF_X}, is_counting},
     {plan_counters, .chunk = {".bfarm.counters", .alignment = 8, .access = PF_W}, is_counting},
     {plan_jump_tables, .chunk = {".bfarm.tables", .alignment = 8}},

@@ -87,5 +87,5 @@ bool add_index_frames(const struct linker *linker, struct arena *arena, struct f
     vector_push(arena, added, *fde);
   }
   vector_append(arena, &frames->cies, own.cies.items, own.cies.count);
-  return true;
+  return add_stub_frames(linker, arena, frames, added);
 }

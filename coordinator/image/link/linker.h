@@ -43,6 +43,7 @@ struct linker {
   struct unwind_tables *unwind_tables;
   struct runtime *runtime;
   struct index_code *index;
+  struct stubs *stubs;
   struct copy_names *names;
 };
 
@@ -60,6 +61,7 @@ typedef bool chunk_planner(struct linker *linker, struct chunk *chunk);
 chunk_planner plan_hot_text, plan_cold_text, plan_jump_tables, plan_exception_tables; // pieces.c
 chunk_planner plan_runtime, plan_counters, plan_counts_front;                         // runtime.c
 chunk_planner plan_index, plan_index_state;                                           // index.c
+chunk_planner plan_question_stubs, plan_answers;                                      // questions.c
 chunk_planner plan_eh_frame, plan_eh_frame_hdr;                                       // unwind.c
 chunk_planner plan_sframe;                                                            // sframe.c
 chunk_planner plan_address_map;                                                       // map.c
@@ -95,6 +97,11 @@ void patch_bytes(struct linker *linker, const struct copy *copy, enum patch_kind
 void patch_searches(struct linker *linker);
 bool add_index_frames(const struct linker *linker, struct arena *arena, struct frames *frames,
                       fde_vector *added);
+
+// questions.c, for a loader that gets the index.
+void patch_questions(struct linker *linker);
+bool add_stub_frames(const struct linker *linker, struct arena *arena, const struct frames *frames,
+                     fde_vector *added);
 
 // traps.c, once the entries are patched.
 void trap_old_code(struct linker *linker);

@@ -84,8 +84,10 @@ void patch_input(struct linker *linker) {
   if (switch_on(linker->job->recipe, SWITCH_TRAP_OLD_CODE))
     trap_old_code(linker);
   retarget_calls(linker);
-  if (linker->index)
+  if (linker->index) {
     patch_searches(linker);
+    patch_questions(linker);
+  }
   vector_each (reference, linker->job->references)
     if (reference->kind == REFERENCE_EXTENT)
       raise_extent(linker, reference);

@@ -35,6 +35,12 @@ struct link_target {
   // The same for a direct call or jump. Zero also for an unusual form.
   size_t (*patch_call)(const uint8_t *original, uint64_t address, uint64_t target, uint8_t *patch);
 
+  // Appends the stub for a question, whose instructions are at `original`, to `code`, which starts
+  // at the address `start`. NULL if workers find no questions.
+  void (*write_question_stub)(const struct processor_question *question, const uint8_t *original,
+                              uint64_t start, uint64_t answer, struct buffer *code);
+  uint32_t question_stub_size;
+
   // Fills gaps between functions with instructions that trap.
   void (*fill_with_traps)(uint8_t *code, size_t size);
 

@@ -9,6 +9,7 @@ enum {
   CALL_SIZE = 5,
   LEA_SIZE = 7,
   INT3 = 0xcc,
+  QUESTION_STUB_SIZE = 96,
 };
 
 // An endbr64 stays, since the old address may still be called through a pointer.
@@ -47,6 +48,41 @@ static void fill_with_traps(uint8_t *code, size_t size) {
   memset(code, INT3, size);
 }
 
+// An instruction of a stub that ends with the distance to `target`, but for `later` more bytes.
+static void add_aimed(struct buffer *code, uint64_t start, const char *opcode, uint64_t target,
+                      size_t later) {
+  buffer_append(code, opcode, strlen(opcode));
+  buffer_integer(code, target - (start + code->size + sizeof(uint32_t) + later), sizeof(uint32_t));
+}
+
+// It touches only what cpuid overwrites: neither the stack nor, unless the original does, the
+// flags. Other threads see the words of an answer before its mark, since x86 keeps stores in order.
+static void write_question_stub(const struct processor_question *question, const uint8_t *original,
+                                uint64_t start, uint64_t answer, struct buffer *code) {
+  static const char *const loads[] = {"\x8b\x05", "\x8b\x1d", "\x8b\x0d", "\x8b\x15"}; // eax to edx
+  static const char *const stores[] = {"\x89\x05", "\x89\x1d", "\x89\x0d", "\x89\x15"};
+  static const char clear_ecx[] = "\x31\xc9";
+  size_t end = code->size + QUESTION_STUB_SIZE;
+  uint64_t is_known = answer + offsetof(struct processor_answer, is_known);
+  uint64_t words = answer + offsetof(struct processor_answer, words);
+  buffer_append(code, memcmp(original + JMP_SIZE, clear_ecx, 2) ? "\x66\x90" : clear_ecx, 2);
+  add_aimed(code, start, stores[0], answer + offsetof(struct processor_answer, scratch), 0);
+  add_aimed(code, start, "\x8b\x0d", is_known, 0); // mov is_known, %ecx
+  buffer_append(code, "\xe3\x1d", 2);              // jrcxz past the next jump
+  for (size_t i = 0; i < COUNT_OF(loads); i++)
+    add_aimed(code, start, loads[i], words + i * sizeof(uint32_t), 0);
+  add_aimed(code, start, "\xe9", question->address + question->size, 0);
+  add_aimed(code, start, loads[0], answer + offsetof(struct processor_answer, number), 0);
+  buffer_append(code, "\x0f\xa2", 2); // cpuid
+  for (size_t i = 0; i < COUNT_OF(stores); i++)
+    add_aimed(code, start, stores[i], words + i * sizeof(uint32_t), 0);
+  add_aimed(code, start, "\xc6\x05", is_known, 1); // movb $1, is_known
+  buffer_integer(code, 1, 1);
+  add_aimed(code, start, "\xe9", question->address + question->size, 0);
+  while (code->size < end)
+    buffer_integer(code, INT3, 1);
+}
+
 // The last byte of each is not a part of it.
 static const uint8_t runtime[] = {
 #include "coordinator/image/link/runtime/x86_64.inc"
@@ -68,5 +104,7 @@ const struct link_target x86_64_link_target = {
     .patch_entry = patch_entry,
     .patch_address = patch_address,
     .patch_call = patch_call,
+    .write_question_stub = write_question_stub,
+    .question_stub_size = QUESTION_STUB_SIZE,
     .fill_with_traps = fill_with_traps,
 };

@@ -123,14 +123,15 @@ shows_spare_entries() {
   [[ $(first_instruction "$1" calls_leaf) == *jmp* && $(first_instruction "$1" padded) != *jmp* ]]
 }
 shows_redirect_labels() { is_patched "$1" threaded; }
-# Only a loader shows these, so one is rewritten with the same options.
+# Only a loader shows these, so one is rewritten with the same options, and perhaps one more.
 indexes_loader() {
   mkdir -p loader
   cp -L "$(ldd in/program | grep -o '/.*/ld-[^ ]*')" loader/ld.so
-  JOBS=1 rewrite loader "$1-loader" optimize 0 "options: $(jq -c .options "$1.json")"
+  JOBS=1 rewrite loader "$1-loader" optimize 0 "options: $(jq -c ".options + {${2:+$2: true}}" "$1.json")"
   grep -qsF .bfarm.text.index "$1-loader/ld.so"
 }
 shows_index_symbols() { indexes_loader "$1"; }
+shows_remember_cpuid() { indexes_loader "$1" index_symbols && grep -qF .bfarm.text.cpuid "$1-loader/ld.so"; }
 shows_check_index() { indexes_loader "$1"; }
 
 # A switch is tried when optimizing from counts, unless it has a line here.

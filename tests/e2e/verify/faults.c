@@ -250,6 +250,8 @@ static void spoil_patch(struct spoiled *output, const struct mapped_patch *patch
     add(output, bytes + patch->size - 4, 16, 4);
   if (wants(output, "beside-patch") && patch->kind == PATCH_ENTRY && patch->size < 8)
     flip(output, bytes + patch->size, 1);
+  if (wants(output, "question") && patch->kind == PATCH_QUESTION)
+    add(output, bytes + 1, 2, 4);
   if (wants(output, "search") && patch->kind == PATCH_SEARCH)
     add(output, bytes + patch->size - 4, 16, 4);
 }
