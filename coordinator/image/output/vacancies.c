@@ -1,5 +1,7 @@
 // A table that is replaced leaves a vacancy in one of the input's read-only segments. What goes
 // there costs no bytes in the file, and lies in pages that are mapped anyway.
+#include <assert.h>
+
 #include "common/elf/front.h"
 #include "coordinator/image/output/layout.h"
 
@@ -36,6 +38,7 @@ static void join_neighbours(vacancy_vector *vacancies) {
 
 static uint64_t offset_of(const struct output *output, const struct vacancy *vacancy) {
   const Elf64_Phdr *segment = vacancy->segment;
+  assert(segment);
   return room_offset_of(&output->room, segment->p_offset + (vacancy->address - segment->p_vaddr));
 }
 
