@@ -13,9 +13,9 @@ enum {
   // Less code than this is too little to be worth choosing from.
   FEW_PAGES = 16 << 10,
   // A function is rare if it has taken fewer edges than this for each of its bytes...
-  RARE_EDGES_PER_BYTE = 64,
+  RARE_EDGES_PER_BYTE = 32,
   // ...and the rarest are left until they make up a part in so many of all edges.
-  RARE_SHARE_DIVISOR = 500,
+  RARE_SHARE_DIVISOR = 1000,
   DENSITY_SCALE = 1024,
 };
 
