@@ -49,6 +49,14 @@
     "Let a loader that gets that index ask the processor about its caches only once")              \
   X(CHECK_INDEX, "check_index", false,                                                             \
     "For testing: index symbols in every process, search the rest too, and stop at a difference")  \
+  X(PACK_RELOCATIONS, "pack_relocations", true,                                                    \
+    "Store relative relocations as RELR, in files that can meet no glibc before 2.36")             \
+  X(ASSUME_NEW_GLIBC, "assume_new_glibc", false,                                                   \
+    "Take it that no file meets a glibc before 2.36, and make packages ask for that")              \
+  X(MERGE_RELOCATIONS, "merge_relocations", true,                                                  \
+    "Put each symbol's relocations together, so that it is looked up once")                        \
+  X(WIDEN_FILTERS, "widen_filters", true,                                                          \
+    "Give the Bloom filter of the dynamic symbols 32 bits for each")                               \
   X(EAGER, "eager", false,                                                                         \
     "For testing: copy, inline and promote wherever code ran, whatever it costs")
 

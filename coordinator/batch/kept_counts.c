@@ -78,7 +78,10 @@ static bool is_clearly_better(const struct batch *batch, const struct package *p
   double further_gain = 0;
   vector_each (member, &package->members) {
     struct member_counts counts = kept_for(kept, *member);
-    double own = counts.was_withheld ? 0 : (double)gain_of(*member);
+    const struct candidate *candidate = (*member)->candidate;
+    double own = counts.was_withheld || !candidate_is_rewritten(candidate)
+                     ? 0
+                     : (double)gain_of_copies(candidate->variant->outcome.result);
     gain += own;
     further_gain += own > 0 ? own * novelty_of(*member, counts.profile) : 0;
   }
@@ -88,12 +91,8 @@ static bool is_clearly_better(const struct batch *batch, const struct package *p
 
 static void go_back(struct batch *batch, struct item *member, struct bytes kept) {
   struct candidate *candidate = member->candidate;
-  if (!kept.size && candidate_is_rewritten(candidate)) {
-    candidate->ruled_out =
-        (struct ruling){STATUS_UNCHANGED,
-                        "its package keeps its release, as the new profile is not clearly better"};
-    variant_remove_files(candidate->variant);
-  }
+  candidate->original.ignores_profiles =
+      !kept.size && member->profile.size && candidate_is_rewritten(candidate);
   if (!kept.size || !candidate->variant || bytes_equal(kept, member->profile))
     return;
   candidate->original.kept_profile =
@@ -116,7 +115,7 @@ static void recall_one(struct batch *batch, struct package *package) {
 static void remake_one(void *context, size_t index) {
   struct batch *batch = context;
   struct candidate *candidate = batch->lineup.candidates.items[index];
-  if (candidate->original.kept_profile.size)
+  if (candidate->original.kept_profile.size || candidate->original.ignores_profiles)
     candidate_remake(&batch->workshop, candidate, &batch->lineup.request);
 }
 

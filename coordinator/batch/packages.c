@@ -55,6 +55,7 @@ static void add_members(struct batch *batch, struct package *package) {
     const char *tree = NULL;
     const struct input_file file = locate_member(&package->shelved, image, &batch->arena, &tree);
     struct item *member = add_image(batch, input, tree, &file);
+    member->candidate->original.is_in_package = !package->shelved.contents.systems.count;
     member->candidate->name = path_join(&batch->arena, input->path, image->path);
     if (package->is_excluded)
       member->candidate->ruled_out = (struct ruling){STATUS_UNCHANGED, EXCLUDED_REASON};
@@ -110,6 +111,7 @@ static void aim_at_variants(struct batch *batch, struct package *package) {
     if (member->outcome.status != STATUS_REWRITTEN)
       continue;
     image->replacement = member->candidate->variant->file;
+    image->needs_relr = member->outcome.result->figures.tables.packed_relocations;
     if (image->build_id)
       image->new_build_id = bytes_to_hex(&batch->arena, member->outcome.result->build_id);
   }

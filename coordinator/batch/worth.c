@@ -6,13 +6,19 @@
 
 enum {
   BRANCHES_OF_A_CALL = 2,
+  // No profile tells how often a file is loaded, so this stands for a training's worth.
+  ASSUMED_STARTS = 20,
 };
 
-uint64_t gain_in(const struct image_result *result) {
+uint64_t gain_of_copies(const struct image_result *result) {
   const struct fragment_figures *flow = &result->figures.flow;
   uint64_t before = add_saturating(flow->taken_branches_before,
                                    multiply_saturating(flow->inlined_calls, BRANCHES_OF_A_CALL));
   return before - min_u64(before, flow->taken_branches_after);
+}
+
+uint64_t gain_in(const struct image_result *result) {
+  return add_saturating(gain_of_copies(result), result->figures.tables.gain * ASSUMED_STARTS);
 }
 
 uint64_t gain_of(const struct item *member) {

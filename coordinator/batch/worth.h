@@ -4,6 +4,8 @@
 #include "coordinator/batch/package.h"
 
 // The taken branches, calls and returns that an output saves, by the counts that made it.
+uint64_t gain_of_copies(const struct image_result *result);
+// With what its new dynamic tables are worth.
 uint64_t gain_in(const struct image_result *result);
 // Those of a member's variant, if it has one.
 uint64_t gain_of(const struct item *member);

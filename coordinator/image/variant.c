@@ -11,6 +11,7 @@
 #include "coordinator/image/debug_file.h"
 #include "coordinator/image/exclusions.h"
 #include "coordinator/image/link/link.h"
+#include "coordinator/image/new_glibc.h"
 #include "coordinator/image/pipeline.h"
 #include "coordinator/profile/packed.h"
 #include "coordinator/store/attributes.h"
@@ -78,6 +79,15 @@ static struct profile_subject subject_of(const struct making *making) {
                                   making->workshop->workers};
 }
 
+// So that the recipe, and with it the key, tells all that decides whether relocations are packed.
+static void note_new_glibc(struct making *making) {
+  const struct original *original = making->original;
+  struct recipe *recipe = &making->job.recipe;
+  if (switch_on(recipe, SWITCH_PACK_RELOCATIONS) && !original->is_in_package &&
+      belongs_to_new_glibc(&making->image, original->tree, original->path))
+    recipe->switches |= SWITCH_BIT(ASSUME_NEW_GLIBC);
+}
+
 // Most of a distribution has no profile. What needs no new tables either leaves here, mostly
 // unread.
 static bool open_input(struct making *making) {
@@ -85,6 +95,7 @@ static bool open_input(struct making *making) {
   making->variant->is_damaged = !making->is_open && !making->error.cause;
   if (!making->is_open)
     return stop_on_error(making);
+  note_new_glibc(making);
   // Counts know an image without a build-id by its digest, which is not yet taken.
   if (!making->image.build_id.size)
     return true;
@@ -121,6 +132,9 @@ static bool find_counts(struct making *making) {
   making->job.counts = &profile->counts;
   if (making->why_no_counts)
     return true;
+  if (making->original->ignores_profiles)
+    return do_without_profile(
+        making, "its package keeps its release, as the new profile is not clearly better");
   if (!profiles_file_count(making->request->profiles) && !making->original->kept_profile.size)
     return do_without_profile(making, "no profile covers it");
   if (!image_profile_unpack(making->original->kept_profile, &making->scratch, profile) &&

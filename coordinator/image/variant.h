@@ -14,9 +14,11 @@ struct original {
   const char *path; // In that tree.
   uint64_t size;
   switch_set switches; // Those that may be on for it.
+  bool is_in_package;  // Its tree is then no system, but a part of one that is not known.
   text_vector skip_functions;
   struct given_file debug_file; // From another package. It goes before any under the root.
   struct bytes kept_profile;    // If it is not empty, it stands in for the request's profiles.
+  bool ignores_profiles;        // As its package's release was made without any for it.
 };
 
 struct variant {

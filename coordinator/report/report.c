@@ -63,6 +63,15 @@ static json_t *figures_to_json(const struct image_figures *figures) {
   return object;
 }
 
+static json_t *tables_to_json(const struct table_figures *tables) {
+  json_t *object = json_object();
+  ADD_COUNT(object, tables, packed_relocations);
+  ADD_COUNT(object, tables, merged_lookups);
+  ADD_COUNT(object, tables, filter_bytes_before);
+  ADD_COUNT(object, tables, filter_bytes_after);
+  return object;
+}
+
 static json_t *skips_to_json(const struct image_result *result, const char *const *names) {
   json_t *list = json_array();
   for (size_t i = 0; i < result->skipped.count; i++) {
@@ -92,6 +101,8 @@ static void add_result(json_t *image, const struct outcome *outcome, struct aren
   if (result->wrote_debug_output)
     json_object_set_new(image, "debug_file", json_string(debug_path_for(arena, result->build_id)));
   json_object_set_new(image, "figures", figures_to_json(&result->figures));
+  if (result->figures.tables.gain)
+    json_object_set_new(image, "tables", tables_to_json(&result->figures.tables));
 }
 
 static json_t *profile_to_json(const struct profile_summary *profile) {

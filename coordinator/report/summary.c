@@ -17,15 +17,27 @@ static const char *describe_change(const char *what, uint64_t before, uint64_t a
   return arena_format(arena, ", %s %+.0f%%", what, 100 * ((double)after / (double)before - 1));
 }
 
+static const char *describe_count(uint64_t count, const char *what, struct arena *arena) {
+  return count ? arena_format(arena, ", %" PRIu64 " %s", count, what) : "";
+}
+
+static const char *describe_tables(const struct table_figures *tables, struct arena *arena) {
+  return arena_format(arena, "%s%s%s",
+                      describe_count(tables->packed_relocations, "relocations packed", arena),
+                      describe_count(tables->merged_lookups, "look-ups merged", arena),
+                      tables->filter_bytes_after ? ", wider filter" : "");
+}
+
 const char *describe_rewriting(const struct image_result *result, struct arena *arena) {
   const struct image_figures *figures = &result->figures;
   return arena_format(
-      arena, "%zu of %" PRIu64 " functions%s%s%s%s", result->rewritten.count,
+      arena, "%zu of %" PRIu64 " functions%s%s%s%s%s", result->rewritten.count,
       result->function_count,
       result->skipped.count ? arena_format(arena, " (%zu skipped)", result->skipped.count) : "",
       describe_change("taken branches", figures->flow.taken_branches_before,
                       figures->flow.taken_branches_after, arena),
       describe_change("hot pages", figures->hot_pages_before, figures->hot_pages_after, arena),
+      describe_tables(&figures->tables, arena),
       describe_change("size", figures->size_before, figures->size_after, arena));
 }
 

@@ -25,6 +25,15 @@ struct heat_map {
   uint64_t buckets[HEAT_BUCKETS];
 };
 
+// What the new dynamic tables spare the loader. All is zero for a change that was not made.
+struct table_figures {
+  uint64_t packed_relocations;
+  uint64_t merged_lookups;
+  uint64_t filter_bytes_before;
+  uint64_t filter_bytes_after;
+  uint64_t gain; // An estimate for one start, in taken branches.
+};
+
 // Sizes are exact. The rest are estimates from the profile.
 struct image_figures {
   uint64_t size_before;
@@ -39,6 +48,7 @@ struct image_figures {
   uint64_t hot_pages_before; // Of 4 KiB.
   uint64_t hot_pages_after;
   struct fragment_figures flow;
+  struct table_figures tables;
   struct heat_map heat_before;
   struct heat_map heat_after;
 };

@@ -39,10 +39,15 @@ const struct chunk_row chunks_that_describe[] = {
     {plan_counts_front, .chunk = {".bfarm.counts", .alignment = 8}, is_counting},
     {plan_address_map, .chunk = {ADDRESS_MAP_SECTION, .alignment = 1, .floats = true}},
     // These are tied to the loader's tables.
+    {plan_relocations, .chunk = {.name = ".rela.dyn"}},
+    {plan_packed_relocations, .chunk = {".relr.dyn", SHT_RELR, .alignment = 8, .entry_size = 8,
+                                        .joins_tables = true, .tag = DT_RELR}},
+    {plan_version_needs, .chunk = {.name = ".gnu.version_r"}},
+    {plan_dynamic_strings, .chunk = {.name = ".dynstr"}},
     {plan_names, .chunk = {".bfarm.names", .alignment = 1}},
     {plan_versions_of_names, .chunk = {".bfarm.names.versions", .alignment = 1}},
-    {plan_gnu_hash, .chunk = {.name = ".gnu.hash"}},
     {plan_hash, .chunk = {.name = ".hash"}},
+    {plan_gnu_hash, .chunk = {.name = ".gnu.hash"}}, // Its filter gets the room that is left.
     {0},
 };
 
@@ -63,6 +68,8 @@ bool any_chunk_may_pay(const struct image *image, const struct recipe *recipe) {
 
 chunk_vector expected_chunks(const struct linker *linker) {
   chunk_vector chunks = {0};
+  if (!linker->copies.count && !any_chunk_may_pay(linker->job->image, linker->job->recipe))
+    return chunks;
   for (size_t i = 0; i < COUNT_OF(tables); i++)
     for (const struct chunk_row *row = tables[i]; row->plan; row++)
       if (is_wanted(linker, row))

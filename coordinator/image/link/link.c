@@ -41,7 +41,9 @@ static bool prepare(struct linker *linker) {
   list_copies(linker);
   linker->linked->pays = linker->copies.count;
   chunk_vector expected = expected_chunks(linker);
-  linker->output = output_new(job->image, job->references, &expected, linker->arena, linker->error);
+  uint64_t freed = bytes_that_tables_may_free(job->image, job->recipe);
+  linker->output =
+      output_new(job->image, job->references, &expected, freed, linker->arena, linker->error);
   return linker->output || refuse(linker);
 }
 
@@ -62,8 +64,12 @@ static bool plan_output(void *context, struct error *error) {
   if (linker->copies.count || linker->index)
     patch_input(linker);
 
-  // Describe: unwind tables, the address map and names, for old code and new.
-  return add_chunks(linker, chunks_that_describe);
+  // Describe: unwind tables, the address map and names, for old code and new, and the loader's
+  // tables.
+  if (!add_chunks(linker, chunks_that_describe))
+    return false;
+  linker->linked->pays |= !output_adds_segments(linker->output) && tables_pay(linker);
+  return true;
 }
 
 static bool copy_input(void *context, struct error *error) {
@@ -84,7 +90,7 @@ static bool write_output(struct linker *linker, struct error *error) {
 }
 
 bool may_pay_without_copies(const struct image *image, const struct recipe *recipe) {
-  return any_chunk_may_pay(image, recipe);
+  return any_chunk_may_pay(image, recipe) || may_tables_pay(image, recipe);
 }
 
 bool link_image(const struct link_job *job, struct arena *arena, struct linked *linked,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/address_map.h"
+#include "coordinator/store/result.h"
 
 struct link_job {
   const struct image *image;
@@ -25,6 +26,7 @@ struct linked {
       out_of_reach; // Functions whose copies cannot be made to work where they would lie.
   struct address_map map;
   struct bytes build_id;
+  struct table_figures tables;
 };
 
 // Whether an output without copies may be worth making. It reads little, and trusts none of it.

@@ -45,6 +45,7 @@ struct linker {
   struct index_code *index;
   struct stubs *stubs;
   struct copy_names *names;
+  struct packing *packing;
 };
 
 // The copy of the function that holds `address`, or NO_INDEX.
@@ -65,7 +66,18 @@ chunk_planner plan_question_stubs, plan_answers;                                
 chunk_planner plan_eh_frame, plan_eh_frame_hdr;                                       // unwind.c
 chunk_planner plan_sframe;                                                            // sframe.c
 chunk_planner plan_address_map;                                                       // map.c
-chunk_planner plan_names, plan_versions_of_names, plan_gnu_hash, plan_hash;           // names.c
+chunk_planner plan_names, plan_versions_of_names, plan_hash;                          // names.c
+chunk_planner plan_gnu_hash;                                                          // filter.c
+chunk_planner plan_relocations, plan_packed_relocations; // relocations.c
+chunk_planner plan_version_needs, plan_dynamic_strings;
+
+// names.c, for plan_gnu_hash().
+void add_names_to_gnu_hash(struct linker *linker, struct chunk *chunk);
+
+// relocations.c: two guesses, and whether the planned tables are worth an output without segments.
+bool may_tables_pay(const struct image *image, const struct recipe *recipe);
+uint64_t bytes_that_tables_may_free(const struct image *image, const struct recipe *recipe);
+bool tables_pay(const struct linker *linker);
 
 struct chunk_row {
   chunk_planner *plan; // NULL ends a table.

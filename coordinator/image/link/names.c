@@ -235,10 +235,10 @@ static uint8_t *lengthen(struct linker *linker, const struct section *table, str
   return memcpy(words, table->bytes.data, table->bytes.size);
 }
 
-bool plan_gnu_hash(struct linker *linker, struct chunk *chunk) {
+void add_names_to_gnu_hash(struct linker *linker, struct chunk *chunk) {
   const struct copy_names *names = linker->names;
   if (!names->gnu_hash)
-    return true;
+    return;
   struct bytes strings = linker->job->image->sections.items[names->symbols->header.sh_link].bytes;
   uint8_t *last =
       lengthen(linker, names->gnu_hash, chunk) + names->gnu_hash->bytes.size - HASH_WORD;
@@ -249,7 +249,6 @@ bool plan_gnu_hash(struct linker *linker, struct chunk *chunk) {
     last += HASH_WORD;
     store_le(last, wrong | END_OF_CHAIN, HASH_WORD);
   }
-  return true;
 }
 
 // Its second word counts the symbols.

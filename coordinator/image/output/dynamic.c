@@ -11,6 +11,12 @@ static size_t index_of_tag(const struct output *output, int64_t tag) {
   return NO_INDEX;
 }
 
+size_t count_spare_tags(const struct image *image) {
+  const Elf64_Phdr *segment = image_segment_of_type(image, PT_DYNAMIC);
+  size_t count = segment ? segment->p_filesz / sizeof(Elf64_Dyn) : 0;
+  return count - min_u64(count, image->dynamic.count + 1);
+}
+
 // The entry that has the tag or can get it. GNU ld, gold and mold leave spare ones. Failing that,
 // DT_RELACOUNT is only a hint, and no loader reads DT_SYMENT.
 static size_t find_entry_for(const struct output *output, int64_t tag) {
@@ -55,14 +61,19 @@ static bool names_movable_table(int64_t tag) {
   return false;
 }
 
+void output_set_tag(struct output *output, int64_t tag, uint64_t value) {
+  set_entry(output, find_entry_for(output, tag), tag, value);
+}
+
+// The input's tags go first, since a new address may be the old one of another table.
 void aim_tags(struct output *output) {
-  vector_each (chunk, &output->chunks)
-    if (chunk->tag)
-      set_entry(output, find_entry_for(output, chunk->tag), chunk->tag, chunk->address);
   for (size_t i = 0; i < output->dynamic.count; i++) {
     Elf64_Dyn entry = output->dynamic.items[i];
     const struct chunk *table = chunk_replacing(output, entry.d_un.d_ptr);
     if (table && names_movable_table(entry.d_tag))
       set_entry(output, i, entry.d_tag, table->address + (entry.d_un.d_ptr - old_address(table)));
   }
+  vector_each (chunk, &output->chunks)
+    if (chunk->tag)
+      output_set_tag(output, chunk->tag, chunk->address);
 }

@@ -70,7 +70,7 @@ static Elf64_Phdr carry_segment(const struct output *output, const Elf64_Phdr *o
   return segment;
 }
 
-static bool has_code_below(const struct image *image, uint64_t address) {
+bool has_code_below(const struct image *image, uint64_t address) {
   vector_each (section, &image->sections)
     if (section->header.sh_flags & SHF_EXECINSTR && section->header.sh_addr < address)
       return true;
@@ -178,6 +178,7 @@ static void add_section(struct output *output, const struct chunk *chunk) {
       .sh_offset = chunk->offset,
       .sh_size = chunk->size,
       .sh_addralign = chunk->alignment,
+      .sh_entsize = chunk->entry_size,
   };
   if (chunk->size)
     vector_push(output->arena, &output->sections.sections,
@@ -252,4 +253,5 @@ void describe_headers(struct output *output) {
       table->header.e_entry = chunk->address;
   describe_segments(output);
   describe_sections(output);
+  fit_headers_to_tables(output);
 }

@@ -10,6 +10,9 @@ enum {
   NEW_BUILD_ID_SIZE = 20,
   BUILD_ID_NOTE_HEAD = sizeof(Elf64_Nhdr) + sizeof ELF_NOTE_GNU,
   BUILD_ID_NOTE_SIZE = BUILD_ID_NOTE_HEAD + NEW_BUILD_ID_SIZE,
+  // Each run of patchelf adds program headers, and moves what is in their way. It does that
+  // properly only for the loader's tables other than RELR, and only if no chunk follows them.
+  CLEARANCE_FOR_PATCHELF = 16 * sizeof(Elf64_Phdr),
 };
 
 #define OLD_PREFIX ".bfarm.old"
@@ -85,6 +88,21 @@ struct tables_in_place {
   const struct section *symbols;
 };
 
+// Where the loader's tables can be packed anew.
+struct stretch_of_tables {
+  VECTOR(const struct section *) tables; // By address. None if they must stay as they are.
+  uint64_t start;
+  uint64_t end;
+  uint64_t used_end; // Zero unless they have been packed.
+  bool ends_segment; // Then it reaches to the end of the page, if that is free.
+};
+
+// Bytes that are taken out of the file when all else is written.
+struct cut {
+  uint64_t offset;
+  uint64_t size;
+};
+
 struct output {
   const struct image *image;
   const struct machine *machine;
@@ -92,6 +110,10 @@ struct output {
   const reference_vector *references;
   struct room room;
   bool is_interpreter;
+  bool adds_segments;
+  bool may_split_after_tables; // There is a program header for that.
+  struct stretch_of_tables stretch;
+  struct cut cut;
   struct tables_in_place in_place;
   const Elf64_Phdr *last_load;
   const Elf64_Phdr *old_code; // The first executable segment.
@@ -113,9 +135,12 @@ struct output {
 // output.c: puts the chunk after all that are placed, at an address of `remainder` modulo its
 // alignment.
 void place_chunk(struct output *output, struct chunk *chunk, uint64_t remainder);
+bool shows_abseil_symbolizer(const struct image *image);
 
 // room.c: fills `room`, for `extra` more program headers and those that the room itself takes.
 bool room_plan(struct output *output, size_t extra, struct error *error);
+// The address up to which the first segment could grow.
+uint64_t limit_of_first_segment(const struct image *image);
 
 // tables.c: whether the image's code or data uses the section that starts at `address`.
 bool is_pinned(const reference_vector *references, uint64_t address);
@@ -123,7 +148,9 @@ struct tables_in_place find_tables_in_place(const struct output *output);
 bool must_stay(const struct output *output, const struct section *section);
 uint64_t alignment_when_moved(const struct section *section);
 // Places the evicted sections, and all chunks that float.
-void place_tables(struct output *output);
+bool place_tables(struct output *output, struct error *error);
+// Sends the section along as it is, unless a chunk replaces it already.
+void move_table(struct output *output, const struct section *table);
 // The chunk that takes the place of the input's byte at `address`, or NULL.
 const struct chunk *chunk_replacing(const struct output *output, uint64_t address);
 
@@ -136,6 +163,19 @@ void place_anywhere(struct output *output, const struct chunk_group *group);
 void cover_starts_of_segments(struct output *output);
 bool clear_vacated(const struct output *output, int file, struct error *error);
 
+// repack.c
+struct stretch_of_tables find_stretch_of_tables(const struct output *output);
+// Places the tables, and the chunks that join them, if there are such and as far as they fit.
+bool repack_tables(struct output *output, struct error *error);
+
+// give_back.c: whether a cut of `freed` bytes would pay for splitting the first segment.
+bool pays_to_split_after_tables(const struct image *image, uint64_t freed);
+// Sets aside what the repacked tables leave empty: for a cut, or else as a vacancy.
+void dispose_of_room(struct output *output);
+// Makes the headers describe the repacked tables, and the file as it will be after the cut.
+void fit_headers_to_tables(struct output *output);
+bool make_cut(const struct output *output, int file, struct error *error);
+
 // dynamic.c: aims tags at the chunks that ask for them, and at those that replace their tables.
 void aim_tags(struct output *output);
 
@@ -143,6 +183,7 @@ void aim_tags(struct output *output);
 bool may_meet_old_ldconfig(const struct image *image, struct bytes strings);
 
 // headers.c
+bool has_code_below(const struct image *image, uint64_t address);
 Elf64_Phdr segment_over(uint32_t type, const struct chunk *chunk);
 // Fills `sections` with the ELF header, the program headers and the section headers.
 void describe_headers(struct output *output);

@@ -94,7 +94,7 @@ static bool keep_distance(const struct output *output, struct chunk *chunk, uint
 }
 
 // The symbolizer's own text, its libraries, or the import that starts it.
-static bool shows_abseil_symbolizer(const struct image *image) {
+bool shows_abseil_symbolizer(const struct image *image) {
   static const char *const signs[] = {"/proc/self/task/%d/maps", "libabsl_symbolize",
                                       "libabsl_failure_signal_handler", "20InitializeSymbolizer"};
   for (size_t i = 0; i < COUNT_OF(signs); i++)
@@ -146,7 +146,8 @@ static size_t count_new_headers(const struct image *image, const chunk_vector *c
 }
 
 struct output *output_new(const struct image *image, const reference_vector *references,
-                          const chunk_vector *expected, struct arena *arena, struct error *error) {
+                          const chunk_vector *expected, uint64_t freed, struct arena *arena,
+                          struct error *error) {
   if (!check_input(image, error))
     return NULL;
   struct output *output = arena_new(arena, struct output);
@@ -156,13 +157,19 @@ struct output *output_new(const struct image *image, const reference_vector *ref
       .arena = arena,
       .references = references,
       .is_interpreter = is_interpreter(image, arena),
+      .adds_segments = expected->count,
+      .may_split_after_tables = expected->count && pays_to_split_after_tables(image, freed),
       .patches.contents.arena = arena,
   };
   output->in_place = find_tables_in_place(output);
   vector_append(arena, &output->dynamic, image->dynamic.items, image->dynamic.count);
-  if (!room_plan(output, count_new_headers(image, expected), error))
+  if (!room_plan(output, count_new_headers(image, expected) + output->may_split_after_tables,
+                 error))
     return NULL;
   measure_input(output);
+  output->stretch = find_stretch_of_tables(output);
+  if (!output->adds_segments)
+    return output;
   if (!check_reach(output, error) ||
       (output->is_interpreter && !store_interpreter_zeros(output, error)))
     return NULL;
@@ -215,7 +222,8 @@ void output_add(struct output *output, struct chunk chunk) {
     chunk.size = chunk.bytes.size;
   if (!chunk.size)
     return;
-  chunk.floats |= chunk.replaces || chunk.follows;
+  chunk.joins_tables |= !output->adds_segments;
+  chunk.floats |= chunk.replaces || chunk.follows || chunk.joins_tables;
   if (!chunk.floats)
     place_chunk(output, &chunk, 0);
   vector_push(output->arena, &output->chunks, chunk);
@@ -226,6 +234,10 @@ void output_patch(struct output *output, uint64_t address, struct bytes bytes) {
   struct bytes old = image_bytes_at(image, address);
   assert(old.size && bytes.size <= old.size);
   patches_add(&output->patches, (uint64_t)(old.data - image->file.bytes.data), bytes);
+}
+
+bool output_adds_segments(const struct output *output) {
+  return output->adds_segments;
 }
 
 struct section_table *output_sections(struct output *output) {

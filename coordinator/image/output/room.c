@@ -52,7 +52,8 @@ static bool is_plain_description(const struct section *section) {
   return false;
 }
 
-static uint64_t find_limit(const struct image *image, const Elf64_Phdr *first) {
+uint64_t limit_of_first_segment(const struct image *image) {
+  const Elf64_Phdr *first = image_segment_of_type(image, PT_LOAD);
   if (first->p_memsz != first->p_filesz)
     return first->p_vaddr + first->p_filesz;
   uint64_t size = align_up(first->p_filesz, SMALLEST_PAGE);
@@ -72,7 +73,7 @@ static struct front survey_front(const struct output *output, size_t extra) {
                         .arena = arena,
                         .segment = image_segment_of_type(image, PT_LOAD),
                         .header_count = image->segments.count + extra};
-  front.limit = find_limit(image, front.segment);
+  front.limit = limit_of_first_segment(image);
   vector_each (section, &image->sections) {
     const Elf64_Shdr *header = &section->header;
     if (header->sh_flags & SHF_ALLOC && section->bytes.size &&
@@ -362,9 +363,19 @@ static bool uses_own_header(const struct front *front) {
   return count > (count && image_has_text(front->image, "__ehdr_start.e_phentsize == "));
 }
 
+// The input's table will do if no header is added to it.
+static bool keep_table(const struct front *front, struct room *room) {
+  const struct image *image = front->image;
+  *room = empty_room(front, sizeof(Elf64_Ehdr));
+  room->end = room->table + image->segments.count * sizeof(Elf64_Phdr);
+  return image->header.e_phoff == room->table &&
+         count_headers(front, room) == image->segments.count;
+}
+
 static bool find_room(const struct front *front, uint64_t page, struct room *room) {
   const struct image *image = front->image;
-  return (image->dynamic.count &&
+  return keep_table(front, room) ||
+         (image->dynamic.count &&
           (make_way(front, space_for_patchelf(image), room) || make_way(front, 0, room))) ||
          (may_grow_down(image) && !uses_own_header(front) && grow_down(front, page, room)) ||
          split(front, page, room) || split_in_new_page(front, page, room) ||
@@ -399,7 +410,8 @@ bool room_plan(struct output *output, size_t extra, struct error *error) {
   if (!find_room(&front, output->machine->largest_page, &output->room))
     return fail(error, "no room for more program headers: what follows them cannot be moved, and "
                        "its memory is far larger than the file");
-  clear_first_page(&front, output->machine->largest_page, &output->room);
+  if (extra)
+    clear_first_page(&front, output->machine->largest_page, &output->room);
   size_t count = output->room.header_count = count_headers(&front, &output->room);
   return count <= MOST_PROGRAM_HEADERS ||
          fail(error, "it would have %zu program headers, and older kernels load only %d", count,

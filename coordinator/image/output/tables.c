@@ -61,8 +61,7 @@ const struct chunk *chunk_replacing(const struct output *output, uint64_t addres
   return NULL;
 }
 
-// Sends the section along as it is, unless a chunk replaces it already.
-static void move_table(struct output *output, const struct section *table) {
+void move_table(struct output *output, const struct section *table) {
   vector_each (chunk, &output->chunks)
     if (chunk->replaces && old_address(chunk) == table->header.sh_addr)
       return;
@@ -138,7 +137,7 @@ static struct chunk_group list_floating(struct output *output) {
     uint64_t rank = chunk->follows    ? chunk->follows->header.sh_addr + 1
                     : chunk->replaces ? old_address(chunk)
                                       : UINT64_MAX;
-    if (chunk->floats)
+    if (chunk->floats && !chunk->is_packed)
       vector_push(output->arena, &ranked, {rank, chunk});
   }
   vector_sort(&ranked);
@@ -188,20 +187,25 @@ static void place_floating(struct output *output) {
       place_anywhere(output, &next->group);
 }
 
-void place_tables(struct output *output) {
+bool place_tables(struct output *output, struct error *error) {
   vector_each (section, &output->room.evicted)
     move_table(output, *section);
   for (size_t i = 0; i < output->chunks.count; i++)
     if (output->chunks.items[i].follows)
       move_table(output, output->chunks.items[i].follows);
   keep_strings_after_symbols(output);
+  if (!repack_tables(output, error))
+    return false;
+  dispose_of_room(output);
   vector_each (chunk, &output->chunks) {
     if (!chunk->replaces)
       continue;
     if (is_tied_to_table(chunk))
       chunk->alignment = alignment_when_moved(chunk->replaces);
-    vacate(output, chunk->replaces);
+    if (!output->stretch.used_end || !is_loader_table(chunk->replaces))
+      vacate(output, chunk->replaces);
   }
   place_floating(output);
   cover_starts_of_segments(output);
+  return true;
 }

@@ -5,12 +5,6 @@
 #include "common/elf/front.h"
 #include "coordinator/image/output/layout.h"
 
-enum {
-  // Each run of patchelf adds program headers, and moves what is in their way. It does that
-  // properly only for the loader's tables, and only if no chunk follows them.
-  CLEARANCE_FOR_PATCHELF = 16 * sizeof(Elf64_Phdr),
-};
-
 static const Elf64_Phdr *segment_holding(const struct image *image, uint64_t address) {
   vector_each (segment, &image->segments)
     if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)

@@ -66,21 +66,29 @@ static bool absorb_chunk(struct buffer *digests, const struct chunk *chunk, int 
   return true;
 }
 
+// They are sorted by now, so the order in which they were made does not count.
+static void absorb_patches(struct buffer *digests, const struct patches *patches) {
+  struct arena scratch = {0};
+  struct buffer all = {.arena = &scratch};
+  vector_each (patch, &patches->list) {
+    buffer_uleb(&all, patch->offset);
+    buffer_counted(&all, (struct bytes){patches->contents.data + patch->content, patch->size});
+  }
+  absorb(digests, all.data, all.size);
+  arena_release(&scratch);
+}
+
 // The input's digest stands for all that is copied, so only the new and changed bytes are read.
-// The loader's tables follow from those.
 static bool derive_build_id(const struct output *output, const struct address_map *map, int file,
                             struct bytes *build_id, struct error *error) {
   const struct section_table *table = &output->sections;
-  const struct patches *patches = &output->patches;
   struct buffer digests = {.arena = output->arena};
   absorb(&digests, &map->original_digest, sizeof map->original_digest);
   absorb(&digests, &table->header, sizeof table->header);
   absorb(&digests, table->segments.items, table->segments.count * sizeof(Elf64_Phdr));
-  absorb(&digests, patches->list.items, patches->list.count * sizeof(struct patch));
-  absorb(&digests, patches->contents.data, patches->contents.size);
+  absorb_patches(&digests, &output->patches);
   vector_each (chunk, &output->chunks)
-    if (has_own_content(chunk) && !is_tied_to_table(chunk) &&
-        !absorb_chunk(&digests, chunk, file, error))
+    if (has_own_content(chunk) && !absorb_chunk(&digests, chunk, file, error))
       return false;
   size_t size = output->room.note.size ? NEW_BUILD_ID_SIZE : output->image->build_id.size;
   struct digest whole = digest_of(buffer_bytes(&digests));
@@ -193,7 +201,8 @@ bool output_copy_input(const struct output *output, int file, struct error *erro
 
 bool output_write(struct output *output, const struct address_map *map, int file,
                   struct bytes *build_id, struct error *error) {
-  place_tables(output);
+  if (!place_tables(output, error))
+    return false;
   if (output->is_interpreter)
     pad_interpreter(output);
   describe_headers(output);
@@ -204,7 +213,7 @@ bool output_write(struct output *output, const struct address_map *map, int file
   retire_build_id(output);
   return write_patches(output, file, error) && clear_vacated(output, file, error) &&
          write_chunks(output, file, error) && derive_build_id(output, map, file, build_id, error) &&
-         write_front(output, *build_id, file, error) &&
+         write_front(output, *build_id, file, error) && make_cut(output, file, error) &&
          symbol_table_rewrite(&output->sections, output->image, map, error) &&
          section_table_write(&output->sections, file, error);
 }

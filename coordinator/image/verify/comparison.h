@@ -15,11 +15,27 @@ struct comparison {
 // Nothing that is loaded differs, but for the map's patches and what schemas/output.md lists.
 bool compare_loaded_bytes(const struct comparison *files);
 
-// For compare_loaded_bytes(). No symbol changes, and a longer hash table finds what it found.
+// For compare_loaded_bytes(). No symbol changes, and a new hash table finds what the old one found.
 bool compare_symbols(const struct comparison *files, const struct section *table,
                      const struct section *twin);
+bool compare_gnu_hash(const struct comparison *files, const struct section *table,
+                      const struct section *twin);
 bool compare_extended_hash(const struct comparison *files, const struct section *table,
                            const struct section *twin);
+
+// Likewise, in dynamic_tables.c. Relocations leave the same bytes in memory, strings are only
+// added, and so is the need of a loader that reads RELR.
+bool compare_relocation_tables(const struct comparison *files, const struct section *table,
+                               const struct section *twin);
+bool compare_longer_strings(const struct comparison *files, const struct section *table,
+                            const struct section *twin);
+bool compare_version_needs(const struct comparison *files, const struct section *table,
+                           const struct section *twin);
+bool check_need_of_relr(const struct comparison *files);
+// The words that have changed to hold the addends of packed relocations.
+bool list_stored_addends(const struct comparison *files, address_vector *slots);
+// Whether those checks cover the change of an entry of the dynamic section.
+bool is_tag_of_new_table(const struct comparison *files, Elf64_Dyn before, Elf64_Dyn after);
 
 // The loader writes into nothing that is copied, moved or patched. `frames` are the input's.
 bool check_relocations(const struct comparison *files, const struct frames *frames);

@@ -105,6 +105,8 @@ static bool compare_dynamic(const struct comparison *files) {
     Elf64_Dyn after = i < output->dynamic.count ? output->dynamic.items[i] : (Elf64_Dyn){0};
     bool is_spare = before.d_tag == DT_INIT || before.d_tag == DT_NULL ||
                     before.d_tag == DT_RELACOUNT || before.d_tag == DT_SYMENT;
+    if (is_tag_of_new_table(files, before, after))
+      continue;
     if (is_spare && after.d_tag == DT_INIT && starts_counting(files, after.d_un.d_ptr))
       continue;
     if (before.d_tag != after.d_tag ||
@@ -148,7 +150,11 @@ static table_check *check_of_replacement(const struct section *table, const stru
   static const struct {
     uint32_t type;
     table_check *check;
-  } replaceable[] = {{SHT_GNU_HASH, compare_extended_hash}, {SHT_HASH, compare_extended_hash}};
+  } replaceable[] = {{SHT_GNU_HASH, compare_gnu_hash},
+                     {SHT_HASH, compare_extended_hash},
+                     {SHT_RELA, compare_relocation_tables},
+                     {SHT_STRTAB, compare_longer_strings},
+                     {SHT_GNU_verneed, compare_version_needs}};
   if (is_unwind_table(table) && is_unwind_table(twin) && !bytes_equal(table->bytes, twin->bytes))
     return leave_to_unwind_check;
   for (size_t i = 0; i < COUNT_OF(replaceable); i++)
@@ -188,7 +194,8 @@ static bool compare_section(const struct comparison *files, const struct section
       !check)
     return true;
   vector_push(files->arena, exempt, {address, address + section->bytes.size});
-  if (image_bytes_at(files->output, twin->header.sh_addr).data != twin->bytes.data)
+  struct bytes loaded = image_bytes_at(files->output, twin->header.sh_addr);
+  if (loaded.data != twin->bytes.data || loaded.size < twin->bytes.size)
     return fail(files->error, "section %s is not loaded at its address", section->name);
   if (type == SHT_DYNSYM)
     return compare_symbols(files, section, twin);
@@ -252,12 +259,48 @@ static bool is_covered(const struct comparison *files, const Elf64_Phdr *segment
   return false;
 }
 
+// What the first segment gives up after its tables. It ends at the next section that is no table,
+// or that stays.
+static struct exemption hole_after_tables(const struct comparison *files) {
+  const Elf64_Phdr *old = image_segment_of_type(files->input, PT_LOAD);
+  const Elf64_Phdr *new = image_segment_of_type(files->output, PT_LOAD);
+  struct exemption hole = {new->p_vaddr + new->p_memsz, old->p_vaddr + old->p_filesz};
+  bool holds_table = false;
+  vector_each (section, &files->input->sections) {
+    const Elf64_Shdr *header = &section->header;
+    if (!(header->sh_flags & SHF_ALLOC) || !section->bytes.size ||
+        header->sh_addr + section->bytes.size <= hole.start)
+      continue;
+    const struct section *twin = twin_section(files->input, files->output, section);
+    if (is_loader_table(section) &&
+        (twin->header.sh_addr != header->sh_addr || twin->bytes.size != section->bytes.size))
+      holds_table = true;
+    else
+      hole.end = min_u64(hole.end, header->sh_addr);
+  }
+  return holds_table && hole.start < hole.end && !image_load_at(files->output, hole.start)
+             ? hole
+             : (struct exemption){0};
+}
+
+static bool is_covered_but_for_hole(const struct comparison *files, const Elf64_Phdr *segment) {
+  struct exemption hole = hole_after_tables(files);
+  if (!hole.end || segment != image_segment_of_type(files->input, PT_LOAD))
+    return is_covered(files, segment);
+  Elf64_Phdr below = *segment;
+  Elf64_Phdr above = *segment;
+  below.p_memsz = hole.start - segment->p_vaddr;
+  above.p_vaddr = hole.end;
+  above.p_memsz -= hole.end - segment->p_vaddr;
+  return is_covered(files, &below) && (!above.p_memsz || is_covered(files, &above));
+}
+
 static bool compare_segment(const struct comparison *files, const Elf64_Phdr *segment,
                             const exemption_vector *exempt) {
   uint32_t type = segment->p_type;
   bool stays = type == PT_LOAD || type == PT_TLS || type == PT_DYNAMIC || type == PT_GNU_RELRO ||
                type == PT_GNU_STACK;
-  if (stays ? !is_covered(files, segment)
+  if (stays ? !is_covered_but_for_hole(files, segment)
             : type != PT_NULL && !image_segment_of_type(files->output, type))
     return fail(files->error, "the segment at %#" PRIx64 " is missing or has other rights",
                 segment->p_vaddr);
@@ -285,6 +328,15 @@ static bool check_new_segments(const struct comparison *files) {
   return true;
 }
 
+static bool exempt_stored_addends(const struct comparison *files, exemption_vector *exempt) {
+  address_vector slots = {0};
+  if (!check_need_of_relr(files) || !list_stored_addends(files, &slots))
+    return false;
+  vector_each (slot, &slots)
+    vector_push(files->arena, exempt, {*slot, *slot + sizeof(uint64_t)});
+  return true;
+}
+
 bool compare_loaded_bytes(const struct comparison *files) {
   const Elf64_Ehdr *before = &files->input->header;
   const Elf64_Ehdr *after = &files->output->header;
@@ -299,6 +351,9 @@ bool compare_loaded_bytes(const struct comparison *files) {
   vector_each (section, &files->input->sections)
     if (section->header.sh_flags & SHF_ALLOC && !compare_section(files, section, &exempt))
       return false;
+  vector_push(files->arena, &exempt, hole_after_tables(files));
+  if (!exempt_stored_addends(files, &exempt))
+    return false;
   vector_sort(&exempt);
   vector_each (segment, &files->input->segments)
     if (!compare_segment(files, segment, &exempt))

@@ -1,5 +1,6 @@
 #include <libelf.h>
 
+#include "common/base/cursor.h"
 #include "common/elf/symbols.h"
 #include "coordinator/image/verify/comparison.h"
 
@@ -73,16 +74,77 @@ static bool extends_hash(struct bytes old, struct bytes new, size_t count) {
          !memcmp(old.data + header, new.data + header, old.size - header);
 }
 
+// There is one for each word by which a table has grown.
+static bool find_added_names(const struct comparison *files, const char *table, struct bytes old,
+                             struct bytes new, text_vector *names) {
+  if (new.size < old.size + HASH_WORD)
+    return fail(files->error, "%s changed, though it has no more entries", table);
+  return (old.size >= 2 * (size_t)HASH_WORD &&
+          read_added_names(files, (new.size - old.size) / HASH_WORD, names)) ||
+         fail(files->error, "an added dynamic symbol names no copy");
+}
+
 bool compare_extended_hash(const struct comparison *files, const struct section *table,
                            const struct section *twin) {
-  if (twin->bytes.size < table->bytes.size + HASH_WORD)
-    return fail(files->error, "%s changed, though it has no more entries", table->name);
-  size_t count = (twin->bytes.size - table->bytes.size) / HASH_WORD;
   text_vector names = {0};
-  if (table->bytes.size < 2 * (size_t)HASH_WORD || !read_added_names(files, count, &names))
-    return fail(files->error, "an added dynamic symbol names no copy");
-  return (table->header.sh_type == SHT_GNU_HASH
-              ? extends_gnu_hash(table->bytes, twin->bytes, &names)
-              : extends_hash(table->bytes, twin->bytes, count)) ||
-         fail(files->error, "look-ups in %s may end differently", table->name);
+  return find_added_names(files, table->name, table->bytes, twin->bytes, &names) &&
+         (extends_hash(table->bytes, twin->bytes, names.count) ||
+          fail(files->error, "look-ups in %s may end differently", table->name));
+}
+
+struct gnu_hash {
+  uint32_t bucket_count;
+  uint32_t first_symbol;
+  uint32_t filter_words;
+  uint32_t shift;
+  struct bytes filter;
+  struct bytes rest; // Buckets and chains.
+};
+
+static bool read_gnu_hash(struct bytes bytes, struct gnu_hash *table) {
+  struct cursor cursor = cursor_over(bytes, ".gnu.hash");
+  table->bucket_count = cursor_u32(&cursor);
+  table->first_symbol = cursor_u32(&cursor);
+  table->filter_words = cursor_u32(&cursor);
+  table->shift = cursor_u32(&cursor);
+  table->filter = cursor_bytes(&cursor, table->filter_words * sizeof(uint64_t));
+  table->rest = cursor_bytes(&cursor, cursor_left(&cursor));
+  return !cursor.failed;
+}
+
+// As glibc and musl test it.
+static bool passes_filter(const struct gnu_hash *table, uint32_t hash) {
+  size_t index = (hash >> 6) & (table->filter_words - 1);
+  uint64_t word = load_le(table->filter.data + index * sizeof word, sizeof word);
+  return word >> (hash & 63) & word >> (hash >> table->shift & 63) & 1;
+}
+
+// A name that no symbol has is not found, whether or not it passes.
+static bool filters_alike(const struct comparison *files, const struct gnu_hash *old,
+                          const struct gnu_hash *new) {
+  if (old->shift == new->shift && bytes_equal(old->filter, new->filter))
+    return true;
+  symbol_vector symbols = sound_symbols(files->input, SHT_DYNSYM, files->arena);
+  bool alike = symbols.count && old->filter_words && old->shift < 32 && new->shift < 32 &&
+               __builtin_popcount(new->filter_words) == 1;
+  for (size_t i = old->first_symbol; alike && i < symbols.count; i++) {
+    uint32_t hash = (uint32_t)elf_gnu_hash(symbols.items[i].name);
+    alike = passes_filter(old, hash) == passes_filter(new, hash);
+  }
+  return alike;
+}
+
+bool compare_gnu_hash(const struct comparison *files, const struct section *table,
+                      const struct section *twin) {
+  struct gnu_hash old, new;
+  text_vector names = {0};
+  bool alike = read_gnu_hash(table->bytes, &old) && read_gnu_hash(twin->bytes, &new) &&
+               old.bucket_count == new.bucket_count &&old.first_symbol ==
+                   new.first_symbol &&filters_alike(files, &old, &new);
+  if (alike && !bytes_equal(old.rest, new.rest)) {
+    if (!find_added_names(files, table->name, old.rest, new.rest, &names))
+      return false;
+    alike = extends_gnu_hash(old.rest, new.rest, &names);
+  }
+  return alike || fail(files->error, "look-ups in %s may end differently", table->name);
 }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "common/base/parallel.h"
+#include "common/elf/front.h"
+#include "common/model/twins.h"
 #include "coordinator/image/verify/comparison.h"
 
 struct verification {
@@ -65,6 +67,19 @@ static bool check_patch_list(const struct image *input, const struct address_map
   return true;
 }
 
+// An output without new code has the input's tables, whatever state those are in.
+static bool keeps_unwind_tables(const struct comparison *files) {
+  const Elf64_Phdr *before = image_segment_of_type(files->input, PT_GNU_EH_FRAME);
+  const Elf64_Phdr *after = image_segment_of_type(files->output, PT_GNU_EH_FRAME);
+  bool keeps = !files->map->functions.count && !files->map->patches.count &&
+               (before ? after && before->p_vaddr == after->p_vaddr : !after);
+  vector_each (section, &files->input->sections)
+    if (is_unwind_table(section))
+      keeps &=
+          bytes_equal(section->bytes, twin_section(files->input, files->output, section)->bytes);
+  return keeps;
+}
+
 static bool check_file(void *context, struct error *error) {
   const struct verification *verification = context;
   struct arena scratch = {0};
@@ -73,7 +88,8 @@ static bool check_file(void *context, struct error *error) {
   struct frames frames;
   bool sound = check_patch_list(files.input, files.map, error) && compare_loaded_bytes(&files) &&
                frames_read(files.input, &scratch, &frames, error) &&
-               check_relocations(&files, &frames) && compare_unwind_records(&files, &frames) &&
+               check_relocations(&files, &frames) &&
+               (keeps_unwind_tables(&files) || compare_unwind_records(&files, &frames)) &&
                compare_sframes(&files);
   arena_release(&scratch);
   file_forget_pages(&files.output->file);

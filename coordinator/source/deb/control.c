@@ -127,6 +127,19 @@ const char *control_rewrite(const char *control, const char *suffix, int64_t add
   return set_field(control, "Version", version_with_suffix(version, suffix, arena), arena);
 }
 
+// In Pre-Depends if that names the C library, since such a package's files must work as soon as
+// they are unpacked.
+const char *control_require_relr(const char *control, struct arena *arena) {
+  const char *early = control_field(control, "Pre-Depends", arena);
+  const char *field = early && strstr(early, "libc6") ? "Pre-Depends" : "Depends";
+  const char *others = control_field(control, field, arena);
+  bool has_others = others && *others;
+  return set_field(
+      control, field,
+      arena_format(arena, "%s%slibc6 (>= 2.36)", has_others ? others : "", has_others ? ", " : ""),
+      arena);
+}
+
 // "libfoo (= 1.0-1)" stays, as every release provides that. To ask for exactly the new one would
 // keep later ones out, once the debug package has left the pool.
 static const char *follow_relation(const char *relation, const tie_vector *ties,

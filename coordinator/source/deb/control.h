@@ -21,6 +21,9 @@ const char *control_rewrite(const char *control, const char *suffix, int64_t add
 const char *control_follow(const char *control, const struct rebuilding *rebuilding,
                            struct arena *arena);
 
+// Makes it depend on a glibc that reads RELR. The text must have passed control_check().
+const char *control_require_relr(const char *control, struct arena *arena);
+
 struct checksum {
   const char *path;
   const char *md5;      // In hex.

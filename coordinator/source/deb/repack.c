@@ -82,6 +82,8 @@ static bool convert_control(struct repacker *repacker, struct archive_entry *ent
     return false;
   if (is_control && !control_check(text, &repacker->arena, repacker->error))
     return fail_within(repacker->error, DAMAGED "control");
+  if (is_control && any_needs_relr(repacker->rebuilding->contents))
+    text = control_require_relr(text, &repacker->arena);
   if (is_control)
     text = control_rewrite(control_follow(text, repacker->rebuilding, &repacker->arena),
                            repacker->rebuilding->version_suffix, repacker->added_kilobytes,

@@ -16,6 +16,7 @@ struct packed_image {
   // The rest is for rebuilding.
   const char *replacement;  // A file, or NULL to keep the original.
   const char *new_build_id; // Its own, or NULL. What is named after the old one gets this name.
+  bool needs_relr;          // The replacement does, and so the package must ask for glibc 2.36.
 };
 
 // A whole root file system among a package's files, as in a container image. Commands run inside
@@ -40,6 +41,13 @@ struct package_contents {
   text_vector warnings;
   const char *declined; // Why a sound package gets no output, or NULL. It then has no images.
 };
+
+static inline bool any_needs_relr(const struct package_contents *contents) {
+  vector_each (image, &contents->images)
+    if (image->needs_relr)
+      return true;
+  return false;
+}
 
 struct package_release {
   const char *path;

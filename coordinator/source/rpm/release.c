@@ -4,6 +4,7 @@
 #include <rpm/rpmds.h>
 #include <rpm/rpmlib.h>
 
+#include "common/elf/versions.h"
 #include "coordinator/manifest/version_suffix.h"
 #include "coordinator/source/rpm/reader.h"
 
@@ -71,4 +72,24 @@ bool release_raise(Header original, Header header, const char *suffix, struct ar
                 suffix);
   tag_set_text(header, RPMTAG_RELEASE, release_with_suffix(release, suffix, arena));
   return provide_both(original, header, suffix, arena, error);
+}
+
+bool release_require_relr(Header original, Header header, struct arena *arena,
+                          struct error *error) {
+  static const char needed[] = GLIBC_SONAME "(" RELR_VERSION ")(64bit)";
+  text_vector names = tag_texts(original, RPMTAG_REQUIRENAME, arena);
+  text_vector versions = tag_texts(original, RPMTAG_REQUIREVERSION, arena);
+  address_vector flags = tag_numbers(original, RPMTAG_REQUIREFLAGS, arena);
+  if (versions.count != names.count || flags.count != names.count)
+    return fail(error, DAMAGED "its list of what it requires is malformed");
+  vector_each (name, &names)
+    if (!strcmp(*name, needed))
+      return true;
+  vector_push(arena, &names, needed);
+  vector_push(arena, &versions, "");
+  vector_push(arena, &flags, RPMSENSE_FIND_REQUIRES);
+  tag_set_texts(header, RPMTAG_REQUIRENAME, &names);
+  tag_set_texts(header, RPMTAG_REQUIREVERSION, &versions);
+  tag_set_numbers(header, RPMTAG_REQUIREFLAGS, RPM_INT32_TYPE, &flags);
+  return true;
 }

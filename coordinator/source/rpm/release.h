@@ -13,3 +13,7 @@ const char *release_with_suffix(const char *release, const char *suffix, struct 
 // Gives `header`, a copy of `original`, the new release.
 bool release_raise(Header original, Header header, const char *suffix, struct arena *arena,
                    struct error *error);
+
+// Makes that copy require a glibc that reads RELR, by the name that rpmbuild would find in its
+// files.
+bool release_require_relr(Header original, Header header, struct arena *arena, struct error *error);

@@ -111,6 +111,8 @@ static bool write_package(struct repacker *repacker) {
   repacker->signature = headerNew();
   if (!release_raise(reader->header, repacker->header, rebuilding->version_suffix, repacker->arena,
                      repacker->error) ||
+      (any_needs_relr(rebuilding->contents) &&
+       !release_require_relr(reader->header, repacker->header, repacker->arena, repacker->error)) ||
       !list_files(repacker) ||
       !payload_write(&repacker->payload, &repacker->files, reader, rebuilding->threads,
                      repacker->error))

@@ -134,9 +134,19 @@ shows_index_symbols() { indexes_loader "$1"; }
 shows_remember_cpuid() { indexes_loader "$1" index_symbols && grep -qF .bfarm.text.cpuid "$1-loader/ld.so"; }
 shows_check_index() { indexes_loader "$1"; }
 
+# The library has many symbols, and many relocations that are not sorted.
+compile in/libtables.so -shared -fPIC -s -DNO_THREADS -fuse-ld=gold -Wl,-z,nocombreloc "$TESTS/e2e/start-up/library.c" \
+  <<<'unsigned work(int); __attribute__((constructor)) static void start(void) { work(1); }'
+has_new_tables() { report "$1" "any(.images[]; .tables.$2 > 0)" | grep -q true; }
+shows_pack_relocations() { has_new_tables "$1" packed_relocations; }
+shows_assume_new_glibc() { has_new_tables "$1" packed_relocations; }
+shows_merge_relocations() { has_new_tables "$1" merged_lookups; }
+shows_widen_filters() { has_new_tables "$1" filter_bytes_after; }
+
 # A switch is tried when optimizing from counts, unless it has a line here.
 declare -A members=(
   [atomic_counters]='mode: "instrument", profiles: []'
+  [pack_relocations]='overrides: [{images: "*.so", options: {assume_new_glibc: true}}]'
   [retarget_calls]='profiles: ["samples"], images: ["program"]'
 )
 {
@@ -150,7 +160,7 @@ declare -A members=(
 rewrite in counting instrument
 mkdir counts
 for program in program named; do
-  BFARM_PROFILE_DIR=$PWD/counts "counting/$program" 0 >/dev/null
+  BFARM_PROFILE_DIR=$PWD/counts LD_PRELOAD=$PWD/counting/libtables.so "counting/$program" 0 >/dev/null
 done
 
 # build OUTPUT KEY OPTIONS

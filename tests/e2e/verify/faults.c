@@ -294,8 +294,58 @@ static void spoil_index(struct spoiled *output) {
     add(output, parameters + offsetof(struct index_parameters, secure), 8, 8);
 }
 
+static void spoil_tag(struct spoiled *output, int64_t tag, uint64_t amount) {
+  const struct image *image = &output->image;
+  const uint8_t *entries = image_section_of_type(image, SHT_DYNAMIC)->bytes.data;
+  for (size_t i = 0; i < image->dynamic.count; i++)
+    if (image->dynamic.items[i].d_tag == tag)
+      add(output, entries + i * sizeof(Elf64_Dyn) + offsetof(Elf64_Dyn, d_un), amount, 8);
+}
+
+// The first relocation of a thread-local variable changes places with the one before it.
+static void spoil_order(struct spoiled *output) {
+  struct bytes table = image_section_named(&output->image, ".rela.dyn")->bytes;
+  Elf64_Rela *entries = arena_copy(&output->arena, table.data, table.size);
+  Elf64_Rela *other = entries;
+  while (ELF64_R_TYPE(other->r_info) != R_X86_64_DTPMOD64)
+    other++;
+  Elf64_Rela before = other[-1];
+  other[-1] = *other;
+  *other = before;
+  overwrite(output, table.data, entries, table.size);
+}
+
+static void spoil_dynamic_tables(struct spoiled *output) {
+  const struct image *image = &output->image;
+  const struct section *packed = image_section_of_type(image, SHT_RELR);
+  if (!packed || !image_section_of_type(image, SHT_GNU_verneed))
+    return;
+  struct bytes needs = image_section_of_type(image, SHT_GNU_verneed)->bytes;
+  if (wants(output, "stored-addend"))
+    add(output, image_bytes_at(image, load_le(packed->bytes.data, 8)).data, 8, 8);
+  if (wants(output, "relocation-order"))
+    spoil_order(output);
+  if (wants(output, "relative-count"))
+    spoil_tag(output, DT_RELACOUNT, 1);
+  if (wants(output, "packed-size"))
+    spoil_tag(output, DT_RELRSZ, -(uint64_t)8);
+  if (wants(output, "filter-word"))
+    overwrite(output, image_section_of_type(image, SHT_GNU_HASH)->bytes.data + 16, (uint64_t[8]){0},
+              64);
+  if (wants(output, "weak-need"))
+    flip(output,
+         needs.data + needs.size - sizeof(Elf64_Vernaux) + offsetof(Elf64_Vernaux, vna_flags),
+         VER_FLG_WEAK);
+  if (wants(output, "string"))
+    flip(output, image_section_named(image, ".dynstr")->bytes.data + 1, 1);
+  if (wants(output, "short-segment"))
+    add(output, image->file.bytes.data + image->header.e_phoff + offsetof(Elf64_Phdr, p_filesz),
+        -(uint64_t)packed->bytes.size - 100, 8);
+}
+
 static void spoil_sections(struct spoiled *output) {
   spoil_index(output);
+  spoil_dynamic_tables(output);
   spoil_sframe(output);
   spoil_names(output);
   vector_each (section, &output->image.sections)

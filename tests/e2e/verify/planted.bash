@@ -37,7 +37,7 @@ dropped instrument missing-pop 'unwind state|stack pointer'
 
 failed beside-patch 'no patch lists it'
 failed patch-outside-code 'lies outside code'
-failed pointer 'no patch lists it'
+failed pointer 'relocation of .* may end differently'
 failed .rodata 'no patch lists it'
 failed .data 'no patch lists it'
 failed .dynsym 'dynamic symbol'

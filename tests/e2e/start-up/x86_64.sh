@@ -1,0 +1,5 @@
+#!/bin/bash
+ARCH=x86_64
+# shellcheck source=tests/e2e/start-up/matrix.bash
+. "$(dirname "$0")/matrix.bash"
+check_matrix
