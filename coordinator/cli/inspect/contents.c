@@ -99,6 +99,18 @@ static struct row row_of_rehearsal(struct inspection *one) {
                                              grouped(arena, result->function_count))};
 }
 
+static bool judge_uncovered(struct inspection *one, struct row *row) {
+  *row = (struct row){VERDICT_UNCHANGED, .reason = one->profile.stale
+                                                       ? "its profile is from another build"
+                                                       : "no profile covers it"};
+  if (!try_new_tables(one))
+    return false;
+  if (one->output)
+    *row = (struct row){VERDICT_OPTIMIZABLE,
+                        .detail = describe_rewriting(&one->rehearsal, &one->arena)};
+  return true;
+}
+
 static bool judge_image(struct inspection *one, const struct location *location, struct row *row) {
   if (!inspection_open(one, location))
     return false;
@@ -108,12 +120,8 @@ static bool judge_image(struct inspection *one, const struct location *location,
   }
   if (one->original && one->profiles && !find_counts(one))
     return false;
-  if (one->original && one->profiles && !one->has_profile) {
-    *row = (struct row){VERDICT_UNCHANGED, .reason = one->profile.stale
-                                                         ? "its profile is from another build"
-                                                         : "no profile covers it"};
-    return true;
-  }
+  if (one->original && one->profiles && !one->has_profile)
+    return judge_uncovered(one, row);
   if (one->original && !try_rewriting(one))
     return false;
   *row = one->original ? row_of_rehearsal(one) : row_of_output(one);
@@ -130,7 +138,7 @@ static void add_image(struct contents *contents, const struct location *location
   struct row row;
   if (!judge_image(&one, location, &row))
     row = failure(&one.error, location->path, &one.arena);
-  if (row.verdict == VERDICT_OPTIMIZABLE && one.has_profile) {
+  if (row.verdict == VERDICT_OPTIMIZABLE && one.profiles) {
     contents->has_gain = true;
     contents->gain = add_saturating(contents->gain, gain_in(&one.rehearsal));
   }

@@ -54,6 +54,8 @@ bool find_counts(struct inspection *inspection);
 // Fills in `rehearsal`, and `output` if there is one. With a profile it optimizes; without, it
 // moves every function that it can.
 bool try_rewriting(struct inspection *inspection);
+// The same for an image that the profiles do not cover.
+bool try_new_tables(struct inspection *inspection);
 
 // For an original, it follows try_rewriting(). NULL on failure.
 json_t *overview_to_json(struct inspection *inspection);

@@ -6,6 +6,8 @@
 #include "coordinator/cli/inspect/print.h"
 #include "coordinator/cli/terminal.h"
 #include "coordinator/files/temporary.h"
+#include "coordinator/image/link/link.h"
+#include "coordinator/image/new_glibc.h"
 #include "coordinator/profile/find.h"
 
 enum {
@@ -62,7 +64,14 @@ static const char *scratch_for(const struct image *image) {
   return temporary_files_folder();
 }
 
-bool try_rewriting(struct inspection *inspection) {
+static struct recipe optimizing_recipe(const struct subject *original) {
+  struct recipe recipe = default_recipe(MODE_OPTIMIZE);
+  if (belongs_to_new_glibc(&original->image, original->root, original->inside))
+    recipe.switches |= SWITCH_BIT(ASSUME_NEW_GLIBC);
+  return recipe;
+}
+
+static bool rehearse(struct inspection *inspection, struct recipe recipe) {
   struct arena *arena = &inspection->arena;
   const struct subject *original = inspection->original;
   // A file in memory leaves nothing behind, however this process ends.
@@ -72,8 +81,8 @@ bool try_rewriting(struct inspection *inspection) {
   struct image_job job = {
       .image = &original->image,
       .name = original->name,
-      .recipe = default_recipe(inspection->has_profile ? MODE_OPTIMIZE : MODE_SHUFFLE),
-      .counts = inspection->has_profile ? &inspection->profile.counts : NULL,
+      .recipe = recipe,
+      .counts = uses_profile(&recipe) ? &inspection->profile.counts : NULL,
       .output = inspection->rehearsal_file,
       .output_path = arena_format(arena, "/proc/%d/fd/%d", getpid(), inspection->rehearsal_file),
       .scratch = scratch_for(&original->image),
@@ -93,4 +102,15 @@ bool try_rewriting(struct inspection *inspection) {
     return false;
   inspection->output = output;
   return true;
+}
+
+bool try_rewriting(struct inspection *inspection) {
+  return rehearse(inspection, inspection->has_profile ? optimizing_recipe(inspection->original)
+                                                      : default_recipe(MODE_SHUFFLE));
+}
+
+bool try_new_tables(struct inspection *inspection) {
+  struct recipe recipe = optimizing_recipe(inspection->original);
+  return !may_pay_without_copies(&inspection->original->image, &recipe) ||
+         rehearse(inspection, recipe);
 }

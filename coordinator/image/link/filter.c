@@ -54,8 +54,8 @@ static uint64_t cost_of(struct bytes words) {
     uint64_t bits = (uint64_t)__builtin_popcountll(load_le(words.data + at, sizeof(uint64_t)));
     pairs += bits * bits;
   }
-  return scale_saturating(pairs, GAIN_OF_FILTER,
-                          words.size / sizeof(uint64_t) * WORD_BITS * WORD_BITS);
+  uint64_t all_pairs = words.size / sizeof(uint64_t) * WORD_BITS * WORD_BITS;
+  return all_pairs ? scale_saturating(pairs, GAIN_OF_FILTER, all_pairs) : 0;
 }
 
 uint64_t guess_filter_gain(const struct image *image, const struct recipe *recipe,

@@ -109,7 +109,7 @@ static bool read_gnu_hash(struct bytes bytes, struct gnu_hash *table) {
   table->shift = cursor_u32(&cursor);
   table->filter = cursor_bytes(&cursor, table->filter_words * sizeof(uint64_t));
   table->rest = cursor_bytes(&cursor, cursor_left(&cursor));
-  return !cursor.failed;
+  return !cursor.failed && table->filter.data && table->rest.data;
 }
 
 // As glibc and musl test it.

@@ -46,6 +46,8 @@ printf 'E cpu-clock\nS 00ff:10 1\n' >foreign
 manifest root rejected optimize 0 'images: ["opt"], profiles: "foreign"'
 expect_status 2 "$BFARM" submit rejected.json
 [ ! -e rejected/opt ] || fail "a rejected batch has published outputs"
+"$BFARM" inspect root/opt foreign >inspected 2>&1
+grep -q 'optimizable.*librecent.so.*relocations packed' inspected || fail "inspect misses the tables: $(cat inspected)"
 
 need gdb
 LD_LIBRARY_PATH=system/usr/lib gdb -nx -batch -ex 'set breakpoint pending on' -ex 'break export107' -ex run -ex bt \
