@@ -8,6 +8,8 @@ enum {
   BRANCHES_OF_A_CALL = 2,
   // No profile tells how often a file is loaded, so this stands for a training's worth.
   ASSUMED_STARTS = 20,
+  // A loader's index spares a program with 30 libraries about so many rounds of its search.
+  GAIN_OF_AN_INDEX = 150000,
 };
 
 uint64_t gain_of_copies(const struct image_result *result) {
@@ -18,7 +20,8 @@ uint64_t gain_of_copies(const struct image_result *result) {
 }
 
 uint64_t gain_in(const struct image_result *result) {
-  return add_saturating(gain_of_copies(result), result->figures.tables.gain * ASSUMED_STARTS);
+  uint64_t each_start = result->figures.tables.gain + result->figures.has_index * GAIN_OF_AN_INDEX;
+  return add_saturating(gain_of_copies(result), each_start * ASSUMED_STARTS);
 }
 
 uint64_t gain_of(const struct item *member) {

@@ -136,6 +136,7 @@ static bool describe_output(struct pipeline *pipeline) {
   result->build_id = bytes_copy(pipeline->arena, linked->build_id);
   result->wrote_debug_output = pipeline->debug.wrote_debug_output;
   result->figures.tables = linked->tables;
+  result->figures.has_index = pipeline->work.gets_index;
   result->figures.size_after = (uint64_t)status.st_size;
   list_functions(&pipeline->work, pipeline->arena, result);
   measure_output(&pipeline->work, &linked->map, &result->figures);

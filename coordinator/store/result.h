@@ -49,6 +49,7 @@ struct image_figures {
   uint64_t hot_pages_after;
   struct fragment_figures flow;
   struct table_figures tables;
+  uint64_t has_index; // Of symbols, in a loader. Zero or one.
   struct heat_map heat_before;
   struct heat_map heat_after;
 };

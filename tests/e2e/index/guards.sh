@@ -107,3 +107,13 @@ int main(void) {
 }
 END
 expect_equal "$(under out/ld.so "$ARCH/stepper")" '13 1 0'
+
+# The index alone is worth a release.
+need dpkg-deb
+mkdir -p package/DEBIAN package/lib pool
+cp stock/ld.so package/lib
+printf '%s\n' 'Package: loader' 'Version: 1' 'Architecture: amd64' 'Maintainer: Tests' 'Description: A loader' >package/DEBIAN/control
+dpkg-deb --root-owner-group -b package pool >/dev/null
+rewrite pool released optimize 0 'options: {index_symbols: true}'
+dpkg-deb -x released/loader_*.deb unpacked
+expect_text unpacked/lib/ld.so .bfarm.text.index
