@@ -138,7 +138,9 @@ void keep_counts(struct batch *batch, const struct package *package) {
   record_pack(&kept_counts_type, &kept, &packed);
   const char *path = path_of(batch, package, &scratch);
   struct error ignored;
-  if (kept.members.count && folder_make(path_folder(&scratch, path), &ignored))
+  // For a release that has only new tables, an empty list says that it was made without counts.
+  bool is_optimized = uses_profile(&batch->lineup.request.recipe) && !package->release.is_stock;
+  if ((kept.members.count || is_optimized) && folder_make(path_folder(&scratch, path), &ignored))
     file_replace(path, buffer_bytes(&packed), &ignored);
   arena_release(&scratch);
 }
