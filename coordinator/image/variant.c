@@ -148,6 +148,7 @@ static bool find_counts(struct making *making) {
   }
   vector_append(&making->scratch, &making->warnings, profile->warnings.items,
                 profile->warnings.count);
+  profile->kind = keep(making, profile->kind); // A kept profile's is in the scratch arena.
   making->variant->outcome.profile = summarize_profile(profile);
   return !counts_empty(&profile->counts) ||
          do_without_profile(making, profile->stale ? "its profile is from another build"
