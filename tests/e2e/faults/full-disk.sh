@@ -27,7 +27,7 @@ done
 # A program that has no room for its counts must not pass for one that training did not run.
 cp /bin/bash root/shell
 train='root/small; root/shell -c :'
-submit 0 out "mode: \"optimize\", train: \"$train\""
-submit 1 out "mode: \"optimize\", train: \"cat /dev/zero >filler; truncate -s -64K filler; $train\""
+submit 0 out "mode: \"optimize\", options: {widen_filters: false}, train: \"$train\""
+submit 1 out "mode: \"optimize\", options: {widen_filters: false}, train: \"cat /dev/zero >filler; truncate -s -64K filler; $train\""
 expect_text stderr 'too full for the counts'
 expect_equal "$(listing out)" 'other shell small'
