@@ -23,7 +23,7 @@ struct arena_slab {
   alignas(max_align_t) char data[];
 };
 
-static _Noreturn void out_of_memory(void) {
+_Noreturn void out_of_memory(void) {
   fputs("bfarm: out of memory\n", stderr);
   _Exit(EXIT_FAILURE);
 }

@@ -14,6 +14,9 @@ struct arena {
   pthread_mutex_t *lock; // With one, any thread may allocate.
 };
 
+// Also for a library that has run out, where doing without it would change an output's bytes.
+_Noreturn void out_of_memory(void);
+
 // Zeroed room for `count` objects, aligned for any type.
 void *arena_array(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 #define arena_new(arena, type) ((type *)arena_array((arena), 1, sizeof(type)))

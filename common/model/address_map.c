@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "common/base/directory.h"
 
@@ -222,6 +223,8 @@ static void write_body(struct bytes body, struct buffer *out) {
   size_t frame = out->size;
   size_t size = ZSTD_compress(buffer_extend(out, body.size), body.size, body.data, body.size,
                               COMPRESSION_LEVEL);
+  if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
+    out_of_memory();
   if (!ZSTD_isError(size) && body.size / GREATEST_RATIO <= size) {
     out->size = frame + size;
     return;

@@ -4,6 +4,7 @@
 #include <libelf.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "common/base/numbers.h"
 
@@ -186,9 +187,14 @@ static bool compress_section(struct bytes plain, uint32_t type, struct buffer *o
   unsigned long size = plain.size;
   if (type == COMPRESS_ZSTD) {
     size = ZSTD_compress(room, size, plain.data, plain.size, ZSTD_LEVEL);
+    if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
+      out_of_memory();
     size = ZSTD_isError(size) ? 0 : size;
-  } else if (compress2(room, &size, plain.data, plain.size, ZLIB_LEVEL) != Z_OK) {
-    size = 0;
+  } else {
+    int status = compress2(room, &size, plain.data, plain.size, ZLIB_LEVEL);
+    if (status == Z_MEM_ERROR)
+      out_of_memory();
+    size = status == Z_OK ? size : 0;
   }
   out->size = sizeof header + size;
   return size;
