@@ -71,6 +71,7 @@ expect_installed() { expect_equal "$(scratch_rpm -q --qf '%{VERSION}-%{RELEASE} 
 echo "[main]" >dnf.conf
 scratch_rpm -i root/*.rpm
 echo level=9 >installed/etc/squeeze.conf
+touch -d tomorrow installed/etc/squeeze.conf # It may have been packed in this very second.
 rm installed/triggered
 scratch_dnf out upgrade
 expect_installed "$new" "$new" 1.0-1.el9
