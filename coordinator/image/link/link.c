@@ -41,9 +41,7 @@ static bool prepare(struct linker *linker) {
   list_copies(linker);
   linker->linked->pays = linker->copies.count;
   chunk_vector expected = expected_chunks(linker);
-  uint64_t freed = bytes_that_tables_may_free(job->image, job->recipe);
-  linker->output =
-      output_new(job->image, job->references, &expected, freed, linker->arena, linker->error);
+  linker->output = output_new(job->image, job->references, &expected, linker->arena, linker->error);
   return linker->output || refuse(linker);
 }
 

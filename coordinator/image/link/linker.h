@@ -74,9 +74,8 @@ chunk_planner plan_version_needs, plan_dynamic_strings;
 // names.c, for plan_gnu_hash().
 void add_names_to_gnu_hash(struct linker *linker, struct chunk *chunk);
 
-// relocations.c: two guesses, and whether the planned tables are worth an output without segments.
+// relocations.c: a guess, and whether the planned tables are worth an output without segments.
 bool may_tables_pay(const struct image *image, const struct recipe *recipe);
-uint64_t bytes_that_tables_may_free(const struct image *image, const struct recipe *recipe);
 bool tables_pay(const struct linker *linker);
 
 struct chunk_row {

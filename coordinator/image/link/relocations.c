@@ -13,10 +13,6 @@ bool may_tables_pay(const struct image *image, const struct recipe *recipe) {
          LEAST_GAIN_OF_TABLES;
 }
 
-uint64_t bytes_that_tables_may_free(const struct image *image, const struct recipe *recipe) {
-  return guess_packing_gain(image, recipe) / GAIN_OF_PACKING * sizeof(Elf64_Rela);
-}
-
 bool tables_pay(const struct linker *linker) {
   return linker->linked->tables.gain >= LEAST_GAIN_OF_TABLES &&
          room_among_tables(linker->output) >= 0;

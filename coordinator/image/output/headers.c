@@ -70,7 +70,7 @@ static Elf64_Phdr carry_segment(const struct output *output, const Elf64_Phdr *o
   return segment;
 }
 
-bool has_code_below(const struct image *image, uint64_t address) {
+static bool has_code_below(const struct image *image, uint64_t address) {
   vector_each (section, &image->sections)
     if (section->header.sh_flags & SHF_EXECINSTR && section->header.sh_addr < address)
       return true;
@@ -253,5 +253,5 @@ void describe_headers(struct output *output) {
       table->header.e_entry = chunk->address;
   describe_segments(output);
   describe_sections(output);
-  fit_headers_to_tables(output);
+  extend_first_segment_over_tables(output);
 }

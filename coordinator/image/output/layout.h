@@ -97,12 +97,6 @@ struct stretch_of_tables {
   bool ends_segment; // Then it reaches to the end of the page, if that is free.
 };
 
-// Bytes that are taken out of the file when all else is written.
-struct cut {
-  uint64_t offset;
-  uint64_t size;
-};
-
 struct output {
   const struct image *image;
   const struct machine *machine;
@@ -111,9 +105,7 @@ struct output {
   struct room room;
   bool is_interpreter;
   bool adds_segments;
-  bool may_split_after_tables; // There is a program header for that.
   struct stretch_of_tables stretch;
-  struct cut cut;
   struct tables_in_place in_place;
   const Elf64_Phdr *last_load;
   const Elf64_Phdr *old_code; // The first executable segment.
@@ -135,7 +127,6 @@ struct output {
 // output.c: puts the chunk after all that are placed, at an address of `remainder` modulo its
 // alignment.
 void place_chunk(struct output *output, struct chunk *chunk, uint64_t remainder);
-bool shows_abseil_symbolizer(const struct image *image);
 
 // room.c: fills `room`, for `extra` more program headers and those that the room itself takes.
 bool room_plan(struct output *output, size_t extra, struct error *error);
@@ -167,14 +158,8 @@ bool clear_vacated(const struct output *output, int file, struct error *error);
 struct stretch_of_tables find_stretch_of_tables(const struct output *output);
 // Places the tables, and the chunks that join them, if there are such and as far as they fit.
 bool repack_tables(struct output *output, struct error *error);
-
-// give_back.c: whether a cut of `freed` bytes would pay for splitting the first segment.
-bool pays_to_split_after_tables(const struct image *image, uint64_t freed);
-// Sets aside what the repacked tables leave empty: for a cut, or else as a vacancy.
-void dispose_of_room(struct output *output);
-// Makes the headers describe the repacked tables, and the file as it will be after the cut.
-void fit_headers_to_tables(struct output *output);
-bool make_cut(const struct output *output, int file, struct error *error);
+void vacate_rest_of_stretch(struct output *output);
+void extend_first_segment_over_tables(struct output *output);
 
 // dynamic.c: aims tags at the chunks that ask for them, and at those that replace their tables.
 void aim_tags(struct output *output);
@@ -183,7 +168,6 @@ void aim_tags(struct output *output);
 bool may_meet_old_ldconfig(const struct image *image, struct bytes strings);
 
 // headers.c
-bool has_code_below(const struct image *image, uint64_t address);
 Elf64_Phdr segment_over(uint32_t type, const struct chunk *chunk);
 // Fills `sections` with the ELF header, the program headers and the section headers.
 void describe_headers(struct output *output);

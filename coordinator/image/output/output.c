@@ -94,7 +94,7 @@ static bool keep_distance(const struct output *output, struct chunk *chunk, uint
 }
 
 // The symbolizer's own text, its libraries, or the import that starts it.
-bool shows_abseil_symbolizer(const struct image *image) {
+static bool shows_abseil_symbolizer(const struct image *image) {
   static const char *const signs[] = {"/proc/self/task/%d/maps", "libabsl_symbolize",
                                       "libabsl_failure_signal_handler", "20InitializeSymbolizer"};
   for (size_t i = 0; i < COUNT_OF(signs); i++)
@@ -146,8 +146,7 @@ static size_t count_new_headers(const struct image *image, const chunk_vector *c
 }
 
 struct output *output_new(const struct image *image, const reference_vector *references,
-                          const chunk_vector *expected, uint64_t freed, struct arena *arena,
-                          struct error *error) {
+                          const chunk_vector *expected, struct arena *arena, struct error *error) {
   if (!check_input(image, error))
     return NULL;
   struct output *output = arena_new(arena, struct output);
@@ -158,13 +157,11 @@ struct output *output_new(const struct image *image, const reference_vector *ref
       .references = references,
       .is_interpreter = is_interpreter(image, arena),
       .adds_segments = expected->count,
-      .may_split_after_tables = expected->count && pays_to_split_after_tables(image, freed),
       .patches.contents.arena = arena,
   };
   output->in_place = find_tables_in_place(output);
   vector_append(arena, &output->dynamic, image->dynamic.items, image->dynamic.count);
-  if (!room_plan(output, count_new_headers(image, expected) + output->may_split_after_tables,
-                 error))
+  if (!room_plan(output, count_new_headers(image, expected), error))
     return NULL;
   measure_input(output);
   output->stretch = find_stretch_of_tables(output);

@@ -50,12 +50,10 @@ typedef VECTOR(struct chunk) chunk_vector;
 struct output;
 
 // Makes room for the program headers that the `expected` chunks need. If there are none, the output
-// gains no segment, and all chunks join the tables. Those may shrink by up to `freed` bytes. The
-// survey's `references` say what must not move. Fails, with a reason for refusing the image, if
-// there is no room.
+// gains no segment, and all chunks join the tables. The survey's `references` say what must not
+// move. Fails, with a reason for refusing the image, if there is no room.
 struct output *output_new(const struct image *image, const reference_vector *references,
-                          const chunk_vector *expected, uint64_t freed, struct arena *arena,
-                          struct error *error);
+                          const chunk_vector *expected, struct arena *arena, struct error *error);
 
 // The address that the chunk gets if it is added next. Its size and content may depend on that.
 uint64_t output_next_address(const struct output *output, const struct chunk *chunk);

@@ -212,3 +212,28 @@ bool repack_tables(struct output *output, struct error *error) {
   pack_in_place(output, step);
   return true;
 }
+
+// The room is not cut out of the file. That would change the distance between the old code's
+// addresses and offsets, which profilers in other images take to be that of the first mapping.
+void vacate_rest_of_stretch(struct output *output) {
+  const struct stretch_of_tables *stretch = &output->stretch;
+  const Elf64_Phdr *first = image_segment_of_type(output->image, PT_LOAD);
+  if (!stretch->used_end)
+    return;
+  uint64_t loaded_end = min_u64(stretch->end, first->p_vaddr + first->p_filesz);
+  if (stretch->start < stretch->end)
+    vector_push(output->arena, &output->vacated, {stretch->start, stretch->end, first});
+  if (stretch->used_end < loaded_end)
+    vector_push(output->arena, &output->vacancies, {stretch->used_end, loaded_end, first});
+}
+
+void extend_first_segment_over_tables(struct output *output) {
+  if (!output->stretch.used_end)
+    return;
+  Elf64_Phdr *first = output->sections.segments.items;
+  while (first->p_type != PT_LOAD)
+    first++;
+  uint64_t used = output->stretch.used_end - output->room.base;
+  if (used > first->p_filesz)
+    first->p_filesz = first->p_memsz = used;
+}

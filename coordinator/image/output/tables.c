@@ -196,7 +196,7 @@ bool place_tables(struct output *output, struct error *error) {
   keep_strings_after_symbols(output);
   if (!repack_tables(output, error))
     return false;
-  dispose_of_room(output);
+  vacate_rest_of_stretch(output);
   vector_each (chunk, &output->chunks) {
     if (!chunk->replaces)
       continue;

@@ -213,7 +213,7 @@ bool output_write(struct output *output, const struct address_map *map, int file
   retire_build_id(output);
   return write_patches(output, file, error) && clear_vacated(output, file, error) &&
          write_chunks(output, file, error) && derive_build_id(output, map, file, build_id, error) &&
-         write_front(output, *build_id, file, error) && make_cut(output, file, error) &&
+         write_front(output, *build_id, file, error) &&
          symbol_table_rewrite(&output->sections, output->image, map, error) &&
          section_table_write(&output->sections, file, error);
 }

@@ -259,48 +259,12 @@ static bool is_covered(const struct comparison *files, const Elf64_Phdr *segment
   return false;
 }
 
-// What the first segment gives up after its tables. It ends at the next section that is no table,
-// or that stays.
-static struct exemption hole_after_tables(const struct comparison *files) {
-  const Elf64_Phdr *old = image_segment_of_type(files->input, PT_LOAD);
-  const Elf64_Phdr *new = image_segment_of_type(files->output, PT_LOAD);
-  struct exemption hole = {new->p_vaddr + new->p_memsz, old->p_vaddr + old->p_filesz};
-  bool holds_table = false;
-  vector_each (section, &files->input->sections) {
-    const Elf64_Shdr *header = &section->header;
-    if (!(header->sh_flags & SHF_ALLOC) || !section->bytes.size ||
-        header->sh_addr + section->bytes.size <= hole.start)
-      continue;
-    const struct section *twin = twin_section(files->input, files->output, section);
-    if (is_loader_table(section) &&
-        (twin->header.sh_addr != header->sh_addr || twin->bytes.size != section->bytes.size))
-      holds_table = true;
-    else
-      hole.end = min_u64(hole.end, header->sh_addr);
-  }
-  return holds_table && hole.start < hole.end && !image_load_at(files->output, hole.start)
-             ? hole
-             : (struct exemption){0};
-}
-
-static bool is_covered_but_for_hole(const struct comparison *files, const Elf64_Phdr *segment) {
-  struct exemption hole = hole_after_tables(files);
-  if (!hole.end || segment != image_segment_of_type(files->input, PT_LOAD))
-    return is_covered(files, segment);
-  Elf64_Phdr below = *segment;
-  Elf64_Phdr above = *segment;
-  below.p_memsz = hole.start - segment->p_vaddr;
-  above.p_vaddr = hole.end;
-  above.p_memsz -= hole.end - segment->p_vaddr;
-  return is_covered(files, &below) && (!above.p_memsz || is_covered(files, &above));
-}
-
 static bool compare_segment(const struct comparison *files, const Elf64_Phdr *segment,
                             const exemption_vector *exempt) {
   uint32_t type = segment->p_type;
   bool stays = type == PT_LOAD || type == PT_TLS || type == PT_DYNAMIC || type == PT_GNU_RELRO ||
                type == PT_GNU_STACK;
-  if (stays ? !is_covered_but_for_hole(files, segment)
+  if (stays ? !is_covered(files, segment)
             : type != PT_NULL && !image_segment_of_type(files->output, type))
     return fail(files->error, "the segment at %#" PRIx64 " is missing or has other rights",
                 segment->p_vaddr);
@@ -351,7 +315,6 @@ bool compare_loaded_bytes(const struct comparison *files) {
   vector_each (section, &files->input->sections)
     if (section->header.sh_flags & SHF_ALLOC && !compare_section(files, section, &exempt))
       return false;
-  vector_push(files->arena, &exempt, hole_after_tables(files));
   if (!exempt_stored_addends(files, &exempt))
     return false;
   vector_sort(&exempt);

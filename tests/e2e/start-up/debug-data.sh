@@ -1,6 +1,6 @@
 #!/bin/bash
-# An output that has only new tables, and has had pages cut out, keeps its debug data, and a profile
-# that is recorded on it counts for its original.
+# An output that has only new tables keeps its debug data, and a profile that is recorded on it counts
+# for its original.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/e2e/start-up/common.bash
@@ -12,7 +12,7 @@ compile in/split.so -shared -fPIC -g -DPAIRS=5001 <"$HERE/library.c"
 tool objcopy --only-keep-debug in/split.so in/split.debug
 tool objcopy --strip-all --add-gnu-debuglink=in/split.debug in/split.so
 rewrite in out optimize 0 'images: "*.so", options: {assume_new_glibc: true}'
-expect_report out 'all(.images[]; .figures.size_after < .figures.size_before and .warnings == null)'
+expect_report out 'all(.images[]; .tables.packed_relocations > 0 and .warnings == null)'
 
 line_of_work() { gdb -nx -batch -iex "set debug-file-directory $PWD/out.debug" -ex 'info line work' "$1"; }
 for name in whole split; do

@@ -27,6 +27,8 @@ complaints() {
     { grep -vE "relr|RELR|unknown tag|hash|symtab" || true; } | tr -d '0-9 ' | sort -u
 }
 
+place_of_code() { readelf -SW "$1" | grep -oP ' \.text +PROGBITS +\K\w+ \w+'; }
+
 check_output() {
   local input=in/$2 output=$1/$2 editor
   mkdir -p loaded
@@ -69,8 +71,8 @@ check_matrix() {
   for output in {bare,trained}/{bfd,gold,mold,large,large-gold,no-id}.so {bare,trained}/program; do
     has_relr "$output" || fail "$output has no packed relocations"
   done
-  for output in trained/large{,-gold}.so; do
-    (($(size_of "$output") < $(size_of "in/${output#*/}") - 200000)) || fail "$output keeps the room that it frees"
+  for output in {bare,trained}/large{,-gold}.so; do
+    expect_equal "$(place_of_code "$output")" "$(place_of_code "in/${output#*/}")" "the address and offset of the code of $output"
   done
   for output in bare trained; do
     expect_report $output '.images[] | select(.path == "bfd.so").tables | .filter_bytes_after >= 4 * 154'

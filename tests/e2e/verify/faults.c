@@ -340,7 +340,7 @@ static void spoil_dynamic_tables(struct spoiled *output) {
     flip(output, image_section_named(image, ".dynstr")->bytes.data + 1, 1);
   if (wants(output, "short-segment"))
     add(output, image->file.bytes.data + image->header.e_phoff + offsetof(Elf64_Phdr, p_filesz),
-        -(uint64_t)packed->bytes.size - 100, 8);
+        packed->header.sh_offset - image->segments.items->p_filesz, 8);
 }
 
 static void spoil_sections(struct spoiled *output) {
