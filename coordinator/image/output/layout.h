@@ -94,7 +94,6 @@ struct stretch_of_tables {
   uint64_t start;
   uint64_t end;
   uint64_t used_end; // Zero unless they have been packed.
-  bool ends_segment; // Then it reaches to the end of the page, if that is free.
 };
 
 struct output {

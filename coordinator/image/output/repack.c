@@ -52,8 +52,7 @@ static bool find_end(const struct output *output, struct stretch_of_tables *stre
         section->header.sh_addr + section->bytes.size > start)
       next = min_u64(next, section->header.sh_addr);
   // Bytes that no section holds may be used all the same, so only the page's rest is taken.
-  stretch->ends_segment = stretch->end == first->p_vaddr + first->p_filesz;
-  if (stretch->ends_segment)
+  if (stretch->end == first->p_vaddr + first->p_filesz)
     stretch->end = limit_of_first_segment(image);
   return stretch->end <= next;
 }
