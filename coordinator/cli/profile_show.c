@@ -120,8 +120,9 @@ static void print_json(const struct profile *profile, const ranked_vector *image
     json_array_append_new(list, image_to_json(image, total, settings, &scratch));
     arena_release(&scratch);
   }
-  json_t *document = json_pack("{so so so}", "samples", json_count(profile->samples), "branches",
-                               json_count(profile->branches), "images", list);
+  json_t *document = json_pack(
+      "{so so so so}", "time", profile->time ? json_count(profile->time) : json_null(), "samples",
+      json_count(profile->samples), "branches", json_count(profile->branches), "images", list);
   json_print(document, JSON_INDENT(2) | JSON_REAL_PRECISION(SHARE_DIGITS));
   json_decref(document);
 }

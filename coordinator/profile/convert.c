@@ -72,6 +72,7 @@ static bool convert_for(struct profile *profile, const struct profile_subject *s
   profile_add(&result, recording);
   bool done = gather(profile, subject, recording, error) &&
               add_outlines(&result, conversion->workers, error);
+  result.time = profile->time;
   result.samples = recording->samples;
   result.branches = recording->branches;
   if (done && conversion->format == FORMAT_STORED)

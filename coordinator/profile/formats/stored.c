@@ -144,6 +144,7 @@ bool store_profile(const struct profile *profile, const char *path, struct error
       return fail(error, "fdata names no file; give the one program or library that it is about");
   struct arena scratch = {0};
   struct buffer body = {.arena = &scratch};
+  buffer_uleb(&body, profile->time);
   buffer_uleb(&body, profile->samples);
   buffer_uleb(&body, profile->branches);
   buffer_uleb(&body, profile->recordings.count);
@@ -158,8 +159,10 @@ bool store_profile(const struct profile *profile, const char *path, struct error
   return written;
 }
 
-static bool read_body(struct bytes body, struct profile *profile) {
+static bool read_body(struct bytes body, uint32_t version, struct profile *profile) {
   struct cursor cursor = cursor_over(body, "the profile");
+  if (version > OLDEST_STORED_VERSION)
+    profile->time = cursor_uleb(&cursor);
   profile->samples = cursor_uleb(&cursor);
   profile->branches = cursor_uleb(&cursor);
   for (uint64_t left = cursor_uleb(&cursor); left && !cursor.failed; left--)
@@ -171,9 +174,10 @@ bool stored_read(struct bytes bytes, struct profile *profile, struct error *erro
   struct cursor cursor = cursor_over(bytes, "the profile");
   cursor_bytes(&cursor, strlen(STORED_MAGIC));
   uint32_t version = cursor_u32(&cursor);
-  if (!cursor.failed && version != STORED_VERSION)
-    return fail(error, "profile version %u is not known to this bfarm, which reads version %d",
-                version, STORED_VERSION);
+  if (!cursor.failed && (version < OLDEST_STORED_VERSION || version > STORED_VERSION))
+    return fail(error,
+                "profile version %u is not known to this bfarm, which reads versions %d to %d",
+                version, OLDEST_STORED_VERSION, STORED_VERSION);
   struct bytes packed = cursor_bytes(&cursor, cursor_left(&cursor));
   uint64_t size = ZSTD_getFrameContentSize(packed.data, packed.size);
   bool sound = size <= min_u64(LARGEST_BODY, SMALL_BODY + packed.size * GREATEST_RATIO);
@@ -181,7 +185,7 @@ bool stored_read(struct bytes bytes, struct profile *profile, struct error *erro
     struct arena scratch = {0};
     uint8_t *body = arena_array(&scratch, size, 1);
     sound = ZSTD_decompress(body, size, packed.data, packed.size) == size &&
-            read_body((struct bytes){body, size}, profile);
+            read_body((struct bytes){body, size}, version, profile);
     arena_release(&scratch);
   }
   return sound || fail(error, "the stored profile is damaged or cut short");

@@ -6,7 +6,8 @@
 #include "coordinator/profile/recording/recording.h"
 
 #define STORED_MAGIC "BFARMPRF"
-#define STORED_VERSION 2
+#define STORED_VERSION 3
+#define OLDEST_STORED_VERSION 2
 
 // By atomic rename. The profile is settled. Fails if a recording is still by symbols.
 bool store_profile(const struct profile *profile, const char *path, struct error *error);

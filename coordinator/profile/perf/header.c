@@ -56,14 +56,24 @@ static bool read_events(struct header_reader *reader, struct section_place place
 }
 
 // A table of the places of the features that are present follows the records.
-static void read_build_ids(struct header_reader *reader, uint64_t features,
-                           struct perf_header *header) {
-  uint64_t earlier = (uint64_t)__builtin_popcountll(features & ((1 << FEATURE_BUILD_ID) - 1));
+static struct bytes read_feature(struct header_reader *reader, uint64_t features, unsigned feature,
+                                 struct perf_header *header) {
+  if (!(features >> feature & 1))
+    return (struct bytes){0};
+  uint64_t earlier = (uint64_t)__builtin_popcountll(features & (((uint64_t)1 << feature) - 1));
   struct section_place entry = {header->data_end + earlier * sizeof entry, sizeof entry};
   struct cursor place = read_section(reader, entry);
-  struct cursor table = read_section(reader, read_place(&place));
-  header->is_unfinished = place.failed || table.failed;
-  header->build_ids = cursor_bytes(&table, table.size);
+  struct cursor content = read_section(reader, read_place(&place));
+  header->is_unfinished |= place.failed || content.failed;
+  return cursor_bytes(&content, content.size);
+}
+
+uint64_t time_of_clock_data(struct bytes feature) {
+  const uint64_t nanoseconds_per_second = 1000000000;
+  struct cursor cursor = cursor_over(feature, "clock data");
+  uint32_t version = cursor_u32(&cursor);
+  cursor_u32(&cursor); // Which clock the samples go by.
+  return version == 1 ? cursor_u64(&cursor) / nanoseconds_per_second : 0;
 }
 
 bool perf_header_read(int descriptor, struct arena *arena, struct perf_header *header,
@@ -95,7 +105,7 @@ bool perf_header_read(int descriptor, struct arena *arena, struct perf_header *h
   if (header->is_unfinished)
     return true;
   header->data_end = data.offset + data.size;
-  if (features >> FEATURE_BUILD_ID & 1)
-    read_build_ids(&reader, features, header);
+  header->build_ids = read_feature(&reader, features, FEATURE_BUILD_ID, header);
+  header->time = time_of_clock_data(read_feature(&reader, features, FEATURE_CLOCK_DATA, header));
   return true;
 }

@@ -138,6 +138,12 @@ static void read_attribute(struct reader *reader, const struct perf_record *reco
     events_add(&reader->events, attribute, ids, &reader->arena);
 }
 
+static void read_feature(struct reader *reader, const struct perf_record *record) {
+  struct cursor cursor = cursor_over(record->body, "feature");
+  if (cursor_u64(&cursor) == FEATURE_CLOCK_DATA)
+    reader->profile->time = time_of_clock_data(cursor_bytes(&cursor, cursor_left(&cursor)));
+}
+
 static const char *trace_name(const struct perf_record *record) {
   static const char *const names[] = {"hardware", "Intel PT",   "Intel BTS",    "CoreSight ETM",
                                       "Arm SPE",  "s390 CPUMF", "HiSilicon PTT"};
@@ -168,6 +174,9 @@ static void read_record(struct reader *reader, const struct perf_record *record)
     break;
   case RECORD_BUILD_ID:
     read_build_id(reader, record);
+    break;
+  case RECORD_FEATURE:
+    read_feature(reader, record);
     break;
   case RECORD_FINISHED_ROUND:
     if (reader->has_rounds)
@@ -272,6 +281,7 @@ static bool read_recording(struct reader *reader, const char *path, int descript
   struct perf_header header;
   if (!perf_header_read(descriptor, &reader->arena, &header, &reader->events, error))
     return false;
+  reader->profile->time = header.time;
   data_file_vector files = {0};
   struct perf_stream first =
       stream_open(descriptor, header.data_start, header.data_end, &reader->arena);

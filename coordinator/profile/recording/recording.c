@@ -199,6 +199,7 @@ void profile_absorb(struct profile *profile, struct profile *from) {
     profile_warn(profile, "%s", *warning);
   profile->samples = add_saturating(profile->samples, from->samples);
   profile->branches = add_saturating(profile->branches, from->branches);
+  profile->time = max_u64(profile->time, from->time);
   profile_free(from);
 }
 

@@ -76,6 +76,9 @@ struct profile {
   text_vector warnings;
   uint64_t samples; // Those in the kernel and in no image too.
   uint64_t branches;
+  // When it was recorded, in seconds since 1970 UTC, or zero if that is not known. A sum has the
+  // time of its newest part.
+  uint64_t time;
   // By build: the index in `recordings`, plus one. It is emptied when they move.
   struct table indices;
 };

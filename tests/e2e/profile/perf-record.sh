@@ -44,6 +44,16 @@ for file in plain.data mapped.data; do
   expect_equal "$("$BFARM" profile show --json $file | jq -r '.images[0].build_id')" "$build_id"
 done
 
+# With a clock, a recording has a time, and storing keeps it.
+before=$(date +%s)
+record -e cpu-clock:u -k monotonic -o dated.data
+perf record -q --no-bpf-event -e cpu-clock:u -k monotonic -o - -- true >dated-pipe.data
+"$BFARM" profile merge -o dated.profile plain.data dated.data
+for file in dated.data dated-pipe.data dated.profile; do
+  expect_equal "$("$BFARM" profile show --json $file | jq ".time >= $before and .time <= now")" true "the time of $file"
+done
+expect_equal "$("$BFARM" profile show --json plain.data | jq .time)" null
+
 # What a killed perf leaves: no size in the header, no build-ids, and half a record.
 data_end=$(od -An -tu8 -j40 -N16 plain.data | awk '{ print $1 + $2 }')
 head -c $((data_end - 300)) plain.data >killed.data

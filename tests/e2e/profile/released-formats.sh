@@ -16,7 +16,7 @@ for kept in counts stored; do
   expect_equal "$(guessed out/program)" usual "the guess from $kept"
   expect_report out '.images[0].profile | .stale and .matched == 1'
 
-  for version in 1 3; do
+  for version in 1 4; do
     printf %b "\\0$version" | dd of=$kept bs=1 seek=8 conv=notrunc status=none
     expect_status 1 "$BFARM" profile show $kept
     expect_text stderr "version $version is not known"
