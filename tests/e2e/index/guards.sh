@@ -30,6 +30,20 @@ END
 program many <prober.c
 expect_equal "$(under out/ld.so "$ARCH/many")" built "the index of a program with many libraries"
 
+# Once the program runs, the index is only read, so it may as well be protected.
+program sealer -Wl,-z,lazy <<END
+#include <dlfcn.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+int late(void);
+int main(void) {
+  if (mprotect(*(void **)(getauxval(AT_BASE) + $word), 1, PROT_READ)) return 1;
+  printf("%d %d\n", late(), !!dlsym(dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL), "cos"));
+}
+END
+expect_equal "$(under out/ld.so "$ARCH/sealer")" '13 1' "look-ups with a protected index"
+
 # Libraries that dlopen has added may go away again, so they are never indexed.
 all=("${LIBRARIES[@]}") LIBRARIES=()
 program few <prober.c

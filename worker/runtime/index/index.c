@@ -4,33 +4,20 @@
 //
 // The index covers the objects that the program starts with. They lead the global scope for good,
 // since dlopen only appends to it, and dlclose removes only what dlopen has added. It is built by
-// the first search of that scope, before any code of the program runs, and never changes. So
-// threads and signal handlers need no lock.
-//
-// It stores no keys. Each hash has two slots, and a slot holds the rank of the first object that
-// has any hash of that slot. The later of the two objects cannot come after the first that has the
-// hash itself, and it mostly is that one.
-#include "worker/runtime/index/objects.h"
+// the first search of that scope, before any code of the program runs, and never changes once that
+// runs. So threads and signal handlers need no lock.
+#include "worker/runtime/index/index.h"
 #include "worker/runtime/system.h"
 
 enum {
   FEWEST_OBJECTS = 12,
   SLOTS_PER_SYMBOL = 4,
-  LINE_SIZE = 64,   // Both slots of a hash lie in one line of the processor's cache.
-  FIRST_RANK = 255, // Ranks fall from there, so that a fresh slot stands for no object.
   MOST_SYMBOLS = 1 << 26,
   // What building costs, in looks at an object that lacks a symbol.
   COST_OF_A_SYMBOL = 2,
   COST_OF_AN_INDEX = 4000,
+  GAIN_OF_FETCHING = 20, // For each relocation, in the same unit.
   STANDARD_ERROR = 2,
-};
-
-struct index {
-  const struct scope *scope; // NULL if the process does without.
-  uint32_t last;             // The position of the last object that it covers.
-  uint32_t shift;            // In a long scope, 1 << shift neighbours share a rank.
-  uint64_t lines;
-  _Alignas(LINE_SIZE) uint8_t ranks[];
 };
 
 // struct r_debug, which is public.
@@ -79,48 +66,46 @@ static void *place_at(int64_t distance) {
   return origin + distance;
 }
 
-struct slots {
-  size_t one, other;
-};
-
-static struct slots slots_of(uint64_t lines, uint32_t hash) {
-  uint64_t mixed = (hash >> 1) * 0x9e3779b97f4a7c15;
-  size_t line = ((mixed >> 32) * lines >> 32) * LINE_SIZE;
-  return (struct slots){line + (mixed >> 26) % LINE_SIZE, line + (mixed >> 20) % LINE_SIZE};
-}
-
-// A search always looks at one object, so it is given the last if there is none.
-static uint32_t first_candidate(const struct index *index, uint32_t hash) {
-  struct slots slots = slots_of(index->lines, hash);
-  uint32_t one = index->ranks[slots.one];
-  uint32_t other = index->ranks[slots.other];
-  uint32_t position = (FIRST_RANK - (one < other ? one : other)) << index->shift;
-  return position < index->last ? position : index->last;
+static void describe(const struct object *object, struct indexed_object *indexed) {
+  indexed->object = object;
+  indexed->hash_table = hash_table_of(object);
+  indexed->hashed = hashed_symbols(indexed->hash_table);
+  indexed->symbols = symbols_of(object);
+  indexed->data = data_relocations_of(object);
+  indexed->calls = call_relocations_of(object);
 }
 
 // Backwards, so that earlier objects overwrite later ones.
 static void fill(struct index *index, const struct object *const *objects) {
   uint64_t lines = index->lines;
+  uint8_t *ranks = index->ranks;
   for (uint32_t position = index->last + 1; position--;) {
-    struct hashes hashes = hashes_in(read_object(objects[position]).hash_table);
+    struct indexed_object *object = &index->objects[position];
+    describe(objects[position], object);
+    const uint32_t *hashes = chains_of(object->hash_table) + object->hashed.first;
     uint8_t rank = (uint8_t)(FIRST_RANK - (position >> index->shift));
-    for (size_t i = 0; i < hashes.count; i++) {
-      struct slots slots = slots_of(lines, hashes.words[i]);
-      index->ranks[slots.one] = index->ranks[slots.other] = rank;
+    for (uint32_t left = object->hashed.count; left--;) {
+      struct slots slots = slots_of(lines, *hashes++);
+      ranks[slots.one] = ranks[slots.other] = rank;
     }
   }
 }
 
 // The loader itself maps private memory as it starts, so a seccomp filter sees no new call.
-static struct index *allocate(uint64_t symbols) {
+static struct index *allocate(uint32_t objects, uint64_t symbols) {
   uint64_t lines = symbols * SLOTS_PER_SYMBOL / LINE_SIZE + 1;
-  union argument memory = {
-      .number = (uint64_t)call(SYS_MMAP, 0, sizeof(struct index) + lines * LINE_SIZE,
-                               PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0)};
+  size_t size = sizeof(struct index) + lines * LINE_SIZE + objects * sizeof(struct indexed_object);
+  union argument memory = {.number =
+                               (uint64_t)call(SYS_MMAP, 0, size, PROT_READ_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0)};
   if ((int64_t)memory.number <= 0)
     return NULL;
   struct index *index = (struct index *)memory.pointer;
   index->lines = lines;
+  index->objects = (struct indexed_object *)(index->ranks + lines * LINE_SIZE);
+  index->last = objects - 1;
+  while (index->last >> index->shift >= FIRST_RANK)
+    index->shift++;
   return index;
 }
 
@@ -132,25 +117,21 @@ static bool pays(uint64_t looks, uint64_t symbols) {
 static struct index *build(struct scope initial) {
   uint32_t count = 0;
   uint64_t looks = 0;
-  for (; count < initial.count; count++) {
-    struct object_facts facts = read_object(initial.objects[count]);
-    if (!facts.hash_table)
-      break;
+  for (; count < initial.count && hash_table_of(initial.objects[count]); count++) {
+    const struct object *object = initial.objects[count];
+    size_t lookups = data_relocations_of(object).count + call_relocations_of(object).count;
     // An object mostly binds to itself and to those that it needs, which come after it.
-    looks += facts.lookups * count;
+    looks += lookups * (count + GAIN_OF_FETCHING);
   }
   if (!count || !pays(looks, 0))
     return NULL;
   uint64_t symbols = 0;
   for (uint32_t i = 0; i < count; i++)
-    symbols += hashes_in(read_object(initial.objects[i]).hash_table).count;
-  struct index *index = symbols <= MOST_SYMBOLS && pays(looks, symbols) ? allocate(symbols) : NULL;
-  if (!index)
-    return NULL;
-  index->last = count - 1;
-  while (index->last >> index->shift >= FIRST_RANK)
-    index->shift++;
-  fill(index, initial.objects);
+    symbols += hashed_symbols(hash_table_of(initial.objects[i])).count;
+  struct index *index =
+      symbols <= MOST_SYMBOLS && pays(looks, symbols) ? allocate(count, symbols) : NULL;
+  if (index)
+    fill(index, initial.objects);
   return index;
 }
 
@@ -217,14 +198,17 @@ void advance_search(union argument *in_registers, union argument *on_stack) {
   const struct scope *scope = argument(search, SEARCH_SCOPE)->pointer;
   if (scope->count < (index_parameters.is_checking ? 2 : FEWEST_OBJECTS))
     return;
-  const struct index **state = place_at(index_parameters.state);
-  const struct index *index = __atomic_load_n(state, __ATOMIC_ACQUIRE);
+  struct index **state = place_at(index_parameters.state);
+  struct index *index = __atomic_load_n(state, __ATOMIC_ACQUIRE);
   if (!index && is_global(scope)) {
-    index = decide(search);
+    index = (struct index *)decide(search);
     __atomic_store_n(state, index, __ATOMIC_RELEASE);
   }
   if (!index || index->scope != scope)
     return;
+  const void *referrer = argument(search, SEARCH_REFERRER)->pointer;
+  if (fetch_is_due(&index->fetcher, referrer, argument(search, SEARCH_REFERENCE)->pointer))
+    fetch_ahead(index, referrer);
   uint32_t start = first_candidate(index, (uint32_t)argument(search, SEARCH_HASH)->number);
   if (start <= argument(search, SEARCH_START)->number)
     return;

@@ -1,5 +1,5 @@
 # The loader's index is built like the counting runtime, but for speed and with unwind records.
-INDEX_SOURCES := worker/runtime/index/index.c worker/runtime/index/objects.c
+INDEX_SOURCES := $(addprefix worker/runtime/index/,index.c fetch.c objects.c)
 INDEX_FLAGS = $(FREESTANDING_FLAGS) -O2 -fasynchronous-unwind-tables \
   -Wl,-T,worker/runtime/index/index.ld
 

@@ -2,85 +2,99 @@
 
 enum {
   DT_PLTRELSZ = 2,
+  DT_STRTAB = 5,
+  DT_SYMTAB = 6,
+  DT_RELA = 7,
   DT_RELASZ = 8,
+  DT_JMPREL = 23,
   DT_BIND_NOW = 24,
   DT_FLAGS = 30,
   DT_GNU_HASH = 0x6ffffef5,
   DT_GNU_LIBLIST = 0x6ffffef9,
+  DT_VERSYM = 0x6ffffff0,
   DT_RELACOUNT = 0x6ffffff9,
   DT_FLAGS_1 = 0x6ffffffb,
   DF_BIND_NOW = 8,
   DF_1_NOW = 1,
-  RELOCATION_SIZE = 24,
   CLEAR_BIAS_BITS = 36, // No object's tables lie half as far from its dynamic section.
-};
-
-struct hash_header {
-  uint32_t bucket_count;
-  uint32_t first_symbol;
-  uint32_t filter_words;
-  uint32_t filter_shift;
-  uint64_t filter[];
 };
 
 static uint64_t distance_between(uint64_t one, uint64_t other) {
   return one - other < other - one ? one - other : other - one;
 }
 
+// Zero if it has no such entry. Of several, the loader takes the last.
+static uint64_t value_of(const struct object *object, int64_t tag) {
+  uint64_t value = 0;
+  for (const struct dynamic_entry *entry = object->dynamic; entry->tag; entry++)
+    value = entry->tag == tag ? entry->value : value;
+  return value;
+}
+
+static bool has_tag(const struct object *object, int64_t tag) {
+  const struct dynamic_entry *entry = object->dynamic;
+  while (entry->tag && entry->tag != tag)
+    entry++;
+  return entry->tag;
+}
+
 // The loader has added the bias to a tag's address, unless the dynamic section is read-only. Only
-// one reading lies within the object, provided that the bias is large. Otherwise it gives NULL.
-static const void *table_at(const struct object *object, uint64_t value) {
+// one reading lies within the object, provided that the bias is large.
+static const void *table_of(const struct object *object, int64_t tag) {
+  uint64_t value = value_of(object, tag);
   uint64_t dynamic = (uint64_t)object->dynamic;
-  if (object->bias && !(distance_between(object->bias, 0) >> CLEAR_BIAS_BITS))
+  if (!value)
     return NULL;
   if (distance_between(value + object->bias, dynamic) < distance_between(value, dynamic))
     value += object->bias;
   return (const char *)object->dynamic + (int64_t)(value - dynamic);
 }
 
-struct object_facts read_object(const struct object *object) {
-  struct object_facts facts = {0};
-  if (object->real != object || !object->dynamic)
-    return facts;
-  uint64_t relocations = 0;
-  uint64_t relative = 0;
-  uint64_t calls = 0;
-  bool binds_now = false;
-  for (const struct dynamic_entry *entry = object->dynamic; entry->tag; entry++) {
-    if (entry->tag == DT_GNU_HASH)
-      facts.hash_table = table_at(object, entry->value);
-    else if (entry->tag == DT_RELASZ)
-      relocations = entry->value / RELOCATION_SIZE;
-    else if (entry->tag == DT_RELACOUNT)
-      relative = entry->value;
-    else if (entry->tag == DT_PLTRELSZ)
-      calls = entry->value / RELOCATION_SIZE;
-    else if (entry->tag == DT_GNU_LIBLIST) // Prelinked: it may look nothing up until it runs.
-      return (struct object_facts){0};
-    binds_now |= entry->tag == DT_BIND_NOW ||
-                 (entry->tag == DT_FLAGS && entry->value & DF_BIND_NOW) ||
-                 (entry->tag == DT_FLAGS_1 && entry->value & DF_1_NOW);
-  }
-  facts.lookups = (relocations > relative ? relocations - relative : 0) + (binds_now ? calls : 0);
-  return facts;
+// One that is prelinked may look nothing up until it runs.
+const struct hash_table *hash_table_of(const struct object *object) {
+  bool is_clear = !object->bias || distance_between(object->bias, 0) >> CLEAR_BIAS_BITS;
+  if (object->real != object || !object->dynamic || !is_clear || has_tag(object, DT_GNU_LIBLIST))
+    return NULL;
+  return table_of(object, DT_GNU_HASH);
 }
 
-// A bucket names the symbol at which its chain starts, or none by zero. An odd word ends a chain.
-struct hashes hashes_in(const uint32_t *hash_table) {
-  const struct hash_header *header = (const void *)hash_table;
-  const uint32_t *buckets = (const void *)(header->filter + header->filter_words);
+struct symbols symbols_of(const struct object *object) {
+  return (struct symbols){table_of(object, DT_SYMTAB), table_of(object, DT_STRTAB),
+                          table_of(object, DT_VERSYM)};
+}
+
+static struct relocations relocations_at(const struct relocation *items, uint64_t size,
+                                         uint64_t passed) {
+  uint64_t count = size / sizeof *items;
+  return items && count > passed ? (struct relocations){items + passed, count - passed}
+                                 : (struct relocations){0};
+}
+
+struct relocations data_relocations_of(const struct object *object) {
+  return relocations_at(table_of(object, DT_RELA), value_of(object, DT_RELASZ),
+                        value_of(object, DT_RELACOUNT));
+}
+
+struct relocations call_relocations_of(const struct object *object) {
+  bool binds_now = value_of(object, DT_FLAGS) & DF_BIND_NOW ||
+                   value_of(object, DT_FLAGS_1) & DF_1_NOW || has_tag(object, DT_BIND_NOW);
+  return relocations_at(table_of(object, DT_JMPREL), binds_now ? value_of(object, DT_PLTRELSZ) : 0,
+                        0);
+}
+
+struct symbol_range hashed_symbols(const struct hash_table *table) {
+  const uint32_t *buckets = buckets_of(table);
   uint32_t before_first = UINT32_MAX;
   uint32_t last = 0;
-  for (uint32_t i = 0; i < header->bucket_count; i++) {
+  for (uint32_t i = 0; i < table->bucket_count; i++) {
     before_first = buckets[i] - 1 < before_first ? buckets[i] - 1 : before_first;
     last = buckets[i] > last ? buckets[i] : last;
   }
   if (!last)
-    return (struct hashes){0};
-  const uint32_t *chains = buckets + header->bucket_count - header->first_symbol;
-  while (!(chains[last] & 1))
+    return (struct symbol_range){0};
+  while (!(chains_of(table)[last] & 1))
     last++;
-  return (struct hashes){chains + before_first + 1, last - before_first};
+  return (struct symbol_range){before_first + 1, last - before_first};
 }
 
 uint32_t hash_of_name(const char *name) {
