@@ -14,8 +14,9 @@ enum {
   FEW_PAGES = 16 << 10,
   // A function is rare if it has taken fewer edges than this for each of its bytes...
   RARE_EDGES_PER_BYTE = 32,
-  // ...and the rarest are left until they make up a part in so many of all edges.
-  RARE_SHARE_DIVISOR = 1000,
+  // ...and the rarest are left until they make up a part in so many of all edges. Real work leans
+  // on them more than training did: four times that part costs clang 2% of its time.
+  RARE_SHARE_DIVISOR = 4000,
   DENSITY_SCALE = 1024,
 };
 
