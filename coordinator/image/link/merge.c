@@ -11,6 +11,11 @@ struct ranked_relocation {
   Elf64_Rela relocation;
 };
 
+struct symbol_use {
+  uint64_t symbol;
+  size_t position;
+};
+
 // Any other, such as a copy or a call of a resolver, keeps its place between those around it.
 static bool may_move(const struct machine *machine, const Elf64_Rela *relocation) {
   uint32_t type = ELF64_R_TYPE(relocation->r_info);
@@ -66,10 +71,29 @@ uint64_t guess_merging_gain(const struct image *image, const struct recipe *reci
   return repeated * GAIN_OF_LOOKUP;
 }
 
-// By symbol and then by type, which puts the relative ones first.
-static void sort_stretch(Elf64_Rela *first, size_t count, struct ranked_relocation *ranked) {
+// Any symbol may turn out to be another file's IFUNC, whose resolver may call back and read the
+// slots before it. So symbols keep the order of their first uses, and later uses only move forward.
+// Returns each relocation's rank: zero without a symbol, or else by that first use.
+static uint64_t *rank_by_first_use(const rela_vector *relocations, struct arena *arena) {
+  VECTOR(struct symbol_use) uses = {0};
+  for (size_t i = 0; i < relocations->count; i++)
+    if (ELF64_R_SYM(relocations->items[i].r_info))
+      vector_push(arena, &uses, {ELF64_R_SYM(relocations->items[i].r_info), i});
+  vector_sort(&uses);
+  uint64_t *ranks = arena_new_array(arena, uint64_t, relocations->count);
+  vector_each (use, &uses) {
+    bool is_first = use == uses.items || use[-1].symbol != use->symbol;
+    ranks[use->position] = is_first ? use->position + 1 : ranks[use[-1].position];
+  }
+  return ranks;
+}
+
+// By rank and then by type, which puts the relative ones first.
+static void sort_stretch(Elf64_Rela *first, const uint64_t *ranks, size_t count,
+                         struct ranked_relocation *ranked) {
   for (size_t i = 0; i < count; i++)
-    ranked[i] = (struct ranked_relocation){first[i].r_info, first[i]};
+    ranked[i] =
+        (struct ranked_relocation){ELF64_R_INFO(ranks[i], ELF64_R_TYPE(first[i].r_info)), first[i]};
   sort_by_key(ranked, count, sizeof *ranked, 0);
   for (size_t i = 0; i < count; i++)
     first[i] = ranked[i].relocation;
@@ -82,11 +106,12 @@ uint64_t merge_relocations(const struct image *image, rela_vector *relocations,
   const struct machine *machine = machine_for(image->header.e_machine);
   rela_vector merged = {0};
   vector_append(arena, &merged, relocations->items, relocations->count);
+  const uint64_t *ranks = rank_by_first_use(relocations, arena);
   struct ranked_relocation *ranked = arena_new_array(arena, struct ranked_relocation, merged.count);
   for (size_t start = 0, end = 0; start < merged.count; start = end + 1) {
     for (end = start; end < merged.count && may_move(machine, &merged.items[end]);)
       end++;
-    sort_stretch(merged.items + start, end - start, ranked);
+    sort_stretch(merged.items + start, ranks + start, end - start, ranked);
   }
   uint64_t before = count_lookups(relocations);
   uint64_t after = count_lookups(&merged);
