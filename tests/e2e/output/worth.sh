@@ -14,7 +14,7 @@
   printf '%s\n' 'for (long i = atol(words[1]); i; i--) often(i); printf("%ld\n", sum); }'
 } | compile in/program
 
-rewrite in long optimize 0 'train: "for i in 1 2 3 4 5; do in/program 1000000; done"'
+rewrite in long optimize 0 'train: "for i in 1 2 3 4 5; do in/program 5000000; done"'
 expect_report long '.images[0].functions.rewritten | . >= 1 and . <= 2'
 same_behaviour in/program long/program 1000
 
