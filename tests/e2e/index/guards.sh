@@ -15,7 +15,7 @@ under stock/ld.so "$scene" >expected
 ! readelf -lW out/ld.so | grep 'LOAD.*RWE' || fail "the loader has writable code"
 
 # It opens any libraries that it is given, and tells the state of the index from the word for that.
-word=0x$(readelf -SW out/ld.so | sed -nE 's/.* \.bfarm\.index +\w+ +(\w+) .*/\1/p')
+word=$(state_of out/ld.so)
 cat >prober.c <<END
 #include <dlfcn.h>
 #include <stdio.h>
@@ -30,19 +30,7 @@ END
 program many <prober.c
 expect_equal "$(under out/ld.so "$ARCH/many")" built "the index of a program with many libraries"
 
-# Once the program runs, the index is only read, so it may as well be protected.
-program sealer -Wl,-z,lazy <<END
-#include <dlfcn.h>
-#include <stdio.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
-int late(void);
-int main(void) {
-  if (mprotect(*(void **)(getauxval(AT_BASE) + $word), 1, PROT_READ)) return 1;
-  printf("%d %d\n", late(), !!dlsym(dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL), "cos"));
-}
-END
-expect_equal "$(under out/ld.so "$ARCH/sealer")" '13 1' "look-ups with a protected index"
+expect_sealed out/ld.so
 
 # Libraries that dlopen has added may go away again, so they are never indexed.
 all=("${LIBRARIES[@]}") LIBRARIES=()
@@ -50,6 +38,15 @@ program few <prober.c
 LIBRARIES=("${all[@]}")
 expect_equal "$(under out/ld.so "$ARCH/few")" untouched "the index of a program with few libraries"
 expect_equal "$(under out/ld.so "$ARCH/few" lib{1..14}.so)" declined "the index of a scope that has grown"
+
+# Relocations that need no search do not pay for indexing many symbols.
+{
+  seq -f '.globl export_%g' 40000
+  seq -f 'export_%g:' 40000
+  printf '%s\n' .data 'local:' '.rept 20000' '.quad local' '.endr' '.rept 20000' '.quad export_1' '.endr'
+} >wide.s
+tool gcc -shared -nostdlib -fuse-ld=mold wide.s -o "$ARCH/wide.so"
+expect_equal "$(under out/ld.so "LD_PRELOAD=$ARCH/wide.so" "$ARCH/many")" declined "the index of idle symbols"
 
 # Neighbours share a rank in a scope of over 255 objects.
 compile "$ARCH/filler.so" -shared -fPIC <<<'int filler(void) { return 0; }'
@@ -59,7 +56,7 @@ fillers=$(echo fillers/*)
 same_bindings stock/ld.so out/ld.so "LD_PRELOAD=$fillers" "$scene"
 expect_equal "$(under out/ld.so "LD_PRELOAD=$fillers" "$ARCH/many")" built "the index of a long scope"
 
-# Only the index asks for populated memory.
+# Only the index asks for anonymous memory anywhere, in a size other than whole pages.
 compile starve <<'C'
 #include <errno.h>
 #include <linux/filter.h>
@@ -71,9 +68,11 @@ compile starve <<'C'
 #include <unistd.h>
 int main(int count, char **words) {
   struct sock_filter steps[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mmap, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mmap, 0, 5),
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
-      BPF_JUMP(BPF_JMP | BPF_JSET, MAP_POPULATE, 0, 1),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, MAP_PRIVATE | MAP_ANONYMOUS, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+      BPF_JUMP(BPF_JMP | BPF_JSET, 4095, 0, 1),
       BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | ENOMEM), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
   return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof steps / sizeof *steps, steps}) ||
@@ -86,6 +85,8 @@ under out/ld.so ./starve "$scene" | cmp - expected
 if machine_has ptrace 'system calls'; then
   calls() { under "$1" strace -o calls "$scene" >/dev/null && cut -d'(' -f1 calls | sort -u; }
   expect_equal "$(calls out/ld.so)" "$(calls stock/ld.so)" "the kinds of system calls"
+  flags() { under "$1" strace -o calls -e mmap "$scene" >/dev/null && cut -s -d, -f3,4 calls | sort -u; }
+  expect_equal "$(flags out/ld.so)" "$(flags stock/ld.so)" "the flags of mmap"
 fi
 
 if machine_has root set-uid && machine_has set-uid set-uid; then

@@ -27,5 +27,6 @@ for ARCH in x86_64 aarch64; do
     same_bindings "stock/$loader" "out/$loader" "${start[@]}"
     same_bindings "stock/$loader" "checking/$loader" LD_BIND_NOW=1 "${start[@]}"
     expect_index "stock/$loader" "out/$loader" "${start[@]}"
+    expect_sealed "out/$loader" "${start[0]}"
   done
 done

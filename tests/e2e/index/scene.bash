@@ -31,6 +31,18 @@ build_scene() {
     library "libplugin$number.so" "$number" "$@"
   done
   program scene -pthread -ldl -Wl,-z,lazy "$@" <"$HERE/scene.c"
+  program sealer -ldl -Wl,-z,lazy "$@" <<'C'
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+int late(void);
+int main(int count, char **words) {
+  if (mprotect(*(void **)(getauxval(AT_BASE) + strtoul(words[1], NULL, 0)), 1, PROT_READ)) return 1;
+  printf("%d %d\n", late(), !!dlsym(dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL), "cos"));
+}
+C
 }
 
 # under LOADER [NAME=VALUE...] PROGRAM [ARGUMENT...]: the variables do not reach qemu's own loader.
@@ -69,4 +81,12 @@ expect_index() {
   local before after
   before=$(looks "$1" "${@:3}") after=$(looks "$2" "${@:3}")
   ((after > 0 && after * 2 < before)) || fail "$2 looks into $after objects, and the stock loader into $before"
+}
+
+# state_of OUTPUT: the address of the word that points to the index.
+state_of() { readelf -SW "$1" | sed -nE 's/.* \.bfarm\.index +\w+ +(\w+) .*/0x\1/p'; }
+
+# expect_sealed OUTPUT [NAME=VALUE...]: a program that runs only reads the index, so it may protect it.
+expect_sealed() {
+  expect_equal "$(under "$@" "$ARCH/sealer" "$(state_of "$1")")" '13 1' "look-ups with a protected index in $1"
 }

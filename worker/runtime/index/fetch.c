@@ -118,28 +118,30 @@ static void fetch_definitions(struct lookup *batch, size_t count) {
   fetch_names(batch, count);
 }
 
-// The program, which leads the index, is the last object to be relocated.
 static void turn_to(struct index *index, const void *referrer) {
-  const struct indexed_object *object = index->objects + index->last;
-  while (object > index->objects && object->object != referrer)
-    object--;
-  bool is_finished = index->fetcher.object == index->objects;
-  index->fetcher.is_finished = is_finished;
+  const struct indexed_object *found = NULL;
+  for (uint32_t i = 0; !found && i <= index->last; i++)
+    found = index->objects[i].object == referrer ? &index->objects[i] : NULL;
   index->fetcher.referrer = referrer;
-  index->fetcher.object = !is_finished && object->object == referrer ? object : NULL;
+  index->fetcher.object = found;
   index->fetcher.next = 0;
 }
 
+// The program, which leads the index, is the last object to be relocated, but for the loader.
 void fetch_ahead(struct index *index, const void *referrer) {
-  if (referrer != index->fetcher.referrer)
+  volatile struct fetcher *fetcher = &index->fetcher;
+  const struct indexed_object *program = &index->objects[0];
+  if (referrer != fetcher->referrer)
     turn_to(index, referrer);
-  const struct indexed_object *object = index->fetcher.object;
+  const struct indexed_object *object = fetcher->object;
   if (!object)
     return;
   struct lookup batch[BATCH_SIZE];
-  size_t count = take_relocations(&index->fetcher, object, batch);
+  size_t count = take_relocations(fetcher, object, batch);
   fetch_names(batch, count);
-  index->fetcher.last_reference = last_searched(batch, count);
+  const struct symbol *last = fetcher->last_reference = last_searched(batch, count);
+  if (object == program && (count < BATCH_SIZE || !last))
+    fetcher->is_finished = true;
   fetch_slots(index, batch, count);
   fetch_definitions(batch, fetch_buckets(index, batch, count));
 }

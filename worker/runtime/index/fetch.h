@@ -17,7 +17,7 @@ struct fetcher {
   const void *referrer;                // The object whose look-ups came last.
   const struct indexed_object *object; // The same, or NULL if the index does not cover it.
   size_t next;                         // The first of its relocations that is yet to be fetched.
-  const void *last_reference;          // The symbol whose look-up uses up what is fetched.
+  const struct symbol *last_reference; // The symbol whose look-up uses up what is fetched.
   bool is_finished;
 };
 

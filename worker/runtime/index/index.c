@@ -16,7 +16,7 @@ enum {
   // What building costs, in looks at an object that lacks a symbol.
   COST_OF_A_SYMBOL = 2,
   COST_OF_AN_INDEX = 4000,
-  GAIN_OF_FETCHING = 20, // For each relocation, in the same unit.
+  GAIN_OF_FETCHING = 20, // For each look-up, in the same unit.
   STANDARD_ERROR = 2,
 };
 
@@ -91,13 +91,13 @@ static void fill(struct index *index, const struct object *const *objects) {
   }
 }
 
-// The loader itself maps private memory as it starts, so a seccomp filter sees no new call.
+// The loader itself maps memory with these flags as it starts, so a seccomp filter sees nothing
+// new.
 static struct index *allocate(uint32_t objects, uint64_t symbols) {
   uint64_t lines = symbols * SLOTS_PER_SYMBOL / LINE_SIZE + 1;
   size_t size = sizeof(struct index) + lines * LINE_SIZE + objects * sizeof(struct indexed_object);
-  union argument memory = {.number =
-                               (uint64_t)call(SYS_MMAP, 0, size, PROT_READ_WRITE,
-                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0)};
+  union argument memory = {.number = (uint64_t)call(SYS_MMAP, 0, size, PROT_READ_WRITE,
+                                                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)};
   if ((int64_t)memory.number <= 0)
     return NULL;
   struct index *index = (struct index *)memory.pointer;
@@ -119,7 +119,8 @@ static struct index *build(struct scope initial) {
   uint64_t looks = 0;
   for (; count < initial.count && hash_table_of(initial.objects[count]); count++) {
     const struct object *object = initial.objects[count];
-    size_t lookups = data_relocations_of(object).count + call_relocations_of(object).count;
+    size_t lookups =
+        estimate_lookups(data_relocations_of(object)) + call_relocations_of(object).count;
     // An object mostly binds to itself and to those that it needs, which come after it.
     looks += lookups * (count + GAIN_OF_FETCHING);
   }

@@ -16,6 +16,8 @@ enum {
   DT_FLAGS_1 = 0x6ffffffb,
   DF_BIND_NOW = 8,
   DF_1_NOW = 1,
+  FEW_RELOCATIONS = 256,
+  SAMPLES = 32,
   CLEAR_BIAS_BITS = 36, // No object's tables lie half as far from its dynamic section.
 };
 
@@ -63,23 +65,48 @@ struct symbols symbols_of(const struct object *object) {
                           table_of(object, DT_VERSYM)};
 }
 
-static struct relocations relocations_at(const struct relocation *items, uint64_t size,
-                                         uint64_t passed) {
-  uint64_t count = size / sizeof *items;
-  return items && count > passed ? (struct relocations){items + passed, count - passed}
-                                 : (struct relocations){0};
+static struct relocations relocations_at(const struct relocation *items, uint64_t size) {
+  return (struct relocations){items, items ? size / sizeof *items : 0};
+}
+
+// Linkers put the relative ones first, but not all say how many there are. Another order only
+// gives a wrong guess.
+static size_t count_relative(const struct object *object, struct relocations all) {
+  size_t low = value_of(object, DT_RELACOUNT);
+  if (low || !all.count || all.items[0].symbol)
+    return low < all.count ? low : all.count;
+  for (size_t high = all.count; low < high;) {
+    size_t middle = low + (high - low) / 2;
+    if (all.items[middle].type == all.items[0].type)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
 }
 
 struct relocations data_relocations_of(const struct object *object) {
-  return relocations_at(table_of(object, DT_RELA), value_of(object, DT_RELASZ),
-                        value_of(object, DT_RELACOUNT));
+  struct relocations all = relocations_at(table_of(object, DT_RELA), value_of(object, DT_RELASZ));
+  size_t relative = count_relative(object, all);
+  return (struct relocations){all.items + relative, all.count - relative};
 }
 
 struct relocations call_relocations_of(const struct object *object) {
   bool binds_now = value_of(object, DT_FLAGS) & DF_BIND_NOW ||
                    value_of(object, DT_FLAGS_1) & DF_1_NOW || has_tag(object, DT_BIND_NOW);
-  return relocations_at(table_of(object, DT_JMPREL), binds_now ? value_of(object, DT_PLTRELSZ) : 0,
-                        0);
+  return relocations_at(table_of(object, DT_JMPREL), binds_now ? value_of(object, DT_PLTRELSZ) : 0);
+}
+
+size_t estimate_lookups(struct relocations relocations) {
+  if (relocations.count < FEW_RELOCATIONS)
+    return relocations.count;
+  size_t stride = (relocations.count - 1) / SAMPLES;
+  size_t lookups = 0;
+  for (size_t i = 0; i < SAMPLES; i++) {
+    const struct relocation *sample = &relocations.items[1 + i * stride];
+    lookups += sample->symbol && sample->symbol != sample[-1].symbol ? stride : 0;
+  }
+  return lookups;
 }
 
 struct symbol_range hashed_symbols(const struct hash_table *table) {

@@ -82,6 +82,9 @@ struct symbols symbols_of(const struct object *object);
 struct relocations data_relocations_of(const struct object *object);
 struct relocations call_relocations_of(const struct object *object);
 
+// How many of them name another symbol than the one before, going by a few samples.
+size_t estimate_lookups(struct relocations relocations);
+
 // The numbers of all symbols that a search can reach.
 struct symbol_range {
   uint32_t first, count;
