@@ -25,7 +25,7 @@ static const struct command commands[] = {
     {"submit", submit_main, "Rewrite the programs and libraries that a manifest names"},
     {"profile", profile_main, "Show, merge and convert profiles"},
     {"inspect", inspect_main, "Say how a file was or could be optimized; list its functions"},
-    {"report", report_main, "Turn a batch's report into a web page"},
+    {"report", report_main, "Tell how a batch went, here or as a web page"},
     {"rollback", rollback_main, "Take a repository and its clients back to an earlier night"},
     {"serve", serve_main, "Run submitted manifests from a durable queue"},
     {"status", status_main, "List a service's jobs"},

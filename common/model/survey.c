@@ -2,7 +2,8 @@
 
 RECORD_TYPE(survey_request, RECORD_FIELD(survey_request, image, image_name_type));
 
-RECORD_TYPE(survey_reply, TEXT_FIELD(survey_reply, refusal), PACKED_FIELD(survey_reply, regions),
+RECORD_TYPE(survey_reply, TEXT_FIELD(survey_reply, refusal),
+            UNSIGNED_FIELD(survey_reply, refusal_code), PACKED_FIELD(survey_reply, regions),
             PACKED_FIELD(survey_reply, references), PACKED_FIELD(survey_reply, findings),
             RECORD_FIELD(survey_reply, loader_search, loader_search_type));
 

@@ -72,6 +72,7 @@ struct survey_request {
 
 struct survey_reply {
   const char *refusal;   // If set, why the image must not be touched. Nothing else is then.
+  uint32_t refusal_code; // With it, an enum reason_code.
   region_vector regions; // By address.
   reference_vector references;
   finding_vector findings;

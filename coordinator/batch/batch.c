@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
@@ -128,7 +129,7 @@ static bool try_variants(struct submission *submission, enum moment moment) {
     return true;
   vector_each (image, &batch->images)
     if ((*image)->outcome.status == STATUS_REWRITTEN)
-      item_fail(batch, *image, batch->error.text);
+      item_fail(batch, *image, REASON_RUN_STOPPED, batch->error.text);
   return fail_within(&batch->error, "nothing was published");
 }
 
@@ -158,6 +159,7 @@ static bool read_profiles(struct submission *submission) {
   submission->profiles = profiles_read(&submission->sources, &batch->error);
   if (!submission->profiles)
     return batch_reject(batch);
+  batch->record.recorded = profiles_census(submission->profiles, &batch->arena);
   text_vector warnings = profiles_warnings(submission->profiles);
   batch_warn_of_each(batch, &warnings);
   if (profiles_file_count(submission->profiles) || batch->manifest->train.count ||
@@ -236,7 +238,7 @@ static bool switch_repository(struct submission *submission) {
   batch->withheld = true;
   vector_each (package, &batch->packages)
     if ((*package)->release.identity && !(*package)->item.outcome.cached)
-      item_fail(batch, &(*package)->item, batch->error.text);
+      item_fail(batch, &(*package)->item, REASON_RUN_STOPPED, batch->error.text);
   return false;
 }
 
@@ -316,7 +318,7 @@ static bool write_report(struct submission *submission) {
     written = write_to(batch, submission->part_report, &report, head);
   }
   if (written && !batch->is_rejected) {
-    batch_announce_measurements(batch, head, &report);
+    batch_announce_briefing(batch, head, &report);
     summarize(submission, &report, path);
   }
   json_decref(head);
@@ -326,7 +328,7 @@ static bool write_report(struct submission *submission) {
 // A rejected part writes a report too, from which the merge learns the cause.
 static enum batch_status stop(struct submission *submission) {
   struct batch *batch = &submission->batch;
-  submission->record.stopped = arena_text(&batch->arena, batch->error.text);
+  submission->record.stopped = batch->record.stopped = arena_text(&batch->arena, batch->error.text);
   submission->record.is_rejected = batch->is_rejected;
   enum batch_status status = batch_stop(batch);
   bool reports =
@@ -376,6 +378,7 @@ enum batch_status batch_run(const struct batch_request *request) {
                                       recipe_for(manifest->mode, manifest->seed, EVERY_SWITCH),
                                   .started_at = clock_now()};
   batch_open(&submission.batch, request);
+  submission.batch.record.started = time(NULL);
   if (request->part.count)
     submission.part_report =
         part_report_path(manifest->report, request->part, &submission.batch.arena);

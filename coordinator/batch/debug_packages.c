@@ -37,7 +37,7 @@ static void pair_members(struct batch *batch, struct package *package, const deb
             : NULL;
     if (image->is_debug_file)
       member->candidate->ruled_out =
-          (struct ruling){STATUS_UNCHANGED, "it is a separate debug file"};
+          (struct ruling){STATUS_UNCHANGED, REASON_DEBUG_FILE, "it is a separate debug file"};
     if (!source)
       continue;
     member->candidate->original.debug_file =

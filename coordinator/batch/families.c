@@ -18,13 +18,15 @@ static void describe_one(struct batch *batch, struct package *package) {
   struct error error;
   package->is_excluded = settings_for(batch->manifest, package->item.input, &scratch).exclude;
   outcome_overrule(&package->item.outcome, STATUS_UNCHANGED,
+                   package->is_excluded ? REASON_EXCLUDED : REASON_IDLE_PACKAGE,
                    package->is_excluded ? EXCLUDED_REASON : "none of its files was rewritten");
   if (manager && manager->describe(package->file, &batch->arena, facts, &error)) {
     package->manager = manager;
     package->identity =
         release_identity(facts->name, facts->version, facts->architecture, &batch->arena);
   } else if (manager && !package->is_excluded) {
-    item_fail(batch, &package->item, error.text);
+    item_fail(batch, &package->item, error.cause ? REASON_SYSTEM_ERROR : REASON_DAMAGED,
+              error.text);
   }
   arena_release(&scratch);
 }
@@ -73,6 +75,7 @@ static void find_last_release(struct batch *batch, const package_list *alike) {
     if (!batch->manifest->repository)
       continue;
     other->is_excluded = true;
+    other->item.outcome.code = REASON_DUPLICATE;
     other->item.outcome.reason = arena_format(
         &batch->arena, "%s has the same name, version and architecture", first->item.input->path);
   }

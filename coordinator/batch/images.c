@@ -13,10 +13,12 @@ struct item *add_image(struct batch *batch, const struct input_file *input, cons
       (struct original){tree, file->path, (uint64_t)file->status.st_size, settings.switches,
                         .skip_functions = settings.skip_functions};
   if (settings.exclude)
-    candidate->ruled_out = (struct ruling){STATUS_UNCHANGED, EXCLUDED_REASON};
+    candidate->ruled_out = (struct ruling){STATUS_UNCHANGED, REASON_EXCLUDED, EXCLUDED_REASON};
+  else if (file->kind == INPUT_BAD)
+    candidate->ruled_out = (struct ruling){
+        STATUS_FAILED, file->is_unreadable ? REASON_SYSTEM_ERROR : REASON_DAMAGED, file->reason};
   else if (file->kind != INPUT_IMAGE)
-    candidate->ruled_out =
-        (struct ruling){file->kind == INPUT_BAD ? STATUS_FAILED : STATUS_REFUSED, file->reason};
+    candidate->ruled_out = (struct ruling){STATUS_REFUSED, REASON_OTHER_KIND, file->reason};
   struct item *image = arena_new(arena, struct item);
   *image = (struct item){input, .is_excluded = settings.exclude, .candidate = candidate,
                          .destination.source = input->path};
@@ -58,7 +60,7 @@ void finish_image(struct batch *batch, struct item *image) {
     struct error error;
     if ((publication.path || publication.debug_path) &&
         !publish_item(batch, image, &publication, &error))
-      item_fail(batch, image, error.text);
+      item_fail(batch, image, REASON_NOT_PUBLISHED, error.text);
     arena_release(&arena);
   }
   variant_remove_files(variant);

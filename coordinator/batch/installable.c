@@ -113,7 +113,7 @@ static void judge(struct clients *clients, struct package *package) {
   package->is_barred = bar;
   if (!reason)
     return;
-  rule_out_members(clients->batch, package, reason);
+  rule_out_members(clients->batch, package, REASON_NOT_INSTALLABLE, reason);
   package->served.count = 0;
 }
 

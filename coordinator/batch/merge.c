@@ -185,7 +185,7 @@ static bool judge_ending(struct merge *merge) {
   merger_fail_images(&merge->merger, NOT_RUN_REASON, IDLE_TRAINING_REASON);
   merger_fail_images(&merge->merger, NOT_INSTALLED_REASON, IDLE_TRAINING_REASON);
   batch->withheld = true;
-  return fail(&batch->error, IDLE_TRAINING_REASON);
+  return fail(&batch->error, "nothing was published: " IDLE_TRAINING_REASON);
 }
 
 static bool switch_repository(struct merge *merge) {
@@ -208,11 +208,12 @@ static bool write_report(struct merge *merge) {
       describe_gaps(json_object_get(merge->merger.head, "measurements"), &report, &batch->arena);
   batch_warn_of_each(batch, &gaps);
   merger_add_warnings(&merge->merger, &batch->record.warnings);
+  merger_end_head(&merge->merger, batch->withheld ? batch->error.text : NULL);
   if (!file_replace(merge->merged_path, buffer_bytes(&merge->merged), &batch->error) ||
       !mark_replace(&report_mark, batch->manifest->report,
                     report_finish(&report, merge->merger.head), &batch->error))
     return false;
-  batch_announce_measurements(batch, merge->merger.head, &report);
+  batch_announce_briefing(batch, merge->merger.head, &report);
   say(&batch->messenger, SEVERITY_SUMMARY, "%s", describe_totals(&report, &batch->arena));
   return true;
 }

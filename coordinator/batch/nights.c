@@ -67,7 +67,7 @@ void hold_pinned_packages(struct batch *batch) {
     (*package)->stays = pin;
     if (pin)
       rule_out_members(
-          batch, *package,
+          batch, *package, REASON_ROLLED_BACK,
           arena_format(&batch->arena,
                        "it stays at %s since a rollback; `bfarm rollback --resume` ends that",
                        pin->version));

@@ -20,17 +20,18 @@ bool has_clients(const struct package *package) {
   return package->last && (package->last->is_listed || !package->last->is_stock);
 }
 
-void rule_out_members(struct batch *batch, struct package *package, const char *reason) {
+void rule_out_members(struct batch *batch, struct package *package, enum reason_code code,
+                      const char *reason) {
   reason = arena_text(&batch->arena, reason);
   vector_each (member, &package->members) {
     struct candidate *candidate = (*member)->candidate;
     if (!candidate_is_rewritten(candidate))
       continue;
-    candidate->ruled_out = (struct ruling){STATUS_UNCHANGED, reason};
+    candidate->ruled_out = (struct ruling){STATUS_UNCHANGED, code, reason};
     variant_remove_files(candidate->variant);
   }
   if (package->item.outcome.status == STATUS_UNCHANGED && !package->is_excluded)
-    package->item.outcome.reason = reason;
+    outcome_overrule(&package->item.outcome, STATUS_UNCHANGED, code, reason);
 }
 
 struct round_of_packages {

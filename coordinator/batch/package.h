@@ -40,7 +40,8 @@ const struct release *release_of_same_input(const struct package *package);
 bool has_clients(const struct package *package);
 
 // The package's rewritten members go back to `unchanged`. Its own row gets the reason too.
-void rule_out_members(struct batch *batch, struct package *package, const char *reason);
+void rule_out_members(struct batch *batch, struct package *package, enum reason_code code,
+                      const char *reason);
 
 // Calls `visit` for each, on as many threads as there is memory to compress them.
 void for_each_package(struct batch *batch, const package_list *packages, const char *step,

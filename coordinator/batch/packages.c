@@ -42,9 +42,11 @@ static void unpack_one(struct batch *batch, struct package *package) {
   bool is_needed = !package->is_excluded || has_clients(package);
   struct error error;
   if (is_needed && package->item.outcome.status != STATUS_FAILED && !unpack(batch, package, &error))
-    item_fail(batch, &package->item, error.text);
+    item_fail(batch, &package->item, error.cause ? REASON_SYSTEM_ERROR : REASON_DAMAGED,
+              error.text);
   if (package->shelved.contents.declined)
-    outcome_overrule(&package->item.outcome, STATUS_REFUSED, package->shelved.contents.declined);
+    outcome_overrule(&package->item.outcome, STATUS_REFUSED, REASON_OTHER_KIND,
+                     package->shelved.contents.declined);
 }
 
 static void add_members(struct batch *batch, struct package *package) {
@@ -58,7 +60,8 @@ static void add_members(struct batch *batch, struct package *package) {
     member->candidate->original.is_in_package = !package->shelved.contents.systems.count;
     member->candidate->name = path_join(&batch->arena, input->path, image->path);
     if (package->is_excluded)
-      member->candidate->ruled_out = (struct ruling){STATUS_UNCHANGED, EXCLUDED_REASON};
+      member->candidate->ruled_out =
+          (struct ruling){STATUS_UNCHANGED, REASON_EXCLUDED, EXCLUDED_REASON};
     member->outcome.package = input->path;
     member->destination.input = package->version;
     vector_push(&batch->arena, &package->members, member);
@@ -124,6 +127,7 @@ static void finish_package(struct batch *batch, struct package *package) {
   vector_each (member, &package->members) {
     if ((*member)->outcome.status == STATUS_REWRITTEN && status != STATUS_REWRITTEN)
       outcome_overrule(&(*member)->outcome, status,
+                       status == STATUS_FAILED ? REASON_NOT_PUBLISHED : REASON_PACKAGE_WITHHELD,
                        status == STATUS_FAILED ? "its package could not be written"
                                                : "its package is not released");
     finish_image(batch, *member);

@@ -286,7 +286,7 @@ static void release_twins(struct batch *batch, struct package *first) {
     (*twin)->stays = stays;
   if (!release_shipments(&releaser))
     vector_each (twin, &first->twins)
-      item_fail(batch, &(*twin)->item, releaser.error.text);
+      item_fail(batch, &(*twin)->item, REASON_NOT_PUBLISHED, releaser.error.text);
   discard(&releaser);
   arena_release(&releaser.scratch);
 }

@@ -113,7 +113,7 @@ static void aim_at_target(struct batch *batch, struct package *package) {
       strcmp(wanted->input_digest, digest_name(&batch->arena, package->version.digest)) != 0)
     return;
   if (!aim_at_release(batch, package, wanted, &error)) {
-    item_fail(batch, &package->item, error.text);
+    item_fail(batch, &package->item, REASON_NOT_PUBLISHED, error.text);
     package->stays = true;
   }
 }

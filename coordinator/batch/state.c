@@ -3,6 +3,7 @@
 #include "common/base/self.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/image/schedule.h"
+#include "coordinator/report/briefing_text.h"
 #include "coordinator/report/summary.h"
 
 enum {
@@ -71,15 +72,54 @@ void batch_warn_of_each(struct batch *batch, const text_vector *warnings) {
     batch_warn(batch, *warning);
 }
 
-void batch_announce_measurements(struct batch *batch, const json_t *head,
-                                 const struct report *report) {
-  text_vector lines = describe_measurements(head, report, &batch->arena);
+static bool is_large(const struct batch *batch) {
+  return batch->items.count > FEW_IMAGES;
+}
+
+static bool is_about_profile(enum reason_code code) {
+  return code == REASON_THIN_PROFILE || code == REASON_UNFIT_PROFILE ||
+         code == REASON_COMPILER_PROFILE;
+}
+
+static void warn_of_image(struct batch *batch, const char *path, const char *warning) {
+  size_t earlier = batch->image_warnings++;
+  if (earlier < MOST_SHOWN_WARNINGS)
+    say(&batch->messenger, SEVERITY_WARNING, "%s: %s", path, warning);
+  else if (earlier == MOST_SHOWN_WARNINGS)
+    say(&batch->messenger, SEVERITY_WARNING,
+        "further warnings about images are only in the report");
+}
+
+// Most files of a system have a few samples each, and there is nothing to gain from more.
+static void warn_of_hot_profiles(struct batch *batch, const struct briefing *briefing) {
+  vector_each (topic, &briefing->actions)
+    vector_each (mention, &topic->mentions)
+      if (is_about_profile(topic->code) && mention->note &&
+          mention->note != mention->entry->reason && mention->share >= NOTABLE_SHARE)
+        warn_of_image(batch, mention->path, mention->note);
+}
+
+void batch_announce_briefing(struct batch *batch, const json_t *head, const struct report *report) {
+  struct briefing briefing = brief(head, report->entries, &batch->arena);
+  if (is_large(batch))
+    warn_of_hot_profiles(batch, &briefing);
+  text_vector lines = {0};
+  tell_actions(&briefing, &lines, &batch->arena);
+  text_vector measured = describe_measurements(head, report, &batch->arena);
+  vector_append(&batch->arena, &lines, measured.items, measured.count);
   vector_each (line, &lines)
     say(&batch->messenger, SEVERITY_SUMMARY, "%s", *line);
 }
 
-void item_fail(struct batch *batch, struct item *item, const char *reason) {
-  outcome_overrule(&item->outcome, STATUS_FAILED, arena_text(&batch->arena, reason));
+void item_fail(struct batch *batch, struct item *item, enum reason_code code, const char *reason) {
+  outcome_overrule(&item->outcome, STATUS_FAILED, code, arena_text(&batch->arena, reason));
+}
+
+static bool deserves_line(const struct batch *batch, const struct outcome *outcome) {
+  bool is_idle = outcome->status == STATUS_UNCHANGED ? !outcome->result
+                                                     : outcome->status == STATUS_REWRITTEN &&
+                                                           outcome->code && !outcome->profile.kind;
+  return !outcome->slowdown.command && !(is_idle && is_large(batch));
 }
 
 void item_announce(struct batch *batch, const struct item *item) {
@@ -87,18 +127,14 @@ void item_announce(struct batch *batch, const struct item *item) {
   struct messenger *messenger = &batch->messenger;
   if (is_cancelled(messenger))
     return;
+  // A batch that is rejected ends without a briefing.
+  for (size_t i = 0; i < outcome->warnings.count; i++)
+    if (!is_large(batch) || batch->is_rejected || !is_about_profile(warning_code(outcome, i)))
+      warn_of_image(batch, outcome->path, outcome->warnings.items[i]);
   struct arena arena = {0};
-  vector_each (warning, &outcome->warnings) {
-    size_t earlier = batch->image_warnings++;
-    if (earlier < MOST_SHOWN_WARNINGS)
-      say(messenger, SEVERITY_WARNING, "%s: %s", outcome->path, *warning);
-    else if (earlier == MOST_SHOWN_WARNINGS)
-      say(messenger, SEVERITY_WARNING, "further warnings about images are only in the report");
-  }
   if (outcome->status == STATUS_FAILED)
     say(messenger, SEVERITY_ERROR, "%s: %s", outcome->path, outcome->reason);
-  else if (!outcome->slowdown.command && (outcome->status != STATUS_UNCHANGED || outcome->result ||
-                                          batch->items.count <= FEW_IMAGES))
+  else if (deserves_line(batch, outcome))
     say(messenger, SEVERITY_DETAIL, "%s", describe_outcome(outcome, &arena));
   arena_release(&arena);
 }

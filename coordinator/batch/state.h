@@ -73,11 +73,10 @@ bool batch_reject(struct batch *batch);
 void batch_warn(struct batch *batch, const char *warning);
 void batch_warn_of_each(struct batch *batch, const text_vector *warnings);
 
-// Tells what was measured, ahead of the totals.
-void batch_announce_measurements(struct batch *batch, const json_t *head,
-                                 const struct report *report);
+// Tells how the run went, what to do and what was measured, ahead of the totals.
+void batch_announce_briefing(struct batch *batch, const json_t *head, const struct report *report);
 
 // Any thread may call these two.
-void item_fail(struct batch *batch, struct item *item, const char *reason);
+void item_fail(struct batch *batch, struct item *item, enum reason_code code, const char *reason);
 // Tells the user of its final outcome.
 void item_announce(struct batch *batch, const struct item *item);

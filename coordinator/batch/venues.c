@@ -30,7 +30,7 @@ static bool can_run(const struct venue *venue) {
 static void leave_untrained(const struct manifest *manifest, struct candidate *candidate) {
   if (!manifest->train.count)
     return;
-  candidate->untrained = (struct ruling){STATUS_UNCHANGED, FOREIGN_REASON};
+  candidate->untrained = (struct ruling){STATUS_UNCHANGED, REASON_CANNOT_TRAIN, FOREIGN_REASON};
   if (!manifest->profiles.count && !candidate->ruled_out.reason)
     candidate->ruled_out = candidate->untrained;
 }
@@ -124,12 +124,12 @@ static void make_lineups(struct batch *batch) {
 }
 
 static void fail_package(struct batch *batch, struct venue *failed) {
-  item_fail(batch, failed->package, batch->error.text);
+  item_fail(batch, failed->package, REASON_COMMAND_FAILED, batch->error.text);
   vector_each (image, &batch->images) {
     if ((*image)->input != failed->package->input)
       continue;
-    (*image)->candidate->ruled_out =
-        (struct ruling){STATUS_UNCHANGED, "the commands did not pass in its image"};
+    (*image)->candidate->ruled_out = (struct ruling){STATUS_UNCHANGED, REASON_PACKAGE_WITHHELD,
+                                                     "the commands did not pass in its image"};
     variant_remove_files((*image)->candidate->variant);
   }
 }

@@ -52,7 +52,7 @@ static bool drop_small_system(struct batch *batch, struct package *package, cons
     return false;
   vector_each (candidate, &rewritten) {
     (*candidate)->ruled_out =
-        (struct ruling){STATUS_UNCHANGED, describe_gain(batch, "layer", gain)};
+        (struct ruling){STATUS_UNCHANGED, REASON_SMALL_GAIN, describe_gain(batch, "layer", gain)};
     variant_remove_files((*candidate)->variant);
   }
   return rewritten.count;
@@ -72,7 +72,7 @@ static bool drop_small_package(struct batch *batch, struct package *package) {
   outcome->gain = gain;
   outcome->is_below_least_gain = gain < batch->manifest->least_gain;
   if (outcome->is_below_least_gain)
-    rule_out_members(batch, package, describe_gain(batch, "release", gain));
+    rule_out_members(batch, package, REASON_SMALL_GAIN, describe_gain(batch, "release", gain));
   return outcome->is_below_least_gain;
 }
 

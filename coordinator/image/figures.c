@@ -77,47 +77,55 @@ static void add_heat(struct heat *heat, uint64_t address, uint64_t size, uint64_
   }
 }
 
-static void add_counts(struct heat *heat, struct counts *counts) {
+// Counts outside all functions, as in a PLT without unwind records, go to the nearest end.
+static void add_counts(struct heat *heat, struct counts counts) {
   for (size_t which = 0; which < COUNT_VECTORS; which++)
-    vector_each (count, counts_vector(counts, which))
-      if (count->count)
-        add_heat(heat, count->from, 1, 0);
+    vector_each (count, counts_vector(&counts, which)) {
+      struct counts one = {0};
+      *counts_vector(&one, which) = (count_vector){.items = count, .count = 1};
+      uint64_t address = min_u64(max_u64(count->from, heat->map->start), heat->map->end - 1);
+      if (count->count && count->from)
+        add_heat(heat, address, 1, counts_weight(&one));
+    }
 }
 
-// A copy's heat is taken to lie in its hot piece. That of a skipped function stays where it was.
+// A copy's heat is taken to lie in its hot piece. All other heat stays where it was, be its
+// function skipped or never chosen.
 void measure_output(const struct image_work *work, const struct address_map *map,
                     struct image_figures *figures) {
-  if (!figures->profile_weight || !map->functions.count)
+  if (!figures->profile_weight)
     return;
+  const struct counts *all = work->job->counts;
   uint64_t old_start = work->regions.items[0].address;
   uint64_t old_end = vector_last(&work->regions)->address + vector_last(&work->regions)->size;
-  uint64_t new_start = UINT64_MAX;
+  uint64_t new_start = map->functions.count ? UINT64_MAX : old_end;
   vector_each (function, &map->functions)
     new_start = min_u64(new_start, function->pieces[PIECE_HOT].address);
-  // Both maps have one scale, so that the packing shows.
-  uint64_t span = max_u64(old_end - old_start, figures->hot_bytes + figures->cold_bytes);
+  // The maps have one scale, so that the packing shows.
+  uint64_t span =
+      max_u64(old_end - old_start, max_u64(figures->hot_bytes + figures->cold_bytes, 1));
   struct arena scratch = {0};
-  struct heat_map left_behind = {0};
   struct heat before = start_heat(&scratch, &figures->heat_before, old_start, old_start + span);
+  struct heat stayed = start_heat(&scratch, &figures->heat_stayed, old_start, old_start + span);
   struct heat after = start_heat(&scratch, &figures->heat_after, new_start, new_start + span);
-  struct heat stayed = start_heat(&scratch, &left_behind, old_start, old_end);
+  add_counts(&before, *all);
+  uint64_t passed = 0;
   vector_each (fragment, &work->fragments) {
     struct counts counts = counts_of(work, fragment);
     uint64_t weight = counts_weight(&counts);
-    if (!weight)
+    if (!weight || fragment->skip)
       continue;
-    add_heat(&before, fragment->address, 1, weight);
-    add_counts(&before, &counts);
-    if (fragment->skip) {
-      add_counts(&stayed, &counts);
-      continue;
-    }
+    if (passed < fragment->address)
+      add_counts(&stayed, counts_slice(all, passed, fragment->address));
+    passed = fragment->address + fragment->size;
     const struct mapped_piece *hot =
         &map->functions.items[vector_lower_bound(&map->functions, fragment->address)]
              .pieces[PIECE_HOT];
     add_heat(&after, hot->address, hot->size, weight);
   }
+  add_counts(&stayed, counts_slice(all, passed, UINT64_MAX));
   figures->hot_pages_before = before.pages;
   figures->hot_pages_after = after.pages + stayed.pages;
+  figures->hot_pages_stayed = stayed.pages;
   arena_release(&scratch);
 }

@@ -15,6 +15,7 @@ struct image_work {
   struct directory count_directories[COUNT_VECTORS]; // Of the job's counts, after the survey.
 
   const char *refusal;
+  enum reason_code refusal_code;
   region_vector regions;
   reference_vector references; // By target, each once.
   bool passes_scratch;         // As in a function's task.

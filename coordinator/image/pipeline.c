@@ -9,10 +9,12 @@
 #include "coordinator/image/link/link.h"
 #include "coordinator/image/verify/verify.h"
 
-static const char OUTDONE_REASON[] =
-    "its compiler laid it out from a profile already, which plain samples would only spoil; use "
-    "instrumentation or branch records";
-static const char BRIEF_REASON[] = "processes run too little of it to repay the mapping of copies";
+static const char *const lack_of_copies[REASON_COUNT] = {
+    [REASON_COMPILER_PROFILE] = OUTDONE_REASON,
+    [REASON_RUNS_BRIEFLY] = "processes run too little of it to repay the mapping of copies",
+    [REASON_ALL_SKIPPED] = "every function that would be moved is skipped",
+    [REASON_NO_HOT_FUNCTION] = "the profile has no counts in its functions",
+};
 
 enum {
   // Each link drops every function that it finds wanting, so a second nearly always succeeds.
@@ -26,7 +28,7 @@ struct pipeline {
   struct arena *arena; // The result's.
   struct image_result *result;
   struct error error;
-  const char *why_no_copies; // Although it has a profile. Mostly NULL.
+  enum reason_code why_no_copies; // Although it has a profile. Mostly none.
 
   // Of the latest link.
   struct arena link_arena;
@@ -35,7 +37,9 @@ struct pipeline {
   verify_failure_vector failures;
 };
 
-static bool conclude(struct pipeline *pipeline, enum image_status status, const char *reason) {
+static bool conclude(struct pipeline *pipeline, enum image_status status, enum reason_code code,
+                     const char *reason) {
+  pipeline->result->code = code;
   pipeline->result->status = status;
   pipeline->result->reason = arena_text(pipeline->arena, reason);
   return true;
@@ -111,13 +115,17 @@ static bool drop_unverified(struct pipeline *pipeline) {
   return pipeline->failures.count;
 }
 
-static bool describe_no_output(struct pipeline *pipeline) {
+static enum reason_code explain_lack_of_copies(const struct pipeline *pipeline) {
   if (pipeline->why_no_copies)
-    return conclude(pipeline, STATUS_UNCHANGED, pipeline->why_no_copies);
-  list_functions(&pipeline->work, pipeline->arena, pipeline->result);
-  return conclude(pipeline, STATUS_UNCHANGED,
-                  pipeline->work.fragments.count ? "every function that would be moved is skipped"
-                                                 : "the profile has no counts in its functions");
+    return pipeline->why_no_copies;
+  return pipeline->work.fragments.count ? REASON_ALL_SKIPPED : REASON_NO_HOT_FUNCTION;
+}
+
+static bool describe_no_output(struct pipeline *pipeline) {
+  enum reason_code code = explain_lack_of_copies(pipeline);
+  if (!pipeline->why_no_copies)
+    list_functions(&pipeline->work, pipeline->arena, pipeline->result);
+  return conclude(pipeline, STATUS_UNCHANGED, code, lack_of_copies[code]);
 }
 
 static bool describe_output(struct pipeline *pipeline) {
@@ -126,13 +134,12 @@ static bool describe_output(struct pipeline *pipeline) {
   struct stat status;
   if (fstat(pipeline->job.output, &status))
     return fail_errno(&pipeline->error, "cannot read the output");
-  if (pipeline->why_no_copies == OUTDONE_REASON)
-    warn(pipeline, arena_format(&pipeline->link_arena, "no function is moved: %s", OUTDONE_REASON));
   if (linked->warning)
     warn(pipeline, linked->warning);
   vector_each (warning, &pipeline->debug.warnings)
     warn(pipeline, *warning);
   result->status = STATUS_REWRITTEN;
+  result->code = any_copy(&pipeline->work) ? REASON_NONE : explain_lack_of_copies(pipeline);
   result->build_id = bytes_copy(pipeline->arena, linked->build_id);
   result->wrote_debug_output = pipeline->debug.wrote_debug_output;
   result->figures.tables = linked->tables;
@@ -155,12 +162,13 @@ static bool run_pipeline(struct pipeline *pipeline) {
   if (!survey_in_workers(work, error))
     return false;
   if (work->refusal)
-    return conclude(pipeline, STATUS_REFUSED, work->refusal);
+    return conclude(pipeline, STATUS_REFUSED, work->refusal_code, work->refusal);
   if (!work->regions.count)
-    return conclude(pipeline, STATUS_UNCHANGED, "no unwind record or symbol shows a function");
-  pipeline->why_no_copies = is_profile_outdone(work) ? OUTDONE_REASON
-                            : runs_too_briefly(work) ? BRIEF_REASON
-                                                     : NULL;
+    return conclude(pipeline, STATUS_UNCHANGED, REASON_NO_FUNCTIONS,
+                    "no unwind record or symbol shows a function");
+  pipeline->why_no_copies = is_profile_outdone(work) ? REASON_COMPILER_PROFILE
+                            : runs_too_briefly(work) ? REASON_RUNS_BRIEFLY
+                                                     : REASON_NONE;
   const char *lack_of_index = choose_index(work);
   if (lack_of_index)
     warn(pipeline, lack_of_index);
@@ -177,7 +185,7 @@ static bool run_pipeline(struct pipeline *pipeline) {
     if (!link_output(pipeline))
       return false;
     if (pipeline->linked.refusal)
-      return conclude(pipeline, STATUS_REFUSED, pipeline->linked.refusal);
+      return conclude(pipeline, STATUS_REFUSED, REASON_LAYOUT, pipeline->linked.refusal);
     if (!pipeline->linked.pays)
       return describe_no_output(pipeline);
     if (drop_out_of_reach(pipeline))
@@ -201,7 +209,8 @@ void rewrite_image(struct pool_client *workers, const struct image_job *job, str
                               .arena = arena,
                               .result = result};
   if (!run_pipeline(&pipeline))
-    conclude(&pipeline, STATUS_FAILED, pipeline.error.text);
+    conclude(&pipeline, STATUS_FAILED, pipeline.error.cause ? REASON_SYSTEM_ERROR : REASON_FAILED,
+             pipeline.error.text);
   result->retries = pipeline.work.retries;
   result->debug_setbacks = pipeline.work.debug_setbacks;
   arena_release(&pipeline.link_arena);

@@ -13,6 +13,10 @@ struct given_file {
   const char *path;
 };
 
+#define OUTDONE_REASON                                                                             \
+  "its compiler laid it out from a profile already, which plain samples would only spoil; use "    \
+  "instrumentation or branch records"
+
 struct image_job {
   const struct image *image;
   struct image_name name;

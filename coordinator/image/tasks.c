@@ -141,6 +141,7 @@ bool survey_in_workers(struct image_work *work, struct error *error) {
   if (!pool_ask(work->workers, TASK_SURVEY, exchange, &work->retries, error))
     return false;
   work->refusal = survey.refusal;
+  work->refusal_code = survey.refusal_code < REASON_COUNT ? survey.refusal_code : REASON_REFUSED;
   work->regions = survey.regions;
   work->references = survey.references;
   work->findings = survey.findings;

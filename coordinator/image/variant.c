@@ -16,6 +16,8 @@
 #include "coordinator/profile/packed.h"
 #include "coordinator/store/attributes.h"
 
+#define UNCOVERED_REASON "no profile covers it"
+
 enum {
   MEMORY_PER_IMAGE = 4 << 20,   // What the coordinator holds for any image in flight.
   LEAST_SHARED_IMAGE = 2 << 20, // A smaller one is not worth starting threads for.
@@ -36,6 +38,7 @@ struct making {
   struct image_job job;
   struct image_profile profile;
   const char *why_no_counts; // NULL if there are some, or the recipe needs none.
+  enum reason_code lack_of_counts;
   text_vector warnings;
   struct error error;
 };
@@ -44,25 +47,29 @@ static const char *keep(const struct making *making, const char *text) {
   return arena_text(making->workshop->arena, text);
 }
 
-static bool stop(struct making *making, enum image_status status, const char *reason) {
-  outcome_overrule(&making->variant->outcome, status, keep(making, reason));
+static bool stop(struct making *making, enum image_status status, enum reason_code code,
+                 const char *reason) {
+  outcome_overrule(&making->variant->outcome, status, code, keep(making, reason));
   making->variant->lacks_profile = false;
   return false;
 }
 
 static bool stop_on_error(struct making *making) {
-  return stop(making, STATUS_FAILED, making->error.text);
+  enum reason_code code = making->variant->is_damaged ? REASON_DAMAGED : REASON_FAILED;
+  return stop(making, STATUS_FAILED, making->error.cause ? REASON_SYSTEM_ERROR : code,
+              making->error.text);
 }
 
 static bool stop_without_profile(struct making *making) {
-  stop(making, STATUS_UNCHANGED,
+  stop(making, STATUS_UNCHANGED, making->lack_of_counts,
        arena_format(&making->scratch, "%s, and new dynamic tables would not pay",
                     making->why_no_counts));
   making->variant->lacks_profile = true;
   return false;
 }
 
-static bool do_without_profile(struct making *making, const char *reason) {
+static bool do_without_profile(struct making *making, enum reason_code code, const char *reason) {
+  making->lack_of_counts = code;
   making->why_no_counts = reason;
   making->variant->lacks_profile = true;
   return may_pay_without_copies(&making->image, &making->job.recipe) ||
@@ -103,7 +110,7 @@ static bool open_input(struct making *making) {
   struct profile_subject subject = subject_of(making);
   return !making->request->profiles || making->original->kept_profile.size ||
          profiles_mention(making->request->profiles, &subject) ||
-         do_without_profile(making, "no profile covers it");
+         do_without_profile(making, REASON_NO_PROFILE, UNCOVERED_REASON);
 }
 
 static bool digest_input(struct making *making) {
@@ -124,6 +131,33 @@ struct profile_summary summarize_profile(const struct image_profile *profile) {
                                   .weight = counts_weight(&profile->counts)};
 }
 
+static void add_warning(struct making *making, enum reason_code code, const char *warning) {
+  struct outcome *outcome = &making->variant->outcome;
+  vector_push(making->workshop->arena, &outcome->warnings, keep(making, warning));
+  vector_push(making->workshop->arena, &outcome->warning_codes, code);
+}
+
+static bool take_profile(struct making *making) {
+  struct image_profile *profile = &making->profile;
+  struct profile_summary *summary = &making->variant->outcome.profile;
+  bool has_counts = !counts_empty(&profile->counts);
+  if (!has_counts && !profile->stale && !profile->recordings.count)
+    return do_without_profile(making, REASON_NO_PROFILE, UNCOVERED_REASON);
+  vector_each (warning, &profile->warnings)
+    add_warning(making, *warning == profile->thinness ? REASON_THIN_PROFILE : REASON_UNFIT_PROFILE,
+                *warning);
+  profile->kind = keep(making, profile->kind); // A kept profile's is in the scratch arena.
+  *summary = summarize_profile(profile);
+  vector_each (id, &profile->recordings)
+    vector_push(making->workshop->arena, &summary->recordings, keep(making, *id));
+  texts_sort(&summary->recordings);
+  if (has_counts)
+    return true;
+  return profile->stale
+             ? do_without_profile(making, REASON_UNFIT_PROFILE, "its profile is from another build")
+             : do_without_profile(making, REASON_NO_PROFILE, "its profile has no counts");
+}
+
 static bool find_counts(struct making *making) {
   struct profile_subject subject = subject_of(making);
   struct image_profile *profile = &making->profile;
@@ -134,9 +168,10 @@ static bool find_counts(struct making *making) {
     return true;
   if (making->original->ignores_profiles)
     return do_without_profile(
-        making, "its package keeps its release, as the new profile is not clearly better");
+        making, REASON_RELEASE_KEPT,
+        "its package keeps its release, as the new profile is not clearly better");
   if (!profiles_file_count(making->request->profiles) && !making->original->kept_profile.size)
-    return do_without_profile(making, "no profile covers it");
+    return do_without_profile(making, REASON_NO_PROFILE, UNCOVERED_REASON);
   if (!image_profile_unpack(making->original->kept_profile, &making->scratch, profile) &&
       !profiles_for_image(making->request->profiles, &subject, &making->scratch, profile,
                           &making->error))
@@ -146,13 +181,7 @@ static bool find_counts(struct making *making) {
     making->variant->profile =
         (struct bytes){arena_copy(making->workshop->arena, packed.data, packed.size), packed.size};
   }
-  vector_append(&making->scratch, &making->warnings, profile->warnings.items,
-                profile->warnings.count);
-  profile->kind = keep(making, profile->kind); // A kept profile's is in the scratch arena.
-  making->variant->outcome.profile = summarize_profile(profile);
-  return !counts_empty(&profile->counts) ||
-         do_without_profile(making, profile->stale ? "its profile is from another build"
-                                                   : "its profile has no counts");
+  return take_profile(making);
 }
 
 static bool find_exclusions(struct making *making) {
@@ -189,6 +218,7 @@ static bool make_key(struct making *making) {
 static void accept_result(struct variant *variant, const struct image_result *result) {
   variant->outcome.status = result->status;
   variant->outcome.reason = result->reason;
+  variant->outcome.code = result->code;
   variant->outcome.result = result;
   // A worker's crash or other setback changes the output but not its key.
   struct digest bytes = {variant->key.low ^ result->rewritten.count,
@@ -337,8 +367,10 @@ static void produce(struct making *making) {
                   outcome->result->warnings.count);
     stop_without_profile(making);
   }
+  if (making->why_no_counts && outcome->status == STATUS_REWRITTEN && outcome->code)
+    outcome->code = making->lack_of_counts;
   if (!input_unchanged(making))
-    stop(making, STATUS_FAILED, CHANGED_REASON);
+    stop(making, STATUS_FAILED, REASON_INPUT_CHANGED, CHANGED_REASON);
 }
 
 static void name_skips(struct making *making) {
@@ -356,7 +388,7 @@ static void name_skips(struct making *making) {
   }
   mapping_guard_end();
   if (crashes)
-    vector_push(&making->scratch, &making->warnings,
+    add_warning(making, REASON_FAULT,
                 arena_format(&making->scratch,
                              "%zu of its functions crashed a worker and stay as they were; "
                              "the output is sound, but this is a bug in bfarm",
@@ -366,13 +398,15 @@ static void name_skips(struct making *making) {
 static void complete_outcome(struct making *making) {
   struct outcome *outcome = &making->variant->outcome;
   const struct image_result *result = outcome->result;
+  if (outcome->status == STATUS_REWRITTEN && outcome->code == REASON_COMPILER_PROFILE)
+    add_warning(making, outcome->code, "no function is moved: " OUTDONE_REASON);
   if (result)
     vector_append(&making->scratch, &making->warnings, result->warnings.items,
                   result->warnings.count);
   if (result && result->skipped.count)
     name_skips(making);
   vector_each (warning, &making->warnings)
-    vector_push(making->workshop->arena, &outcome->warnings, keep(making, *warning));
+    add_warning(making, REASON_FILE_WARNING, *warning);
 }
 
 const struct variant *make_variant(struct workshop *workshop, const struct original *original,

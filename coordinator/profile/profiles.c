@@ -4,6 +4,7 @@
 
 #include "coordinator/files/path.h"
 #include "coordinator/profile/builds.h"
+#include "coordinator/profile/census.h"
 #include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/load.h"
 #include "coordinator/profile/recording/outlines.h"
@@ -86,6 +87,10 @@ bool profiles_for_image(struct profiles *profiles, const struct profile_subject 
     vector_each (file, &(*recording)->files)
       profiles->matched[*file] = true;
   return true;
+}
+
+struct recorded profiles_census(const struct profiles *profiles, struct arena *arena) {
+  return take_census(&profiles->sum, arena);
 }
 
 text_vector profiles_unmatched(struct profiles *profiles, struct arena *arena) {

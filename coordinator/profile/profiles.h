@@ -5,6 +5,7 @@
 #include "common/elf/image.h"
 #include "common/model/counts.h"
 #include "coordinator/pool/pool.h"
+#include "coordinator/report/recorded.h"
 
 struct profile_sources {
   // Of any supported kind, in any order. A program or library among them is taken for a build that
@@ -46,17 +47,22 @@ struct image_profile {
   struct counts counts; // May be empty, in which case `warnings` say why.
   struct digest digest; // Of `counts`.
   text_vector warnings;
-  const char *kind;  // "exact", "branches", "samples", "mixed", or "none".
-  uint64_t samples;  // Recorded in the image.
-  uint64_t branches; // Branch records likewise.
-  bool stale;        // Some of it was recorded on another build.
-  bool translated;   // Some of it was recorded on an output of bfarm.
-  uint32_t matched;  // The share of the recorded weight that found its place, of SHARE_SCALE.
+  const char *thinness;   // The one of them that calls it thin, or NULL.
+  text_vector recordings; // The ids of those that it comes from. See census.h.
+  const char *kind;       // "exact", "branches", "samples", "mixed", or "none".
+  uint64_t samples;       // Recorded in the image.
+  uint64_t branches;      // Branch records likewise.
+  bool stale;             // Some of it was recorded on another build.
+  bool translated;        // Some of it was recorded on an output of bfarm.
+  uint32_t matched;       // The share of the recorded weight that found its place, of SHARE_SCALE.
 };
 
 // The result lives in `arena`. Fails only if the image is damaged or the workers fail.
 bool profiles_for_image(struct profiles *profiles, const struct profile_subject *subject,
                         struct arena *arena, struct image_profile *result, struct error *error);
+
+// All that the profiles saw running, in the batch's images or not.
+struct recorded profiles_census(const struct profiles *profiles, struct arena *arena);
 
 // The files that have given nothing to any call of profiles_for_image() so far, sorted.
 text_vector profiles_unmatched(struct profiles *profiles, struct arena *arena);

@@ -36,7 +36,7 @@ static uint64_t lonely_samples(const count_vector *samples, uint64_t weight) {
   return lonely;
 }
 
-const char *thinness_warning(const struct counts *counts, struct arena *arena) {
+const char *thinness_warning(const struct counts *counts, uint64_t recorded, struct arena *arena) {
   if (strcmp(counts_kind(counts), "samples") != 0)
     return NULL;
   uint64_t weight = max_u64(counts->sample_weight, 1);
@@ -50,6 +50,7 @@ const char *thinness_warning(const struct counts *counts, struct arena *arena) {
        share > (uint64_t)GOOD_SHARE * PERCENT || samples * factor < FEWEST_SAMPLES;
        share = share * 3 / 5)
     factor *= 2;
+  recorded = recorded ? recorded : samples;
   const char *loss =
       missed > THIN_SHARE
           ? arena_format(arena, "miss code that takes about %" PRIu64 "%% of the time", missed)
@@ -57,5 +58,5 @@ const char *thinness_warning(const struct counts *counts, struct arena *arena) {
   return arena_format(arena,
                       "thin profile: its %" PRIu64 " samples %s; record %" PRIu64
                       " times as many (%" PRIu64 "), or instrument",
-                      samples, loss, factor, samples * factor);
+                      recorded, loss, factor, multiply_saturating(recorded, factor));
 }

@@ -1,6 +1,7 @@
 #include "coordinator/profile/selection.h"
 
 #include "coordinator/profile/builds.h"
+#include "coordinator/profile/census.h"
 #include "coordinator/profile/quality.h"
 #include "coordinator/profile/recording/outlines.h"
 #include "coordinator/profile/relation.h"
@@ -49,6 +50,7 @@ static void take(struct selection *selection, struct recording *recording, struc
   selection->weighted_samples =
       add_saturating(selection->weighted_samples, count_vector_total(&recording->counts.samples));
   vector_push(selection->arena, selection->used, recording);
+  vector_push(selection->arena, &result->recordings, recording_id(recording, selection->arena));
 }
 
 static void complain(struct selection *selection, const char *complaint) {
@@ -174,9 +176,9 @@ static void sum_up(struct selection *selection) {
   result->kind = counts_kind(&result->counts);
   result->matched = share_of(selection->placed_weight, selection->recorded_weight);
 
-  const char *thin = thinness_warning(&result->counts, arena);
-  if (thin)
-    vector_push(arena, &result->warnings, thin);
+  result->thinness = thinness_warning(&result->counts, result->samples, arena);
+  if (result->thinness)
+    vector_push(arena, &result->warnings, result->thinness);
   if (selection->complaint)
     vector_push(arena, &result->warnings, selection->complaint);
   if (selection->recorded_weight && result->matched < GOOD_SHARE)

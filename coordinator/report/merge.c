@@ -44,14 +44,17 @@ static void add_warnings(json_t *all, const json_t *more) {
   }
 }
 
-// Times and retries add up.
+// Times and retries add up. The run started with its first part.
 static void add_totals(json_t *head, const json_t *part) {
   json_t *timings = json_object_get(head, "timings");
   const char *step = NULL;
   json_t *seconds = NULL;
   json_object_foreach (json_object_get(part, "timings"), step, seconds) {
     double so_far = json_number_value(json_object_get(timings, step));
-    json_object_set_new(timings, step, json_real(so_far + json_number_value(seconds)));
+    if (strcmp(step, STARTED_KEY) != 0)
+      json_object_set_new(timings, step, json_real(so_far + json_number_value(seconds)));
+    else if (so_far <= 0 || json_number_value(seconds) < so_far)
+      json_object_set(timings, step, seconds);
   }
   uint64_t retries =
       (uint64_t)member_number(head, "retries") + (uint64_t)member_number(part, "retries");
@@ -99,12 +102,15 @@ static bool add_part(struct report_merger *merger, json_t *part, struct error *e
       !add_rows(merger, json_object_get(part, "images")))
     return fail(error, "this is not a report that this bfarm can read");
   label_measurements(part);
+  recorded_join(&merger->recorded, json_object_get(part, RECORDED_KEY), merger->arena);
   if (!merger->head) {
     merger->head = json_incref(part);
     json_object_del(part, "images");
     json_object_del(part, "summary");
     json_object_del(part, "packages");
     json_object_del(part, "part");
+    json_object_del(part, "stopped");
+    json_object_del(part, RECORDED_KEY);
     return true;
   }
   for (size_t i = 0; i < COUNT_OF(shared_keys); i++)
@@ -145,6 +151,8 @@ void merger_fail_images(struct report_merger *merger, const char *old, const cha
       continue;
     json_object_set_new(row->image, "status", json_string(status_name(STATUS_FAILED)));
     json_object_set_new(row->image, "reason", json_string(reason));
+    json_object_set_new(row->image, "reason_code",
+                        json_string(reason_infos[REASON_RUN_STOPPED].name));
     merger->any_failed = true;
   }
 }
@@ -153,6 +161,11 @@ void merger_add_warnings(struct report_merger *merger, const text_vector *warnin
   json_t *list = json_from_texts(warnings);
   add_warnings(json_object_get(merger->head, "warnings"), list);
   json_decref(list);
+}
+
+void merger_end_head(struct report_merger *merger, const char *stopped) {
+  json_object_set_new(merger->head, "stopped", json_from_text(stopped));
+  json_object_set_new(merger->head, RECORDED_KEY, recorded_to_json(&merger->recorded));
 }
 
 void merger_add_images(struct report_merger *merger, struct report *report) {

@@ -17,6 +17,7 @@ struct report_merger {
   struct arena *arena;
   json_t *head;
   VECTOR(struct report_row) rows;
+  struct recorded recorded;
   bool any_failed;
 };
 
@@ -26,5 +27,7 @@ json_t *merger_add(struct report_merger *merger, const char *path, struct digest
 // Turns the images that have the reason `old` into failures.
 void merger_fail_images(struct report_merger *merger, const char *old, const char *reason);
 void merger_add_warnings(struct report_merger *merger, const text_vector *warnings);
+// `stopped` says why the batch did not go to its end, or is NULL.
+void merger_end_head(struct report_merger *merger, const char *stopped);
 void merger_add_images(struct report_merger *merger, struct report *report);
 void merger_free(struct report_merger *merger);

@@ -50,6 +50,7 @@ static json_t *figures_to_json(const struct image_figures *figures) {
   ADD_COUNT(object, figures, profiled_functions);
   ADD_COUNT(object, figures, hot_pages_before);
   ADD_COUNT(object, figures, hot_pages_after);
+  ADD_COUNT(object, figures, hot_pages_stayed);
   ADD_COUNT(object, &figures->flow, entries);
   ADD_COUNT(object, &figures->flow, instructions);
   ADD_COUNT(object, &figures->flow, taken_branches_before);
@@ -60,6 +61,7 @@ static json_t *figures_to_json(const struct image_figures *figures) {
   ADD_COUNT(object, &figures->flow, executed_bytes);
   json_object_set_new(object, "heat_before", heat_to_json(&figures->heat_before));
   json_object_set_new(object, "heat_after", heat_to_json(&figures->heat_after));
+  json_object_set_new(object, "heat_stayed", heat_to_json(&figures->heat_stayed));
   return object;
 }
 
@@ -103,13 +105,26 @@ static void add_result(json_t *image, const struct outcome *outcome, struct aren
   json_object_set_new(image, "figures", figures_to_json(&result->figures));
   if (result->figures.tables.gain)
     json_object_set_new(image, "tables", tables_to_json(&result->figures.tables));
+  if (result->figures.has_index)
+    json_object_set_new(image, "symbol_index", json_true());
 }
 
 static json_t *profile_to_json(const struct profile_summary *profile) {
-  return json_pack("{s:s, s:o, s:o, s:b, s:b, s:f, s:o}", "kind", profile->kind, "samples",
+  return json_pack("{s:s, s:o, s:o, s:b, s:b, s:f, s:o, s:o*}", "kind", profile->kind, "samples",
                    json_count(profile->samples), "branches", json_count(profile->branches), "stale",
                    profile->stale, "translated", profile->translated, "matched", profile->matched,
-                   "weight", json_count(profile->weight));
+                   "weight", json_count(profile->weight), "recordings",
+                   profile->recordings.count ? json_from_texts(&profile->recordings) : NULL);
+}
+
+static void add_warnings(json_t *image, const struct outcome *outcome) {
+  if (!outcome->warnings.count)
+    return;
+  json_t *codes = json_array();
+  for (size_t i = 0; i < outcome->warnings.count; i++)
+    json_array_append_new(codes, json_string(reason_infos[warning_code(outcome, i)].name));
+  json_object_set_new(image, "warnings", json_from_texts(&outcome->warnings));
+  json_object_set_new(image, "warning_codes", codes);
 }
 
 static void add_checks(json_t *image, const struct outcome *outcome) {
@@ -150,9 +165,9 @@ json_t *outcome_to_json(const struct outcome *outcome) {
                         json_string(bytes_to_hex(&arena, text_bytes(outcome->path))));
   if (outcome->status != STATUS_REWRITTEN)
     json_object_set_new(image, "reason", json_from_text(outcome->reason));
+  json_object_set_new(image, "reason_code", json_from_text(reason_infos[outcome->code].name));
   json_object_set_new(image, "cached", json_boolean(outcome->cached));
-  if (outcome->warnings.count)
-    json_object_set_new(image, "warnings", json_from_texts(&outcome->warnings));
+  add_warnings(image, outcome);
   add_checks(image, outcome);
   json_object_set_new(image, "package", json_from_text(outcome->package));
   add_package(image, &outcome->as_package);
@@ -169,17 +184,18 @@ json_t *run_record_to_json(const struct run_record *record, const struct manifes
   for (enum option_switch which = 0; which < SWITCH_COUNT; which++)
     json_object_set_new(switches, switch_infos[which].key,
                         json_boolean(has_switch(manifest->switches, which)));
-  json_t *timings = json_object();
+  json_t *timings = json_pack("{s:I}", STARTED_KEY, (json_int_t)record->started);
   vector_each (timing, &record->timings)
     json_object_set_new(timings, timing->step, json_real(timing->seconds));
   json_t *measurements =
       manifest->measure.count ? measurements_to_json(&record->measurements) : NULL;
-  return json_pack("{s:i, s:s, s:o*, s:s, s:o, s:o, s:o, s:o, s:o, s:o*}", "version",
+  return json_pack("{s:i, s:s, s:o*, s:s, s:o, s:o, s:o, s:o, s:o, s:o*, s:o*, s:o*}", "version",
                    REPORT_VERSION, "bfarm", BFARM_VERSION, "measurements", measurements, "mode",
                    mode_infos[manifest->mode].name, "seed", json_count(manifest->seed), "options",
                    switches, "warnings", json_from_texts(&record->warnings), "timings", timings,
                    "retries", json_count(record->retries), ARCHIVES_KEY,
-                   archives_to_json(&record->archives));
+                   archives_to_json(&record->archives), "stopped", json_from_text(record->stopped),
+                   RECORDED_KEY, recorded_to_json(&record->recorded));
 }
 
 static void list_path(struct report *report, text_vector *list, const json_t *image) {
@@ -187,7 +203,7 @@ static void list_path(struct report *report, text_vector *list, const json_t *im
               arena_format(report->images.arena, "%s", member_text(image, "path")));
 }
 
-void report_add(struct report *report, const json_t *image) {
+void report_count(struct report *report, const json_t *image) {
   const char *name = member_text(image, "status");
   bool is_package = member_is_true(image, "is_package");
   for (enum image_status status = 0; name && status <= STATUS_FAILED; status++) {
@@ -202,6 +218,11 @@ void report_add(struct report *report, const json_t *image) {
     list_path(report, &report->unchecked, image);
   if (json_object_get(image, "held_back"))
     list_path(report, &report->held_back, image);
+}
+
+void report_add(struct report *report, const json_t *image) {
+  report_count(report, image);
+  vector_push(report->images.arena, &report->entries, entry_from_json(image, report->images.arena));
   buffer_print(&report->images, report->images.size ? ",\n    " : "\n    ");
   buffer_json(&report->images, image, DUMP_FLAGS);
 }

@@ -5,9 +5,14 @@
 #include <jansson.h>
 
 #include "coordinator/manifest/manifest.h"
+#include "coordinator/report/entries.h"
 #include "coordinator/report/measurement.h"
+#include "coordinator/report/recorded.h"
 #include "coordinator/store/ownership/mark.h"
 #include "coordinator/store/result.h"
+
+// The date is among the timings, since those who compare reports know to leave them out.
+#define STARTED_KEY "started"
 
 enum {
   REPORT_VERSION = 1,
@@ -23,6 +28,7 @@ struct profile_summary {
   bool translated;
   double matched; // From 0 to 1.
   uint64_t weight;
+  text_vector recordings; // By their ids in the batch's struct recorded.
 };
 
 // A function that was left out because a command failed with its copy.
@@ -57,12 +63,14 @@ struct outcome {
   const char *path;
   enum image_status status;
   const char *reason;                // Unless rewritten.
+  enum reason_code code;             // Unless it has copies.
   const struct image_result *result; // NULL if the pipeline had no part in it.
   const char **skip_names;           // For each of its skips, a symbol or NULL.
   const char *build_id;              // Of the input, in hex, or NULL.
   bool cached;
   struct profile_summary profile;
   text_vector warnings;
+  index_vector warning_codes; // Of the first so many.
   enum check_result checked;
   blame_vector blamed;
   struct slowdown slowdown;
@@ -72,10 +80,16 @@ struct outcome {
 
 // Whatever the pipeline made of it, it has no output, for this reason.
 static inline void outcome_overrule(struct outcome *outcome, enum image_status status,
-                                    const char *reason) {
+                                    enum reason_code code, const char *reason) {
+  outcome->code = code;
   outcome->status = status;
   outcome->reason = reason;
   outcome->result = NULL;
+}
+
+static inline enum reason_code warning_code(const struct outcome *outcome, size_t index) {
+  return index < outcome->warning_codes.count ? outcome->warning_codes.items[index]
+                                              : REASON_FILE_WARNING;
 }
 
 struct timing {
@@ -88,6 +102,9 @@ struct run_record {
   measurement_vector measurements;
   text_vector warnings;
   text_vector archives; // See archives.h. Each part has them all.
+  struct recorded recorded;
+  const char *stopped; // Why nothing was published, or NULL.
+  int64_t started;     // In seconds since 1970.
   VECTOR(struct timing) timings;
   uint64_t retries;
 };
@@ -104,6 +121,7 @@ json_t *run_record_to_json(const struct run_record *record, const struct manifes
 // ten thousand of them never exist as JSON values at once. Start one with only `images.arena` set.
 struct report {
   struct buffer images;
+  report_entry_vector entries;
   uint64_t counts[STATUS_COUNT];         // Of all rows,
   uint64_t package_counts[STATUS_COUNT]; // and of those that are packages.
   uint64_t cached;
@@ -117,6 +135,8 @@ uint64_t sum_of_counts(const uint64_t counts[STATUS_COUNT]);
 
 // Images are added in the order of their paths.
 void report_add(struct report *report, const json_t *image);
+// Adds one to the counts and lists alone.
+void report_count(struct report *report, const json_t *image);
 
 // The text of the whole: the members of `head`, a summary, and the images.
 struct bytes report_finish(const struct report *report, json_t *head);

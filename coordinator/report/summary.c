@@ -31,13 +31,15 @@ static const char *describe_tables(const struct table_figures *tables, struct ar
 const char *describe_rewriting(const struct image_result *result, struct arena *arena) {
   const struct image_figures *figures = &result->figures;
   return arena_format(
-      arena, "%zu of %" PRIu64 " functions%s%s%s%s%s", result->rewritten.count,
+      arena, "%zu of %" PRIu64 " functions%s%s%s%s%s%s", result->rewritten.count,
       result->function_count,
       result->skipped.count ? arena_format(arena, " (%zu skipped)", result->skipped.count) : "",
       describe_change("taken branches", figures->flow.taken_branches_before,
                       figures->flow.taken_branches_after, arena),
-      describe_change("hot pages", figures->hot_pages_before, figures->hot_pages_after, arena),
-      describe_tables(&figures->tables, arena),
+      result->rewritten.count
+          ? describe_change("hot pages", figures->hot_pages_before, figures->hot_pages_after, arena)
+          : "",
+      describe_tables(&figures->tables, arena), figures->has_index ? ", index of symbols" : "",
       describe_change("size", figures->size_before, figures->size_after, arena));
 }
 

@@ -31,6 +31,7 @@ static void add_problem(void *context, const char *path, const struct error *rea
               (struct input_file){.path = arena_text(finder->arena, path),
                                   .kind = INPUT_BAD,
                                   .reason = arena_text(finder->arena, reason->text),
+                                  .is_unreadable = true,
                                   .is_mishap = is_mishap(reason->cause)});
 }
 

@@ -22,6 +22,7 @@ struct input_file {
   enum input_kind kind;
   const struct package_format *format; // Of a package.
   const char *reason;                  // If it is declined or bad.
+  bool is_unreadable;                  // It is bad for that, and not for what it holds.
   bool is_mishap;                      // It is bad through the machine's trouble, not its own.
   struct stat status;
 };

@@ -9,7 +9,8 @@ struct stored_result {
 };
 
 RECORD_TYPE(stored_result, UNSIGNED_FIELD(stored_result, result.status),
-            TEXT_FIELD(stored_result, result.reason), BYTES_FIELD(stored_result, warnings),
+            TEXT_FIELD(stored_result, result.reason), UNSIGNED_FIELD(stored_result, result.code),
+            BYTES_FIELD(stored_result, warnings),
             UNSIGNED_FIELD(stored_result, result.function_count),
             PACKED_FIELD(stored_result, result.rewritten),
             PACKED_FIELD(stored_result, result.skipped), PLAIN_FIELD(stored_result, result.figures),
@@ -36,7 +37,7 @@ bool image_result_unpack(struct bytes packed, struct arena *arena, struct image_
   vector_each (skip, &result->skipped)
     if (skip->reason >= SKIP_REASON_COUNT)
       return false;
-  return result->status <= STATUS_FAILED;
+  return result->status <= STATUS_FAILED && result->code < REASON_COUNT;
 }
 
 size_t count_crashed_functions(const struct image_result *result) {

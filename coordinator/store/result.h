@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/fragment.h"
+#include "common/model/reason.h"
 
 enum image_status {
   STATUS_REWRITTEN,
@@ -47,16 +48,19 @@ struct image_figures {
   uint64_t profiled_functions;
   uint64_t hot_pages_before; // Of 4 KiB.
   uint64_t hot_pages_after;
+  uint64_t hot_pages_stayed; // Those of them that are old text.
   struct fragment_figures flow;
   struct table_figures tables;
   uint64_t has_index; // Of symbols, in a loader. Zero or one.
   struct heat_map heat_before;
-  struct heat_map heat_after;
+  struct heat_map heat_after;  // In the copies,
+  struct heat_map heat_stayed; // and in old text.
 };
 
 struct image_result {
   enum image_status status;
-  const char *reason; // Unless rewritten.
+  const char *reason;    // Unless rewritten.
+  enum reason_code code; // Unless it has copies.
   text_vector warnings;
   uint64_t function_count;
   address_vector rewritten; // The functions, by address.

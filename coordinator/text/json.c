@@ -154,3 +154,13 @@ json_int_t member_number(const json_t *object, const char *key) {
 bool member_is_true(const json_t *object, const char *key) {
   return json_is_true(json_object_get(object, key));
 }
+
+uint64_t member_count(const json_t *object, const char *key) {
+  json_int_t number = member_number(object, key);
+  return number > 0 ? (uint64_t)number : 0;
+}
+
+const char *member_copy(const json_t *object, const char *key, struct arena *arena) {
+  const char *text = member_text(object, key);
+  return text ? arena_text(arena, text) : NULL;
+}

@@ -32,3 +32,7 @@ json_t *json_address(uint64_t address);
 const char *member_text(const json_t *object, const char *key);
 json_int_t member_number(const json_t *object, const char *key);
 bool member_is_true(const json_t *object, const char *key);
+// Zero too for one that is negative.
+uint64_t member_count(const json_t *object, const char *key);
+// A text that outlives the object.
+const char *member_copy(const json_t *object, const char *key, struct arena *arena);

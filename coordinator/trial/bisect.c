@@ -115,7 +115,7 @@ static bool bisect(struct inquiry *inquiry,
 
 static void rule_out(struct inquiry *inquiry, struct candidate *culprit) {
   culprit->ruled_out = (struct ruling){
-      STATUS_FAILED,
+      STATUS_FAILED, REASON_COMMAND_FAILED,
       arena_format(inquiry->lineup->workshop->arena,
                    "%s with its output%s; see %s in the state folder", inquiry->failure,
                    inquiry->trial->is_measuring ? "" : ", whichever functions were left out",

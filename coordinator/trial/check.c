@@ -12,7 +12,7 @@ static void withhold_unchecked(struct lineup *lineup) {
     struct candidate *candidate = *each;
     if (candidate->checked != CHECK_MISSED || !candidate_is_rewritten(candidate))
       continue;
-    candidate->ruled_out = (struct ruling){STATUS_UNCHANGED, UNCHECKED_REASON};
+    candidate->ruled_out = (struct ruling){STATUS_UNCHANGED, REASON_UNCHECKED, UNCHECKED_REASON};
     candidate->failed_trial = true;
     count++;
   }

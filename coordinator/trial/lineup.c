@@ -30,7 +30,7 @@ struct outcome candidate_outcome(const struct candidate *candidate) {
       (outcome.status == STATUS_UNCHANGED || candidate->untrained.status != STATUS_UNCHANGED))
     ruling = candidate->untrained;
   if (ruling.reason)
-    outcome_overrule(&outcome, ruling.status, ruling.reason);
+    outcome_overrule(&outcome, ruling.status, ruling.code, ruling.reason);
   outcome.path = candidate->name;
   outcome.blamed = candidate->blamed;
   outcome.checked = candidate->checked;

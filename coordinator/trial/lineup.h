@@ -9,6 +9,7 @@
 // Why an image has no output. Without a reason, it rules nothing.
 struct ruling {
   enum image_status status;
+  enum reason_code code;
   const char *reason;
 };
 

@@ -28,8 +28,8 @@ static struct digest bytes_of(const struct candidate *candidate) {
 
 static void hold_back(struct lineup *lineup, struct candidate *candidate,
                       struct slowdown slowdown) {
-  candidate->ruled_out =
-      (struct ruling){STATUS_UNCHANGED, describe_slowdown(&slowdown, lineup->workshop->arena)};
+  candidate->ruled_out = (struct ruling){STATUS_UNCHANGED, REASON_SLOWER,
+                                         describe_slowdown(&slowdown, lineup->workshop->arena)};
   candidate->slowdown = slowdown;
   candidate->failed_trial = true;
   lineup->changes++;

@@ -101,10 +101,12 @@ static bool run_training(struct lineup *lineup, const struct kept_training *kept
 // An image that could not be instrumented gets no profile, and the report should say why.
 static void explain_lack_of_profile(struct candidate *candidate) {
   struct outcome outcome = candidate_outcome(candidate);
-  candidate->untrained = (struct ruling){outcome.status, outcome.reason};
+  candidate->untrained = (struct ruling){outcome.status, outcome.code, outcome.reason};
   if (outcome.status == STATUS_REWRITTEN)
-    candidate->untrained = (struct ruling){
-        STATUS_UNCHANGED, candidate->installed.count ? NOT_RUN_REASON : NOT_INSTALLED_REASON};
+    candidate->untrained =
+        candidate->installed.count
+            ? (struct ruling){STATUS_UNCHANGED, REASON_NOT_TRAINED, NOT_RUN_REASON}
+            : (struct ruling){STATUS_UNCHANGED, REASON_CANNOT_TRAIN, NOT_INSTALLED_REASON};
 }
 
 // The variants' keys tell whether the kept profile applies, and then their files are not needed.

@@ -1,11 +1,17 @@
 // What survey.c and scan.c leave to other files.
 #pragma once
 
+#include "common/model/reason.h"
 #include "worker/ir/target.h"
 
+struct refusal {
+  enum reason_code code;
+  const char *text; // NULL if the image is accepted.
+};
+
 // refusals.c: why the image at `path` must not be rewritten at all, however sound each function
-// looks, in words that a packager understands. Or NULL.
-const char *find_refusal(const struct image *image, const char *path, struct arena *arena);
+// looks, in words that a packager understands.
+struct refusal find_refusal(const struct image *image, const char *path, struct arena *arena);
 
 // loader.c: notes what must stay in place in glibc's dynamic loader, and does nothing to other
 // images. `exported` are the dynamic symbols.

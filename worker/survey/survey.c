@@ -176,7 +176,8 @@ static void note_sections(struct survey *survey) {
 
 bool survey_image(struct input *input, struct arena *arena, struct survey_reply *reply,
                   struct error *error) {
-  *reply = (struct survey_reply){.refusal = find_refusal(&input->image, input->name.path, arena)};
+  struct refusal refusal = find_refusal(&input->image, input->name.path, arena);
+  *reply = (struct survey_reply){.refusal = refusal.text, .refusal_code = refusal.code};
   if (reply->refusal)
     return true;
 

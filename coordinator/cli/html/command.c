@@ -6,6 +6,7 @@
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/html/document.h"
 #include "coordinator/cli/html/page.h"
+#include "coordinator/cli/html/text.h"
 #include "coordinator/files/path.h"
 #include "coordinator/files/version.h"
 #include "coordinator/store/ownership/mark.h"
@@ -13,7 +14,7 @@
 struct page_request {
   const char *report;
   const char *since; // Or NULL.
-  const char *html;
+  const char *html;  // NULL for the terminal.
 };
 
 static bool has_title(struct bytes start) {
@@ -40,17 +41,26 @@ static bool write_page(const char *path, struct bytes page, struct error *error)
   return written;
 }
 
-static bool make_page(const struct page_request *request, struct error *error) {
-  struct named_report current = {path_name(request->report), report_load(request->report, error)};
-  struct named_report earlier = {0};
-  if (current.report && request->since) {
-    earlier = (struct named_report){path_name(request->since), report_load(request->since, error)};
-    if (!strcmp(earlier.name, current.name))
-      earlier.name = request->since;
-  }
+static bool load(const char *path, struct named_report *named, struct arena *arena,
+                 struct error *error) {
+  *named = (struct named_report){path_name(path), .report = report_load(path, error)};
+  if (named->report)
+    named->briefing = brief_report(named->report, arena);
+  return named->report;
+}
+
+static bool show_report(const struct page_request *request, struct error *error) {
   struct arena arena = {0};
-  bool done = current.report && (!request->since || earlier.report) &&
-              write_page(request->html, page_for(&current, &earlier, &arena), error);
+  struct named_report current = {0};
+  struct named_report earlier = {0};
+  bool done = load(request->report, &current, &arena, error) &&
+              (!request->since || load(request->since, &earlier, &arena, error));
+  if (earlier.report && !strcmp(earlier.name, current.name))
+    earlier.name = request->since;
+  if (done && request->html)
+    done = write_page(request->html, page_for(&current, &earlier, &arena), error);
+  else if (done)
+    done = write_page("-", text_for(&current, &earlier, &arena), error);
   arena_release(&arena);
   json_decref(current.report);
   json_decref(earlier.report);
@@ -60,14 +70,15 @@ static bool make_page(const struct page_request *request, struct error *error) {
 int report_main(int argc, char **argv) {
   struct page_request request = {0};
   const struct command_option options[] = {
-      {"html", 0, "FILE", "Write the page here; - for standard output (required)",
+      {"html", 0, "FILE", "Write a web page here instead; - for standard output",
        .text = &request.html},
       {"since", 0, "REPORT", "Show what changed since this earlier report", .text = &request.since},
   };
   const struct command_syntax syntax = {
       .name = "report",
       .operands = "REPORT",
-      .description = "Turns a batch's JSON report into one web page, which needs no other file.",
+      .description = "Tells from a batch's JSON report how the run went, and what to do.\nThe web "
+                     "page has every file's figures too, and needs no other file.",
       .options = options,
       .option_count = COUNT_OF(options),
   };
@@ -75,10 +86,11 @@ int report_main(int argc, char **argv) {
   request.report = arguments_parse_one(syntax, argc, argv, &status);
   if (!request.report)
     return status;
-  if (!request.html || !*request.html)
+  if (request.html && !*request.html)
     return usage_error(syntax.name, "give the file to write with --html");
-  if (is_same_file(request.html, request.report) || is_same_file(request.html, request.since))
+  if (request.html &&
+      (is_same_file(request.html, request.report) || is_same_file(request.html, request.since)))
     return usage_error(syntax.name, "the page would overwrite the report %s", request.html);
   struct error error;
-  return exit_status_for(make_page(&request, &error), &error);
+  return exit_status_for(show_report(&request, &error), &error);
 }

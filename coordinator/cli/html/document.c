@@ -24,6 +24,7 @@ static const struct member_rule figure_members[] = {
     {"size_after", JSON_INTEGER, true, NULL},
     {"heat_before", JSON_OBJECT, false, heat_members},
     {"heat_after", JSON_OBJECT, false, heat_members},
+    {"heat_stayed", JSON_OBJECT, false, heat_members},
     {0},
 };
 
@@ -58,6 +59,7 @@ static const struct member_rule image_members[] = {
     {"figures", JSON_OBJECT, false, figure_members},
     {"profile", JSON_OBJECT, false, NULL},
     {"warnings", JSON_ARRAY, false, NULL},
+    {"warning_codes", JSON_ARRAY, false, NULL},
     {"blamed", JSON_ARRAY, false, blame_members},
     {"held_back", JSON_OBJECT, false, measurement_members},
     {0},

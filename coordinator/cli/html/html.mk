@@ -1,8 +1,8 @@
 # The report's page is kept as ordinary files, and embedded in bfarm as bytes.
 PAGE := coordinator/cli/html/page
 # In the order in which they run.
-PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,format dom model measurements totals changes details \
-  table reasons main)
+PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,format place dom model briefing measurements totals \
+  changes details filter table reasons main)
 PAGE_BYTES := $(patsubst %,$(BUILD)/$(PAGE)/%.inc,markup style script)
 
 $(BUILD)/$(PAGE)/markup.inc: $(PAGE)/page.html

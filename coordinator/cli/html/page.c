@@ -3,8 +3,6 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/model/skip.h"
-#include "common/model/switches.h"
 #include "coordinator/text/json.h"
 
 static const unsigned char markup[] = {
@@ -34,38 +32,9 @@ static void append_json(struct buffer *page, const char *text) {
   buffer_print(page, text);
 }
 
-static json_t *explanations(void) {
-  json_t *skips = json_object();
-  for (enum skip_reason reason = SKIP_NONE + 1; reason < SKIP_REASON_COUNT; reason++)
-    json_object_set_new(skips, skip_infos[reason].name,
-                        json_string(skip_infos[reason].explanation));
-  json_t *options = json_object();
-  for (enum option_switch which = 0; which < SWITCH_COUNT; which++)
-    json_object_set_new(options, switch_infos[which].key,
-                        json_string(switch_infos[which].description));
-  return json_pack("{s:o, s:o}", "skips", skips, "options", options);
-}
-
-static void drop_details(json_t *report) {
-  json_t *images = json_object_get(report, "images");
-  for (size_t i = 0; i < json_array_size(images); i++) {
-    json_t *image = json_array_get(images, i);
-    json_object_del(json_object_get(image, "figures"), "heat_before");
-    json_object_del(json_object_get(image, "figures"), "heat_after");
-  }
-}
-
-static json_t *named_to_json(const struct named_report *named) {
-  if (!named->report)
-    return json_null();
-  return json_pack("{s:o, s:O}", "name", json_from_text(named->name), "report", named->report);
-}
-
 struct bytes page_for(const struct named_report *current, const struct named_report *earlier,
                       struct arena *arena) {
-  drop_details(earlier->report);
-  json_t *data = json_pack("{s:o, s:o, s:o}", "current", named_to_json(current), "earlier",
-                           named_to_json(earlier), "explanations", explanations());
+  json_t *data = page_data(current, earlier, arena);
   struct buffer page = {.arena = arena};
   const char *rest = copy_until(&page, (const char *)markup, "/* page.css */");
   buffer_print(&page, (const char *)style);

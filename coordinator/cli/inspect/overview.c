@@ -217,6 +217,7 @@ static json_t *rehearsal_to_json(struct inspection *inspection) {
       .path = inspection->file->path,
       .status = inspection->rehearsal.status,
       .reason = inspection->rehearsal.reason,
+      .code = inspection->rehearsal.code,
       .result = &inspection->rehearsal,
       .skip_names = names.items,
       .warnings = inspection->rehearsal.warnings,

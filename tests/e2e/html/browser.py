@@ -1,103 +1,133 @@
-"""Drives a headless Chromium through its debugging pipe: the few steps that the page's tests need."""
-import base64
-import json
+"""Drives a headless Chromium or Firefox through Selenium: the few steps that the page's tests need."""
 import os
 import pathlib
-import subprocess
+import shutil
 
-FLAGS = [
-    "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-    "--disable-component-update", "--disable-sync", "--remote-debugging-pipe", "--user-data-dir=browser",
-]
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service as ChromiumService
+from selenium.webdriver.common.action_chains import ActionChains
+from selenium.webdriver.firefox.service import Service as FirefoxService
+from selenium.webdriver.support.wait import WebDriverWait
+
+DESKTOP = (1280, 900)
+PHONE = (390, 800)
+PATIENCE = 60
+
+
+def start_chromium(dark):
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    flags = ["--headless", "--disable-gpu", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
+             "--hide-scrollbars", f"--blink-settings=preferredColorScheme={0 if dark else 1}"]
+    # Chromium's sandbox cannot start as root.
+    for flag in flags + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    return webdriver.Chrome(options=options, service=ChromiumService(shutil.which("chromedriver")))
+
+
+def start_firefox(dark):
+    options = webdriver.FirefoxOptions()
+    options.binary_location = shutil.which("firefox-esr")
+    options.add_argument("-headless")
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("layout.css.prefers-color-scheme.content-override", 0 if dark else 1)
+    # Its toolbar would not let a window be as narrow as a phone.
+    options.set_preference("toolkit.legacyUserProfileCustomizations.stylesheets", True)
+    profile = pathlib.Path(f"firefox-{dark}").resolve()
+    (profile / "chrome").mkdir(parents=True, exist_ok=True)
+    (profile / "chrome/userChrome.css").write_text(
+        ":root { min-width: 0 !important } #navigator-toolbox { display: none !important }")
+    options.add_argument("-profile")
+    options.add_argument(str(profile))
+    return webdriver.Firefox(options=options, service=FirefoxService(shutil.which("geckodriver")))
 
 
 class Browser:
-    def __init__(self):
-        # Chromium's sandbox cannot start as root.
-        flags = FLAGS + ["--no-sandbox"] * (os.geteuid() == 0)
-        # It reads commands from descriptor 3, and answers on 4.
-        self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >browser.log 2>&1', "sh", "chromium", *flags],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-        self.unread = b""
-        self.serial = 0
-        self.session = {}
-        self.events = []
-        target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True, **target)
-        for domain in ["Page", "Runtime", "Network", "Log"]:
-            self.call(domain + ".enable")
-        self.resize(1360, 900)
+    def __init__(self, name, dark=False):
+        self.name = name
+        self.scheme = "dark" if dark else "light"
+        self.driver = {"chromium": start_chromium, "firefox": start_firefox}[name](dark)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *problem):
-        self.process.stdin.close()
-        self.process.wait()
+        self.driver.quit()
 
-    def receive(self):
-        while b"\0" not in self.unread:
-            more = self.process.stdout.read(1 << 20)
-            assert more, "Chromium ended: " + pathlib.Path("browser.log").read_text()
-            self.unread += more
-        text, self.unread = self.unread.split(b"\0", 1)
-        message = json.loads(text)
-        if "method" in message:
-            self.events.append(message)
-        return message
+    def evaluate(self, expression, *arguments):
+        return self.driver.execute_script("return " + expression, *arguments)
 
-    def call(self, method, **parameters):
-        self.serial += 1
-        request = {"id": self.serial, "method": method, "params": parameters, **self.session}
-        self.process.stdin.write(json.dumps(request).encode() + b"\0")
-        while (reply := self.receive()).get("id") != self.serial:
-            pass
-        assert "error" not in reply, reply
-        return reply["result"]
-
-    def seen(self, method):
-        return [event["params"] for event in self.events if event["method"] == method]
+    def await_true(self, expression, *arguments):
+        WebDriverWait(self.driver, PATIENCE, 0.02).until(lambda _: self.evaluate(expression, *arguments), expression)
 
     def resize(self, width, height):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        if self.name == "chromium":
+            self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                        {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+        else:
+            self.driver.set_window_size(width, height)
+        self.await_true("innerWidth === arguments[0]", width)
 
-    def open(self, path):
-        self.events.clear()
-        loader = self.call("Page.navigate", url=pathlib.Path(path).resolve().as_uri())["loaderId"]
-        self.call("Page.setLifecycleEventsEnabled", enabled=True)
-        while ("load", loader) not in [(step["name"], step["loaderId"]) for step in self.seen("Page.lifecycleEvent")]:
-            self.receive()
+    def watch_for_errors(self):
+        """One while the page loads would have left its last part empty."""
+        assert self.texts("#run-facts h3"), "the page's script stopped"
+        self.evaluate("void addEventListener('error', (event) => { window.problem = event.message; })")
 
-    def evaluate(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
-        assert "exceptionDetails" not in reply, (expression, reply)
-        return reply["result"].get("value")
+    def open(self, path, size=DESKTOP):
+        self.driver.get("about:blank")
+        self.resize(*size)
+        self.driver.get(pathlib.Path(path).resolve().as_uri())
+        self.watch_for_errors()
+
+    def reload(self):
+        self.driver.refresh()
+        self.watch_for_errors()
+
+    def back(self):
+        self.driver.back()
 
     def texts(self, selector):
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map((node) => node.textContent)")
+        return self.evaluate("[...document.querySelectorAll(arguments[0])].map((node) => node.textContent)", selector)
+
+    def find(self, selector, text=""):
+        """The first match that contains the text."""
+        node = self.evaluate("[...document.querySelectorAll(arguments[0])]"
+                             ".find((each) => each.textContent.includes(arguments[1]))", selector, text)
+        assert node, f"no {selector} has {text!r}"
+        return node
+
+    def scroll_to(self, selector, text=""):
+        node = self.find(selector, text)
+        self.evaluate("arguments[0].scrollIntoView({block: 'center'})", node)
+        return node
 
     def click(self, selector, text=""):
-        """With the mouse, on the first match that contains the text."""
-        place = self.evaluate(f"""{{
-            const node = [...document.querySelectorAll({json.dumps(selector)})]
-                .find((each) => each.textContent.includes({json.dumps(text)}));
-            node.scrollIntoView({{block: "center"}});
-            const box = node.getBoundingClientRect();
-            ({{x: box.x + box.width / 2, y: box.y + box.height / 2}})
-        }}""")
-        for step in ["mousePressed", "mouseReleased"]:
-            self.call("Input.dispatchMouseEvent", type=step, button="left", clickCount=1, **place)
-        self.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+        self.scroll_to(selector, text).click()
+
+    def press(self, keys):
+        """On whatever has the focus."""
+        ActionChains(self.driver).send_keys(keys).perform()
 
     def type(self, selector, text):
-        self.evaluate(f"document.querySelector({json.dumps(selector)}).select()")
-        self.call("Input.insertText", text=text)
+        """In place of what the field holds."""
+        self.evaluate("[arguments[0].focus(), arguments[0].select()]", self.find(selector))
+        self.press(text)
+
+    def is_in_view(self, node):
+        """Whole, and not under the header."""
+        return self.evaluate("""((box) => box.width > 0 && box.left >= 0 && box.right <= innerWidth &&
+            box.top >= Math.max(document.querySelector('header').getBoundingClientRect().bottom, 0) - 1 &&
+            box.bottom <= innerHeight)(arguments[0].getBoundingClientRect())""", node)
 
     def screenshot(self, name):
         """Of the whole page, if $SCREENSHOTS names a folder."""
         if folder := os.environ.get("SCREENSHOTS"):
+            width, height = self.evaluate("[innerWidth, innerHeight]")
+            path = str(pathlib.Path(folder, f"{name}-{self.name}-{width}-{self.scheme}.png"))
             self.evaluate("scrollTo(0, 0)")
-            area = self.call("Page.getLayoutMetrics")["cssContentSize"] | {"scale": 1}
-            picture = self.call("Page.captureScreenshot", captureBeyondViewport=True, clip=area)
-            pathlib.Path(folder, name + ".png").write_bytes(base64.b64decode(picture["data"]))
+            if self.name == "firefox":
+                self.driver.save_full_page_screenshot(path)
+                return
+            self.resize(width, self.evaluate("document.documentElement.scrollHeight"))
+            self.driver.save_screenshot(path)
+            self.resize(width, height)

@@ -34,6 +34,8 @@ expect_text stderr 'absent.json: '
 cmp page.html kept.html
 
 expect_status 1 "$BFARM" report good.json --html absent/page.html
-expect_status 2 "$BFARM" report good.json
+expect_status 2 "$BFARM" report good.json --html ""
+expect_status 0 "$BFARM" report good.json
+expect_no_controls stdout
 expect_status 2 "$BFARM" report good.json --html ./good.json
 expect_text stderr 'would overwrite the report'

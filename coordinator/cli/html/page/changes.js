@@ -1,60 +1,40 @@
-// What became different since the earlier report, the bad news first.
-/* global byId, element, fill, code, aside, longList, foldout, countedRows, percent,
-   signedPercent, imageLink */
-/* exported CHANGES, showChanges */
+// What became different since the earlier report, the hottest first.
+/* global place, byId, element, fill, refill, chip, code, longList, shareColumn, imageLink,
+   explain */
+/* exported changeTag, showChanges */
 "use strict";
 
-function describeStatusChange({image, earlier}) {
-  return `${earlier.image.status} → ${image.status}${image.reason ? `: ${image.reason}` : ""}`;
+function changeTag({kind}) {
+  const {title, tone} = explain.changes.get(kind);
+  return element(`span.tag.tone-${tone}`, title);
 }
 
-function describeShift(row) {
-  const {earlier} = row;
-  return `taken branches ${signedPercent(earlier.branches)} → ${signedPercent(row.branches)}, ` +
-    `in old text ${percent(earlier.oldText)} → ${percent(row.oldText)}`;
-}
-
-const describeStatus = (row) => row.image.status;
-
-// By the kinds that compare() gives. `tag` marks the image in the table.
-const CHANGES = new Map([
-  ["lost", {tone: "failed", tag: "regressed", title: "Newly failed, or no longer rewritten",
-    describe: describeStatusChange}],
-  ["worse", {tone: "warning", tag: "worse", title: "Estimates got worse", describe: describeShift}],
-  ["gained", {tone: "rewritten", tag: "gained", title: "Newly rewritten",
-    describe: describeStatusChange}],
-  ["better", {tone: "rewritten", tag: "better", title: "Estimates got better",
-    describe: describeShift}],
-  ["status", {tone: "unchanged", tag: "changed", title: "Another status",
-    describe: describeStatusChange}],
-  ["new", {tone: "unchanged", tag: "new", title: "New in the batch", describe: describeStatus}],
-  ["rebuilt", {tone: "unchanged", tag: "rebuilt", title: "A new build of the input",
-    describe: describeStatus}],
-  ["output", {tone: "unchanged", tag: "new output", title: "The same input, another output",
-    describe: (row) => (row.weight ? describeShift(row) : "")}],
-]);
-
-function changeGroup(tone, title, rows, describe) {
-  if (!rows.length) {
-    return false;
-  }
-  const group = foldout(
-    [element(`span.status.${tone}`, title), aside(countedRows(rows))],
-    () => longList([...rows].sort((a, b) => b.weight - a.weight), describe));
-  group.open = tone === "failed";
-  return group;
-}
-
-function showChanges(current, earlier, gone) {
-  const groups = [...CHANGES].map(([kind, {tone, title, describe}]) => changeGroup(
-    tone, title, current.rows.filter((row) => row.change === kind),
-    (row) => [imageLink(row), " ", aside(describe(row))]));
-  groups.push(changeGroup("unchanged", "No longer in the batch", gone,
-    (row) => [code(row.image.path), aside(` was ${row.image.status}`)]));
-  const otherMode = earlier.report.mode !== current.report.mode &&
-    element("p", `That run was in another mode: ${earlier.report.mode}.`);
+function showChanges(current, earlier, changes) {
+  const ofKind = (kind) => changes.filter((each) => !kind || each.kind === kind);
+  const kinds = [...explain.changes.keys()].filter((kind) => ofKind(kind).length);
+  const chosen = kinds.includes(place.get("change")) ? place.get("change") : "";
+  const chipFor = (kind) => {
+    const {title, tone} = explain.changes.get(kind) || {title: "All", tone: "plain"};
+    const button = chip(title, ofKind(kind).length, kind === chosen, () => {
+      place.go({"change": kind, "more-changes": 0});
+      showChanges(current, earlier, changes);
+    });
+    button.classList.add(`tone-${tone}`);
+    return button;
+  };
+  const describe = (each) => element("div.item", shareColumn(each.heat), element("div",
+    "row" in each
+      ? imageLink(current.rows[each.row])
+      : code(earlier.rows[each.earlier_row].image.path),
+    " ", changeTag(each), Boolean(each.note) && element("p.aside", each.note)));
   fill(byId("earlier-name"), earlier.name);
-  fill(byId("change-groups"), otherMode,
-    groups.some(Boolean) ? groups : element("p.aside", "No image changed."));
+  fill(byId("changes-note"), "Then: ", earlier.briefing.sentence,
+    earlier.report.mode !== current.report.mode && ` Its mode was ${earlier.report.mode}.`,
+    changes.length > 0 && " Files are ordered by their share of the time, then or now, " +
+      "whichever is greater.");
+  refill(byId("change-chips"), kinds.length > 1 && ["", ...kinds].map(chipFor));
+  fill(byId("change-list"), changes.length
+    ? longList("changes", ofKind(chosen), describe)
+    : element("p.aside", "No file has changed."));
   byId("changes").hidden = byId("changes-link").hidden = false;
 }

@@ -14,12 +14,12 @@ const whole = (number) => wholeFormat.format(number);
 const brief = (number) => (number < 1e5 ? whole(number) : briefFormat.format(number));
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-// "2 packages and 5 images"
+// "2 packages and 5 files"
 function countedRows(rows) {
   const packages = rows.filter((row) => row.isPackage).length;
   const images = rows.length - packages;
   return [packages > 0 && counted(packages, "package"),
-    (images > 0 || !packages) && counted(images, "image")].filter(Boolean).join(" and ");
+    (images > 0 || !packages) && counted(images, "file")].filter(Boolean).join(" and ");
 }
 
 const ratio = (part, total) => (total > 0 && part >= 0 ? part / total : null);
@@ -42,18 +42,18 @@ function seconds(time) {
   return time < 120 ? `${time.toFixed(1)} s` : `${Math.floor(rounded / 60)} min ${rounded % 60} s`;
 }
 
-// Never "0%" or "100%" for what is only nearly so.
+// Never "0%" or "100%" for what is only nearly so. It rounds as percent_text() does.
 function percent(share) {
   if (share === null) {
     return NO_FIGURE;
   }
-  if (share === 0 || share === 1) {
-    return `${100 * share}%`;
+  if (share <= 0 || share >= 1) {
+    return `${Math.round(100 * Math.max(share, 0))}%`;
   }
-  if (share < 0.001 || (share > 0.999 && share < 1)) {
+  if (share < 0.001 || share > 0.999) {
     return share < 0.001 ? "<0.1%" : ">99.9%";
   }
-  return `${(100 * share).toFixed(1)}%`;
+  return `${(Math.floor(1000 * share + 0.5) / 10).toFixed(1)}%`;
 }
 
 function signedPercent(share) {

@@ -1,14 +1,12 @@
-// What "measure" found. It leads the page, as the only figures that are speed-ups.
+// What "measure" found. These are the only figures that are speed-ups.
 /* global byId, element, fill, code, aside, longList, counted, seconds, percent */
-/* exported slowdownText, showMeasurements */
+/* exported showMeasurements */
 "use strict";
 
 const LEAST_REACH = 0.1;
 
 const raceText = ({ratio, low, high}) =>
   `${ratio.toFixed(3)} of the originals' CPU time (${low.toFixed(3)} to ${high.toFixed(3)})`;
-
-const slowdownText = (race) => [raceText(race), " in ", code(race.command)];
 
 function verdictOf({ratio, low, high, rounds}) {
   if (!rounds) {
@@ -24,13 +22,15 @@ function verdictOf({ratio, low, high, rounds}) {
 
 // The scale runs `reach` to either side of 1.
 function scaleFor({low, high}, reach) {
-  const place = (value) => 50 + 50 * Math.min((value - 1) / reach, 1);
+  const offset = (value) => 50 + 50 * Math.min((value - 1) / reach, 1);
   const bar = element("span");
-  bar.style.left = `${place(low)}%`;
-  bar.style.width = `${place(high) - place(low)}%`;
+  bar.style.left = `${offset(low)}%`;
+  bar.style.width = `${offset(high) - offset(low)}%`;
   const labels = [(1 - reach).toFixed(1), "1", (1 + reach).toFixed(1)];
-  return element("div", element("div.scale", bar),
+  const scale = element("div", element("div.scale", bar),
     element("div.scale-labels", labels.map((label) => element("span", label))));
+  scale.setAttribute("aria-hidden", true);
+  return scale;
 }
 
 function raceFacts(race, before) {
@@ -55,7 +55,7 @@ function showMeasurements({report}, earlier) {
       command === race.command && part === race.part && container === race.container);
     return element(`div.card.measurement.${tone}`,
       element("div",
-        element("h2", words),
+        element("h3", words),
         element("p", race.rounds
           ? [element("strong", raceText(race)), " ", aside(raceFacts(race, before))]
           : "No published output runs in this command."),
@@ -63,5 +63,5 @@ function showMeasurements({report}, earlier) {
       race.rounds > 0 && scaleFor(race, reach));
   };
   byId("measured").hidden = !races.length;
-  fill(byId("measurements"), longList(races, cardFor));
+  fill(byId("measurements"), longList("races", races, cardFor));
 }

@@ -1,41 +1,63 @@
-// From a report (schemas/report.schema.json) to the figures that are shown. No node is made here.
+// From a report (schemas/report.schema.json) and its briefing (../data.c) to the figures that are
+// shown. No node is made here.
 /* global ratio, change */
-/* exported STATUSES, summarize, compare, groupByReason */
+/* exported summarize, compare, groupSkips */
 "use strict";
 
-const STATUSES = ["rewritten", "unchanged", "refused", "failed"];
+const MODE_VERBS = new Map([
+  ["optimize", "optimized"], ["instrument", "instrumented"], ["shuffle", "shuffled"]]);
 
-// Estimates that moved by less than this since the earlier report have not changed.
-const NOTABLE_SHIFT = 0.02;
+// With more than this in old code, hot pages that leave it out would mislead.
+const LITTLE_OLD_CODE = 0.05;
 
 const sum = (items, valueOf) => items.reduce((total, item) => total + (valueOf(item) || 0), 0);
 
-// The same for one image as for the sums of many.
-function derive(figures, weight) {
+// The same for one file as for the sums of many.
+function derive(figures) {
   return {
     figures,
-    weight,
     branches: change(figures.taken_branches_before, figures.taken_branches_after),
     pages: change(figures.hot_pages_before, figures.hot_pages_after),
     size: change(figures.size_before, figures.size_after),
-    coverage: ratio(figures.executed_bytes, figures.code_bytes),
-    oldText: ratio(Math.max(weight - (figures.rewritten_weight || 0), 0), weight),
   };
 }
 
-// Reports of 0.1.0 do not mark packages, so those are known by their members.
-function rowOf(image, packagePaths) {
-  const figures = image.figures || {};
-  const weight = figures.profile_weight || (image.profile && image.profile.weight) ||
-    sum(image.skips, (skip) => skip.weight);
-  const words = [image.path, image.reason, image.build_id, image.output_build_id,
-    ...new Set(image.skips.map((skip) => skip.reason))];
+// What became of it, in a word or two. "rewritten" alone would not tell whether any code was moved.
+function outcomeOf(image, isPackage, mode) {
+  if (image.status !== "rewritten") {
+    const isHeldBack = Boolean(image.held_back);
+    const tones = new Map([["failed", "bad"], ["refused", "warning"]]);
+    return {outcome: isHeldBack ? "held back" : image.status,
+      tone: isHeldBack ? "warning" : tones.get(image.status) || "plain"};
+  }
+  if (isPackage) {
+    return image.original_files
+      ? {outcome: "new version only", tone: "plain"}
+      : {outcome: "repacked", tone: "good"};
+  }
+  return image.functions.rewritten > 0
+    ? {outcome: MODE_VERBS.get(mode) || "rewritten", tone: "good"}
+    : {outcome: "start-up only", tone: "partial"};
+}
+
+// Reports of 0.1.0 do not mark packages, so those are known by their members. Nor do they count the
+// pages of most code that stayed.
+function rowOf(image, position, {heat, moved, code}, packagePaths, mode) {
+  const figures = {...image.figures};
+  const isPackage = Boolean(image.is_package) || packagePaths.has(image.path);
+  const weight = figures.profile_weight || (image.profile && image.profile.weight) || 0;
+  const oldCode = heat > 0 || weight > 0 ? 1 - moved : null;
+  if (!("hot_pages_stayed" in figures) && oldCode > LITTLE_OLD_CODE) {
+    delete figures.hot_pages_before;
+    delete figures.hot_pages_after;
+  }
   return {
-    ...derive(figures, weight),
-    image,
-    isPackage: Boolean(image.is_package) || packagePaths.has(image.path),
-    key: image.path_hex ? `\0${image.path_hex}` : image.path,
-    searchText: words.join("\n").toLowerCase(),
+    ...derive(figures),
+    ...outcomeOf(image, isPackage, mode),
+    image, position, isPackage, weight, oldCode, code,
+    heat: heat > 0 ? heat : null,
+    hasCopies: image.functions.rewritten > 0,
+    key: image.path_hex ? `/${image.path_hex}` : image.path,
   };
 }
 
@@ -48,83 +70,52 @@ function addUpFigures(rows) {
       }
     }
   }
-  return totals;
+  return derive(totals);
 }
 
-function summarize({name, report}) {
+function summarize({name, report, briefing}) {
   const packagePaths = new Set(report.images.map((image) => image.package));
-  const rows = report.images.map((image) => rowOf(image, packagePaths));
-  const weight = sum(rows, (row) => row.weight);
-  for (const row of rows) {
-    row.heat = row.weight ? row.weight / weight : null;
-  }
-  const withStatus = (status) => rows.filter((row) => row.image.status === status);
+  const rows = report.images.map(
+    (image, index) => rowOf(image, index, briefing.rows[index], packagePaths, report.mode));
+  const copied = rows.filter((row) => row.hasCopies);
   return {
-    ...derive(addUpFigures(rows), weight),
-    name,
-    report,
-    rows,
-    byStatus: new Map(STATUSES.map((status) => [status, withStatus(status)])),
+    name, report, briefing, rows,
+    outputs: addUpFigures(rows),
+    copied: addUpFigures(copied),
     functions: {
-      total: sum(rows, (row) => row.image.functions.total),
-      rewritten: sum(rows, (row) => row.image.functions.rewritten),
-      skipped: sum(rows, (row) => row.image.functions.skipped),
+      total: sum(copied, (row) => row.image.functions.total),
+      rewritten: sum(copied, (row) => row.image.functions.rewritten),
     },
   };
 }
 
-const shifted = (row, earlier, figure) =>
-  (row[figure] !== null && earlier[figure] !== null ? row[figure] - earlier[figure] : 0);
-
-// The one kind of change that matters most about an image, or null.
-function kindOfChange(row, earlier) {
-  if (!earlier) {
-    return "new";
-  }
-  const [now, then] = [row.image, earlier.image];
-  if (now.status !== then.status) {
-    if (now.status === "failed" || then.status === "rewritten") {
-      return "lost";
-    }
-    return now.status === "rewritten" ? "gained" : "status";
-  }
-  const shifts = ["branches", "oldText"].map((figure) => shifted(row, earlier, figure));
-  if (shifts.some((shift) => shift >= NOTABLE_SHIFT)) {
-    return "worse";
-  }
-  if (shifts.some((shift) => shift <= -NOTABLE_SHIFT)) {
-    return "better";
-  }
-  if (now.build_id !== then.build_id) {
-    return "rebuilt";
-  }
-  return now.output_build_id === then.output_build_id ? null : "output";
-}
-
-// Gives each row its `earlier` and `change`, and returns the earlier rows that have no match.
-function compare(current, earlier) {
-  const unmatched = new Map(earlier.rows.map((row) => [row.key, row]));
+// Gives each row its `earlier` and `change`.
+function compare(current, earlier, changes) {
+  const byKey = new Map(earlier.rows.map((row) => [row.key, row]));
   for (const row of current.rows) {
-    row.earlier = unmatched.get(row.key);
-    row.change = kindOfChange(row, row.earlier);
-    unmatched.delete(row.key);
+    row.earlier = byKey.get(row.key);
   }
-  return [...unmatched.values()];
+  for (const each of changes.filter(({row}) => row !== undefined)) {
+    current.rows[each.row].change = each;
+  }
 }
 
-// Members have a `reason` and a `weight`. Groups, and the members of each, come heaviest first.
-function groupByReason(members) {
+// Skipped functions by reason. Groups, and the members of each, come hottest first.
+function groupSkips(rows) {
   const groups = new Map();
-  for (const member of members) {
-    if (!groups.has(member.reason)) {
-      groups.set(member.reason, {reason: member.reason, weight: 0, members: []});
+  for (const row of rows) {
+    for (const skip of row.image.skips) {
+      const share = (row.heat || 0) * (ratio(skip.weight, row.weight) || 0);
+      if (!groups.has(skip.reason)) {
+        groups.set(skip.reason, {reason: skip.reason, share: 0, members: []});
+      }
+      groups.get(skip.reason).share += share;
+      groups.get(skip.reason).members.push({skip, row, share});
     }
-    groups.get(member.reason).weight += member.weight;
-    groups.get(member.reason).members.push(member);
   }
   for (const group of groups.values()) {
-    group.members.sort((a, b) => b.weight - a.weight);
+    group.members.sort((a, b) => b.share - a.share);
   }
   return [...groups.values()].sort(
-    (a, b) => b.weight - a.weight || b.members.length - a.members.length);
+    (a, b) => b.share - a.share || b.members.length - a.members.length);
 }

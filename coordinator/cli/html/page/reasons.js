@@ -1,70 +1,75 @@
-// Skipped functions, and images that were not rewritten, grouped by reason and weighted by heat.
-/* global groupByReason, byId, element, fill, code, aside, estimateMark, meter, longList, foldout,
-   counted, countedRows, percent, ratio, imageLink, functionLabel */
+// Files without copies, and skipped functions, grouped by reason. Each reason is explained.
+/* global groupSkips, byId, element, fill, code, aside, shareColumn, nextStep, longList, foldout,
+   counted, countedRows, percent, imageLink, functionLabel, describeMention, explain */
 /* exported showReasons */
 "use strict";
 
-const MOST_GROUPS = 40;
+const asSentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
 
-// Reasons that differ only in a number or a path are one.
-const generalize = (reason) => reason.replace(/\S*\/\S*[\w.]|\b(0x[0-9a-f]+|\d+)\b/g, "…");
-
-function reasonCard(title, members, total, {count, heading, describe}) {
-  if (!members.length) {
-    return false;
-  }
-  const heatOf = (weight) => weight > 0 && aside(` · ${percent(ratio(weight, total))}`);
-  const hasHeat = members.some((member) => member.weight > 0);
-  const groups = groupByReason(members);
-  const rest = groups.splice(MOST_GROUPS);
-  if (rest.length) {
-    groups.push({
-      isRest: true,
-      weight: rest.reduce((weight, group) => weight + group.weight, 0),
-      members: rest.flatMap((group) => group.members),
-    });
-  }
-  return [
-    element("h3", title, hasHeat && [", by heat ", estimateMark()]),
-    element("div.card", groups.map((group) => foldout([
-      element("span", group.isRest ? counted(rest.length, "other reason") : heading(group)),
-      aside(count(group.members)),
-      hasHeat && element("span.share", meter(group.weight / total)),
-    ], () => longList(group.members, (member) => [describe(member), heatOf(member.weight)])))),
-  ];
+function reasonItem({name, title, share, explanation, step, count, members, describe}, hasShares) {
+  return element(`li.item${hasShares ? "" : ".unweighed"}`,
+    hasShares && shareColumn(share),
+    element("div",
+      element("h4", title),
+      Boolean(explanation) && element("p.aside", explanation),
+      Boolean(step) && nextStep(step),
+      foldout(name, count, () => longList(name, members, describe))));
 }
 
-function skipCard({rows, weight}, explanations) {
-  const members = rows.flatMap((row) => row.image.skips.map((skip) => ({...skip, row})));
-  return reasonCard("Skipped functions", members, weight, {
-    count: (skips) => counted(skips.length, "function"),
-    heading: ({reason}) => [code(reason), " ", aside(explanations.get(reason))],
-    describe: (skip) => [functionLabel(skip), aside(" in "), imageLink(skip.row)],
+// "3 files: gawk, sed, …"
+function countAndName(rows) {
+  const MOST_NAMES = 3;
+  const names = rows.slice(0, MOST_NAMES).map(({image}) => image.path.split("/").pop());
+  return `${countedRows(rows)}: ${names.join(", ")}${rows.length > MOST_NAMES ? ", …" : ""}`;
+}
+
+function fileReasons({rows, briefing}) {
+  return briefing.reasons.map(({code: name, share, mentions}) => ({
+    ...explain.reasons.get(name),
+    name, share,
+    count: countAndName(mentions.map(({row}) => rows[row])),
+    members: mentions,
+    describe: (mention) => describeMention(rows, mention, true),
+  }));
+}
+
+// A later release may know more reasons.
+function skipReasons({rows}) {
+  return groupSkips(rows).map(({reason, share, members}) => {
+    const {explanation, step} = explain.skips.get(reason) || {};
+    return {
+      share, step, members,
+      name: `skip-${reason}`,
+      title: [explanation && `${asSentence(explanation)} `, aside(code(reason))],
+      count: counted(members.length, "function"),
+      describe: (member) => [functionLabel(member.skip), aside(" in "), imageLink(member.row),
+        member.share > 0 && [" ", element("b", percent(member.share))]],
+    };
   });
 }
 
-function imageCard({byStatus, weight}, status, title) {
-  const exactReason = (row) => row.image.reason || "no reason is given";
-  const members = byStatus.get(status).map(
-    (row) => ({row, weight: row.weight, reason: generalize(exactReason(row))}));
-  return reasonCard(title, members, weight, {
-    count: (some) => countedRows(some.map(({row}) => row)),
-    heading: (group) => {
-      const first = exactReason(group.members[0].row);
-      return group.members.every(({row}) => exactReason(row) === first) ? first : group.reason;
-    },
-    describe: ({row}) => imageLink(row),
-  });
+function archiveNote({unhandled_archives: archives = {}}) {
+  const kinds = Object.entries(archives).map(([ending, count]) => `${count} ${ending}`);
+  return kinds.length > 0 && [element("h3", "Archives that bfarm does not handle"),
+    element("div.card", element("p", `${kinds.join(", ")}. `,
+      aside("To optimize what they hold, unpack them and name the folder in \"images\".")))];
 }
 
-function showReasons(current, explanations) {
+function showReasons(current) {
+  const {whole: basis} = current.briefing;
+  const {recorded} = current.report;
+  const card = (title, reasons) => reasons.length > 0 && [element("h3", title), element("div.card",
+    element("ol.items", reasons.map((reason) => reasonItem(reason, Boolean(basis)))))];
   const cards = [
-    skipCard(current, explanations),
-    imageCard(current, "refused", "Refused images"),
-    imageCard(current, "failed", "Failed images"),
-    imageCard(current, "unchanged", "Unchanged images"),
+    card("Files with no code moved", fileReasons(current)),
+    card("Functions that were skipped", skipReasons(current)),
+    archiveNote(current.report),
   ];
+  fill(byId("reasons-note"), "This code runs as it did before.",
+    Boolean(basis) && ` Each figure is its share of ${basis}.`,
+    Boolean(recorded) && !recorded.has_samples &&
+      " Instrumentation cannot count what it cannot move: only a perf recording shows that time.");
   fill(byId("reason-groups"), cards.some(Boolean)
     ? cards
-    : element("div.card", element("p", "No function was skipped, and no image was left out.")));
+    : element("div.card", element("p", "No function was skipped, and no file was left out.")));
 }

@@ -1,196 +1,237 @@
-// The table of images. Only one page of rows exists at a time, so its length costs nothing.
-/* global STATUSES, CHANGES, byId, element, fill, code, meter, changeText, whole, percent,
-   signedPercent, visible, detailsOf */
-/* exported showTable, imageLink */
+// The table of files. Only one page of rows exists at a time, so its length costs nothing. What it
+// shows follows from the reader's place alone.
+/* global place, byId, element, fill, refill, chip, code, meter, changeText, changeTag, whole,
+   percent, signedPercent, wordsOf, rowMatches, matchingWarning, detailsOf, explain */
+/* exported prepareTable, drawTable, imageLink */
 "use strict";
 
 const PAGE_SIZE = 25;
-
-function nameCell(row) {
-  const button = element("button.plain", code(row.image.path));
-  button.setAttribute("aria-expanded", table.opened.has(row));
-  const change = CHANGES.get(row.change);
-  return [button, change && element(`span.tag.${change.tone}`, change.tag)];
-}
-
-function statusCell({image: {status}}) {
-  return element(`span.status${STATUSES.includes(status) ? `.${status}` : ""}`, status);
-}
+const TONE_ORDER = ["plain", "partial", "good", "warning", "bad"];
 
 // `rising` columns sort that way at first. The report has the paths in order already.
 const COLUMNS = [
-  {title: "Image", rising: true, value: (row) => row.position, cell: nameCell},
-  {title: "Status", value: (row) => STATUSES.indexOf(row.image.status), cell: statusCell},
-  {title: "Heat", note: "of the batch", hint: "Its share of all that the profiles saw running",
-    value: (row) => row.heat, format: meter},
-  {title: "Functions", note: "moved", value: (row) => row.image.functions.rewritten, format: whole},
-  {title: "Taken branches", note: "estimate", rising: true, value: (row) => row.branches,
-    format: changeText},
-  {title: "Hot pages", note: "estimate", hint: "Pages of 4 KiB with code that ran", rising: true,
+  {name: "path", title: "File", note: "a row opens its details", rising: true,
+    value: (row) => row.position},
+  {name: "outcome", title: "Outcome", note: "what became of it",
+    value: (row) => TONE_ORDER.indexOf(row.tone)},
+  {name: "heat", title: "Heat", note: "its share of all recorded time", value: (row) => row.heat,
+    format: meter},
+  {name: "old", title: "In old code", note: "the part of its heat that was not moved",
+    value: (row) => row.oldCode, format: percent},
+  {name: "branches", title: "Taken branches", note: "jumps in moved code, estimated", rising: true,
+    value: (row) => row.branches, format: changeText},
+  {name: "pages", title: "Hot pages", note: "pages of code that ran, estimated", rising: true,
     value: (row) => row.pages, format: changeText},
-  {title: "Size", note: "of the file", value: (row) => row.size, format: signedPercent},
-  {title: "Coverage", note: "estimate", hint: "The share of its code that the profile saw running",
-    value: (row) => row.coverage, format: percent},
-  {title: "In old text", note: "estimate", hint: "The share of its heat in code that was not moved",
-    value: (row) => row.oldText, format: percent},
+  {name: "size", title: "Size", note: "against the original", value: (row) => row.size,
+    format: signedPercent},
 ];
-const HEAT_COLUMN = 2;
+const FIGURES = COLUMNS.filter((column) => column.format);
+const FIGURES_OF_ANY_ROW = 1;
 
-const table = {
-  rows: [], // In the order of the sort.
-  matching: [],
-  opened: new Set(),
-  chips: [],
-  chip: null,
-  column: COLUMNS[HEAT_COLUMN],
-  rising: false,
-  first: 0,
-};
+const table = {rows: [], outsiders: [], chips: [], sorted: [], sortedBy: null, matching: []};
+
+function withRole(node, role) {
+  node.setAttribute("role", role);
+  return node;
+}
+
+const cell = (classes, ...content) => withRole(element(`td${classes}`, content), "cell");
+
+// What stands in the place of the figures, or false for a row that has them.
+function remarkOn({image, code: name, hasCopies}) {
+  if (image.output) {
+    return `as ${image.output}${image.original_files ? ", with the original files" : ""}`;
+  }
+  const isTitleEnough =
+    name && image.reason_code && ["rewritten", "unchanged"].includes(image.status);
+  return !hasCopies && (isTitleEnough ? explain.reasons.get(name).title : image.reason || "");
+}
 
 function cellsOf(row) {
-  const cells = COLUMNS.map(
-    (column) => element("td", column.cell ? column.cell(row) : column.format(column.value(row))));
-  const {reason, output} = row.image;
-  if (!reason && !output) {
-    return cells;
+  const {image} = row;
+  const warning = matchingWarning(row, wordsOf(place.get("filter")));
+  const warnings = (image.warnings || []).length;
+  const remark = remarkOn(row);
+  const figures = (remark === false ? FIGURES : FIGURES.slice(0, FIGURES_OF_ANY_ROW)).map(
+    (column) => {
+      const value = column.value(row);
+      const figure = cell(value === null ? ".figure.absent" : ".figure", column.format(value));
+      figure.dataset.label = column.title;
+      return figure;
+    });
+  const last = remark !== false && cell(".reason", remark);
+  if (last) {
+    last.colSpan = FIGURES.length - FIGURES_OF_ANY_ROW;
   }
-  const text = reason ||
-    `repacked as ${output}${row.image.original_files ? ", with the original files" : ""}`;
-  const remark = element("td.reason", text);
-  remark.title = visible(text);
-  remark.colSpan = COLUMNS.length - HEAT_COLUMN - 1;
-  return [...cells.slice(0, HEAT_COLUMN + 1), remark];
+  return [
+    cell(".name", row.button, " ", row.change && changeTag(row.change), " ",
+      warnings > 0 && element("span.tag.tone-plain", warnings > 1 ? "warnings" : "warning"),
+      warning && element("p.aside", warning)),
+    cell(".outcome", element(`span.status.tone-${row.tone}`, row.outcome)), figures, last];
 }
 
 function linesOf(row) {
-  const isOpen = table.opened.has(row);
-  const line = element(`tr.image${isOpen ? ".open" : ""}`, cellsOf(row));
-  line.onclick = () => {
+  const isOpen = place.has("open", row.key);
+  row.button = element("button.plain.opener", code(row.image.path));
+  row.button.setAttribute("aria-expanded", isOpen);
+  const line = withRole(element(isOpen ? "tr.image.open" : "tr.image", cellsOf(row)), "row");
+  line.onclick = ({detail: clicks}) => {
     // Selecting a path to copy it is no request to open its row.
-    if (!getSelection().isCollapsed && line.contains(getSelection().anchorNode)) {
+    if (clicks && !getSelection().isCollapsed && line.contains(getSelection().anchorNode)) {
       return;
     }
-    table.opened[isOpen ? "delete" : "add"](row);
+    place.toggle("open", row.key, !isOpen);
     drawRows();
-    row.line.querySelector("button").focus({preventScroll: true});
+    row.button.focus({preventScroll: true});
   };
-  row.line = line;
   if (!isOpen) {
     return line;
   }
-  const details = element("td", detailsOf(row));
+  const details = cell("", detailsOf(row));
   details.colSpan = COLUMNS.length;
-  return [line, element("tr.details", details)];
+  return [line, withRole(element("tr.details", details), "row")];
 }
 
+const lastPage = () => Math.max(Math.ceil(table.matching.length / PAGE_SIZE), 1);
+const currentPage = () => Math.min(place.count("page") || 1, lastPage());
+
+function describeNoMatch() {
+  const words = wordsOf(place.get("filter"));
+  const outsider = words.length > 0 && table.outsiders.find(
+    ({path}) => words.every((word) => path.toLowerCase().includes(word)));
+  return outsider
+    ? `No file matches. ${outsider.path} ran, but is not in the batch.`
+    : "No file matches.";
+}
+
+// A disabled button would drop the focus, so one that leads nowhere is only marked.
 function drawRows() {
-  const {matching, first} = table;
-  const shown = matching.slice(first, first + PAGE_SIZE);
+  const first = (currentPage() - 1) * PAGE_SIZE;
+  const shown = table.matching.slice(first, first + PAGE_SIZE);
   fill(byId("rows"), shown.map(linesOf));
-  fill(byId("range"), shown.length
-    ? `${whole(first + 1)}–${whole(first + shown.length)} of ${whole(matching.length)}`
-    : "No image matches.");
-  byId("previous").disabled = first === 0;
-  byId("next").disabled = first + PAGE_SIZE >= matching.length;
-  byId("previous").hidden = byId("next").hidden = matching.length <= PAGE_SIZE;
-}
-
-function applyFilter() {
-  const words = byId("filter").value.toLowerCase().split(/\s+/);
-  const found = table.rows.filter((row) => words.every((word) => row.searchText.includes(word)));
-  for (const chip of table.chips) {
-    fill(chip.button, `${chip.label} `, element("b", whole(found.filter(chip.accepts).length)));
-    chip.button.setAttribute("aria-pressed", chip === table.chip);
+  for (const pager of ["", "lower-"]) {
+    const range = shown.length
+      ? `${whole(first + 1)}–${whole(first + shown.length)} of ${whole(table.matching.length)}`
+      : describeNoMatch();
+    if (byId(`${pager}range`).textContent !== range) {
+      fill(byId(`${pager}range`), range);
+    }
+    byId(`${pager}previous`).setAttribute("aria-disabled", currentPage() === 1);
+    byId(`${pager}next`).setAttribute("aria-disabled", currentPage() === lastPage());
   }
-  table.matching = found.filter(table.chip.accepts);
-  table.first = 0;
-  drawRows();
+  byId("previous").hidden = byId("next").hidden = byId("lower-pager").hidden = lastPage() === 1;
 }
 
-// Rows without the figure come last either way. Among equals, rewritten images come first.
-function applySort() {
-  const {column, rising} = table;
-  const isPlain = (row) => row.image.status !== "rewritten";
-  table.rows.sort((a, b) => {
+// "-size" is the other way round than "size".
+function currentSort() {
+  const isReversed = place.get("sort").startsWith("-");
+  const name = place.get("sort").slice(Number(isReversed));
+  const column = COLUMNS.find((each) => each.name === name) || FIGURES[0];
+  return {column, isReversed, rising: Boolean(column.rising) !== isReversed};
+}
+
+// Rows without the figure come last either way. Among equals, the bad news comes first.
+function sortRows() {
+  const {column, rising} = currentSort();
+  const rank = (row) => TONE_ORDER.indexOf(row.tone);
+  table.sortedBy = place.get("sort");
+  table.sorted = [...table.rows].sort((a, b) => {
     const [left, right] = [column.value(a), column.value(b)];
     const order = left === null || right === null
       ? (left === null) - (right === null)
       : (left - right) * (rising ? 1 : -1);
-    return order || isPlain(a) - isPlain(b) || a.position - b.position;
+    return order || rank(b) - rank(a) || a.position - b.position;
   });
   for (const other of COLUMNS) {
     other.heading.removeAttribute("aria-sort");
   }
   column.heading.setAttribute("aria-sort", rising ? "ascending" : "descending");
-  applyFilter();
+}
+
+function goTo(changes) {
+  place.go({...changes, page: changes.page > 1 && changes.page});
+  drawTable();
+}
+
+function drawTable() {
+  if (table.sortedBy !== place.get("sort")) {
+    sortRows();
+  }
+  if (byId("filter").value !== place.get("filter")) {
+    byId("filter").value = place.get("filter");
+  }
+  const words = wordsOf(place.get("filter"));
+  const found = table.sorted.filter((row) => rowMatches(row, words));
+  const [all] = table.chips;
+  const chosen = table.chips.find(({label}) => label === place.get("show")) || all;
+  refill(byId("chips"), table.chips.map((each) => chip(
+    each.label, found.filter(each.accepts).length, each === chosen,
+    () => goTo({show: each !== all && each.label}))));
+  table.matching = found.filter(chosen.accepts);
+  drawRows();
 }
 
 function headingOf(column) {
   const button = element("button.plain",
-    element("span", column.title), element("small", column.note || "\u00a0"));
-  button.title = column.hint || "";
+    element("span", column.title), " ", element("small", column.note));
   button.onclick = () => {
-    table.rising = table.column === column ? !table.rising : Boolean(column.rising);
-    table.column = column;
-    applySort();
+    const now = currentSort();
+    goTo({sort: (now.column === column && !now.isReversed ? "-" : "") + column.name});
   };
-  column.heading = element("th", button);
+  column.heading = withRole(element("th", button), "columnheader");
   column.heading.scope = "col";
   return column.heading;
 }
 
-function makeChips(rows) {
-  const [all, ...others] = [
-    {label: "All", accepts: () => true},
-    ...STATUSES.map((status) => ({label: status, accepts: (row) => row.image.status === status})),
+function chipsFor(rows) {
+  const outcomes = new Map(rows.map((row) => [row.outcome, TONE_ORDER.indexOf(row.tone)]));
+  const others = [
+    ...[...outcomes].sort((a, b) => b[1] - a[1]).map(
+      ([outcome]) => ({label: outcome, accepts: (row) => row.outcome === outcome})),
     {label: "packages", accepts: (row) => row.isPackage},
-    {label: "with skips", accepts: (row) => row.image.skips.length > 0},
+    {label: "with warnings", accepts: (row) => Boolean(row.image.warnings)},
+    {label: "with skipped functions", accepts: (row) => row.image.skips.length > 0},
+    {label: "run by no check", accepts: (row) => row.image.checked === false},
     {label: "changed", accepts: (row) => Boolean(row.change)},
   ];
-  return [all, ...others.filter((chip) => rows.some(chip.accepts))].map((chip) => {
-    chip.button = element("button");
-    chip.button.onclick = () => {
-      table.chip = chip;
-      applyFilter();
-    };
-    return chip;
-  });
+  return [{label: "All", accepts: () => true}, ...others.filter(({accepts}) => rows.some(accepts))];
 }
 
 // A path that leads to its opened row.
 function imageLink(row) {
   const link = element("button.plain.link", code(row.image.path));
   link.onclick = () => {
-    byId("filter").value = "";
-    table.chip = table.chips[0];
-    applyFilter();
-    table.first = PAGE_SIZE * Math.floor(table.matching.indexOf(row) / PAGE_SIZE);
-    table.opened.add(row);
-    drawRows();
-    row.line.scrollIntoView();
-    row.line.querySelector("button").focus({preventScroll: true});
+    const page = Math.floor(table.sorted.indexOf(row) / PAGE_SIZE) + 1;
+    goTo({filter: "", show: "", open: row.key, page});
+    row.button.scrollIntoView();
+    row.button.focus({preventScroll: true});
   };
   return link;
 }
 
-function showTable({rows}) {
-  const turn = (pages) => () => {
-    table.first += pages * PAGE_SIZE;
-    drawRows();
-  };
-  rows.forEach((row, position) => Object.assign(row, {position}));
-  table.rows = [...rows];
-  table.chips = makeChips(rows);
-  table.chip = table.chips[0];
-  fill(byId("chips"), table.chips.map((chip) => chip.button));
+// The new page is read from its top, where the same button waits.
+function turnPage(direction, step) {
+  const page = currentPage() + step;
+  if (page < 1 || page > lastPage()) {
+    return;
+  }
+  goTo({page});
+  byId("pager").scrollIntoView();
+  byId(direction).focus({preventScroll: true});
+}
+
+function prepareTable({rows, briefing}) {
+  const outside = briefing.actions.find((action) => action.code === "not-in-batch");
+  table.rows = rows;
+  table.outsiders = outside ? outside.mentions : [];
+  table.chips = chipsFor(rows);
   fill(byId("columns"), COLUMNS.map(headingOf));
-  byId("filter").oninput = applyFilter;
-  byId("previous").onclick = turn(-1);
-  byId("next").onclick = turn(1);
-  applySort();
-  // The hottest image starts open, which also shows that rows can be opened.
-  if (rows.length && table.rows[0].image.figures) {
-    table.opened.add(table.rows[0]);
-    drawRows();
+  // Back undoes a whole search, not each letter.
+  byId("filter").oninput = () => {
+    place[place.get("filter") ? "set" : "go"]({filter: byId("filter").value, page: 0});
+    drawTable();
+  };
+  for (const [direction, step] of [["previous", -1], ["next", 1]]) {
+    byId(direction).onclick = byId(`lower-${direction}`).onclick = () => turnPage(direction, step);
   }
 }

@@ -1,0 +1,10 @@
+// How much each recorded build ran, so that a report can tell a batch's share of the whole.
+#pragma once
+
+#include "coordinator/profile/recording/recording.h"
+#include "coordinator/report/recorded.h"
+
+// A name that is the same in every part of a batch. It is the build-id, if there is one.
+const char *recording_id(const struct recording *recording, struct arena *arena);
+
+struct recorded take_census(const struct profile *profile, struct arena *arena);
