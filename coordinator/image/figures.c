@@ -79,9 +79,12 @@ static void add_heat(struct heat *heat, uint64_t address, uint64_t size, uint64_
 
 // Counts outside all functions, as in a PLT without unwind records, go to the nearest end.
 static void add_counts(struct heat *heat, struct counts counts) {
+  struct counts none = counts; // In the same unit.
+  for (size_t which = 0; which < COUNT_VECTORS; which++)
+    counts_vector(&none, which)->count = 0;
   for (size_t which = 0; which < COUNT_VECTORS; which++)
     vector_each (count, counts_vector(&counts, which)) {
-      struct counts one = {0};
+      struct counts one = none;
       *counts_vector(&one, which) = (count_vector){.items = count, .count = 1};
       uint64_t address = min_u64(max_u64(count->from, heat->map->start), heat->map->end - 1);
       if (count->count && count->from)

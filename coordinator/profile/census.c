@@ -34,8 +34,8 @@ struct recorded take_census(const struct profile *profile, struct arena *arena) 
     recorded.has_counts |= counts->edges.count || counts->entries.count;
     recorded.has_samples |= counts->samples.count || counts->branches.count;
     if (recording->samples) {
-      struct counts sampled = {
-          .samples = counts->samples, .branches = counts->branches, .ranges = counts->ranges};
+      struct counts sampled = *counts;
+      sampled.edges.count = sampled.entries.count = sampled.carried.count = 0;
       placed_samples = add_saturating(placed_samples, recording->samples);
       sampled_weight = add_saturating(sampled_weight, counts_weight(&sampled));
     }
