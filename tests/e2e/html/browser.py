@@ -18,6 +18,7 @@ def start_chromium(dark):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     flags = ["--headless", "--disable-gpu", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
+             "--disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess",
              "--hide-scrollbars", f"--blink-settings=preferredColorScheme={0 if dark else 1}"]
     # Chromium's sandbox cannot start as root.
     for flag in flags + ["--no-sandbox"] * (os.geteuid() == 0):
@@ -30,6 +31,7 @@ def start_firefox(dark):
     options.binary_location = shutil.which("firefox-esr")
     options.add_argument("-headless")
     options.set_preference("network.dns.disabled", True)
+    options.set_preference("dom.ipc.processPrelaunch.enabled", False)
     options.set_preference("layout.css.prefers-color-scheme.content-override", 0 if dark else 1)
     # Its toolbar would not let a window be as narrow as a phone.
     options.set_preference("toolkit.legacyUserProfileCustomizations.stylesheets", True)
@@ -45,6 +47,7 @@ def start_firefox(dark):
 class Browser:
     def __init__(self, name, dark=False):
         self.name = name
+        self.visits = 0
         self.scheme = "dark" if dark else "light"
         self.driver = {"chromium": start_chromium, "firefox": start_firefox}[name](dark)
 
@@ -74,9 +77,10 @@ class Browser:
         self.evaluate("void addEventListener('error', (event) => { window.problem = event.message; })")
 
     def open(self, path, size=DESKTOP):
-        self.driver.get("about:blank")
+        """Afresh: the query makes the address a new one."""
+        self.visits += 1
         self.resize(*size)
-        self.driver.get(pathlib.Path(path).resolve().as_uri())
+        self.driver.get(f"{pathlib.Path(path).resolve().as_uri()}?{self.visits}")
         self.watch_for_errors()
 
     def reload(self):

@@ -33,6 +33,8 @@ expect_status 1 "$BFARM" wait 2 --json
 expect_equal "$(jq -r .state stdout)" failed
 expect_status 0 "$BFARM" logs 2
 expect_text stdout "error: program"
+expect_text stdout "failed on 1 file (program)"
+expect_text stdout "Next: "
 "$BFARM" logs 2 --json | jq -es 'map(.number) == [range(1; length + 1)] and any(.severity == "error")'
 expect_status 1 "$BFARM" cancel 2
 expect_status 2 "$BFARM" wait 99
