@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/table.h"
 #include "common/elf/image.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
@@ -117,10 +118,8 @@ static bool take_hard_link(struct entry *entry) {
   const char *target = packed_path(&entry->scratch, entry->file->same_as);
   if (!target)
     return fail(entry->error, "the package's link %s leads outside the root", entry->path);
-  vector_each (image, &extraction->contents.images)
-    if (!strcmp(image->path, target))
-      vector_push(extraction->arena, &image->hard_links,
-                  arena_text(extraction->arena, entry->path));
+  vector_push(extraction->arena, &extraction->hard_links,
+              {arena_text(extraction->arena, entry->path), arena_text(extraction->arena, target)});
   // The target is missing if it is a symbolic link or a device.
   return !extraction->is_whole ||
          (make_parent(entry) &&
@@ -174,11 +173,25 @@ bool extract_file(struct extraction *extraction, const struct packed_file *file,
   return done;
 }
 
+static void give_images_their_links(struct extraction *extraction) {
+  struct packed_image *images = extraction->contents.images.items;
+  struct table numbers = {0}; // Of the images, from 1.
+  for (size_t i = 0; i < extraction->contents.images.count; i++)
+    *table_put(&numbers, table_key_of(text_bytes(images[i].path), 0)) = i + 1;
+  vector_each (link, &extraction->hard_links) {
+    uint64_t number = table_get(&numbers, table_key_of(text_bytes(link->target), 0));
+    if (number)
+      vector_push(extraction->arena, &images[number - 1].hard_links, link->path);
+  }
+  table_free(&numbers);
+}
+
 // The folders above every link are there already, so none of them is itself a link. Where the
 // package has files below a link, those win.
 bool extraction_finish(struct extraction *extraction, struct error *error) {
   struct arena scratch = {0};
   bool done = true;
+  give_images_their_links(extraction);
   vector_each (link, &extraction->links)
     done = done && (!symlink(link->target, path_join(&scratch, extraction->tree, link->path)) ||
                     errno == EEXIST || fail_errno(error, "cannot unpack %s", link->path));

@@ -31,7 +31,7 @@ struct extraction {
   bool is_whole;
   struct package_contents contents;
   VECTOR(struct extracted_file) files;
-  VECTOR(struct pending_link) links;
+  VECTOR(struct pending_link) links, hard_links;
   uint64_t total_size;
   uint64_t entry_count;
 };
