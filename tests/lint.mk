@@ -1,4 +1,5 @@
-# `make lint` checks all C, shell and Python. `make tidy/FILE.c` runs clang-tidy on one file.
+# `make lint` checks all C, shell and Python, and the manual's links.
+# `make tidy/FILE.c` runs clang-tidy on one file.
 LINTED := $(sort $(shell find $(wildcard common coordinator worker tests deploy .ci) -type f \
   -not -name '*.pyc'))
 # Programs that exist to be rewritten or measured are odd on purpose.
@@ -12,8 +13,8 @@ PYTHON_FILES = $(filter-out $(SPECIMENS),$(sort $(filter %.py,$(LINTED)) $(call 
 
 lint:
 	@$(INSTALL_PACKAGES) build test lint
-	@+$(AGAIN) --keep-going --output-sync lint-format lint-shell lint-python lint-floors lint-tidy \
-	  $(MORE_LINTS)
+	@+$(AGAIN) --keep-going --output-sync lint-format lint-shell lint-python lint-floors lint-links \
+	  lint-tidy $(MORE_LINTS)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -27,6 +28,9 @@ lint-python:
 lint-floors:
 	@tests/tools/floors
 
+lint-links:
+	@tests/tools/links README.md docs/*.md schemas/*.md
+
 lint-tidy: $(TIDIED:%=tidy/%)
 
 # The library is built first for the sake of its generated headers.
@@ -34,4 +38,4 @@ tidy/%: $(BUILD)/libbfarm.a
 	@findings=$$(clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) $(TIDY_FLAGS) 2>&1) || \
 	  { printf '%s\n' "$$findings" | grep -v ' generated\.$$'; exit 1; }
 
-.PHONY: lint lint-format lint-shell lint-python lint-floors lint-tidy
+.PHONY: lint lint-format lint-shell lint-python lint-floors lint-links lint-tidy

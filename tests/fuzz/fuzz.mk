@@ -1,4 +1,4 @@
-# `make fuzz` runs libFuzzer on each parser, under ASan and UBSan; see docs/safety.md.
+# `make fuzz` runs libFuzzer on each parser, under ASan and UBSan; see docs/testing.md.
 FUZZ_TARGETS ?= unwind exceptions map image dwarf perf profile stored wire manifest rpm layer
 FUZZ_SECONDS ?= 60
 FUZZ := $(BUILD)/fuzz
