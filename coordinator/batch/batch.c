@@ -11,6 +11,7 @@
 #include "coordinator/batch/nights.h"
 #include "coordinator/batch/outputs.h"
 #include "coordinator/batch/packages.h"
+#include "coordinator/batch/packed_builds.h"
 #include "coordinator/batch/settings.h"
 #include "coordinator/batch/venues.h"
 #include "coordinator/batch/worth.h"
@@ -156,7 +157,10 @@ static bool read_profiles(struct submission *submission) {
     vector_push(&batch->arena, &submission->sources.images, input->path);
   texts_sort(&submission->sources.images);
   submission->sources.threads = batch->workshop.jobs;
+  struct packed_builds packed = {.batch = batch};
+  submission->sources.finder = packed_builds_finder(&packed);
   submission->profiles = profiles_read(&submission->sources, &batch->error);
+  packed_builds_free(&packed);
   if (!submission->profiles)
     return batch_reject(batch);
   batch->record.recorded = profiles_census(submission->profiles, &batch->arena);

@@ -1,5 +1,6 @@
 #include "coordinator/profile/builds.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "coordinator/files/path.h"
@@ -121,12 +122,32 @@ static const char *find_in_perf_cache(const struct build_search *search,
   return is_build_of(search, path, recording, false) ? path : NULL;
 }
 
-const char *find_build(const struct build_search *search, const struct recording *recording,
-                       struct arena *arena) {
+static const char *ask_finder(const struct build_search *search,
+                              const struct recording *recording) {
+  if (!search->finder.find || (!recording->build_id.size && !recording_has_digest(recording)))
+    return NULL;
+  struct error mishap = {0};
+  const char *path = search->finder.find(search->finder.context, recording, &mishap);
+  if (search->mishap && mishap.cause)
+    *search->mishap = mishap;
+  return path && is_build_of(search, path, recording, false) ? path : NULL;
+}
+
+static const char *find_file(const struct build_search *search, const struct recording *recording,
+                             struct arena *arena) {
   const char *found = find_among_given(search, recording);
   for (size_t i = 0; !found && i < recording->paths.count; i++)
     found = find_by_path(search, recording->paths.items[i], recording, arena);
   return found ? found : find_in_perf_cache(search, recording, arena);
+}
+
+// A finder's path may be one of /proc's links to an open file, which realpath() would spoil.
+const char *find_build(const struct build_search *search, const struct recording *recording,
+                       struct arena *arena) {
+  const char *found = search->finder.is_alone ? NULL : find_file(search, recording, arena);
+  char absolute[PATH_MAX];
+  return found && realpath(found, absolute) ? arena_text(arena, absolute)
+                                            : ask_finder(search, recording);
 }
 
 bool is_among_images(const struct build_search *search, const struct recording *recording,
@@ -145,9 +166,7 @@ bool is_among_images(const struct build_search *search, const struct recording *
 static void locate(struct recording *recording, const struct build_search *search) {
   struct arena scratch = {0};
   const char *found = find_build(search, recording, &scratch);
-  char *absolute = found ? realpath(found, NULL) : NULL;
-  recording->build_path = absolute ? arena_text(&recording->arena, absolute) : NULL;
-  free(absolute);
+  recording->build_path = found ? arena_text(&recording->arena, found) : NULL;
   arena_release(&scratch);
 }
 

@@ -5,14 +5,23 @@
 #include "common/elf/image.h"
 #include "coordinator/profile/recording/recording.h"
 
+// Knows of builds that no path leads to, such as those in packages. `find` gives the path of a file
+// that probably is the recording's build, or NULL. It sets `*mishap` if it cannot tell just now.
+struct build_finder {
+  const char *(*find)(void *context, const struct recording *recording, struct error *mishap);
+  void *context;
+  bool is_alone; // Nothing else is to be tried.
+};
+
 struct build_search {
   text_vector given; // Programs and libraries that the user named.
   text_vector trees;
+  struct build_finder finder; // May be zeroed.
   struct error *mishap; // Set if a file that may be a build cannot be read just now. May be NULL.
 };
 
-// Tries the given files, the recorded paths, their tails under each tree, and perf's build-id
-// cache. NULL if none has the recording's build-id, or if it has none, its digest or its path.
+// Tries the given files, the recorded paths, their tails under each tree, perf's build-id cache and
+// the finder. NULL if none has the recording's build-id, or if it has none, its digest or its path.
 const char *find_build(const struct build_search *search, const struct recording *recording,
                        struct arena *arena);
 

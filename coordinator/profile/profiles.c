@@ -45,7 +45,8 @@ struct profiles *profiles_read(const struct profile_sources *sources, struct err
     return NULL;
   }
   struct error mishap = {0};
-  struct build_search search = {.trees = sources->trees, .mishap = &mishap};
+  struct build_search search = {
+      .trees = sources->trees, .finder = sources->finder, .mishap = &mishap};
   vector_each (file, &profiles->files)
     if (file->is_image)
       vector_push(&profiles->arena, &search.given, file->path);

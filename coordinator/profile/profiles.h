@@ -5,6 +5,7 @@
 #include "common/elf/image.h"
 #include "common/model/counts.h"
 #include "coordinator/pool/pool.h"
+#include "coordinator/profile/builds.h"
 #include "coordinator/report/recorded.h"
 
 struct profile_sources {
@@ -17,6 +18,7 @@ struct profile_sources {
   // Trees in which recorded builds are looked for by their recorded paths, such as the batch's root
   // and its earlier output. Reading is over when profiles_read() returns, so they may then change.
   text_vector trees;
+  struct build_finder finder; // For builds that are in none of them. Only profiles_read() asks it.
   // The batch's images, sorted, by their paths under the first tree. A profile of one of them is
   // not taken for an old profile of another.
   text_vector images;

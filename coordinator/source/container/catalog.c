@@ -103,7 +103,9 @@ static bool read_layers(struct cataloguer *cataloguer, const struct mention *men
                   config->name, i + 1);
     container->has_own_layer = i && i + 1 == mention->layers.count &&
                                own_history_entry(config->document, layer.diff_id) != SIZE_MAX;
-    if (!container->has_own_layer)
+    if (container->has_own_layer)
+      container->own_layer = layer;
+    else
       vector_push(cataloguer->arena, &container->layers, layer);
   }
   return true;

@@ -21,6 +21,7 @@ struct container {
   // From the bottom up, without one that bfarm has put on top. The new layer replaces that.
   VECTOR(struct layer) layers;
   bool has_own_layer;
+  struct layer own_layer;
 };
 
 struct catalog {

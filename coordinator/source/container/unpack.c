@@ -239,10 +239,19 @@ static bool unpack_container(struct unpacker *unpacker) {
   return unpacked;
 }
 
+static void put_own_layers_back(struct unpacker *unpacker) {
+  vector_each (container, &unpacker->catalog.containers)
+    if (container->has_own_layer)
+      vector_push(&unpacker->catalog.bundle.arena, &container->layers, container->own_layer);
+}
+
 bool container_list(const char *package, struct extraction *extraction, struct error *error) {
   struct unpacker unpacker = {
       .extraction = extraction, .steps = MOST_STACKING_STEPS, .error = error};
-  bool listed = catalog_read(&unpacker.catalog, package, error) && verify_archive(&unpacker);
+  bool listed = catalog_read(&unpacker.catalog, package, error);
+  if (extraction->wants_outputs)
+    put_own_layers_back(&unpacker);
+  listed = listed && verify_archive(&unpacker);
   vector_each (container, &unpacker.catalog.containers) {
     unpacker.container = container;
     listed = listed && unpack_container(&unpacker);

@@ -29,6 +29,8 @@ struct extraction {
   // Commands are to run on the tree. So it gets all files, folders and links, with their times, and
   // with their owners if bfarm may give files away. It never gets set-id bits or devices.
   bool is_whole;
+  // Where a package that bfarm wrote holds originals too, those are taken unless this is set.
+  bool wants_outputs;
   struct package_contents contents;
   VECTOR(struct extracted_file) files;
   VECTOR(struct pending_link) links, hard_links;
