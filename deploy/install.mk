@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 UNIT_FOLDER ?= $(PREFIX)/lib/systemd/system
 INSTALLED = $(DESTDIR)$(PREFIX)
 DOCUMENTS = $(INSTALLED)/share/doc/bfarm
-UNITS := bfarm.service bfarm-nightly.service bfarm-nightly.timer
+UNITS := bfarm.service bfarm-nightly.service bfarm-nightly.timer bfarm-record.service bfarm-record.timer
 
 # The manual page takes its commands and options from the program's own help.
 WRITE_MANUAL = deploy/manual/write $(BUILD)/bfarm

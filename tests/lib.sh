@@ -94,6 +94,7 @@ probe_machine() {
   'user namespaces') need unshare setpriv && "${as_user[@]}" unshare -Um true 2>/dev/null ;;
   ptrace) need strace && strace -o /dev/null true 2>/dev/null ;;
   'perf events') need perf && perf record -q -N --no-bpf-event -e cpu-clock:u -o - true &>/dev/null ;;
+  'perf events of all processes') need perf && perf record -q -N --no-bpf-event -a -e cpu-clock:u -o - true &>/dev/null ;;
   'extended attributes') need setfattr && setfattr -n user.probe -v 1 "$SCRATCH" 2>/dev/null && setfattr -x user.probe "$SCRATCH" ;;
   set-uid) [[ $(findmnt -no OPTIONS -T "$SCRATCH") != *nosuid* ]] && ! grep -q 'NoNewPrivs:.1' /proc/self/status ;;
   *) fail "no feature of a machine is named $1" ;;

@@ -217,13 +217,14 @@ static int convert_main(int argc, char **argv) {
 }
 
 static const struct command subcommands[] = {
+    {"record", profile_record_main, "Sample the whole machine, and leave one small profile"},
     {"show", show_main, "List the hot images and functions"},
     {"merge", merge_main, "Add profiles up into one that also fits later builds"},
     {"convert", convert_main, "Convert to and from BOLT's fdata and pre-aggregated text"},
 };
 
 static void print_help(FILE *stream) {
-  fputs("Usage: bfarm profile COMMAND [OPTION...] FILE...\n\nCommands:\n", stream);
+  fputs("Usage: bfarm profile COMMAND [OPTION...] [FILE...]\n\nCommands:\n", stream);
   for (size_t i = 0; i < COUNT_OF(subcommands); i++)
     fprintf(stream, "  %-10s%s\n", subcommands[i].name, subcommands[i].summary);
   fputs("\n`bfarm profile COMMAND --help` shows a command's options.\n", stream);

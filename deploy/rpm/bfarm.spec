@@ -26,7 +26,7 @@ BuildRequires:  pkgconfig(rpm) >= 4.12
 BuildRequires:  pkgconfig(sqlite3)
 BuildRequires:  pkgconfig(zlib)
 
-%global units bfarm.service bfarm-nightly.service bfarm-nightly.timer
+%global units bfarm.service bfarm-nightly.service bfarm-nightly.timer bfarm-record.service bfarm-record.timer
 
 %description
 bfarm lays out the code of linked programs and shared libraries anew, from

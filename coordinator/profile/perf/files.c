@@ -3,22 +3,31 @@
 // The kernel adds this to the name of a file that was replaced while it was mapped.
 #define DELETED " (deleted)"
 
-static size_t length_of_name(const char *path) {
+size_t length_of_name(const char *path) {
   size_t length = strlen(path);
   size_t mark = strlen(DELETED);
   return length > mark && !strcmp(path + length - mark, DELETED) ? length - mark : length;
 }
 
-uint32_t sampled_file_index(struct sampled_files *files, const char *path, struct bytes build_id) {
+static uint32_t index_of(struct sampled_files *files, const char *path, struct bytes build_id,
+                         uint32_t tag) {
   uint64_t *place =
-      table_put(&files->indices, table_key_of(build_id, hash_of(path, strlen(path), 0)));
+      table_put(&files->indices, table_key_of(build_id, hash_of(path, strlen(path), tag)));
   if (!*place) {
     build_id = bytes_copy(&files->arena, build_id);
     vector_push(&files->arena, &files->list,
-                {.path = arena_text(&files->arena, path), .build_id = build_id});
+                {.path = arena_text(&files->arena, path), .build_id = build_id, .tag = tag});
     *place = files->list.count;
   }
   return (uint32_t)*place - 1;
+}
+
+uint32_t sampled_file_index(struct sampled_files *files, const char *path, struct bytes build_id) {
+  return index_of(files, path, build_id, 0);
+}
+
+uint32_t sampled_file_tagged(struct sampled_files *files, const char *path, uint32_t tag) {
+  return index_of(files, path, (struct bytes){0}, tag);
 }
 
 void sampled_files_list_id(struct sampled_files *files, const char *path, struct bytes build_id) {
@@ -47,6 +56,7 @@ static void finish_file(struct sampled_file *file, bool use_other_samples,
   table_free(&file->other_samples);
   move_counts(&file->branches, &recording->arena, &counts->branches);
   move_counts(&file->ranges, &recording->arena, &counts->ranges);
+  recording->digest = file->digest;
   recording->samples = file->sample_count;
   recording->plain_samples = count_vector_total(&counts->samples);
   recording->branches = file->branch_count;

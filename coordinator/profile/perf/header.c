@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PIPE_HEADER_SIZE 16
 #define FILE_HEADER_SIZE 104
 #define FEATURE_BUILD_ID 2
 #define FEATURE_FOLDER 24

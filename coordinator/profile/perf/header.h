@@ -3,6 +3,7 @@
 
 #include "coordinator/profile/perf/events.h"
 
+#define PIPE_HEADER_SIZE 16
 #define PERF_MAGIC "PERFILE2"
 // The time of day at which recording began. perf writes it only with `--clockid`.
 #define FEATURE_CLOCK_DATA 29

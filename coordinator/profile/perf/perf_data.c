@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "coordinator/profile/perf/header.h"
@@ -19,11 +20,13 @@
 struct reader {
   struct arena arena;
   struct profile *profile;
+  const struct mapping_watcher *watcher; // Or NULL.
   struct events events;
   struct timeline timeline;
   uint64_t time; // Of the last record that had one.
   uint64_t timed_samples;
   uint64_t bad_samples;
+  uint64_t lost_records;
   bool has_rounds;
   bool has_partial_branches;
   const char *hardware_trace;
@@ -66,26 +69,42 @@ static void add_change(struct reader *reader, const struct perf_record *record,
   timeline_add_change(&reader->timeline, change);
 }
 
+static void read_identity(struct cursor cursor, const struct perf_record *record,
+                          struct announced_mapping *mapping) {
+  uint32_t first = cursor_u32(&cursor);
+  if (record->misc & MISC_MAPPING_HAS_BUILD_ID) {
+    mapping->build_id = cursor_bytes(&cursor, (uint8_t)first);
+    return;
+  }
+  mapping->device = makedev(first, cursor_u32(&cursor));
+  mapping->inode = cursor_u64(&cursor);
+  mapping->generation = cursor_u64(&cursor);
+}
+
+static uint32_t file_of(struct reader *reader, const struct announced_mapping *mapping) {
+  struct sampled_files *files = &reader->timeline.files;
+  return reader->watcher ? reader->watcher->file_of(reader->watcher->context, mapping, files)
+                         : sampled_file_index(files, mapping->path, mapping->build_id);
+}
+
 static void read_mapping(struct reader *reader, const struct perf_record *record) {
   struct cursor cursor = cursor_over(record->body, "mapping");
   struct change change = {.kind = CHANGE_MAP, .process = (uint32_t)cursor_u64(&cursor)};
   change.mapping.start = cursor_u64(&cursor);
   change.mapping.end = add_saturating(change.mapping.start, cursor_u64(&cursor));
   change.mapping.offset = cursor_u64(&cursor);
-  struct bytes build_id = {0};
+  struct announced_mapping announced = {change.process, change.mapping.start, change.mapping.end,
+                                        .is_listed = !record_time(&reader->events, record->body)};
   if (record->type == PERF_RECORD_MMAP2) {
-    struct cursor identity = cursor_take(&cursor, BUILD_ID_FIELD_SIZE);
-    uint8_t size = (uint8_t)cursor_u32(&identity);
-    if (record->misc & MISC_MAPPING_HAS_BUILD_ID)
-      build_id = cursor_bytes(&identity, size);
+    read_identity(cursor_take(&cursor, BUILD_ID_FIELD_SIZE), record, &announced);
     cursor_u64(&cursor); // Protection and flags.
   }
-  const char *path = cursor_text(&cursor);
+  announced.path = cursor_text(&cursor);
   if (cursor.failed || !is_in_user_space(record))
     return;
-  bool is_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA) && strcmp(path, "//anon") != 0;
-  change.mapping.file =
-      is_code ? sampled_file_index(&reader->timeline.files, path, build_id) : NO_INDEX;
+  bool is_code =
+      !(record->misc & PERF_RECORD_MISC_MMAP_DATA) && strcmp(announced.path, "//anon") != 0;
+  change.mapping.file = is_code ? file_of(reader, &announced) : NO_INDEX;
   add_change(reader, record, change);
 }
 
@@ -144,6 +163,12 @@ static void read_feature(struct reader *reader, const struct perf_record *record
     reader->profile->time = time_of_clock_data(cursor_bytes(&cursor, cursor_left(&cursor)));
 }
 
+static void read_loss(struct reader *reader, const struct perf_record *record) {
+  struct cursor cursor = cursor_over(record->body, "loss");
+  cursor_u64(&cursor); // The event.
+  reader->lost_records = add_saturating(reader->lost_records, cursor_u64(&cursor));
+}
+
 static const char *trace_name(const struct perf_record *record) {
   static const char *const names[] = {"hardware", "Intel PT",   "Intel BTS",    "CoreSight ETM",
                                       "Arm SPE",  "s390 CPUMF", "HiSilicon PTT"};
@@ -168,6 +193,9 @@ static void read_record(struct reader *reader, const struct perf_record *record)
   case PERF_RECORD_FORK:
   case PERF_RECORD_EXIT:
     read_task(reader, record);
+    break;
+  case PERF_RECORD_LOST:
+    read_loss(reader, record);
     break;
   case RECORD_ATTR:
     read_attribute(reader, record);
@@ -311,4 +339,37 @@ bool perf_data_read(const char *path, int descriptor, struct profile *profile,
   table_free(&reader.events.indices);
   arena_release(&reader.arena);
   return readable;
+}
+
+static bool read_pipe_header(struct byte_source source) {
+  uint8_t header[PIPE_HEADER_SIZE];
+  for (size_t size = 0; size < sizeof header;) {
+    ssize_t got = source.read(source.context, header + size, sizeof header - size);
+    if (got <= 0)
+      return false;
+    size += (size_t)got;
+  }
+  return bytes_start_with((struct bytes){header, sizeof header}, PERF_MAGIC) &&
+         load_le(header + strlen(PERF_MAGIC), sizeof(uint64_t)) == PIPE_HEADER_SIZE;
+}
+
+bool perf_data_follow(struct byte_source source, const struct mapping_watcher *watcher,
+                      struct profile *profile, struct error *error) {
+  if (!read_pipe_header(source))
+    return fail(error, "it is no recording");
+  struct reader reader = {.profile = profile, .watcher = watcher};
+  struct data_file pipe = {stream_open(-1, PIPE_HEADER_SIZE, UINT64_MAX, &reader.arena), 0};
+  pipe.stream.source = source;
+  read_files(&reader, &(data_file_vector){&pipe, 1, 0});
+  timeline_finish(&reader.timeline);
+  watcher->finish(watcher->context, &reader.timeline.files);
+  sampled_files_finish(&reader.timeline.files, !reader.timed_samples, profile);
+  warn_of_content(&reader);
+  if (reader.lost_records)
+    profile_warn(profile, "%" PRIu64 " records were lost, as they came too fast; lower --frequency",
+                 reader.lost_records);
+  stream_close(&pipe.stream);
+  table_free(&reader.events.indices);
+  arena_release(&reader.arena);
+  return pipe.stream.end == STREAM_WHOLE || fail(error, "it is damaged or cut short");
 }

@@ -64,8 +64,10 @@ static bool read_more(struct perf_stream *stream) {
   struct window *window = &stream->plain;
   make_room(window);
   size_t wanted = min_u64(WINDOW_SIZE - window->end, stream->limit - stream->offset);
+  uint8_t *room = window->data + window->end;
   ssize_t got = TEMP_FAILURE_RETRY(
-      pread(stream->descriptor, window->data + window->end, wanted, (off_t)stream->offset));
+      stream->source.read ? stream->source.read(stream->source.context, room, wanted)
+                          : pread(stream->descriptor, room, wanted, (off_t)stream->offset));
   if (got < 0) {
     stream->error_number = errno;
     return stop(stream, STREAM_UNREADABLE);

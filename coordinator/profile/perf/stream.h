@@ -2,6 +2,8 @@
 // payloads that lie outside any record's size are passed over.
 #pragma once
 
+#include <sys/types.h>
+
 #include "common/base/cursor.h"
 
 // Record types of perf itself. The kernel's are in <linux/perf_event.h>.
@@ -37,9 +39,16 @@ enum stream_end {
   STREAM_UNREADABLE,
 };
 
+// Bytes that come while perf runs. `read` waits for some, and answers as read() does.
+struct byte_source {
+  ssize_t (*read)(void *context, uint8_t *room, size_t size);
+  void *context;
+};
+
 struct perf_stream {
   int descriptor;
-  uint64_t offset; // Of the next byte to be read from the file.
+  struct byte_source source; // If it is set, it stands in for the descriptor.
+  uint64_t offset;           // Of the next byte to be read from the file.
   uint64_t limit;
   struct window plain;
   struct window unpacked;

@@ -26,7 +26,7 @@ const char *recording_name(const struct recording *recording, struct arena *aren
   return recording->build_id.size ? bytes_to_hex(arena, recording->build_id) : "an unnamed image";
 }
 
-static struct bytes significant_part(struct bytes build_id) {
+struct bytes significant_part(struct bytes build_id) {
   build_id.size = min_u64(build_id.size, PERF_BUILD_ID_SIZE);
   while (build_id.size > 1 && !build_id.data[build_id.size - 1])
     build_id.size--;

@@ -33,4 +33,5 @@ expect_equal "$(offers init --root my)" 'my folder'
 expect_equal "$(offers init --root = my)" 'my folder'
 expect_equal "$(offers init -o 'my m')" 'my manifest.json'
 expect_equal "$(offers profile convert --to f)" fdata
+expect_equal "$(offers profile record --s)" --seconds
 expect_equal "$(offers submit -j '')$(offers status '')$(offers nonsense '')" ''

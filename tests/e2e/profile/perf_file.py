@@ -1,7 +1,7 @@
 """Writes perf.data files, for what this machine's perf cannot record."""
 import struct
 
-MMAP2, COMM, EXIT, FORK, SAMPLE, FINISHED_ROUND = 10, 3, 4, 7, 9, 68
+MMAP2, COMM, EXIT, FORK, SAMPLE, ATTR, FINISHED_ROUND = 10, 3, 4, 7, 9, 64, 68
 USER, EXECUTED, HAS_BUILD_ID = 2, 1 << 13, 1 << 14
 IP, TID, TIME, BRANCH_STACK, IDENTIFIER = 1, 2, 4, 1 << 11, 1 << 16
 ANY_BRANCH, CALL_STACK = 1 << 3, 1 << 11
@@ -40,13 +40,23 @@ class PerfFile:
     def end_round(self):
         self.record(FINISHED_ROUND, b"", 0)
 
-    def write(self, path):
+    def attribute(self, event):
         fields = IDENTIFIER | IP | TID | TIME | (BRANCH_STACK if self.branch_type else 0)
+        attribute = struct.pack("<IIQQQQQ24xQ", 1, ATTRIBUTE_SIZE, event, 1, fields, 0, 1 << 18, self.branch_type)
+        return attribute.ljust(ATTRIBUTE_SIZE, b"\0")
+
+    def piped(self):
+        """As `perf record -o -` writes it."""
+        head = PerfFile()
+        for number, event in enumerate(self.events):
+            head.record(ATTR, self.attribute(event) + struct.pack("<Q", number + 1), 0)
+        return struct.pack("<8sQ", b"PERFILE2", 16) + head.data + self.data
+
+    def write(self, path):
         ids = b"".join(struct.pack("<Q", number + 1) for number in range(len(self.events)))
         table = b""
         for number, event in enumerate(self.events):
-            attribute = struct.pack("<IIQQQQQ24xQ", 1, ATTRIBUTE_SIZE, event, 1, fields, 0, 1 << 18, self.branch_type)
-            table += attribute.ljust(ATTRIBUTE_SIZE, b"\0") + struct.pack("<QQ", HEADER_SIZE + 8 * number, 8)
+            table += self.attribute(event) + struct.pack("<QQ", HEADER_SIZE + 8 * number, 8)
         start = HEADER_SIZE + len(ids)
         header = struct.pack("<8s6Q", b"PERFILE2", HEADER_SIZE, ATTRIBUTE_SIZE + 16, start, len(table),
                              start + len(table), len(self.data))
