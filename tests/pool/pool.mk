@@ -5,4 +5,10 @@ test-pool:
 	@BUILD=$(BUILD) tests/pool/nights
 	@BUILD=$(BUILD) tests/pool/walkthrough
 
-.PHONY: test-pool
+# make test-nights: such a system is sampled, optimized and upgraded for three nights, with no training.
+test-nights:
+	@$(INSTALL_PACKAGES) build test pool
+	@+$(AGAIN) all
+	@BUILD=$(BUILD) tests/pool/fleet
+
+.PHONY: test-pool test-nights
