@@ -161,7 +161,7 @@ const struct reason_info reason_infos[REASON_COUNT] = {
          "Report it as a bug in bfarm, with the file."},
     [REASON_RUN_WARNING] = {"run-warning", URGENCY_ALWAYS, "Warnings about the run",
                             "They concern the manifest, the profiles or the batch as a whole.",
-                            "See to what each names."},
+                            "Mend what each of them names, before the next run."},
     [REASON_FILE_WARNING] = {"file-warning", URGENCY_ALWAYS, "Warnings about files",
                              "They mostly concern debug data or permissions.",
                              "Read them before you put these files into use."},

@@ -10,7 +10,7 @@
 #include "coordinator/image/verify/verify.h"
 
 static const char *const lack_of_copies[REASON_COUNT] = {
-    [REASON_COMPILER_PROFILE] = OUTDONE_REASON,
+    [REASON_COMPILER_PROFILE] = (OUTDONE_REASON),
     [REASON_RUNS_BRIEFLY] = "processes run too little of it to repay the mapping of copies",
     [REASON_ALL_SKIPPED] = "every function that would be moved is skipped",
     [REASON_NO_HOT_FUNCTION] = "the profile has no counts in its functions",

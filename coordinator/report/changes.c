@@ -1,5 +1,6 @@
 #include "coordinator/report/changes.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -22,6 +23,8 @@ const struct file_change_info file_change_infos[FILE_CHANGE_KINDS] = {
     CHANGE_KINDS(X)
 #undef X
 };
+
+static const struct report_entry no_entry;
 
 static bool differ(const char *a, const char *b) {
   return a && b ? strcmp(a, b) != 0 : a != b;
@@ -104,8 +107,10 @@ static enum file_change_kind kind_of_change(const struct report_entry *now,
     if (has_other_reason(now, then))
       return SINCE_CAUSE;
   }
-  if (!now || !then)
-    return now ? SINCE_NEW : SINCE_GONE;
+  if (!now)
+    return SINCE_GONE;
+  if (!then)
+    return grew_in_size(now, &no_entry) ? SINCE_GREW : SINCE_NEW;
   if (is_optimized(then) && !is_optimized(now))
     return was_not_seen(now) ? SINCE_IDLE : SINCE_LOST;
   if (grew_in_size(now, then) || grew_in_pages(now, then))
@@ -162,9 +167,12 @@ static const char *describe_figures(const struct report_entry *now, const struct
 static const char *describe_change(const struct file_change *change, struct arena *arena) {
   const struct report_entry *now = change->now;
   const struct report_entry *then = change->then;
-  if (!now || !then)
-    return arena_format(arena, "%s %s", now ? "now" : "was",
-                        describe_state(now ? now : then, arena));
+  if (!now)
+    return arena_format(arena, "was %s", describe_state(then, arena));
+  if (!then && change->kind == SINCE_GREW)
+    return arena_format(arena, "%s; new in the batch", describe_figures(now, &no_entry, arena));
+  if (!then)
+    return arena_format(arena, "now %s", describe_state(now, arena));
   if (change->kind == SINCE_IDLE)
     return then->has_copies ? "no profile saw it run this time, so none of its code was moved"
                             : "no profile saw it run this time";
@@ -179,6 +187,7 @@ static const char *describe_change(const struct file_change *change, struct aren
 static void add_change(file_change_vector *changes, const struct report_entry *now,
                        const struct report_entry *then, struct arena *arena) {
   struct file_change change = {kind_of_change(now, then), .now = now, .then = then};
+  assert(now || then);
   if (change.kind == FILE_CHANGE_KINDS)
     return;
   if (then) {

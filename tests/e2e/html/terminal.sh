@@ -44,6 +44,10 @@ done
 expect_status 1 "$BFARM" merge-reports --parts 2 out.json
 expect_equal "$(briefing stdout | sed 's/^.* UTC//')" "$(briefing told | sed 's/^.* UTC//')" "what the merge says"
 
+jq '.images[0].path = "new" | .images[0].figures = {size_before: 102400, size_after: 406528}' night2.json >grown.json
+"$BFARM" report grown.json --since night2.json >grown
+expect_text grown 'Grew: new: size +297%, to 397 KiB; new in the batch'
+
 # The same build in several places counts once.
 jq '.images += [.images[] | select(.path == "usr/bin/gawk") | .path = "zz/gawk"]' night2.json >twice.json
 "$BFARM" report twice.json >twice

@@ -16,6 +16,7 @@ cmp out/equal unmeasured
 expect_image out slow '.status == "unchanged" and .held_back.low > 1 and (.reason | test("held back"))'
 expect_report out '.measurements | length == 1 and (.[0] | .outputs == 1 and .low < 1 and .high > 1 and (.cached | not))'
 expect_text stderr 'slow: held back, as it makes a command slower'
+expect_text stdout 'held back 1 slower output, and measured no clear difference.'
 expect_text stdout 'no clear difference: '
 expect_text stdout 'held back 1 slower output: slow'
 expect_equal "$(paste -sd ' ' checks)" 'output end end' 'what the checks saw'

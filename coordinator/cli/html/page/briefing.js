@@ -52,7 +52,8 @@ function showBriefing({name, briefing, rows}) {
   fill(byId("headline"), sentence);
   byId("verdict").className = `card tone-${tone}`;
   fill(byId("time"), Boolean(basis) && timeBar(briefing));
-  fill(byId("actions-note"), `By what is at stake, as a share of ${basis}.`);
+  fill(byId("actions-note"), `By what is at stake, as a share of ${basis}.`,
+    actions.some(({share}) => !share) && " A dash means that no such time is known.");
   byId("actions-note").hidden = !basis || !actions.length;
   fill(byId("action-list"), actions.length
     ? element("ol.items", actions.map((action) => actionItem(rows, action, Boolean(basis))))

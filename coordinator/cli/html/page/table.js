@@ -47,10 +47,18 @@ function remarkOn({image, code: name, hasCopies}) {
   return !hasCopies && (isTitleEnough ? explain.reasons.get(name).title : image.reason || "");
 }
 
+// Every new profile brings another output, so that gets no tag.
+function tagsOf({image: {warnings = [], warning_codes: codes = []}, change}) {
+  const isOnlyThin = codes.length === 1 && codes[0] === "thin-profile";
+  return [
+    change && change.kind !== "output" && [" ", changeTag(change)],
+    warnings.length > 0 &&
+      [" ", element("span.tag.tone-plain", isOnlyThin ? "thin profile" : "warning")],
+  ];
+}
+
 function cellsOf(row) {
-  const {image} = row;
   const warning = matchingWarning(row, wordsOf(place.get("filter")));
-  const warnings = (image.warnings || []).length;
   const remark = remarkOn(row);
   const figures = (remark === false ? FIGURES : FIGURES.slice(0, FIGURES_OF_ANY_ROW)).map(
     (column) => {
@@ -64,9 +72,7 @@ function cellsOf(row) {
     last.colSpan = FIGURES.length - FIGURES_OF_ANY_ROW;
   }
   return [
-    cell(".name", row.button, " ", row.change && changeTag(row.change), " ",
-      warnings > 0 && element("span.tag.tone-plain", warnings > 1 ? "warnings" : "warning"),
-      warning && element("p.aside", warning)),
+    cell(".name", row.button, tagsOf(row), warning && element("p.aside", warning)),
     cell(".outcome", element(`span.status.tone-${row.tone}`, row.outcome)), figures, last];
 }
 

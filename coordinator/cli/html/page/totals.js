@@ -14,7 +14,7 @@ const TILES = [
     meaning: "Copied to new code, in a better order. The old code stays in the file.",
     value: ({functions}) => functions.rewritten || null,
     format: whole,
-    detail: ({functions}) => `of ${whole(functions.total)} in the same files`,
+    detail: ({functions}) => `of ${whole(functions.total)} in the files that had any moved`,
   },
   {
     title: "Taken branches",
