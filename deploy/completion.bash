@@ -57,6 +57,8 @@ _bfarm() {
     _bfarm_offer -c -- "$current"
   elif [[ ${help%%$'\n'*} =~ FILE|MANIFEST|PROGRAM|REPORT ]]; then
     _bfarm_offer -f -- "$current"
+  elif [[ ${help%%$'\n'*} == *FOLDER* ]]; then
+    _bfarm_offer -d -- "$current"
   fi
 }
 

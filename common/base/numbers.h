@@ -29,10 +29,18 @@ static inline uint64_t multiply_saturating(uint64_t a, uint64_t b) {
   return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
+static inline uint64_t saturate(unsigned __int128 value) {
+  return value > UINT64_MAX ? UINT64_MAX : (uint64_t)value;
+}
+
 // `value` times `numerator` over `denominator`, rounded down.
 static inline uint64_t scale_saturating(uint64_t value, uint64_t numerator, uint64_t denominator) {
-  unsigned __int128 scaled = (unsigned __int128)value * numerator / denominator;
-  return scaled > UINT64_MAX ? UINT64_MAX : (uint64_t)scaled;
+  return saturate((unsigned __int128)value * numerator / denominator);
+}
+
+// Only zero gives zero.
+static inline uint64_t shift_rounding_up(unsigned __int128 value, unsigned bits) {
+  return saturate(value ? ((value - 1) >> bits) + 1 : 0);
 }
 
 // `alignment` is a power of two.

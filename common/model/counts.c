@@ -5,7 +5,8 @@
 RECORD_TYPE(counts, PACKED_FIELD(counts, edges), PACKED_FIELD(counts, entries),
             PACKED_FIELD(counts, samples), PACKED_FIELD(counts, branches),
             PACKED_FIELD(counts, ranges), PACKED_FIELD(counts, carried),
-            UNSIGNED_FIELD(counts, sample_weight), UNSIGNED_FIELD(counts, starts));
+            UNSIGNED_FIELD(counts, sample_weight), UNSIGNED_FIELD(counts, starts),
+            UNSIGNED_FIELD(counts, has_fractions));
 
 // Few counts share a `from`, so the minor key is cheaper to sort last, and in place.
 static void sort_counts(count_vector *counts) {
@@ -63,15 +64,42 @@ uint64_t count_vector_total(const count_vector *counts) {
   return total;
 }
 
-static uint64_t add_weight(uint64_t weight, const count_vector *counts, uint64_t rate) {
-  return add_saturating(weight, multiply_saturating(count_vector_total(counts), rate));
+unsigned counts_bits(const struct counts *counts, size_t which) {
+  static const bool is_sampled[COUNT_VECTORS] = {false, false, true, true, true, false};
+  return is_sampled[which] ? counts_sampled_bits(counts) : counts_exact_bits(counts);
+}
+
+uint64_t counts_one_sample(const struct counts *counts) {
+  return counts->sample_weight ? counts->sample_weight : (uint64_t)1 << counts_sampled_bits(counts);
+}
+
+// Faded samples differ in weight, and the fresh ones lie above the mean.
+uint64_t counts_lone_sample(const struct counts *counts) {
+  uint64_t one = counts_one_sample(counts);
+  return counts->has_fractions ? add_saturating(one, one / 2) : one;
+}
+
+static unsigned __int128 wide_total(const count_vector *counts) {
+  unsigned __int128 total = 0;
+  vector_each (count, counts)
+    total += count->count;
+  return total;
+}
+
+// In the unit of exact counts.
+static unsigned __int128 wide_weight(const struct counts *counts) {
+  unsigned __int128 records =
+      wide_total(&counts->samples) * (EDGES_PER_SAMPLE / EXECUTIONS_PER_BRANCH_RECORD) +
+      wide_total(&counts->branches) + wide_total(&counts->ranges);
+  return wide_total(&counts->edges) + wide_total(&counts->entries) + wide_total(&counts->carried) +
+         records * counts_branch_rate(counts);
 }
 
 uint64_t counts_weight(const struct counts *counts) {
-  uint64_t weight = add_weight(0, &counts->edges, 1);
-  weight = add_weight(weight, &counts->entries, 1);
-  weight = add_weight(weight, &counts->carried, 1);
-  weight = add_weight(weight, &counts->samples, EDGES_PER_SAMPLE);
-  weight = add_weight(weight, &counts->branches, EXECUTIONS_PER_BRANCH_RECORD);
-  return add_weight(weight, &counts->ranges, EXECUTIONS_PER_BRANCH_RECORD);
+  return shift_rounding_up(wide_weight(counts), counts_exact_bits(counts));
+}
+
+uint64_t counts_weight_in_samples(const struct counts *counts) {
+  return saturate(wide_weight(counts) / counts_branch_rate(counts) /
+                  (EDGES_PER_SAMPLE / EXECUTIONS_PER_BRANCH_RECORD));
 }

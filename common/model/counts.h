@@ -18,6 +18,11 @@ typedef VECTOR(struct count) count_vector;
 #define EDGES_PER_SAMPLE ((uint64_t)1 << 17)
 #define EXECUTIONS_PER_BRANCH_RECORD ((uint64_t)1 << 12)
 
+// Weights and fading make fractions of counts. The unit of a branch record then equals that of an
+// exact count, which needs the wider range.
+#define SAMPLED_FRACTION_BITS 24
+#define EXACT_FRACTION_BITS 12
+
 struct counts {
   // Exact, from instrumentation. From the last instruction of a block to the first of the next,
   // taken or not, in this function or another. Returns are not edges, nor are calls, but for
@@ -39,6 +44,9 @@ struct counts {
   uint64_t sample_weight;
   // How many processes loaded the image while the exact counts were taken. Zero if unknown.
   uint64_t starts;
+  // All the above are then fixed-point: `samples`, `branches`, `ranges` and `sample_weight` with
+  // SAMPLED_FRACTION_BITS, and the rest with EXACT_FRACTION_BITS.
+  bool has_fractions;
 };
 extern const struct record_type counts_type;
 
@@ -47,6 +55,25 @@ extern const struct record_type counts_type;
 count_vector *counts_vector(struct counts *counts, size_t which);
 uint64_t count_vector_total(const count_vector *counts);
 
+static inline unsigned counts_sampled_bits(const struct counts *counts) {
+  return counts->has_fractions ? SAMPLED_FRACTION_BITS : 0;
+}
+
+static inline unsigned counts_exact_bits(const struct counts *counts) {
+  return counts->has_fractions ? EXACT_FRACTION_BITS : 0;
+}
+
+// What turns the count of a branch record into the unit of exact counts.
+static inline uint64_t counts_branch_rate(const struct counts *counts) {
+  return EXECUTIONS_PER_BRANCH_RECORD >> (counts_sampled_bits(counts) - counts_exact_bits(counts));
+}
+
+// The fraction bits of a vector, by number.
+unsigned counts_bits(const struct counts *counts, size_t which);
+// In `samples`, what one sample counts for, and the most that is still taken for a single one.
+uint64_t counts_one_sample(const struct counts *counts);
+uint64_t counts_lone_sample(const struct counts *counts);
+
 // Sorts, and adds up equal pairs.
 void count_vector_normalize(count_vector *counts);
 bool counts_empty(const struct counts *counts);
@@ -54,3 +81,5 @@ bool counts_empty(const struct counts *counts);
 struct counts counts_slice(const struct counts *counts, uint64_t start, uint64_t end);
 // One number for how much ran, in edges taken, to compare functions of one image.
 uint64_t counts_weight(const struct counts *counts);
+// The same in the unit of `samples`.
+uint64_t counts_weight_in_samples(const struct counts *counts);

@@ -22,6 +22,7 @@
 #include "coordinator/profile/find.h"
 #include "coordinator/report/merge.h"
 #include "coordinator/report/summary.h"
+#include "coordinator/store/deferred.h"
 #include "coordinator/trial/kinds.h"
 
 struct submission {
@@ -98,6 +99,7 @@ static bool open_state(struct submission *submission) {
   if (!take_turn(batch))
     return false;
   forget_report(submission);
+  deferred_clear(&batch->site);
   submission->record.night = repository_latest_number(&batch->repository);
   return open_workshop(batch);
 }
@@ -106,12 +108,12 @@ static bool list_profiles(struct submission *submission) {
   struct batch *batch = &submission->batch;
   text_vector warnings = {0};
   if (uses_profile(&submission->recipe) &&
-      !find_profiles(batch->manifest, &batch->arena, &submission->sources, &warnings,
+      !find_profiles(batch->manifest, &batch->arena, &submission->sources.query, &warnings,
                      &batch->error))
     return batch_reject(batch);
   batch_warn_of_each(batch, &warnings);
   if (submission->part_report)
-    submission->record.profiles = profile_versions(&submission->sources.files, &batch->arena);
+    submission->record.profiles = profile_versions(&submission->sources.query.files, &batch->arena);
   return true;
 }
 
@@ -141,7 +143,8 @@ static bool try_before_rewriting(struct submission *submission) {
   submission->record.any_instrumented = lineup->any_instrumented;
   submission->record.any_trained = submission->batch.trained.count;
   vector_each (profile, &submission->batch.trained)
-    vector_push(&submission->batch.arena, &submission->sources.files, *profile);
+    vector_push(&submission->batch.arena, &submission->sources.query.further,
+                {*profile, .weight = 1});
   return true;
 }
 
@@ -150,7 +153,9 @@ static bool read_profiles(struct submission *submission) {
   if (!uses_profile(&submission->recipe))
     return true;
   say_progress(&batch->messenger,
-               &(struct progress){"reading profiles", 0, submission->sources.files.count, ""});
+               &(struct progress){"reading profiles", 0,
+                                  submission->sources.query.files.count + batch->trained.count,
+                                  ""});
   vector_push(&batch->arena, &submission->sources.trees, batch->manifest->root);
   vector_push(&batch->arena, &submission->sources.trees, batch->manifest->output);
   vector_each (input, &submission->inputs)
@@ -169,8 +174,8 @@ static bool read_profiles(struct submission *submission) {
   if (profiles_file_count(submission->profiles) || batch->manifest->train.count ||
       !batch->manifest->profiles.count)
     return true;
-  error_set(&batch->error, "\"profiles\" leads to no profile; run the instrumented images with "
-                           "BFARM_PROFILE_DIR set, or use perf record");
+  error_set(&batch->error, "\"profiles\" leads to no profile; use `bfarm profile record` or perf "
+                           "record, or run the instrumented images with BFARM_PROFILE_DIR set");
   return batch_reject(batch);
 }
 
@@ -178,10 +183,13 @@ static bool check_profiles_matched(struct submission *submission) {
   struct batch *batch = &submission->batch;
   struct part_record *record = &submission->record;
   record->has_profiles = submission->profiles && profiles_file_count(submission->profiles);
+  batch->doubts_profiles = is_part(submission) && uses_profile(&submission->recipe) &&
+                           (batch->manifest->profiles.count || batch->manifest->train.count);
   if (!record->has_profiles)
     return true;
   record->unmatched = profiles_unmatched(submission->profiles, &batch->arena);
   record->any_matched = record->unmatched.count < profiles_file_count(submission->profiles);
+  batch->doubts_profiles &= !record->any_matched;
   vector_each (path, &record->unmatched)
     *path = relative_to(batch->manifest->folder, *path);
   // The profile may be for another part's image, so this is for the merge to judge.
@@ -318,6 +326,9 @@ static bool write_report(struct submission *submission) {
   if (written && submission->part_report) {
     submission->record.current = batch->sweep.current;
     submission->record.spared = batch->sweep.spared;
+    vector_each (item, &batch->items)
+      if ((*item)->deferred)
+        vector_push(&batch->arena, &submission->record.deferred, (*item)->deferred);
     json_object_set_new(head, "part", part_record_to_json(&submission->record));
     written = write_to(batch, submission->part_report, &report, head);
   }

@@ -4,7 +4,6 @@
 
 #include "coordinator/files/path.h"
 #include "coordinator/files/version.h"
-#include "coordinator/profile/load.h"
 #include "coordinator/text/json.h"
 
 enum {
@@ -14,14 +13,15 @@ enum {
 
 json_t *part_record_to_json(const struct part_record *record) {
   return json_pack(
-      "{s:i, s:i, s:s, s:o, s:o*, s:b, s:b, s:b, s:o, s:b, s:b, s:o, s:o, s:o, s:o}", "index",
+      "{s:i, s:i, s:s, s:o, s:o*, s:b, s:b, s:b, s:o, s:b, s:b, s:o, s:o, s:o, s:o, s:o}", "index",
       (int)record->part.index, "count", (int)record->part.count, "basis", record->basis, "profiles",
       json_from_texts(&record->profiles), "stopped", json_from_text(record->stopped), "rejected",
       record->is_rejected, "has_profiles", record->has_profiles, "any_matched", record->any_matched,
       "unmatched", json_from_texts(&record->unmatched), "any_instrumented",
       record->any_instrumented, "any_trained", record->any_trained, "current",
-      json_from_texts(&record->current), "spared", json_from_texts(&record->spared), "night",
-      json_count(record->night), "releases", releases_to_json(&record->releases));
+      json_from_texts(&record->current), "spared", json_from_texts(&record->spared), "deferred",
+      json_from_texts(&record->deferred), "night", json_count(record->night), "releases",
+      releases_to_json(&record->releases));
 }
 
 static const char *text_from(const json_t *value, struct arena *arena) {
@@ -50,6 +50,7 @@ struct part_record part_record_from_json(const json_t *object, struct arena *are
       .any_trained = member_is_true(object, "any_trained"),
       .current = texts_from(json_object_get(object, "current"), arena),
       .spared = texts_from(json_object_get(object, "spared"), arena),
+      .deferred = texts_from(json_object_get(object, "deferred"), arena),
   };
 }
 
@@ -134,21 +135,21 @@ static const char *profile_version(const char *path, struct arena *arena) {
       hash_of(identity, sizeof identity, hash_of(path_name(path), strlen(path_name(path)), 0)));
 }
 
-text_vector profile_versions(const text_vector *files, struct arena *arena) {
+text_vector profile_versions(const profile_file_vector *files, struct arena *arena) {
   text_vector versions = {0};
   vector_each (file, files)
-    if (profile_kind_at(*file) != PROFILE_NONE)
-      vector_push(arena, &versions, profile_version(*file, arena));
+    if (profile_kind_at(file->path) != PROFILE_NONE)
+      vector_push(arena, &versions, profile_version(file->path, arena));
   return versions;
 }
 
-struct profile_survey survey_profiles(const text_vector *files, struct arena *arena) {
+struct profile_survey survey_profiles(const profile_file_vector *files, struct arena *arena) {
   struct profile_survey survey = {0};
   vector_each (file, files) {
-    enum profile_kind kind = profile_kind_at(*file);
+    enum profile_kind kind = profile_kind_at(file->path);
     if (kind == PROFILE_NONE)
       continue;
-    const char *version = profile_version(*file, arena);
+    const char *version = profile_version(file->path, arena);
     survey.count++;
     vector_push(arena, &survey.versions, arena_format(arena, "%.*s", HASH_DIGITS, version));
     if (kind == PROFILE_COUNTS)

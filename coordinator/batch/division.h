@@ -4,6 +4,7 @@
 #pragma once
 
 #include "coordinator/batch/state.h"
+#include "coordinator/profile/load.h"
 
 struct part_record {
   struct part part;
@@ -18,6 +19,7 @@ struct part_record {
   bool any_trained;
   text_vector current; // Receipts, as in struct sweep.
   text_vector spared;
+  text_vector deferred; // Publications that it leaves to the merge.
   // For a repository:
   uint64_t night; // The latest when the part began, or zero.
   release_vector releases;
@@ -35,7 +37,7 @@ bool judge_profiles(struct batch *batch, const struct part_record *whole, bool a
 const char **part_bases(const struct manifest *manifest, const input_file_vector *inputs,
                         const text_vector *warnings, uint64_t count, struct arena *arena);
 // For each file that is a profile, a hash of its version, and then one of which file it is.
-text_vector profile_versions(const text_vector *files, struct arena *arena);
+text_vector profile_versions(const profile_file_vector *files, struct arena *arena);
 
 // The profiles among some files, as the merge finds them.
 struct profile_survey {
@@ -43,7 +45,7 @@ struct profile_survey {
   text_vector versions;     // The first hashes, sorted.
   text_vector counts_files; // The second hashes of those that programs count into, sorted.
 };
-struct profile_survey survey_profiles(const text_vector *files, struct arena *arena);
+struct profile_survey survey_profiles(const profile_file_vector *files, struct arena *arena);
 
 // Whether these are the profiles that had those `versions`. With `may_grow`, there may be further
 // ones, and programs may have gone on counting into the same files.

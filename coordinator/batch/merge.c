@@ -1,5 +1,6 @@
 // The merge of a batch that was run in parts.
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "coordinator/batch/division.h"
 #include "coordinator/batch/nights.h"
@@ -10,6 +11,7 @@
 #include "coordinator/profile/find.h"
 #include "coordinator/report/merge.h"
 #include "coordinator/report/summary.h"
+#include "coordinator/store/deferred.h"
 #include "coordinator/trial/kept.h"
 #include "coordinator/trial/train.h"
 
@@ -24,6 +26,7 @@ struct merge {
   uint64_t count;
   struct report_merger merger;
   struct part_record whole; // The sum of the parts' records, with the first one's basis.
+  VECTOR(struct publication) deferred;
   // As things stand now.
   input_file_vector inputs;
   const char **bases;
@@ -38,7 +41,7 @@ static bool survey(struct merge *merge) {
   struct batch *batch = &merge->batch;
   const struct manifest *manifest = batch->manifest;
   text_vector warnings = {0};
-  struct profile_sources sources = {0};
+  struct profile_query query = {0};
   if (!mark_allows(&report_mark, manifest->report, &batch->error) ||
       !find_inputs(manifest, &batch->arena, &merge->inputs, NULL, &warnings, &batch->error))
     return batch_reject(batch);
@@ -47,9 +50,9 @@ static bool survey(struct merge *merge) {
   if (!take_turn(batch))
     return false;
   if (uses_profile(&mode_infos[manifest->mode].recipe) &&
-      !find_profiles(manifest, &batch->arena, &sources, &warnings, &batch->error))
+      !find_profiles(manifest, &batch->arena, &query, &warnings, &batch->error))
     return batch_reject(batch);
-  merge->profiles = survey_profiles(&sources.files, &batch->arena);
+  merge->profiles = survey_profiles(&query.files, &batch->arena);
   merge->merged_path = path_join(&batch->arena, batch->site.folder, "merged");
   struct bytes text = text_bytes("");
   if (!file_read(&batch->arena, merge->merged_path, MERGED_SIZE_LIMIT, &text, &batch->error) &&
@@ -93,6 +96,21 @@ static bool check_receipt(struct merge *merge, const char *name) {
   return true;
 }
 
+static bool take_deferred(struct merge *merge, struct part part, const char *name) {
+  struct batch *batch = &merge->batch;
+  struct publication publication;
+  if (!deferred_read(&batch->site, part, name, &batch->arena, &publication, &batch->error))
+    return false;
+  const char *input = path_join(&batch->arena, batch->manifest->root, publication.source);
+  struct stat status;
+  if (stat(input, &status) || file_compare(&publication.input, input, &status) == FILE_CHANGED)
+    return fail(&batch->error, "the input %s has changed", publication.source);
+  if (access(publication.staged, F_OK) && !is_published(&batch->site, &publication))
+    return fail(&batch->error, "the output %s is gone or has changed", publication.path);
+  vector_push(&batch->arena, &merge->deferred, publication);
+  return true;
+}
+
 static bool check_part(struct merge *merge, const struct part_record *record, const char *digest) {
   if (strcmp(record->basis, merge->bases[record->part.index - 1]) != 0)
     return fail(&merge->batch.error, "the manifest or its images have changed");
@@ -102,6 +120,9 @@ static bool check_part(struct merge *merge, const struct part_record *record, co
     return false;
   vector_each (name, &record->current)
     if (!check_receipt(merge, *name))
+      return false;
+  vector_each (name, &record->deferred)
+    if (!take_deferred(merge, record->part, *name))
       return false;
   return true;
 }
@@ -188,6 +209,20 @@ static bool judge_ending(struct merge *merge) {
   return fail(&batch->error, "nothing was published: " IDLE_TRAINING_REASON);
 }
 
+// The profiles have turned out to be sound, so these images are truly without one.
+static bool publish_deferred(struct merge *merge) {
+  struct batch *batch = &merge->batch;
+  vector_each (publication, &merge->deferred) {
+    const char *receipt = NULL;
+    if (!publish(&batch->site, publication, &batch->arena, &receipt, &batch->error))
+      return fail_within(&batch->error, "%s", publication->source);
+    vector_push(&batch->arena, &batch->sweep.current, receipt);
+    unlink(publication->staged);
+    unlink(publication->staged_debug);
+  }
+  return true;
+}
+
 static bool switch_repository(struct merge *merge) {
   struct batch *batch = &merge->batch;
   return !batch->manifest->repository ||
@@ -220,8 +255,8 @@ static bool write_report(struct merge *merge) {
 
 static enum batch_status run_steps(struct merge *merge) {
   struct batch *batch = &merge->batch;
-  if (survey(merge) && read_parts(merge) && judge_ending(merge) && switch_repository(merge) &&
-      remove_leftovers(merge) && write_report(merge))
+  if (survey(merge) && read_parts(merge) && judge_ending(merge) && publish_deferred(merge) &&
+      switch_repository(merge) && remove_leftovers(merge) && write_report(merge))
     return merge->merger.any_failed ? BATCH_FAILED : BATCH_DONE;
   enum batch_status status = batch_stop(batch);
   if (batch->withheld && !write_report(merge))

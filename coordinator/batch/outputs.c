@@ -4,6 +4,7 @@
 
 #include "coordinator/batch/nights.h"
 #include "coordinator/files/path.h"
+#include "coordinator/store/deferred.h"
 
 enum {
   LOCK_RETRY_MILLISECONDS = 100,
@@ -28,6 +29,11 @@ bool take_turn(struct batch *batch) {
 
 bool publish_item(struct batch *batch, struct item *item, const struct publication *publication,
                   struct error *error) {
+  if (batch->doubts_profiles && publication->path && !is_published(&batch->site, publication) &&
+      has_good_forerunner(&batch->site, publication)) {
+    item->deferred = defer_publication(&batch->site, publication, &batch->arena, error);
+    return item->deferred;
+  }
   struct arena arena = {0};
   const char *receipt = NULL;
   item->is_published = publish(&batch->site, publication, &arena, &receipt, error);

@@ -21,8 +21,9 @@ struct item {
   struct candidate *candidate; // NULL for a package.
   // The names that its output gets. An image in a package has no path, for it goes out with that.
   struct publication destination;
-  const char *receipt; // If publishing it came to one,
-  bool is_published;   // and to its end.
+  const char *receipt;  // If publishing it came to one,
+  bool is_published;    // and to its end.
+  const char *deferred; // Its name, if it is left to the merge instead.
 };
 typedef VECTOR(struct item *) item_list;
 typedef VECTOR(struct package *) package_list;
@@ -37,6 +38,7 @@ struct batch {
   struct site site;
   bool has_turn; // No other run is in the way, and the site's receipts are read.
   bool has_swept;
+  bool doubts_profiles; // It is a part, and none of them suits any of its images.
 
   item_list items;
   item_list images; // Of those, the ones with a candidate, in the order of the lineup.

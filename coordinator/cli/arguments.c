@@ -75,6 +75,11 @@ static int store_value(const struct command_syntax *syntax, int code) {
     *option->flag = true;
   } else if (option->text) {
     *option->text = optarg;
+  } else if (option->days) {
+    char *end = NULL;
+    if (!days_to_seconds(strtod(optarg, &end), option->days) || end == optarg || *end)
+      return usage_error(syntax->name, "--%s takes " DAYS_RANGE ", not \"%s\"", option->name,
+                         optarg);
   } else {
     char *end = NULL;
     *option->number = strtoull(optarg, &end, 10);

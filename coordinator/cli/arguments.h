@@ -6,6 +6,7 @@
 
 #include "common/base/error.h"
 #include "common/base/vector.h"
+#include "coordinator/manifest/days.h"
 
 enum exit_status {
   EXIT_DONE = 0,
@@ -17,7 +18,7 @@ enum exit_status {
 // Prints the error unless the work is `done`.
 int exit_status_for(bool done, const struct error *error);
 
-// Exactly one of `flag`, `text` and `number` is set, and receives the value.
+// Exactly one of `flag`, `text`, `number` and `days` is set, and receives the value.
 struct command_option {
   const char *name; // Without the dashes.
   char letter;      // Or zero.
@@ -27,6 +28,7 @@ struct command_option {
   const char **text;
   uint64_t *number; // From 1 to `most`.
   uint64_t most;
+  uint64_t *days; // In seconds.
 };
 
 // Options that several commands have.
@@ -37,6 +39,8 @@ struct command_option {
     "Use N processors (default: all)", .number = (count), .most = 1024}
 #define LAUNCHER_OPTION(command) {"launcher", 0, "COMMAND", \
     "Start each worker through COMMAND, such as srun", .text = (command)}
+#define HALF_LIFE_OPTION(seconds) {"half-life", 0, "DAYS", \
+    "Dated profiles fade by half in DAYS (default: 7; 0: never)", .days = (seconds)}
 // clang-format on
 
 enum {

@@ -9,6 +9,7 @@ int merge_reports_main(int argc, char **argv);
 int rollback_main(int argc, char **argv);
 int profile_main(int argc, char **argv);
 int profile_record_main(int argc, char **argv);
+int profile_fold_main(int argc, char **argv);
 int inspect_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int serve_main(int argc, char **argv);

@@ -1,6 +1,5 @@
 // `bfarm profile`: show, merge and convert.
 #include <stdio.h>
-#include <unistd.h>
 
 #include "common/base/kernel.h"
 #include "common/base/texts.h"
@@ -10,24 +9,24 @@
 #include "coordinator/cli/terminal.h"
 #include "coordinator/files/version.h"
 #include "coordinator/profile/convert.h"
-#include "coordinator/profile/find.h"
 #include "coordinator/profile/formats/stored.h"
-#include "coordinator/profile/formats/text.h"
-#include "coordinator/profile/load.h"
 #include "coordinator/profile/recording/outlines.h"
+#include "coordinator/profile/uploads.h"
 
-#define GREATEST_WEIGHT 1000000
 #define DEFAULT_TOP 10
+// The end of the year 9999. Milliseconds, given by mistake, lie beyond it.
+#define LATEST_TIME UINT64_C(253402300799)
 
 // One run of a subcommand.
 struct invocation {
-  text_vector operands;
+  struct profile_query query;
   struct arena arena;
   struct error error;
   const char *output;
   const char *image;
   const char *root;
   uint64_t jobs;
+  uint64_t time; // For a merge, or zero.
   enum output_format format;
   struct show_settings show;
 
@@ -36,29 +35,11 @@ struct invocation {
   struct profile profile;
 };
 
-// FILE:WEIGHT, unless a file has that very name.
-static bool add_operand(struct invocation *invocation, const char *operand) {
-  const char *colon = strrchr(operand, ':');
-  uint64_t weight = 1;
-  if (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789.-")] && access(operand, F_OK)) {
-    if (!word_to_number(text_bytes(colon + 1), 10, &weight) || !weight || weight > GREATEST_WEIGHT)
-      return fail(&invocation->error, "%s: a weight is a whole number from 1 to %d", operand,
-                  GREATEST_WEIGHT);
-    operand = arena_format(&invocation->arena, "%.*s", (int)(colon - operand), operand);
-  }
-  return find_profile_files(operand, weight, &invocation->arena, &invocation->files,
-                            &invocation->error);
-}
-
 static bool load(struct invocation *invocation) {
   struct arena *arena = &invocation->arena;
-  vector_each (operand, &invocation->operands)
-    if (!add_operand(invocation, *operand))
-      return false;
-  // Profiles that name no build are kept in the order of their files.
-  vector_sort_by_text(&invocation->files);
-  if (!load_profiles(&invocation->files, (unsigned)invocation->jobs, &invocation->profile,
-                     &invocation->error))
+  if (!find_profile_files(&invocation->query, arena, NULL, &invocation->error) ||
+      !load_query(&invocation->query, (unsigned)invocation->jobs, arena, &invocation->files,
+                  &invocation->profile, &invocation->error))
     return false;
 
   bool has_profile = false;
@@ -102,6 +83,8 @@ static void warn_of_missing_builds(struct profile *profile) {
 
 static bool merge(struct invocation *invocation, struct pool_client *workers) {
   struct profile *profile = &invocation->profile;
+  if (invocation->time)
+    profile->time = invocation->time;
   resolve_builds(profile, &invocation->search, true);
   if (!add_outlines(profile, workers, &invocation->error) ||
       !store_profile(profile, invocation->output, &invocation->error))
@@ -151,7 +134,8 @@ static bool parse(const char *name, const char *description, const struct comman
   struct command_syntax syntax = {
       name, "FILE[:WEIGHT]...", description, options, option_count, 1, SIZE_MAX};
   invocation->jobs = processor_count();
-  return arguments_parse(&syntax, argc, argv, &invocation->operands, status);
+  invocation->query.half_life = DEFAULT_HALF_LIFE;
+  return arguments_parse(&syntax, argc, argv, &invocation->query.words, status);
 }
 
 static int show_main(int argc, char **argv) {
@@ -161,6 +145,7 @@ static int show_main(int argc, char **argv) {
       {"top", 0, "N", "List N functions of each image (default: 10)",
        .number = &invocation.show.top, .most = UINT32_MAX},
       root_option(&invocation),
+      HALF_LIFE_OPTION(&invocation.query.half_life),
       PROCESSORS_OPTION(&invocation.jobs),
   };
   int status = EXIT_USAGE;
@@ -174,7 +159,10 @@ static int merge_main(int argc, char **argv) {
   struct invocation invocation = {0};
   const struct command_option options[] = {
       {"output", 'o', "FILE", "Write the merged profile here", .text = &invocation.output},
+      {"time", 0, "SECONDS", "Date it so, as by `date +%s` (default: as the newest input)",
+       .number = &invocation.time, .most = LATEST_TIME},
       root_option(&invocation),
+      HALF_LIFE_OPTION(&invocation.query.half_life),
       PROCESSORS_OPTION(&invocation.jobs),
   };
   int status = EXIT_USAGE;
@@ -200,6 +188,7 @@ static int convert_main(int argc, char **argv) {
       {"image", 0, "FILE", "The program or library to write about", .text = &invocation.image},
       {"output", 'o', "FILE", "Write the profile here", .text = &invocation.output},
       root_option(&invocation),
+      HALF_LIFE_OPTION(&invocation.query.half_life),
       PROCESSORS_OPTION(&invocation.jobs),
   };
   int status = EXIT_USAGE;
@@ -220,6 +209,7 @@ static const struct command subcommands[] = {
     {"record", profile_record_main, "Sample the whole machine, and leave one small profile"},
     {"show", show_main, "List the hot images and functions"},
     {"merge", merge_main, "Add profiles up into one that also fits later builds"},
+    {"fold", profile_fold_main, "Replace the old uploads in a folder with one file"},
     {"convert", convert_main, "Convert to and from BOLT's fdata and pre-aggregated text"},
 };
 

@@ -5,6 +5,7 @@
 
 #include "common/profile/names.h"
 #include "common/unwind/frames.h"
+#include "coordinator/profile/ages.h"
 #include "coordinator/profile/quality.h"
 #include "coordinator/profile/recording/tallies.h"
 #include "coordinator/text/json.h"
@@ -84,6 +85,10 @@ static ranked_vector hot_functions(const struct recording *recording,
   return functions;
 }
 
+static uint64_t counted_edges(const struct counts *counts) {
+  return shift_rounding_up(count_vector_total(&counts->edges), counts_exact_bits(counts));
+}
+
 static json_t *json_text_or_null(const char *text) {
   return text && *text ? json_from_text(text) : json_null();
 }
@@ -102,14 +107,13 @@ static json_t *image_to_json(const struct ranked *image, uint64_t total,
   json_t *other_paths = json_array();
   for (size_t i = 1; i < recording->paths.count; i++)
     json_array_append_new(other_paths, json_from_text(recording->paths.items[i]));
-  return json_pack("{so so so ss so so so sf sb so}", "path", json_text_or_null(image->name),
-                   "other_paths", other_paths, "build_id",
-                   json_text_or_null(bytes_to_hex(arena, recording->build_id)), "kind",
-                   counts_kind(&recording->counts), "samples", json_count(recording->samples),
-                   "branches", json_count(recording->branches), "edges",
-                   json_count(count_vector_total(&recording->counts.edges)), "share",
-                   share_of(image->weight, total), "fingerprints", recording->functions.count != 0,
-                   "functions", functions);
+  return json_pack(
+      "{so so so ss so so so sf sb so}", "path", json_text_or_null(image->name), "other_paths",
+      other_paths, "build_id", json_text_or_null(bytes_to_hex(arena, recording->build_id)), "kind",
+      counts_kind(&recording->counts), "samples", json_count(recording->samples), "branches",
+      json_count(recording->branches), "edges", json_count(counted_edges(&recording->counts)),
+      "share", share_of(image->weight, total), "fingerprints", recording->functions.count != 0,
+      "functions", functions);
 }
 
 static void print_json(const struct profile *profile, const ranked_vector *images, uint64_t total,
@@ -144,7 +148,7 @@ static void print_image(const struct ranked *image, uint64_t total,
     printf("no build-id");
   print_amount(recording->samples, "samples");
   print_amount(recording->branches, "branch records");
-  print_amount(count_vector_total(&recording->counts.edges), "counted edges");
+  print_amount(counted_edges(&recording->counts), "counted edges");
   print_amount(recording->functions.count, "fingerprints");
   putchar('\n');
   if (share < LEAST_DETAILED_SHARE)
@@ -161,6 +165,10 @@ static void print_text(const struct profile *profile, const ranked_vector *image
   printf("%zu image%s", images->count, images->count == 1 ? "" : "s");
   print_amount(profile->samples, "samples");
   print_amount(profile->branches, "branch records");
+  struct arena arena = {0};
+  if (profile->time)
+    printf(", recorded until %s", date_of(profile->time, &arena));
+  arena_release(&arena);
   printf("\n\n");
   vector_each (image, images) {
     struct arena scratch = {0};

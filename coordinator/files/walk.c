@@ -63,10 +63,16 @@ static void visit_file(const struct walk *walk, struct arena *arena, const struc
   }
 }
 
+static bool is_skipped(const struct walk *walk, const char *name) {
+  return walk->is_hidden && walk->is_hidden(name);
+}
+
 static void visit_folder(const struct walk *walk, const char *folder) {
   struct arena arena = {0};
   text_vector names = list_folder(walk, &arena, folder);
   vector_each (name, &names) {
+    if (is_skipped(walk, *name))
+      continue;
     struct resolution entry = {.path = path_join(&arena, folder, *name)};
     if (lstat(path_join(&arena, walk->root, entry.path), &entry.status)) {
       if (errno != ENOENT)
@@ -111,7 +117,8 @@ static bool expand(const struct walk *walk, const char *path, const char *const 
     names = list_folder(walk, &arena, found.path);
   vector_each (name, &names) {
     const char *child = path_join(&arena, found.path, *name);
-    if (any_depth ? !path_read_link(&arena, path_join(&arena, walk->root, child))
+    if (any_depth ? !is_skipped(walk, *name) &&
+                        !path_read_link(&arena, path_join(&arena, walk->root, child))
                   : !fnmatch(*next, *name, FNM_PERIOD))
       matched |= expand(walk, child, any_depth ? next : next + 1, end);
   }

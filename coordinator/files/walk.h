@@ -15,6 +15,8 @@ struct walk {
   void *context;
   void (*file)(void *context, const struct resolution *file, bool named);
   void (*problem)(void *context, const char *path, const struct error *reason);
+  // Names that a folder or "**" is not to lead to, of files or of folders. May be NULL.
+  bool (*is_hidden)(const char *name);
 };
 
 // `pattern` starts from the folder `start` under the root. Besides the shell's wildcards, a

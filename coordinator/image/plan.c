@@ -42,23 +42,23 @@ static uint64_t samples_needed(const struct image_work *work) {
   const struct counts *all = work->job->counts;
   if (!uses_profile(&work->job->recipe) || !all->samples.count)
     return 0;
-  uint64_t one = max_u64(all->sample_weight, 1);
+  uint64_t one = counts_one_sample(all);
   uint64_t lonely = 0;
   uint64_t most = 0;
   vector_each (region, &work->regions) {
     struct counts counts = counts_of_region(work, region);
-    uint64_t samples = counts_weight(&counts) / EDGES_PER_SAMPLE;
-    lonely += counts.samples.count && samples <= one ? samples : 0;
+    uint64_t samples = counts_weight_in_samples(&counts);
+    lonely += counts.samples.count && samples <= counts_lone_sample(all) ? samples : 0;
     most = max_u64(most, samples);
   }
-  uint64_t total = counts_weight(all) / EDGES_PER_SAMPLE;
+  uint64_t total = counts_weight_in_samples(all);
   uint64_t enough = max_u64(multiply_saturating(ENOUGH_SAMPLES, one), total / ENOUGH_TIME_DIVISOR);
   return lonely > total / MISSED_TIME_DIVISOR ? min_u64(enough, most) : 0;
 }
 
 static bool is_worth_copying(const struct counts *counts, uint64_t needed) {
   return !counts_empty(counts) &&
-         (!counts->samples.count || counts_weight(counts) / EDGES_PER_SAMPLE >= needed);
+         (!counts->samples.count || counts_weight_in_samples(counts) >= needed);
 }
 
 void plan_functions(struct image_work *work) {

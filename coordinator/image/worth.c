@@ -41,8 +41,9 @@ bool runs_too_briefly(const struct image_work *work) {
     return false;
   const struct counts *counts = work->job->counts;
   uint64_t edges = counts_weight(counts);
-  if (counts->starts >= LEAST_STARTS)
-    return edges / counts->starts < EDGES_TO_REPAY_A_START;
+  uint64_t one = (uint64_t)1 << counts_exact_bits(counts);
+  if (counts->starts >= LEAST_STARTS * one)
+    return scale_saturating(edges, one, counts->starts) < EDGES_TO_REPAY_A_START;
   return edges < EDGES_OF_INITIALIZERS && image_has_tag(work->job->image, DT_SONAME);
 }
 

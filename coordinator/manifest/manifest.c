@@ -5,6 +5,7 @@
 #include "common/base/numbers.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/manifest/days.h"
 #include "coordinator/manifest/placeholder.h"
 #include "coordinator/manifest/version_suffix.h"
 #include "coordinator/text/json.h"
@@ -116,6 +117,13 @@ static bool read_number(struct reader *reader, json_t *value, void *member) {
   return true;
 }
 
+static bool read_days(struct reader *reader, json_t *value, void *member) {
+  if (!json_is_number(value))
+    return wrong_type(reader, value, "a number of days, or 0");
+  return days_to_seconds(json_number_value(value), member) ||
+         fail(reader->error, "give " DAYS_RANGE);
+}
+
 static bool read_boolean(struct reader *reader, json_t *value, void *member) {
   *(bool *)member = json_is_true(value);
   return json_is_boolean(value) || wrong_type(reader, value, "true or false");
@@ -198,6 +206,7 @@ static const struct key manifest_keys[] = {
     {"root", read_text, offsetof(struct manifest, root)},
     {"images", read_texts, offsetof(struct manifest, images)},
     {"profiles", read_texts, offsetof(struct manifest, profiles)},
+    {"half_life_days", read_days, offsetof(struct manifest, half_life)},
     {"output", read_text, offsetof(struct manifest, output)},
     {"report", read_text, offsetof(struct manifest, report)},
     {"state", read_text, offsetof(struct manifest, state)},
@@ -348,6 +357,7 @@ bool manifest_parse(const char *path, struct bytes text, struct arena *arena,
       .name = arena_text(arena, path),
       .digest = digest_of(text),
       .folder = path_canonical(arena, path_folder(arena, absolute)),
+      .half_life = DEFAULT_HALF_LIFE,
       .cache_megabytes = DEFAULT_CACHE_MEGABYTES,
       .mode = MODE_OPTIMIZE,
       .switches = default_switches(),

@@ -35,6 +35,7 @@ struct manifest {
   const char *root;
   text_vector images;
   text_vector profiles;
+  uint64_t half_life; // Of dated profiles, in seconds. Zero if they do not fade.
   const char *output;
   const char *report;
   const char *state;

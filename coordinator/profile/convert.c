@@ -6,6 +6,7 @@
 #include "coordinator/profile/formats/bolt.h"
 #include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/recording/outlines.h"
+#include "coordinator/profile/recording/weights.h"
 #include "coordinator/profile/selection.h"
 #include "coordinator/store/ownership/mark.h"
 
@@ -39,7 +40,10 @@ static bool gather(struct profile *profile, const struct profile_subject *subjec
   recording->samples = found.samples;
   recording->branches = found.branches;
   recording->plain_samples =
-      count_vector_total(&found.counts.samples) / max_u64(found.counts.sample_weight, 1);
+      count_vector_total(&found.counts.samples) / counts_one_sample(&found.counts);
+  vector_each (source, &used)
+    weighing_add(&recording->weighing,
+                 &(struct weighing){.lightest = (*source)->weighing.lightest});
   recording->translated = found.translated;
   recording->digest = subject->name.digest;
   recording->build_path = subject->name.path;
@@ -53,6 +57,7 @@ static bool write_text(struct profile *profile, struct recording *recording,
   if (has_edges(&recording->counts) && recording->counts.samples.count)
     profile_warn(profile,
                  "BOLT's formats hold edges or samples, not both; the samples are left out");
+  counts_round(&recording->counts);
   struct buffer out = {.arena = &recording->arena};
   if (conversion->format == FORMAT_PREAGGREGATED)
     preaggregated_write(recording, &out);

@@ -3,16 +3,24 @@
 
 #include "coordinator/manifest/manifest.h"
 #include "coordinator/profile/load.h"
-#include "coordinator/profile/profiles.h"
 
-// Appends those of a word of a command line, by their absolute paths. Fails if there is none.
-bool find_profile_files(const char *pattern, uint64_t weight, struct arena *arena,
-                        profile_file_vector *files, struct error *error);
+struct profile_query {
+  const char *folder;          // What the words start from. NULL for the current one.
+  text_vector words;           // Each may end in a colon and a weight.
+  profile_file_vector further; // Files that count whether or not a word leads to them.
+  bool counts_files_once;      // However many words lead to them.
+  uint64_t half_life;          // In seconds, or zero.
+  profile_file_vector files;   // What the words led to, by absolute paths, in order.
+};
 
-// Fills in `files` and `optional_files`.
-void set_profile_files(struct profile_sources *sources, const profile_file_vector *files,
-                       struct arena *arena);
+// Sets `files` anew. Fails if something that is named cannot be found. So does a glob that matches
+// nothing, unless there is `barren`, which gets each word that leads to no file.
+bool find_profile_files(struct profile_query *query, struct arena *arena, text_vector *barren,
+                        struct error *error);
 
-// The same from a manifest's "profiles". Fails if something that is named cannot be found.
+// A new list of both `files` and `further`, in order.
+profile_file_vector all_profile_files(const struct profile_query *query, struct arena *arena);
+
+// Makes the query of a manifest's "profiles", and finds its files.
 bool find_profiles(const struct manifest *manifest, struct arena *arena,
-                   struct profile_sources *sources, text_vector *warnings, struct error *error);
+                   struct profile_query *query, text_vector *warnings, struct error *error);

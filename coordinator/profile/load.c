@@ -1,5 +1,6 @@
 #include "coordinator/profile/load.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -9,8 +10,8 @@
 #include "coordinator/files/guard.h"
 #include "coordinator/files/path.h"
 #include "coordinator/profile/formats/bolt.h"
-#include "coordinator/profile/formats/stored.h"
 #include "coordinator/profile/perf/perf_data.h"
+#include "coordinator/profile/recording/weights.h"
 
 #define FIRST_LINES_SIZE 65536
 
@@ -77,6 +78,11 @@ static const struct format *format_of(struct bytes start) {
   return NULL;
 }
 
+uint64_t upload_identity(const char *path, struct bytes content) {
+  const char *name = path_name(path);
+  return max_u64(hash_of(content.data, content.size, hash_of(name, strlen(name), 0)), 1);
+}
+
 enum profile_kind profile_kind_at(const char *path) {
   uint8_t start[FIRST_LINES_SIZE];
   int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -113,6 +119,7 @@ static bool pass_over(struct profile_file *file, struct bytes start, struct prof
     why = "it is UTF-16 text; save it as UTF-8";
   if (!file->optional)
     return fail(error, "%s", why);
+  file->is_passed_over = true;
   profile_warn(profile, "passed over: %s", why);
   return true;
 }
@@ -136,12 +143,22 @@ static void label(struct profile *profile, const struct profile_file *file, uint
     *warning = arena_format(&profile->arena, "%s: %s", file->path, *warning);
   vector_each (each, &profile->recordings) {
     struct recording *recording = *each;
-    vector_push(&recording->arena, &recording->files, index);
-    recording->counts.starts = multiply_saturating(recording->counts.starts, file->weight);
-    for (size_t i = 0; i < COUNT_VECTORS; i++)
-      vector_each (count, counts_vector(&recording->counts, i))
-        count->count = multiply_saturating(count->count, file->weight);
+    vector_push(&recording->arena, &recording->files, file->group ? file->group - 1 : index);
+    recording->weighing.is_dated = profile->time;
+    recording_weigh(recording, file->weight);
+    recording_fade(recording, WHOLE_FACTOR - file->fading);
   }
+}
+
+static bool check_whole(const struct profile_file *file, struct bytes content,
+                        const struct profile *profile, struct error *error) {
+  if (file->must_be_whole && profile->is_partial)
+    return fail(error, "this perf.data is damaged or cut short");
+  if (file->is_surveyed &&
+      (profile->time != file->head.time ||
+       (file->identity && file->identity != upload_identity(file->path, content))))
+    return fail(error, "it changed while bfarm was reading it");
+  return true;
 }
 
 static bool read_file(struct profile_file *file, unsigned threads, struct profile *profile,
@@ -150,10 +167,23 @@ static bool read_file(struct profile_file *file, unsigned threads, struct profil
   if (!file_map(file->path, &mapped, error))
     return false;
   mapping_guard_begin();
-  bool done = read_mapped(file, &mapped, threads, profile, error);
+  bool done = read_mapped(file, &mapped, threads, profile, error) &&
+              check_whole(file, mapped.bytes, profile, error);
   mapping_guard_end();
   file_unmap(&mapped);
   return done;
+}
+
+// The machine's trouble says nothing about a file, and would give another result on each run.
+static bool forgive(struct profile_file *file, struct profile *own, const struct error *error) {
+  if (!file->origin || is_mishap(error->cause))
+    return false;
+  profile_free(own);
+  file->is_profile = false;
+  file->is_passed_over = true;
+  if (error->cause != ENOENT)
+    profile_warn(own, "passed over: %s", error->text);
+  return true;
 }
 
 // Each lane may hold some 100 MB of a large recording at a time.
@@ -161,13 +191,16 @@ static bool load_file(void *context, size_t index, unsigned lane, struct error *
   (void)lane;
   struct loader *loader = context;
   struct profile_file *file = &loader->files->items[index];
+  file->is_profile = file->is_passed_over = false;
+  if (file->is_folded_in)
+    return true;
   struct profile own = {0};
-  bool done = read_file(file, loader->threads, &own, error);
+  bool done = read_file(file, loader->threads, &own, error) || forgive(file, &own, error);
   label(&own, file, (uint32_t)index);
   pthread_mutex_lock(&loader->lock);
   profile_absorb(loader->profile, &own);
   pthread_mutex_unlock(&loader->lock);
-  return done || fail(error, "%s: %s", file->path, error->text);
+  return done || fail_within(error, "%s", file->path);
 }
 
 bool load_profiles(profile_file_vector *files, unsigned threads, struct profile *profile,

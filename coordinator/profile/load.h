@@ -2,18 +2,37 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "coordinator/profile/recording/recording.h"
+#include "coordinator/profile/formats/stored.h"
 
 struct profile_file {
   const char *path;
-  uint64_t weight;
-  bool optional; // It may turn out to be no profile.
+  double weight;
+  bool has_weight; // The user gave it.
+  bool optional;   // It may turn out to be no profile.
+  // The folder or glob that led to it, unless it was named itself. With one, it is passed over if
+  // it is damaged.
+  const char *origin;
+
+  // Set by a survey. Loading then takes the file only as it was.
+  bool is_surveyed;
+  struct stored_head head;
+  uint64_t identity; // Of a dated stored profile, or zero.
+  bool is_folded_in; // Another file holds it, so it is not loaded.
+
+  uint64_t fading;    // What it loses, of WHOLE_FACTOR.
+  bool must_be_whole; // No part of a damaged perf.data is taken.
+  uint32_t group;     // Its recordings name the file with this index, less one, in its stead.
+
   // Set by loading.
   bool is_profile;
-  bool is_image; // A program or library.
+  bool is_passed_over; // As damaged, changed or gone.
+  bool is_image;       // A program or library.
   const char *format;
 };
 typedef VECTOR(struct profile_file) profile_file_vector;
+
+// Never zero. The name is part of it, since a copy under another name counts again.
+uint64_t upload_identity(const char *path, struct bytes content);
 
 enum profile_kind {
   PROFILE_NONE,

@@ -18,9 +18,9 @@ static address_vector lines_of(struct counts counts, struct arena *arena) {
 }
 
 static bool may_be_chance(const struct counts *line) {
-  struct counts samples = {.samples = line->samples, .sample_weight = line->sample_weight};
+  struct counts samples = {.samples = line->samples, .has_fractions = line->has_fractions};
   return counts_weight(&samples) == counts_weight(line) &&
-         count_vector_total(&line->samples) / max_u64(line->sample_weight, 1) < LEAST_SAMPLES;
+         count_vector_total(&line->samples) / counts_one_sample(line) < LEAST_SAMPLES;
 }
 
 double novel_share(const struct counts *counts, const struct counts *earlier) {

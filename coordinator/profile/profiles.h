@@ -7,14 +7,12 @@
 #include "coordinator/pool/pool.h"
 #include "coordinator/profile/builds.h"
 #include "coordinator/report/recorded.h"
+#include "coordinator/profile/find.h"
 
 struct profile_sources {
   // Of any supported kind, in any order. A program or library among them is taken for a build that
   // profiles were recorded on: an older release, or an output of bfarm.
-  text_vector files;
-  // Those of `files` that only a folder or a glob named. They are passed over, with a warning, if
-  // they are no profile of any kind.
-  text_vector optional_files;
+  struct profile_query query;
   // Trees in which recorded builds are looked for by their recorded paths, such as the batch's root
   // and its earlier output. Reading is over when profiles_read() returns, so they may then change.
   text_vector trees;
@@ -66,7 +64,8 @@ bool profiles_for_image(struct profiles *profiles, const struct profile_subject 
 // All that the profiles saw running, in the batch's images or not.
 struct recorded profiles_census(const struct profiles *profiles, struct arena *arena);
 
-// The files that have given nothing to any call of profiles_for_image() so far, sorted.
+// The files that have given nothing to any call of profiles_for_image() so far, sorted. Here and
+// below, the dated ones of a folder or a glob are one, by its name.
 text_vector profiles_unmatched(struct profiles *profiles, struct arena *arena);
 // How many files are profiles. If all of them are unmatched, the batch has been given wrong ones.
 size_t profiles_file_count(const struct profiles *profiles);

@@ -57,3 +57,58 @@ enum relation relation_of(const struct recording *recording,
   }
   return relation;
 }
+
+static uint64_t key_of(const void *data, size_t size) {
+  return size ? hash_of(data, size, 0) >> 1 : 0;
+}
+
+static uint64_t key_of_build_id(struct bytes build_id) {
+  build_id = significant_part(build_id);
+  return key_of(build_id.data, build_id.size);
+}
+
+static uint64_t key_of_name(const char *path) {
+  uint64_t key = 0;
+  for (const char *at = skip_versions(path_name(path)); *at; at = skip_versions(at + 1))
+    key = hash_of(at, 1, key);
+  return key >> 1;
+}
+
+struct relation_index relation_index_of(const recording_vector *recordings, struct arena *arena) {
+  struct relation_index index = {.recordings = recordings};
+  for (size_t i = 0; i < recordings->count; i++) {
+    const struct recording *recording = recordings->items[i];
+    // One that names no image gets the key zero, which every image looks up.
+    if (recording->build_id.size || !recording->paths.count)
+      vector_push(arena, &index.keys, {key_of_build_id(recording->build_id), i});
+    if (recording_has_digest(recording))
+      vector_push(arena, &index.keys, {key_of(&recording->digest, sizeof(struct digest)), i});
+    vector_each (path, &recording->paths)
+      vector_push(arena, &index.keys, {key_of_name(*path), i});
+  }
+  vector_sort(&index.keys);
+  return index;
+}
+
+recording_vector related_recordings(const struct relation_index *index,
+                                    const struct profile_subject *subject, struct arena *arena) {
+  const uint64_t keys[] = {0, key_of_build_id(subject->image->build_id),
+                           key_of(&subject->name.digest, sizeof(struct digest)),
+                           key_of_name(subject->path)};
+  address_vector found = {0};
+  for (size_t i = 0; i < COUNT_OF(keys); i++) {
+    relation_key_vector same;
+    vector_slice(&same, &index->keys, keys[i], keys[i] + 1);
+    vector_each (key, &same)
+      vector_push(arena, &found, key->recording);
+  }
+  vector_sort(&found);
+  recording_vector related = {0};
+  vector_each (number, &found) {
+    struct recording *recording = index->recordings->items[*number];
+    if ((number == found.items || *number != number[-1]) &&
+        relation_of(recording, subject) != RELATION_NONE)
+      vector_push(arena, &related, recording);
+  }
+  return related;
+}

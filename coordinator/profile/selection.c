@@ -4,6 +4,7 @@
 #include "coordinator/profile/census.h"
 #include "coordinator/profile/quality.h"
 #include "coordinator/profile/recording/outlines.h"
+#include "coordinator/profile/recording/weights.h"
 #include "coordinator/profile/relation.h"
 #include "coordinator/profile/stale/carry.h"
 
@@ -24,11 +25,12 @@ struct selection {
   struct image_profile *result;
   recording_vector *used;
   outlined_function_vector outlines; // Of the subject.
-  bool has_outlines;
+  struct function_index *index;      // Of those, once they are needed.
   uint64_t recorded_weight;
   uint64_t placed_weight;
   uint64_t plain_samples;
-  uint64_t weighted_samples;
+  unsigned __int128 weighted_samples; // With SAMPLED_FRACTION_BITS.
+  struct weighing weighing;
   const char *complaint; // About a recording that could not be used.
 };
 
@@ -47,8 +49,10 @@ static void take(struct selection *selection, struct recording *recording, struc
   selection->recorded_weight =
       add_saturating(selection->recorded_weight, counts_weight(&recording->counts));
   selection->plain_samples = add_saturating(selection->plain_samples, recording->plain_samples);
-  selection->weighted_samples =
-      add_saturating(selection->weighted_samples, count_vector_total(&recording->counts.samples));
+  selection->weighted_samples +=
+      (unsigned __int128)count_vector_total(&recording->counts.samples)
+      << (SAMPLED_FRACTION_BITS - counts_sampled_bits(&recording->counts));
+  weighing_add(&selection->weighing, &recording->weighing);
   vector_push(selection->arena, selection->used, recording);
   vector_push(selection->arena, &result->recordings, recording_id(recording, selection->arena));
 }
@@ -116,12 +120,15 @@ static bool take_stale(struct selection *selection, struct recording *recording,
     return true;
   }
   struct outline_job job = {subject->workers, subject->image, subject->name, NULL};
-  if (!selection->has_outlines && !outline_image(&job, scratch, &selection->outlines, error))
-    return false;
-  selection->has_outlines = true;
+  if (!selection->index) {
+    if (!outline_image(&job, scratch, &selection->outlines, error))
+      return false;
+    selection->index = function_index_of(&selection->outlines, scratch);
+  }
 
-  struct counts counts = {.starts = recording->counts.starts};
-  uint64_t placed = carry_counts(&recording->counts, &old, &selection->outlines, scratch, &counts);
+  struct counts counts = {.starts = recording->counts.starts,
+                          .has_fractions = recording->counts.has_fractions};
+  uint64_t placed = carry_counts(&recording->counts, &old, selection->index, scratch, &counts);
   if (!placed || !fits_well_enough(placed, counts_weight(&recording->counts))) {
     complain(selection, "a profile of another build has too little code in common with this one");
     return true;
@@ -147,6 +154,24 @@ static bool take_related(struct selection *selection, const recording_vector *re
   return true;
 }
 
+// A library's upgrade often changes the version in its name, and the first few samples of the new
+// one must not displace all before. Dated profiles make way for new ones by fading instead.
+static bool take_dated_namesakes(struct selection *selection, const recording_vector *recordings,
+                                 struct error *error) {
+  recording_vector dated = {0};
+  vector_each (recording, recordings)
+    if ((*recording)->weighing.is_dated)
+      vector_push(&selection->scratch, &dated, *recording);
+  // One that does not fit is another program's, and no cause for complaint.
+  const char *complaint = selection->complaint;
+  bool was_stale = selection->result->stale;
+  size_t used = selection->used->count;
+  bool done = take_related(selection, &dated, RELATION_NAMESAKE, error);
+  selection->complaint = complaint;
+  selection->result->stale = was_stale || selection->used->count > used;
+  return done;
+}
+
 static bool gather(struct selection *selection, const recording_vector *recordings,
                    struct error *error) {
   if (!take_related(selection, recordings, RELATION_SAME, error) ||
@@ -154,7 +179,8 @@ static bool gather(struct selection *selection, const recording_vector *recordin
       !take_related(selection, recordings, RELATION_EARLIER, error))
     return false;
   // A namesake may be another program altogether, so it is the last resort.
-  return selection->used->count || take_related(selection, recordings, RELATION_NAMESAKE, error);
+  return selection->used->count ? take_dated_namesakes(selection, recordings, error)
+                                : take_related(selection, recordings, RELATION_NAMESAKE, error);
 }
 
 static struct digest digest_of_counts(struct counts *counts) {
@@ -164,14 +190,26 @@ static struct digest digest_of_counts(struct counts *counts) {
     digests[i + 1] = digest_of(
         (struct bytes){(const uint8_t *)vector->items, vector->count * sizeof *vector->items});
   }
-  return digest_of((struct bytes){(const uint8_t *)digests, sizeof digests});
+  struct digest digest = digest_of((struct bytes){(const uint8_t *)digests, sizeof digests});
+  digest.low ^= counts->has_fractions;
+  return digest;
+}
+
+// The statistics of samples take this for one, and so see as many as the profile is worth.
+static uint64_t weight_of_one_sample(const struct selection *selection) {
+  if (!selection->result->counts.has_fractions)
+    return saturate(selection->weighted_samples >> SAMPLED_FRACTION_BITS) /
+           max_u64(selection->plain_samples, 1);
+  double samples = effective_samples(max_u64(selection->plain_samples, 1), &selection->weighing);
+  double weight = (double)selection->weighted_samples / samples;
+  return weight < (double)INT64_MAX ? (uint64_t)weight : INT64_MAX;
 }
 
 static void sum_up(struct selection *selection) {
   struct image_profile *result = selection->result;
   struct arena *arena = selection->arena;
   counts_normalize(&result->counts);
-  result->counts.sample_weight = selection->weighted_samples / max_u64(selection->plain_samples, 1);
+  result->counts.sample_weight = weight_of_one_sample(selection);
   result->digest = digest_of_counts(&result->counts);
   result->kind = counts_kind(&result->counts);
   result->matched = share_of(selection->placed_weight, selection->recorded_weight);

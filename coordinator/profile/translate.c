@@ -187,6 +187,8 @@ static struct recording *recording_of_original(const struct recording *recording
   original->samples = recording->samples;
   original->plain_samples = recording->plain_samples;
   original->branches = recording->branches;
+  original->weighing = recording->weighing;
+  original->counts.has_fractions = recording->counts.has_fractions;
   original->translated = true;
   return original;
 }

@@ -230,7 +230,7 @@ bool input_has_name(const struct input_file *input, const char *path) {
 
 struct found_files search_files(const struct input_search *search, struct arena *arena) {
   struct finder finder = {.root = search->root, .arena = arena};
-  struct walk walk = {search->root, search->avoided, &finder, add_file, add_problem};
+  struct walk walk = {search->root, search->avoided, &finder, add_file, .problem = add_problem};
   text_vector idle_patterns = {0};
   if (search->state)
     passed_over_load(&finder.passed_over, search->state);

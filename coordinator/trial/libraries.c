@@ -48,7 +48,7 @@ static void ignore_problem(void *context, const char *path, const struct error *
 }
 
 static void include_configuration(struct search *search, const char *pattern) {
-  struct walk walk = {search->root, {0}, search, read_configuration, ignore_problem};
+  struct walk walk = {search->root, {0}, search, read_configuration, .problem = ignore_problem};
   walk_pattern(&walk, "etc", pattern);
 }
 
@@ -157,7 +157,7 @@ static void add_folder_of(void *context, const struct resolution *file, bool nam
 // ld.so's built-in folders vary with the distribution. Debian's hold a libc, whatever their name.
 static void find_system_folders(struct search *search) {
   static const char *const usual[] = {"lib64", "usr/lib64", "lib", "usr/lib"};
-  struct walk walk = {search->root, {0}, search, add_folder_of, ignore_problem};
+  struct walk walk = {search->root, {0}, search, add_folder_of, .problem = ignore_problem};
   include_configuration(search, "ld.so.conf");
   for (size_t i = 0; i < COUNT_OF(usual); i++) {
     walk_pattern(&walk, usual[i], "*-linux-*/libc.so.6");

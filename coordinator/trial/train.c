@@ -53,8 +53,9 @@ static bool keep_counts(struct trial *trial, const candidate_list *opened, struc
     return fail(error, "the disk of %s is too full for the counts of training",
                 lineup->manifest->state);
   vector_each (name, &names)
-    vector_push(&trial->arena, &sources.files, path_join(&trial->arena, trial->view.counts, *name));
-  sources.optional_files = sources.files;
+    vector_push(
+        &trial->arena, &sources.query.further,
+        {path_join(&trial->arena, trial->view.counts, *name), .weight = 1, .optional = true});
   struct profiles *profiles = profiles_read(&sources, error);
   if (!profiles)
     return false;

@@ -169,7 +169,7 @@ static void functions_are_found_without_names(void **state) {
     add_function(&old, i % 3 ? i : 0, false, &arena);
     add_function(&new, i % 3 ? i : 0, i % 3 && i % 5 == 0, &arena);
   }
-  const uint32_t *partners = match_functions(&old, &new, &arena);
+  const uint32_t *partners = match_functions(&old, function_index_of(&new, &arena), &arena);
   for (size_t i = 0; i < FUNCTION_COUNT; i++)
     assert_int_equal(partners[i], expected[i]);
   arena_release(&arena);

@@ -5,10 +5,11 @@
 
 typedef void measure_function(struct network *network, const struct counts *counts);
 
-static void add_measured(struct function *function, measure_function *measure, uint64_t rate) {
+static void add_measured(struct function *function, measure_function *measure, uint64_t rate,
+                         unsigned bits) {
   struct network network = network_of(function);
   measure(&network, &function->task->counts);
-  network_add_to(&network, rate, function);
+  network_add_to(&network, rate, bits, function);
 }
 
 // Clears `is_cold` of all that warm blocks lead to, but for error paths and blocks that `measured`
@@ -40,13 +41,14 @@ bool has_exact_counts(const struct function *function) {
 void apply_counts(struct function *function) {
   const struct counts *counts = &function->task->counts;
   if (counts->edges.count || counts->entries.count)
-    add_measured(function, measure_exact, 1);
+    add_measured(function, measure_exact, 1, counts_exact_bits(counts));
   if (counts->carried.count)
-    add_measured(function, measure_carried, 1);
+    add_measured(function, measure_carried, 1, counts_exact_bits(counts));
   if (counts->branches.count || counts->ranges.count)
-    add_measured(function, measure_branches, EXECUTIONS_PER_BRANCH_RECORD);
+    add_measured(function, measure_branches, EXECUTIONS_PER_BRANCH_RECORD,
+                 counts_sampled_bits(counts));
   if (counts->samples.count)
-    add_measured(function, measure_samples, max_u64(counts->sample_weight, 1));
+    add_measured(function, measure_samples, counts_one_sample(counts), counts_sampled_bits(counts));
 
   bool ran = false;
   vector_each (block, &function->blocks) {

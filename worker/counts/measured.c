@@ -144,16 +144,16 @@ void measure_exact(struct network *network, const struct counts *counts) {
 }
 
 // A range covers consecutive blocks. Differences are noted at its ends, and summed in one pass.
-static void measure_ranges(struct network *network, const count_vector *ranges) {
+static void measure_ranges(struct network *network, const struct counts *counts) {
   const struct function *function = network->function;
   uint64_t *starts = arena_new_array(function->arena, uint64_t, function->blocks.count);
   uint64_t *ends = arena_new_array(function->arena, uint64_t, function->blocks.count);
-  vector_each (range, ranges) {
+  vector_each (range, &counts->ranges) {
     uint32_t first = block_around(function, range->from);
     uint32_t last = block_around(function, min_u64(range->to, function->end - 1));
     if (first == NO_INDEX || last == NO_INDEX || last < first)
       continue;
-    uint64_t count = min_u64(range->count, LARGEST_TARGET);
+    uint64_t count = min_u64(range->count, LARGEST_TARGET << counts_exact_bits(counts));
     starts[first] += count;
     ends[last] += count;
     // One that starts further in has come back from a call, and its block is already counted.
@@ -177,7 +177,7 @@ static void measure_ranges(struct network *network, const count_vector *ranges) 
 
 void measure_branches(struct network *network, const struct counts *counts) {
   const struct function *function = network->function;
-  measure_ranges(network, &counts->ranges);
+  measure_ranges(network, counts);
   for (size_t i = 0; i < function->blocks.count; i++) {
     const struct block *block = &function->blocks.items[i];
     if (block->dispatch == NO_INDEX)

@@ -54,17 +54,19 @@ void network_solve(struct network *network) {
     arc->flow = multiply_saturating(arc->flow, (uint64_t)1 << shift);
 }
 
-static void add_flow(uint64_t *count, const struct arc *arc, uint64_t rate) {
-  *count = min_u64(add_saturating(*count, multiply_saturating(arc->flow, rate)), LARGEST_COUNT);
+static void add_flow(uint64_t *count, const struct arc *arc, uint64_t rate, unsigned bits) {
+  uint64_t flow = shift_rounding_up((unsigned __int128)arc->flow * rate, bits);
+  *count = min_u64(add_saturating(*count, flow), LARGEST_COUNT);
 }
 
-void network_add_to(const struct network *network, uint64_t rate, struct function *function) {
+void network_add_to(const struct network *network, uint64_t rate, unsigned bits,
+                    struct function *function) {
   for (size_t i = 0; i < function->blocks.count; i++)
-    add_flow(&function->blocks.items[i].count, &network->blocks[i], rate);
+    add_flow(&function->blocks.items[i].count, &network->blocks[i], rate, bits);
   for (size_t i = 0; i < function->edges.count; i++)
-    add_flow(&function->edges.items[i].count, &network->edges[i], rate);
+    add_flow(&function->edges.items[i].count, &network->edges[i], rate, bits);
   for (size_t i = 0; i < function->entries.count; i++)
-    add_flow(&function->entries.items[i].count, &network->entries[i], rate);
+    add_flow(&function->entries.items[i].count, &network->entries[i], rate, bits);
 }
 
 uint32_t block_around(const struct function *function, uint64_t address) {

@@ -19,8 +19,10 @@ struct network network_of(const struct function *function);
 // Sets the flows. Whatever has flow can then be reached from an entry by arcs that have some.
 void network_solve(struct network *network);
 
-// Adds the flows, each times `rate`, to the function's counts.
-void network_add_to(const struct network *network, uint64_t rate, struct function *function);
+// Adds the flows, each times `rate` over 2^`bits`, to the function's counts. None is rounded to
+// zero.
+void network_add_to(const struct network *network, uint64_t rate, unsigned bits,
+                    struct function *function);
 
 // The block that holds `address`, or NO_INDEX.
 uint32_t block_around(const struct function *function, uint64_t address);

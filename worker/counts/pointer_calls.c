@@ -57,14 +57,14 @@ bool may_guess(struct function *function, uint32_t instruction) {
 
 // Returns the weight of all targets. A call that ends its block also has a record for going on.
 static uint64_t weigh_targets(const count_vector *records, const struct instruction *transfer,
-                              uint64_t rate, struct guess *best) {
+                              uint64_t rate, unsigned bits, struct guess *best) {
   count_vector own;
   vector_slice(&own, records, transfer->address, transfer->address + 1);
   uint64_t total = 0;
   vector_each (record, &own) {
     if (!record->to || (is_call(transfer) && record->to == end_of(transfer)))
       continue;
-    uint64_t hits = multiply_saturating(record->count, rate);
+    uint64_t hits = shift_rounding_up((unsigned __int128)record->count * rate, bits);
     total = add_saturating(total, hits);
     if (hits > best->hits) {
       best->target = record->to;
@@ -83,12 +83,13 @@ struct guess usual_target(const struct function *function, uint64_t address) {
   if (is_direct_transfer(transfer))
     return (struct guess){own_function_behind(function, transfer->target), guess.count,
                           guess.count};
-  uint64_t leads = weigh_targets(&counts->edges, transfer, 1, &guess);
+  uint64_t leads = weigh_targets(&counts->edges, transfer, 1, counts_exact_bits(counts), &guess);
   // Merged profiles may have voted for different targets.
   guess.hits -= min_u64(guess.hits, leads - guess.hits);
   // A vote gives the lead, in which each miss has also cancelled a hit.
   guess.hits = guess.hits ? guess.hits / 2 + guess.count / 2 + (guess.count & 1) : 0;
-  weigh_targets(&counts->branches, transfer, EXECUTIONS_PER_BRANCH_RECORD, &guess);
+  weigh_targets(&counts->branches, transfer, EXECUTIONS_PER_BRANCH_RECORD,
+                counts_sampled_bits(counts), &guess);
   guess.hits = min_u64(guess.hits, guess.count);
   if (guess.hits / LEAST_HITS_PER_MISS < guess.count - guess.hits &&
       !switch_on(function->recipe, SWITCH_EAGER))

@@ -58,8 +58,8 @@ static uint64_t time_of(const struct function *function, const struct block *blo
 // Weights of merging say how much a profile matters, not how sure it is, so they are taken out here
 // and put back at the end.
 static uint64_t count_from(const struct inference *inference, uint64_t samples, uint64_t time) {
-  return min_u64(scale_saturating(samples, SAMPLE_TIME, time) / inference->sample_weight,
-                 LARGEST_TARGET);
+  unsigned __int128 count = (unsigned __int128)samples * SAMPLE_TIME / time;
+  return min_u64(saturate(count / inference->sample_weight), LARGEST_TARGET);
 }
 
 static void make_first_estimate(struct inference *inference, const count_vector *samples) {
@@ -195,7 +195,7 @@ void measure_samples(struct network *network, const struct counts *counts) {
       .function = function,
       .blocks = arena_new_array(function->arena, struct block_facts, function->blocks.count),
       .odds = prior_odds(function),
-      .sample_weight = max_u64(counts->sample_weight, 1),
+      .sample_weight = counts_one_sample(counts),
   };
   make_first_estimate(&inference, &counts->samples);
   for (unsigned round = 0; round < ROUNDS; round++) {

@@ -17,6 +17,7 @@ struct question {
   const char *function;
   const char *addresses;
   uint64_t base;
+  uint64_t half_life;
   uint64_t jobs;
 };
 
@@ -137,8 +138,10 @@ static bool answer_with_workers(struct inspection *inspection, const struct ques
 }
 
 static int inspect(const struct question *question, enum inspection_format format) {
-  struct inspection inspection = {
-      .format = format, .color = terminal_has_color(STDOUT_FILENO), .rehearsal_file = -1};
+  struct inspection inspection = {.format = format,
+                                  .color = terminal_has_color(STDOUT_FILENO),
+                                  .rehearsal_file = -1,
+                                  .half_life = question->half_life};
   struct operands operands = {0};
   struct temporary_folder scratch = {0};
   bool done = read_operands(&inspection, question, &operands);
@@ -167,7 +170,7 @@ static const char *find_conflict(const struct question *question, bool json, boo
 }
 
 int inspect_main(int argc, char **argv) {
-  struct question question = {.jobs = processor_count()};
+  struct question question = {.half_life = DEFAULT_HALF_LIFE, .jobs = processor_count()};
   bool json = false;
   bool dot = false;
   const char *base = NULL;
@@ -180,6 +183,7 @@ int inspect_main(int argc, char **argv) {
       {"base", 0, "ADDRESS", "They are from a process that loaded the file here", .text = &base},
       {"original", 0, "FILE", "The file that this output was made from",
        .text = &question.original},
+      HALF_LIFE_OPTION(&question.half_life),
       {"json", 0, NULL, "Print JSON", .flag = &json},
       PROCESSORS_OPTION(&question.jobs),
   };

@@ -27,7 +27,8 @@ struct inspection {
   enum inspection_format format;
   bool color;
   bool is_one_of_many;
-  const char *scratch;       // A folder to unpack packages in, if there are any.
+  const char *scratch; // A folder to unpack packages in, if there are any.
+  uint64_t half_life;
   struct profiles *profiles; // Or NULL.
 
   struct subject *file;     // The one that the user asked about: one of the next two.

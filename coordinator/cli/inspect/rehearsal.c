@@ -24,15 +24,14 @@ static void warn_of(const struct inspection *inspection, const text_vector *warn
 bool read_profiles(struct inspection *inspection, const struct operand *operand,
                    const text_vector *patterns, unsigned threads) {
   struct arena *arena = &inspection->arena;
-  profile_file_vector files = {0};
-  vector_each (pattern, patterns)
-    if (!find_profile_files(*pattern, 1, arena, &files, &inspection->error))
-      return false;
-  struct profile_sources sources = {.threads = threads};
-  set_profile_files(&sources, &files, arena);
+  struct profile_sources sources = {
+      {.words = *patterns, .counts_files_once = true, .half_life = inspection->half_life},
+      .threads = threads};
+  if (!find_profile_files(&sources.query, arena, NULL, &inspection->error))
+    return false;
   // A profile that was recorded on the output is read back through the output's map.
   if (inspection->output)
-    vector_push(arena, &sources.files, inspection->output->name.path);
+    vector_push(arena, &sources.query.further, {inspection->output->name.path, .weight = 1});
   vector_push(arena, &sources.trees, "/");
   if (operand->kind == OPERAND_FOLDER)
     vector_each (input, &operand->found.inputs)

@@ -1,9 +1,9 @@
 #include "coordinator/profile/formats/stored.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "common/base/cursor.h"
-#include "coordinator/store/ownership/mark.h"
 
 #define COMPRESSION_LEVEL 9
 #define LARGEST_BODY ((uint64_t)2 << 30)
@@ -12,10 +12,14 @@
 #define SMALL_BODY ((uint64_t)1 << 20)
 // Carried counts arise only when a profile is applied.
 #define STORED_VECTORS (COUNT_VECTORS - 1)
+#define DAMAGED "the stored profile is damaged or cut short"
+
+const struct mark stored_mark = {"a stored profile", .start = STORED_MAGIC};
 
 enum {
   FLAG_FILE_OFFSETS = 1,
   FLAG_TRANSLATED = 2,
+  FLAG_FRACTIONS = 4,
 };
 
 // In three columns, which compress better than rows.
@@ -62,9 +66,33 @@ static void take_out_starts(struct counts *counts) {
   memmove(entries->items, entries->items + 1, --entries->count * sizeof *entries->items);
 }
 
+static void write_wide(struct buffer *out, unsigned __int128 value) {
+  buffer_uleb(out, (uint64_t)value);
+  buffer_uleb(out, (uint64_t)(value >> 64));
+}
+
+static unsigned __int128 read_wide(struct cursor *cursor) {
+  uint64_t low = cursor_uleb(cursor);
+  return (unsigned __int128)cursor_uleb(cursor) << 64 | low;
+}
+
+static void write_weighing(struct buffer *out, const struct weighing *weighing) {
+  buffer_uleb(out, weighing->lightest);
+  write_wide(out, weighing->loss);
+  write_wide(out, weighing->loss_of_squares);
+}
+
+static void read_weighing(struct cursor *cursor, struct weighing *weighing) {
+  weighing->lightest = cursor_uleb(cursor);
+  weighing->loss = read_wide(cursor);
+  weighing->loss_of_squares = read_wide(cursor);
+  cursor->failed |= weighing->lightest >= WHOLE_FACTOR;
+}
+
 static void write_recording(struct buffer *out, struct recording *recording) {
   buffer_uleb(out, (recording->space == SPACE_FILE_OFFSETS ? FLAG_FILE_OFFSETS : 0U) |
-                       (recording->translated ? FLAG_TRANSLATED : 0U));
+                       (recording->translated ? FLAG_TRANSLATED : 0U) |
+                       (recording->counts.has_fractions ? FLAG_FRACTIONS : 0U));
   buffer_counted(out, recording->build_id);
   buffer_integer(out, recording->digest.low, sizeof(uint64_t));
   buffer_integer(out, recording->digest.high, sizeof(uint64_t));
@@ -74,6 +102,8 @@ static void write_recording(struct buffer *out, struct recording *recording) {
   buffer_uleb(out, recording->samples);
   buffer_uleb(out, recording->plain_samples);
   buffer_uleb(out, recording->branches);
+  if (recording->counts.has_fractions)
+    write_weighing(out, &recording->weighing);
   struct arena scratch = {0};
   struct counts counts = with_starts(recording->counts, &scratch);
   for (size_t i = 0; i < STORED_VECTORS; i++)
@@ -112,6 +142,9 @@ static void read_recording(struct cursor *cursor, struct profile *profile) {
   recording->samples = cursor_uleb(cursor);
   recording->plain_samples = cursor_uleb(cursor);
   recording->branches = cursor_uleb(cursor);
+  recording->counts.has_fractions = flags & FLAG_FRACTIONS;
+  if (recording->counts.has_fractions)
+    read_weighing(cursor, &recording->weighing);
   for (size_t i = 0; i < STORED_VECTORS; i++)
     read_counts(cursor, arena, counts_vector(&recording->counts, i));
   take_out_starts(&recording->counts);
@@ -137,40 +170,62 @@ static bool append_compressed(struct buffer *out, struct bytes body, struct erro
   return true;
 }
 
-bool store_profile(const struct profile *profile, const char *path, struct error *error) {
-  static const struct mark mark = {"a stored profile", .start = STORED_MAGIC};
+static void write_folding(struct buffer *out, const struct folding *folding) {
+  buffer_uleb(out, folding->uploads.count);
+  if (folding->uploads.count)
+    buffer_uleb(out, folding->half_life);
+  uint64_t previous = 0;
+  vector_each (upload, &folding->uploads) {
+    buffer_uleb(out, upload->time - previous);
+    previous = upload->time;
+  }
+  vector_each (upload, &folding->uploads)
+    buffer_integer(out, upload->identity, sizeof upload->identity);
+}
+
+static void read_folding(struct cursor *cursor, struct arena *arena, struct folding *folding) {
+  uint64_t left = cursor_uleb(cursor);
+  folding->half_life = left ? cursor_uleb(cursor) : 0;
+  for (uint64_t time = 0; left && !cursor->failed; left--)
+    vector_push(arena, &folding->uploads, {.time = time += cursor_uleb(cursor)});
+  vector_each (upload, &folding->uploads)
+    upload->identity = cursor_u64(cursor);
+}
+
+bool stored_pack(const struct profile *profile, const struct folding *folding, struct buffer *out,
+                 struct error *error) {
   vector_each (recording, &profile->recordings)
     if ((*recording)->space == SPACE_SYMBOLS)
       return fail(error, "fdata names no file; give the one program or library that it is about");
   struct arena scratch = {0};
   struct buffer body = {.arena = &scratch};
   buffer_uleb(&body, profile->time);
+  write_folding(&body, folding);
   buffer_uleb(&body, profile->samples);
   buffer_uleb(&body, profile->branches);
   buffer_uleb(&body, profile->recordings.count);
   vector_each (recording, &profile->recordings)
     write_recording(&body, *recording);
+  buffer_append(out, STORED_MAGIC, strlen(STORED_MAGIC));
+  buffer_integer(out, STORED_VERSION, sizeof(uint32_t));
+  bool packed = append_compressed(out, buffer_bytes(&body), error);
+  arena_release(&scratch);
+  return packed;
+}
+
+bool store_profile(const struct profile *profile, const char *path, struct error *error) {
+  struct arena scratch = {0};
   struct buffer out = {.arena = &scratch};
-  buffer_append(&out, STORED_MAGIC, strlen(STORED_MAGIC));
-  buffer_integer(&out, STORED_VERSION, sizeof(uint32_t));
-  bool written = append_compressed(&out, buffer_bytes(&body), error) &&
-                 mark_replace(&mark, path, buffer_bytes(&out), error);
+  bool written = stored_pack(profile, &(struct folding){0}, &out, error) &&
+                 mark_replace(&stored_mark, path, buffer_bytes(&out), error);
   arena_release(&scratch);
   return written;
 }
 
-static bool read_body(struct bytes body, uint32_t version, struct profile *profile) {
-  struct cursor cursor = cursor_over(body, "the profile");
-  if (version > OLDEST_STORED_VERSION)
-    profile->time = cursor_uleb(&cursor);
-  profile->samples = cursor_uleb(&cursor);
-  profile->branches = cursor_uleb(&cursor);
-  for (uint64_t left = cursor_uleb(&cursor); left && !cursor.failed; left--)
-    read_recording(&cursor, profile);
-  return !cursor.failed && !cursor_left(&cursor);
-}
-
-bool stored_read(struct bytes bytes, struct profile *profile, struct error *error) {
+// Leaves `body` behind the head.
+static bool open_body(struct bytes bytes, struct arena *scratch, struct cursor *body,
+                      struct arena *arena, struct stored_head *head, struct error *error) {
+  *head = (struct stored_head){0};
   struct cursor cursor = cursor_over(bytes, "the profile");
   cursor_bytes(&cursor, strlen(STORED_MAGIC));
   uint32_t version = cursor_u32(&cursor);
@@ -180,13 +235,46 @@ bool stored_read(struct bytes bytes, struct profile *profile, struct error *erro
                 version, OLDEST_STORED_VERSION, STORED_VERSION);
   struct bytes packed = cursor_bytes(&cursor, cursor_left(&cursor));
   uint64_t size = ZSTD_getFrameContentSize(packed.data, packed.size);
-  bool sound = size <= min_u64(LARGEST_BODY, SMALL_BODY + packed.size * GREATEST_RATIO);
-  if (sound) {
-    struct arena scratch = {0};
-    uint8_t *body = arena_array(&scratch, size, 1);
-    sound = ZSTD_decompress(body, size, packed.data, packed.size) == size &&
-            read_body((struct bytes){body, size}, version, profile);
-    arena_release(&scratch);
+  if (size > min_u64(LARGEST_BODY, SMALL_BODY + packed.size * GREATEST_RATIO))
+    return fail(error, DAMAGED);
+  uint8_t *data = arena_array(scratch, size, 1);
+  size_t unpacked = ZSTD_decompress(data, size, packed.data, packed.size);
+  // A sound file must not be passed over for want of memory.
+  if (ZSTD_getErrorCode(unpacked) == ZSTD_error_memory_allocation)
+    out_of_memory();
+  *body = cursor_over((struct bytes){data, size}, "the profile");
+  body->failed = unpacked != size;
+  if (version > OLDEST_STORED_VERSION) {
+    head->time = cursor_uleb(body);
+    read_folding(body, arena, &head->folding);
   }
-  return sound || fail(error, "the stored profile is damaged or cut short");
+  return !body->failed || fail(error, DAMAGED);
+}
+
+bool stored_read_head(struct bytes bytes, struct arena *arena, struct stored_head *head,
+                      struct error *error) {
+  struct arena scratch = {0};
+  struct cursor body;
+  bool sound = open_body(bytes, &scratch, &body, arena, head, error);
+  arena_release(&scratch);
+  return sound;
+}
+
+static bool read_builds(struct cursor *body, struct profile *profile) {
+  profile->samples = cursor_uleb(body);
+  profile->branches = cursor_uleb(body);
+  for (uint64_t left = cursor_uleb(body); left && !body->failed; left--)
+    read_recording(body, profile);
+  return !body->failed && !cursor_left(body);
+}
+
+bool stored_read(struct bytes bytes, struct profile *profile, struct error *error) {
+  struct arena scratch = {0};
+  struct cursor body;
+  struct stored_head head;
+  bool sound = open_body(bytes, &scratch, &body, &scratch, &head, error) &&
+               (read_builds(&body, profile) || fail(error, DAMAGED));
+  profile->time = head.time;
+  arena_release(&scratch);
+  return sound;
 }

@@ -276,6 +276,7 @@ static bool check_ends(struct reader *reader, const data_file_vector *files, boo
     if (stream->end == STREAM_UNREADABLE)
       return fail(error, "cannot read it: %s", strerror(stream->error_number));
     is_unfinished |= stream->end == STREAM_CUT_SHORT;
+    reader->profile->is_partial |= is_unfinished || stream->end == STREAM_DAMAGED;
     if (stream->end == STREAM_DAMAGED && !is_unfinished)
       profile_warn(reader->profile,
                    "it is damaged near byte %" PRIu64 "; using the %" PRIu64 " samples before that",

@@ -46,12 +46,39 @@ static int compare_bytes(struct bytes a, struct bytes b) {
                                      : memcmp(a.data, b.data, a.size);
 }
 
+static void shift_counts(count_vector *counts, size_t first, unsigned bits) {
+  for (size_t i = first; bits && i < counts->count; i++)
+    counts->items[i].count = multiply_saturating(counts->items[i].count, (uint64_t)1 << bits);
+}
+
+void counts_allow_fractions(struct counts *counts) {
+  if (counts->has_fractions)
+    return;
+  counts->has_fractions = true;
+  for (size_t i = 0; i < COUNT_VECTORS; i++)
+    shift_counts(counts_vector(counts, i), 0, counts_bits(counts, i));
+  counts->starts = multiply_saturating(counts->starts, (uint64_t)1 << EXACT_FRACTION_BITS);
+}
+
 void counts_append(struct arena *arena, struct counts *to, struct counts from) {
+  if (from.has_fractions)
+    counts_allow_fractions(to);
   for (size_t i = 0; i < COUNT_VECTORS; i++) {
     const count_vector *source = counts_vector(&from, i);
-    vector_append(arena, counts_vector(to, i), source->items, source->count);
+    count_vector *sum = counts_vector(to, i);
+    vector_append(arena, sum, source->items, source->count);
+    shift_counts(sum, sum->count - source->count, counts_bits(to, i) - counts_bits(&from, i));
   }
-  to->starts = add_saturating(to->starts, from.starts);
+  uint64_t rate = (uint64_t)1 << (counts_exact_bits(to) - counts_exact_bits(&from));
+  to->starts = add_saturating(to->starts, multiply_saturating(from.starts, rate));
+}
+
+void weighing_add(struct weighing *to, const struct weighing *from) {
+  to->is_dated |= from->is_dated;
+  if (from->lightest && (!to->lightest || from->lightest < to->lightest))
+    to->lightest = from->lightest;
+  to->loss += from->loss;
+  to->loss_of_squares += from->loss_of_squares;
 }
 
 void counts_normalize(struct counts *counts) {
@@ -61,7 +88,7 @@ void counts_normalize(struct counts *counts) {
 
 struct counts counts_remap(struct counts counts, address_mapping *map, const void *context,
                            struct arena *arena) {
-  struct counts result = {.starts = counts.starts};
+  struct counts result = {.starts = counts.starts, .has_fractions = counts.has_fractions};
   for (size_t i = 0; i < COUNT_VECTORS; i++) {
     const count_vector *source = counts_vector(&counts, i);
     vector_each (count, source) {
@@ -104,24 +131,41 @@ void recording_settle(struct recording *recording) {
   texts_sort(&recording->paths);
   counts_normalize(&recording->counts);
   settle_functions(&recording->functions);
+  recording->unsettled_functions = 0;
   recording->settled_size = record_count(recording);
 }
 
+// Most uploads of a build repeat functions that are known, and those must cost no memory.
 static void absorb_functions(struct recording *to, const struct recording *from) {
-  bool added = false;
-  outlined_function_vector known = to->functions;
+  const size_t share_left_unsettled = 8;
+  outlined_function_vector known = {.count = to->functions.count - to->unsettled_functions};
   vector_each (function, &from->functions) {
     known.items = to->functions.items;
-    const struct outlined_function *old = vector_find(&known, function->address);
-    if (old && old->name == function->name && bytes_equal(old->outline, function->outline))
+    struct outlined_function *old = vector_find(&known, function->address);
+    if (old && compare_bytes(function->outline, old->outline) <= 0) {
+      old->name = (uint32_t)max_u64(old->name, function->name);
       continue;
+    }
     struct outlined_function copy = *function;
     copy.outline = bytes_copy(&to->arena, copy.outline);
     vector_push(&to->arena, &to->functions, copy);
-    added = true;
+    to->unsettled_functions++;
   }
-  if (added)
+  if (to->unsettled_functions > known.count / share_left_unsettled) {
     settle_functions(&to->functions);
+    to->unsettled_functions = 0;
+  }
+}
+
+static void absorb_paths(struct recording *to, const struct recording *from) {
+  text_vector known = to->paths;
+  vector_each (path, &from->paths) {
+    known.items = to->paths.items;
+    if (!texts_contain(&known, *path))
+      vector_push(&to->arena, &to->paths, arena_text(&to->arena, *path));
+  }
+  if (to->paths.count > known.count)
+    texts_sort(&to->paths);
 }
 
 static void absorb_path(struct arena *arena, const char **to, const char *from) {
@@ -130,14 +174,16 @@ static void absorb_path(struct arena *arena, const char **to, const char *from) 
 }
 
 static void absorb(struct recording *to, struct recording *from) {
-  vector_each (path, &from->paths)
-    vector_push(&to->arena, &to->paths, arena_text(&to->arena, *path));
-  vector_append(&to->arena, &to->files, from->files.items, from->files.count);
+  absorb_paths(to, from);
+  vector_each (file, &from->files)
+    if (!to->files.count || *vector_last(&to->files) != *file)
+      vector_push(&to->arena, &to->files, *file);
   counts_append(&to->arena, &to->counts, from->counts);
   absorb_functions(to, from);
   to->samples = add_saturating(to->samples, from->samples);
   to->plain_samples = add_saturating(to->plain_samples, from->plain_samples);
   to->branches = add_saturating(to->branches, from->branches);
+  weighing_add(&to->weighing, &from->weighing);
   to->translated |= from->translated;
   if (from->build_id.size > to->build_id.size)
     to->build_id = bytes_copy(&to->arena, from->build_id);

@@ -18,6 +18,22 @@ static inline uint64_t symbolic_address(size_t symbol, uint32_t offset) {
   return (uint64_t)(symbol + 1) << SYMBOL_SHIFT | offset;
 }
 
+// What weights and fading have done to a recording. Zeros say that they have done nothing.
+struct weighing {
+  bool is_dated;     // Some of it comes from a file that has a time.
+  uint64_t lightest; // The least weight below one that any of it was given, of WHOLE_FACTOR.
+  // The sums of 1 - f and of 1 - f^2 over its plain samples, where f is what fading has left of
+  // one. With LOSS_BITS. They tell how many samples of equal weight it is as good as.
+  unsigned __int128 loss;
+  unsigned __int128 loss_of_squares;
+};
+
+#define FACTOR_BITS 40
+#define WHOLE_FACTOR ((uint64_t)1 << FACTOR_BITS)
+#define LOSS_BITS 48
+
+void weighing_add(struct weighing *to, const struct weighing *from);
+
 struct recording {
   struct arena arena;
   text_vector paths;     // Sorted. BOLT's formats give none.
@@ -32,15 +48,17 @@ struct recording {
   uint64_t samples;
   uint64_t plain_samples; // Those of them that are in `counts.samples`.
   uint64_t branches;
+  struct weighing weighing;
 
   bool translated;  // Some of it was taken on an output of bfarm, and led back to this original.
   bool is_misnamed; // It does not fit the build that it names.
   bool is_current;  // Its build is one of the batch's images, so it is stale for none.
 
-  const char *build_path;  // Where this very build was found, or NULL.
-  const char *output_path; // Where an output of it was, which holds its code too, or NULL.
-  index_vector files;      // The profile files that it comes from.
-  size_t settled_size;     // How many records it had when they were last in order.
+  const char *build_path;     // Where this very build was found, or NULL.
+  const char *output_path;    // Where an output of it was, which holds its code too, or NULL.
+  index_vector files;         // The profile files that it comes from.
+  size_t settled_size;        // How many records it had when they were last in order.
+  size_t unsettled_functions; // How many at the end of `functions` have come since.
 };
 typedef VECTOR(struct recording *) recording_vector;
 
@@ -60,7 +78,12 @@ static inline bool recording_has_digest(const struct recording *recording) {
 #define PERF_BUILD_ID_SIZE 20
 struct bytes significant_part(struct bytes build_id);
 bool same_build_id(struct bytes a, struct bytes b);
+// The part that same_build_id() compares.
+struct bytes significant_part(struct bytes build_id);
 
+// Gives the counts room for fractions. What they say stays the same.
+void counts_allow_fractions(struct counts *counts);
+// The sum has fractions if either has.
 void counts_append(struct arena *arena, struct counts *to, struct counts from);
 void counts_normalize(struct counts *counts);
 
@@ -80,6 +103,7 @@ struct profile {
   // When it was recorded, in seconds since 1970 UTC, or zero if that is not known. A sum has the
   // time of its newest part.
   uint64_t time;
+  bool is_partial; // Its file is damaged or cut short, and this is what could be read.
   // By build: the index in `recordings`, plus one. It is emptied when they move.
   struct table indices;
 };

@@ -3,7 +3,6 @@
 #include "coordinator/profile/recording/outlines.h"
 #include "coordinator/profile/recording/tallies.h"
 #include "coordinator/profile/stale/blocks.h"
-#include "coordinator/profile/stale/functions.h"
 
 struct builds {
   const outlined_function_vector *old;
@@ -104,7 +103,7 @@ static bool leaves_its_block(const struct outline *outline, const struct count *
                                branch->to == outline->address + outline->blocks.items[to].offset));
 }
 
-// Exact edges and branch records as one list of edges, in executions.
+// Exact edges and branch records as one list of edges, in the unit of exact counts.
 static count_vector edges_of_old(struct pairing *pairing) {
   const struct outline *old = &pairing->old;
   count_vector edges = {0};
@@ -113,7 +112,7 @@ static count_vector edges_of_old(struct pairing *pairing) {
     if (leaves_its_block(old, branch))
       vector_push(&pairing->scratch, &edges, *branch);
   vector_each (edge, &edges)
-    edge->count = multiply_saturating(edge->count, EXECUTIONS_PER_BRANCH_RECORD);
+    edge->count = multiply_saturating(edge->count, counts_branch_rate(&pairing->counts));
   vector_each (edge, &pairing->counts.edges)
     if (!is_tally(old, &pairing->leaving, edge))
       vector_push(&pairing->scratch, &edges, *edge);
@@ -188,10 +187,10 @@ static uint64_t carry_function(struct pairing *pairing, struct bytes old, struct
 }
 
 uint64_t carry_counts(const struct counts *counts, const outlined_function_vector *old,
-                      const outlined_function_vector *new, struct arena *arena,
-                      struct counts *result) {
+                      struct function_index *index, struct arena *arena, struct counts *result) {
   struct arena scratch = {0};
-  const uint32_t *partners = match_functions(old, new, &scratch);
+  const outlined_function_vector *new = indexed_functions(index);
+  const uint32_t *partners = match_functions(old, index, &scratch);
   uint64_t placed = 0;
   for (size_t i = 0; i < old->count; i++) {
     const struct outlined_function *function = &old->items[i];

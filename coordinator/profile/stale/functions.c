@@ -26,6 +26,13 @@ struct side {
   keyed_vector hashes; // Likewise.
 };
 
+struct function_index {
+  struct arena *arena;
+  struct side side;    // Without partners.
+  keyed_vector blocks; // From the hashes of telling blocks to functions, once they are needed.
+  bool has_blocks;
+};
+
 struct proposal {
   uint64_t unlikeness;
   uint32_t old;
@@ -55,10 +62,8 @@ static keyed_vector with_key(const keyed_vector *table, uint64_t key) {
 }
 
 static struct side side_of(const outlined_function_vector *functions, struct arena *arena) {
-  struct side side = {.functions = functions,
-                      .partners = arena_new_array(arena, uint32_t, functions->count)};
+  struct side side = {.functions = functions};
   for (size_t i = 0; i < functions->count; i++) {
-    side.partners[i] = NO_INDEX;
     vector_push(arena, &side.hashes, (struct keyed){exact_key(&functions->items[i]), i});
     if (functions->items[i].name)
       vector_push(arena, &side.names, (struct keyed){functions->items[i].name, i});
@@ -66,6 +71,24 @@ static struct side side_of(const outlined_function_vector *functions, struct are
   vector_sort(&side.names);
   vector_sort(&side.hashes);
   return side;
+}
+
+static struct side without_partners(struct side side, struct arena *arena) {
+  side.partners = arena_new_array(arena, uint32_t, side.functions->count);
+  for (size_t i = 0; i < side.functions->count; i++)
+    side.partners[i] = NO_INDEX;
+  return side;
+}
+
+struct function_index *function_index_of(const outlined_function_vector *functions,
+                                         struct arena *arena) {
+  struct function_index *index = arena_new(arena, struct function_index);
+  *index = (struct function_index){arena, .side = side_of(functions, arena)};
+  return index;
+}
+
+const outlined_function_vector *indexed_functions(const struct function_index *index) {
+  return index->side.functions;
 }
 
 static void pair(struct matcher *matcher, uint64_t old, uint64_t new) {
@@ -184,20 +207,39 @@ static void propose_if_similar(struct matcher *matcher, size_t old, const keyed_
     propose(matcher, ~similarity, old, new);
 }
 
-static void list_blocks(const struct side *side, const keyed_vector *wanted, struct arena *arena,
-                        keyed_vector *holders) {
+// Of the functions that have no partner.
+static void list_blocks(const struct side *side, struct arena *arena, keyed_vector *holders) {
   for (size_t i = 0; i < side->functions->count; i++) {
-    if (side->partners[i] != NO_INDEX)
+    if (side->partners && side->partners[i] != NO_INDEX)
       continue;
     struct arena scratch = {0};
     struct outline outline;
     if (outline_decode(side->functions->items[i].outline, &scratch, &outline))
       vector_each (block, &outline.blocks)
-        if (block->size >= SMALLEST_TELLING && (!wanted || with_key(wanted, block->hash).count))
+        if (block->size >= SMALLEST_TELLING)
           vector_push(arena, holders, (struct keyed){block->hash, i});
     arena_release(&scratch);
   }
   vector_sort(holders);
+}
+
+// Of a common block, just enough holders are listed to show that it is common.
+static void list_holders(struct matcher *matcher, struct function_index *index) {
+  keyed_vector wanted = {0};
+  list_blocks(&matcher->old, matcher->arena, &wanted);
+  if (wanted.count && !index->has_blocks) {
+    list_blocks(&index->side, index->arena, &index->blocks);
+    index->has_blocks = true;
+  }
+  for (size_t i = 0; i < wanted.count; i++) {
+    if (i && wanted.items[i].key == wanted.items[i - 1].key)
+      continue;
+    keyed_vector holders = with_key(&index->blocks, wanted.items[i].key);
+    size_t enough = matcher->holders.count + MOST_HOLDERS + 1;
+    for (size_t j = 0; j < holders.count && matcher->holders.count < enough; j++)
+      if (matcher->new.partners[holders.items[j].value] == NO_INDEX)
+        vector_push(matcher->arena, &matcher->holders, holders.items[j]);
+  }
 }
 
 // The new functions that share rare blocks with `blocks`, those with the most bytes first.
@@ -247,18 +289,17 @@ static void pair_rest(struct matcher *matcher, void (*propose_for)(struct matche
   accept_proposals(matcher);
 }
 
-uint32_t *match_functions(const outlined_function_vector *old, const outlined_function_vector *new,
+uint32_t *match_functions(const outlined_function_vector *old, struct function_index *new,
                           struct arena *arena) {
-  struct matcher matcher = {.arena = arena, .old = side_of(old, arena), .new = side_of(new, arena)};
+  struct matcher matcher = {.arena = arena,
+                            .old = without_partners(side_of(old, arena), arena),
+                            .new = without_partners(new->side, arena)};
   pair_unique(&matcher, &matcher.old.names, &matcher.new.names);
   pair_unique(&matcher, &matcher.old.hashes, &matcher.new.hashes);
   set_anchors(&matcher);
   pair_rest(&matcher, propose_identical);
 
-  keyed_vector wanted = {0};
-  list_blocks(&matcher.old, NULL, arena, &wanted);
-  if (wanted.count)
-    list_blocks(&matcher.new, &wanted, arena, &matcher.holders);
+  list_holders(&matcher, new);
   // The surer pairs go first, since they too say where the rest should lie.
   matcher.least_similarity = SURE_SIMILARITY;
   pair_rest(&matcher, propose_similar);

@@ -7,6 +7,7 @@
 #include "common/base/digest.h"
 #include "common/base/error.h"
 #include "common/base/vector.h"
+#include "common/wire/record.h"
 #include "coordinator/files/version.h"
 
 // A digest of zero is unknown, and then the size and the time have to do.
@@ -28,6 +29,8 @@ struct receipt {
   struct digest content;             // Differs whenever the bytes or the attributes may.
   VECTOR(struct written_file) files; // The output comes first, and its further names last.
 };
+
+extern const struct record_type file_version_type;
 
 enum {
   RECEIPT_VERSION = 2,

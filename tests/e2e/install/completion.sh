@@ -34,4 +34,6 @@ expect_equal "$(offers init --root = my)" 'my folder'
 expect_equal "$(offers init -o 'my m')" 'my manifest.json'
 expect_equal "$(offers profile convert --to f)" fdata
 expect_equal "$(offers profile record --s)" --seconds
+mkdir uploads && touch upload
+expect_equal "$(offers profile fold upl)" uploads
 expect_equal "$(offers submit -j '')$(offers status '')$(offers nonsense '')" ''

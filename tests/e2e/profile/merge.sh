@@ -26,6 +26,20 @@ optimize root out one.profile
 "$BFARM" profile merge -o tripled.profile counts:3
 expect_equal "$(shown '.images[0].edges' tripled.profile)" "$(shown '.images[0].edges * 3' counts)"
 
+# Fractions add up again, for every kind.
+"$BFARM" profile merge -o halves.profile {counts,branches.data}:{0.25,.75} samples.data:{1.5,1.5}
+expect_equal "$(shown '.images[0] | [.edges, .functions]' halves.profile)" "$(shown '.images[0] | [.edges, .functions]' one.profile)"
+for kind in counts branches.data samples.data; do
+  "$BFARM" profile convert --image root/program --to fdata -o whole.fdata $kind
+  "$BFARM" profile convert --image root/program --to fdata -o small.fdata $kind:0.0625
+  optimize root whole $kind
+  optimize root half $kind:0.5
+  expect_equal "$(report half '.images[0].profile.weight * 2 / 4 | round')" "$(report whole '.images[0].profile.weight / 4 | round')"
+  # BOLT's formats have no fractions, but the shape must survive.
+  expect_equal "$(wc -l <small.fdata)" "$(wc -l <whole.fdata)" "the lines of $kind"
+  expect_report half ".images[0].figures.taken_branches_after * 2 / $(report whole '.images[0].figures.taken_branches_after') | . > 0.9 and . < 1.1"
+done
+
 # Storing loses nothing.
 "$BFARM" profile merge -o stored.profile counts samples.data
 optimize root direct counts samples.data
@@ -35,8 +49,10 @@ cmp direct/program stored/program
 "$BFARM" profile show --json one.profile >shown.json
 /usr/bin/python3 -m jsonschema -i shown.json "$REPOSITORY/schemas/profile-show.schema.json"
 
-expect_status 1 "$BFARM" profile merge -o one.profile counts:0.5
-expect_text stderr "whole number"
+for weight in 0 -1 0,5 1e7 0.5.1; do
+  expect_status 1 "$BFARM" profile merge -o one.profile counts:$weight
+  expect_text stderr "a weight is a number from"
+done
 head -c -9 two.profile >short.profile
 expect_status 1 "$BFARM" profile merge -o one.profile short.profile
 expect_text stderr "short.profile: the stored profile is damaged"

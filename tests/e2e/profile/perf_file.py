@@ -6,6 +6,7 @@ USER, EXECUTED, HAS_BUILD_ID = 2, 1 << 13, 1 << 14
 IP, TID, TIME, BRANCH_STACK, IDENTIFIER = 1, 2, 4, 1 << 11, 1 << 16
 ANY_BRANCH, CALL_STACK = 1 << 3, 1 << 11
 CPU_CLOCK, PAGE_FAULTS = 0, 2
+CLOCK_DATA = 1 << 29
 HEADER_SIZE, ATTRIBUTE_SIZE = 104, 112
 
 
@@ -52,7 +53,8 @@ class PerfFile:
             head.record(ATTR, self.attribute(event) + struct.pack("<Q", number + 1), 0)
         return struct.pack("<8sQ", b"PERFILE2", 16) + head.data + self.data
 
-    def write(self, path):
+    def write(self, path, date=None):
+        """`date` is in seconds since 1970."""
         ids = b"".join(struct.pack("<Q", number + 1) for number in range(len(self.events)))
         table = b""
         for number, event in enumerate(self.events):
@@ -60,5 +62,8 @@ class PerfFile:
         start = HEADER_SIZE + len(ids)
         header = struct.pack("<8s6Q", b"PERFILE2", HEADER_SIZE, ATTRIBUTE_SIZE + 16, start, len(table),
                              start + len(table), len(self.data))
+        header += struct.pack("<16xQ", CLOCK_DATA if date else 0)
+        end = start + len(table) + len(self.data)
+        features = struct.pack("<QQIIQQ", end + 16, 24, 1, 1, date * 10**9, 0) if date else b""
         with open(path, "wb") as out:
-            out.write(header.ljust(HEADER_SIZE, b"\0") + ids + table + self.data)
+            out.write(header.ljust(HEADER_SIZE, b"\0") + ids + table + self.data + features)
