@@ -6,8 +6,8 @@
 #include "common/model/counts.h"
 #include "coordinator/pool/pool.h"
 #include "coordinator/profile/builds.h"
-#include "coordinator/report/recorded.h"
 #include "coordinator/profile/find.h"
+#include "coordinator/report/recorded.h"
 
 struct profile_sources {
   // Of any supported kind, in any order. A program or library among them is taken for a build that

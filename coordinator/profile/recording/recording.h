@@ -76,7 +76,6 @@ static inline bool recording_has_digest(const struct recording *recording) {
 
 // perf keeps at most 20 bytes of a build-id, and used to pad shorter ones with zeros.
 #define PERF_BUILD_ID_SIZE 20
-struct bytes significant_part(struct bytes build_id);
 bool same_build_id(struct bytes a, struct bytes b);
 // The part that same_build_id() compares.
 struct bytes significant_part(struct bytes build_id);

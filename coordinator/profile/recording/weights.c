@@ -110,7 +110,15 @@ static void drop_idle_functions(struct recording *recording) {
   recording->functions.count = kept;
 }
 
+static uint64_t placed_samples(const struct profile *profile) {
+  uint64_t samples = 0;
+  vector_each (recording, &profile->recordings)
+    samples = add_saturating(samples, (*recording)->samples);
+  return samples;
+}
+
 void profile_drop_faded(struct profile *profile) {
+  uint64_t placed = placed_samples(profile);
   size_t kept = 0;
   vector_each (each, &profile->recordings) {
     struct recording *recording = *each;
@@ -123,6 +131,11 @@ void profile_drop_faded(struct profile *profile) {
       profile->recordings.items[kept++] = recording;
   }
   profile->recordings.count = kept;
+  // Or the samples of the builds that are gone would seem to have been in no image.
+  if (placed) {
+    profile->samples = scale_saturating(profile->samples, placed_samples(profile), placed);
+    profile->branches = scale_saturating(profile->branches, placed_samples(profile), placed);
+  }
 }
 
 // The whole number for a count with `bits`, once that is doubled `doublings` times.

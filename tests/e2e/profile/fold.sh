@@ -127,4 +127,5 @@ for round in {1..8}; do
   sizes+=("$(tail -c +13 up/folded.profile | zstd -dq | wc -c)")
 done
 expect_equal "$("$BFARM" profile show --json up | jq -c '[.images[].functions[].name]')" '["digest","work"]'
+expect_equal "$("$BFARM" profile show --json up | jq '.samples == .images[0].samples')" true
 ((sizes[7] <= sizes[5] + 4 && sizes[7] < sizes[1])) || fail "the file's sizes are ${sizes[*]}"
