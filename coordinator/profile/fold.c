@@ -11,6 +11,7 @@
 #include "coordinator/files/path.h"
 #include "coordinator/files/version.h"
 #include "coordinator/manifest/days.h"
+#include "coordinator/profile/census.h"
 #include "coordinator/profile/fold_draft.h"
 #include "coordinator/profile/recording/weights.h"
 #include "coordinator/profile/survey.h"
@@ -118,6 +119,7 @@ static bool add_up(struct fold *fold) {
     is_sound = !forget_unsound(&fold->files);
   }
   profile_drop_faded(&fold->sum);
+  count_unplaced_samples_by_weight(&fold->sum);
   fold->result->folded = fold->chosen.count - (fold->earlier != NULL);
   return true;
 }

@@ -9,6 +9,7 @@
 #include "common/profile/counts_file.h"
 #include "coordinator/files/guard.h"
 #include "coordinator/files/path.h"
+#include "coordinator/profile/census.h"
 #include "coordinator/profile/formats/bolt.h"
 #include "coordinator/profile/perf/perf_data.h"
 #include "coordinator/profile/recording/weights.h"
@@ -148,6 +149,7 @@ static void label(struct profile *profile, const struct profile_file *file, uint
     recording_weigh(recording, file->weight);
     recording_fade(recording, WHOLE_FACTOR - file->fading);
   }
+  weigh_unplaced_samples(profile, file->weight * (1 - (double)file->fading / WHOLE_FACTOR));
 }
 
 static bool check_whole(const struct profile_file *file, struct bytes content,

@@ -244,6 +244,7 @@ void profile_absorb(struct profile *profile, struct profile *from) {
   vector_each (warning, &from->warnings)
     profile_warn(profile, "%s", *warning);
   profile->samples = add_saturating(profile->samples, from->samples);
+  profile->unplaced_weight = add_saturating(profile->unplaced_weight, from->unplaced_weight);
   profile->branches = add_saturating(profile->branches, from->branches);
   profile->time = max_u64(profile->time, from->time);
   profile_free(from);

@@ -97,7 +97,8 @@ struct profile {
   struct arena arena;
   recording_vector recordings;
   text_vector warnings;
-  uint64_t samples; // Those in the kernel and in no image too.
+  uint64_t samples;         // Those in the kernel and in no image too.
+  uint64_t unplaced_weight; // Of those, with their files' weights and fading.
   uint64_t branches;
   // When it was recorded, in seconds since 1970 UTC, or zero if that is not known. A sum has the
   // time of its newest part.
