@@ -12,13 +12,17 @@ from selenium.webdriver.support.wait import WebDriverWait
 DESKTOP = (1280, 900)
 PHONE = (390, 800)
 PATIENCE = 60
+# Chromium's toolbar is a page too, and even unseen it costs more than the one under test. --app hides the rest.
+UNUSED_FEATURES = ["BackForwardCache", "RenderDocument", "SpareRendererForSitePerProcess", "PreloadTopChromeWebUI",
+                   "InitialWebUI", "WebUIReloadButton", "WebUILocationBar", "WebUIOmniboxPopup", "WebUIOmniboxAimPopup",
+                   "WebUIOmniboxFullPopup"]
 
 
 def start_chromium(dark):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     flags = ["--headless", "--disable-gpu", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
-             "--disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess",
+             "--disable-features=" + ",".join(UNUSED_FEATURES), "--app=data:,",
              "--hide-scrollbars", f"--blink-settings=preferredColorScheme={0 if dark else 1}"]
     # Chromium's sandbox cannot start as root.
     for flag in flags + ["--no-sandbox"] * (os.geteuid() == 0):
@@ -113,9 +117,10 @@ class Browser:
         ActionChains(self.driver).send_keys(keys).perform()
 
     def type(self, selector, text):
-        """In place of what the field holds."""
-        self.evaluate("[arguments[0].focus(), arguments[0].select()]", self.find(selector))
-        self.press(text)
+        """In place of what the field holds. Each key costs a frame, so all but the last are pasted."""
+        self.evaluate("[arguments[0].focus(), arguments[0].select(),"
+                      "document.execCommand('insertText', false, arguments[1])]", self.find(selector), text[:-1])
+        self.press(text[-1])
 
     def is_in_view(self, node):
         """Whole, and not under the header."""

@@ -19,16 +19,21 @@ HOSTILE_NAMES = [
 REFUSALS = ["it is a Go program", "it has {} bytes of payload appended"]
 SKIPS = ["undecodable", "reads-own-pc", "exception-table"]
 BUCKETS = 128
+LEAST_MAPPED_WEIGHT = 10**7  # Only an open row draws its heat map, and the tests open hot ones.
 
 
 def heat(start, size, buckets):
     return {"start": hex(start), "end": hex(start + size), "buckets": buckets}
 
 
-def figures(chance, weight, skipped_weight):
-    size = chance.randrange(20_000, 9_000_000)
+def heat_maps(chance, weight, size):
     before = [int(chance.random() ** 8 * weight / 10) * (chance.random() < 0.6) for _ in range(BUCKETS)]
     after = [weight >> (i + 1) if i < 12 else 0 for i in range(BUCKETS)]
+    return {"heat_before": heat(0x1000, size // 2, before), "heat_after": heat(size, size // 2, after)}
+
+
+def figures(chance, weight, skipped_weight):
+    size = chance.randrange(20_000, 9_000_000)
     return {
         "size_before": size, "size_after": size + size // chance.randrange(3, 20),
         "code_bytes": size // 2, "rewritten_bytes": size // 8, "hot_bytes": size // 20, "cold_bytes": size // 14,
@@ -36,8 +41,7 @@ def figures(chance, weight, skipped_weight):
         "hot_pages_before": 100, "hot_pages_after": chance.randrange(15, 60),
         "taken_branches_before": 1000, "taken_branches_after": 400,
         "executed_bytes": size // chance.randrange(10, 40),
-        "heat_before": heat(0x1000, size // 2, before), "heat_after": heat(size, size // 2, after),
-    }
+    } | (heat_maps(chance, weight, size) if weight > LEAST_MAPPED_WEIGHT else {})
 
 
 def image(index):
