@@ -5,7 +5,7 @@
 
 const struct reason_info reason_infos[REASON_COUNT] = {
     [REASON_UNCHANGED] = {"unchanged", URGENCY_IF_HOT, "Left unchanged",
-                          "bfarm found nothing to gain in it.",
+                          "No profile covers it, or bfarm found nothing to gain in it.",
                           "Read the file's own reason. `bfarm inspect FILE PROFILE` tells more."},
     [REASON_NO_PROFILE] =
         {"no-profile", URGENCY_IF_HOT, "No profile saw it run",

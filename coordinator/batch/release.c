@@ -252,7 +252,7 @@ static void note_release(struct releaser *releaser, const struct shipment *shipm
                        shipment->digest,
                        .is_listed = true,
                        .is_stock = !shipment->has_news};
-  outcome->status = STATUS_REWRITTEN;
+  outcome_overrule(outcome, STATUS_REWRITTEN, REASON_NONE, NULL);
   outcome->as_package.output = shipment->name.path;
   outcome->as_package.version = shipment->name.version;
   outcome->as_package.is_stock = !shipment->has_news;

@@ -61,9 +61,7 @@ static bool stop_on_error(struct making *making) {
 }
 
 static bool stop_without_profile(struct making *making) {
-  stop(making, STATUS_UNCHANGED, making->lack_of_counts,
-       arena_format(&making->scratch, "%s, and new dynamic tables would not pay",
-                    making->why_no_counts));
+  stop(making, STATUS_UNCHANGED, making->lack_of_counts, making->why_no_counts);
   making->variant->lacks_profile = true;
   return false;
 }

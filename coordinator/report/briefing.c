@@ -10,17 +10,40 @@
 
 struct topics {
   struct arena *arena;
+  bool lists_all_refusals; // Since there is no telling which refused files are hot.
   struct topic of[REASON_COUNT];
 };
+
+static bool is_refusal(enum reason_code code) {
+  return code >= REASON_REFUSED && code < REASON_FAILED;
+}
+
+static bool is_failure(enum reason_code code) {
+  return code >= REASON_FAILED && code < REASON_NOT_IN_BATCH;
+}
+
+static enum urgency urgency_of(const struct topics *topics, enum reason_code code) {
+  return topics->lists_all_refusals && is_refusal(code) && code != REASON_OTHER_KIND
+             ? URGENCY_ALWAYS
+             : reason_infos[code].urgency;
+}
 
 static void mention(struct topics *topics, enum reason_code code, struct mention mention) {
   topics->of[code].share += mention.share;
   vector_push(topics->arena, &topics->of[code].mentions, mention);
 }
 
+// A hot build does not turn cold by lying in many files.
+static double share_of_build(const struct mention *mention) {
+  const struct report_entry *entry = mention->entry;
+  return entry && entry->heat > 0 ? mention->share * entry->build_heat / entry->heat
+                                  : mention->share;
+}
+
 static void mention_if_due(struct topics *topics, enum reason_code code, struct mention due) {
-  enum urgency urgency = reason_infos[code].urgency;
-  if (urgency == URGENCY_ALWAYS || (urgency == URGENCY_IF_HOT && due.share >= LEAST_NAMED_SHARE))
+  enum urgency urgency = urgency_of(topics, code);
+  if (urgency == URGENCY_ALWAYS ||
+      (urgency == URGENCY_IF_HOT && share_of_build(&due) >= LEAST_NAMED_SHARE))
     mention(topics, code, due);
 }
 
@@ -62,15 +85,27 @@ static void find_actions_for(struct topics *actions, const struct report_entry *
       mention(actions, warning->code, (struct mention){path, warning->text, 0, entry});
 }
 
+static const char *doubt_about_outsiders(const struct briefing *briefing) {
+  vector_each (entry, &briefing->entries)
+    if (is_unopened_package(entry))
+      return "unless it is in a package that could not be opened";
+  return NULL;
+}
+
 static void find_actions_for_run(struct topics *actions, const struct briefing *briefing) {
+  // All the files that a stop has hit have the same reason, and none is to blame.
   const char *stopped = member_text(briefing->head, "stopped");
-  if (stopped && !actions->of[REASON_RUN_STOPPED].mentions.count)
-    mention(actions, REASON_RUN_STOPPED, (struct mention){.note = stopped});
+  if (stopped) {
+    struct topic *stop = &actions->of[REASON_RUN_STOPPED];
+    stop->mentions.count = 0;
+    vector_push(actions->arena, &stop->mentions, {.note = stopped, .share = stop->share});
+  }
   // What is outside one part may well be in another.
+  const char *doubt = doubt_about_outsiders(briefing);
   if (!is_of_one_part(briefing->head))
     vector_each (outsider, &briefing->time.outsiders)
       mention_if_due(actions, REASON_NOT_IN_BATCH,
-                     (struct mention){outsider->path, .share = outsider->heat});
+                     (struct mention){outsider->path, doubt, .share = outsider->heat});
   const json_t *warnings = json_object_get(briefing->head, "warnings");
   for (size_t i = 0; i < json_array_size(warnings); i++)
     if (json_is_string(json_array_get(warnings, i)))
@@ -100,10 +135,6 @@ static void sort_mentions(struct topic *topic, struct arena *arena) {
     topic->mentions.items[i] = unsorted[ranks.items[i].place];
 }
 
-static bool is_failure(enum reason_code code) {
-  return code >= REASON_FAILED && code < REASON_NOT_IN_BATCH;
-}
-
 static int compare_topics(const void *left, const void *right) {
   const struct topic *a = left;
   const struct topic *b = right;
@@ -119,7 +150,7 @@ static topic_vector list_topics(struct topics *topics, double least_share) {
     struct topic topic = topics->of[code];
     topic.code = code;
     if (!topic.mentions.count ||
-        (topic.share < least_share && reason_infos[code].urgency != URGENCY_ALWAYS))
+        (topic.share < least_share && urgency_of(topics, code) != URGENCY_ALWAYS))
       continue;
     sort_mentions(&topic, topics->arena);
     vector_push(topics->arena, &list, topic);
@@ -131,7 +162,8 @@ static topic_vector list_topics(struct topics *topics, double least_share) {
 
 struct briefing brief(const json_t *head, report_entry_vector entries, struct arena *arena) {
   struct briefing briefing = {head, entries, .time = divide_time(&entries, head, arena)};
-  struct topics actions = {.arena = arena};
+  link_packages(&entries, arena);
+  struct topics actions = {arena, .lists_all_refusals = !briefing.time.has_samples};
   struct topics reasons = {.arena = arena};
   vector_each (entry, &entries) {
     find_actions_for(&actions, entry);

@@ -78,9 +78,14 @@ static double shift_in_old_code(const struct report_entry *now, const struct rep
              : 0;
 }
 
+static double heat_of(const struct report_entry *entry) {
+  return entry ? entry->heat + entry->members_heat : 0;
+}
+
 static bool was_not_seen(const struct report_entry *entry) {
-  return entry->heat <= 0 && (entry->code == REASON_NO_PROFILE ||
-                              entry->code == REASON_NOT_TRAINED || entry->code == REASON_UNCHANGED);
+  return heat_of(entry) <= 0 &&
+         (entry->code == REASON_NO_PROFILE || entry->code == REASON_NOT_TRAINED ||
+          entry->code == REASON_UNCHANGED || entry->code == REASON_IDLE_PACKAGE);
 }
 
 static bool is_optimized(const struct report_entry *entry) {
@@ -112,7 +117,7 @@ static enum file_change_kind kind_of_change(const struct report_entry *now,
   if (!then)
     return grew_in_size(now, &no_entry) ? SINCE_GREW : SINCE_NEW;
   if (is_optimized(then) && !is_optimized(now))
-    return was_not_seen(now) ? SINCE_IDLE : SINCE_LOST;
+    return was_not_seen(now) && (!then->is_package || heat_of(then) > 0) ? SINCE_IDLE : SINCE_LOST;
   if (grew_in_size(now, then) || grew_in_pages(now, then))
     return SINCE_GREW;
   if (is_optimized(now) && !is_optimized(then))
@@ -126,8 +131,8 @@ static enum file_change_kind kind_of_change(const struct report_entry *now,
       shift_in_old_code(now, then) <= -NOTABLE_SHIFT)
     return SINCE_BETTER;
   if (has_other_reason(now, then))
-    return was_not_seen(now) && then->heat > 0 ? SINCE_IDLE : SINCE_REASON;
-  if (differ(now->build_id, then->build_id))
+    return was_not_seen(now) && heat_of(then) > 0 ? SINCE_IDLE : SINCE_REASON;
+  if (differ(now->build_id, then->build_id) || (now->is_package && differ(now->path, then->path)))
     return SINCE_REBUILT;
   return differ(now->output_build_id, then->output_build_id) ? SINCE_OUTPUT : FILE_CHANGE_KINDS;
 }
@@ -144,8 +149,8 @@ static const char *describe_figures(const struct report_entry *now, const struct
   text_vector parts = {0};
   if (grew_in_size(now, then))
     vector_push(arena, &parts,
-                arena_format(arena, "size %+.0f%%, to %" PRIu64 " KiB",
-                             100 * growth(size_then(now, then), now->size_after),
+                arena_format(arena, "size %s, to %" PRIu64 " KiB",
+                             growth_text(size_then(now, then), now->size_after, arena),
                              now->size_after >> 10));
   if (has_more_pages(now, then))
     vector_push(arena, &parts,
@@ -153,9 +158,9 @@ static const char *describe_figures(const struct report_entry *now, const struct
                              now->pages_after));
   if (fabs(shift_in_branches(now, then)) >= NOTABLE_SHIFT)
     vector_push(arena, &parts,
-                arena_format(arena, "taken branches from %+.0f%% to %+.0f%%",
-                             100 * growth(then->branches_before, then->branches_after),
-                             100 * growth(now->branches_before, now->branches_after)));
+                arena_format(arena, "taken branches from %s to %s",
+                             growth_text(then->branches_before, then->branches_after, arena),
+                             growth_text(now->branches_before, now->branches_after, arena)));
   if (fabs(shift_in_old_code(now, then)) >= NOTABLE_SHIFT)
     vector_push(arena, &parts,
                 arena_format(arena, "heat in old code from %s to %s",
@@ -186,19 +191,15 @@ static const char *describe_change(const struct file_change *change, struct aren
 
 static void add_change(file_change_vector *changes, const struct report_entry *now,
                        const struct report_entry *then, struct arena *arena) {
-  struct file_change change = {kind_of_change(now, then), .now = now, .then = then};
   assert(now || then);
+  struct file_change change = {kind_of_change(now, then), now ? now->path : then->path, now, then,
+                               .heat = heat_of(now) > heat_of(then) ? heat_of(now) : heat_of(then)};
   if (change.kind == FILE_CHANGE_KINDS)
     return;
-  if (then) {
-    change.path = then->path;
-    change.heat = then->heat;
-  }
-  if (now) {
-    change.path = now->path;
-    change.heat = now->heat > change.heat ? now->heat : change.heat;
-  }
   change.note = describe_change(&change, arena);
+  if (now && then && differ(now->path, then->path))
+    change.note =
+        arena_format(arena, "%s%sreplaces %s", change.note, *change.note ? "; " : "", then->path);
   vector_push(arena, changes, change);
 }
 
@@ -214,33 +215,93 @@ static int compare_changes(const void *left, const void *right) {
   return order ? order : strcmp(a->path, b->path);
 }
 
-struct keyed_entry {
-  const char *key;
-  const struct report_entry *entry;
-  bool is_matched;
+// For each entry of a report, the same file in the other report, or NULL.
+struct side {
+  const report_entry_vector *entries;
+  const struct report_entry **partners;
 };
 
+// NULL for an entry that has no such name.
+typedef const char *naming(const struct report_entry *entry, struct arena *arena);
+
 // No path starts with a slash.
-static const char *key_of(const struct report_entry *entry, struct arena *arena) {
+static const char *name_by_path(const struct report_entry *entry, struct arena *arena) {
   return entry->path_hex ? arena_format(arena, "/%s", entry->path_hex) : entry->path;
+}
+
+// An upgrade renames a package's file, but not what that installs.
+static const char *name_by_content(const struct report_entry *entry, struct arena *arena) {
+  if (entry->first_member)
+    return arena_format(arena, "/%s", entry->first_member->installed);
+  return entry->package ? entry->installed : NULL;
+}
+
+// Equal names stay in the order of the report.
+static int compare_names(const void *left, const void *right) {
+  const struct named_entry *a = left;
+  const struct named_entry *b = right;
+  int order = strcmp(a->name, b->name);
+  return order ? order : (a->entry > b->entry) - (a->entry < b->entry);
+}
+
+static const struct report_entry **partner_of(struct side side, const struct report_entry *entry) {
+  return &side.partners[entry - side.entries->items];
+}
+
+static name_index list_unpaired(struct side side, naming *name_of, struct arena *arena) {
+  name_index list = {0};
+  vector_each (entry, side.entries) {
+    const char *name = *partner_of(side, entry) ? NULL : name_of(entry, arena);
+    if (name)
+      vector_push(arena, &list, {name, entry});
+  }
+  if (list.count)
+    qsort(list.items, list.count, sizeof *list.items, compare_names);
+  return list;
+}
+
+static void pair_up(struct side now, struct side then, naming *name_of, struct arena *arena) {
+  name_index later = list_unpaired(now, name_of, arena);
+  name_index earlier = list_unpaired(then, name_of, arena);
+  for (size_t i = 0, j = 0; i < later.count && j < earlier.count;) {
+    int order = strcmp(later.items[i].name, earlier.items[j].name);
+    if (!order) {
+      *partner_of(now, later.items[i].entry) = earlier.items[j].entry;
+      *partner_of(then, earlier.items[j].entry) = later.items[i].entry;
+    }
+    i += order <= 0;
+    j += order >= 0;
+  }
+}
+
+static struct side side_of(const struct briefing *briefing, struct arena *arena) {
+  return (struct side){&briefing->entries, arena_new_array(arena, const struct report_entry *,
+                                                           briefing->entries.count)};
+}
+
+// Their files have not left the batch.
+static text_vector list_unopened_packages(const struct briefing *briefing, struct arena *arena) {
+  text_vector paths = {0};
+  vector_each (entry, &briefing->entries)
+    if (is_unopened_package(entry))
+      vector_push(arena, &paths, entry->path);
+  texts_sort(&paths);
+  return paths;
 }
 
 file_change_vector find_changes(const struct briefing *now, const struct briefing *then,
                                 struct arena *arena) {
-  VECTOR(struct keyed_entry) earlier = {0};
-  vector_each (entry, &then->entries)
-    vector_push(arena, &earlier, {key_of(entry, arena), entry, false});
-  vector_sort_by_text(&earlier);
+  struct side later = side_of(now, arena);
+  struct side earlier = side_of(then, arena);
+  pair_up(later, earlier, name_by_path, arena);
+  pair_up(later, earlier, name_by_content, arena);
+  text_vector unopened = list_unopened_packages(now, arena);
   file_change_vector changes = {0};
-  vector_each (entry, &now->entries) {
-    struct keyed_entry *match = vector_find_text(&earlier, key_of(entry, arena));
-    if (match)
-      match->is_matched = true;
-    add_change(&changes, entry, match ? match->entry : NULL, arena);
-  }
-  vector_each (old, &earlier)
-    if (!old->is_matched)
-      add_change(&changes, NULL, old->entry, arena);
+  vector_each (entry, &now->entries)
+    add_change(&changes, entry, *partner_of(later, entry), arena);
+  vector_each (old, &then->entries)
+    if (!*partner_of(earlier, old) && !(old->package && texts_contain(&unopened, old->package)))
+      add_change(&changes, NULL, old, arena);
   if (changes.count)
     qsort(changes.items, changes.count, sizeof *changes.items, compare_changes);
   return changes;

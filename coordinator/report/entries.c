@@ -100,16 +100,34 @@ static void read_figures(struct report_entry *entry, const json_t *image, struct
 
 struct report_entry entry_from_json(const json_t *image, struct arena *arena) {
   struct report_entry entry = {.path = member_copy(image, "path", arena),
+                               .package = member_copy(image, "package", arena),
                                .path_hex = member_copy(image, "path_hex", arena),
                                .reason = member_copy(image, "reason", arena),
                                .build_id = member_copy(image, "build_id", arena),
                                .output_build_id = member_copy(image, "output_build_id", arena)};
-  const char *package = member_text(image, "package");
-  const char *inside = package ? path_inside(entry.path, package) : NULL;
+  const char *inside = entry.package ? path_inside(entry.path, entry.package) : NULL;
   entry.installed = inside ? inside : entry.path;
   read_status(&entry, image);
   read_warnings(&entry, image, arena);
   read_figures(&entry, image, arena);
   read_setbacks(&entry, image, arena);
   return entry;
+}
+
+void link_packages(report_entry_vector *entries, struct arena *arena) {
+  name_index by_path = {0};
+  vector_each (entry, entries)
+    vector_push(arena, &by_path, {entry->path, entry});
+  vector_sort_by_text(&by_path);
+  vector_each (member, entries) {
+    struct named_entry *found =
+        member->package ? vector_find_text(&by_path, member->package) : NULL;
+    if (!found)
+      continue;
+    struct report_entry *package = found->entry;
+    package->is_package = true; // Reports of 0.1.0 do not say so.
+    package->members_heat += member->heat;
+    if (!package->first_member)
+      package->first_member = member;
+  }
 }

@@ -14,7 +14,8 @@ struct coded_warning {
 struct report_entry {
   const char *path;
   const char *installed; // The part of it after any package's.
-  const char *path_hex;  // These may be NULL.
+  const char *package;   // These may be NULL.
+  const char *path_hex;
   const char *reason;
   const char *build_id;
   const char *output_build_id;
@@ -47,7 +48,26 @@ struct report_entry {
   // Shares of all the recorded time, once divide_time() has run.
   double heat;
   double optimized;
+  double build_heat; // With that of the other files that are the same build.
+
+  // For a package, once link_packages() has run.
+  const struct report_entry *first_member; // NULL if it has none, as when it cannot be opened.
+  double members_heat;
 };
 typedef VECTOR(struct report_entry) report_entry_vector;
 
+struct named_entry {
+  const char *name;
+  struct report_entry *entry;
+};
+typedef VECTOR(struct named_entry) name_index;
+
 struct report_entry entry_from_json(const json_t *image, struct arena *arena);
+
+// After divide_time().
+void link_packages(report_entry_vector *entries, struct arena *arena);
+
+static inline bool is_unopened_package(const struct report_entry *entry) {
+  return entry->is_package && !entry->first_member &&
+         (entry->status == STATUS_FAILED || entry->status == STATUS_REFUSED);
+}

@@ -8,6 +8,13 @@ static json_t *race_to_json(const char *command, const struct race_result *resul
                    json_count(result->rounds));
 }
 
+struct race_result race_from_json(const json_t *race) {
+  return (struct race_result){.ratio = json_number_value(json_object_get(race, "ratio")),
+                              .low = json_number_value(json_object_get(race, "low")),
+                              .high = json_number_value(json_object_get(race, "high")),
+                              .rounds = member_count(race, "rounds")};
+}
+
 static json_t *measurement_to_json(const struct measurement *measurement) {
   static const char *const verdicts[] = {
       [PACE_UNCLEAR] = "no clear difference", [PACE_FASTER] = "faster", [PACE_SLOWER] = "slower"};

@@ -41,6 +41,8 @@ struct slowdown {
   struct race_result result;
 };
 
+struct race_result race_from_json(const json_t *race);
+
 // The caller owns the results.
 json_t *measurements_to_json(const measurement_vector *measurements);
 json_t *slowdown_to_json(const struct slowdown *slowdown);

@@ -30,12 +30,14 @@ static const char *describe_run(const json_t *head, struct arena *arena) {
   return has_date ? arena_format(arena, "The run of %s", date) : "This undated run";
 }
 
-// The hottest are named.
+// The hottest are named. A stop of the whole run is no failure of the files that it hits.
 static const char *describe_failures(const struct briefing *briefing, struct arena *arena) {
+  bool has_stopped = member_text(briefing->head, "stopped");
   text_vector names = {0};
   vector_each (topic, &briefing->reasons)
     vector_each (mention, &topic->mentions)
-      if (mention->entry->status == STATUS_FAILED)
+      if (mention->entry->status == STATUS_FAILED &&
+          !(has_stopped && topic->code == REASON_RUN_STOPPED))
         vector_push(arena, &names, path_name(mention->path));
   if (!names.count)
     return NULL;
@@ -80,13 +82,13 @@ static void widen(struct spread *spread, double change) {
 }
 
 static const char *describe_spread(const struct spread *spread, const char *direction, size_t races,
-                                   struct arena *arena) {
+                                   const char *noun, struct arena *arena) {
   const char *least = percent_text(spread->least, arena);
   const char *most = percent_text(spread->most, arena);
   return arena_format(
       arena, "%s %s CPU time%s",
       strcmp(least, most) ? arena_format(arena, "%s to %s", least, most) : most, direction,
-      races > 1 ? arena_format(arena, " in %zu of %zu commands", spread->count, races) : "");
+      races > 1 ? arena_format(arena, " in %zu of %zu %s", spread->count, races, noun) : "");
 }
 
 // NULL if nothing was raced.
@@ -95,13 +97,16 @@ static const char *describe_races(const json_t *head, bool *is_slower, struct ar
   struct spread faster = {0};
   struct spread slower = {0};
   size_t races = 0;
+  const char *noun = "commands";
   for (size_t i = 0; i < json_array_size(measurements); i++) {
-    struct race_result race = {0};
-    json_unpack(json_array_get(measurements, i), "{s:F, s:F, s:F}", "ratio", &race.ratio, "low",
-                &race.low, "high", &race.high);
-    if (!member_count(json_array_get(measurements, i), "rounds"))
+    const json_t *measurement = json_array_get(measurements, i);
+    struct race_result race = race_from_json(measurement);
+    if (!race.rounds)
       continue;
     races++;
+    // A command is timed in each of those.
+    if (json_object_get(measurement, "part") || json_object_get(measurement, "container"))
+      noun = "races";
     if (pace_of(&race) == PACE_FASTER)
       widen(&faster, 1 - race.ratio);
     else if (pace_of(&race) == PACE_SLOWER)
@@ -111,9 +116,9 @@ static const char *describe_races(const json_t *head, bool *is_slower, struct ar
   if (!faster.count && !slower.count)
     return races ? "measured no clear difference" : NULL;
   return arena_format(arena, "measured %s%s%s",
-                      faster.count ? describe_spread(&faster, "less", races, arena) : "",
+                      faster.count ? describe_spread(&faster, "less", races, noun, arena) : "",
                       faster.count && slower.count ? " but " : "",
-                      slower.count ? describe_spread(&slower, "more", races, arena) : "");
+                      slower.count ? describe_spread(&slower, "more", races, noun, arena) : "");
 }
 
 static const char *describe_held_back(const struct briefing *briefing, struct arena *arena) {

@@ -5,12 +5,6 @@
 
 #include "coordinator/report/recorded.h"
 
-struct named_entry {
-  const char *name;
-  struct report_entry *entry;
-};
-typedef VECTOR(struct named_entry) name_index;
-
 struct divider {
   struct arena *arena;
   struct recorded recorded;
@@ -18,6 +12,7 @@ struct divider {
   name_index by_recording;
   name_index by_build_id;
   name_index by_path;
+  name_index by_tail; // Files that could not be opened, by each end of their paths.
 };
 
 // The page gets six digits of a share. Its percent() rounds them in the same steps, so that the two
@@ -32,15 +27,25 @@ const char *percent_text(double share, struct arena *arena) {
   return arena_format(arena, "%.1f%%", floor(1000 * share + 0.5) / 10);
 }
 
+const char *growth_text(uint64_t before, uint64_t after, struct arena *arena) {
+  double percent = round(100 * ((double)after / (double)before - 1));
+  return arena_format(arena, "%s%.0f%%", percent < 0 ? "-" : "+", fabs(percent));
+}
+
 static void index_entries(struct divider *divider, report_entry_vector *entries) {
   vector_each (entry, entries) {
     vector_each (id, &entry->recordings)
       vector_push(divider->arena, &divider->by_recording, {*id, entry});
     if (entry->build_id)
       vector_push(divider->arena, &divider->by_build_id, {entry->build_id, entry});
-    if (!entry->is_package)
-      vector_push(divider->arena, &divider->by_path, {entry->installed, entry});
+    if (entry->is_package)
+      continue;
+    vector_push(divider->arena, &divider->by_path, {entry->installed, entry});
+    if (entry->status == STATUS_FAILED && !entry->build_id)
+      for (const char *tail = strchr(entry->installed, '/'); tail; tail = strchr(tail + 1, '/'))
+        vector_push(divider->arena, &divider->by_tail, {tail, entry});
   }
+  vector_sort_by_text(&divider->by_tail);
   vector_sort_by_text(&divider->by_recording);
   vector_sort_by_text(&divider->by_build_id);
   vector_sort_by_text(&divider->by_path);
@@ -66,7 +71,7 @@ static name_index entries_that_ran_as(const struct divider *divider,
     tail += strspn(tail, "/");
     found = entries_named(&divider->by_path, tail);
   }
-  return found;
+  return found.count || !build->path ? found : entries_named(&divider->by_tail, build->path);
 }
 
 // Files that are the same build share its time, so that it counts once.
@@ -78,6 +83,7 @@ static void give_time(const struct divider *divider, const struct recorded_build
   vector_each (owner, &owners) {
     struct report_entry *entry = owner->entry;
     entry->heat += heat / (double)owners.count;
+    entry->build_heat += heat;
     // Copies without any recording were made from the counts that a repository keeps.
     if (users.count || !entry->recordings.count)
       entry->optimized += entry->moved * heat / (double)owners.count;
@@ -108,6 +114,7 @@ static void divide_recorded(struct divider *divider, report_entry_vector *entrie
   shares->whole = !recorded->has_counts   ? "the CPU time that the profiles sampled"
                   : recorded->has_samples ? "the work that the profiles sampled or counted"
                                           : "the work that instrumented files counted";
+  shares->has_samples = recorded->has_samples;
   shares->of[TIME_IN_NO_FILE] = (double)recorded->in_no_file / divider->total;
   index_entries(divider, entries);
   vector_each (build, &recorded->builds)
@@ -124,7 +131,7 @@ static void divide_own_weights(report_entry_vector *entries, struct time_shares 
     return;
   shares->whole = "the time that was recorded in the batch's own files";
   vector_each (entry, entries) {
-    entry->heat = (double)entry->weight / total;
+    entry->heat = entry->build_heat = (double)entry->weight / total;
     entry->optimized = entry->moved * entry->heat;
   }
 }

@@ -20,6 +20,7 @@ struct outsider {
 
 struct time_shares {
   const char *whole; // What they are shares of, or NULL if nothing was recorded.
+  bool has_samples;  // Nothing else sees the time of a file that cannot be instrumented.
   double of[TIME_USE_COUNT];
   VECTOR(struct outsider) outsiders; // Files that ran and are not in the batch.
 };
@@ -30,3 +31,5 @@ struct time_shares divide_time(report_entry_vector *entries, const json_t *head,
 
 // "12.3%". Never "0%" or "100%" for what is only nearly so.
 const char *percent_text(double share, struct arena *arena);
+// "+12%" or "-3%". `before` is not zero.
+const char *growth_text(uint64_t before, uint64_t after, struct arena *arena);

@@ -4,6 +4,7 @@
 
 #include "common/base/texts.h"
 #include "coordinator/report/archives.h"
+#include "coordinator/report/shares.h"
 #include "coordinator/text/json.h"
 
 enum {
@@ -12,9 +13,7 @@ enum {
 
 static const char *describe_change(const char *what, uint64_t before, uint64_t after,
                                    struct arena *arena) {
-  if (!before)
-    return "";
-  return arena_format(arena, ", %s %+.0f%%", what, 100 * ((double)after / (double)before - 1));
+  return before ? arena_format(arena, ", %s %s", what, growth_text(before, after, arena)) : "";
 }
 
 static const char *describe_count(uint64_t count, const char *what, struct arena *arena) {
@@ -91,18 +90,16 @@ const char *describe_slowdown(const struct slowdown *slowdown, struct arena *are
 }
 
 static const char *describe_measurement(const json_t *measurement, struct arena *arena) {
-  struct race_result result = {0};
+  struct race_result result = race_from_json(measurement);
   const char *command = "";
   const char *verdict = "";
-  json_unpack((json_t *)measurement, "{s:s, s:s, s:F, s:F, s:F}", "command", &command, "verdict",
-              &verdict, "ratio", &result.ratio, "low", &result.low, "high", &result.high);
+  json_unpack((json_t *)measurement, "{s:s, s:s}", "command", &command, "verdict", &verdict);
   json_int_t part = member_number(measurement, "part");
   const char *container = member_text(measurement, "container");
   return arena_format(arena, "%s%s%s: %s in: %.200s%s", verdict,
                       container ? arena_format(arena, " in %s", container) : "",
                       part ? arena_format(arena, " with part %lld", part) : "",
-                      member_number(measurement, "rounds") ? describe_race(&result, arena)
-                                                           : "no published output runs",
+                      result.rounds ? describe_race(&result, arena) : "no published output runs",
                       command, member_is_true(measurement, "cached") ? " [cached]" : "");
 }
 

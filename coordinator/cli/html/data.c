@@ -60,6 +60,14 @@ static json_t *topics_to_json(const struct briefing *briefing, const topic_vecto
   return list;
 }
 
+// Time that a misfit profile recorded in a file is in its heat, and none of it was moved.
+static json_t *entry_to_json(const struct report_entry *entry) {
+  double moved = entry->heat > 0 ? entry->optimized / entry->heat : entry->moved;
+  return json_pack("{s:f, s:f, s:o, s:s*, s:o*}", "heat", entry->heat, "moved", moved, "weight",
+                   json_count(entry->weight), "code", reason_infos[entry->code].name, "is_package",
+                   entry->is_package ? json_true() : NULL);
+}
+
 static json_t *briefing_to_json(const struct briefing *briefing) {
   json_t *uses = json_array();
   for (enum time_use use = 0; use < TIME_USE_COUNT; use++)
@@ -67,8 +75,7 @@ static json_t *briefing_to_json(const struct briefing *briefing) {
                                           "share", briefing->time.of[use]));
   json_t *rows = json_array();
   vector_each (entry, &briefing->entries)
-    json_array_append_new(rows, json_pack("{s:f, s:f, s:s*}", "heat", entry->heat, "moved",
-                                          entry->moved, "code", reason_infos[entry->code].name));
+    json_array_append_new(rows, entry_to_json(entry));
   return json_pack("{s:o, s:s, s:s*, s:o, s:o, s:o, s:o}", "sentence",
                    json_from_text(briefing->sentence), "tone", tone_names[briefing->tone], "whole",
                    briefing->time.whole, "uses", uses, "rows", rows, "actions",

@@ -13,6 +13,11 @@ sed -nE 's|^<script id="data" type="application/json">(.*)</script>$|\1|p' page.
 expect_equal "$(jq -S .current.report.images data)" "$(jq -S .images good.json)" "the page's data"
 "$BFARM" report good.json --html - | cmp - page.html
 
+# The manual lists every code that a report can hold.
+for code in $(jq -r '.explanations.reasons | keys - ["blamed", "not-in-batch", "run-warning"] | .[]' data); do
+  expect_text "$REPOSITORY/docs/reports.md" "\`$code\`"
+done
+
 # refuse EDIT MESSAGE
 refuse() {
   jq "$1" good.json >bad.json

@@ -69,4 +69,5 @@ def main():
     recording.write(sys.argv[2])
 
 
-main()
+if __name__ == "__main__":
+    main()

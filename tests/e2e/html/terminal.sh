@@ -30,8 +30,8 @@ expect_text told 'Next: Nothing, unless it matters to you'
 # Thin profiles are in the report for all files, and in the terminal for those that matter.
 expect_equal "$(row usr/bin/cat '.warning_codes[0]')" thin-profile
 expect_equal "$(grep -o 'usr/.*: thin profile' night2.err)" 'usr/lib/libsqlite3.so.0: thin profile'
-expect_equal "$(row usr/bin/anonymous10 '[.reason_code, .profile, (.reason | startswith("no profile covers it"))] | @text')" \
-  '["no-profile",null,true]'
+expect_equal "$(row usr/bin/anonymous10 '[.reason_code, .profile, .reason] | @text')" \
+  '["no-profile",null,"no profile covers it"]'
 expect_equal "$(row usr/lib/libstdc++.so.6 '[.status, .reason_code, .functions.rewritten] | @text')" '["rewritten","no-hot-function",0]'
 expect_equal "$(jq '[.images[] | select(.symbol_index) | .path | test("/ld-")] | @text' -r night2.json)" '[true]'
 

@@ -21,6 +21,7 @@ def visit_small(browser):
     assert browser.texts("h1")[0].endswith("of the work that instrumented files counted.")
     expect(browser.texts("#action-list"), ["Nothing."])
     expect(browser.texts(PATHS)[0], "<b>program")
+    browser.type("#filter", "/opt/shop/<b>program")
     browser.click(PATHS)
     assert browser.texts(".details li")[0].startswith("reads_pc (0x")
     assert "reads-own-pcNext: Nothing. A copy could break" in browser.texts("#reasons")[0]
@@ -54,6 +55,7 @@ def visit_measured(browser):
            ["Faster: 25.0% less CPU time", "No clear difference", "Slower: 20.0% more CPU time", "Not raced"])
     expect(browser.texts(".measurement strong")[0], "0.750 of the originals' CPU time (0.720 to 0.780)")
     expect(browser.texts(".measurement .code")[0], "<b>work")
+    expect(browser.evaluate("[-0.0004, -0.0006].map(signedPercent)"), ["0%", "−0.1%"])
     expect(browser.texts("#action-list h3"), ["Held back, since it made a command slower"])
     browser.screenshot("measured")
     check_quiet(browser)

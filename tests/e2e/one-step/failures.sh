@@ -10,7 +10,7 @@ withheld() {
   expect_text stderr "$2"
   expect_image out program '.status == "failed"'
   expect_equal "$(listing out)" '' "the output"
-  expect_text stdout 'failed on 1 file (program) and stopped before it had published its outputs.'
+  expect_text stdout 'stopped before it had published its outputs.'
 }
 withheld 'check: "echo the cause; exit 3"' 'exited with 3, and fails on the original images too'
 expect_text stderr '  the cause'

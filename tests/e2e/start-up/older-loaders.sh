@@ -25,7 +25,7 @@ expect_packed() {
 }
 expect_packed unknown opt/librecent.so
 expect_works root/usr/bin/program unknown/opt/libwork.so
-expect_report unknown '.images[] | select(.path | test("tiny")) | .status == "unchanged" and (.reason | test("would not pay"))'
+expect_report unknown '.images[] | select(.path | test("tiny")) | .status == "unchanged" and .reason == "no profile covers it"'
 
 install -D "$libc" root/usr/lib64/libc.so.6
 expect_packed system 'opt/librecent.so usr/bin/program usr/lib/libwork.so' 'images: ["opt", "usr/bin", "usr/lib"]'

@@ -18,7 +18,7 @@ function startsWord(prose, word) {
   return false;
 }
 
-// Paths in reports have no first slash, but the ones that people type do.
+// Paths in reports start at "root", but the ones that people type start at the machine's.
 function searchTextOf({image, outcome, code}) {
   const warnings = image.warnings || [];
   const prose = [outcome, image.status, image.reason, code, code && explain.reasons.get(code).title,
@@ -26,6 +26,7 @@ function searchTextOf({image, outcome, code}) {
     ...new Set(image.skips.map((skip) => skip.reason))];
   return {
     path: `/${image.path}`.toLowerCase(),
+    installed: `/${image.path.slice(image.package ? image.package.length + 1 : 0)}`.toLowerCase(),
     prose: prose.join("\n").toLowerCase(),
     ids: [image.build_id, image.output_build_id].filter(Boolean).map(String),
   };
@@ -36,7 +37,8 @@ function rowMatches(row, words) {
     row.searchText = searchTextOf(row);
   }
   const text = row.searchText;
-  return words.every((word) => text.path.includes(word) || startsWord(text.prose, word) ||
+  return words.every((word) => text.path.includes(word) || word.endsWith(text.installed) ||
+    startsWord(text.prose, word) ||
     (word.length >= SHORTEST_BUILD_ID && text.ids.some((id) => id.startsWith(word))));
 }
 

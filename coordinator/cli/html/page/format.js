@@ -57,10 +57,11 @@ function percent(share) {
 }
 
 function signedPercent(share) {
-  if (!share) {
-    return percent(share);
+  if (share === null) {
+    return NO_FIGURE;
   }
-  return `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(1)}%`;
+  const digits = Math.abs(100 * share).toFixed(1);
+  return Number(digits) ? `${share < 0 ? "−" : "+"}${digits}%` : "0%";
 }
 
 // Control characters, and those that turn the direction of text, would disguise a name.

@@ -40,12 +40,9 @@ function outcomeOf(image, isPackage, mode) {
     : {outcome: "start-up only", tone: "partial"};
 }
 
-// Reports of 0.1.0 do not mark packages, so those are known by their members. Nor do they count the
-// pages of most code that stayed.
-function rowOf(image, position, {heat, moved, code}, packagePaths, mode) {
+// Reports of 0.1.0 do not count the pages of most code that stayed.
+function rowOf(image, position, {heat, moved, weight, code, is_package: isPackage}, mode) {
   const figures = {...image.figures};
-  const isPackage = Boolean(image.is_package) || packagePaths.has(image.path);
-  const weight = figures.profile_weight || (image.profile && image.profile.weight) || 0;
   const oldCode = heat > 0 || weight > 0 ? 1 - moved : null;
   if (!("hot_pages_stayed" in figures) && oldCode > LITTLE_OLD_CODE) {
     delete figures.hot_pages_before;
@@ -74,9 +71,8 @@ function addUpFigures(rows) {
 }
 
 function summarize({name, report, briefing}) {
-  const packagePaths = new Set(report.images.map((image) => image.package));
   const rows = report.images.map(
-    (image, index) => rowOf(image, index, briefing.rows[index], packagePaths, report.mode));
+    (image, index) => rowOf(image, index, briefing.rows[index], report.mode));
   const copied = rows.filter((row) => row.hasCopies);
   return {
     name, report, briefing, rows,
@@ -96,7 +92,7 @@ function compare(current, earlier, changes) {
     row.earlier = byKey.get(row.key);
   }
   for (const each of changes.filter(({row}) => row !== undefined)) {
-    current.rows[each.row].change = each;
+    Object.assign(current.rows[each.row], {change: each, earlier: earlier.rows[each.earlier_row]});
   }
 }
 
