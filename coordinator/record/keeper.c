@@ -41,6 +41,7 @@ void keeper_close(struct keeper *keeper) {
   roots_free(&keeper->roots);
   table_free(&keeper->by_mapping);
   table_free(&keeper->by_build);
+  table_free(&keeper->foreign);
   arena_release(&keeper->arena);
 }
 
@@ -64,11 +65,18 @@ static bool has_its_inode(const struct announced_mapping *mapping, const struct 
   return status->st_ino == mapping->inode && (is_own_path || status->st_dev == mapping->device);
 }
 
+static bool is_foreign(int descriptor) {
+  uint8_t header[sizeof(Elf64_Ehdr)];
+  ssize_t size = pread(descriptor, header, sizeof header, 0);
+  return size > 0 && image_kind_of((struct bytes){header, (size_t)size}) == IMAGE_FOREIGN;
+}
+
 static bool identify(struct keeper *keeper, struct wanted_file *file, int descriptor) {
   struct image image;
   struct error error = {0};
   if (!image_open_descriptor(descriptor, &image, &error)) {
     file->is_no_image = file->mapping.inode && !is_mishap(error.cause);
+    file->is_foreign |= is_foreign(descriptor);
     return false;
   }
   bool is_it = file->mapping.inode || same_build_id(file->build_id, image.build_id);
@@ -256,6 +264,8 @@ static void finish(void *context, struct sampled_files *sampled) {
     if (file->descriptor >= 0)
       *table_put(&keeper->by_build, key_of_build(file->build_id, file->digest)) =
           (uint64_t)(file - keeper->files.items) + 1;
+    else if (file->is_foreign)
+      *table_put(&keeper->foreign, key_of_build(file->build_id, file->digest)) = true;
   }
   vector_each (file, &sampled->list) {
     if (!file->tag)
@@ -279,6 +289,10 @@ static const char *find_held(void *context, const struct recording *recording,
   return self ? arena_format(&keeper->arena, "/proc/%s/fd/%d", self,
                              keeper->files.items[tag - 1].descriptor)
               : NULL;
+}
+
+bool keeper_saw_foreign(const struct keeper *keeper, const struct recording *recording) {
+  return table_get(&keeper->foreign, key_of_build(recording->build_id, recording->digest));
 }
 
 struct build_finder keeper_finder(struct keeper *keeper) {

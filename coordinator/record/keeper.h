@@ -15,6 +15,7 @@ struct wanted_file {
   int descriptor;       // Or -1.
   uint64_t opened_at;
   bool is_no_image;
+  bool is_foreign;  // At its path lies a file that bfarm never opens, as a 32-bit one.
   bool has_samples; // As far as they have been placed.
 };
 
@@ -23,6 +24,7 @@ struct keeper {
   VECTOR(struct wanted_file) files; // A sampled file's tag is an index here, plus one.
   struct table by_mapping;          // The tags, by what mappings say of their files.
   struct table by_build;            // Those of the open files, by build-id or digest.
+  struct table foreign;             // The builds of the foreign files, likewise.
   index_vector fresh;               // Those that are still to be looked for in all roots.
   index_vector held;
   size_t most_held;
@@ -39,5 +41,7 @@ void keeper_close(struct keeper *keeper);
 struct mapping_watcher keeper_watcher(struct keeper *keeper);
 // To be called many times a second while perf runs.
 void keeper_tick(void *context);
+// For afterwards: whether its file was not opened because it is 32-bit or big-endian.
+bool keeper_saw_foreign(const struct keeper *keeper, const struct recording *recording);
 // For afterwards. Its paths serve this process and its children.
 struct build_finder keeper_finder(struct keeper *keeper);

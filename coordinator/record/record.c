@@ -1,5 +1,6 @@
 #include "coordinator/record/record.h"
 
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -23,11 +24,12 @@ static bool is_forbidden(const char *complaint) {
          strstr(complaint, "not permitted");
 }
 
-static bool blame_perf(const struct sampler *sampler, struct error *error) {
+// A perf that goes on to sample may warn of permissions too, as for the kernel's symbols.
+static bool blame_perf(const struct sampler *sampler, bool is_refused, struct error *error) {
   if (WIFSIGNALED(sampler->status))
     return fail(error, "perf was ended by signal %d (%s)", WTERMSIG(sampler->status),
                 strsignal(WTERMSIG(sampler->status)));
-  if (is_forbidden(sampler->complaint))
+  if (is_refused && is_forbidden(sampler->complaint))
     return fail(error, "perf is not permitted to sample the whole machine; run this as root, and "
                        "on the host rather than in a container");
   return fail(error, "perf exited with %d: %s", WEXITSTATUS(sampler->status),
@@ -47,7 +49,7 @@ static bool sample(const struct sampling *sampling, struct keeper *keeper, struc
   if (!sampler.has_ended || !sampler.status)
     return is_read || fail_within(error, "cannot use perf's output");
   *is_refused = WIFEXITED(sampler.status) && !profile->samples;
-  return blame_perf(&sampler, error);
+  return blame_perf(&sampler, *is_refused, error);
 }
 
 static bool sample_in_best_way(const struct record_request *request, struct keeper *keeper,
@@ -95,11 +97,11 @@ static bool take_fingerprints(struct profile *profile, struct error *error) {
   return true;
 }
 
-static void warn_of_missed_files(struct profile *profile) {
+static void warn_of_missed_files(struct profile *profile, const struct keeper *keeper) {
   size_t missed = 0;
   const struct recording *heaviest = NULL;
   vector_each (each, &profile->recordings) {
-    if ((*each)->space != SPACE_FILE_OFFSETS)
+    if ((*each)->space != SPACE_FILE_OFFSETS || keeper_saw_foreign(keeper, *each))
       continue;
     missed++;
     if (!heaviest || (*each)->samples > heaviest->samples)
@@ -114,6 +116,9 @@ static void warn_of_missed_files(struct profile *profile) {
 
 bool record_machine(const struct record_request *request, struct profile *profile,
                     struct error *error) {
+  struct stat status;
+  if (request->root && (stat(request->root, &status) || !S_ISDIR(status.st_mode)))
+    return fail(error, "--root: %s is not a folder", request->root);
   struct keeper keeper;
   keeper_open(&keeper, request->root);
   mapping_guard_begin();
@@ -123,7 +128,7 @@ bool record_machine(const struct record_request *request, struct profile *profil
     drop_unidentified(profile);
     resolve_builds(profile, &(struct build_search){.finder = keeper_finder(&keeper)}, false);
     done = take_fingerprints(profile, error);
-    warn_of_missed_files(profile);
+    warn_of_missed_files(profile, &keeper);
   }
   mapping_guard_end();
   keeper_close(&keeper);

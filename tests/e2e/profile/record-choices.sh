@@ -42,6 +42,13 @@ REFUSED='cycles:u --control' record 0
 expect_equal "$(choice)" cpu-clock:u
 expect_equal "$(find up -type f | wc -l)" 5 'the number of profiles'
 
+SAMPLES=0 record 0
+expect_equal "$(shown '[.samples, .images]')" '[0,[]]' "an idle machine's profile"
+# A 32-bit program cannot be optimized, so nothing is amiss if it is not read.
+{ printf '\177ELF\1\1\1\0\0\0\0\0\0\0\0\0\2\0\3\0' && head -c 100 /dev/zero; } >narrow
+SAMPLED=$PWD/narrow WARNING='a remark' record 0
+expect_equal "$(cat stderr) $(shown '.images[].samples')" ' 100'
+
 # --keep removes only recordings, and never the new one.
 future=up/loads/29990101T000000Z-0123456789abcdef.profile
 first=$(find up -type f | sort | head -n 1)
@@ -61,12 +68,13 @@ fails() {
 REFUSED=record fails 'perf exited with 1: Error: not supported'
 REFUSED=record COMPLAINT='Consider adjusting /proc/sys/kernel/perf_event_paranoid' fails 'not permitted to sample the whole machine; run this as root'
 ENDING=killed fails 'perf was ended by signal 9'
-ENDING=failed fails 'failed to write perf data'
+ENDING=failed WARNING=$'check perf_event_paranoid\n' fails 'failed to write perf data'
 expect_equal "$(wc -l <calls)" 1 'the number of tries after samples have come'
 ENDING=garbage fails "cannot use perf's output: it is no recording"
 ENDING='cut' fails 'damaged or cut short'
 fails 'cannot write to bin/perf/folder: Not a directory' -o bin/perf/folder
 [ ! -e calls ] || fail 'perf ran though its result had nowhere to go'
+fails '--root: absent is not a folder' --root absent
 expect_status 1 env PATH=/nowhere "$BFARM" profile record -o up
 expect_text stderr 'perf is not installed'
 expect_status 2 "$BFARM" profile record --seconds 1

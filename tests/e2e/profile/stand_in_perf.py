@@ -1,7 +1,8 @@
 """Stands in for `perf record -o -` on machines that this one is not.
 
 It logs its arguments in $CALLS, and refuses any that $REFUSED lists. Otherwise it writes samples in
-/usr/bin/absent, as its arguments ask for them, and then ends as $ENDING says.
+$SAMPLED or /usr/bin/absent, as its arguments ask for them, and then ends as $ENDING says.
+There are $SAMPLES of them, and it prints $WARNING first.
 """
 import os
 import signal
@@ -17,8 +18,10 @@ if set(arguments) & set(os.environ.get("REFUSED", "").split()):
 
 START = 1 << 30
 out = PerfFile(branch_type=ANY_BRANCH if "-j" in arguments else 0)
-out.map(0x7fffffff, 1, START, 1 << 20, 0, "/usr/bin/absent", b"\xab" * 20 if "--buildid-mmap" in arguments else b"")
-for i in range(100):
+sys.stderr.write(os.environ.get("WARNING", ""))
+path = os.environ.get("SAMPLED", "/usr/bin/absent")
+out.map(0x7fffffff, 1, START, 1 << 20, 0, path, b"\xab" * 20 if "--buildid-mmap" in arguments else b"")
+for i in range(int(os.environ.get("SAMPLES", 100))):
     out.sample(0x7fffffff, 2, START + 0x1000 + i, [(START + 0x1100, START + 0x1000)])
 ending = os.environ.get("ENDING")
 spoilt = {"garbage": b"This is not the output of perf.\n", "cut": out.piped()[:-5]}
