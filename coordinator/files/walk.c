@@ -14,6 +14,22 @@ static void report_errno(const struct walk *walk, const char *path, const char *
   walk->problem(walk->context, *path ? path : ".", &error);
 }
 
+static void pass_over(const struct walk *walk, const char *path, const char *reason) {
+  if (walk->pass_over)
+    walk->pass_over(walk->context, path, reason);
+}
+
+static void report_unreadable(const struct walk *walk, const char *path, const char *what,
+                              bool named) {
+  if (named || !walk->pass_over || is_mishap(errno)) {
+    report_errno(walk, path, what);
+    return;
+  }
+  struct error error;
+  error_set_errno(&error, "%s", what);
+  pass_over(walk, path, error.text);
+}
+
 // A broken link is passed over, but one that could not be followed just now is not.
 static bool resolve(const struct walk *walk, struct arena *arena, const char *path,
                     struct resolution *found) {
@@ -21,6 +37,10 @@ static bool resolve(const struct walk *walk, struct arena *arena, const char *pa
     return true;
   if (is_mishap(errno))
     report_errno(walk, path, "cannot read");
+  else if (errno == EACCES)
+    pass_over(walk, path, "a folder on the way to it is closed");
+  else if (walk->pass_over && path_read_link(arena, path_join(arena, walk->root, path)))
+    pass_over(walk, path, "it is a broken link");
   return false;
 }
 
@@ -38,12 +58,13 @@ static bool is_kernel_interface(const char *absolute) {
          (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC);
 }
 
-static text_vector list_folder(const struct walk *walk, struct arena *arena, const char *folder) {
+static text_vector list_folder(const struct walk *walk, struct arena *arena, const char *folder,
+                               bool named) {
   const char *absolute = path_join(arena, walk->root, folder);
   text_vector names = {0};
   if (!is_avoided(walk, absolute) && !is_kernel_interface(absolute) &&
       !folder_list(arena, absolute, &names))
-    report_errno(walk, folder, "cannot read the folder");
+    report_unreadable(walk, folder, "cannot read the folder", named);
   return names;
 }
 
@@ -60,6 +81,8 @@ static void visit_file(const struct walk *walk, struct arena *arena, const struc
     struct error error;
     error_set(&error, "%s", reason);
     walk->problem(walk->context, file->path, &error);
+  } else {
+    pass_over(walk, file->path, reason);
   }
 }
 
@@ -67,19 +90,31 @@ static bool is_skipped(const struct walk *walk, const char *name) {
   return walk->is_hidden && walk->is_hidden(name);
 }
 
-static void visit_folder(const struct walk *walk, const char *folder) {
+static void visit_link(const struct walk *walk, struct arena *arena, const char *link) {
+  struct resolution target;
+  if (!resolve(walk, arena, link, &target))
+    return;
+  if (S_ISDIR(target.status.st_mode))
+    pass_over(walk, link, "a link to a folder is followed only if it is named");
+  else
+    visit_file(walk, arena, &target, false);
+}
+
+static void visit_folder(const struct walk *walk, const char *folder, bool named) {
   struct arena arena = {0};
-  text_vector names = list_folder(walk, &arena, folder);
+  text_vector names = list_folder(walk, &arena, folder, named);
   vector_each (name, &names) {
     if (is_skipped(walk, *name))
       continue;
     struct resolution entry = {.path = path_join(&arena, folder, *name)};
     if (lstat(path_join(&arena, walk->root, entry.path), &entry.status)) {
       if (errno != ENOENT)
-        report_errno(walk, entry.path, "cannot read");
+        report_unreadable(walk, entry.path, "cannot read", false);
     } else if (S_ISDIR(entry.status.st_mode)) {
-      visit_folder(walk, entry.path);
-    } else if (!S_ISLNK(entry.status.st_mode) || resolve(walk, &arena, entry.path, &entry)) {
+      visit_folder(walk, entry.path, false);
+    } else if (S_ISLNK(entry.status.st_mode)) {
+      visit_link(walk, &arena, entry.path);
+    } else {
       visit_file(walk, &arena, &entry, false);
     }
   }
@@ -89,7 +124,7 @@ static void visit_folder(const struct walk *walk, const char *folder) {
 static void visit(const struct walk *walk, struct arena *arena, const struct resolution *found,
                   bool named) {
   if (S_ISDIR(found->status.st_mode))
-    visit_folder(walk, found->path);
+    visit_folder(walk, found->path, named);
   else
     visit_file(walk, arena, found, named);
 }
@@ -114,7 +149,7 @@ static bool expand(const struct walk *walk, const char *path, const char *const 
   else if (any_depth)
     matched = expand(walk, found.path, next + 1, end);
   if (path_is_pattern(*next) && !(any_depth && next + 1 == end))
-    names = list_folder(walk, &arena, found.path);
+    names = list_folder(walk, &arena, found.path, false);
   vector_each (name, &names) {
     const char *child = path_join(&arena, found.path, *name);
     if (any_depth ? !is_skipped(walk, *name) &&

@@ -17,6 +17,9 @@ struct walk {
   void (*problem)(void *context, const char *path, const struct error *reason);
   // Names that a folder or "**" is not to lead to, of files or of folders. May be NULL.
   bool (*is_hidden)(const char *name);
+  // For what was not named itself and leads to no file: a closed folder, a broken link, a FIFO.
+  // If this is NULL, what is closed is a problem, and the rest goes unmentioned.
+  void (*pass_over)(void *context, const char *path, const char *reason);
 };
 
 // `pattern` starts from the folder `start` under the root. Besides the shell's wildcards, a

@@ -10,7 +10,7 @@
 struct file_search {
   struct profile_file pattern; // What the files that are found have in common.
   struct arena *arena;
-  profile_file_vector *files;
+  struct profile_query *query;
   struct error *error;
   bool has_problem;
 };
@@ -21,7 +21,7 @@ static void add_file(void *context, const struct resolution *found, bool named) 
   file.path = arena_format(search->arena, "/%s", found->path);
   file.optional = !named;
   file.origin = named ? NULL : file.origin;
-  vector_push(search->arena, search->files, file);
+  vector_push(search->arena, &search->query->files, file);
 }
 
 static void note_problem(void *context, const char *path, const struct error *reason) {
@@ -29,6 +29,12 @@ static void note_problem(void *context, const char *path, const struct error *re
   if (!search->has_problem)
     error_set(search->error, "/%s: %s", path, reason->text);
   search->has_problem = true;
+}
+
+static void note_passed_over(void *context, const char *path, const char *reason) {
+  struct file_search *search = context;
+  vector_push(search->arena, &search->query->warnings,
+              arena_format(search->arena, "/%s: passed over: %s", path + (*path == '/'), reason));
 }
 
 // rsync and bfarm itself write under such names, and rename when they are done. A counts file is
@@ -40,7 +46,8 @@ static bool is_unfinished(const char *name) {
 // False if a glob matches nothing.
 static bool search_for(struct file_search *search, const char *folder, const char *pattern) {
   search->pattern.origin = path_join(search->arena, folder, pattern);
-  const struct walk walk = {"/", {0}, search, add_file, note_problem, is_unfinished};
+  const struct walk walk = {"/",          {0},           search,          add_file,
+                            note_problem, is_unfinished, note_passed_over};
   return walk_pattern(&walk, folder, pattern);
 }
 
@@ -100,7 +107,8 @@ bool find_profile_files(struct profile_query *query, struct arena *arena, text_v
   if (!folder)
     return fail_errno(error, "the current folder");
   query->files = (profile_file_vector){0};
-  struct file_search search = {.arena = arena, .files = &query->files, .error = error};
+  query->warnings = (text_vector){0};
+  struct file_search search = {.arena = arena, .query = query, .error = error};
   vector_each (word, &query->words) {
     size_t before = query->files.count;
     bool has_match = search_word(&search, folder, *word);
@@ -112,6 +120,7 @@ bool find_profile_files(struct profile_query *query, struct arena *arena, text_v
       vector_push(arena, barren, *word);
   }
   put_in_order(&query->files, query->counts_files_once);
+  texts_sort(&query->warnings);
   return true;
 }
 

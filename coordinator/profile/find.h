@@ -11,10 +11,11 @@ struct profile_query {
   bool counts_files_once;      // However many words lead to them.
   uint64_t half_life;          // In seconds, or zero.
   profile_file_vector files;   // What the words led to, by absolute paths, in order.
+  text_vector warnings;        // About what they led to that is no file, or is closed.
 };
 
-// Sets `files` anew. Fails if something that is named cannot be found. So does a glob that matches
-// nothing, unless there is `barren`, which gets each word that leads to no file.
+// Sets `files` and `warnings` anew. Fails if something that is named cannot be found. So does a
+// glob that matches nothing, unless there is `barren`, which gets each word that leads to no file.
 bool find_profile_files(struct profile_query *query, struct arena *arena, text_vector *barren,
                         struct error *error);
 

@@ -12,10 +12,10 @@
 #include "coordinator/files/version.h"
 #include "coordinator/manifest/days.h"
 #include "coordinator/profile/census.h"
+#include "coordinator/profile/find.h"
 #include "coordinator/profile/fold_draft.h"
 #include "coordinator/profile/recording/weights.h"
 #include "coordinator/profile/survey.h"
-#include "coordinator/profile/uploads.h"
 
 // A host that takes its local time for UTC is less than this ahead.
 #define CLOCK_TOLERANCE SECONDS_PER_DAY
@@ -62,6 +62,7 @@ static bool list_files(struct fold *fold) {
       !survey_files(&query.files, fold->request->threads, fold->arena, fold->error))
     return false;
   fold->files = query.files;
+  fold->result->warnings = query.warnings;
   fold->earlier = vector_find_text(&fold->files, fold->result->path);
   struct stat status;
   if (fold->earlier ? !fold->earlier->head.folding.uploads.count
@@ -76,7 +77,7 @@ static bool list_files(struct fold *fold) {
 // Only a checksum proves that bfarm wrote a file, and only a date lets it fade with the others.
 // What a link leads to outside the folder is not the folder's.
 static bool is_upload(const struct fold *fold, const struct profile_file *file) {
-  return file != fold->earlier && file->identity && file->head.time &&
+  return file != fold->earlier && file->identity && file->head.time && !file->repeats &&
          path_inside(file->path, fold->draft.folder);
 }
 
@@ -216,7 +217,9 @@ static void name_what_stays(struct fold *fold) {
   vector_each (file, &fold->files) {
     if (file == fold->earlier || file->is_folded_in)
       continue;
-    if (!is_upload(fold, file))
+    if (file->repeats)
+      warn(fold, "%s stays, as it repeats uploads that %s holds", file->path, file->repeats);
+    else if (!is_upload(fold, file))
       warn(fold, "%s stays, as it is no sound stored profile with a date in this folder",
            file->path);
     else if (is_from_future(fold, &calendar, file))

@@ -10,7 +10,6 @@
 #include "coordinator/files/folder.h"
 #include "coordinator/files/walk.h"
 #include "coordinator/profile/survey.h"
-#include "coordinator/profile/uploads.h"
 
 #define DRAFT_NAME ".bfarm-fold"
 
@@ -80,8 +79,8 @@ static void ignore_problem(void *context, const char *path, const struct error *
 
 static bool check_below(const struct fold_draft *draft, struct arena *arena, struct error *error) {
   struct draft_search search = {draft->path, arena, NULL};
-  walk_pattern(&(struct walk){"/", {0}, &search, note_draft, ignore_problem, NULL}, draft->folder,
-               ".");
+  walk_pattern(&(struct walk){"/", {0}, &search, note_draft, .problem = ignore_problem},
+               draft->folder, ".");
   return !search.other || fail(error, "a fold of %s is under way; if it was stopped, remove %s",
                                path_folder(arena, search.other), search.other);
 }

@@ -156,9 +156,10 @@ static bool check_whole(const struct profile_file *file, struct bytes content,
                         const struct profile *profile, struct error *error) {
   if (file->must_be_whole && profile->is_partial)
     return fail(error, "this perf.data is damaged or cut short");
-  if (file->is_surveyed &&
-      (profile->time != file->head.time ||
-       (file->identity && file->identity != upload_identity(file->path, content))))
+  // A perf.data that was passed over as cut short has lost its time in the survey.
+  bool has_other_time = profile->time != file->head.time && !profile->is_partial;
+  bool has_other_bytes = file->identity && file->identity != upload_identity(file->path, content);
+  if (file->is_surveyed && (has_other_time || has_other_bytes))
     return fail(error, "it changed while bfarm was reading it");
   return true;
 }
@@ -194,7 +195,7 @@ static bool load_file(void *context, size_t index, unsigned lane, struct error *
   struct loader *loader = context;
   struct profile_file *file = &loader->files->items[index];
   file->is_profile = file->is_passed_over = false;
-  if (file->is_folded_in)
+  if (file->is_folded_in || file->repeats)
     return true;
   struct profile own = {0};
   bool done = read_file(file, loader->threads, &own, error) || forgive(file, &own, error);

@@ -18,6 +18,8 @@ struct profile_file {
   struct stored_head head;
   uint64_t identity; // Of a dated stored profile, or zero.
   bool is_folded_in; // Another file holds it, so it is not loaded.
+  // A folded file that holds half or more of what this one does, so this is not loaded. Or NULL.
+  const char *repeats;
 
   uint64_t fading;    // What it loses, of WHOLE_FACTOR.
   bool must_be_whole; // No part of a damaged perf.data is taken.

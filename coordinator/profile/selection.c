@@ -14,6 +14,7 @@
 // Below this, a profile is worth recording again.
 #define GOOD_SHARE (SHARE_SCALE * 4 / 5)
 
+#define UNLIKE_BUILD "a profile of another build has too little code in common with this one"
 #define MISFIT_ADVICE                                                                              \
   "if it was recorded on an output in a container or chroot, record it with `perf record "         \
   "--buildid-mmap`, and list that output among \"profiles\""
@@ -32,6 +33,7 @@ struct selection {
   unsigned __int128 weighted_samples; // With SAMPLED_FRACTION_BITS.
   struct weighing weighing;
   const char *complaint; // About a recording that could not be used.
+  bool has_dated_misfit; // Of another build, with too little code in common.
 };
 
 static uint32_t share_of(uint64_t part, uint64_t whole) {
@@ -130,7 +132,10 @@ static bool take_stale(struct selection *selection, struct recording *recording,
                           .has_fractions = recording->counts.has_fractions};
   uint64_t placed = carry_counts(&recording->counts, &old, selection->index, scratch, &counts);
   if (!placed || !fits_well_enough(placed, counts_weight(&recording->counts))) {
-    complain(selection, "a profile of another build has too little code in common with this one");
+    if (recording->weighing.is_dated)
+      selection->has_dated_misfit = true;
+    else
+      complain(selection, UNLIKE_BUILD);
     return true;
   }
   take(selection, recording, counts, placed);
@@ -179,8 +184,13 @@ static bool gather(struct selection *selection, const recording_vector *recordin
       !take_related(selection, recordings, RELATION_EARLIER, error))
     return false;
   // A namesake may be another program altogether, so it is the last resort.
-  return selection->used->count ? take_dated_namesakes(selection, recordings, error)
-                                : take_related(selection, recordings, RELATION_NAMESAKE, error);
+  bool done = selection->used->count
+                  ? take_dated_namesakes(selection, recordings, error)
+                  : take_related(selection, recordings, RELATION_NAMESAKE, error);
+  // Hosts of another architecture have the same paths, which is no news while any profile fits.
+  if (selection->has_dated_misfit && !selection->used->count && !selection->complaint)
+    complain(selection, UNLIKE_BUILD);
+  return done;
 }
 
 static struct digest digest_of_counts(struct counts *counts) {

@@ -1,8 +1,11 @@
 #include "coordinator/profile/survey.h"
 
+#include <limits.h>
+
 #include "common/base/file.h"
 #include "common/base/parallel.h"
 #include "coordinator/files/guard.h"
+#include "coordinator/files/path.h"
 #include "coordinator/profile/perf/perf_data.h"
 #include "coordinator/profile/perf/start_time.h"
 
@@ -53,16 +56,64 @@ bool survey_files(profile_file_vector *files, unsigned threads, struct arena *ar
                       error);
 }
 
+struct ranked_file {
+  uint64_t rank;
+  uint32_t index;
+};
+typedef VECTOR(struct ranked_file) ranked_file_vector;
+
+// A fold's own file comes before its backups, and an outer folder's before an inner one's.
+static ranked_file_vector folded_files_by_rank(const profile_file_vector *files,
+                                               struct arena *arena) {
+  ranked_file_vector folded = {0};
+  for (uint32_t i = 0; i < files->count; i++) {
+    const char *path = files->items[i].path;
+    bool is_renamed = strcmp(path_name(path), FOLDED_NAME) != 0;
+    if (files->items[i].head.folding.uploads.count)
+      vector_push(arena, &folded, {strlen(path) + (is_renamed ? PATH_MAX : 0), i});
+  }
+  vector_sort(&folded);
+  return folded;
+}
+
+// `holders` leads from an upload's identity to the index of the folded file with it, plus one.
+static const struct profile_file *holder_of(const profile_file_vector *files,
+                                            const struct table *holders, uint64_t identity) {
+  uint64_t place = table_get(holders, (struct table_key){identity, 0});
+  return place ? &files->items[place - 1] : NULL;
+}
+
+// Counts cannot be taken out of a folded file, so it counts whole or not at all.
+static const char *file_repeated_by(const struct profile_file *folded,
+                                    const profile_file_vector *files, const struct table *holders) {
+  const char *path = NULL;
+  size_t shared = 0;
+  vector_each (upload, &folded->head.folding.uploads) {
+    const struct profile_file *holder = holder_of(files, holders, upload->identity);
+    if (holder && strcmp(holder->path, folded->path) != 0) {
+      path = holder->path;
+      shared++;
+    }
+  }
+  return 2 * shared >= folded->head.folding.uploads.count ? path : NULL;
+}
+
 static void mark_folded_in(profile_file_vector *files) {
   struct arena scratch = {0};
-  address_vector identities = {0};
-  vector_each (file, files)
-    vector_each (upload, &file->head.folding.uploads)
-      vector_push(&scratch, &identities, upload->identity);
-  vector_sort(&identities);
+  struct table holders = {0};
+  ranked_file_vector ranked = folded_files_by_rank(files, &scratch);
+  vector_each (each, &ranked) {
+    struct profile_file *folded = &files->items[each->index];
+    bool is_held = holder_of(files, &holders, folded->identity);
+    folded->repeats = is_held ? NULL : file_repeated_by(folded, files, &holders);
+    if (!folded->repeats)
+      vector_each (upload, &folded->head.folding.uploads)
+        *table_put(&holders, (struct table_key){upload->identity, 0}) = each->index + 1;
+  }
   vector_each (file, files)
     file->is_folded_in =
-        file->head.time && file->identity && vector_find(&identities, file->identity);
+        file->head.time && file->identity && holder_of(files, &holders, file->identity);
+  table_free(&holders);
   arena_release(&scratch);
 }
 
@@ -71,7 +122,7 @@ struct calendar reckon_files(profile_file_vector *files, uint64_t half_life, str
   struct arena scratch = {0};
   address_vector times = {0};
   vector_each (file, files) {
-    if (file->is_folded_in || !file->head.time)
+    if (file->is_folded_in || file->repeats || !file->head.time)
       continue;
     if (!file->head.folding.uploads.count)
       vector_push(&scratch, &times, file->head.time);

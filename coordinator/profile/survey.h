@@ -5,13 +5,15 @@
 #include "coordinator/profile/ages.h"
 #include "coordinator/profile/load.h"
 
+#define FOLDED_NAME "folded.profile"
+
 // Sets `head` and `identity` of each file. A damaged one seems undated, and loading tells the
 // cause. Fails only for the machine's trouble.
 bool survey_files(profile_file_vector *files, unsigned threads, struct arena *arena,
                   struct error *error);
 
-// Sets `is_folded_in` of each file, and returns the calendar of them all. A folded file stands for
-// its uploads there, so that folding changes no age.
+// Sets `is_folded_in` and `repeats` of each file, and returns the calendar of them all. A folded
+// file stands for its uploads there, so that folding changes no age.
 struct calendar reckon_files(profile_file_vector *files, uint64_t half_life, struct arena *arena);
 
 // Whether loading has passed over any that had a time. Those now seem undated.

@@ -24,13 +24,25 @@ static void group_uploads(profile_file_vector *files) {
   for (size_t i = 0; i < files->count; i++) {
     struct profile_file *file = &files->items[i];
     file->group = 0;
-    if (!file->origin || !file->head.time || file->is_folded_in)
+    if (!file->origin || !file->head.time || file->is_folded_in || file->repeats)
       continue;
     uint64_t *leader = table_put(&leaders, table_key_of(text_bytes(file->origin), 0));
     *leader = *leader ? *leader : i + 1;
     file->group = (uint32_t)*leader;
   }
   table_free(&leaders);
+}
+
+// A link such as `latest` must not make an upload count twice, even where naming it twice would.
+static void drop_second_names(profile_file_vector *files) {
+  size_t kept = 0;
+  vector_each (file, files) {
+    const struct profile_file *last = kept ? &files->items[kept - 1] : NULL;
+    if (!last || !file->head.time || !file->origin || file->origin != last->origin ||
+        strcmp(file->path, last->path) != 0)
+      files->items[kept++] = *file;
+  }
+  files->count = kept;
 }
 
 static void plan(struct reading *reading) {
@@ -49,6 +61,7 @@ static void plan(struct reading *reading) {
 static bool add_up(struct reading *reading, struct profile *profile, struct error *error) {
   if (!survey_files(reading->files, reading->threads, reading->arena, error))
     return false;
+  drop_second_names(reading->files);
   for (unsigned attempt = 1;; attempt++) {
     plan(reading);
     if (!load_profiles(reading->files, reading->threads, profile, error))
@@ -124,9 +137,19 @@ static void warn_of_other_half_life(const struct reading *reading, struct profil
   }
 }
 
+static void warn_of_what_is_passed_over(const struct reading *reading, struct profile *profile) {
+  vector_each (warning, &reading->query.warnings)
+    profile_warn(profile, "%s", *warning);
+  vector_each (file, reading->files)
+    if (file->repeats)
+      profile_warn(profile, "%s: passed over: it repeats uploads that %s holds", file->path,
+                   file->repeats);
+}
+
 static void finish(const struct reading *reading, struct profile *profile) {
   profile->time = reading->calendar.present.last;
   profile_drop_faded(profile);
+  warn_of_what_is_passed_over(reading, profile);
   warn_of_strays(reading, true, profile);
   warn_of_strays(reading, false, profile);
   warn_of_other_half_life(reading, profile);

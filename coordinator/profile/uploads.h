@@ -5,8 +5,6 @@
 
 #include "coordinator/profile/find.h"
 
-#define FOLDED_NAME "folded.profile"
-
 // `files` gets those that were looked at, with what loading says of them, and lives in `arena`.
 bool load_query(const struct profile_query *query, unsigned threads, struct arena *arena,
                 profile_file_vector *files, struct profile *profile, struct error *error);
