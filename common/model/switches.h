@@ -54,7 +54,7 @@
   X(ASSUME_NEW_GLIBC, "assume_new_glibc", false,                                                   \
     "Take it that no file meets a glibc before 2.36, and make packages ask for that")              \
   X(MERGE_RELOCATIONS, "merge_relocations", true,                                                  \
-    "Put each symbol's relocations together, so that it is looked up once")                        \
+    "Put the relocations of each symbol of data together, so that it is looked up less often")     \
   X(WIDEN_FILTERS, "widen_filters", true,                                                          \
     "Give the Bloom filter of the dynamic symbols 32 bits for each")                               \
   X(EAGER, "eager", false,                                                                         \

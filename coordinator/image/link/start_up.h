@@ -19,8 +19,8 @@ uint64_t guess_filter_gain(const struct image *image, const struct recipe *recip
 
 typedef VECTOR(Elf64_Rela) rela_vector;
 
-// merge.c: reorders the table so that each symbol is looked up once, and returns the look-ups
-// saved.
+// merge.c: reorders the table so that symbols of data are looked up less often, and returns the
+// look-ups saved.
 uint64_t merge_relocations(const struct image *image, rela_vector *relocations,
                            struct arena *arena);
 

@@ -20,7 +20,6 @@ struct effect {
   uint64_t info;
   uint64_t addend;
   uint64_t phase; // How many relocations whose place in the order matters come before it.
-  uint64_t turn;  // Its place in the table, from 1. The loader takes the packed ones first.
 };
 typedef VECTOR(struct effect) effect_vector;
 
@@ -41,7 +40,7 @@ static bool add_packed(const struct comparison *files, uint64_t slot, effect_vec
     return fail(files->error, "the packed relocation of %#" PRIx64 " has no slot", slot);
   vector_push(files->arena, effects,
               {slot, machine_for(output->header.e_machine)->relative_relocation,
-               load_le(held.data, WORD), 0, 0});
+               load_le(held.data, WORD), 0});
   return true;
 }
 
@@ -64,7 +63,7 @@ static bool list_packed(const struct comparison *files, effect_vector *effects) 
   return true;
 }
 
-// A resolver may read any slot, and a copy any bytes.
+// A resolver may read any slot, and a copy any bytes. Only a symbol of data is surely no IFUNC.
 static bool is_order_free(const struct image *image, uint64_t info) {
   const struct machine *machine = machine_for(image->header.e_machine);
   const struct section *symbols = image_section_of_type(image, SHT_DYNSYM);
@@ -75,7 +74,7 @@ static bool is_order_free(const struct image *image, uint64_t info) {
       ELF64_R_SYM(info) >= symbols->bytes.size / sizeof(Elf64_Sym))
     return false;
   Elf64_Sym symbol = symbol_entry(symbols->bytes, ELF64_R_SYM(info));
-  return ELF64_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC || symbol.st_shndx == SHN_UNDEF;
+  return ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT;
 }
 
 // The loader takes the first DT_RELACOUNT entries for relative ones, whatever they say.
@@ -93,44 +92,11 @@ static bool list_effects(const struct comparison *files, const struct image *ima
     right &= i >= leading || entry.r_info == relative;
     if (entry.r_info)
       vector_push(files->arena, effects,
-                  {entry.r_offset, entry.r_info, (uint64_t)entry.r_addend, phase, i + 1});
+                  {entry.r_offset, entry.r_info, (uint64_t)entry.r_addend, phase});
     phase += entry.r_info && !is_order_free(image, entry.r_info);
   }
   vector_sort(effects);
   return right || fail(files->error, "%s changed, and its tags do not fit it", table->name);
-}
-
-// One relocation, in the input's order and in the output's.
-struct turns {
-  uint64_t before, after;
-  uint64_t symbol;
-};
-
-// Any symbol may be another file's IFUNC. So when its resolver first runs, all slots that were
-// relocated by then must still be.
-static bool keeps_first_uses(const struct comparison *files, const effect_vector *before,
-                             const effect_vector *after) {
-  const struct section *symbols = image_section_of_type(files->input, SHT_DYNSYM);
-  size_t symbol_count = symbols ? symbols->bytes.size / sizeof(Elf64_Sym) : 0;
-  uint64_t *first_turns = arena_new_array(files->arena, uint64_t, symbol_count + 1);
-  VECTOR(struct turns) all = {0};
-  for (size_t i = 0; i < before->count; i++) {
-    uint64_t symbol = ELF64_R_SYM(before->items[i].info);
-    struct turns turns = {before->items[i].turn, after->items[i].turn,
-                          symbol < symbol_count ? symbol : 0};
-    if (turns.symbol && (!first_turns[symbol] || turns.after < first_turns[symbol]))
-      first_turns[symbol] = turns.after;
-    vector_push(files->arena, &all, turns);
-  }
-  vector_sort(&all);
-  uint64_t latest = 0;
-  vector_each (turns, &all) {
-    if (first_turns[turns->symbol] && first_turns[turns->symbol] < latest)
-      return fail(files->error, "symbol %" PRIu64 " is looked up too early", turns->symbol);
-    first_turns[turns->symbol] = 0;
-    latest = turns->after > latest ? turns->after : latest;
-  }
-  return true;
 }
 
 // Unless it binds lazily, glibc before 2.23 reads the PLT's relocations as part of the others.
@@ -147,15 +113,12 @@ bool compare_relocation_tables(const struct comparison *files, const struct sect
       !list_effects(files, files->output, twin, &after))
     return false;
   for (size_t i = 0; i < before.count; i++)
-    if (i >= after.count ||
-        memcmp(&before.items[i], &after.items[i], offsetof(struct effect, turn)) != 0 ||
+    if (i >= after.count || memcmp(&before.items[i], &after.items[i], sizeof(struct effect)) != 0 ||
         (i && before.items[i].slot - before.items[i - 1].slot < WORD))
       return fail(files->error, "the relocation of %#" PRIx64 " may end differently",
                   before.items[i].slot);
   if (after.count > before.count)
     return fail(files->error, "%s has gained a relocation", table->name);
-  if (!keeps_first_uses(files, &before, &after))
-    return false;
   return gains_relr(files) || !value_of(files->input, DT_PLTRELSZ) ||
          !has_adjacent_tables(files->input) || has_adjacent_tables(files->output) ||
          fail(files->error, "the PLT's relocations no longer follow the others");

@@ -4,6 +4,9 @@
 # library OUTPUT [FLAG...]
 library() { compile "$1" -shared -fPIC -s -Wl,-soname,libwork.so "${@:2}" <"$HERE/library.c"; }
 
+# scattered_library OUTPUT: its relocations are in the order of the source, so the relative ones lead.
+scattered_library() { library "$1" -DNO_THREADS -fuse-ld=gold -Wl,-z,nocombreloc -nostartfiles -fno-toplevel-reorder; }
+
 # program OUTPUT LIBRARY [FLAG...]
 program() { compile "$1" -s "${@:2}" <"$HERE/program.c"; }
 

@@ -1,4 +1,5 @@
-// A library with every kind of relocation, PAIRS times two relative ones, and 150 exports.
+// A library with every kind of relocation, PAIRS times two relative ones, and 150 exported
+// functions.
 #include <string.h>
 
 #ifndef PAIRS
@@ -16,7 +17,6 @@
 ALL(DEFINE)
 
 static char text[] = "some text";
-static int (*volatile methods[])(int) = {ALL(NAME) ALL(NAME)};
 static volatile struct {
   const char *first;
   long gap;
@@ -28,6 +28,11 @@ static volatile struct __attribute__((packed)) {
   long far[200];
 } odd = {1, text + 2, {0}};
 static const char *volatile lonely = text + 3;
+static int (*volatile methods[])(int) = {ALL(NAME) ALL(NAME)};
+#define DEFINE_DATUM(n) int datum##n = n;
+#define ADDRESS(n) &datum##n,
+TEN(DEFINE_DATUM, 1)
+static int *volatile data[] = {TEN(ADDRESS, 1) TEN(ADDRESS, 1)};
 #ifndef NO_THREADS
 __thread
 #endif
@@ -55,5 +60,7 @@ unsigned work(int x) {
     sum = sum * 31 + (unsigned)strlen(i % 2 ? pairs[i].first : pairs[i].second);
   for (size_t i = 0; i < sizeof methods / sizeof *methods; i++)
     sum = sum * 31 + (unsigned)methods[i](x + (int)i);
+  for (size_t i = 0; i < sizeof data / sizeof *data; i++)
+    sum = sum * 31 + (unsigned)*data[i];
   return sum;
 }

@@ -16,7 +16,7 @@ link_all() {
   library in/large.so -DPAIRS=10000
   library in/large-gold.so -DPAIRS=10000 -fuse-ld=gold
   library in/no-id.so -Wl,--build-id=none,--hash-style=both,-z,now
-  library in/scattered.so -DNO_THREADS -fuse-ld=gold -Wl,-z,nocombreloc
+  scattered_library in/scattered.so
   library in/resolver.so -DRESOLVER
   program in/program in/bfd.so
 }

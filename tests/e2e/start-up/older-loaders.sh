@@ -8,7 +8,7 @@
 libc=$(tool gcc -print-file-name=libc.so.6)
 grep -q GLIBC_ABI_DT_RELR "$libc" || skip "glibc is older than 2.36"
 
-library root/usr/lib/libwork.so -DNO_THREADS -fuse-ld=gold -Wl,-z,nocombreloc
+scattered_library root/usr/lib/libwork.so
 library root/opt/libwork.so -DNO_THREADS
 library root/opt/librecent.so -Wl,-u,arc4random -x c <(echo 'unsigned arc4random(void), (*drawn)(void) = arc4random;')
 program root/usr/bin/program root/usr/lib/libwork.so
@@ -37,9 +37,9 @@ PATH=$PATH:/sbin ldconfig -n links
 [ -L links/libwork.so ] || fail "ldconfig finds no soname"
 
 lookups() {
-  LD_DEBUG=symbols LD_LIBRARY_PATH=$1/usr/lib run root/usr/bin/program 2>&1 >/dev/null | grep -c 'symbol=export.*file=.*libwork'
+  LD_DEBUG=symbols LD_LIBRARY_PATH=$1/usr/lib run root/usr/bin/program 2>&1 >/dev/null | grep -c 'symbol=datum.*file=.*libwork'
 }
-expect_equal $(($(lookups root) - $(lookups system))) 150 "the number of look-ups saved"
+expect_equal $(($(lookups root) - $(lookups system))) 10 "the number of look-ups saved"
 
 # Profiles that suit nothing get the batch rejected, and then nothing is published.
 printf 'E cpu-clock\nS 00ff:10 1\n' >foreign

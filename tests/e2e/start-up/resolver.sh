@@ -1,5 +1,6 @@
 #!/bin/bash
 # Another library's IFUNC resolver calls back, and reads a slot that was relocated before it ran.
+# It runs for each use of the symbol, and sees more each time.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 
@@ -10,17 +11,19 @@ static int fast(void) { return 2; }
 static void *choose(void) { return wants_fast() ? fast : slow; }
 int work(void) __attribute__((ifunc("choose")));
 C
-compile in/libuser.so -shared -fPIC -L. -lchoice -fuse-ld=gold -Wl,-z,nocombreloc <<'C'
+compile in/libuser.so -shared -fPIC -L. -lchoice -fuse-ld=gold -Wl,-z,nocombreloc -nostartfiles -fno-toplevel-reorder <<'C'
 int work(void), setting = 1, other;
+// Packing these makes room for new tables.
+void *more[300] = {[0 ... 299] = "text"};
 struct {
+  int (*early)(void);
   int *settings[8];
   int (*work)(void);
-} table = {{&setting, &other, &setting, &other, &setting, &other, &setting, &other}, work};
+} table = {work, {&setting, &other, &setting, &other, &setting, &other, &setting, &other}, work};
 static __typeof__(table) own __attribute__((alias("table")));
-int wants_fast(void) { return *own.settings[0]; }
-int run(void) { return table.work(); }
-// These make new tables worth it.
-void *more[300] = {[0 ... 299] = &own};
+static int own_setting __attribute__((alias("setting")));
+int wants_fast(void) { return own.settings[0] == &own_setting; }
+int run(void) { return 10 * table.early() + table.work(); }
 int puts(const char *);
 void say(void) { puts("x"); }
 C
@@ -31,4 +34,6 @@ C
 
 rewrite in out optimize 0 'options: {assume_new_glibc: true}'
 expect_report out '.images[0].tables.merged_lookups >= 6'
-expect_equal "$(LD_LIBRARY_PATH=out:. ./program)" 2
+for folder in in out; do
+  expect_equal "$(LD_LIBRARY_PATH=$folder:. ./program)" 12
+done

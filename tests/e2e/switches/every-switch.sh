@@ -135,7 +135,8 @@ shows_remember_cpuid() { indexes_loader "$1" index_symbols && grep -qF .bfarm.te
 shows_check_index() { indexes_loader "$1"; }
 
 # The library has many symbols, and many relocations that are not sorted.
-compile in/libtables.so -shared -fPIC -s -DNO_THREADS -fuse-ld=gold -Wl,-z,nocombreloc "$TESTS/e2e/start-up/library.c" \
+compile in/libtables.so -shared -fPIC -s -DNO_THREADS -fuse-ld=gold -Wl,-z,nocombreloc -nostartfiles -fno-toplevel-reorder \
+  "$TESTS/e2e/start-up/library.c" \
   <<<'unsigned work(int); __attribute__((constructor)) static void start(void) { work(1); }'
 has_new_tables() { report "$1" "any(.images[]; .tables.$2 > 0)" | grep -q true; }
 shows_pack_relocations() { has_new_tables "$1" packed_relocations; }

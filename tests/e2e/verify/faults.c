@@ -302,13 +302,13 @@ static void spoil_tag(struct spoiled *output, int64_t tag, uint64_t amount) {
       add(output, entries + i * sizeof(Elf64_Dyn) + offsetof(Elf64_Dyn, d_un), amount, 8);
 }
 
-// The first relocation of a thread-local variable changes places with the one before it.
-static void spoil_order(struct spoiled *output) {
+// The last relocation of this type changes places with the one before it.
+static void spoil_order(struct spoiled *output, uint32_t type) {
   struct bytes table = image_section_named(&output->image, ".rela.dyn")->bytes;
   Elf64_Rela *entries = arena_copy(&output->arena, table.data, table.size);
-  Elf64_Rela *other = entries;
-  while (ELF64_R_TYPE(other->r_info) != R_X86_64_DTPMOD64)
-    other++;
+  Elf64_Rela *other = entries + table.size / sizeof *entries - 1;
+  while (ELF64_R_TYPE(other->r_info) != type)
+    other--;
   Elf64_Rela before = other[-1];
   other[-1] = *other;
   *other = before;
@@ -324,7 +324,9 @@ static void spoil_dynamic_tables(struct spoiled *output) {
   if (wants(output, "stored-addend"))
     add(output, image_bytes_at(image, load_le(packed->bytes.data, 8)).data, 8, 8);
   if (wants(output, "relocation-order"))
-    spoil_order(output);
+    spoil_order(output, R_X86_64_DTPMOD64);
+  if (wants(output, "function-order"))
+    spoil_order(output, R_X86_64_64);
   if (wants(output, "relative-count"))
     spoil_tag(output, DT_RELACOUNT, 1);
   if (wants(output, "packed-size"))
