@@ -8,6 +8,7 @@
 #include "coordinator/batch/kept_counts.h"
 #include "coordinator/batch/nights.h"
 #include "coordinator/batch/release.h"
+#include "coordinator/batch/split_jdks.h"
 #include "coordinator/batch/systems.h"
 #include "coordinator/batch/worth.h"
 #include "coordinator/files/folder.h"
@@ -86,6 +87,7 @@ bool unpack_packages(struct batch *batch) {
       vector_push(&batch->arena, &unpacked, {*package, &(*package)->shelved});
   }
   pair_debug_files(batch);
+  refuse_parts_of_summed_jdks(batch);
   if (batch->shelf.is_whole && !install_packages(batch, &unpacked))
     return false;
   text_vector shelved = {0};

@@ -7,6 +7,7 @@
 
 #include "common/base/table.h"
 #include "common/elf/image.h"
+#include "common/elf/jdk_sums.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
 
@@ -56,11 +57,12 @@ static void set_attributes(const struct entry *entry, mode_t own_access) {
     (void)!chown(entry->place, file->user, file->group);
 }
 
-static bool copy_content(struct entry *entry, struct bytes bytes, int descriptor) {
+// It stops at the end of the file, or with the block that reaches `wanted`.
+static bool copy_content(struct entry *entry, struct bytes bytes, uint64_t wanted, int descriptor) {
   const struct packed_file *file = entry->file;
   uint8_t room[PACKAGE_BLOCK_SIZE];
   bool sound = true;
-  for (uint64_t offset = 0; sound && bytes.size;) {
+  for (uint64_t offset = 0; sound && bytes.size && offset < wanted;) {
     sound = file_write_at(descriptor, offset, bytes, entry->error);
     offset += bytes.size;
     sound = sound && file->read(file->context, room, sizeof room, &bytes, entry->error);
@@ -68,7 +70,7 @@ static bool copy_content(struct entry *entry, struct bytes bytes, int descriptor
   return sound;
 }
 
-static bool write_file(struct entry *entry, struct bytes start) {
+static bool write_file(struct entry *entry, struct bytes start, uint64_t wanted) {
   struct extraction *extraction = entry->extraction;
   if (!make_parent(entry))
     return false;
@@ -76,7 +78,7 @@ static bool write_file(struct entry *entry, struct bytes start) {
   if (descriptor < 0)
     return cannot_unpack(entry);
   struct extracted_file written = {.path = arena_text(extraction->arena, entry->path)};
-  bool sound = copy_content(entry, start, descriptor) &&
+  bool sound = copy_content(entry, start, wanted, descriptor) &&
                file_digest(descriptor, &written.digest, entry->error);
   if (close(descriptor) && sound)
     return cannot_unpack(entry);
@@ -109,8 +111,12 @@ static bool take_regular_file(struct entry *entry, bool *taken) {
     return false;
   bool is_image = image_kind_of(start) == IMAGE_LOADABLE;
   *taken = is_image || is_companion(entry->path);
-  return !(*taken || extraction->is_whole) ||
-         (write_file(entry, start) && (!is_image || note_image(entry)));
+  if (*taken || extraction->is_whole)
+    return write_file(entry, start, UINT64_MAX) && (!is_image || note_image(entry));
+  // A JDK's modules are large, but their index tells whether they hold sums of its images.
+  uint64_t index_size =
+      strcmp(path_name(entry->path), path_name(JDK_MODULES)) ? 0 : jdk_index_size(start);
+  return !index_size || write_file(entry, start, index_size);
 }
 
 static bool take_hard_link(struct entry *entry) {
