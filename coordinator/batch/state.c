@@ -29,6 +29,7 @@ void batch_open(struct batch *batch, const struct batch_request *request) {
                    .memory_budget =
                        request->memory_budget ? request->memory_budget : default_memory_budget(),
                    .root = manifest->root,
+                   .searched_trees.lock = PTHREAD_MUTEX_INITIALIZER,
                    .cache = {manifest->cache, .capacity = megabytes << MEGABYTE_SHIFT}},
       .lineup = {manifest, &batch->workshop, &batch->site, part, .retrain = request->retrain,
                  .setting.root = manifest->chroot ? manifest->root : "/",
@@ -40,6 +41,7 @@ void batch_close(struct batch *batch) {
   site_close(&batch->site);
   premises_close(&batch->premises);
   workspace_close(&batch->workshop.workspace);
+  table_free(&batch->workshop.searched_trees.answers);
   arena_release(&batch->arena);
 }
 

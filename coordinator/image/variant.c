@@ -90,7 +90,8 @@ static void note_new_glibc(struct making *making) {
   const struct original *original = making->original;
   struct recipe *recipe = &making->job.recipe;
   if (switch_on(recipe, SWITCH_PACK_RELOCATIONS) && !original->is_in_package &&
-      belongs_to_new_glibc(&making->image, original->tree, original->path))
+      belongs_to_new_glibc(&making->workshop->searched_trees, &making->image, original->tree,
+                           original->path))
     recipe->switches |= SWITCH_BIT(ASSUME_NEW_GLIBC);
 }
 

@@ -1,6 +1,7 @@
 // What the threads that make a batch's variants share.
 #pragma once
 
+#include "coordinator/image/new_glibc.h"
 #include "coordinator/pool/pool.h"
 #include "coordinator/report/messenger.h"
 #include "coordinator/store/cache.h"
@@ -17,6 +18,7 @@ struct workshop {
   struct cache cache;
   struct digest own_build; // Of the running executable: another build may write other bytes.
 
+  struct searched_trees searched_trees;
   _Atomic uint64_t retries;
   atomic_bool has_cache_complained;
 };

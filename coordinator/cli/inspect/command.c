@@ -138,7 +138,9 @@ static bool answer_with_workers(struct inspection *inspection, const struct ques
 }
 
 static int inspect(const struct question *question, enum inspection_format format) {
+  struct searched_trees searched = {.lock = PTHREAD_MUTEX_INITIALIZER};
   struct inspection inspection = {.format = format,
+                                  .searched_trees = &searched,
                                   .color = terminal_has_color(STDOUT_FILENO),
                                   .rehearsal_file = -1,
                                   .half_life = question->half_life};
@@ -150,6 +152,7 @@ static int inspect(const struct question *question, enum inspection_format forma
   inspection.scratch = scratch.path;
   done = done && answer_with_workers(&inspection, question, &operands);
   inspection_close(&inspection);
+  table_free(&searched.answers);
   temporary_folder_close(&scratch);
   return exit_status_for(done, &inspection.error);
 }

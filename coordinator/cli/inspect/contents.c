@@ -134,6 +134,7 @@ static void add_image(struct contents *contents, const struct location *location
                            .format = all->format,
                            .is_one_of_many = true,
                            .profiles = all->profiles,
+                           .searched_trees = all->searched_trees,
                            .rehearsal_file = -1};
   struct row row;
   if (!judge_image(&one, location, &row))

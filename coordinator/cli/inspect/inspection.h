@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 #include "coordinator/cli/inspect/operand.h"
+#include "coordinator/image/new_glibc.h"
 #include "coordinator/image/pipeline.h"
 #include "coordinator/profile/profiles.h"
 
@@ -30,6 +31,7 @@ struct inspection {
   const char *scratch; // A folder to unpack packages in, if there are any.
   uint64_t half_life;
   struct profiles *profiles; // Or NULL.
+  struct searched_trees *searched_trees;
 
   struct subject *file;     // The one that the user asked about: one of the next two.
   struct subject *original; // Or NULL.
@@ -44,7 +46,7 @@ struct inspection {
 
 // Sets `file`, and one of `original` and `output`.
 bool inspection_open(struct inspection *inspection, const struct location *location);
-// Leaves the workers and the profiles, which may be shared.
+// Leaves the workers, the profiles and the searched trees, which may be shared.
 void inspection_close(struct inspection *inspection);
 
 // rehearsal.c. The first sets `profiles`. The others need the original.

@@ -63,9 +63,11 @@ static const char *scratch_for(const struct image *image) {
   return temporary_files_folder();
 }
 
-static struct recipe optimizing_recipe(const struct subject *original) {
+static struct recipe optimizing_recipe(const struct inspection *inspection) {
+  const struct subject *original = inspection->original;
   struct recipe recipe = default_recipe(MODE_OPTIMIZE);
-  if (belongs_to_new_glibc(&original->image, original->root, original->inside))
+  if (belongs_to_new_glibc(inspection->searched_trees, &original->image, original->root,
+                           original->inside))
     recipe.switches |= SWITCH_BIT(ASSUME_NEW_GLIBC);
   return recipe;
 }
@@ -104,12 +106,12 @@ static bool rehearse(struct inspection *inspection, struct recipe recipe) {
 }
 
 bool try_rewriting(struct inspection *inspection) {
-  return rehearse(inspection, inspection->has_profile ? optimizing_recipe(inspection->original)
+  return rehearse(inspection, inspection->has_profile ? optimizing_recipe(inspection)
                                                       : default_recipe(MODE_SHUFFLE));
 }
 
 bool try_new_tables(struct inspection *inspection) {
-  struct recipe recipe = optimizing_recipe(inspection->original);
+  struct recipe recipe = optimizing_recipe(inspection);
   return !may_pay_without_copies(&inspection->original->image, &recipe) ||
          rehearse(inspection, recipe);
 }
