@@ -35,9 +35,10 @@ enum reference_kind {
   REFERENCE_SCRATCH_RESULT, // Scratch is read after a call to here, which perhaps does not return.
   REFERENCE_EXTENT, // glibc's loader takes this address, or page, for the end of its image or code.
   REFERENCE_FRONT,  // A use of the ELF header, note, table or .dynamic that starts here.
+  REFERENCE_SOUGHT, // The program may find .dynamic, which starts here, without naming it.
 };
 
-// A reference into code, except a branch within one region, or else a REFERENCE_FRONT.
+// A reference into code, except a branch within one region, or else one of the last two kinds.
 struct reference {
   uint64_t target;
   uint64_t source;

@@ -62,6 +62,13 @@ struct code_pointer {
   uint64_t target;
 };
 
+// A slot of the GOT for a function that can give the image its own program headers.
+struct header_source {
+  uint64_t slot;
+  bool calls_back; // As dl_iterate_phdr does. Otherwise it is getauxval.
+  bool is_for_plt;
+};
+
 struct input {
   struct arena arena;
   struct image_name name;
@@ -91,6 +98,8 @@ struct input {
   bool has_own_stubs;
   VECTOR(struct code_pointer) code_pointers; // By slot.
   bool has_code_pointers;
+  VECTOR(struct header_source) header_sources; // By slot.
+  bool has_header_sources;
   bool *has_known_personality; // By CIE. NULL until it is asked for.
   bool has_return_takers;      // Some function reads its return address.
   bool knows_return_takers;

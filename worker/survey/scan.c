@@ -10,6 +10,7 @@
 #include "worker/ir/dataflow.h"
 #include "worker/ir/graph.h"
 #include "worker/survey/front.h"
+#include "worker/survey/own_relocations.h"
 #include "worker/survey/own_unwinder.h"
 #include "worker/survey/parts.h"
 
@@ -190,6 +191,9 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
                                            scan->instructions.count, code.data, scan};
     target->find_references(&scanned);
     note_passed_scratch(scan->input, region, &scanned);
+    if (may_seek_dynamic_segment(scan->input, &scanned))
+      vector_push(scan->arena, &scan->reply->references,
+                  {scan->input->dynamic_address, 0, REFERENCE_SOUGHT});
     find_evidence_in_code(scan->input, &scanned, scan->arena, scan->reply);
   }
   if (!regular)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "worker/survey/front.h"
+#include "worker/survey/own_relocations.h"
 #include "worker/survey/parts.h"
 
 enum {
@@ -198,6 +199,8 @@ bool survey_image(struct input *input, struct arena *arena, struct survey_reply 
   front_note_tables(
       &(struct front_watch){.input = input, .arena = arena, .references = &reply->references},
       &survey.exported, &survey.relocations);
+  if (may_ask_for_link_map(&survey.exported))
+    vector_push(arena, &reply->references, {input->dynamic_address, 0, REFERENCE_SOUGHT});
   restrict_glibc_loader(input, &survey.exported, arena, reply);
   find_loader_search(input, &survey.exported, arena, &reply->loader_search);
   return true;

@@ -167,11 +167,18 @@ static void store_addends(struct linker *linker, const slot_vector *slots) {
                    (struct bytes){(const uint8_t *)&slot->addend, WORD});
 }
 
+static bool may_read_own_relocations(const struct link_job *job) {
+  vector_each (reference, job->references)
+    if (reference->kind == REFERENCE_SOUGHT)
+      return true;
+  return false;
+}
+
 uint64_t pack_relocations(struct linker *linker, rela_vector *relocations,
                           struct packing *packing) {
   const struct link_job *job = linker->job;
   struct arena *arena = &linker->contents;
-  if (!guess_packing_gain(job->image, job->recipe))
+  if (!guess_packing_gain(job->image, job->recipe) || may_read_own_relocations(job))
     return 0;
   rela_vector rest = {0};
   slot_vector slots = take_slots(job->image, relocations, &rest, arena);
