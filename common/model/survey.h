@@ -35,10 +35,13 @@ enum reference_kind {
   REFERENCE_SCRATCH_RESULT, // Scratch is read after a call to here, which perhaps does not return.
   REFERENCE_EXTENT, // glibc's loader takes this address, or page, for the end of its image or code.
   REFERENCE_FRONT,  // A use of the ELF header, note, table or .dynamic that starts here.
-  REFERENCE_SOUGHT, // The program may find .dynamic, which starts here, without naming it.
+  // The program may find .dynamic, which starts here, without naming it. A source is the number of
+  // the dynamic symbol by which it may.
+  REFERENCE_SOUGHT,
+  REFERENCE_CLEARED, // A call of that symbol was found, and does not lead there.
 };
 
-// A reference into code, except a branch within one region, or else one of the last two kinds.
+// A reference into code, except a branch within one region, or else one of the last three kinds.
 struct reference {
   uint64_t target;
   uint64_t source;

@@ -65,7 +65,8 @@ struct code_pointer {
 // A slot of the GOT for a function that can give the image its own program headers.
 struct header_source {
   uint64_t slot;
-  bool calls_back; // As dl_iterate_phdr does. Otherwise it is getauxval.
+  uint32_t symbol;
+  uint8_t way; // As worker/survey/own_relocations.c numbers them.
   bool is_for_plt;
 };
 

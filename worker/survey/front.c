@@ -1,6 +1,7 @@
 // Tables are large enough for numbers to fall into them by chance, so for those only a table's
 // start counts. Code that forms the address of .dynamic goes on to read the tables that it names,
-// but the address also lies unused in the GOT and in musl's undecoded entry code.
+// but the address also lies unused in the GOT and in musl's undecoded entry code. It is the end
+// of the array before it too, which cannot be told from a use.
 #include "worker/survey/front.h"
 
 #include "common/elf/front.h"
@@ -8,7 +9,6 @@
 enum {
   WORD = sizeof(uint64_t),
   HALF = sizeof(uint32_t),
-  LONGEST_ARRAY = 4096,
 };
 
 static const struct section *front_section_at(const struct input *input, uint64_t address) {
@@ -33,28 +33,36 @@ static void note_pointer(const struct front_watch *watch, uint64_t address) {
     note(watch, address);
 }
 
+// Linkers start a position-independent image at zero.
 static bool leads_to_header(const struct input *input, uint64_t address) {
-  return input->header_address && (address - input->header_address < sizeof(Elf64_Ehdr) ||
-                                   (address && address == input->header_slot));
+  return (input->header_address || input->image.position_independent) &&
+         (address - input->header_address < sizeof(Elf64_Ehdr) ||
+          (address && address == input->header_slot));
+}
+
+// The header leads to the dynamic section, and its address may be handed anywhere.
+static void note_way_to_dynamic(const struct front_watch *watch, uint64_t address) {
+  const struct input *input = watch->input;
+  if (input->image.position_independent &&
+      (address == input->dynamic_address || leads_to_header(input, address)))
+    vector_push(watch->arena, watch->references, {input->dynamic_address, 0, REFERENCE_SOUGHT});
+}
+
+static void note_sure_pointer(const struct front_watch *watch, uint64_t address) {
+  note_pointer(watch, address);
+  note_way_to_dynamic(watch, address);
 }
 
 void front_note_use(struct front_watch *watch, uint64_t address) {
-  uint64_t distance = watch->input->dynamic_address - address;
-  watch->forms_dynamic |= !distance;
-  watch->forms_address_below |= distance && distance <= LONGEST_ARRAY;
-  watch->uses_header |= leads_to_header(watch->input, address);
-  if (distance)
-    note_pointer(watch, address);
+  watch->uses_header |= watch->input->header_address && leads_to_header(watch->input, address);
+  note_sure_pointer(watch, address);
 }
 
-// The start of .dynamic is also the end of the last array before it.
 void front_end_function(struct front_watch *watch, uint64_t function) {
-  if (watch->forms_dynamic && !watch->forms_address_below)
-    note_pointer(watch, watch->input->dynamic_address);
   if (watch->uses_header)
     vector_push(watch->arena, watch->references,
                 {watch->input->header_address, function, REFERENCE_FRONT});
-  watch->forms_dynamic = watch->forms_address_below = watch->uses_header = false;
+  watch->uses_header = false;
 }
 
 // Start-up code that registers unwind records names its own, which need not be the first, or else
@@ -71,6 +79,7 @@ static bool starts_record(const struct input *input, const struct section *secti
 }
 
 void front_note_number(const struct front_watch *watch, uint64_t number) {
+  note_way_to_dynamic(watch, number);
   const struct section *section = front_section_at(watch->input, number);
   if (section && (is_description(section) || number == section->header.sh_addr ||
                   starts_record(watch->input, section, number)))
@@ -106,10 +115,10 @@ void front_note_tables(const struct front_watch *watch, const symbol_vector *exp
   vector_each (relocation, relocations) {
     note_pointer(watch, relocation->slot);
     if (relocation->kind == RELOCATION_RELATIVE)
-      note_pointer(watch, relocation->value);
+      note_sure_pointer(watch, relocation->value);
     else if (relocation->kind == RELOCATION_SYMBOL && relocation->symbol < exported->count &&
              exported->items[relocation->symbol].section != SHN_UNDEF)
-      note_pointer(watch, exported->items[relocation->symbol].address + relocation->value);
+      note_sure_pointer(watch, exported->items[relocation->symbol].address + relocation->value);
   }
 }
 

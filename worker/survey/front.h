@@ -1,7 +1,7 @@
 // Evidence that code or data uses a section of the image's front (common/elf/front.h) or an unwind
 // table, which must then stay where it is. Each use becomes a REFERENCE_FRONT to the start of its
 // section. So does each function's use of an ELF header at a fixed address, with that function as
-// its source.
+// its source. A use of any other ELF header, or a possible one of .dynamic, is a REFERENCE_SOUGHT.
 #pragma once
 
 #include "worker/ir/input.h"
@@ -10,10 +10,7 @@ struct front_watch {
   const struct input *input;
   struct arena *arena;
   reference_vector *references;
-  // Since the last front_end_function().
-  bool forms_dynamic;
-  bool forms_address_below;
-  bool uses_header;
+  bool uses_header; // Since the last front_end_function().
 };
 
 // For an address that an instruction surely forms.

@@ -40,6 +40,8 @@ void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uin
     front_note_use(&scan->front, target);
     return;
   }
+  if (scan->is_undecoded)
+    note_blind_call_for_headers(scan->input, target, scan->arena, &scan->reply->references);
   // Decoded code has many possible references, and its uses of the front are found without them.
   if (kind != REFERENCE_POSSIBLE || scan->is_undecoded)
     front_note_number(&scan->front, target);
@@ -191,9 +193,7 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
                                            scan->instructions.count, code.data, scan};
     target->find_references(&scanned);
     note_passed_scratch(scan->input, region, &scanned);
-    if (may_seek_dynamic_segment(scan->input, &scanned))
-      vector_push(scan->arena, &scan->reply->references,
-                  {scan->input->dynamic_address, 0, REFERENCE_SOUGHT});
+    judge_calls_for_headers(scan->input, &scanned, scan->arena, &scan->reply->references);
     find_evidence_in_code(scan->input, &scanned, scan->arena, scan->reply);
   }
   if (!regular)

@@ -199,8 +199,7 @@ bool survey_image(struct input *input, struct arena *arena, struct survey_reply 
   front_note_tables(
       &(struct front_watch){.input = input, .arena = arena, .references = &reply->references},
       &survey.exported, &survey.relocations);
-  if (may_ask_for_link_map(&survey.exported))
-    vector_push(arena, &reply->references, {input->dynamic_address, 0, REFERENCE_SOUGHT});
+  note_imported_ways(input, &survey.exported, arena, &reply->references);
   restrict_glibc_loader(input, &survey.exported, arena, reply);
   find_loader_search(input, &survey.exported, arena, &reply->loader_search);
   return true;

@@ -167,9 +167,18 @@ static void store_addends(struct linker *linker, const slot_vector *slots) {
                    (struct bytes){(const uint8_t *)&slot->addend, WORD});
 }
 
+static bool is_cleared(const reference_vector *references, const struct reference *sought) {
+  reference_vector uses;
+  vector_slice(&uses, references, sought->target, sought->target + 1);
+  vector_each (use, &uses)
+    if (use->kind == REFERENCE_CLEARED && use->source == sought->source)
+      return true;
+  return false;
+}
+
 static bool may_read_own_relocations(const struct link_job *job) {
   vector_each (reference, job->references)
-    if (reference->kind == REFERENCE_SOUGHT)
+    if (reference->kind == REFERENCE_SOUGHT && !is_cleared(job->references, reference))
       return true;
   return false;
 }

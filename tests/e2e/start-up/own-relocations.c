@@ -9,7 +9,8 @@
 #define APART __attribute__((noipa, unused)) static
 
 char *words[900] = {[0 ... 899] = "word"};
-extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
+extern const Elf64_Ehdr __ehdr_start;
+static const char *const endings[] = {"", "\n"}; // It lies just below the dynamic section.
 static struct dl_phdr_info kept;
 
 APART const Elf64_Dyn *dynamic_among(const Elf64_Phdr *headers) {
@@ -37,6 +38,24 @@ APART int find_both(struct dl_phdr_info *info, size_t size, void *found) {
   return 1;
 }
 
+APART const Elf64_Phdr *segment(const Elf64_Phdr *headers, Elf64_Word type) {
+  while (headers->p_type != type)
+    headers++;
+  return headers;
+}
+
+APART int find_by_type(struct dl_phdr_info *info, size_t size, void *found) {
+  for (int i = 0; i < info->dlpi_phnum; i++)
+    if (info->dlpi_phdr[i].p_type == PT_LOAD)
+      kept.dlpi_phnum++;
+  *(Elf64_Addr *)found = info->dlpi_addr + segment(info->dlpi_phdr, PT_DYNAMIC)->p_vaddr;
+  return 1;
+}
+
+APART const Elf64_Ehdr *own_header(void) {
+  return &__ehdr_start;
+}
+
 APART int keep(struct dl_phdr_info *info, size_t size, void *unused) {
   kept = *info;
   return 1;
@@ -49,6 +68,7 @@ APART void keep_headers(void) {
 APART const void *find(void) {
   void *found = NULL;
   Dl_info info;
+  struct dl_find_object object;
 #if defined BY_CALLBACK
   dl_iterate_phdr(find_both, &found);
   return found;
@@ -61,7 +81,19 @@ APART const void *find(void) {
 #elif defined BY_VECTOR
   return dynamic_among((void *)getauxval(AT_PHDR));
 #elif defined BY_HEADER
-  return dynamic_among((void *)&__ehdr_start + __ehdr_start.e_phoff);
+  return dynamic_among((void *)own_header() + own_header()->e_phoff);
+#elif defined BY_ARGUMENT
+  dl_iterate_phdr(find_by_type, &found);
+  return found;
+#elif defined BY_SYMBOL
+  volatile int first = 0;
+  return *endings[first] ? NULL : _DYNAMIC;
+#elif defined BY_DLADDR
+  dladdr(words, &info);
+  return dynamic_among(info.dli_fbase + ((Elf64_Ehdr *)info.dli_fbase)->e_phoff);
+#elif defined BY_OBJECT
+  _dl_find_object(words, &object);
+  return object.dlfo_link_map->l_ld;
 #elif defined BY_DLINFO
   dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &found);
   return ((struct link_map *)found)->l_ld;
@@ -72,7 +104,10 @@ APART const void *find(void) {
   return _r_debug.r_map->l_ld;
 #else
   dl_iterate_phdr(find_code, &found);
-  return found && getauxval(AT_PAGESZ) ? words[899] : "nothing";
+  dladdr(words, &info);
+  _dl_find_object(find_code, &object);
+  return found && getauxval(AT_PAGESZ) && info.dli_fname && object.dlfo_eh_frame ? words[899]
+                                                                                 : "nothing";
 #endif
 }
 
@@ -80,16 +115,14 @@ int main(void) {
 #ifdef ONLY_NAMES
   puts(find());
 #else
-  Dl_info info;
-  dladdr(words, &info);
   Elf64_Xword tags[DT_NUM] = {0};
   for (const Elf64_Dyn *entry = find(); entry->d_tag; entry++)
     if (entry->d_tag < DT_NUM)
       tags[entry->d_tag] = entry->d_un.d_val;
   const Elf64_Rela *table = (const Elf64_Rela *)tags[DT_RELA]; // glibc has relocated the entry.
-  int count = 0;
-  for (size_t i = 0; i < tags[DT_RELASZ] / sizeof *table; i++)
-    count += (size_t)((char *)info.dli_fbase + table[i].r_offset - (char *)words) < sizeof words;
-  printf("%d\n", count);
+  int count = 0; // Of those with the same addend as the one before. Only the array has such a run.
+  for (size_t i = 1; i < tags[DT_RELASZ] / sizeof *table; i++)
+    count += table[i].r_addend && table[i].r_addend == table[i - 1].r_addend;
+  printf("%d\n", count + 1);
 #endif
 }
