@@ -64,8 +64,3 @@ bool jdk_modules_hold_sums(const char *modules) {
   file_unmap(&file);
   return holds;
 }
-
-bool is_summed_by_jdk(const char *path, struct arena *arena) {
-  const char *modules = jdk_modules_for(path, arena);
-  return modules && jdk_modules_hold_sums(modules);
-}

@@ -17,5 +17,3 @@ const char *jdk_modules_for(const char *path, struct arena *arena);
 
 // Reads only the index, and the file may end after that.
 bool jdk_modules_hold_sums(const char *modules);
-
-bool is_summed_by_jdk(const char *path, struct arena *arena);

@@ -4,5 +4,6 @@
 
 #include "coordinator/batch/state.h"
 
-// Refuses the images that any unpacked package of the batch has such sums for.
+// Refuses the images that have such sums in their own tree, or in any unpacked package of the
+// batch.
 void refuse_parts_of_summed_jdks(struct batch *batch);

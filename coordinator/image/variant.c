@@ -5,7 +5,6 @@
 #include "common/base/kernel.h"
 #include "common/base/parallel.h"
 #include "common/elf/checksum_file.h"
-#include "common/elf/jdk_sums.h"
 #include "common/profile/names.h"
 #include "coordinator/files/guard.h"
 #include "coordinator/files/path.h"
@@ -211,7 +210,6 @@ static bool make_key(struct making *making) {
     buffer_uleb(&key, *address);
   buffer_text(&key, job->path);
   buffer_uleb(&key, checksum_file_beside(job->name.path, &making->scratch) != NULL);
-  buffer_uleb(&key, is_summed_by_jdk(job->name.path, &making->scratch));
   making->variant->key = digest_of(buffer_bytes(&key));
   return true;
 }

@@ -7,7 +7,6 @@
 #include <sys/xattr.h>
 
 #include "common/elf/checksum_file.h"
-#include "common/elf/jdk_sums.h"
 #include "common/elf/machine.h"
 #include "common/elf/relocated.h"
 #include "common/elf/symbols.h"
@@ -382,8 +381,6 @@ struct refusal find_refusal(const struct image *image, const char *path, struct 
     if (refusal.text)
       return refusal;
   }
-  if (is_summed_by_jdk(path, arena))
-    return (struct refusal){REASON_SEALED, JDK_SUMS_REASON};
   const char *sums = checksum_file_beside(path, arena);
   return (struct refusal){
       REASON_SEALED, sums ? arena_format(arena, "it checks its own bytes against %s", sums) : NULL};

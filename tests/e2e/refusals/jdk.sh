@@ -36,6 +36,16 @@ manifest tree out optimize 0 "$members"
 expect_sealed out 'java libjava.so libjvm.so'
 expect_equal "$(find out -type f)" out/jdk/demo/other "what is left of the outputs"
 
+# An absolute link starts at the root of the tree.
+cp -a tree linked
+mv linked/jdk/lib/modules linked/index
+ln -s /index linked/jdk/lib/modules
+rewrite linked inside optimize 0 "$members"
+expect_sealed inside 'java libjava.so libjvm.so'
+ln -sf "$PWD/tree/jdk/lib/modules" linked/jdk/lib/modules
+rewrite linked outside optimize 0 "$members"
+expect_sealed outside ''
+
 mkdir archives packages
 images <<<"oci([tree('tree')]).write('archives/jdk.tar')"
 rewrite archives contained optimize 0 "$members"
