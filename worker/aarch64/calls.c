@@ -89,7 +89,7 @@ static void emit_guess(struct assembler *assembler, const struct instruction *tr
   unsigned known = is_direct ? A64_IP1 : A64_LR;
   if (is_direct)
     a64_emit_slot_load(assembler, target,
-                       a64_slot_of_stub(assembler->function->input, transfer->target));
+                       a64_slot_of_plain_stub(assembler->function->input, transfer->target));
   a64_emit_address(assembler, known, guess);
   a64_emit(assembler, A64_COMPARE | a64_registers(0, target, known));
   a64_emit_branch(assembler, CONDITION_NE, miss);

@@ -45,7 +45,7 @@ bool a64_needs_veneer(const struct assembler *assembler, uint64_t destination) {
 }
 
 // The GOT slot of the usual stub, or zero. Stubs that authenticate the slot are not passed over.
-uint64_t a64_slot_of_stub(const struct input *input, uint64_t address) {
+uint64_t a64_slot_of_plain_stub(const struct input *input, uint64_t address) {
   struct bytes code = input_code_from(input, address);
   uint32_t words[STUB_WORDS];
   size_t start = code.size >= A64_SIZE && a64_word(code.data) == A64_BTI_C ? A64_SIZE : 0;
@@ -72,7 +72,7 @@ void a64_emit_slot_load(struct assembler *assembler, unsigned number, uint64_t s
 
 // The stub's own instructions, in line. Lazy binding finds the slot's address in x16 as before.
 bool a64_bypass_stub(struct assembler *assembler, const struct instruction *transfer) {
-  uint64_t slot = a64_slot_of_stub(assembler->function->input, transfer->target);
+  uint64_t slot = a64_slot_of_plain_stub(assembler->function->input, transfer->target);
   if (!slot)
     return false;
   struct fixup address = {.base = BASE_ORIGINAL, .target = slot};

@@ -54,7 +54,7 @@ const uint8_t *a64_undo_veneers(const struct function *function);
 void a64_protect_accumulation(struct assembler *assembler, const struct instruction *instruction);
 
 // linkage.c
-uint64_t a64_slot_of_stub(const struct input *input, uint64_t address);
+uint64_t a64_slot_of_plain_stub(const struct input *input, uint64_t address);
 // Loads a slot of the GOT into a register, by way of x16.
 void a64_emit_slot_load(struct assembler *assembler, unsigned number, uint64_t slot);
 void a64_emit_call(struct assembler *assembler, const struct instruction *call);

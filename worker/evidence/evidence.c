@@ -35,7 +35,8 @@ struct search {
   accusation_vector accused;
   variable_use_vector *variables; // NULL in a search for what is read from them.
   size_t most_values;             // In that search, of any variable that the region names.
-  uint64_t landmark;              // That of the latest call which gave one.
+  bool fetches_lookup; // The function loads the address of dlsym, to call it through a register.
+  uint64_t landmark;   // That of the latest call which gave one.
 };
 
 static struct evidence *evidence_of(struct input *input) {
@@ -55,10 +56,12 @@ static const uint8_t *code_in(const struct scanned_region *region,
 static void note_variable(const struct search *search, uint64_t address, uint64_t stored,
                           uint32_t size) {
   const struct input *input = search->judge.input;
-  if (search->variables && is_variable(input, address))
-    vector_push(
-        search->judge.arena, search->variables,
-        {address, stored, size, input_region_at(input, search->region->instructions->address)});
+  if (!search->variables || !is_variable(input, address))
+    return;
+  // Code between the functions is scanned with the one before it, or else with the first.
+  size_t after = vector_lower_bound(&input->regions, search->region->instructions->address + 1);
+  vector_push(search->judge.arena, search->variables,
+              {address, stored, size, (uint32_t)(after ? after - 1 : 0)});
 }
 
 static void note_assigned(const struct search *search, uint64_t address, uint64_t stored) {
@@ -115,9 +118,13 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
   reads_assigned |= loads_word && name_variables(search, address, 1);
   reads_assigned |= name_thread_variables(search, step, address);
   reads_assigned |= pointer && name_variables(search, pointer, reach);
-  reads_assigned |= lies_in_code(input, pointer) && is_promising_call(search, pointer);
+  // A function may be called through a register.
+  uint64_t function = step->kind == STEP_SUM ? address : pointer;
+  reads_assigned |= lies_in_code(input, function) && is_promising_call(search, function);
   if (!search->variables)
     return reads_assigned;
+  if (may_find_export(search->judge.slots, &slot))
+    return search->fetches_lookup = true;
   if (step->kind == STEP_STORE)
     return image_is_constant(&input->image, address, 1) || lies_in_code(input, address);
   if (step->kind != STEP_LOAD || lies_in_code(input, address) || step->index != STEP_NOTHING)
@@ -125,12 +132,9 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
   return (pointer || slot.is_base) && interest_in(&search->outlook, pointer);
 }
 
-static bool is_promising_page(struct search *search, size_t index, const struct step *page) {
+static bool has_promising_use(struct search *search, size_t index, const struct step *page) {
   const struct scanned_region *region = search->region;
   uint64_t start = (uint64_t)page->offset;
-  if (search->variables && start + PAGE > region->input->code_start &&
-      start <= region->input->code_start + region->input->code_span)
-    return true;
   bool is_used = false;
   for (size_t i = index + 1; i < min_u64(region->count, index + LONGEST_PAIR); i++) {
     const struct instruction *next = &region->instructions[i];
@@ -147,6 +151,15 @@ static bool is_promising_page(struct search *search, size_t index, const struct 
     }
   }
   return !is_used;
+}
+
+// A page of code may also hold the addresses of variables, whose readers must be noted.
+static bool is_promising_page(struct search *search, size_t index, const struct step *page) {
+  const struct input *input = search->judge.input;
+  uint64_t start = (uint64_t)page->offset;
+  return has_promising_use(search, index, page) ||
+         (search->variables && start + PAGE > input->code_start &&
+          start <= input->code_start + input->code_span);
 }
 
 // An access to a pair of words has a step for the second.
@@ -187,6 +200,13 @@ static bool is_start(struct search *search, size_t index) {
   }
   if (instruction->use == USE_ADDRESS)
     return is_promising(search, &(struct step){.kind = STEP_SUM}, instruction->target);
+  uint64_t distant =
+      input_address_from_got(slots->input, code_in(search->region, instruction), instruction);
+  if (distant)
+    return is_promising(search, &(struct step){.kind = STEP_SUM}, distant) ||
+           is_promising(search,
+                        &(struct step){.kind = STEP_LOAD, .index = STEP_NOTHING, .size = WORD},
+                        distant);
   if (instruction->kind != KIND_PLAIN ||
       (!instruction->use && !may_hold_address(search, instruction)))
     return false;
@@ -245,7 +265,7 @@ static struct start start_at(const struct search *search, size_t index, uint64_t
   while (first > instructions && first[-1].kind <= KIND_BRANCH &&
          address - first[-1].address <= (first->address == address ? LONG_LEAD_IN : reach))
     first--;
-  return (struct start){first->address, address, search->outlook};
+  return (struct start){first->address, address, search->outlook, search->fetches_lookup};
 }
 
 // A table of the differences between labels looks like any other numbers.

@@ -57,7 +57,7 @@ static struct walk *start_walk(struct flow *flow, unsigned depth, uint64_t addre
   walk->outlook = (struct outlook){.slots = flow->slots};
   walk->number = ++flow->walk_count;
   walk->depth = depth;
-  walk->is_thorough = walk->is_giver = false;
+  walk->is_thorough = walk->is_giver = walk->awaits_lookup = false;
   walk->budget = budget;
   walk->taken = walk->queued = walk->uses.count = 0;
   walk->gifts.count = 0;
@@ -250,16 +250,28 @@ void call_function(struct walk *walk, const struct value *target, struct value *
   }
 }
 
+// The large code model calls stubs through a register too.
 static struct value target_of(struct walk *walk, const struct instruction *transfer) {
-  const struct input *input = walk->input;
-  if (!is_direct_transfer(transfer))
-    return state_get(&walk->state, STEP_TEMPORARY);
-  uint64_t slot = input->target->slot_of_stub(input, transfer->target);
-  struct value address = {.origin = slot ? slot : transfer->target, .kind = VALUE_ADDRESS};
-  return slot ? value_loaded(&walk->outlook, address, sizeof slot) : address;
+  unsigned holder = is_direct_transfer(transfer)
+                        ? input_register_behind(walk->input, transfer->target)
+                        : STEP_TEMPORARY;
+  struct value target = holder == STEP_NOTHING
+                            ? (struct value){.origin = transfer->target, .kind = VALUE_ADDRESS}
+                            : state_get(&walk->state, holder);
+  uint64_t slot = is_plain(&target, VALUE_ADDRESS) && !(target.flags & IS_VARIED)
+                      ? input_slot_behind(walk->input, amount_of(&target))
+                      : 0;
+  struct value address = {.origin = slot, .kind = VALUE_ADDRESS};
+  return slot ? value_loaded(&walk->outlook, address, sizeof slot) : target;
 }
 
-static struct ending find_ending(const struct input *input, uint64_t function) {
+static bool is_return(struct input *input, struct instruction instruction) {
+  if (instruction.kind == KIND_JUMP)
+    input_decode(input, instruction.target, &instruction);
+  return instruction.kind == KIND_RETURN || input_is_return_thunk(input, &instruction);
+}
+
+static struct ending find_ending(struct input *input, uint64_t function) {
   const struct region *region = input_region_around(input, function);
   if (!region || region->size > LONGEST_DEAD_END)
     return (struct ending){function, true, false};
@@ -271,7 +283,7 @@ static struct ending find_ending(const struct input *input, uint64_t function) {
     is_leaf &= !is_call(&instruction);
     if (instruction.kind == KIND_RETURN || instruction.kind == KIND_INDIRECT_JUMP ||
         (is_direct_branch(&instruction) && instruction.target - region->address >= region->size))
-      return (struct ending){function, true, is_leaf && instruction.kind == KIND_RETURN};
+      return (struct ending){function, true, is_leaf && is_return(input, instruction)};
   }
   return (struct ending){function, false, false};
 }
@@ -365,7 +377,8 @@ static bool walk_cases(struct walk *walk, const struct instruction *jump) {
       state->last_limit >= MOST_CASES)
     return false;
   bool is_narrow = entry->width < sizeof(uint32_t);
-  uint64_t base = entry->width == WORD ? 0 : target.origin;
+  bool is_absolute = entry->width == WORD && slot_at(walk->slots, loaded_from(entry)).pointer;
+  uint64_t base = is_absolute ? 0 : target.origin;
   uint32_t region = input_region_at(input, jump->address);
   bool any = false;
   state->doubt++;
@@ -385,7 +398,8 @@ static bool walk_cases(struct walk *walk, const struct instruction *jump) {
 
 // Returns whether the path goes on, at the next instruction.
 static bool pass_control(struct walk *walk, const struct instruction *instruction) {
-  switch ((enum instruction_kind)instruction->kind) {
+  bool returns = input_is_return_thunk(walk->input, instruction);
+  switch (returns ? KIND_RETURN : (enum instruction_kind)instruction->kind) {
   case KIND_CALL:
   case KIND_INDIRECT_CALL:
     return call(walk, instruction) && !ends_function(walk->input, instruction);
@@ -396,7 +410,8 @@ static bool pass_control(struct walk *walk, const struct instruction *instructio
     return is_new_visit(walk, end_of(instruction));
   case KIND_JUMP:
   case KIND_INDIRECT_JUMP:
-    if (instruction->kind == KIND_JUMP && !input_is_in_plt(walk->input, instruction->target))
+    if (instruction->kind == KIND_JUMP && !input_is_in_plt(walk->input, instruction->target) &&
+        input_register_behind(walk->input, instruction->target) == STEP_NOTHING)
       walk_later(walk, instruction->target);
     else if (!walk_cases(walk, instruction) && call(walk, instruction))
       leave(walk);
@@ -420,6 +435,9 @@ static bool take_steps(struct walk *walk, struct instruction *instruction) {
   input_list_steps(walk->input, code.data, instruction, &steps);
   for (unsigned i = 0; i < steps.count; i++)
     take_step(walk, &steps.items[i], end_of(instruction));
+  uint64_t address = input_address_from_got(walk->input, code.data, instruction);
+  if (address)
+    state_set(state, steps.items[steps.count - 1].result, value_from_got(&walk->outlook, address));
   state_forget(state, steps.spoiled & (MACHINE_REGISTERS | STEP_TEMPORARIES | ALL_STEP_VECTORS));
   state->has_comparison &= !(steps.spoiled & REGISTER_BIT(FLAGS_REGISTER));
   return true;
@@ -440,7 +458,7 @@ static bool execute(struct walk *walk) {
 // A summary also needs the counter of a loop, which may outlive the pointer.
 static bool is_worth_going_on(const struct walk *walk) {
   const struct state *state = &walk->state;
-  return walk->is_thorough || walk->is_giver || state->followed ||
+  return walk->is_thorough || walk->is_giver || walk->awaits_lookup || state->followed ||
          (walk->depth && state->scanned.interest) ||
          (state->has_comparison && (state->compared[0].interest || state->compared[1].interest));
 }
@@ -476,6 +494,7 @@ const struct uses *find_uses(struct flow *flow, struct start start, enum effort 
   struct walk *walk = start_walk(flow, 0, start.lead_in, budgets[effort]);
   walk->outlook = start.outlook;
   walk->outlook.is_eager = walk->is_thorough = effort == EFFORT_THOROUGH;
+  walk->awaits_lookup = start.awaits_lookup;
   lead_to(walk, start.address);
   walk->outlook.is_eager = true;
   run(walk);

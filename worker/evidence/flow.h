@@ -61,6 +61,7 @@ struct start {
   uint64_t lead_in;
   uint64_t address;
   struct outlook outlook;
+  bool awaits_lookup; // It starts where dlsym is fetched, and goes on while it follows nothing.
 };
 
 enum effort {

@@ -30,6 +30,12 @@ static bool may_name_code(const struct slots *slots, const struct instruction *i
     return names_thread_variable(slots, instruction, code);
   if (instruction->use)
     return instruction->use == USE_PAGE || may_lead_to_code(slots, instruction->target);
+  if (may_lead_to_code(slots, input_address_from_got(slots->input, code.data, instruction)))
+    return true;
+  const struct step_hooks *hooks = slots->input->target->steps;
+  if (!slots->input->image.position_independent && hooks->completes_number &&
+      hooks->completes_number(code.data))
+    return true;
   size_t field = instruction->immediate ? instruction->immediate : instruction->displacement;
   return !slots->input->image.position_independent && field &&
          field + sizeof(uint32_t) <= instruction->size &&

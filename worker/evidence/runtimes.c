@@ -114,9 +114,11 @@ static void look_up(struct walk *walk, struct gifts *gifts) {
   if (!is_plain(&name, VALUE_ADDRESS) || (is_number(&handle) && amount_of(&handle) == next_image))
     return;
   uint64_t function = export_named(walk->slots, amount_of(&name));
+  struct outlook outlook = walk->outlook;
+  outlook.is_eager = true;
   if (function)
     gifts->items[gifts->count++] =
-        (struct gift){value_of_constant(&walk->outlook, function, true), .object = RESULT};
+        (struct gift){value_of_constant(&outlook, function, true), .object = RESULT};
 }
 
 // __tls_get_addr takes a module's slot. The word after it is an offset, unless a symbol gives that.

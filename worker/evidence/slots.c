@@ -242,11 +242,9 @@ struct slot slot_at(const struct slots *slots, uint64_t address) {
 }
 
 struct slot slot_called(const struct slots *slots, const struct instruction *call) {
-  const struct input *input = slots->input;
   if (call->kind != KIND_CALL)
     return call->use == USE_MEMORY ? slot_at(slots, call->target) : (struct slot){0};
-  uint64_t slot =
-      input_is_in_plt(input, call->target) ? input->target->slot_of_stub(input, call->target) : 0;
+  uint64_t slot = input_slot_behind(slots->input, call->target);
   return slot ? slot_at(slots, slot) : (struct slot){.pointer = call->target};
 }
 

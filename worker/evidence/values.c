@@ -72,6 +72,15 @@ struct value value_of_constant(const struct outlook *outlook, uint64_t constant,
   return (struct value){.origin = constant, .kind = VALUE_NUMBER};
 }
 
+// A slot of the GOT is followed for what it holds.
+struct value value_from_got(const struct outlook *outlook, uint64_t address) {
+  struct value value = value_of_constant(outlook, address, true);
+  value.lacks_base = true;
+  if (outlook->is_eager && !value.interest && slot_at(outlook->slots, address).pointer)
+    value.interest = INTEREST_TABLE;
+  return value;
+}
+
 struct value value_moved(const struct outlook *outlook, struct value value, int64_t offset) {
   if (value.kind == VALUE_PAGE)
     return address_value(outlook, value.origin + (uint64_t)offset,
@@ -103,12 +112,20 @@ static bool is_thread_local(const struct value *value) {
          is_thread_address(value->origin);
 }
 
+// The GOT's address itself is the sum of a distance and an address in the function.
+static struct value with_base(struct value distance, const struct value *base) {
+  distance.lacks_base = false;
+  return points_at_code(base) ? unknown_from(&distance, base) : distance;
+}
+
 struct value value_sum(const struct outlook *outlook, struct value left, struct value right,
                        unsigned shift) {
   // The distance that a slot gives includes the thread pointer already.
   if (!shift && is_thread_local(&left) && is_thread_local(&right))
     return address_value(outlook, amount_of(&left) + amount_of(&right) - THREAD_POINTER,
                          left.interest || right.interest, true);
+  if (!shift && left.lacks_base != right.lacks_base && !is_number(&left) && !is_number(&right))
+    return with_base(left.lacks_base ? left : right, left.lacks_base ? &right : &left);
   bool is_swapped = !shift && rank_of(&right) > rank_of(&left);
   struct value pointer = is_swapped ? right : left;
   struct value index = is_swapped ? left : right;

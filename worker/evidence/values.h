@@ -48,6 +48,7 @@ struct value {
   uint8_t interest;
   uint8_t flags;
   uint8_t width;       // Of the load that gave it, if one did.
+  bool lacks_base;     // The program has only its distance from the GOT so far.
   uint8_t code_fields; // Which of the words that an argument points to hold addresses of code.
 };
 
@@ -100,6 +101,8 @@ enum interest interest_in(const struct outlook *outlook, uint64_t address);
 
 // A constant of an instruction.
 struct value value_of_constant(const struct outlook *outlook, uint64_t constant, bool is_relative);
+// An address that an instruction gives by its distance from the GOT.
+struct value value_from_got(const struct outlook *outlook, uint64_t address);
 struct value value_moved(const struct outlook *outlook, struct value value, int64_t offset);
 struct value value_sum(const struct outlook *outlook, struct value left, struct value right,
                        unsigned shift);

@@ -51,8 +51,9 @@ struct walk {
   uint64_t number; // Tells its visits from those of earlier walks.
   unsigned depth;  // Of calls. Above zero, it summarizes a function.
   bool is_thorough;
-  bool is_giver;   // It summarizes a function for the addresses that it forms too.
-  unsigned budget; // In instructions.
+  bool is_giver;      // It summarizes a function for the addresses that it forms too.
+  bool awaits_lookup; // As in its start.
+  unsigned budget;    // In instructions.
   struct state state;
   struct state waiting[MOST_WAITING]; // A ring, so that near places come first.
   size_t taken;

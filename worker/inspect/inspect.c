@@ -4,10 +4,6 @@
 #include "worker/ir/target.h"
 #include "worker/passes/passes.h"
 
-enum {
-  STUB_INSTRUCTIONS = 2, // A landing marker may come before a stub's jump.
-};
-
 static bool check_target(const struct input *input, struct error *error) {
   return input->target || fail(error, "bfarm cannot decode this architecture");
 }
@@ -18,19 +14,6 @@ static enum control_flow flow_of(const struct instruction *instruction) {
   return ends_block(instruction) ? FLOW_END : FLOW_ON;
 }
 
-static uint64_t slot_of_stub(const struct input *input, uint64_t address) {
-  const struct code_range *range = input_code_at(input, address);
-  for (unsigned i = 0; range && range->is_plt && address < range->end && i < STUB_INSTRUCTIONS;
-       i++) {
-    struct instruction instruction;
-    input_decode(input, address, &instruction);
-    if (instruction.kind == KIND_INDIRECT_JUMP && instruction.use == USE_MEMORY)
-      return instruction.target;
-    address = end_of(&instruction);
-  }
-  return 0;
-}
-
 static struct listed_instruction list_one(struct input *input, struct bytes code, uint64_t address,
                                           struct arena *arena) {
   struct instruction instruction;
@@ -39,7 +22,7 @@ static struct listed_instruction list_one(struct input *input, struct bytes code
       .address = address, .flow = flow_of(&instruction), .bytes = {code.data, instruction.size}};
   if (is_direct_branch(&instruction) || instruction.kind == KIND_CALL) {
     listed.target = instruction.target;
-    listed.slot = slot_of_stub(input, instruction.target);
+    listed.slot = input_slot_behind(input, instruction.target);
   } else if (instruction.use == USE_ADDRESS || instruction.use == USE_MEMORY) {
     listed.target = instruction.target;
   }

@@ -40,8 +40,14 @@ static const struct binding *binding_of(struct input *input, uint64_t slot) {
 }
 
 const struct binding *input_binding_behind(struct input *input, uint64_t address) {
-  uint64_t slot = input->target->slot_of_stub(input, address);
+  uint64_t slot = input->target->slot_of_plain_stub(input, address);
   return slot ? binding_of(input, slot) : NULL;
+}
+
+uint64_t input_function_behind(struct input *input, uint64_t address) {
+  uint64_t slot = input_slot_behind(input, address);
+  const struct binding *binding = slot ? binding_of(input, slot) : NULL;
+  return binding ? binding->definition : address;
 }
 
 uint64_t input_function_in_slot(struct input *input, uint64_t slot) {
@@ -54,6 +60,5 @@ uint64_t input_destination_of(struct input *input, const struct instruction *tra
     return transfer->use == USE_MEMORY ? input_function_in_slot(input, transfer->target) : 0;
   if (transfer->kind != KIND_CALL && !is_direct_branch(transfer))
     return 0;
-  const struct binding *binding = input_binding_behind(input, transfer->target);
-  return binding ? binding->definition : transfer->target;
+  return input_function_behind(input, transfer->target);
 }

@@ -8,7 +8,6 @@
 
 enum {
   KNOWN_EFFECTS = 1 << 12,
-  LONGEST_SPECULATION_TRAP = 32, // In bytes.
 };
 
 static bool is_plt_name(const char *name) {
@@ -146,13 +145,6 @@ void input_set_left_alone(struct input *input, const finding_vector *ranges) {
 }
 
 // A retpoline starts by calling past a trap for speculation. Without one, the thunk only jumps.
-bool input_is_jump_thunk(const struct input *input, uint64_t address) {
-  struct instruction first;
-  input_decode(input, address, &first);
-  return first.kind == KIND_CALL ? first.target - address <= LONGEST_SPECULATION_TRAP
-                                 : first.kind == KIND_INDIRECT_JUMP && !first.displacement;
-}
-
 // The survey has read the same tables, so reading them cannot fail here.
 static void find_code_pointers(struct input *input) {
   struct arena scratch = {0};

@@ -171,14 +171,28 @@ static inline bool input_may_be_replaced(const struct input *input, uint64_t add
 // Whether a direct jump to `address` stands for one through a register, as with retpolines.
 bool input_is_jump_thunk(const struct input *input, uint64_t address);
 
+// Whether the call stands for a return, as it does with -mfunction-return=thunk.
+bool input_is_return_thunk(struct input *input, const struct instruction *call);
+
+// The register that the thunk at `address` passes control to, as steps name it, or STEP_NOTHING.
+unsigned input_register_behind(struct input *input, uint64_t address);
+
+// The slot of the GOT that the PLT stub at `address` leads through, of whatever kind. Or zero.
+uint64_t input_slot_behind(struct input *input, uint64_t address);
+
 // The address in the image's own code that the loader always puts in `slot`, or zero.
 uint64_t input_code_pointer_at(struct input *input, uint64_t slot);
 
 // Whether its exceptions go to a routine that is not known to treat a copy as it does the original.
 bool input_has_unknown_personality(struct input *input, const struct fde *fde);
 
-// That of the slot through which the PLT stub at `address` jumps, or NULL.
+// That of the slot through which the PLT stub at `address` jumps, if a copy may pass the stub over.
+// Else NULL.
 const struct binding *input_binding_behind(struct input *input, uint64_t address);
+
+// The image's own function that the PLT stub at `address` leads to unless it is interposed. Any
+// other address is its own answer.
+uint64_t input_function_behind(struct input *input, uint64_t address);
 
 // The image's own function that the slot leads to, unless it is interposed or overwritten. Or zero.
 uint64_t input_function_in_slot(struct input *input, uint64_t slot);

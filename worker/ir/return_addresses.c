@@ -246,10 +246,29 @@ static uint64_t slot_in_page(struct input *input, const struct scanned_region *r
   return 0;
 }
 
+// The large code model gives a function, its stub or its slot as a wide number: the address, or its
+// distance from the GOT.
+static uint64_t function_in_number(struct input *input, const struct scanned_region *region,
+                                   const struct instruction *instruction) {
+  const uint8_t *code = region->code + (instruction->address - region->instructions->address);
+  uint64_t address = input_address_from_got(input, code, instruction);
+  if (!input->image.position_independent && instruction->immediate &&
+      instruction->immediate + sizeof address == instruction->size)
+    address = load_le(code + instruction->immediate, sizeof address);
+  if (!address)
+    return 0;
+  address = input_function_behind(input, address);
+  if (!input_starts_region(input, address))
+    address = input_function_in_slot(input, address);
+  return input_starts_region(input, address) ? address : 0;
+}
+
 // Without a PLT, compilers load a callee from the GOT. Linkers may turn that into an address.
 static uint64_t function_fetched_by(struct input *input, const struct scanned_region *region,
                                     size_t index) {
   const struct instruction *instruction = &region->instructions[index];
+  if (!instruction->use)
+    return function_in_number(input, region, instruction);
   if (instruction->use == USE_ADDRESS)
     return input_starts_region(input, instruction->target) ? instruction->target : 0;
   return input_function_in_slot(input, instruction->use == USE_PAGE
@@ -267,7 +286,7 @@ bool uses_return_address(const struct function *function, uint32_t index) {
   }
   const struct scanned_region whole = {input, function->instructions.items,
                                        function->instructions.count, function->code, NULL};
-  uint64_t fetched = instruction->use ? function_fetched_by(input, &whole, index) : 0;
+  uint64_t fetched = function_fetched_by(input, &whole, index);
   struct known_return known = fetched ? known_of(input, fetched) : (struct known_return){0};
   if (known.is_used || known.is_handed_back)
     vector_each (call, &function->instructions)
@@ -283,7 +302,7 @@ bool may_use_return_address(struct input *input, const struct scanned_region *re
     uint64_t callee = input_destination_of(input, instruction);
     return callee && is_used_at(input, callee, instruction);
   }
-  uint64_t fetched = instruction->use ? function_fetched_by(input, region, index) : 0;
+  uint64_t fetched = function_fetched_by(input, region, index);
   struct known_return known = fetched ? known_of(input, fetched) : (struct known_return){0};
   return known.is_used || known.is_handed_back;
 }

@@ -85,8 +85,9 @@ struct target {
   struct instruction_hash (*hash_instruction)(const struct image *image, const uint8_t *code,
                                               const struct instruction *instruction);
 
-  // The slot of the GOT that the PLT stub at `address` jumps through, or zero.
-  uint64_t (*slot_of_stub)(const struct input *input, uint64_t address);
+  // The slot of the GOT that the PLT stub at `address` jumps through, if a copy may do the same in
+  // its place. Else zero.
+  uint64_t (*slot_of_plain_stub)(const struct input *input, uint64_t address);
 
   // Whether `code` starts a question to the processor whose answer may be kept. Fills in all but
   // the address. May be NULL.
@@ -136,6 +137,14 @@ struct target {
   void (*write_nops)(uint8_t *code, size_t size);
 };
 DECLARE_PARTS(target) // With target_for().
+
+static inline uint64_t input_address_from_got(const struct input *input, const uint8_t *code,
+                                              const struct instruction *instruction) {
+  const struct step_hooks *hooks = input->target->steps;
+  return instruction->immediate && hooks->address_from_got
+             ? hooks->address_from_got(input, code, instruction)
+             : 0;
+}
 
 // Only what must be is cleared, since this is done for every instruction of a walk.
 static inline void input_list_steps(struct input *input, const uint8_t *code,

@@ -102,13 +102,12 @@ static bool has_header_sources(struct input *input) {
   return input->header_sources.count;
 }
 
-static const struct header_source *source_behind(const struct input *input, uint64_t stub) {
-  return input_is_in_plt(input, stub)
-             ? vector_find(&input->header_sources, input->target->slot_of_stub(input, stub))
-             : NULL;
+static const struct header_source *source_behind(struct input *input, uint64_t stub) {
+  uint64_t slot = input_slot_behind(input, stub);
+  return slot ? vector_find(&input->header_sources, slot) : NULL;
 }
 
-static const struct header_source *source_used_by(const struct input *input,
+static const struct header_source *source_used_by(struct input *input,
                                                   const struct instruction *instruction) {
   if (instruction->use == USE_MEMORY)
     return vector_find(&input->header_sources, instruction->target);
@@ -280,7 +279,7 @@ static void read_function(struct input *input, uint64_t address, enum role role,
 }
 
 // A quick look, since nearly all functions have nothing to do with the headers.
-static bool may_get_headers(const struct input *input, const struct instruction *instruction) {
+static bool may_get_headers(struct input *input, const struct instruction *instruction) {
   if (instruction->use == USE_PAGE)
     vector_each (source, &input->header_sources)
       if (!source->is_for_plt && source->slot - instruction->target < SMALLEST_PAGE)

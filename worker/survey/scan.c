@@ -10,6 +10,7 @@
 #include "worker/ir/dataflow.h"
 #include "worker/ir/graph.h"
 #include "worker/survey/front.h"
+#include "worker/survey/gaps.h"
 #include "worker/survey/own_relocations.h"
 #include "worker/survey/own_unwinder.h"
 #include "worker/survey/parts.h"
@@ -180,6 +181,19 @@ static void scan_blindly(struct scan *scan, struct bytes code, uint64_t address)
   }
 }
 
+// With `assignments`, this is the search for what is read from those variables.
+static void search_gap(struct scan *scan, struct gap_reader gap,
+                       const variable_use_vector *assignments) {
+  vector_reserve(scan->arena, &scan->instructions, LONGEST_GAP_PIECE);
+  struct scanned_region piece;
+  while (gap_read_piece(&gap, scan->instructions.items, &piece))
+    if (assignments)
+      find_evidence_in_reader(scan->input, &piece, assignments, scan->arena,
+                              &scan->reply->findings);
+    else
+      find_evidence_in_code(scan->input, &piece, scan->arena, scan->reply);
+}
+
 static void scan_region(struct scan *scan, const struct region *region, bool blind) {
   const struct target *target = scan->input->target;
   struct bytes code = {input_code_from(scan->input, region->address).data, region->size};
@@ -195,6 +209,10 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
     note_passed_scratch(scan->input, region, &scanned);
     judge_calls_for_headers(scan->input, &scanned, scan->arena, &scan->reply->references);
     find_evidence_in_code(scan->input, &scanned, scan->arena, scan->reply);
+  } else if (!blind) {
+    search_gap(scan,
+               (struct gap_reader){scan->input, region->address, region->address + region->size},
+               NULL);
   }
   if (!regular)
     scan_blindly(scan, code, region->address);
@@ -227,19 +245,14 @@ static void list_calls(struct scan *scan, const struct region *region,
     scan->reply->references.count = before;
 }
 
-static void scan_gap(struct scan *scan, uint64_t start, uint64_t end) {
-  const struct input *input = scan->input;
+static void scan_gap(struct scan *scan, struct gap_reader gap, bool blind) {
   scan->region = (struct region){0};
-  size_t next = vector_lower_bound(&input->code, start + 1);
-  for (size_t i = next ? next - 1 : 0; i < input->code.count && input->code.items[i].start < end;
-       i++) {
-    const struct code_range *range = &input->code.items[i];
-    uint64_t first = max_u64(start, range->start);
-    uint64_t last = min_u64(end, range->end);
-    if (first < last && !range->is_plt)
-      scan_blindly(scan, (struct bytes){range->bytes + (first - range->start), last - first},
-                   first);
-  }
+  if (!blind)
+    search_gap(scan, gap, NULL);
+  struct bytes code;
+  uint64_t address = 0;
+  while (gap_read_bytes(&gap, &code, &address))
+    scan_blindly(scan, code, address);
 }
 
 static bool holds_program_data(const struct section *section) {
@@ -262,8 +275,11 @@ static void scan_data(struct scan *scan) {
   }
 }
 
-static void scan_reader(struct scan *scan, const struct region *region,
-                        const variable_use_vector *assignments) {
+static void scan_reader(struct scan *scan, size_t index, const variable_use_vector *assignments) {
+  const struct region *region = &scan->input->regions.items[index];
+  if (!index)
+    search_gap(scan, (struct gap_reader){scan->input, 0, region->address}, assignments);
+  search_gap(scan, gap_after(scan->input, index), assignments);
   const uint8_t *code = input_code_from(scan->input, region->address).data;
   scan->region = *region;
   sweep(scan, code);
@@ -290,7 +306,7 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
   vector_each (reader, &request->readers) {
     if (*reader >= regions->count)
       return fail(error, "asked to scan function %u of %zu", *reader, regions->count);
-    scan_reader(&scan, &regions->items[*reader], &request->assignments);
+    scan_reader(&scan, *reader, &request->assignments);
   }
   for (size_t i = request->first; i < end; i++) {
     const struct region *region = &regions->items[i];
@@ -300,15 +316,14 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
     }
     if (i == 0) {
       scan_data(&scan);
-      scan_gap(&scan, 0, region->address);
+      scan_gap(&scan, (struct gap_reader){input, 0, region->address}, request->blind);
     }
     scan_region(&scan, region, request->blind);
     front_end_function(&scan.front, region->address);
     if (index_watch_end_function(&scan.unwind_index, &input->image))
       vector_push(arena, &reply->findings,
                   {input->code_start, input->code_start + input->code_span, SKIP_BOUNDS_TESTED});
-    scan_gap(&scan, region->address + region->size,
-             i + 1 < regions->count ? region[1].address : UINT64_MAX);
+    scan_gap(&scan, gap_after(input, i), request->blind);
   }
   return true;
 }

@@ -93,8 +93,7 @@ static bool is_reached_otherwise(const struct input *input, const struct region 
 // Returns the new count.
 static unsigned add_callee(struct input *input, uint64_t address, uint32_t *regions,
                            unsigned count) {
-  const struct binding *binding = input_binding_behind(input, address);
-  uint32_t region = input_region_at(input, binding ? binding->definition : address);
+  uint32_t region = input_region_at(input, input_function_behind(input, address));
   if (region != NO_INDEX && count < MOST_TAIL_CALLEES)
     regions[count++] = region;
   return count;

@@ -125,7 +125,7 @@ static void emit_slot_test(struct assembler *assembler, unsigned number, uint64_
                            uint64_t guess) {
   x86_emit_address(assembler, number, guess);
   x86_emit_relative(assembler, OP_CMP_RM_REG, number, BASE_ORIGINAL,
-                    x86_slot_of_stub(assembler->function->input, stub));
+                    x86_slot_of_plain_stub(assembler->function->input, stub));
 }
 
 static bool is_immediate_guess(const struct function *function, const struct instruction *transfer,
@@ -210,7 +210,7 @@ static void emit_case_guess(struct assembler *assembler, const struct dispatch *
 }
 
 static void emit_call(struct assembler *assembler, uint64_t callee, bool may_bypass) {
-  uint64_t slot = may_bypass ? x86_slot_of_stub(assembler->function->input, callee) : 0;
+  uint64_t slot = may_bypass ? x86_slot_of_plain_stub(assembler->function->input, callee) : 0;
   if (slot)
     EMIT(assembler, OP_GROUP5, modrm(0, GROUP5_CALL, RM_RIP));
   else

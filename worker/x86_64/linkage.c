@@ -4,7 +4,7 @@
 #include "worker/x86_64/encode.h"
 
 // The slot, or zero. mold's stubs also load r11 for the resolver, and are not passed over.
-uint64_t x86_slot_of_stub(const struct input *input, uint64_t address) {
+uint64_t x86_slot_of_plain_stub(const struct input *input, uint64_t address) {
   const struct code_range *range = input_code_at(input, address);
   if (!range || !range->is_plt)
     return 0;
@@ -16,7 +16,7 @@ uint64_t x86_slot_of_stub(const struct input *input, uint64_t address) {
 }
 
 bool x86_bypass_stub(struct assembler *assembler, const struct instruction *transfer) {
-  uint64_t slot = x86_slot_of_stub(assembler->function->input, transfer->target);
+  uint64_t slot = x86_slot_of_plain_stub(assembler->function->input, transfer->target);
   if (!slot)
     return false;
   unsigned operation = transfer->kind == KIND_CALL ? GROUP5_CALL : GROUP5_JMP;

@@ -223,6 +223,12 @@ static bool list_one_byte(const struct subject *subject) {
     else
       copy(subject, form->reg, form->base, form->operand_size);
     return true;
+  case 0xa1: // The large code model's moves between rax and an address of 64 bits.
+  case 0xa3:
+    add_step(steps, form->opcode == 0xa1 ? STEP_LOAD : STEP_STORE, RAX, STEP_NOTHING, STEP_NOTHING,
+             form->operand_size)
+        ->offset = form->immediate;
+    return true;
   case 0xa4 ... 0xa7:
   case 0xaa ... 0xaf:
     list_string_accesses(subject);
@@ -394,6 +400,7 @@ static void list_steps(struct input *input, const uint8_t *code,
 
 const struct step_hooks x86_step_hooks = {
     .list = list_steps,
+    .address_from_got = x86_address_from_got,
     .uses_thread_pointer = uses_thread_pointer,
     .arguments = {RDI, RSI, RDX, RCX, R8, R9},
     .result = RAX,

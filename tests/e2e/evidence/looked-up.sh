@@ -5,7 +5,7 @@
 # shellcheck source=tests/e2e/evidence/common.bash
 . "$HERE/common.bash"
 ARCH=x86_64
-need x86_64-linux-gnu-gcc
+need x86_64-linux-gnu-gcc mold
 
 cat >names.c <<'C'
 #include "subjects.h"
@@ -27,4 +27,7 @@ C
 build names.c gcc -O0 -rdynamic -fno-pie -no-pie
 build names.c gcc -O2 -rdynamic
 build names.c gcc -O2 -rdynamic -fno-plt
+build names.c gcc -O2 -rdynamic -fuse-ld=mold
+build names.c gcc -O2 -rdynamic -fno-plt -mindirect-branch=thunk
+build names.c gcc -O2 -rdynamic -mcmodel=large
 check_modes

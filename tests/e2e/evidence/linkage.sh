@@ -1,0 +1,26 @@
+#!/bin/bash
+# Evidence is found however the linker spells its stubs, and however the compiler forms addresses and calls.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+# shellcheck source=tests/e2e/evidence/common.bash
+. "$HERE/common.bash"
+need x86_64-linux-gnu-gcc clang-19 mold ld.lld aarch64-linux-gnu-gcc qemu-aarch64
+
+ARCH=x86_64
+build "$HERE/reads.c" gcc -O2 -fuse-ld=mold
+build "$HERE/reads.c" gcc -O2 -fuse-ld=lld -Wl,-z,retpolineplt
+build "$HERE/reads.c" gcc -O2 -fno-plt -mindirect-branch=thunk
+build "$HERE/objects.c" gcc -O2 -mfunction-return=thunk
+build "$HERE/objects.c" gcc -O2 -mcmodel=large
+build "$HERE/detours.c" clang-19 -O2 -mcmodel=large
+build "$HERE/offsets.c" gcc -O2 -mcmodel=large
+build "$HERE/sites.c" gcc -O2 -mcmodel=medium
+check_modes
+
+mkdir aarch64 && cd aarch64
+ARCH=aarch64
+# glibc does not sign the slots that these stubs authenticate, so they need a processor that ignores that.
+export QEMU_CPU=cortex-a57
+build "$HERE/writes.c" gcc -O2 -Wl,-z,pac-plt
+build "$HERE/detours.c" gcc -O2 -mcmodel=large -fno-pie -no-pie
+check_modes
