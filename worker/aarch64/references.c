@@ -164,7 +164,7 @@ static void note_uses_of_page(const struct page_flow *flow) {
     bool is_addition = a64_is_add_immediate(word);
     if (flow->holders[i] & REGISTER_BIT(a64_rn(word)) &&
         (is_addition || a64_has_unsigned_offset(word)))
-      scan_note(flow->region->scan, REFERENCE_FRONT, 0,
+      scan_note(flow->region->scan, REFERENCE_FRONT, flow->region->instructions[i].address,
                 flow->page + ((uint64_t)a64_immediate_12(word)
                               << (is_addition ? 0 : a64_access_shift(word))));
   }

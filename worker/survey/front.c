@@ -1,14 +1,17 @@
 // Tables are large enough for numbers to fall into them by chance, so for those only a table's
 // start counts. Code that forms the address of .dynamic goes on to read the tables that it names,
 // but the address also lies unused in the GOT and in musl's undecoded entry code. It is the end
-// of the array before it too, which cannot be told from a use.
+// of the array before it too.
 #include "worker/survey/front.h"
 
 #include "common/elf/front.h"
+#include "worker/ir/target.h"
 
 enum {
   WORD = sizeof(uint64_t),
   HALF = sizeof(uint32_t),
+  LONGEST_ARRAY = 4096,
+  LONGEST_WAY_TO_A_USE = 64, // In instructions.
 };
 
 static const struct section *front_section_at(const struct input *input, uint64_t address) {
@@ -53,16 +56,64 @@ static void note_sure_pointer(const struct front_watch *watch, uint64_t address)
   note_way_to_dynamic(watch, address);
 }
 
-void front_note_use(struct front_watch *watch, uint64_t address) {
+static bool holds(register_set holders, unsigned number) {
+  return number < FLAGS_REGISTER && holders & REGISTER_BIT(number);
+}
+
+static bool is_argument(const struct step_hooks *hooks, register_set holders) {
+  for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++)
+    if (holds(holders, hooks->arguments[i]))
+      return true;
+  return false;
+}
+
+// Whether the straight code from `source` on accesses memory through the address that is formed
+// there, or hands it on. The end of an array is only compared.
+static bool is_followed(struct input *input, uint64_t source) {
+  const struct step_hooks *hooks = input->target->steps;
+  register_set holders = 0;
+  struct instruction next;
+  for (unsigned i = 0; i < LONGEST_WAY_TO_A_USE && (holders || !i); i++, source = end_of(&next)) {
+    struct bytes code = input_decode(input, source, &next);
+    if (next.kind == KIND_RETURN)
+      return holds(holders, hooks->result);
+    if (is_call(&next) && is_argument(hooks, holders))
+      return true;
+    struct steps steps = {0};
+    if (next.kind == KIND_PLAIN)
+      input_list_steps(input, code.data, &next, &steps);
+    for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
+      bool takes = !i || holds(holders, step->base) || holds(holders, step->index);
+      if (step->kind == STEP_STORE ? takes || holds(holders, step->result)
+                                   : takes && step->kind == STEP_LOAD)
+        return true;
+      if (step->kind != STEP_STORE && step->result < FLAGS_REGISTER)
+        holders = takes && step->kind <= STEP_PAGE ? holders | REGISTER_BIT(step->result)
+                                                   : holders & ~REGISTER_BIT(step->result);
+    }
+    holders &= ~(steps.spoiled | (is_call(&next) ? input->target->call_clobbered : 0));
+  }
+  return false;
+}
+
+void front_note_use(struct front_watch *watch, uint64_t source, uint64_t address) {
+  uint64_t distance = watch->input->dynamic_address - address;
+  watch->forms_address_below |= distance && distance <= LONGEST_ARRAY;
   watch->uses_header |= watch->input->header_address && leads_to_header(watch->input, address);
-  note_sure_pointer(watch, address);
+  note_way_to_dynamic(watch, address);
+  if (distance || is_followed(watch->input, source))
+    note_pointer(watch, address);
+  else
+    watch->forms_dynamic = true;
 }
 
 void front_end_function(struct front_watch *watch, uint64_t function) {
+  if (watch->forms_dynamic && !watch->forms_address_below)
+    note_pointer(watch, watch->input->dynamic_address);
   if (watch->uses_header)
     vector_push(watch->arena, watch->references,
                 {watch->input->header_address, function, REFERENCE_FRONT});
-  watch->uses_header = false;
+  watch->forms_dynamic = watch->forms_address_below = watch->uses_header = false;
 }
 
 // Start-up code that registers unwind records names its own, which need not be the first, or else

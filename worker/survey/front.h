@@ -7,14 +7,17 @@
 #include "worker/ir/input.h"
 
 struct front_watch {
-  const struct input *input;
+  struct input *input;
   struct arena *arena;
   reference_vector *references;
-  bool uses_header; // Since the last front_end_function().
+  // Since the last front_end_function():
+  bool uses_header;
+  bool forms_dynamic;
+  bool forms_address_below; // As the start of an array that ends there.
 };
 
-// For an address that an instruction surely forms.
-void front_note_use(struct front_watch *watch, uint64_t address);
+// For an address that the instruction at `source` surely forms.
+void front_note_use(struct front_watch *watch, uint64_t source, uint64_t address);
 void front_end_function(struct front_watch *watch, uint64_t function);
 // For a number that may be an address only by chance.
 void front_note_number(const struct front_watch *watch, uint64_t number);

@@ -38,7 +38,7 @@ void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uin
     index_watch_note(&scan->unwind_index, target);
   if (kind == REFERENCE_FRONT ||
       (kind != REFERENCE_POSSIBLE && target && target == scan->input->dynamic_address)) {
-    front_note_use(&scan->front, target);
+    front_note_use(&scan->front, source, target);
     return;
   }
   if (scan->is_undecoded)
@@ -150,7 +150,7 @@ static bool sweep(struct scan *scan, const uint8_t *code) {
 static void note_targets(struct scan *scan) {
   vector_each (instruction, &scan->instructions) {
     if (instruction->use == USE_ADDRESS || instruction->use == USE_MEMORY)
-      front_note_use(&scan->front, instruction->target);
+      front_note_use(&scan->front, instruction->address, instruction->target);
     if (stays_inside(scan, instruction))
       continue;
     if (is_direct_branch(instruction))

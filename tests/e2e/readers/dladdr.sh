@@ -107,11 +107,13 @@ for linker in bfd gold lld mold; do
   done
 done
 
-# A program that counts its own symbols finds as many as before.
+# A program that counts its own symbols finds as many as before, though an array lies just below _DYNAMIC.
 compile counting/program -rdynamic -Wl,--hash-style=sysv <<'END'
 #include <link.h>
 #include <stdio.h>
-int main(void) {
+static const char *const words[] = {"none", "one", "two"};
+int main(int count) {
+  puts(words[count]);
   for (ElfW(Dyn) *entry = _DYNAMIC; entry->d_tag; entry++)
     if (entry->d_tag == DT_HASH)
       printf("%u\n", ((unsigned *)entry->d_un.d_ptr)[1]);
@@ -119,6 +121,25 @@ int main(void) {
 END
 rewrite counting counted shuffle
 same_behaviour counting/program counted/program
+
+# The end of such an array is no use of _DYNAMIC.
+compile listing/program -rdynamic -O1 -fno-tree-loop-optimize -fno-move-loop-invariants <<'END'
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+static const char *const words[32] = {[0 ... 31] = "from"};
+__attribute__((noipa)) void say(const char *const *word) {
+  Dl_info info;
+  printf("%s %s\n", *word, dladdr(__builtin_return_address(0), &info) && info.dli_sname ? info.dli_sname : "?");
+}
+int main(void) {
+  for (const char *const *word = words; word != words + 32; word++) say(word);
+}
+END
+tool objdump -d listing/program >code
+expect_text code '<_DYNAMIC>'
+rewrite listing listed shuffle
+expect_equal "$(listed/program | uniq)" 'from main'
 
 # The verifier minds the added entries.
 # shellcheck source=tests/e2e/verify/plant.bash
