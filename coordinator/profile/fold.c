@@ -14,8 +14,8 @@
 #include "coordinator/profile/census.h"
 #include "coordinator/profile/find.h"
 #include "coordinator/profile/fold_draft.h"
+#include "coordinator/profile/preview.h"
 #include "coordinator/profile/recording/weights.h"
-#include "coordinator/profile/survey.h"
 
 // A host that takes its local time for UTC is less than this ahead.
 #define CLOCK_TOLERANCE SECONDS_PER_DAY
@@ -59,7 +59,7 @@ static bool list_files(struct fold *fold) {
   struct profile_query query = {fold->draft.folder, .counts_files_once = true};
   vector_push(fold->arena, &query.words, ".");
   if (!find_profile_files(&query, fold->arena, NULL, fold->error) ||
-      !survey_files(&query.files, fold->request->threads, fold->arena, fold->error))
+      !preview_files(&query.files, fold->request->threads, fold->arena, fold->error))
     return false;
   fold->files = query.files;
   fold->result->warnings = query.warnings;

@@ -9,7 +9,7 @@
 #include "common/base/file.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/walk.h"
-#include "coordinator/profile/survey.h"
+#include "coordinator/profile/preview.h"
 
 #define DRAFT_NAME ".bfarm-fold"
 
@@ -43,7 +43,7 @@ static bool lock(struct fold_draft *draft, struct error *error) {
 static bool is_folded_file(const char *path, struct arena *arena) {
   struct profile_file file = {.path = path};
   struct error ignored;
-  survey_files(&(profile_file_vector){&file, 1, 0}, 1, arena, &ignored);
+  preview_files(&(profile_file_vector){&file, 1, 0}, 1, arena, &ignored);
   return file.head.folding.uploads.count;
 }
 

@@ -156,10 +156,10 @@ static bool check_whole(const struct profile_file *file, struct bytes content,
                         const struct profile *profile, struct error *error) {
   if (file->must_be_whole && profile->is_partial)
     return fail(error, "this perf.data is damaged or cut short");
-  // A perf.data that was passed over as cut short has lost its time in the survey.
+  // A perf.data that was passed over as cut short has lost its time in the preview.
   bool has_other_time = profile->time != file->head.time && !profile->is_partial;
   bool has_other_bytes = file->identity && file->identity != upload_identity(file->path, content);
-  if (file->is_surveyed && (has_other_time || has_other_bytes))
+  if (file->is_previewed && (has_other_time || has_other_bytes))
     return fail(error, "it changed while bfarm was reading it");
   return true;
 }

@@ -13,8 +13,8 @@ struct profile_file {
   // it is damaged.
   const char *origin;
 
-  // Set by a survey. Loading then takes the file only as it was.
-  bool is_surveyed;
+  // Set by a preview. Loading then takes the file only as it was.
+  bool is_previewed;
   struct stored_head head;
   uint64_t identity; // Of a dated stored profile, or zero.
   bool is_folded_in; // Another file holds it, so it is not loaded.

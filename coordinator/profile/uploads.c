@@ -2,8 +2,8 @@
 
 #include "coordinator/files/path.h"
 #include "coordinator/manifest/days.h"
+#include "coordinator/profile/preview.h"
 #include "coordinator/profile/recording/weights.h"
-#include "coordinator/profile/survey.h"
 
 enum {
   MOST_ATTEMPTS = 8,
@@ -57,9 +57,9 @@ static void plan(struct reading *reading) {
   group_uploads(reading->files);
 }
 
-// A file may pass the survey and then turn out damaged, or be gone. Not even its time may count.
+// A file may pass the preview and then turn out damaged, or be gone. Not even its time may count.
 static bool add_up(struct reading *reading, struct profile *profile, struct error *error) {
-  if (!survey_files(reading->files, reading->threads, reading->arena, error))
+  if (!preview_files(reading->files, reading->threads, reading->arena, error))
     return false;
   drop_second_names(reading->files);
   for (unsigned attempt = 1;; attempt++) {
@@ -84,7 +84,7 @@ static bool was_overtaken_by_fold(struct reading *reading) {
   vector_each (file, &reading->query.files)
     if (!strcmp(path_name(file->path), FOLDED_NAME))
       vector_push(reading->arena, &folded, *file);
-  if (!survey_files(&folded, 1, reading->arena, &ignored))
+  if (!preview_files(&folded, 1, reading->arena, &ignored))
     return true;
   vector_each (file, &folded) {
     const struct profile_file *then = vector_find_text(reading->files, file->path);

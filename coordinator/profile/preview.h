@@ -9,8 +9,8 @@
 
 // Sets `head` and `identity` of each file. A damaged one seems undated, and loading tells the
 // cause. Fails only for the machine's trouble.
-bool survey_files(profile_file_vector *files, unsigned threads, struct arena *arena,
-                  struct error *error);
+bool preview_files(profile_file_vector *files, unsigned threads, struct arena *arena,
+                   struct error *error);
 
 // Sets `is_folded_in` and `repeats` of each file, and returns the calendar of them all. A folded
 // file stands for its uploads there, so that folding changes no age.

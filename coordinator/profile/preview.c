@@ -1,4 +1,4 @@
-#include "coordinator/profile/survey.h"
+#include "coordinator/profile/preview.h"
 
 #include <limits.h>
 
@@ -9,39 +9,39 @@
 #include "coordinator/profile/perf/perf_data.h"
 #include "coordinator/profile/perf/start_time.h"
 
-struct surveyor {
+struct previewer {
   profile_file_vector *files;
   pthread_mutex_t lock; // Over `arena`.
   struct arena *arena;
 };
 
-static void survey_stored(struct surveyor *surveyor, struct profile_file *file,
-                          struct bytes bytes) {
+static void preview_stored(struct previewer *previewer, struct profile_file *file,
+                           struct bytes bytes) {
   struct arena scratch = {0};
   struct stored_head head;
   struct error ignored;
   if (stored_read_head(bytes, &scratch, &head, &ignored) && head.time) {
     file->head = (struct stored_head){head.time, {.half_life = head.folding.half_life}};
     file->identity = upload_identity(file->path, bytes);
-    pthread_mutex_lock(&surveyor->lock);
-    vector_append(surveyor->arena, &file->head.folding.uploads, head.folding.uploads.items,
+    pthread_mutex_lock(&previewer->lock);
+    vector_append(previewer->arena, &file->head.folding.uploads, head.folding.uploads.items,
                   head.folding.uploads.count);
-    pthread_mutex_unlock(&surveyor->lock);
+    pthread_mutex_unlock(&previewer->lock);
   }
   arena_release(&scratch);
 }
 
-static bool survey_file(void *context, size_t index, unsigned lane, struct error *error) {
+static bool preview_file(void *context, size_t index, unsigned lane, struct error *error) {
   (void)lane;
-  struct surveyor *surveyor = context;
-  struct profile_file *file = &surveyor->files->items[index];
-  file->is_surveyed = true;
+  struct previewer *previewer = context;
+  struct profile_file *file = &previewer->files->items[index];
+  file->is_previewed = true;
   struct mapped_file mapped;
   if (!file_map(file->path, &mapped, error))
     return !is_mishap(error->cause) || fail_within(error, "%s", file->path);
   mapping_guard_begin();
   if (bytes_start_with(mapped.bytes, STORED_MAGIC))
-    survey_stored(surveyor, file, mapped.bytes);
+    preview_stored(previewer, file, mapped.bytes);
   else if (is_perf_data(mapped.bytes))
     file->head.time = perf_start_time(mapped.descriptor);
   mapping_guard_end();
@@ -49,11 +49,11 @@ static bool survey_file(void *context, size_t index, unsigned lane, struct error
   return true;
 }
 
-bool survey_files(profile_file_vector *files, unsigned threads, struct arena *arena,
-                  struct error *error) {
-  struct surveyor surveyor = {files, PTHREAD_MUTEX_INITIALIZER, arena};
-  return parallel_run(threads, &(struct parallel_work){files->count, &surveyor, survey_file, NULL},
-                      error);
+bool preview_files(profile_file_vector *files, unsigned threads, struct arena *arena,
+                   struct error *error) {
+  struct previewer previewer = {files, PTHREAD_MUTEX_INITIALIZER, arena};
+  return parallel_run(threads,
+                      &(struct parallel_work){files->count, &previewer, preview_file, NULL}, error);
 }
 
 struct ranked_file {
