@@ -1,5 +1,6 @@
 // `bfarm profile record`.
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "coordinator/cli/arguments.h"
 #include "coordinator/cli/commands.h"
@@ -30,13 +31,17 @@ static bool record(const struct record_request *request, const char *folder, uin
                    struct error *error) {
   struct profile profile = {0};
   const char *path = NULL;
+  int lock = -1;
   if (spool_check(folder, error) && record_machine(request, &profile, error)) {
     terminal_warnings(&profile.warnings);
+    lock = kept ? spool_lock(folder) : -1;
     path = spool_add(folder, &profile, &profile.arena, error);
   }
   if (path)
     announce(&profile, path);
   bool done = path && (!kept || spool_trim(folder, kept, path, error));
+  if (lock >= 0)
+    close(lock);
   profile_free(&profile);
   return done;
 }

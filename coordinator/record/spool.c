@@ -1,8 +1,10 @@
 #include "coordinator/record/spool.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,6 +28,14 @@ bool spool_check(const char *folder, struct error *error) {
                    fail_errno(error, "cannot write to %s", folder);
   arena_release(&scratch);
   return is_usable;
+}
+
+int spool_lock(const char *folder) {
+  struct error ignored; // Adding to it tells the cause.
+  int lock = folder_make(folder, &ignored) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+  if (lock >= 0)
+    TEMP_FAILURE_RETRY(flock(lock, LOCK_EX));
+  return lock;
 }
 
 const char *spool_add(const char *folder, const struct profile *profile, struct arena *arena,

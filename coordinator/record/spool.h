@@ -7,6 +7,10 @@
 // Whether the folder can be written, or made. It changes nothing.
 bool spool_check(const char *folder, struct error *error);
 
+// Two that add and trim at once would each remove the other's profile, so they take turns where
+// the file system has locks. Returns a descriptor to close afterwards, or -1.
+int spool_lock(const char *folder);
+
 // Stores the profile under a new name, and returns its path, or NULL. Names sort by time, and tell
 // nothing of the host. Call it while the process has no other thread: it holds signals back, so
 // that none leaves half a file.

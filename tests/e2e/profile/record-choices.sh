@@ -59,6 +59,22 @@ record 0 --keep 1
 expect_equal "$(listing up/loads)" "20000101T000000Z-0123456789abcdef.profile $(sed 's|.*/||' stdout) merged.profile"
 rm -r up
 
+# Two that end together take turns, and leave one recording.
+mkdir -p up/loads
+exec {lock}<up/loads
+flock $lock
+recorders=()
+for _ in 1 2; do
+  PATH=$PWD/bin:$PATH "$BFARM" profile record --keep 1 -o up/loads >/dev/null 2>&1 {lock}<&- &
+  recorders+=($!)
+done
+is_waiting() { grep -qE -- "-> +FLOCK +ADVISORY +WRITE $1 " /proc/locks; }
+for recorder in "${recorders[@]}"; do await is_waiting "$recorder"; done
+exec {lock}<&-
+for recorder in "${recorders[@]}"; do wait "$recorder"; done
+expect_equal "$(find up -type f | wc -l)" 1 'the number of profiles'
+rm -r up
+
 # fails TEXT [ARGUMENT...]
 fails() {
   record 1 "${@:2}"
