@@ -2,7 +2,8 @@
 #include "worker/evidence/walk.h"
 
 enum {
-  DOUBT_OF_AN_ACCESS = 5, // Any path makes some, while few call memcpy or mprotect.
+  LONGEST_UNROLLED_STEP = 64, // In bytes.
+  DOUBT_OF_AN_ACCESS = 5,     // Any path makes some, while few call memcpy or mprotect.
   MOST_SUMMARIZED_USES = 48,
 };
 
@@ -147,6 +148,15 @@ void note_assignment(struct walk *walk, const struct value *pointer, struct valu
   }
 }
 
+// At a fixed address, each access of an unrolled loop has a displacement of its own.
+static bool continues_scan(const struct value *scanned, const struct value *pointer) {
+  return scanned->interest &&
+         (identity_of(pointer) == identity_of(scanned) ||
+          (is_plain(pointer, VALUE_ADDRESS) && is_plain(scanned, VALUE_ADDRESS) &&
+           pointer->offset < 0 && pointer->offset == scanned->offset &&
+           pointer->origin - scanned->origin < LONGEST_UNROLLED_STEP));
+}
+
 static void access(struct walk *walk, const struct step *step) {
   struct state *state = &walk->state;
   struct value pointer = sum_of(walk, step);
@@ -158,7 +168,7 @@ static void access(struct walk *walk, const struct step *step) {
                                          .kind = (uint8_t)kind,
                                          .doubt = DOUBT_OF_AN_ACCESS});
   if (points_at_code(&pointer) && !step->is_relative &&
-      (!state->scanned.interest || identity_of(&pointer) != identity_of(&state->scanned))) {
+      !continues_scan(&state->scanned, &pointer)) {
     state->scanned = pointer;
     state->scanned_size = step->size;
     state->scanned_use = (uint8_t)kind;
@@ -192,7 +202,7 @@ static bool may_count(const struct value *value) {
                               value->form == FORM_CONTENT || value->flags & IS_DISTANCE);
 }
 
-// What is counted down while code is accessed is taken for its length.
+// What is counted down, or up to zero, while code is accessed is taken for its length.
 static void calculate(struct walk *walk, const struct step *step, struct value result) {
   struct state *state = &walk->state;
   if (is_scanning(state) && step->base != STEP_NOTHING && may_count(&result)) {
@@ -200,6 +210,10 @@ static void calculate(struct walk *walk, const struct step *step, struct value r
     if (identity_of(&before) == identity_of(&result) && result.offset < before.offset) {
       before.offset = before.offset < 0 ? 0 : before.offset;
       note_scan(walk, before, state->scanned_size);
+    } else if (is_number(&before) && identity_of(&before) == identity_of(&result) &&
+               (int64_t)amount_of(&before) < 0 && result.offset > before.offset) {
+      note_scan(walk, (struct value){.origin = -amount_of(&before), .kind = VALUE_NUMBER},
+                state->scanned_size);
     }
   }
   // Half of an address is none, unless the image lies at a low one.
@@ -321,7 +335,26 @@ static void call_system(struct walk *walk, unsigned number_register, unsigned fi
       use_arguments(walk, library_function_named(hooks->system_calls[i].name), first);
 }
 
+// Compilers fill a local structure from a constant one.
+void copy_fields(struct walk *walk, struct value to, struct value from, struct value length) {
+  if (from.interest != INTEREST_TABLE && !state_code_fields(&walk->state, &from))
+    return;
+  uint64_t words = is_number(&length) ? amount_of(&length) / WORD : FOLLOWED_FIELDS;
+  for (unsigned i = 0; i < min_u64(words, FOLLOWED_FIELDS); i++) {
+    struct value field = load_field(walk, from, i * WORD);
+    struct value place = field_of(to, i * WORD);
+    if (!points_at_code(&field))
+      continue;
+    note_assignment(walk, &place, field);
+    state_store(&walk->state, &place, WORD, &field);
+  }
+}
+
 void call_library(struct walk *walk, const struct library_function *function) {
+  if (function->reads && function->writes)
+    copy_fields(walk, argument_at(walk, (unsigned)__builtin_ctz(function->writes)),
+                argument_at(walk, (unsigned)__builtin_ctz(function->reads)),
+                argument_of(walk, 0, function->length));
   if (!strcmp(function->name, "syscall"))
     call_system(walk, walk->hooks->arguments[0], 1);
   else

@@ -195,8 +195,8 @@ static uint64_t question_about(const struct walk *walk, const struct value *argu
 static bool is_too_deep(const struct walk *walk, uint64_t function) {
   if (walk->depth < DEEPEST_LONG_CALL)
     return false;
-  const struct region *region = input_region_around(walk->input, function);
-  return walk->depth == DEEPEST_CALL || !region || region->size > LONGEST_WRAPPER;
+  uint32_t size = function_around(walk->input, function, LONGEST_WRAPPER).size;
+  return walk->depth == DEEPEST_CALL || !size || size > LONGEST_WRAPPER;
 }
 
 const struct summary *summarize_giver(struct walk *walk, uint64_t function) {
@@ -272,20 +272,20 @@ static bool is_return(struct input *input, struct instruction instruction) {
 }
 
 static struct ending find_ending(struct input *input, uint64_t function) {
-  const struct region *region = input_region_around(input, function);
-  if (!region || region->size > LONGEST_DEAD_END)
+  const struct region region = function_around(input, function, LONGEST_DEAD_END);
+  if (!region.size || region.size > LONGEST_DEAD_END)
     return (struct ending){function, true, false};
   struct instruction instruction;
   bool is_leaf = true;
-  for (uint64_t at = region->address; at < region->address + region->size;
-       at = end_of(&instruction)) {
+  for (uint64_t at = region.address; at < region.address + region.size; at = end_of(&instruction)) {
     input_decode(input, at, &instruction);
     is_leaf &= !is_call(&instruction);
     if (instruction.kind == KIND_RETURN || instruction.kind == KIND_INDIRECT_JUMP ||
-        (is_direct_branch(&instruction) && instruction.target - region->address >= region->size))
+        (is_direct_branch(&instruction) && instruction.target - region.address >= region.size))
       return (struct ending){function, true, is_leaf && is_return(input, instruction)};
   }
-  return (struct ending){function, false, false};
+  // Code that is not listed may have been cut short.
+  return (struct ending){function, !input_region_around(input, function), false};
 }
 
 static const struct ending *ending_of(struct flow *flow, uint64_t function) {
@@ -424,6 +424,14 @@ static bool pass_control(struct walk *walk, const struct instruction *instructio
   }
 }
 
+// A string instruction loads and stores without a register.
+static void copy_block(struct walk *walk, const struct step *first, const struct step *store) {
+  for (const struct step *load = first; load < store; load++)
+    if (load->kind == STEP_LOAD && load->result == STEP_NOTHING)
+      copy_fields(walk, state_get(&walk->state, store->base), state_get(&walk->state, load->base),
+                  NO_EXTENT);
+}
+
 // Does all but pass control. False outside the code.
 static bool take_steps(struct walk *walk, struct instruction *instruction) {
   struct state *state = &walk->state;
@@ -433,8 +441,12 @@ static bool take_steps(struct walk *walk, struct instruction *instruction) {
     return code.size;
   struct steps steps;
   input_list_steps(walk->input, code.data, instruction, &steps);
-  for (unsigned i = 0; i < steps.count; i++)
-    take_step(walk, &steps.items[i], end_of(instruction));
+  for (unsigned i = 0; i < steps.count; i++) {
+    const struct step *step = &steps.items[i];
+    take_step(walk, step, end_of(instruction));
+    if (step->kind == STEP_STORE && step->result == STEP_NOTHING)
+      copy_block(walk, steps.items, step);
+  }
   uint64_t address = input_address_from_got(walk->input, code.data, instruction);
   if (address)
     state_set(state, steps.items[steps.count - 1].result, value_from_got(&walk->outlook, address));

@@ -44,12 +44,13 @@ static bool may_name_code(const struct slots *slots, const struct instruction *i
 
 bool may_be_giver(const struct slots *slots, uint64_t function, unsigned depth) {
   const struct input *input = slots->input;
-  const struct region *region =
-      depth <= DEEPEST_GIVER ? input_region_around(input, function) : NULL;
-  if (!region || region->size > LONGEST_GIVER)
+  if (depth > DEEPEST_GIVER)
+    return false;
+  const struct region region = function_around(input, function, LONGEST_GIVER);
+  if (region.size > LONGEST_GIVER)
     return false;
   struct instruction instruction;
-  for (uint64_t at = function; at < region->address + region->size; at = end_of(&instruction)) {
+  for (uint64_t at = function; at < region.address + region.size; at = end_of(&instruction)) {
     struct bytes code = input_decode(input, at, &instruction);
     if (is_call(&instruction) ? may_be_giver(slots, callee_of(slots, &instruction), depth + 1)
                               : may_name_code(slots, &instruction, code))

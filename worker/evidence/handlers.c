@@ -10,6 +10,7 @@ enum {
   MOST_DEPTH = 4, // Of calls.
   MOST_SPILLS = 8,
   MOST_FORKS = 128,
+  LONGEST_UNLISTED_HANDLER = 4096, // In bytes.
 };
 
 enum origin {
@@ -99,7 +100,7 @@ static void follow_later(struct search *search, struct path path, uint64_t addre
   vector_each (fork, &search->forks)
     if (*fork == address)
       return;
-  if (search->forks.count == MOST_FORKS || !input_region_around(search->judge->input, address))
+  if (search->forks.count == MOST_FORKS || !function_around(search->judge->input, address, 0).size)
     return;
   path.address = address;
   vector_push(&search->arena, &search->forks, address);
@@ -153,8 +154,8 @@ static void follow_cases(struct search *search, const struct path *path,
 
 static bool follow_path(struct search *search, struct path path) {
   struct input *input = search->judge->input;
-  const struct region *region = input_region_around(input, path.address);
-  while (search->steps++ < MOST_STEPS && path.address - region->address < region->size) {
+  const struct region region = function_around(input, path.address, LONGEST_UNLISTED_HANDLER);
+  while (search->steps++ < MOST_STEPS && path.address - region.address < region.size) {
     struct instruction instruction;
     struct bytes code = input_decode(input, path.address, &instruction);
     struct steps steps = {0};
@@ -168,7 +169,7 @@ static bool follow_path(struct search *search, struct path path) {
     if (is_transfer && overwrites_context(search, &path, &instruction))
       return true;
     if (instruction.kind == KIND_INDIRECT_JUMP && !input_destination_of(input, &instruction))
-      follow_cases(search, &path, region);
+      follow_cases(search, &path, &region);
     if (is_call(&instruction)) {
       enter_callee(search, &path, input_destination_of(input, &instruction));
       forget(&path, input->target->call_clobbered);

@@ -16,8 +16,10 @@ void add_finding(const struct judge *judge, uint64_t start, uint64_t end, enum s
     vector_push(judge->arena, judge->findings, {start, end, skip});
 }
 
+// A loop may name the end of its range, and find the function by going back from there.
 static bool is_sure_code(const struct judge *judge, const struct value *value) {
-  return is_plain(value, VALUE_ADDRESS) && !(value->flags & IS_DOUBTFUL) &&
+  bool leads_back = value->offset < 0 && input_starts_region(judge->input, amount_of(value));
+  return is_plain(value, VALUE_ADDRESS) && (!(value->flags & IS_DOUBTFUL) || leads_back) &&
          is_code_address(judge->input, amount_of(value));
 }
 

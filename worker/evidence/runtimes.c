@@ -24,15 +24,15 @@ bool wraps_code(const struct walk *walk, struct value object) {
 // Lists what a short function calls in its own image, and returns how many.
 static unsigned list_callees(const struct slots *slots, uint64_t function, uint64_t *callees) {
   const struct input *input = slots->input;
-  const struct region *region = input_region_around(input, function);
-  if (!region || region->size > LONGEST_WRAPPER)
+  const struct region region = function_around(input, function, LONGEST_WRAPPER);
+  if (region.size > LONGEST_WRAPPER)
     return 0;
   unsigned count = 0;
   struct instruction instruction;
-  for (uint64_t at = function; at < region->address + region->size; at = end_of(&instruction)) {
+  for (uint64_t at = function; at < region.address + region.size; at = end_of(&instruction)) {
     input_decode(input, at, &instruction);
     uint64_t callee = is_call(&instruction) ? callee_of(slots, &instruction) : 0;
-    if (count < MOST_WRAPPED_CALLS && input_region_at(input, callee) != NO_INDEX)
+    if (count < MOST_WRAPPED_CALLS && function_around(input, callee, 0).size)
       callees[count++] = callee;
   }
   return count;

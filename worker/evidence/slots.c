@@ -241,6 +241,25 @@ struct slot slot_at(const struct slots *slots, uint64_t address) {
   return (struct slot){address, .pointer = may_be_address(slots, word) ? word : 0};
 }
 
+struct region function_around(const struct input *input, uint64_t address, uint32_t longest) {
+  const struct region *listed = input_region_around(input, address);
+  if (listed)
+    return *listed;
+  uint64_t end = address;
+  uint64_t furthest = address;
+  while (end - address <= longest && lies_in_code(input, end) && !input_is_in_plt(input, end) &&
+         !input_region_around(input, end)) {
+    struct instruction instruction;
+    input_decode(input, end, &instruction);
+    end = end_of(&instruction);
+    if (instruction.kind == KIND_BRANCH)
+      furthest = max_u64(furthest, instruction.target);
+    else if (ends_block(&instruction) && end > furthest)
+      break;
+  }
+  return (struct region){address, (uint32_t)(end - address), SKIP_NONE};
+}
+
 struct slot slot_called(const struct slots *slots, const struct instruction *call) {
   if (call->kind != KIND_CALL)
     return call->use == USE_MEMORY ? slot_at(slots, call->target) : (struct slot){0};

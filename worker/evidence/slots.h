@@ -97,6 +97,11 @@ bool is_thread_slot(const struct slots *slots, uint64_t address);
 // Whether any thread-local variable is known to get an address of code.
 bool threads_hold_code(const struct slots *slots);
 
+// The function around the address, as far as it lies ahead. One that is not listed is taken to end
+// at the first way out that no branch passes, or else just after `longest` bytes. Its size is zero
+// outside the code and in the PLT.
+struct region function_around(const struct input *input, uint64_t address, uint32_t longest);
+
 // The slot that a call goes through. For a direct one, only the pointer is set.
 struct slot slot_called(const struct slots *slots, const struct instruction *call);
 // Where a call leads, directly or through a slot, when the image starts. Zero if that is unknown.

@@ -98,6 +98,7 @@ void note_use(struct walk *walk, enum use_kind kind, struct value pointer, struc
 void note_doubtful_use(struct walk *walk, struct use use);
 void note_assignment(struct walk *walk, const struct value *pointer, struct value value);
 void take_step(struct walk *walk, const struct step *step, uint64_t next_address);
+void copy_fields(struct walk *walk, struct value to, struct value from, struct value length);
 void call_library(struct walk *walk, const struct library_function *function);
 
 // gifts.c

@@ -46,6 +46,7 @@ uint64_t input_slot_behind(struct input *input, uint64_t address) {
   return slot ? slot : first_slot_loaded(input, address);
 }
 
+// A retpoline starts by calling past a trap for speculation.
 static bool starts_retpoline(const struct instruction *first) {
   return first->kind == KIND_CALL && first->target - first->address <= LONGEST_SPECULATION_TRAP;
 }
@@ -57,7 +58,8 @@ bool input_is_jump_thunk(const struct input *input, uint64_t address) {
 }
 
 // A retpoline stores the register over its own return address. Against straight-line speculation,
-// a thunk moves it to another register and jumps there.
+// a thunk moves it to another register and jumps there. Against load value injection, it jumps
+// after a fence.
 unsigned input_register_behind(struct input *input, uint64_t address) {
   struct instruction first, second;
   input_decode(input, address, &first);
@@ -72,6 +74,9 @@ unsigned input_register_behind(struct input *input, uint64_t address) {
   struct steps move = steps_at(input, first.address, &first);
   struct steps jump = steps_at(input, second.address, &second);
   const struct step *step = move.items;
+  if (!move.count && !(move.spoiled & MACHINE_REGISTERS) && jump.count == 1 &&
+      jump.items->kind == STEP_SUM)
+    return jump.items->base;
   if (move.count != 1 || step->offset || step->index != STEP_NOTHING)
     return STEP_NOTHING;
   if (is_retpoline)
@@ -84,10 +89,18 @@ unsigned input_register_behind(struct input *input, uint64_t address) {
              : STEP_NOTHING;
 }
 
+// It pops the return address, and jumps there after a fence.
+static bool returns_by_jump(struct input *input, const struct instruction *first) {
+  struct instruction pop;
+  unsigned target = input_register_behind(input, end_of(first));
+  struct steps steps =
+      target == STEP_NOTHING ? (struct steps){0} : steps_at(input, first->address, &pop);
+  return steps.count == 2 && steps.items->kind == STEP_LOAD && steps.items->result == target &&
+         steps.items->base == input->target->steps->stack_pointer;
+}
+
 // It drops its own return address, and returns.
-bool input_is_return_thunk(struct input *input, const struct instruction *call) {
-  if (!starts_retpoline(call))
-    return false;
+static bool returns_by_retpoline(struct input *input, const struct instruction *call) {
   struct instruction drop, next;
   struct steps steps = steps_at(input, call->target, &drop);
   input_decode(input, end_of(&drop), &next);
@@ -95,4 +108,11 @@ bool input_is_return_thunk(struct input *input, const struct instruction *call) 
   return next.kind == KIND_RETURN && steps.count == 1 && step->kind == STEP_SUM &&
          step->result == input->target->steps->stack_pointer && step->base == step->result &&
          step->offset == sizeof(uint64_t);
+}
+
+// Pops take at most two bytes, which spares most instructions a closer look.
+bool input_is_return_thunk(struct input *input, const struct instruction *first) {
+  if (starts_retpoline(first))
+    return returns_by_retpoline(input, first);
+  return first->kind == KIND_PLAIN && first->size <= 2 && returns_by_jump(input, first);
 }

@@ -144,7 +144,6 @@ void input_set_left_alone(struct input *input, const finding_vector *ranges) {
   memset(input->known_liveness, 0, sizeof *input->known_liveness << MEMO_BITS);
 }
 
-// A retpoline starts by calling past a trap for speculation. Without one, the thunk only jumps.
 // The survey has read the same tables, so reading them cannot fail here.
 static void find_code_pointers(struct input *input) {
   struct arena scratch = {0};

@@ -70,6 +70,13 @@ struct header_source {
   bool is_for_plt;
 };
 
+// Whether the range of code that was last asked about works out the address of the GOT.
+struct known_got_use {
+  uint64_t start;
+  uint64_t end;
+  bool forms_got;
+};
+
 struct input {
   struct arena arena;
   struct image_name name;
@@ -111,6 +118,7 @@ struct input {
   struct known_registers *known_callees;  // Those that a callee changes on its short paths.
   struct register_fates *register_fates;  // By region.
   struct known_return *known_returns;
+  struct known_got_use known_got_use;
 };
 
 // Fails if the file is not the one that `name` describes.
@@ -171,8 +179,8 @@ static inline bool input_may_be_replaced(const struct input *input, uint64_t add
 // Whether a direct jump to `address` stands for one through a register, as with retpolines.
 bool input_is_jump_thunk(const struct input *input, uint64_t address);
 
-// Whether the call stands for a return, as it does with -mfunction-return=thunk.
-bool input_is_return_thunk(struct input *input, const struct instruction *call);
+// Whether the instruction starts a hardened form of a return.
+bool input_is_return_thunk(struct input *input, const struct instruction *first);
 
 // The register that the thunk at `address` passes control to, as steps name it, or STEP_NOTHING.
 unsigned input_register_behind(struct input *input, uint64_t address);

@@ -178,6 +178,17 @@ static bool finds_use_at_return(struct search *search, struct path path) {
          finds_use(&(struct search){.input = search->input, .hooks = search->hooks}, path);
 }
 
+// Hardened code may return by popping its return address and jumping there.
+// NOLINTNEXTLINE(misc-no-recursion): the steps bound it.
+static bool finds_use_at_jump(struct search *search, struct path path) {
+  struct held target = path.registers[STEP_TEMPORARY];
+  if (target.kind != HOLDS_RETURN_ADDRESS || target.amount ||
+      search->hooks->link_register != STEP_NOTHING)
+    return is_moved_return_address(target);
+  path.registers[search->hooks->stack_pointer].amount -= WORD;
+  return finds_use_at_return(search, path);
+}
+
 // A path ends at a call, since what follows one that does not return has another frame.
 // NOLINTNEXTLINE(misc-no-recursion): the steps bound it.
 static bool finds_use(struct search *search, struct path path) {
@@ -193,7 +204,7 @@ static bool finds_use(struct search *search, struct path path) {
       return true;
     uint64_t destination = input_destination_of(search->input, &instruction);
     if (instruction.kind == KIND_INDIRECT_JUMP && !destination)
-      return is_moved_return_address(path.registers[STEP_TEMPORARY]);
+      return finds_use_at_jump(search, path);
     path.address = end_of(&instruction);
     if (instruction.kind == KIND_BRANCH && finds_use(search, path))
       return true;

@@ -109,7 +109,7 @@ struct step_hooks {
   bool (*completes_number)(const uint8_t *code);
   // The address that the instruction's number is the distance to from the GOT, if the program is
   // to add the GOT's own. Else zero. May be NULL.
-  uint64_t (*address_from_got)(const struct input *input, const uint8_t *code,
+  uint64_t (*address_from_got)(struct input *input, const uint8_t *code,
                                const struct instruction *instruction);
   bool (*uses_thread_pointer)(const uint8_t *code);
   uint8_t arguments[FOLLOWED_ARGUMENTS]; // The first three serve system calls too.

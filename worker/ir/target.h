@@ -138,7 +138,7 @@ struct target {
 };
 DECLARE_PARTS(target) // With target_for().
 
-static inline uint64_t input_address_from_got(const struct input *input, const uint8_t *code,
+static inline uint64_t input_address_from_got(struct input *input, const uint8_t *code,
                                               const struct instruction *instruction) {
   const struct step_hooks *hooks = input->target->steps;
   return instruction->immediate && hooks->address_from_got

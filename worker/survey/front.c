@@ -67,17 +67,22 @@ static bool is_argument(const struct step_hooks *hooks, register_set holders) {
   return false;
 }
 
-// Whether the straight code from `source` on accesses memory through the address that is formed
+// Whether the code from `source` on accesses memory through the address that is formed
 // there, or hands it on. The end of an array is only compared.
 static bool is_followed(struct input *input, uint64_t source) {
   const struct step_hooks *hooks = input->target->steps;
   register_set holders = 0;
   struct instruction next;
-  for (unsigned i = 0; i < LONGEST_WAY_TO_A_USE && (holders || !i); i++, source = end_of(&next)) {
+  for (unsigned i = 0; i < LONGEST_WAY_TO_A_USE && (holders || !i);
+       i++, source = next.kind == KIND_JUMP ? next.target : end_of(&next)) {
     struct bytes code = input_decode(input, source, &next);
     if (next.kind == KIND_RETURN)
       return holds(holders, hooks->result);
-    if (is_call(&next) && is_argument(hooks, holders))
+    bool leaves = is_call(&next) || next.kind == KIND_INDIRECT_JUMP ||
+                  (is_direct_branch(&next) &&
+                   (input_region_at(input, next.target) != input_region_at(input, source) ||
+                    input_region_at(input, source) == NO_INDEX));
+    if (leaves && is_argument(hooks, holders))
       return true;
     struct steps steps = {0};
     if (next.kind == KIND_PLAIN)

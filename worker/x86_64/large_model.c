@@ -12,7 +12,7 @@ enum {
   // In bytes: how far the parts of the GOT's address may lie apart, or follow the first distance.
   NEAR = 256,
   LONGEST_FUNCTION = 64 << 10,
-  LONGEST_UNLISTED_FUNCTION = 4 << 10,
+  UNLISTED_BLOCK = 4 << 10, // Between functions, that of the place is searched, and the one before.
 };
 
 static bool is_wide_move(const uint8_t *code) {
@@ -36,20 +36,26 @@ static bool forms_got(const uint8_t *code, uint64_t address, uint64_t got) {
 }
 
 // Unoptimized code may give plain numbers in the same way, but has no use for the GOT's address.
-static bool knows_got(const struct input *input, uint64_t place, uint64_t got) {
+static bool knows_got(struct input *input, uint64_t place, uint64_t got) {
   const struct region *region = input_region_around(input, place);
-  uint64_t start = region ? region->address
-                          : place - min_u64(place - input_code_at(input, place)->start,
-                                            LONGEST_UNLISTED_FUNCTION);
+  uint64_t block = place - place % UNLISTED_BLOCK;
+  uint64_t start =
+      region ? region->address
+             : max_u64(block - min_u64(block, UNLISTED_BLOCK), input_code_at(input, place)->start);
+  uint64_t end =
+      region ? start + min_u64(region->size, LONGEST_FUNCTION) : block + UNLISTED_BLOCK + NEAR;
+  struct known_got_use *known = &input->known_got_use;
+  if (known->start == start && known->end == end)
+    return known->forms_got;
+  *known = (struct known_got_use){start, end, false};
   struct bytes code = input_code_from(input, start);
-  uint64_t size = min_u64(code.size, min_u64(place - start + NEAR, LONGEST_FUNCTION));
-  for (size_t at = 0; at + WIDE_MOVE_SIZE <= size; at++)
-    if (forms_got(code.data + at, start + at, got))
-      return true;
-  return false;
+  for (size_t at = 0; !known->forms_got && at + WIDE_MOVE_SIZE <= min_u64(code.size, end - start);
+       at++)
+    known->forms_got = forms_got(code.data + at, start + at, got);
+  return known->forms_got;
 }
 
-uint64_t x86_address_from_got(const struct input *input, const uint8_t *code,
+uint64_t x86_address_from_got(struct input *input, const uint8_t *code,
                               const struct instruction *instruction) {
   if (instruction->size != WIDE_MOVE_SIZE || !is_wide_move(code) ||
       !input->image.position_independent)

@@ -181,6 +181,15 @@ static void list_string_accesses(const struct subject *subject) {
   }
 }
 
+// The large code model's moves between the accumulator and an address of 64 bits.
+static void move_by_address(const struct subject *subject) {
+  const struct x86_form *form = &subject->form;
+  struct step *step =
+      add_step(subject->steps, form->opcode & 2 ? STEP_STORE : STEP_LOAD, RAX, STEP_NOTHING,
+               STEP_NOTHING, form->opcode & 1 ? form->operand_size : 1);
+  step->offset = form->immediate;
+}
+
 static bool list_rounding(const struct subject *subject, unsigned left, unsigned right) {
   if (subject->form.is_memory && left == subject->form.base)
     return false;
@@ -223,11 +232,8 @@ static bool list_one_byte(const struct subject *subject) {
     else
       copy(subject, form->reg, form->base, form->operand_size);
     return true;
-  case 0xa1: // The large code model's moves between rax and an address of 64 bits.
-  case 0xa3:
-    add_step(steps, form->opcode == 0xa1 ? STEP_LOAD : STEP_STORE, RAX, STEP_NOTHING, STEP_NOTHING,
-             form->operand_size)
-        ->offset = form->immediate;
+  case 0xa0 ... 0xa3:
+    move_by_address(subject);
     return true;
   case 0xa4 ... 0xa7:
   case 0xaa ... 0xaf:
@@ -314,6 +320,8 @@ static bool list_two_byte(const struct subject *subject) {
   case 0x05:
     add_test(subject->steps, STEP_SYSTEM_CALL);
     return false;
+  case 0xae: // Fences, among others.
+    return !form->is_memory && !form->prefix_count;
   case 0xaf: // imul
     return list_rounding(subject, form->reg, fetch(subject, form->operand_size));
   case 0x0d: // Prefetches and nops access nothing.

@@ -10,6 +10,9 @@ ARCH=x86_64
 build "$HERE/reads.c" gcc -O2 -fuse-ld=mold
 build "$HERE/reads.c" gcc -O2 -fuse-ld=lld -Wl,-z,retpolineplt
 build "$HERE/reads.c" gcc -O2 -fno-plt -mindirect-branch=thunk
+build "$HERE/reads.c" gcc -O2 -mcmodel=large -fno-pie -no-pie
+build "$HERE/reads.c" clang-19 -Os -fno-pie -no-pie
+build "$HERE/offsets.c" clang-19 -O2 -fno-plt -mlvi-cfi
 build "$HERE/objects.c" gcc -O2 -mfunction-return=thunk
 build "$HERE/objects.c" gcc -O2 -mcmodel=large
 build "$HERE/detours.c" clang-19 -O2 -mcmodel=large

@@ -108,19 +108,23 @@ for linker in bfd gold lld mold; do
 done
 
 # A program that counts its own symbols finds as many as before, though an array lies just below _DYNAMIC.
-compile counting/program -rdynamic -Wl,--hash-style=sysv <<'END'
+cat >counting.c <<'END'
 #include <link.h>
 #include <stdio.h>
 static const char *const words[] = {"none", "one", "two"};
-int main(int count) {
-  puts(words[count]);
-  for (ElfW(Dyn) *entry = _DYNAMIC; entry->d_tag; entry++)
+static __attribute__((KIND)) void count(ElfW(Dyn) *entry, const char *const *word) {
+  for (puts(*word); entry->d_tag; entry++)
     if (entry->d_tag == DT_HASH)
       printf("%u\n", ((unsigned *)entry->d_un.d_ptr)[1]);
 }
+__attribute__((noipa)) void start(int index) { count(_DYNAMIC, &words[index]); }
+int main(int index) { start(index); }
 END
+for kind in always_inline noipa; do
+  compile counting/$kind -w -DKIND=$kind -rdynamic -Wl,--hash-style=sysv <counting.c
+done
 rewrite counting counted shuffle
-same_behaviour counting/program counted/program
+for kind in always_inline noipa; do same_behaviour counting/$kind counted/$kind; done
 
 # The end of such an array is no use of _DYNAMIC.
 compile listing/program -rdynamic -O1 -fno-tree-loop-optimize -fno-move-loop-invariants <<'END'
