@@ -106,11 +106,15 @@ static bool is_far_field(const struct judge *judge, const struct value *pointer)
 }
 
 // A number that may be an address is believed near an entry, if it is accessed. The start of
-// the image is where its headers are, and means code only together with an end in code.
+// the image is where its headers are, and means code only together with an end in code. An access
+// to a variable does not reach back to the code, whatever its length seems to be.
 static bool is_believable(const struct judge *judge, const struct use *use) {
   const struct value *pointer = &use->pointer;
-  if (is_sure_code(judge, pointer) || is_sure_code(judge, &use->extent))
+  if (is_sure_code(judge, pointer))
     return true;
+  if (is_sure_code(judge, &use->extent))
+    return use->kind > USED_TO_WRITE || amount_of(pointer) <= judge->slots->text_end ||
+           !is_variable(judge->input, amount_of(pointer));
   const struct region *region = input_region_around(judge->input, pointer->origin);
   return region && pointer->origin % PAGE && pointer->origin - region->address < LONGEST_PROLOGUE &&
          use->kind != USED_AS_BOUND && !(pointer->flags & IS_VARIED);

@@ -263,7 +263,7 @@ static uint64_t function_in_number(struct input *input, const struct scanned_reg
                                    const struct instruction *instruction) {
   const uint8_t *code = region->code + (instruction->address - region->instructions->address);
   uint64_t address = input_address_from_got(input, code, instruction);
-  if (!input->image.position_independent && instruction->immediate &&
+  if (!input->image.position_independent &&
       instruction->immediate + sizeof address == instruction->size)
     address = load_le(code + instruction->immediate, sizeof address);
   if (!address)
@@ -279,7 +279,7 @@ static uint64_t function_fetched_by(struct input *input, const struct scanned_re
                                     size_t index) {
   const struct instruction *instruction = &region->instructions[index];
   if (!instruction->use)
-    return function_in_number(input, region, instruction);
+    return instruction->immediate ? function_in_number(input, region, instruction) : 0;
   if (instruction->use == USE_ADDRESS)
     return input_starts_region(input, instruction->target) ? instruction->target : 0;
   return input_function_in_slot(input, instruction->use == USE_PAGE
