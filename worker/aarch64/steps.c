@@ -250,6 +250,11 @@ static bool list_movk(const struct input *input, uint64_t address, uint32_t word
   return true;
 }
 
+// Data processing, with an immediate or with registers.
+static bool is_integer_operation(uint32_t word) {
+  return (word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000;
+}
+
 static void list_steps(struct input *input, const uint8_t *code,
                        const struct instruction *instruction, struct steps *steps) {
   uint32_t word = a64_word(code);
@@ -259,7 +264,8 @@ static void list_steps(struct input *input, const uint8_t *code,
     add_step(steps, STEP_PAGE, general(a64_rd(word)), STEP_NOTHING, STEP_NOTHING, WORD)->offset =
         THREAD_POINTER;
   else if (!list_known(instruction, word, steps))
-    steps->spoiled |= (a64_effects(word).writes & ~REGISTER_BIT(A64_SP)) | ALL_STEP_VECTORS;
+    steps->spoiled |= (a64_effects(word).writes & ~REGISTER_BIT(A64_SP)) |
+                      (is_integer_operation(word) ? 0 : ALL_STEP_VECTORS);
 }
 
 const struct step_hooks a64_step_hooks = {
@@ -274,6 +280,7 @@ const struct step_hooks a64_step_hooks = {
     .link_register = A64_LR,
     .system_call_number = 8,
     .table_reach = 256, // gcc reaches a file's objects from one anchor.
+    .context_registers = 176,
     .context_pc = 440,
     .system_calls = {{64, "write"}, {68, "pwrite"}, {226, "mprotect"}, {288, "pkey_mprotect"}},
 };

@@ -123,6 +123,10 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
   reads_assigned |= lies_in_code(input, function) && is_promising_call(search, function);
   if (!search->variables)
     return reads_assigned;
+  if (search->judge.slots->handles_signals && step->kind != STEP_STORE)
+    judge_possible_handler(&search->judge, step->kind == STEP_SUM && lies_in_code(input, address)
+                                               ? address
+                                               : slot_at(search->judge.slots, address).pointer);
   if (may_find_export(search->judge.slots, &slot))
     return search->fetches_lookup = true;
   if (step->kind == STEP_STORE)

@@ -1,5 +1,8 @@
 // A signal handler that sets the program counter in its context may return on behalf of the
 // function that faulted. That takes a return address, which inlined code does not have.
+//
+// A handler may come to sigaction by ways that no walk follows. So a function whose address is
+// taken is suspected too, if it treats its third argument as nothing but a context.
 #include "worker/evidence/judge.h"
 
 #include "worker/ir/target.h"
@@ -10,6 +13,7 @@ enum {
   MOST_DEPTH = 4, // Of calls.
   MOST_SPILLS = 8,
   MOST_FORKS = 128,
+  REGISTERS_AFTER_PC = 7,          // At most: the flags, and what tells of the fault.
   LONGEST_UNLISTED_HANDLER = 4096, // In bytes.
 };
 
@@ -43,6 +47,9 @@ struct search {
   VECTOR(struct path) paths;
   address_vector forks; // Where those start.
   unsigned steps;
+  bool diverts;
+  bool is_suspect; // It is not known to be a handler.
+  bool is_cleared; // A suspect has accessed its argument as some other structure.
 };
 
 static struct pointer sum_of(const struct path *path, const struct step *step) {
@@ -71,8 +78,12 @@ static struct pointer reload(const struct path *path, int32_t place) {
 }
 
 // Returns whether it stores to the context's program counter.
-static bool follow_step(const struct search *search, struct path *path, const struct step *step) {
+static bool follow_step(struct search *search, struct path *path, const struct step *step) {
   struct pointer sum = sum_of(path, step);
+  if ((step->kind == STEP_LOAD || step->kind == STEP_STORE) && sum.origin == FROM_CONTEXT)
+    search->is_cleared |=
+        search->is_suspect && (step->size < WORD || sum.offset < search->hooks->context_registers ||
+                               sum.offset > search->hooks->context_pc + REGISTERS_AFTER_PC * WORD);
   if (step->kind == STEP_STORE) {
     if (sum.origin == FROM_STACK)
       spill(path, sum.offset, path->registers[step->result]);
@@ -129,6 +140,7 @@ static bool overwrites_context(const struct search *search, const struct path *p
   for (size_t i = 0; function && i < FOLLOWED_ARGUMENTS; i++) {
     struct pointer pointer = path->registers[search->hooks->arguments[i]];
     if (function->writes >> i & 1 && pointer.origin == FROM_CONTEXT &&
+        (!search->is_suspect || pointer.offset == search->hooks->context_registers) &&
         pointer.offset <= (int32_t)search->hooks->context_pc)
       return true;
   }
@@ -152,22 +164,31 @@ static void follow_cases(struct search *search, const struct path *path,
   }
 }
 
-static bool follow_path(struct search *search, struct path path) {
+static bool holds_context(const struct path *path) {
+  for (size_t i = 0; i < STEP_REGISTERS; i++)
+    if (path->registers[i].origin == FROM_CONTEXT)
+      return true;
+  for (size_t i = 0; i < MOST_SPILLS; i++)
+    if (path->spills[i].pointer.origin)
+      return true;
+  return false;
+}
+
+static void follow_path(struct search *search, struct path path) {
   struct input *input = search->judge->input;
   const struct region region = function_around(input, path.address, LONGEST_UNLISTED_HANDLER);
-  while (search->steps++ < MOST_STEPS && path.address - region.address < region.size) {
+  while (search->steps++ < MOST_STEPS && path.address - region.address < region.size &&
+         !search->is_cleared && holds_context(&path)) {
     struct instruction instruction;
     struct bytes code = input_decode(input, path.address, &instruction);
     struct steps steps = {0};
     if (instruction.kind == KIND_PLAIN)
       input_list_steps(input, code.data, &instruction, &steps);
     for (unsigned i = 0; i < steps.count; i++)
-      if (follow_step(search, &path, &steps.items[i]))
-        return true;
+      search->diverts |= follow_step(search, &path, &steps.items[i]);
     forget(&path, steps.spoiled);
     bool is_transfer = is_call(&instruction) || ends_block(&instruction);
-    if (is_transfer && overwrites_context(search, &path, &instruction))
-      return true;
+    search->diverts |= is_transfer && overwrites_context(search, &path, &instruction);
     if (instruction.kind == KIND_INDIRECT_JUMP && !input_destination_of(input, &instruction))
       follow_cases(search, &path, &region);
     if (is_call(&instruction)) {
@@ -176,23 +197,31 @@ static bool follow_path(struct search *search, struct path path) {
     } else if (ends_block(&instruction)) {
       follow_later(search, path, input_destination_of(input, &instruction));
       if (instruction.kind != KIND_BRANCH)
-        return false;
+        return;
     }
     path.address = end_of(&instruction);
   }
-  return false;
 }
 
-void judge_handler(const struct judge *judge, uint64_t handler) {
-  struct search search = {.judge = judge, .hooks = judge->input->target->steps};
+static void judge_function(const struct judge *judge, uint64_t handler, bool is_suspect) {
+  struct search search = {
+      .judge = judge, .hooks = judge->input->target->steps, .is_suspect = is_suspect};
   struct path first = {0};
   first.registers[search.hooks->stack_pointer].origin = FROM_STACK;
   first.registers[search.hooks->arguments[CONTEXT_ARGUMENT]].origin = FROM_CONTEXT;
   follow_later(&search, first, handler);
-  bool diverts = false;
-  for (size_t i = 0; !diverts && i < search.paths.count; i++)
-    diverts = follow_path(&search, search.paths.items[i]);
+  for (size_t i = 0; i < search.paths.count; i++)
+    follow_path(&search, search.paths.items[i]);
   arena_release(&search.arena);
-  if (diverts)
+  if (search.diverts && !search.is_cleared)
     vector_push(judge->arena, judge->findings, {handler, handler + 1, DIVERTS_SIGNALS});
+}
+
+void judge_handler(const struct judge *judge, uint64_t handler) {
+  judge_function(judge, handler, false);
+}
+
+void judge_possible_handler(const struct judge *judge, uint64_t function) {
+  if (judge->slots->handles_signals && input_starts_region(judge->input, function))
+    judge_function(judge, function, true);
 }

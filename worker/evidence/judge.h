@@ -16,6 +16,8 @@ void judge_use(const struct judge *judge, const struct use *use);
 
 // handlers.c
 void judge_handler(const struct judge *judge, uint64_t handler);
+// For any address that the program forms, or that starts a structure which it names.
+void judge_possible_handler(const struct judge *judge, uint64_t function);
 
 // limits.c
 void judge_limit(const struct judge *judge, const struct use *use);

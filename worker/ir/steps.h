@@ -121,7 +121,9 @@ struct step_hooks {
   uint8_t system_call_number;
   // How far into a table, or a group of objects with one address, the first pointer may lie.
   uint16_t table_reach;
-  uint16_t context_pc; // The offset of the program counter in Linux's ucontext_t.
+  // Offsets in Linux's ucontext_t: of the first register, and of the program counter.
+  uint16_t context_registers;
+  uint16_t context_pc;
   struct system_call system_calls[4];
 };
 

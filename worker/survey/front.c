@@ -92,9 +92,9 @@ static bool is_followed(struct input *input, uint64_t source) {
       if (step->kind == STEP_STORE ? takes || holds(holders, step->result)
                                    : takes && step->kind == STEP_LOAD)
         return true;
-      if (step->kind != STEP_STORE && step->result < FLAGS_REGISTER)
-        holders = takes && step->kind <= STEP_PAGE ? holders | REGISTER_BIT(step->result)
-                                                   : holders & ~REGISTER_BIT(step->result);
+      if (step->kind != STEP_STORE && step->result != STEP_NOTHING)
+        holders =
+            takes ? holders | REGISTER_BIT(step->result) : holders & ~REGISTER_BIT(step->result);
     }
     holders &= ~(steps.spoiled | (is_call(&next) ? input->target->call_clobbered : 0));
   }

@@ -519,6 +519,8 @@ void x86_form_of(const uint8_t *code, const struct instruction *instruction,
       .selector = selector_of(&parts),
       .vector_map = (uint8_t)parts.vector_map,
       .third_register = is_vector ? ~parts.vector_fields >> 3 & 15 : X86_NO_REGISTER,
+      .vector_size = (uint8_t)(16 << (is_evex ? min_u64(escape[3] >> 5 & 3, 2)
+                                              : is_vector && parts.vector_fields & 4)),
       .is_evex = is_evex,
       .is_reg_high = is_evex && !(escape[1] & EVEX_REG_IS_LOW),
   };

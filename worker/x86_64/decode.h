@@ -58,6 +58,7 @@ struct x86_form {
   // With MAP_VECTOR: the encoding's map, where 1 is 0F, and the register in its vvvv field.
   uint8_t vector_map;
   uint8_t third_register;
+  uint8_t vector_size; // In bytes.
   bool is_evex;
   bool is_reg_high; // EVEX adds 16 to `reg`.
 };

@@ -7,7 +7,6 @@
 enum {
   WORD = 8,
   SSE_SIZE = 16,
-  AVX_SIZE = 32,
   // The eight operations of the opcodes below 0x40, and of group 1.
   ADD = 0,
   ADC = 2,
@@ -179,6 +178,8 @@ static void list_string_accesses(const struct subject *subject) {
     if (subject->form.prefix_count)
       add_sum(subject->steps, RCX, RCX, -1);
   }
+  subject->steps->spoiled |= FLAGS | REGISTER_BIT(RSI) | REGISTER_BIT(RDI) | REGISTER_BIT(RCX) |
+                             (operation == 0xac ? REGISTER_BIT(RAX) : 0);
 }
 
 // The large code model's moves between the accumulator and an address of 64 bits.
@@ -238,7 +239,7 @@ static bool list_one_byte(const struct subject *subject) {
   case 0xa4 ... 0xa7:
   case 0xaa ... 0xaf:
     list_string_accesses(subject);
-    return false;
+    return true;
   case OP_MOV_IMMEDIATE ... OP_MOV_IMMEDIATE + 7:
   case OP_MOV_RM_IMMEDIATE:
     put(subject, add_constant(steps, form->immediate));
@@ -265,8 +266,11 @@ static bool list_one_byte(const struct subject *subject) {
   }
 }
 
+// Of a longer vector, the first two words are followed.
 static void move_vector(const struct subject *subject, enum step_kind kind) {
   const struct x86_form *form = &subject->form;
+  if (form->is_memory && form->vector_size > SSE_SIZE)
+    add_access(subject, kind, STEP_NOTHING, form->vector_size);
   for (unsigned half = 0; half < 2; half++) {
     unsigned reg = step_vector(form->reg) + half;
     unsigned rm = step_vector(form->base) + half;
@@ -279,10 +283,13 @@ static void move_vector(const struct subject *subject, enum step_kind kind) {
   }
 }
 
-// The moves of SSE2 by which pairs of words are put together and copied.
+// The moves of SSE2 by which pairs of words are put together and copied, and AVX's forms of those
+// that have two operands.
 static bool list_vector(const struct subject *subject) {
   const struct x86_form *form = &subject->form;
-  if (form->odd_addressing || !form->has_modrm)
+  if (form->odd_addressing || !form->has_modrm ||
+      (form->map == MAP_VECTOR &&
+       (form->opcode == 0x16 || form->opcode == 0x6c || form->opcode == 0x6e)))
     return false;
   unsigned low = step_vector(form->reg);
   switch (form->selector << 8 | form->opcode) {
@@ -360,7 +367,7 @@ static unsigned other_access_size(const struct x86_form *form) {
   bool is_move = form->opcode == 0x6f || form->opcode == 0x7f;
   if (form->opcode == 0xd6 || (!is_move && form->selector >= 0xf2))
     return WORD;
-  return form->map == MAP_VECTOR ? AVX_SIZE : SSE_SIZE;
+  return form->vector_size;
 }
 
 // In a program, the linker turns the load of a thread-local variable's distance into a number.
@@ -397,6 +404,9 @@ static void list_steps(struct input *input, const uint8_t *code,
   if (form->map == MAP_ONE_BYTE ? list_one_byte(&subject)
                                 : form->map == MAP_0F && list_two_byte(&subject))
     return;
+  if (form->map == MAP_VECTOR && form->vector_map == MAP_0F && !form->is_evex &&
+      list_vector(&subject))
+    return;
   if (form->is_memory)
     add_access(&subject, is_other_store(form) ? STEP_STORE : STEP_LOAD, STEP_NOTHING,
                other_access_size(form));
@@ -417,6 +427,7 @@ const struct step_hooks x86_step_hooks = {
     .link_register = STEP_NOTHING,
     .system_call_number = RAX,
     .table_reach = 32,
+    .context_registers = 40,
     .context_pc = 168,
     .system_calls = {{1, "write"}, {10, "mprotect"}, {18, "pwrite"}, {329, "pkey_mprotect"}},
 };

@@ -20,7 +20,20 @@ build "$HERE/offsets.c" gcc -O2 -mcmodel=large
 build "$HERE/sites.c" gcc -O2 -mcmodel=medium
 check_modes
 
-mkdir aarch64 && cd aarch64
+# Not every processor runs AVX, so only the fates are checked.
+mkdir vectors && cd vectors
+cat >stub.c <<'C'
+#include "subjects.h"
+LEAF(kept_read)
+struct stub { long a, b, c; void *function; char name[40]; };
+APART void show(struct stub *stub) { printf("%s %x\n", stub->name, *(unsigned char *)stub->function); }
+int main(void) { show(&(struct stub){1, 2, 3, kept_read, "w"}); }
+C
+build stub.c gcc -O3 -march=x86-64-v3 -mtune=znver3 -fno-pie -no-pie
+rewrite in shuffle shuffle
+expect_fates shuffle
+
+mkdir ../aarch64 && cd ../aarch64
 ARCH=aarch64
 # glibc does not sign the slots that these stubs authenticate, so they need a processor that ignores that.
 export QEMU_CPU=cortex-a57

@@ -117,8 +117,8 @@ static __attribute__((KIND)) void count(ElfW(Dyn) *entry, const char *const *wor
     if (entry->d_tag == DT_HASH)
       printf("%u\n", ((unsigned *)entry->d_un.d_ptr)[1]);
 }
-__attribute__((noipa)) void start(int index) { count(_DYNAMIC, &words[index]); }
-int main(int index) { start(index); }
+__attribute__((noipa)) void start(int index, ElfW(Dyn) *other) { count(other ? other : _DYNAMIC, &words[index]); }
+int main(int index) { start(index, NULL); }
 END
 for kind in always_inline noipa; do
   compile counting/$kind -w -DKIND=$kind -rdynamic -Wl,--hash-style=sysv <counting.c
