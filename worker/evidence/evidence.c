@@ -123,10 +123,8 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
   reads_assigned |= lies_in_code(input, function) && is_promising_call(search, function);
   if (!search->variables)
     return reads_assigned;
-  if (search->judge.slots->handles_signals && step->kind != STEP_STORE)
-    judge_possible_handler(&search->judge, step->kind == STEP_SUM && lies_in_code(input, address)
-                                               ? address
-                                               : slot_at(search->judge.slots, address).pointer);
+  if (step->kind == STEP_SUM)
+    judge_possible_handler(&search->judge, address);
   if (may_find_export(search->judge.slots, &slot))
     return search->fetches_lookup = true;
   if (step->kind == STEP_STORE)
@@ -336,5 +334,7 @@ void find_evidence_in_reader(struct input *input, const struct scanned_region *r
 
 void find_evidence_in_data(struct input *input, const struct section *section, struct arena *arena,
                            finding_vector *findings) {
-  judge_section(&(struct judge){input, &evidence_of(input)->slots, arena, findings}, section);
+  const struct judge judge = {input, &evidence_of(input)->slots, arena, findings};
+  judge_section(&judge, section);
+  judge_listed_handlers(&judge, section);
 }

@@ -12,6 +12,6 @@ void find_evidence_in_reader(struct input *input, const struct scanned_region *r
                              const variable_use_vector *assignments, struct arena *arena,
                              finding_vector *findings);
 
-// From a section of data that is one table of places in code.
+// From a section of data that is one table of places in code, or that names a signal handler.
 void find_evidence_in_data(struct input *input, const struct section *section, struct arena *arena,
                            finding_vector *findings);

@@ -16,8 +16,9 @@ void judge_use(const struct judge *judge, const struct use *use);
 
 // handlers.c
 void judge_handler(const struct judge *judge, uint64_t handler);
-// For any address that the program forms, or that starts a structure which it names.
+// For any address that the program forms, and for all that a section of data holds.
 void judge_possible_handler(const struct judge *judge, uint64_t function);
+void judge_listed_handlers(const struct judge *judge, const struct section *section);
 
 // limits.c
 void judge_limit(const struct judge *judge, const struct use *use);

@@ -283,13 +283,27 @@ static void move_vector(const struct subject *subject, enum step_kind kind) {
   }
 }
 
-// The moves of SSE2 by which pairs of words are put together and copied, and AVX's forms of those
-// that have two operands.
+// AVX takes the low word from a third register.
+static void set_high_word(const struct subject *subject, unsigned from) {
+  const struct x86_form *form = &subject->form;
+  copy(subject, step_vector(form->reg) + 1, from, WORD);
+  if (form->map == MAP_VECTOR)
+    copy(subject, step_vector(form->reg), step_vector(form->third_register), WORD);
+}
+
+// pinsrq, to the high word.
+static bool list_insertion(const struct subject *subject) {
+  const struct x86_form *form = &subject->form;
+  if (form->opcode != 0x22 || form->immediate != 1 || form->odd_addressing)
+    return false;
+  set_high_word(subject, fetch(subject, WORD));
+  return true;
+}
+
+// The moves of SSE2 and AVX by which pairs of words are put together and copied.
 static bool list_vector(const struct subject *subject) {
   const struct x86_form *form = &subject->form;
-  if (form->odd_addressing || !form->has_modrm ||
-      (form->map == MAP_VECTOR &&
-       (form->opcode == 0x16 || form->opcode == 0x6c || form->opcode == 0x6e)))
+  if (form->odd_addressing || !form->has_modrm)
     return false;
   unsigned low = step_vector(form->reg);
   switch (form->selector << 8 | form->opcode) {
@@ -306,15 +320,16 @@ static bool list_vector(const struct subject *subject) {
     move_vector(subject, STEP_STORE);
     return true;
   case 0x666e: // movq
-    copy(subject, low, fetch(subject, form->operand_size), WORD);
+    copy(subject, low, fetch(subject, form->map == MAP_VECTOR ? WORD : form->operand_size), WORD);
     subject->steps->spoiled |= REGISTER_BIT(low + 1);
     return true;
-  case 0xf37e: // movq, and to the high word movhps and punpcklqdq
-  case 0x0016:
+  case 0xf37e: // movq
+    copy(subject, low, form->is_memory ? fetch(subject, WORD) : step_vector(form->base), WORD);
+    subject->steps->spoiled |= REGISTER_BIT(low + 1);
+    return true;
+  case 0x0016: // movhps and punpcklqdq
   case 0x666c:
-    copy(subject, low + (form->selector != 0xf3),
-         form->is_memory ? fetch(subject, WORD) : step_vector(form->base), WORD);
-    subject->steps->spoiled |= form->selector == 0xf3 ? REGISTER_BIT(low + 1) : 0;
+    set_high_word(subject, form->is_memory ? fetch(subject, WORD) : step_vector(form->base));
     return true;
   default:
     return false;
@@ -389,6 +404,29 @@ static bool sets_thread_distance(const struct input *input, const struct subject
   return false;
 }
 
+static register_set both_words(unsigned number) {
+  return number == X86_NO_REGISTER ? 0 : (register_set)3 << step_vector(number);
+}
+
+// Those that an instruction of unknown meaning may write.
+static register_set vectors_named(const struct x86_form *form) {
+  if (!form->has_modrm)
+    return ALL_STEP_VECTORS;
+  return both_words(form->reg) | both_words(form->is_memory ? X86_NO_REGISTER : form->base);
+}
+
+// EVEX scales its displacements, and is left out.
+static bool list_known(const struct subject *subject) {
+  const struct x86_form *form = &subject->form;
+  if (form->map == MAP_ONE_BYTE)
+    return list_one_byte(subject);
+  if (form->map == MAP_0F)
+    return list_two_byte(subject);
+  unsigned map = form->map == MAP_VECTOR ? form->vector_map : form->map;
+  return !form->is_evex &&
+         (map == MAP_0F ? list_vector(subject) : map == MAP_0F3A && list_insertion(subject));
+}
+
 static void list_steps(struct input *input, const uint8_t *code,
                        const struct instruction *instruction, struct steps *steps) {
   struct subject subject = {.instruction = instruction, .steps = steps};
@@ -401,11 +439,7 @@ static void list_steps(struct input *input, const uint8_t *code,
     add_sum(steps, form->base, STEP_NOTHING, THREAD_POINTER + form->immediate)->is_relative = true;
     return;
   }
-  if (form->map == MAP_ONE_BYTE ? list_one_byte(&subject)
-                                : form->map == MAP_0F && list_two_byte(&subject))
-    return;
-  if (form->map == MAP_VECTOR && form->vector_map == MAP_0F && !form->is_evex &&
-      list_vector(&subject))
+  if (list_known(&subject))
     return;
   if (form->is_memory)
     add_access(&subject, is_other_store(form) ? STEP_STORE : STEP_LOAD, STEP_NOTHING,
@@ -413,7 +447,7 @@ static void list_steps(struct input *input, const uint8_t *code,
   struct effects effects;
   input_find_effects(input, (struct bytes){code, instruction->size}, instruction, &effects);
   steps->spoiled |= effects.writes & (FLAGS | GENERAL_REGISTERS) & ~REGISTER_BIT(RSP);
-  steps->spoiled |= form->map == MAP_ONE_BYTE ? 0 : ALL_STEP_VECTORS;
+  steps->spoiled |= form->map == MAP_ONE_BYTE ? 0 : vectors_named(form);
 }
 
 const struct step_hooks x86_step_hooks = {

@@ -30,6 +30,15 @@ APART void show(struct stub *stub) { printf("%s %x\n", stub->name, *(unsigned ch
 int main(void) { show(&(struct stub){1, 2, 3, kept_read, "w"}); }
 C
 build stub.c gcc -O3 -march=x86-64-v3 -mtune=znver3 -fno-pie -no-pie
+cat >pair.c <<'C'
+#include "subjects.h"
+LEAF(kept_saved)
+LEAF(other)
+struct hook { void *target, *replacement; unsigned char saved[32]; };
+APART void save(struct hook *hook) { memcpy(hook->saved, hook->target, 4); }
+int main(void) { struct hook hook = {kept_saved, other}; save(&hook); return hook.saved[0]; }
+C
+build pair.c gcc -O2 -mavx2
 rewrite in shuffle shuffle
 expect_fates shuffle
 
