@@ -19,7 +19,7 @@ static uint32_t word_of(const struct scanned_region *region, size_t index) {
   const struct instruction *instruction = &region->instructions[index];
   if (instruction->kind == KIND_INVALID)
     return 0;
-  return a64_word(region->code + (instruction->address - region->instructions->address));
+  return a64_word(code_in(region, instruction));
 }
 
 static bool overlaps_code(const struct input *input, uint64_t page) {
@@ -79,7 +79,7 @@ uint64_t a64_complete_page(struct bytes code, const struct instruction *page) {
 
 // Notes the function whose address the adrp forms as half of a pair, if there is one.
 static bool note_pair(const struct scanned_region *region, const struct instruction *page) {
-  struct bytes code = {region->code + (page->address - region->instructions->address),
+  struct bytes code = {code_in(region, page),
                        end_of(&region->instructions[region->count - 1]) - page->address};
   uint64_t address = a64_complete_page(code, page);
   if (!address || !input_starts_region(region->input, address))

@@ -48,11 +48,6 @@ static struct evidence *evidence_of(struct input *input) {
   return input->evidence;
 }
 
-static const uint8_t *code_in(const struct scanned_region *region,
-                              const struct instruction *instruction) {
-  return region->code + (instruction->address - region->instructions->address);
-}
-
 static void note_variable(const struct search *search, uint64_t address, uint64_t stored,
                           uint32_t size) {
   const struct input *input = search->judge.input;

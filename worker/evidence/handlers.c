@@ -146,9 +146,8 @@ static bool holds_context(const struct path *path) {
 
 static void take_steps(struct search *search, struct path *path, struct bytes code,
                        const struct instruction *instruction) {
-  struct steps steps = {0};
-  if (instruction->kind == KIND_PLAIN)
-    input_list_steps(search->judge->input, code.data, instruction, &steps);
+  struct steps steps;
+  input_list_plain_steps(search->judge->input, code.data, instruction, &steps);
   for (unsigned i = 0; i < steps.count; i++)
     search->diverts |= follow_step(search, path, &steps.items[i]);
   forget(path, steps.spoiled);

@@ -102,10 +102,9 @@ static bool takes_return_address(struct input *input, const struct region *regio
   for (uint64_t at = region->address; at < region->address + region->size;
        at = end_of(&instruction)) {
     struct bytes code = input_decode(input, at, &instruction);
-    struct steps steps = {0};
-    if (instruction.kind == KIND_PLAIN)
-      input_list_steps(input, code.data, &instruction, &steps);
-    else if (instruction.kind == KIND_BRANCH)
+    struct steps steps;
+    input_list_plain_steps(input, code.data, &instruction, &steps);
+    if (instruction.kind == KIND_BRANCH)
       before_epilogue = reading;
     else if (ends_block(&instruction))
       reading = before_epilogue;

@@ -245,10 +245,8 @@ static uint64_t slot_in_page(struct input *input, const struct scanned_region *r
   unsigned holder = STEP_NOTHING;
   for (size_t i = index; i < min_u64(region->count, index + LONGEST_PAIR); i++) {
     const struct instruction *instruction = &region->instructions[i];
-    struct steps steps = {0};
-    if (instruction->kind == KIND_PLAIN)
-      input_list_steps(input, region->code + (instruction->address - region->instructions->address),
-                       instruction, &steps);
+    struct steps steps;
+    input_list_plain_steps(input, code_in(region, instruction), instruction, &steps);
     if (steps.count && i == index)
       holder = steps.items->result;
     else if (steps.count && steps.items->base == holder)
@@ -261,7 +259,7 @@ static uint64_t slot_in_page(struct input *input, const struct scanned_region *r
 // distance from the GOT.
 static uint64_t function_in_number(struct input *input, const struct scanned_region *region,
                                    const struct instruction *instruction) {
-  const uint8_t *code = region->code + (instruction->address - region->instructions->address);
+  const uint8_t *code = code_in(region, instruction);
   uint64_t address = input_address_from_got(input, code, instruction);
   if (!input->image.position_independent &&
       instruction->immediate + sizeof address == instruction->size)

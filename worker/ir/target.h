@@ -23,6 +23,11 @@ struct scanned_region {
   struct scan *scan;
 };
 
+static inline const uint8_t *code_in(const struct scanned_region *region,
+                                     const struct instruction *instruction) {
+  return region->code + (instruction->address - region->instructions->address);
+}
+
 // Records a reference. Those that do not land in code are dropped.
 void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target);
 // Whether the address surely lies past the first byte of one of the region's instructions.
@@ -152,4 +157,13 @@ static inline void input_list_steps(struct input *input, const uint8_t *code,
   steps->count = 0;
   steps->spoiled = 0;
   input->target->steps->list(input, code, instruction, steps);
+}
+
+// The same for a search that looks after control itself: only a plain instruction has steps.
+static inline void input_list_plain_steps(struct input *input, const uint8_t *code,
+                                          const struct instruction *instruction,
+                                          struct steps *steps) {
+  *steps = (struct steps){0};
+  if (instruction->kind == KIND_PLAIN)
+    input_list_steps(input, code, instruction, steps);
 }

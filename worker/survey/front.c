@@ -57,7 +57,7 @@ static void note_sure_pointer(const struct front_watch *watch, uint64_t address)
 }
 
 static bool holds(register_set holders, unsigned number) {
-  return number < FLAGS_REGISTER && holders & REGISTER_BIT(number);
+  return holders & REGISTER_BIT(number);
 }
 
 static bool is_argument(const struct step_hooks *hooks, register_set holders) {
@@ -84,9 +84,8 @@ static bool is_followed(struct input *input, uint64_t source) {
                     input_region_at(input, source) == NO_INDEX));
     if (leaves && is_argument(hooks, holders))
       return true;
-    struct steps steps = {0};
-    if (next.kind == KIND_PLAIN)
-      input_list_steps(input, code.data, &next, &steps);
+    struct steps steps;
+    input_list_plain_steps(input, code.data, &next, &steps);
     for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
       bool takes = !i || holds(holders, step->base) || holds(holders, step->index);
       if (step->kind == STEP_STORE ? takes || holds(holders, step->result)

@@ -116,7 +116,7 @@ static void read_tables(const struct scanned_region *region, struct partners *pa
 
 static void note_absolute_operands(const struct scanned_region *region,
                                    const struct instruction *instruction) {
-  const uint8_t *code = region->code + (instruction->address - region->instructions[0].address);
+  const uint8_t *code = code_in(region, instruction);
   if (instruction->immediate)
     scan_note(region->scan, REFERENCE_FIXED, instruction->address,
               load_le(code + instruction->immediate,

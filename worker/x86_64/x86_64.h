@@ -106,9 +106,11 @@ extern const struct step_hooks x86_step_hooks;
 // calls.c
 extern const struct call_hooks x86_call_hooks;
 
-// linkage.c
+// large_model.c
 uint64_t x86_address_from_got(struct input *input, const uint8_t *code,
                               const struct instruction *instruction);
+
+// linkage.c
 uint64_t x86_slot_of_plain_stub(const struct input *input, uint64_t address);
 bool x86_bypass_stub(struct assembler *assembler, const struct instruction *transfer);
 
