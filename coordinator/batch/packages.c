@@ -8,7 +8,7 @@
 #include "coordinator/batch/kept_counts.h"
 #include "coordinator/batch/nights.h"
 #include "coordinator/batch/release.h"
-#include "coordinator/batch/split_jdks.h"
+#include "coordinator/batch/sealed_jdks.h"
 #include "coordinator/batch/systems.h"
 #include "coordinator/batch/worth.h"
 #include "coordinator/files/folder.h"

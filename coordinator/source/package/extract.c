@@ -7,9 +7,9 @@
 
 #include "common/base/table.h"
 #include "common/elf/image.h"
-#include "common/elf/jdk_sums.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
+#include "coordinator/source/jdk_sums.h"
 
 #define MOST_UNPACKED_GIBIBYTES 32
 #define MOST_ENTRIES 4000000

@@ -1,8 +1,8 @@
-#include "coordinator/batch/split_jdks.h"
+#include "coordinator/batch/sealed_jdks.h"
 
 #include "common/base/table.h"
-#include "common/elf/jdk_sums.h"
 #include "coordinator/files/path.h"
+#include "coordinator/source/jdk_sums.h"
 
 static bool has_sums_in_tree(const struct original *original, const char *modules,
                              struct arena *arena) {
