@@ -20,6 +20,7 @@ struct image_work {
   reference_vector references; // By target, each once.
   bool passes_scratch;         // As in a function's task.
   bool diverts_signals;        // A handler may return for a function, so none is inlined.
+  bool forgoes_inlining;       // For that reason alone.
   finding_vector findings;     // After the survey, only those of data, in ranges apart.
   finding_vector left_alone;   // As in a request to rewrite.
 

@@ -59,7 +59,10 @@ static uint64_t find_price(const struct image_work *work) {
 }
 
 bool plan_inlining(struct image_work *work) {
-  if (!switch_on(&work->job->recipe, SWITCH_INLINE_CALLS) || work->diverts_signals)
+  if (!switch_on(&work->job->recipe, SWITCH_INLINE_CALLS))
+    return false;
+  work->forgoes_inlining = work->diverts_signals;
+  if (work->forgoes_inlining)
     return false;
   work->price = find_price(work);
   work->callees = arena_new_array(work->arena, address_vector, work->regions.count);

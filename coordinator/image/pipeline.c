@@ -136,6 +136,8 @@ static bool describe_output(struct pipeline *pipeline) {
     return fail_errno(&pipeline->error, "cannot read the output");
   if (linked->warning)
     warn(pipeline, linked->warning);
+  if (pipeline->work.forgoes_inlining)
+    warn(pipeline, "nothing is inlined, since a signal handler may return on behalf of a function");
   vector_each (warning, &pipeline->debug.warnings)
     warn(pipeline, *warning);
   result->status = STATUS_REWRITTEN;

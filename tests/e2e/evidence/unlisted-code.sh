@@ -53,3 +53,5 @@ tool gcc -O2 -fno-builtin -fno-asynchronous-unwind-tables -w -I"$HERE" -c unlist
 build listed.c gcc -O2 unlisted.o
 build listed.c gcc -O2 unlisted.o -no-pie
 check_modes
+expect_report optimize '[.images[].warnings[] | select(test("nothing is inlined"))] | length == 2'
+expect_report shuffle '[.images[].warnings[]?] == []'
