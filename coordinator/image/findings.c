@@ -60,18 +60,24 @@ static size_t first_named(const variable_use_vector *assignments, const struct v
              : assignments->count;
 }
 
+static bool is_exact(const struct variable_use *use) {
+  return use->size <= sizeof(uint64_t);
+}
+
 index_vector match_variables(struct image_work *work, variable_use_vector *uses) {
   variable_use_vector assignments = list_assignments(work->arena, uses);
   bool *may_read = arena_new_array(work->arena, bool, work->regions.count);
-  uint32_t *mentions = arena_new_array(work->arena, uint32_t, assignments.count);
+  // Those that name only a range around a variable do not crowd out those that name it exactly.
+  uint32_t *mentions[] = {arena_new_array(work->arena, uint32_t, assignments.count),
+                          arena_new_array(work->arena, uint32_t, assignments.count)};
   vector_each (use, uses) {
     size_t index = first_named(&assignments, use);
     if (index < assignments.count)
-      mentions[index]++;
+      mentions[is_exact(use)][index]++;
   }
   vector_each (use, uses) {
     size_t index = first_named(&assignments, use);
-    if (index < assignments.count && mentions[index] <= MOST_MENTIONS &&
+    if (index < assignments.count && mentions[is_exact(use)][index] <= MOST_MENTIONS &&
         use->region < work->regions.count)
       may_read[use->region] = true;
   }

@@ -74,16 +74,24 @@ static bool list_immediate(const struct instruction *instruction, uint32_t word,
       return false;
     add_step(steps, STEP_MASK, result, general(a64_rn(word)), STEP_NOTHING, WORD);
     return true;
-  case 5: // movz
-    if (operation != 2)
+  case 5: { // movn and movz
+    if (operation & 1)
       return false;
-    add_sum(steps, general(result), STEP_NOTHING,
-            (int64_t)((uint64_t)a64_field(word, 20, 5) << 16 * a64_field(word, 22, 21)));
+    uint64_t number = (uint64_t)a64_field(word, 20, 5) << 16 * a64_field(word, 22, 21);
+    add_sum(steps, general(result), STEP_NOTHING, (int64_t)(operation ? number : ~number));
     return true;
+  }
   default:
-    if ((word & 0xfffffc00) != 0x93407c00) // sxtw
+    if ((word & 0xfffffc00) == 0x93407c00) { // sxtw
+      add_sum(steps, general(result), general(a64_rn(word)), 0);
+      return true;
+    }
+    if ((word & 0xbfc00000) != 0x93400000 || a64_field(word, 21, 16) <= a64_field(word, 15, 10))
       return false;
-    add_sum(steps, general(result), general(a64_rn(word)), 0);
+    // lsl, sbfiz and ubfiz
+    add_product(steps, general(result), general(a64_rn(word)),
+                add_constant(steps, (int64_t)((uint64_t)1 << (64 - a64_field(word, 21, 16)))),
+                WORD);
     return true;
   }
 }
@@ -106,12 +114,13 @@ static bool list_register(uint32_t word, struct steps *steps) {
     add_step(steps, STEP_COMPARE, STEP_NOTHING, left, right, size_of(word));
   } else if ((word & 0x3fe00000) == 0x1a800000) { // csel and its kin
     add_condition(steps, a64_field(word, 15, 12));
-    bool is_plain = !a64_bit(word, 30) && !a64_bit(word, 10);
-    add_step(steps, STEP_CHOICE, result, left, is_plain ? right : STEP_NOTHING, size_of(word));
+    bool keeps_pointer = !a64_bit(word, 30) && (!a64_bit(word, 10) || a64_bit(word, 31));
+    add_step(steps, STEP_CHOICE, result, left, keeps_pointer ? right : STEP_NOTHING, size_of(word));
   } else if ((word & 0xffe0f800) == 0x9ac00800 || (word & 0xffe0fc00) == 0x9b007c00) {
-    add_step(steps, STEP_MASK, result, left, right, WORD); // div and mul may round to a page.
+    // div and mul may round to a page.
+    add_step(steps, STEP_MASK, result, left, right, WORD)->is_product = a64_bit(word, 24);
   } else if ((word & 0xff608000) == 0x9b000000 || (word & 0xff608000) == 0x9b200000) { // madd
-    add_step(steps, STEP_MASK, STEP_TEMPORARY, STEP_NOTHING, STEP_NOTHING, WORD);
+    add_product(steps, STEP_TEMPORARY, left, right, WORD);
     add_step(steps, STEP_SUM, result, general(a64_field(word, 14, 10)), STEP_TEMPORARY, WORD);
   } else {
     return false;
@@ -186,9 +195,24 @@ static bool list_single(uint32_t word, struct steps *steps) {
   return true;
 }
 
+// ld1 and st1 of up to four, where the base stays as it is.
+static bool list_whole_vectors(uint32_t word, struct steps *steps) {
+  static const uint8_t counts[16] = {[7] = 1, [10] = 2, [6] = 3, [2] = 4};
+  unsigned count = (word & 0xffbf0000) == 0x4c000000 ? counts[a64_field(word, 15, 12)] : 0;
+  for (unsigned i = 0; i < count; i++) {
+    struct step access = access_of(word, a64_bit(word, 22), VECTOR_SIZE);
+    access.result = (uint8_t)(access.result + i);
+    access.offset = (int64_t)i * VECTOR_SIZE;
+    add_transfer(steps, word, access);
+  }
+  return count;
+}
+
 static bool list_memory(const struct instruction *instruction, uint32_t word, struct steps *steps) {
   switch (a64_field(word, 29, 28)) {
   case 0: // Exclusive or ordered, or of several vectors.
+    if (list_whole_vectors(word, steps))
+      return true;
     add_step(steps, a64_bit(word, 22) ? STEP_LOAD : STEP_STORE, STEP_NOTHING, a64_rn(word),
              STEP_NOTHING, a64_bit(word, 26) ? VECTOR_SIZE : 1U << a64_field(word, 31, 30));
     return false;
@@ -210,6 +234,45 @@ static bool list_memory(const struct instruction *instruction, uint32_t word, st
   }
 }
 
+static void move_pair(struct steps *steps, unsigned vector, unsigned low, unsigned high) {
+  add_sum(steps, STEP_TEMPORARY, low, 0);
+  add_sum(steps, vector + 1, high, 0);
+  add_sum(steps, vector, STEP_TEMPORARY, 0);
+}
+
+// Those by which compilers put pairs of words together, copy them and take them apart.
+static bool list_vector_move(uint32_t word, struct steps *steps) {
+  unsigned to = step_vector(a64_rd(word));
+  unsigned from = step_vector(a64_rn(word));
+  unsigned second = step_vector(a64_rm(word));
+  unsigned element = a64_bit(word, 20);
+  if ((word & 0xfffffc00) == 0x9e670000) // fmov d, x
+    add_sum(steps, to, general(a64_rn(word)), 0);
+  else if ((word & 0xfffffc00) == 0x9e660000) // fmov x, d
+    add_sum(steps, general(a64_rd(word)), from, 0);
+  else if ((word & 0xfffffc00) == 0x1e604000) // fmov d, d
+    add_sum(steps, to, from, 0);
+  else if ((word & 0xffeffc00) == 0x4e081c00) // ins v.d[], x
+    add_sum(steps, to + element, general(a64_rn(word)), 0);
+  else if ((word & 0xffeffc00) == 0x4e083c00) // umov x, v.d[]
+    add_sum(steps, general(a64_rd(word)), from + element, 0);
+  else if ((word & 0xffef8400) == 0x6e080400) // ins v.d[], v.d[]
+    add_sum(steps, to + element, from + a64_bit(word, 14), 0);
+  else if ((word & 0xeeeffc00) == 0x4e080400 && !a64_bit(word, 24)) // dup v.2d or d, v.d[]
+    move_pair(steps, to, from + element, from + element);
+  else if ((word & 0xffeffc00) == 0x4e080c00) // dup v.2d, x
+    move_pair(steps, to, general(a64_rn(word)), general(a64_rn(word)));
+  else if ((word & 0xbfe0fc00) == 0x0ea01c00 && a64_rn(word) == a64_rm(word)) // mov
+    move_pair(steps, to, from, from + 1);
+  else if ((word & 0xffe0fc00) == 0x6e004000) // ext, by a word
+    move_pair(steps, to, from + 1, second);
+  else if ((word & 0xffe0bc00) == 0x4ec03800) // zip1 and zip2
+    move_pair(steps, to, from + a64_bit(word, 14), second + a64_bit(word, 14));
+  else
+    return false;
+  return true;
+}
+
 static bool list_known(const struct instruction *instruction, uint32_t word, struct steps *steps) {
   if (a64_is_load_or_store(word))
     return list_memory(instruction, word, steps);
@@ -217,11 +280,8 @@ static bool list_known(const struct instruction *instruction, uint32_t word, str
     return list_immediate(instruction, word, steps);
   if ((word & 0x0e000000) == 0x0a000000)
     return list_register(word, steps);
-  if ((word & 0xfffffc00) == 0x9e670000 || (word & 0xffeffc00) == 0x4e081c00) { // fmov, ins
-    bool is_high = !a64_bit(word, 31) && a64_bit(word, 20);
-    add_sum(steps, step_vector(a64_rd(word)) + is_high, general(a64_rn(word)), 0);
+  if (list_vector_move(word, steps))
     return true;
-  }
   if (instruction->kind == KIND_INDIRECT_CALL || instruction->kind == KIND_INDIRECT_JUMP)
     add_sum(steps, STEP_TEMPORARY, general(a64_rn(word)), 0);
   else if (a64_branches_on_flags(word))
@@ -250,9 +310,12 @@ static bool list_movk(const struct input *input, uint64_t address, uint32_t word
   return true;
 }
 
-// Data processing, with an immediate or with registers.
-static bool is_integer_operation(uint32_t word) {
-  return (word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000;
+// Those that an instruction of unknown meaning may write.
+static register_set vectors_named(uint32_t word) {
+  if (!a64_bit(word, 26) || (word & 0x1c000000) == 0x14000000) // On integers, or a branch.
+    return 0;
+  return a64_is_load_or_store(word) ? ALL_STEP_VECTORS
+                                    : (register_set)3 << step_vector(a64_rd(word));
 }
 
 static void list_steps(struct input *input, const uint8_t *code,
@@ -264,8 +327,7 @@ static void list_steps(struct input *input, const uint8_t *code,
     add_step(steps, STEP_PAGE, general(a64_rd(word)), STEP_NOTHING, STEP_NOTHING, WORD)->offset =
         THREAD_POINTER;
   else if (!list_known(instruction, word, steps))
-    steps->spoiled |= (a64_effects(word).writes & ~REGISTER_BIT(A64_SP)) |
-                      (is_integer_operation(word) ? 0 : ALL_STEP_VECTORS);
+    steps->spoiled |= (a64_effects(word).writes & ~REGISTER_BIT(A64_SP)) | vectors_named(word);
 }
 
 const struct step_hooks a64_step_hooks = {
@@ -275,6 +337,8 @@ const struct step_hooks a64_step_hooks = {
     .arguments = {0, 1, 2, 3, 4, 5},
     .later_arguments = 2,
     .result = 0,
+    .results = REGISTER_BIT(0) | REGISTER_BIT(1),
+    .result_pointer = 8,
     .stack_pointer = A64_SP,
     .frame_pointer = A64_FP,
     .link_register = A64_LR,

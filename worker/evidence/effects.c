@@ -18,8 +18,6 @@ static bool matters(const struct walk *walk, enum use_kind kind, const struct va
   if (pointer->flags & (IS_DISTANCE | IS_SUBTRACTED) ||
       (pointer->flags & IS_ROUNDED && kind != USED_TO_PROTECT))
     return false;
-  if (walk->is_giver && kind == USED_TO_ASSIGN && pointer->kind == VALUE_ADDRESS)
-    return points_at_code(pointer);
   if (pointer->kind != (walk->depth ? VALUE_ARGUMENT : VALUE_ADDRESS))
     return false;
   return pointer->interest == INTEREST_CODE ||
@@ -48,11 +46,14 @@ void note_doubtful_use(struct walk *walk, struct use use) {
     return;
   if (use.needs_length && (use.extent.kind == VALUE_UNKNOWN || use.pointer.form != FORM_PLAIN))
     return;
-  use.place = walk->state.entered ? walk->state.first_call : walk->state.address;
-  use.doubt = (uint16_t)(use.doubt + walk->state.doubt);
+  const struct state *state = &walk->state;
+  use.place = state->entered && !state_is_eager(state) ? state->frames->call : state->address;
+  use.doubt = (uint16_t)(use.doubt + state->doubt);
   if (use.doubt > (walk->depth || walk->is_thorough ? 2 * MOST_DOUBT : MOST_DOUBT))
     return;
-  use.extent = use.extent.kind == VALUE_UNKNOWN ? NO_EXTENT : use.extent;
+  // Guesses are not worth all the code between two of them.
+  bool is_loose = points_at_code(&use.extent) && (use.pointer.is_guessed || use.extent.is_guessed);
+  use.extent = use.extent.kind == VALUE_UNKNOWN || is_loose ? NO_EXTENT : use.extent;
   for (size_t i = 0; i < walk->uses.count; i++)
     if (absorb(&walk->uses.items[i], &use)) {
       walk->uses.items[i].doubt = (uint16_t)min_u64(walk->uses.items[i].doubt, use.doubt);
@@ -96,6 +97,10 @@ static struct value sum_of(struct walk *walk, const struct step *step) {
     struct value base = state_get(&walk->state, is_swapped ? step->index : step->base);
     if (sum.kind != VALUE_NUMBER) {
       sum = value_sum(outlook, base, sum, 0);
+    } else if (outlook->is_eager && variable_in(walk->input, &base) && base.form == FORM_PLAIN &&
+               !(base.flags & IS_VARIED)) {
+      sum = value_of_constant(outlook, amount_of(&base) + (uint64_t)step->offset,
+                              true); // From an anchor.
     } else {
       sum = value_moved(outlook, base, step->offset);
       // To name a field is not to step through a table.
@@ -110,7 +115,7 @@ static struct value sum_of(struct walk *walk, const struct step *step) {
     note_span(&walk->state, &sum, &index, step->shift);
     note_span(&walk->state, &index, &sum, 0);
   }
-  return value_sum(outlook, sum, index, step->shift);
+  return add_index(walk, step, sum, index);
 }
 
 static void note_scan(struct walk *walk, struct value extent, unsigned size) {
@@ -177,7 +182,7 @@ static void access(struct walk *walk, const struct step *step) {
     state->scanned.flags |= pointer.flags & IS_MOVED;
   if (step->kind == STEP_LOAD) {
     if (step->result != STEP_NOTHING)
-      state_set(state, step->result, state_load(state, &walk->outlook, pointer, step->size));
+      state_set(state, step->result, load_entry(walk, pointer, step->size));
     if (is_plain(&pointer, VALUE_ADDRESS) && pointer.flags & IS_VARIED)
       state->entry =
           (struct value){.origin = pointer.origin, .field = pointer.offset, .width = step->size};
@@ -189,6 +194,9 @@ static void access(struct walk *walk, const struct step *step) {
     note_assignment(walk, &pointer, value);
   bool is_kept = step->result != STEP_NOTHING &&
                  (is_stack_access(walk->hooks, step) || value.interest != INTEREST_TABLE);
+  // Any entry of an array stands for its first.
+  if (pointer.kind == VALUE_UNKNOWN && points_at_code(&value))
+    pointer.flags &= (uint8_t)~IS_VARIED;
   state_store(state, &pointer, step->size, is_kept ? &value : NULL);
 }
 
@@ -335,18 +343,21 @@ static void call_system(struct walk *walk, unsigned number_register, unsigned fi
       use_arguments(walk, library_function_named(hooks->system_calls[i].name), first);
 }
 
-// Compilers fill a local structure from a constant one.
+// Compilers fill a local structure or array from a constant one.
 void copy_fields(struct walk *walk, struct value to, struct value from, struct value length) {
-  if (from.interest != INTEREST_TABLE && !state_code_fields(&walk->state, &from))
+  bool gives_variable = walk->is_giver && variable_in(walk->input, &from);
+  if (from.interest != INTEREST_TABLE && !walk->state.followed_cells && !gives_variable)
     return;
   uint64_t words = is_number(&length) ? amount_of(&length) / WORD : FOLLOWED_FIELDS;
-  for (unsigned i = 0; i < min_u64(words, FOLLOWED_FIELDS); i++) {
-    struct value field = load_field(walk, from, i * WORD);
+  for (unsigned i = 0; i < min_u64(words, MOST_CELLS / 2); i++) {
+    struct value field = load_entry(walk, field_of(from, i * WORD), WORD);
     struct value place = field_of(to, i * WORD);
-    if (!points_at_code(&field))
+    if (!points_at_code(&field) && !state_code_fields(&walk->state, &field) && !gives_variable)
       continue;
     note_assignment(walk, &place, field);
     state_store(&walk->state, &place, WORD, &field);
+    if (is_plain(&from, VALUE_ADDRESS))
+      state_note_source(&walk->state, &place, amount_of(&from) + (uint64_t)i * WORD);
   }
 }
 
@@ -365,7 +376,7 @@ void take_step(struct walk *walk, const struct step *step, uint64_t next_address
   struct state *state = &walk->state;
   switch ((enum step_kind)step->kind) {
   case STEP_SUM:
-    calculate(walk, step, sum_of(walk, step));
+    calculate(walk, step, stepped(walk, step, sum_of(walk, step)));
     break;
   case STEP_PAGE: // In a thorough walk, what completes it is followed in any case.
     state_set(state, step->result,
@@ -376,13 +387,10 @@ void take_step(struct walk *walk, const struct step *step, uint64_t next_address
                                              : INTEREST_NONE});
     break;
   case STEP_DIFFERENCE:
-    calculate(walk, step,
-              value_difference(&walk->outlook, state_get(state, step->base),
-                               state_get(state, step->index)));
+    calculate(walk, step, subtracted(walk, step));
     break;
   case STEP_MASK:
-    calculate(walk, step,
-              value_masked(state_get(state, step->base), state_get(state, step->index)));
+    calculate(walk, step, multiplied(walk, step));
     break;
   case STEP_CHOICE:
     choose(walk, step, next_address);

@@ -3,10 +3,10 @@
 // another use gets a thorough one.
 #include "worker/evidence/evidence.h"
 
+#include "worker/evidence/anchors.h"
 #include "worker/evidence/judge.h"
 
 enum {
-  LONGEST_PAIR = 12,  // In instructions, from a page to the rest of its address.
   SHORT_LEAD_IN = 40, // In bytes.
   LONG_LEAD_IN = 128,
   MOST_FULL_WALKS = 100, // In one function.
@@ -64,6 +64,22 @@ static void note_assigned(const struct search *search, uint64_t address, uint64_
   note_variable(search, address, stored, 0);
   if (variable)
     note_variable(search, variable, object_of(variable), 0);
+}
+
+// What was taken from a table may be any of its first entries.
+static void note_values(const struct search *search, uint64_t address, const struct value *value) {
+  const struct slots *slots = search->judge.slots;
+  if (is_plain(value, VALUE_ADDRESS) && !(value->flags & ~IS_MOVED))
+    note_assigned(search, address, amount_of(value));
+  if (value->kind != VALUE_ADDRESS || value->form != FORM_CONTENT || !points_at_code(value))
+    return;
+  unsigned stride = value->stride && !(value->stride % WORD) ? value->stride : WORD;
+  for (unsigned i = 0; i < (value->flags & IS_ANY_ENTRY ? MOST_VALUES : 1); i++) {
+    uint64_t entry = slot_at(slots, loaded_from(value) + (uint64_t)i * stride).pointer;
+    if (!input_starts_region(slots->input, entry))
+      return;
+    note_assigned(search, address, entry);
+  }
 }
 
 // Notes that variables in the range may be read. In the second search, says whether any matters.
@@ -220,13 +236,29 @@ static bool is_start(struct search *search, size_t index) {
   return false;
 }
 
+static bool starts_from_anchor(struct search *search, struct anchors *anchors, size_t index) {
+  const struct slots *slots = search->judge.slots;
+  struct steps steps;
+  follow_anchors(anchors, search->judge.input, search->region, &search->region->instructions[index],
+                 &steps);
+  bool is_worth = false;
+  for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
+    uint64_t address = (uint64_t)step->offset;
+    if (!is_variable(slots->input, address))
+      continue;
+    uint32_t size = step->kind == STEP_LOAD ? WORD : FOLLOWED_FIELDS * WORD;
+    bool is_assigned = name_variables(search, address, size);
+    is_worth |= search->variables ? holds_code_pointer(slots, address, size) : is_assigned;
+  }
+  return is_worth;
+}
+
 // Notes the address that a short walk was about if it deserves a thorough one, and says whether.
 static bool accuse(struct search *search, const struct uses *uses) {
   size_t accused = search->accused.count;
   for (const struct use *use = uses->items; use < uses->items + uses->count; use++) {
-    if (use->kind == USED_TO_ASSIGN && is_plain(&use->pointer, VALUE_ADDRESS) &&
-        !(use->pointer.flags & ~IS_MOVED))
-      note_assigned(search, amount_of(&use->extent), amount_of(&use->pointer));
+    if (use->kind == USED_TO_ASSIGN)
+      note_values(search, amount_of(&use->extent), &use->pointer);
     size_t before = search->judge.findings->count;
     judge_use(&search->judge, use);
     if (use->kind == USED_UNSEEN)
@@ -262,7 +294,8 @@ static struct start start_at(const struct search *search, size_t index, uint64_t
   while (first > instructions && first[-1].kind <= KIND_BRANCH &&
          address - first[-1].address <= (first->address == address ? LONG_LEAD_IN : reach))
     first--;
-  return (struct start){first->address, address, search->outlook, search->fetches_lookup};
+  return (struct start){instructions->address, first->address, address, search->outlook,
+                        search->fetches_lookup};
 }
 
 // A table of the differences between labels looks like any other numbers.
@@ -287,9 +320,11 @@ static bool may_have_labels(const struct scanned_region *region) {
 static void search_region(struct search *search) {
   size_t starts[MOST_THOROUGH_WALKS] = {0};
   size_t count = 1;
+  struct anchors anchors = {0};
   search->accused.count = 0;
   for (size_t i = 0, walks = 0; i < search->region->count; i++) {
-    if (!is_start(search, i))
+    bool is_anchored = starts_from_anchor(search, &anchors, i);
+    if (!is_start(search, i) && !is_anchored)
       continue;
     struct start start = start_at(search, i, SHORT_LEAD_IN);
     enum effort effort = ++walks > MOST_FULL_WALKS ? EFFORT_LEAST : EFFORT_USUAL;

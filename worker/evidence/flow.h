@@ -32,6 +32,8 @@ struct use {
 // that cannot run, such as those for another tag of a union.
 #define MOST_DOUBT 12
 
+#define LONGEST_PAIR 12 // In instructions, from a page to the rest of its address.
+
 #define MOST_USES 256
 #define NO_EXTENT ((struct value){0})
 
@@ -58,6 +60,7 @@ struct giver giver_at(struct flow *flow, uint64_t function);
 
 // Where a walk starts. The instructions from `lead_in` on may have set a length or a pointer.
 struct start {
+  uint64_t entry; // Of the function.
   uint64_t lead_in;
   uint64_t address;
   struct outlook outlook;

@@ -4,15 +4,17 @@
 #include "worker/ir/target.h"
 
 enum {
-  LONGEST_GIVER = 256, // In bytes.
   DEEPEST_GIVER = 2,
 };
 
-static bool may_lead_to_code(const struct slots *slots, uint64_t address) {
-  return address >= slots->image_start && address < slots->image_end &&
-         (lies_in_code(slots->input, address) || is_variable(slots->input, address) ||
-          is_thread_slot(slots, address) ||
-          holds_code_pointer(slots, address, slots->input->target->steps->table_reach));
+// A short function may be a getter. A longer one counts only if it names code itself.
+static bool may_lead_to_code(const struct slots *slots, uint64_t address, bool is_getter) {
+  if (address < slots->image_start || address >= slots->image_end)
+    return false;
+  return lies_in_code(slots->input, address) ||
+         holds_code_pointer(slots, address,
+                            is_getter ? slots->input->target->steps->table_reach : WORD) ||
+         (is_getter && (is_variable(slots->input, address) || is_thread_slot(slots, address)));
 }
 
 static bool names_thread_variable(const struct slots *slots, const struct instruction *instruction,
@@ -22,15 +24,35 @@ static bool names_thread_variable(const struct slots *slots, const struct instru
   return steps.count && is_thread_address((uint64_t)steps.items->offset);
 }
 
+// The first address that is formed from a page, or zero.
+static uint64_t completed_address(struct input *input, const struct instruction *page,
+                                  struct bytes code) {
+  struct steps steps;
+  input_list_steps(input, code.data, page, &steps);
+  unsigned holder = steps.items->result;
+  struct instruction next = *page;
+  for (unsigned i = 0; i < LONGEST_PAIR; i++) {
+    code = input_decode(input, end_of(&next), &next);
+    input_list_plain_steps(input, code.data, &next, &steps);
+    if (steps.count && steps.items->base == holder)
+      return page->target + (uint64_t)steps.items->offset;
+  }
+  return 0;
+}
+
 static bool may_name_code(const struct slots *slots, const struct instruction *instruction,
-                          struct bytes code) {
+                          struct bytes code, bool is_getter) {
   if (instruction->kind != KIND_PLAIN)
     return false;
   if (slots->thread_segment.p_memsz && slots->input->target->steps->uses_thread_pointer(code.data))
-    return names_thread_variable(slots, instruction, code);
+    return is_getter && names_thread_variable(slots, instruction, code);
+  if (instruction->use == USE_PAGE)
+    return is_getter ||
+           may_lead_to_code(slots, completed_address(slots->input, instruction, code), false);
   if (instruction->use)
-    return instruction->use == USE_PAGE || may_lead_to_code(slots, instruction->target);
-  if (may_lead_to_code(slots, input_address_from_got(slots->input, code.data, instruction)))
+    return may_lead_to_code(slots, instruction->target, is_getter);
+  if (may_lead_to_code(slots, input_address_from_got(slots->input, code.data, instruction),
+                       is_getter))
     return true;
   const struct step_hooks *hooks = slots->input->target->steps;
   if (!slots->input->image.position_independent && hooks->completes_number &&
@@ -39,21 +61,25 @@ static bool may_name_code(const struct slots *slots, const struct instruction *i
   size_t field = instruction->immediate ? instruction->immediate : instruction->displacement;
   return !slots->input->image.position_independent && field &&
          field + sizeof(uint32_t) <= instruction->size &&
-         may_lead_to_code(slots, load_le(code.data + field, sizeof(uint32_t)));
+         may_lead_to_code(slots, load_le(code.data + field, sizeof(uint32_t)), is_getter);
 }
 
 bool may_be_giver(const struct slots *slots, uint64_t function, unsigned depth) {
   const struct input *input = slots->input;
   if (depth > DEEPEST_GIVER)
     return false;
-  const struct region region = function_around(input, function, LONGEST_GIVER);
-  if (region.size > LONGEST_GIVER)
+  const struct region region = function_around(input, function, LONGEST_HELPER);
+  bool is_getter = region.size <= LONGEST_WRAPPER;
+  if (region.size > LONGEST_HELPER || (!is_getter && depth > 1))
     return false;
   struct instruction instruction;
   for (uint64_t at = function; at < region.address + region.size; at = end_of(&instruction)) {
     struct bytes code = input_decode(input, at, &instruction);
-    if (is_call(&instruction) ? may_be_giver(slots, callee_of(slots, &instruction), depth + 1)
-                              : may_name_code(slots, &instruction, code))
+    bool is_tail_call =
+        instruction.kind == KIND_JUMP && instruction.target - region.address >= region.size;
+    if (is_call(&instruction) || is_tail_call
+            ? is_getter && may_be_giver(slots, callee_of(slots, &instruction), depth + 1)
+            : may_name_code(slots, &instruction, code, is_getter))
       return true;
   }
   return false;
@@ -63,19 +89,10 @@ uint64_t variable_in(const struct input *input, const struct value *value) {
   bool is_content = value->form == FORM_CONTENT && value->width == WORD;
   uint64_t address = is_content ? loaded_from(value) : value->origin;
   return value->kind == VALUE_ADDRESS && (is_content || value->form == FORM_PLAIN) &&
-                 !(value->flags & ~IS_MOVED) && !value->interest && is_variable(input, address)
+                 !(value->flags & ~(IS_MOVED | IS_ANY_ENTRY)) && !value->interest &&
+                 is_variable(input, address)
              ? address
              : 0;
-}
-
-void seed_fields(struct walk *walk, struct value argument) {
-  for (unsigned i = 0; i < FOLLOWED_FIELDS; i++) {
-    if (!(argument.code_fields >> i & 1))
-      continue;
-    struct value field = field_of(argument, i * WORD);
-    struct value content = value_loaded(&walk->outlook, field, WORD);
-    state_store(&walk->state, &field, WORD, &content);
-  }
 }
 
 // Of several for one field, the first will do.
@@ -119,7 +136,52 @@ static bool is_worth_returning(const struct walk *walk, const struct value *resu
           (walk->is_giver && (result->interest || variable_in(walk->input, result))));
 }
 
+// Of several, that which covers most will do.
+static void note_variable(struct walk *walk, const struct value *value, uint32_t size) {
+  uint64_t variable = size > walk->giver.size ? variable_in(walk->input, value) : 0;
+  if (variable) {
+    walk->giver.variable = variable;
+    walk->giver.size = size;
+  }
+}
+
+static void note_object(struct walk *walk, struct value object) {
+  walk->giver.hands_out_code |= state_leads_to_code(&walk->state, object);
+  for (unsigned i = 0; walk->is_giver && i < FOLLOWED_FIELDS; i++) {
+    struct value field = load_field(walk, object, i * WORD);
+    if (field.form == FORM_CONTENT)
+      note_variable(walk, &field, (FOLLOWED_FIELDS - i) * WORD);
+  }
+}
+
+// A walk that goes into the function gets what no gift describes, too.
+static void note_outputs(struct walk *walk) {
+  struct state *state = &walk->state;
+  struct giver *giver = &walk->giver;
+  for (register_set left = state->known & outputs_of(walk->flow, giver->function); left;
+       left &= left - 1) {
+    unsigned holder = (unsigned)__builtin_ctzll(left);
+    const struct value *value = &state->values[holder];
+    // It is still where the caller put it.
+    if (holder != walk->hooks->result && is_plain(value, VALUE_ARGUMENT) &&
+        walk->hooks->arguments[value->origin] == holder)
+      continue;
+    giver->hands_out_code |= points_at_code(value) || state_leads_to_code(state, *value) ||
+                             (value->kind == VALUE_ARGUMENT && value->interest);
+    if (value->form == FORM_PLAIN)
+      note_variable(walk, value, walk->hooks->table_reach);
+    else if (giver->size == WORD) // A pair of words is returned.
+      giver->size += variable_in(walk->input, value) ? WORD : 0;
+    else
+      note_variable(walk, value, WORD);
+  }
+  note_object(walk, RESULT_SPACE);
+  for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++)
+    note_object(walk, (struct value){.origin = i, .kind = VALUE_ARGUMENT});
+}
+
 void collect_gifts(struct walk *walk) {
+  note_outputs(walk);
   struct value result = state_get(&walk->state, walk->hooks->result);
   if (is_worth_returning(walk, &result))
     add_gift(&walk->gifts, (struct gift){.value = result, .object = RESULT});
@@ -145,7 +207,7 @@ void receive_gifts(struct walk *walk, const struct gifts *gifts, const struct va
   bool has_result = false;
   for (unsigned i = gifts->count; i--;) {
     const struct gift *gift = &gifts->items[i];
-    if (gift->is_stored || gift->value.kind == VALUE_UNKNOWN)
+    if (gift->is_stored)
       continue;
     if (has_result && next_address)
       walk_later(walk, next_address);

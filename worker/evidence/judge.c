@@ -41,6 +41,10 @@ static struct finding range_of(const struct judge *judge, const struct use *use)
   uint64_t length =
       is_number(&use->extent) && !is_whole ? multiply_saturating(extent, use->size) : 0;
   length = length && length <= LONGEST_LENGTH ? length : max_u64(use->size, 1);
+  // An index that has been counted on already makes up for a small step back.
+  if (use->pointer.flags & IS_VARIED && use->pointer.origin - start < LONGEST_ENTRY &&
+      input_starts_region(judge->input, use->pointer.origin))
+    length = max_u64(length, use->pointer.origin - start + 1);
   // A loop may run backwards, from the offset where it is first seen.
   bool has_moved_on = use->pointer.flags & IS_MOVED && use->pointer.offset > 0 &&
                       use->pointer.offset < FAR_OFFSET && use->pointer.interest == INTEREST_CODE;

@@ -72,7 +72,8 @@ static void call_back(struct walk *walk, const struct value *function, struct va
     state_forget(&walk->state, REGISTER_BIT(walk->hooks->arguments[i]));
   struct value arguments[FOLLOWED_ARGUMENTS];
   struct gifts unused = {0};
-  call_function(walk, function, arguments, &unused);
+  enter_aside(walk, function->origin, 0);
+  apply_summary(walk, summary_for(walk, function->origin, false), arguments, &unused);
 }
 
 // Without inlining, some twenty calls lie between a std::function's construction and its closure's
@@ -85,9 +86,10 @@ void wrap_closure(struct walk *walk, uint64_t constructor) {
   struct value body = {.origin = closure_body_of(walk, constructor), .kind = VALUE_ADDRESS};
   if (!body.origin)
     return;
-  const struct state before = walk->state;
+  struct state before;
+  state_copy(&before, &walk->state);
   call_back(walk, &body, closure);
-  walk->state = before;
+  state_copy(&walk->state, &before);
 }
 
 // pthread_create passes its fourth argument to its third.
@@ -101,9 +103,9 @@ static void start_thread(struct walk *walk) {
 // walk began, so any address that was just stored may be the handler too.
 static void install_handler(struct walk *walk) {
   note_use(walk, USED_TO_HANDLE, load_field(walk, argument_at(walk, 1), 0), NO_EXTENT, 1);
-  for (unsigned cell = STEP_REGISTERS; cell < HOLDERS; cell++)
-    if (walk->state.followed >> cell & 1)
-      note_use(walk, USED_TO_HANDLE, walk->state.values[cell], NO_EXTENT, 1);
+  each_cell (cell, &walk->state)
+    if (cell->value.interest)
+      note_use(walk, USED_TO_HANDLE, cell->value, NO_EXTENT, 1);
 }
 
 // dlsym may find one of the image's own functions, unless it is asked for the next of that name.
@@ -157,7 +159,7 @@ bool call_tls_descriptor(struct walk *walk, const struct value *target) {
 // Rust's backtraces start above a function that passes its own address, which is then compared with
 // the start of each frame's function. It is the first argument, or follows the result's address.
 void note_own_address(struct walk *walk, const struct value *target) {
-  if (!walk->slots->asks_for_enclosing || walk->depth)
+  if (!walk->slots->asks_for_enclosing || walk->depth || walk->state.entered)
     return;
   const struct region *region = input_region_around(walk->input, walk->state.address);
   uint64_t own = region ? region->address : 0;

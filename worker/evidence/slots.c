@@ -94,6 +94,11 @@ const struct library_function *library_function_named(const char *name) {
   return !strncmp(name, "_ZSt", strlen("_ZSt")) && strstr(name, "__throw_") ? &thrower : NULL;
 }
 
+bool returns_destination(const struct library_function *function) {
+  return function->writes == FIRST && !strstr(function->name, "mempcpy") &&
+         !strstr(function->name, "memccpy");
+}
+
 static struct slot slot_of(const struct relocation *relocation, const symbol_vector *symbols) {
   struct slot slot = {.address = relocation->slot};
   const struct symbol *symbol = relocation->symbol ? &symbols->items[relocation->symbol] : NULL;
@@ -261,7 +266,7 @@ struct region function_around(const struct input *input, uint64_t address, uint3
 }
 
 struct slot slot_called(const struct slots *slots, const struct instruction *call) {
-  if (call->kind != KIND_CALL)
+  if (!is_direct_transfer(call))
     return call->use == USE_MEMORY ? slot_at(slots, call->target) : (struct slot){0};
   uint64_t slot = input_slot_behind(slots->input, call->target);
   return slot ? slot_at(slots, slot) : (struct slot){.pointer = call->target};

@@ -23,6 +23,8 @@ struct library_function {
 
 // NULL for a function that is not known to matter.
 const struct library_function *library_function_named(const char *name);
+// Whether its result is its first argument.
+bool returns_destination(const struct library_function *function);
 
 struct slot {
   uint64_t address;

@@ -1,21 +1,25 @@
 #include "worker/evidence/state.h"
 
-#define CELLS (~(uint64_t)0 << STEP_REGISTERS)
+#include <stddef.h>
 
 enum {
-  CELL_COUNT = HOLDERS - STEP_REGISTERS,
   SMALL_STRUCTURE = FOLLOWED_FIELDS * WORD,
-  GIVEN_AWAY = 32,
+  LARGEST_ARRAY = 512,
+  STACK_ARGUMENTS = 256, // In bytes.
+  MOST_LINKS = 3,
+  LARGEST_FRAME = 1 << 16,
 };
 
-#define each_holder(holder, set)                                                                   \
-  for (uint64_t left = (set), (holder) = 0;                                                        \
-       left && ((holder) = (uint64_t)__builtin_ctzll(left), 1); left &= left - 1)
+void state_copy(struct state *to, const struct state *from) {
+  memcpy(to, from, offsetof(struct state, frames) + from->entered * sizeof(struct frame));
+  memcpy(to->cells, from->cells, from->cell_count * sizeof(struct cell));
+}
 
 void state_start(struct state *state, uint64_t address) {
   state->address = address;
   state->known = state->followed = state->bounded = 0;
-  state->next_cell = state->doubt = state->entered = 0;
+  state->cell_count = state->followed_cells = state->lent_cells = 0;
+  state->doubt = state->skipped = state->entered = 0;
   state->has_comparison = false;
   state->last_limit = UINT64_MAX;
   state->entry = state->scanned = state->span = state->bound = (struct value){0};
@@ -25,41 +29,59 @@ static bool is_exact(const struct value *pointer) {
   return !(pointer->flags & (IS_VARIED | IS_ROUNDED | IS_SUBTRACTED | IS_DISTANCE));
 }
 
-static uint64_t place_of(const struct value *pointer) {
-  return is_plain(pointer, VALUE_ADDRESS)
+// The origin of an unknown value is a hash already.
+static inline uint64_t place_of(const struct value *pointer) {
+  return pointer->form == FORM_PLAIN && pointer->kind != VALUE_ARGUMENT
              ? amount_of(pointer)
              : identity_of(pointer) + (uint64_t)(int64_t)pointer->offset;
 }
 
+static const struct cell *cell_at(const struct state *state, const struct value *pointer,
+                                  unsigned size) {
+  uint64_t place = place_of(pointer);
+  each_cell (cell, state)
+    if (cell->place == place && is_exact(pointer) &&
+        size >= (cell->value.interest ? WORD : sizeof(uint32_t)))
+      return cell;
+  return NULL;
+}
+
+// A call may have changed a variable since the walk saw it set.
 struct value state_load(const struct state *state, const struct outlook *outlook,
                         struct value pointer, unsigned size) {
-  uint64_t place = place_of(&pointer);
-  each_holder(cell, is_exact(&pointer) ? state->known & CELLS : 0) {
-    const struct value *value = &state->values[cell];
-    if (state->places[cell - STEP_REGISTERS] == place &&
-        size >= (value->interest ? WORD : sizeof(uint32_t)))
-      return *value;
+  const struct cell *cell = cell_at(state, &pointer, size);
+  if (!cell || (outlook->is_eager && !cell->value.interest && is_plain(&pointer, VALUE_ADDRESS))) {
+    struct value loaded = value_loaded(outlook, pointer, size);
+    if (!cell || loaded.interest)
+      return loaded;
   }
-  return value_loaded(outlook, pointer, size);
+  return size < WORD ? value_narrowed(cell->value) : cell->value;
 }
 
-static bool is_worth_more(const struct value *a, const struct value *b) {
-  return a->interest != b->interest ? a->interest && !b->interest
-                                    : a->kind != VALUE_UNKNOWN && b->kind == VALUE_UNKNOWN;
+static void remove_cell(struct state *state, unsigned index) {
+  state->followed_cells -= state->cells[index].value.interest != INTEREST_NONE;
+  state->lent_cells -= state->cells[index].is_lent;
+  memmove(state->cells + index, state->cells + index + 1,
+          (--state->cell_count - index) * sizeof(struct cell));
 }
 
-// Of the cells that say least, each is reused in turn.
-static unsigned choose_cell(struct state *state) {
-  uint64_t free = ~state->known & CELLS;
-  if (free)
-    return (unsigned)__builtin_ctzll(free);
-  unsigned best = STEP_REGISTERS + state->next_cell % CELL_COUNT;
-  for (unsigned i = 1; i < CELL_COUNT; i++) {
-    unsigned cell = STEP_REGISTERS + (state->next_cell + i) % CELL_COUNT;
-    best = is_worth_more(&state->values[best], &state->values[cell]) ? cell : best;
-  }
-  state->next_cell = best - STEP_REGISTERS + 1;
-  return best;
+static void forget_cells(struct state *state, uint64_t start, uint64_t size) {
+  for (unsigned i = state->cell_count; i--;)
+    if (state->cells[i].place - start < size)
+      remove_cell(state, i);
+}
+
+// What comes from unknown memory says least. Any other unknown value may point to a cell.
+static unsigned worth_of(const struct value *value) {
+  return value->interest ? 2 : value->kind != VALUE_UNKNOWN || !value->width;
+}
+
+// The oldest of those that say least.
+static unsigned least_cell(const struct state *state) {
+  unsigned least = 0;
+  for (unsigned i = 1; i < state->cell_count; i++)
+    least = worth_of(&state->cells[i].value) < worth_of(&state->cells[least].value) ? i : least;
+  return least;
 }
 
 void state_store(struct state *state, const struct value *pointer, unsigned size,
@@ -67,73 +89,210 @@ void state_store(struct state *state, const struct value *pointer, unsigned size
   if (!is_exact(pointer))
     return;
   uint64_t place = place_of(pointer);
-  each_holder(cell, state->known & CELLS) {
-    if (state->places[cell - STEP_REGISTERS] - place < size)
-      state_forget(state, REGISTER_BIT(cell));
-  }
+  forget_cells(state, place, size);
   if (!value || size < sizeof(uint32_t))
     return;
-  unsigned cell = choose_cell(state);
-  state->places[cell - STEP_REGISTERS] = place;
-  state_set(state, cell, *value);
+  if (state->cell_count == MOST_CELLS)
+    remove_cell(state, least_cell(state));
+  state->cells[state->cell_count++] = (struct cell){.place = place, .value = *value};
+  state->followed_cells += value->interest != INTEREST_NONE;
+}
+
+void state_note_source(struct state *state, const struct value *pointer, uint64_t source) {
+  if (state->cell_count && state->cells[state->cell_count - 1].place == place_of(pointer))
+    state->cells[state->cell_count - 1].source = source;
+}
+
+const struct cell *state_find_entry(const struct state *state, const struct value *array,
+                                    unsigned stride, unsigned *least) {
+  if (!state->followed_cells || !is_plain(array, VALUE_UNKNOWN))
+    return NULL;
+  uint64_t start = place_of(array);
+  uint64_t nearest = LARGEST_ARRAY;
+  const struct cell *found = NULL;
+  each_cell (cell, state) {
+    uint64_t distance = cell->place - start;
+    if (distance < nearest && distance >= *least && !(distance % stride) &&
+        points_at_code(&cell->value)) {
+      nearest = distance;
+      found = cell;
+    }
+  }
+  *least = (unsigned)nearest;
+  return found;
 }
 
 unsigned state_code_fields(const struct state *state, const struct value *pointer) {
+  if (!state->followed_cells || !is_exact(pointer))
+    return 0;
+  uint64_t start = place_of(pointer);
   unsigned fields = 0;
-  each_holder(cell, is_exact(pointer) ? state->followed & CELLS : 0) {
-    uint64_t offset = state->places[cell - STEP_REGISTERS] - place_of(pointer);
-    if (points_at_code(&state->values[cell]) && offset < SMALL_STRUCTURE)
-      fields |= 1U << offset / WORD;
-  }
+  each_cell (cell, state)
+    if (cell->place - start < SMALL_STRUCTURE && points_at_code(&cell->value))
+      fields |= 1U << (cell->place - start) / WORD;
   return fields;
 }
 
-bool state_has_indirect_code(const struct state *state, const struct value *pointer) {
-  if (!(state->followed & CELLS) || !is_exact(pointer))
-    return false;
+// By their indices.
+static uint64_t cells_behind(const struct state *state, const struct value *pointer) {
+  if (!is_exact(pointer) || pointer->kind == VALUE_NUMBER)
+    return 0;
   uint64_t start = place_of(pointer);
-  each_holder(cell, state->known & CELLS) {
-    if (state->places[cell - STEP_REGISTERS] - start < SMALL_STRUCTURE &&
-        state_code_fields(state, &state->values[cell]))
-      return true;
+  uint64_t cells = 0;
+  for (unsigned i = 0; i < state->cell_count; i++)
+    cells |= (uint64_t)(state->cells[i].place - start < SMALL_STRUCTURE) << i;
+  return cells;
+}
+
+bool state_has_indirect_code(const struct state *state, const struct value *pointer) {
+  uint64_t reached = state->followed_cells ? cells_behind(state, pointer) : 0;
+  uint64_t seen = 0;
+  for (unsigned link = 0; reached && link < MOST_LINKS; link++) {
+    uint64_t next = 0;
+    for (uint64_t left = reached; left; left &= left - 1)
+      next |= cells_behind(state, &state->cells[__builtin_ctzll(left)].value);
+    for (uint64_t left = next; left; left &= left - 1)
+      if (points_at_code(&state->cells[__builtin_ctzll(left)].value))
+        return true;
+    seen |= reached;
+    reached = next & ~seen;
   }
   return false;
+}
+
+bool state_passes_code(const struct state *state, struct value stack_pointer) {
+  uint64_t start = place_of(&stack_pointer);
+  each_cell (cell, state)
+    if (state->followed_cells && !cell->is_old && cell->place - start < STACK_ARGUMENTS &&
+        (points_at_code(&cell->value) || state_leads_to_code(state, cell->value)))
+      return true;
+  return false;
+}
+
+void state_age_cells(struct state *state) {
+  for (unsigned i = 0; i < state->cell_count; i++)
+    state->cells[i].is_old = true;
+}
+
+void state_lend(struct state *state, const struct value *pointer) {
+  uint64_t start = place_of(pointer);
+  for (unsigned i = 0; state->lent_cells < state->followed_cells && i < state->cell_count; i++) {
+    struct cell *cell = &state->cells[i];
+    if (cell->value.interest && !cell->is_lent && cell->place - start < SMALL_STRUCTURE) {
+      cell->is_lent = true;
+      state->lent_cells++;
+    }
+  }
 }
 
 uint64_t state_variable_holding(const struct state *state, const struct slots *slots,
                                 const struct value *pointer) {
   if (pointer->kind == VALUE_ADDRESS && pointer->form == FORM_CONTENT)
     return loaded_from(pointer);
-  each_holder(cell, state->known & CELLS) {
-    uint64_t place = state->places[cell - STEP_REGISTERS];
-    const struct value *value = &state->values[cell];
-    if (place >= slots->image_start && place < slots->image_end && !value->offset &&
-        identity_of(value) == identity_of(pointer))
-      return place;
-  }
+  each_cell (cell, state)
+    if (cell->place >= slots->image_start && cell->place < slots->image_end &&
+        !cell->value.offset && identity_of(&cell->value) == identity_of(pointer))
+      return cell->place;
   return 0;
 }
 
 void state_forget_origin(struct state *state, uint64_t address) {
-  each_holder(holder, state->followed) {
-    if (state->values[holder].origin == address)
-      state_forget(state, REGISTER_BIT(holder));
-  }
+  for (register_set left = state->followed; left; left &= left - 1)
+    if (state->values[__builtin_ctzll(left)].origin == address)
+      state_forget(state, left & -left);
+  for (unsigned i = state->cell_count; i--;)
+    if (state->cells[i].value.interest && state->cells[i].value.origin == address)
+      remove_cell(state, i);
 }
 
-void state_give_away(struct state *state, const struct value *pointer) {
-  state_store(state, pointer, GIVEN_AWAY, NULL);
+static bool is_lasting(const struct value *value) {
+  return value->kind == VALUE_UNKNOWN || value->kind == VALUE_PAGE ||
+         is_plain(value, VALUE_ADDRESS);
+}
+
+void state_keep_pointers(struct state *state) {
+  for (register_set left = state->known; left; left &= left - 1)
+    if (!is_lasting(&state->values[__builtin_ctzll(left)]))
+      state_forget(state, left & -left);
+  for (unsigned i = state->cell_count; i--;)
+    if (!is_lasting(&state->cells[i].value) || state->cells[i].value.width)
+      remove_cell(state, i);
+  state->has_comparison = false;
+}
+
+void state_drop_frame(struct state *state, const struct value *stack_pointer) {
+  forget_cells(state, place_of(stack_pointer) - LARGEST_FRAME, LARGEST_FRAME);
+}
+
+static bool is_near(const struct value *pointer, uint64_t place) {
+  return pointer->kind != VALUE_NUMBER && pointer->kind != VALUE_PAGE &&
+         !is_plain(pointer, VALUE_ADDRESS) &&
+         place - place_of(pointer) + LARGEST_FRAME < 2 * (uint64_t)LARGEST_FRAME;
+}
+
+static bool is_reachable(const struct state *state, uint64_t place) {
+  if (place - VECTOR_SPACE < LARGEST_FRAME)
+    return true;
+  for (register_set left = state->known; left; left &= left - 1)
+    if (is_near(&state->values[__builtin_ctzll(left)], place))
+      return true;
+  for (unsigned i = 0; i < state->entered; i++)
+    if (is_near(&state->frames[i].stack_pointer, place) ||
+        is_near(&state->frames[i].frame_pointer, place))
+      return true;
+  each_cell (cell, state)
+    if (is_near(&cell->value, place))
+      return true;
+  return false;
+}
+
+void state_drop_unreachable(struct state *state) {
+  for (unsigned i = state->followed_cells ? state->cell_count : 0; i--;)
+    if (state->cells[i].value.interest && !is_reachable(state, state->cells[i].place))
+      remove_cell(state, i);
+}
+
+static uint64_t sign(uint64_t where, const struct value *value) {
+  return value->interest ? mix(value->origin + 1, where << 8 | value->flags) : 0;
+}
+
+static unsigned weigh_pointer(const struct value *pointer, const uint64_t *targets,
+                              unsigned count) {
+  if (pointer->kind != VALUE_UNKNOWN && pointer->kind != VALUE_ARGUMENT)
+    return 0;
+  bool is_varied = pointer->flags & IS_VARIED;
+  uint64_t start = place_of(pointer);
+  for (unsigned i = 0; i < count; i++)
+    if (targets[i] - start < (is_varied ? LARGEST_ARRAY : SMALL_STRUCTURE))
+      return is_varied ? 2 * MOST_CELLS : 1;
+  return 0;
+}
+
+// Where paths meet, one may have a pointer to what is followed, and the other not.
+static uint64_t count_pointers(const struct state *state, register_set registers) {
+  uint64_t targets[MOST_CELLS];
+  unsigned count = 0;
+  each_cell (cell, state)
+    if (points_at_code(&cell->value))
+      targets[count++] = cell->place;
+  if (!count)
+    return 0;
+  uint64_t pointers = 0;
+  for (register_set left = state->known & registers; left; left &= left - 1)
+    pointers += weigh_pointer(&state->values[__builtin_ctzll(left)], targets, count);
+  each_cell (cell, state)
+    pointers += weigh_pointer(&cell->value, targets, count);
+  return pointers;
 }
 
 // Offsets are left out, so that a loop is walked until its pointers have moved, and no further.
-uint64_t state_signature(const struct state *state) {
+uint64_t state_signature(const struct state *state, register_set registers) {
   uint64_t signature =
       mix(mix(state->scanned.origin, state->scanned.interest + 4U * state->scanned.flags),
-          state->bound.origin);
-  each_holder(holder, state->followed & ~STEP_TEMPORARIES) {
-    const struct value *value = &state->values[holder];
-    uint64_t where = holder < STEP_REGISTERS ? holder : state->places[holder - STEP_REGISTERS];
-    signature += mix(value->origin, where << 8 | value->flags);
-  }
-  return signature;
+          state->bound.origin + state->skipped);
+  for (register_set left = state->followed & registers; left; left &= left - 1)
+    signature += sign((uint64_t)__builtin_ctzll(left), &state->values[__builtin_ctzll(left)]);
+  each_cell (cell, state)
+    signature += sign(cell->place, &cell->value);
+  return signature + (state->followed_cells ? count_pointers(state, registers) << 32 : 0);
 }

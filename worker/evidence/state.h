@@ -4,18 +4,36 @@
 #include "worker/evidence/values.h"
 #include "worker/ir/steps.h"
 
-#define HOLDERS 64 // The registers, and then cells of memory.
+#define MOST_CELLS 64 // A set of them fits a word.
+#define MOST_FRAMES 7
+
+// A word of memory.
+struct cell {
+  uint64_t place;
+  struct value value;
+  uint64_t source; // The word of the image that it is a copy of, if that is known.
+  bool is_lent;    // A callee was given its address, and may have overwritten it.
+  bool is_old;     // A call has been made since.
+};
+
+// A call that a path has gone into, and what is put back when it returns.
+struct frame {
+  uint64_t call;
+  uint64_t function;
+  uint64_t resumption; // Zero if the path ends there.
+  struct value stack_pointer;
+  struct value frame_pointer;
+  uint64_t lasting; // The signature of what outlasts any call.
+  unsigned doubt;
+  bool is_eager; // The addresses that the callee forms are followed too.
+};
 
 struct state {
-  uint64_t address;  // Of the next instruction.
-  uint64_t known;    // By holder.
-  uint64_t followed; // Those of them whose values have an interest.
-  struct value values[HOLDERS];
-  uint64_t places[HOLDERS - STEP_REGISTERS]; // Of the cells.
-  unsigned next_cell;
-  unsigned doubt;   // The branches that it has passed. Each makes it likelier that it never runs.
-  unsigned entered; // The calls that it has gone into.
-  uint64_t first_call; // Where it made the outermost of them.
+  uint64_t address;      // Of the next instruction.
+  register_set known;    // Of the registers.
+  register_set followed; // Those of them whose values have an interest.
+  struct value values[STEP_REGISTERS];
+  unsigned doubt; // The branches that it has passed. Each makes it likelier that it never runs.
   bool has_comparison; // The flags are from comparing these.
   struct value compared[2];
   // The code that was last accessed. A loop's end tells how much of it is.
@@ -30,9 +48,42 @@ struct state {
   // The last bound that was tested, and the identity of what was tested against it.
   struct value bound;
   uint64_t bounded;
+  unsigned skipped; // The bytes of an array that other paths see to, at the next instruction.
+  unsigned entered; // The number of frames.
+  unsigned cell_count;
+  unsigned followed_cells;
+  unsigned lent_cells; // Of those.
+  // These come last, since only a part of each is copied.
+  struct frame frames[MOST_FRAMES];
+  struct cell cells[MOST_CELLS]; // The oldest first.
 };
 
+#define each_cell(each, state)                                                                     \
+  for (const struct cell *(each) = (state)->cells; (each) < (state)->cells + (state)->cell_count;  \
+       (each)++)
+
 void state_start(struct state *state, uint64_t address);
+void state_copy(struct state *to, const struct state *from);
+
+static inline bool state_follows(const struct state *state) {
+  return state->followed || state->followed_cells;
+}
+
+// Whether all that is followed may be gone.
+static inline bool state_is_fading(const struct state *state) {
+  return !state->followed && state->followed_cells && state->lent_cells == state->followed_cells;
+}
+
+static inline bool state_is_eager(const struct state *state) {
+  return state->entered && state->frames[state->entered - 1].is_eager;
+}
+
+// An instruction's address, told apart by the calls that have led there.
+static inline uint64_t state_context(const struct state *state, uint64_t address) {
+  for (unsigned i = 0; i < state->entered; i++)
+    address = mix(address, state->frames[i].call);
+  return address;
+}
 
 static inline void state_forget(struct state *state, uint64_t holders) {
   state->known &= ~holders;
@@ -51,7 +102,7 @@ static inline void state_set(struct state *state, unsigned holder, struct value 
 static inline struct value state_get(struct state *state, unsigned holder) {
   if (state->known & REGISTER_BIT(holder))
     return state->values[holder];
-  struct value fresh = {.origin = state->address * HOLDERS + holder};
+  struct value fresh = {.origin = mix(state_context(state, state->address), holder)};
   state_set(state, holder, fresh);
   return fresh;
 }
@@ -61,10 +112,26 @@ struct value state_load(const struct state *state, const struct outlook *outlook
 // Without a value, it only forgets what was there.
 void state_store(struct state *state, const struct value *pointer, unsigned size,
                  const struct value *value);
+void state_note_source(struct state *state, const struct value *pointer, uint64_t source);
+// The first cell with an address of code that lies at least `least` bytes into a local array, where
+// an entry starts. Gives its distance in `least`.
+const struct cell *state_find_entry(const struct state *state, const struct value *array,
+                                    unsigned stride, unsigned *least);
 // The words of the small structure at `pointer` in which addresses of code have been stored.
 unsigned state_code_fields(const struct state *state, const struct value *pointer);
 // Whether a word of that structure points to another that has such words.
 bool state_has_indirect_code(const struct state *state, const struct value *pointer);
+
+static inline bool state_leads_to_code(const struct state *state, struct value pointer) {
+  return state_code_fields(state, &pointer) || state_has_indirect_code(state, &pointer);
+}
+
+// Whether an address of code, or a pointer that leads to one, may be an argument on the stack.
+bool state_passes_code(const struct state *state, struct value stack_pointer);
+// At a call. What has been stored so far is no argument of a later one.
+void state_age_cells(struct state *state);
+// A callee is given the small structure at `pointer`.
+void state_lend(struct state *state, const struct value *pointer);
 
 // The variable that points to the start of the object that `pointer` leads into, or zero.
 uint64_t state_variable_holding(const struct state *state, const struct slots *slots,
@@ -72,8 +139,13 @@ uint64_t state_variable_holding(const struct state *state, const struct slots *s
 
 // Forgets all that comes from an address.
 void state_forget_origin(struct state *state, uint64_t address);
-// A callee may overwrite the small structure at `pointer`.
-void state_give_away(struct state *state, const struct value *pointer);
+// Forgets all but addresses, and how unknown values relate: which point into the frame, say.
+void state_keep_pointers(struct state *state);
+// Forgets what a callee has left below the stack pointer.
+void state_drop_frame(struct state *state, const struct value *stack_pointer);
+// Forgets followed values that nothing known leads to any more. Variables have a search of their
+// own.
+void state_drop_unreachable(struct state *state);
 
-// The same for states that follow the same things.
-uint64_t state_signature(const struct state *state);
+// The same for states that follow the same things, in memory and in those registers.
+uint64_t state_signature(const struct state *state, register_set registers);

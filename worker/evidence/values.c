@@ -209,14 +209,26 @@ static struct value content_of(const struct value *pointer, unsigned width, bool
                         .form = FORM_CONTENT,
                         .interest = is_followed ? INTEREST_CODE : INTEREST_NONE,
                         .flags = is_any ? IS_ANY_ENTRY : 0,
-                        .width = (uint8_t)width};
+                        .width = (uint8_t)width,
+                        .stride =
+                            pointer->flags & IS_VARIED ? (uint8_t)max_u64(pointer->stride, 1) : 0};
+}
+
+static unsigned fields_reached(const struct value *pointer) {
+  unsigned fields = 1;
+  unsigned step = (unsigned)max_u64(pointer->stride / WORD, 1);
+  for (unsigned i = 0; pointer->flags & IS_VARIED && i < FOLLOWED_FIELDS; i += step)
+    fields |= 1U << i;
+  return fields;
 }
 
 struct value value_loaded(const struct outlook *outlook, struct value pointer, unsigned width) {
   if (pointer.flags & (IS_ROUNDED | IS_SUBTRACTED | IS_DISTANCE))
     return unknown_from(&pointer, &pointer);
   if (is_plain(&pointer, VALUE_ARGUMENT))
-    return content_of(&pointer, width, width == WORD && value_code_fields(outlook, &pointer) & 1);
+    return content_of(&pointer, width,
+                      width == WORD &&
+                          value_code_fields(outlook, &pointer) & fields_reached(&pointer));
   // `table[i - 1]` seems to name what precedes the table.
   if (!is_plain(&pointer, VALUE_ADDRESS) || pointer.flags & IS_DOUBTFUL ||
       (pointer.flags & IS_VARIED && pointer.offset < 0)) {
@@ -228,7 +240,9 @@ struct value value_loaded(const struct outlook *outlook, struct value pointer, u
   struct slot slot =
       width == WORD ? slot_at(outlook->slots, amount_of(&pointer)) : (struct slot){0};
   bool is_followed = pointer.interest || outlook->is_eager;
-  if (pointer.flags & (IS_MOVED | IS_VARIED) || (!slot.pointer && !slot.function && !slot.is_base))
+  // A variable that points to an object is no entry of a table, however it was reached.
+  if (pointer.flags & (variable_of(slot.pointer) ? IS_VARIED : IS_MOVED | IS_VARIED) ||
+      (!slot.pointer && !slot.function && !slot.is_base))
     return content_of(&pointer, width,
                       is_followed && (slot.is_base || is_code_address(input, slot.pointer)));
   if (slot.function)

@@ -47,9 +47,12 @@ struct value {
   uint8_t form;
   uint8_t interest;
   uint8_t flags;
-  uint8_t width;       // Of the load that gave it, if one did.
-  bool lacks_base;     // The program has only its distance from the GOT so far.
-  uint8_t code_fields; // Which of the words that an argument points to hold addresses of code.
+  uint8_t width;        // Of the load that gave it, if one did.
+  bool has_stepped : 1; // It was moved on by `stride`, as a loop over an array does.
+  bool is_guessed : 1;  // An index may have led to it, or may have been meant for another array.
+  bool lacks_base : 1;  // The program has only its distance from the GOT so far.
+  uint8_t code_fields;  // Which of the words that an argument points to hold addresses of code.
+  uint8_t stride;       // If set, what an index has added is a multiple of this.
 };
 
 static inline uint64_t mix(uint64_t a, uint64_t b) {
@@ -73,7 +76,7 @@ static inline uint64_t loaded_from(const struct value *value) {
 }
 
 static inline struct value field_of(struct value object, unsigned offset) {
-  object.offset += (int32_t)offset;
+  object.offset = (int32_t)((uint32_t)object.offset + offset);
   return object;
 }
 
@@ -88,6 +91,14 @@ static inline bool is_number(const struct value *value) {
 // Whether a value is followed as pointing at code, rather than computed from such a pointer.
 static inline bool points_at_code(const struct value *value) {
   return value->interest == INTEREST_CODE && !(value->flags & (IS_ROUNDED | IS_SUBTRACTED));
+}
+
+// The low half of a word. A number there is taken to be signed.
+static inline struct value value_narrowed(struct value value) {
+  return is_number(&value) ? (struct value){.origin = (uint64_t)(int64_t)(int32_t)amount_of(&value),
+                                            .kind = VALUE_NUMBER,
+                                            .flags = value.flags}
+                           : value;
 }
 
 // What one walk through code makes of addresses.

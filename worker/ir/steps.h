@@ -10,7 +10,7 @@ enum {
   STEP_SECOND_TEMPORARY,
   STEP_NOTHING, // Reads as unknown, or in a sum as zero.
   STEP_VECTORS, // Compilers move pairs of pointers through vectors. A few stand for all.
-  STEP_REGISTERS = STEP_VECTORS + 8,
+  STEP_REGISTERS = STEP_VECTORS + 16,
 };
 
 #define MACHINE_REGISTERS (REGISTER_BIT(STEP_TEMPORARY) - 1)
@@ -21,6 +21,9 @@ enum {
 static inline unsigned step_vector(unsigned number) {
   return STEP_VECTORS + 2 * number % (STEP_REGISTERS - STEP_VECTORS);
 }
+
+// The further words of wide vectors count as memory, at addresses that are made up from this one.
+#define VECTOR_SPACE ((int64_t)1 << 47)
 
 // The "sum" is base + (index << shift) + offset.
 enum step_kind {
@@ -45,10 +48,11 @@ struct step {
   uint8_t shift;
   uint8_t size;
   bool is_relative; // The offset is an address that was given relative to the program counter.
+  bool is_product;  // A mask that stands for base * index, which rounds too.
   int64_t offset;
 };
 
-#define STEPS_IN_AN_INSTRUCTION 6
+#define STEPS_IN_AN_INSTRUCTION 16
 
 struct steps {
   struct step items[STEPS_IN_AN_INSTRUCTION];
@@ -73,6 +77,11 @@ static inline struct step *add_sum(struct steps *steps, unsigned result, unsigne
   struct step *step = add_step(steps, STEP_SUM, result, base, STEP_NOTHING, sizeof offset);
   step->offset = offset;
   return step;
+}
+
+static inline void add_product(struct steps *steps, unsigned result, unsigned left, unsigned right,
+                               unsigned size) {
+  add_step(steps, STEP_MASK, result, left, right, size)->is_product = true;
 }
 
 static inline void add_test(struct steps *steps, enum step_kind kind) {
@@ -115,6 +124,8 @@ struct step_hooks {
   uint8_t arguments[FOLLOWED_ARGUMENTS]; // The first three serve system calls too.
   uint8_t later_arguments; // How many more are passed in the registers after the last of those.
   uint8_t result;
+  register_set results;   // With the second word of a pair.
+  uint8_t result_pointer; // To where a large result goes. STEP_NOTHING if that is an argument.
   uint8_t stack_pointer;
   uint8_t frame_pointer;
   uint8_t link_register; // STEP_NOTHING if calls push their return address.

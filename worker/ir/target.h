@@ -163,7 +163,8 @@ static inline void input_list_steps(struct input *input, const uint8_t *code,
 static inline void input_list_plain_steps(struct input *input, const uint8_t *code,
                                           const struct instruction *instruction,
                                           struct steps *steps) {
-  *steps = (struct steps){0};
+  steps->count = 0;
+  steps->spoiled = 0;
   if (instruction->kind == KIND_PLAIN)
     input_list_steps(input, code, instruction, steps);
 }

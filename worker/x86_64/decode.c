@@ -463,6 +463,7 @@ static void read_operands(const uint8_t *code, const struct parts *parts, struct
   form->base = register_number(modrm, parts->rex & REX_B);
   form->is_memory = modrm < 0xc0;
   form->displacement = (int32_t)load_signed(code, parts->displacement, parts->immediate);
+  form->has_short_displacement = modrm >> 6 == 1;
   if ((modrm & 0xc7) == 0x05)
     form->base = X86_RIP;
   if (!form->is_memory || (modrm & 7) != 4)

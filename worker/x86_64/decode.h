@@ -60,6 +60,7 @@ struct x86_form {
   uint8_t third_register;
   uint8_t vector_size; // In bytes.
   bool is_evex;
+  bool has_short_displacement;
   bool is_reg_high; // EVEX adds 16 to `reg`.
 };
 

@@ -1,30 +1,22 @@
 // x86-64 instructions as the steps of worker/ir/steps.h.
-#include "worker/x86_64/x86_64.h"
+#include "worker/x86_64/steps.h"
 
 #define FLAGS REGISTER_BIT(FLAGS_REGISTER)
 #define GENERAL_REGISTERS (REGISTER_BIT(R15 + 1) - 1)
 
 enum {
-  WORD = 8,
-  SSE_SIZE = 16,
   // The eight operations of the opcodes below 0x40, and of group 1.
   ADD = 0,
   ADC = 2,
   SBB = 3,
   XOR = 6,
+  GROUP2_SHL = 4,
   GROUP3_NEG = 3,
   GROUP3_DIV = 6,
   GROUP5_PUSH = 6,
   FS_OVERRIDE = 0x64,
   LONGEST_THREAD_ACCESS = 6, // In instructions, from a variable's distance to its use.
   IF_LESS = 12,              // The last four conditions are signed comparisons.
-};
-
-struct subject {
-  const struct instruction *instruction;
-  struct x86_form form;
-  struct steps *steps;
-  bool is_thread_local;
 };
 
 static unsigned step_register(unsigned number) {
@@ -47,9 +39,8 @@ static void add_thread_access(const struct subject *subject, enum step_kind kind
   step->offset = THREAD_POINTER + distance;
 }
 
-// A step whose sum is the memory operand's address.
-static void add_access(const struct subject *subject, enum step_kind kind, unsigned result,
-                       unsigned size) {
+void x86_add_access(const struct subject *subject, enum step_kind kind, unsigned result,
+                    unsigned size) {
   const struct x86_form *form = &subject->form;
   if (subject->is_thread_local) {
     add_thread_access(subject, kind, result, size);
@@ -72,7 +63,7 @@ static unsigned fetch(const struct subject *subject, unsigned size) {
     return subject->form.base;
   if (subject->form.odd_addressing && !subject->is_thread_local)
     return STEP_NOTHING;
-  add_access(subject, STEP_LOAD, STEP_TEMPORARY, size);
+  x86_add_access(subject, STEP_LOAD, STEP_TEMPORARY, size);
   return STEP_TEMPORARY;
 }
 
@@ -86,7 +77,7 @@ static void copy(const struct subject *subject, unsigned to, unsigned from, unsi
 // Sets the r/m operand.
 static void put(const struct subject *subject, unsigned from) {
   if (subject->form.is_memory)
-    add_access(subject, STEP_STORE, from, subject->form.operand_size);
+    x86_add_access(subject, STEP_STORE, from, subject->form.operand_size);
   else if (from != subject->form.base)
     copy(subject, subject->form.base, from, subject->form.operand_size);
 }
@@ -175,10 +166,11 @@ static void list_string_accesses(const struct subject *subject) {
     if (!accesses[i].applies)
       continue;
     add_step(subject->steps, accesses[i].kind, STEP_NOTHING, accesses[i].base, index, size);
+    subject->steps->spoiled |= REGISTER_BIT(accesses[i].base);
     if (subject->form.prefix_count)
       add_sum(subject->steps, RCX, RCX, -1);
   }
-  subject->steps->spoiled |= FLAGS | REGISTER_BIT(RSI) | REGISTER_BIT(RDI) | REGISTER_BIT(RCX) |
+  subject->steps->spoiled |= FLAGS | (subject->form.prefix_count ? REGISTER_BIT(RCX) : 0) |
                              (operation == 0xac ? REGISTER_BIT(RAX) : 0);
 }
 
@@ -199,6 +191,14 @@ static bool list_rounding(const struct subject *subject, unsigned left, unsigned
   return true;
 }
 
+static bool list_product(const struct subject *subject, unsigned result, unsigned factor,
+                         int64_t number) {
+  add_product(subject->steps, result, factor, add_constant(subject->steps, number),
+              subject->form.operand_size);
+  subject->steps->spoiled |= FLAGS;
+  return true;
+}
+
 static bool list_one_byte(const struct subject *subject) {
   const struct x86_form *form = &subject->form;
   struct steps *steps = subject->steps;
@@ -211,6 +211,14 @@ static bool list_one_byte(const struct subject *subject) {
   case OP_POP ... OP_POP + 7:
     add_step(steps, STEP_LOAD, form->base, RSP, STEP_NOTHING, WORD);
     add_sum(steps, RSP, RSP, WORD);
+    return true;
+  case 0x68: // push of a number
+  case 0x6a:
+    push(subject, add_constant(steps, form->immediate));
+    return true;
+  case 0xc9: // leave
+    add_sum(steps, RSP, RBP, WORD);
+    add_step(steps, STEP_LOAD, RBP, RBP, STEP_NOTHING, WORD);
     return true;
   case OP_MOVSXD:
     copy(subject, form->reg, fetch(subject, sizeof(int32_t)), WORD);
@@ -228,8 +236,8 @@ static bool list_one_byte(const struct subject *subject) {
   case OP_MOV_TO_REG:
   case OP_LEA:
     if (form->is_memory)
-      add_access(subject, form->opcode == OP_LEA ? STEP_SUM : STEP_LOAD, form->reg,
-                 form->operand_size);
+      x86_add_access(subject, form->opcode == OP_LEA ? STEP_SUM : STEP_LOAD, form->reg,
+                     form->operand_size);
     else
       copy(subject, form->reg, form->base, form->operand_size);
     return true;
@@ -245,7 +253,12 @@ static bool list_one_byte(const struct subject *subject) {
     put(subject, add_constant(steps, form->immediate));
     return true;
   case 0xc1: // Shifts, like divisions and multiplications, may round to a page.
+    if ((form->reg & 7) == GROUP2_SHL && !form->is_memory)
+      return list_product(subject, form->base, form->base, (int64_t)1 << (form->immediate & 31));
     return list_rounding(subject, form->base, STEP_NOTHING);
+  case 0x69: // imul
+  case 0x6b:
+    return list_product(subject, form->reg, fetch(subject, form->operand_size), form->immediate);
   case 0xf7:
     if ((form->reg & 7) >= GROUP3_DIV) {
       steps->spoiled |= REGISTER_BIT(RDX);
@@ -260,76 +273,6 @@ static bool list_one_byte(const struct subject *subject) {
     return list_group_five(subject);
   case OP_CLTQ:
   case OP_CALL:
-    return true;
-  default:
-    return false;
-  }
-}
-
-// Of a longer vector, the first two words are followed.
-static void move_vector(const struct subject *subject, enum step_kind kind) {
-  const struct x86_form *form = &subject->form;
-  if (form->is_memory && form->vector_size > SSE_SIZE)
-    add_access(subject, kind, STEP_NOTHING, form->vector_size);
-  for (unsigned half = 0; half < 2; half++) {
-    unsigned reg = step_vector(form->reg) + half;
-    unsigned rm = step_vector(form->base) + half;
-    if (form->is_memory) {
-      add_access(subject, kind, reg, WORD);
-      subject->steps->items[subject->steps->count - 1].offset += half * (int64_t)WORD;
-    } else {
-      copy(subject, kind == STEP_LOAD ? reg : rm, kind == STEP_LOAD ? rm : reg, WORD);
-    }
-  }
-}
-
-// AVX takes the low word from a third register.
-static void set_high_word(const struct subject *subject, unsigned from) {
-  const struct x86_form *form = &subject->form;
-  copy(subject, step_vector(form->reg) + 1, from, WORD);
-  if (form->map == MAP_VECTOR)
-    copy(subject, step_vector(form->reg), step_vector(form->third_register), WORD);
-}
-
-// pinsrq, to the high word.
-static bool list_insertion(const struct subject *subject) {
-  const struct x86_form *form = &subject->form;
-  if (form->opcode != 0x22 || form->immediate != 1 || form->odd_addressing)
-    return false;
-  set_high_word(subject, fetch(subject, WORD));
-  return true;
-}
-
-// The moves of SSE2 and AVX by which pairs of words are put together and copied.
-static bool list_vector(const struct subject *subject) {
-  const struct x86_form *form = &subject->form;
-  if (form->odd_addressing || !form->has_modrm)
-    return false;
-  unsigned low = step_vector(form->reg);
-  switch (form->selector << 8 | form->opcode) {
-  case 0x0010: // movups, movaps, movdqa and movdqu, in both directions
-  case 0x0028:
-  case 0x666f:
-  case 0xf36f:
-    move_vector(subject, STEP_LOAD);
-    return true;
-  case 0x0011:
-  case 0x0029:
-  case 0x667f:
-  case 0xf37f:
-    move_vector(subject, STEP_STORE);
-    return true;
-  case 0x666e: // movq
-    copy(subject, low, fetch(subject, form->map == MAP_VECTOR ? WORD : form->operand_size), WORD);
-    subject->steps->spoiled |= REGISTER_BIT(low + 1);
-    return true;
-  case 0xf37e: // movq
-    copy(subject, low, form->is_memory ? fetch(subject, WORD) : step_vector(form->base), WORD);
-    subject->steps->spoiled |= REGISTER_BIT(low + 1);
-    return true;
-  case 0x0016: // movhps and punpcklqdq
-  case 0x666c:
-    set_high_word(subject, form->is_memory ? fetch(subject, WORD) : step_vector(form->base));
     return true;
   default:
     return false;
@@ -359,7 +302,7 @@ static bool list_two_byte(const struct subject *subject) {
     add_condition(subject);
     return form->opcode < OP_JCC_NEAR + 16;
   default:
-    return list_vector(subject);
+    return x86_list_vector_move(subject);
   }
 }
 
@@ -408,23 +351,32 @@ static register_set both_words(unsigned number) {
   return number == X86_NO_REGISTER ? 0 : (register_set)3 << step_vector(number);
 }
 
+static bool is_on_integers(const struct x86_form *form) {
+  if (form->map == MAP_0F)
+    return form->opcode < 0x10 || (form->opcode >= OP_JCC_NEAR && form->opcode < 0xc2);
+  return form->map == MAP_ONE_BYTE ||
+         ((form->map == MAP_0F38 || form->vector_map > MAP_0F) && form->opcode >= 0xf0);
+}
+
 // Those that an instruction of unknown meaning may write.
 static register_set vectors_named(const struct x86_form *form) {
-  if (!form->has_modrm)
-    return ALL_STEP_VECTORS;
+  if (!form->has_modrm || is_on_integers(form))
+    return 0;
   return both_words(form->reg) | both_words(form->is_memory ? X86_NO_REGISTER : form->base);
 }
 
-// EVEX scales its displacements, and is left out.
+// An instruction of which little is known counts as writing much else, even rsp. That suits a
+// proof, but would hide evidence.
+static register_set registers_named(const struct x86_form *form) {
+  return REGISTER_BIT(step_register(form->reg)) |
+         REGISTER_BIT(step_register(form->third_register)) |
+         (form->is_memory ? 0 : REGISTER_BIT(step_register(form->base)));
+}
+
 static bool list_known(const struct subject *subject) {
-  const struct x86_form *form = &subject->form;
-  if (form->map == MAP_ONE_BYTE)
+  if (subject->form.map == MAP_ONE_BYTE)
     return list_one_byte(subject);
-  if (form->map == MAP_0F)
-    return list_two_byte(subject);
-  unsigned map = form->map == MAP_VECTOR ? form->vector_map : form->map;
-  return !form->is_evex &&
-         (map == MAP_0F ? list_vector(subject) : map == MAP_0F3A && list_insertion(subject));
+  return subject->form.map == MAP_0F ? list_two_byte(subject) : x86_list_vector_move(subject);
 }
 
 static void list_steps(struct input *input, const uint8_t *code,
@@ -442,12 +394,14 @@ static void list_steps(struct input *input, const uint8_t *code,
   if (list_known(&subject))
     return;
   if (form->is_memory)
-    add_access(&subject, is_other_store(form) ? STEP_STORE : STEP_LOAD, STEP_NOTHING,
-               other_access_size(form));
+    x86_add_access(&subject, is_other_store(form) ? STEP_STORE : STEP_LOAD, STEP_NOTHING,
+                   other_access_size(form));
   struct effects effects;
   input_find_effects(input, (struct bytes){code, instruction->size}, instruction, &effects);
+  if (form->map != MAP_ONE_BYTE && form->has_modrm && effects.writes & REGISTER_BIT(RSP))
+    effects.writes = FLAGS | registers_named(form);
   steps->spoiled |= effects.writes & (FLAGS | GENERAL_REGISTERS) & ~REGISTER_BIT(RSP);
-  steps->spoiled |= form->map == MAP_ONE_BYTE ? 0 : vectors_named(form);
+  steps->spoiled |= vectors_named(form);
 }
 
 const struct step_hooks x86_step_hooks = {
@@ -456,11 +410,13 @@ const struct step_hooks x86_step_hooks = {
     .uses_thread_pointer = uses_thread_pointer,
     .arguments = {RDI, RSI, RDX, RCX, R8, R9},
     .result = RAX,
+    .results = REGISTER_BIT(RAX) | REGISTER_BIT(RDX),
+    .result_pointer = STEP_NOTHING,
     .stack_pointer = RSP,
     .frame_pointer = RBP,
     .link_register = STEP_NOTHING,
     .system_call_number = RAX,
-    .table_reach = 32,
+    .table_reach = 64,
     .context_registers = 40,
     .context_pc = 168,
     .system_calls = {{1, "write"}, {10, "mprotect"}, {18, "pwrite"}, {329, "pkey_mprotect"}},
