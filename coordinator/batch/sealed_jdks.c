@@ -2,7 +2,7 @@
 
 #include "common/base/table.h"
 #include "coordinator/files/path.h"
-#include "coordinator/source/jdk_sums.h"
+#include "coordinator/source/package/jdk_sums.h"
 
 static bool has_sums_in_tree(const struct original *original, const char *modules,
                              struct arena *arena) {

@@ -1,5 +1,5 @@
 // Distributions split a JDK into several packages, and only one holds the sums of all their images
-// (coordinator/source/jdk_sums.h).
+// (coordinator/source/package/jdk_sums.h).
 #pragma once
 
 #include "coordinator/batch/state.h"

@@ -9,7 +9,7 @@
 #include "common/elf/image.h"
 #include "coordinator/files/folder.h"
 #include "coordinator/files/path.h"
-#include "coordinator/source/jdk_sums.h"
+#include "coordinator/source/package/jdk_sums.h"
 
 #define MOST_UNPACKED_GIBIBYTES 32
 #define MOST_ENTRIES 4000000

@@ -1,6 +1,6 @@
 // The format is that of OpenJDK's libjimage/imageFile.hpp: a header, two tables with a word for
 // each entry, the resources' locations, and the strings that their names are made of.
-#include "coordinator/source/jdk_sums.h"
+#include "coordinator/source/package/jdk_sums.h"
 
 #include "common/base/file.h"
 #include "common/base/numbers.h"
