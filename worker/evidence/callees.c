@@ -6,8 +6,8 @@
 enum {
   // In bytes.
   LONGEST_DEAD_END = 2048, // A longer function is taken to return, and to write what it may.
-  LONGEST_FRAGMENT = 128,
   DEEPEST_WRITER = 2,
+  WRITER_BUDGET = 1000, // In instructions.
 };
 
 register_set scratch_registers(const struct input *input) {
@@ -47,7 +47,8 @@ static enum instruction_kind fragment_ending(const struct input *input, uint64_t
 }
 
 // A compiler that knows a callee keeps values in the scratch registers which that spares.
-static register_set find_written(struct input *input, uint64_t function, unsigned depth) {
+static register_set find_written(struct input *input, uint64_t function, unsigned depth,
+                                 unsigned *budget) {
   const register_set all = scratch_registers(input);
   const struct region region = function_around(input, function, LONGEST_DEAD_END);
   if (!region.size || region.size > LONGEST_DEAD_END || depth > DEEPEST_WRITER)
@@ -56,6 +57,9 @@ static register_set find_written(struct input *input, uint64_t function, unsigne
   struct instruction instruction;
   for (uint64_t at = region.address; at < region.address + region.size && written != all;
        at = end_of(&instruction)) {
+    if (!*budget)
+      return all;
+    --*budget;
     struct bytes code = input_decode(input, at, &instruction);
     struct steps steps;
     input_list_plain_steps(input, code.data, &instruction, &steps);
@@ -67,7 +71,7 @@ static register_set find_written(struct input *input, uint64_t function, unsigne
     else if (instruction.kind == KIND_INDIRECT_JUMP) // It may be a switch, or a tail call.
       written |= input->target->steps->results;
     else if (is_direct_transfer(&instruction) && instruction.target - region.address >= region.size)
-      written |= find_written(input, instruction.target, depth + 1);
+      written |= find_written(input, instruction.target, depth + 1, budget);
     written &= all;
   }
   return written;
@@ -83,8 +87,7 @@ const struct callee *callee_at(struct flow *flow, uint64_t function) {
   *known = (struct callee){.function = function,
                            .may_return = may_return(flow->input, &region),
                            .is_fragment = ending == KIND_RETURN || ending == KIND_JUMP,
-                           .is_straight = ending == KIND_RETURN,
-                           .is_short = region.size && region.size <= LONGEST_HELPER};
+                           .is_straight = ending == KIND_RETURN};
   return known;
 }
 
@@ -92,7 +95,7 @@ register_set written_by(struct flow *flow, uint64_t function) {
   callee_at(flow, function);
   struct callee *known = &flow->callees[memo_slot(function)];
   if (!known->written)
-    known->written = find_written(flow->input, function, 0);
+    known->written = find_written(flow->input, function, 0, &(unsigned){WRITER_BUDGET});
   return known->written;
 }
 

@@ -1,5 +1,5 @@
-// What a walk does at calls and returns. It goes into a short callee with all that it knows, and
-// comes back, so no calling convention matters there. A long callee is summarized.
+// What a walk does at calls and returns. It passes over a call by the callee's summary. Where that
+// cannot show all, a second path goes into the callee with all that is known, and comes back.
 #include "worker/evidence/walk.h"
 
 #include "worker/ir/target.h"
@@ -70,7 +70,6 @@ uint64_t pop_frame(struct walk *walk) {
   state_forget(state,
                written_by(walk->flow, frame->function) & ~outputs_of(walk->flow, frame->function));
   if (!callee_at(walk->flow, frame->function)->is_straight) {
-    state_drop_unreachable(state);
     state->scanned = state->bound = (struct value){0}; // Its loops and tests have ended.
     state->bounded = 0;
   }
@@ -114,15 +113,17 @@ static bool may_enter(const struct walk *walk) {
   for (unsigned i = 0; i < state->entered; i++)
     if (state->frames[i].call == state->address)
       return false;
-  return state->entered < MOST_FRAMES;
+  return state->entered < MOST_FRAMES && walk->helper_budget;
 }
 
-void enter_aside(struct walk *walk, uint64_t function, uint64_t resumption) {
+void enter_aside(struct walk *walk, uint64_t function, uint64_t resumption, bool is_eager) {
   if (!may_enter(walk))
     return;
   struct state before;
   state_copy(&before, &walk->state);
-  push_frame(walk, function, resumption, false);
+  push_frame(walk, function, resumption, is_eager);
+  if (!callee_at(walk->flow, function)->is_fragment)
+    state_age_cells(&walk->state);
   walk_later(walk, function);
   state_copy(&walk->state, &before);
 }
@@ -143,30 +144,34 @@ static bool may_touch_followed(const struct walk *walk) {
   return false;
 }
 
-// Returns whether the path goes on in the callee. If not, a second one may.
+// Returns whether a second path goes into the callee.
 static bool call_function(struct walk *walk, const struct instruction *call,
                           const struct value *target, struct value *arguments,
                           struct gifts *gifts) {
-  const struct callee callee = *callee_at(walk->flow, target->origin);
-  uint64_t resumption = is_call(call) ? resumption_of(walk->input, call) : 0;
+  bool is_fragment = callee_at(walk->flow, target->origin)->is_fragment;
   bool is_giver = asks_for_giver(walk, target);
-  bool is_fragment = callee.is_fragment && may_touch_followed(walk);
-  const struct summary *summary =
-      is_fragment && may_enter(walk) ? NULL : summary_for(walk, target->origin, is_giver);
-  bool needs_more = is_fragment || is_giver || (summary && summary->giver.hands_out_code) ||
-                    escapes_summary(walk);
+  const struct summary *summary = summary_for(walk, target->origin, is_giver);
+  bool enters = is_giver || (is_fragment && may_touch_followed(walk)) ||
+                (summary && summary->giver.hands_out_code) || escapes_summary(walk);
   apply_summary(walk, summary, arguments, gifts);
-  if (!callee.is_fragment)
-    state_age_cells(&walk->state);
-  if (needs_more && callee.is_short && may_enter(walk)) {
-    bool is_eager = !walk->depth && (is_giver || (callee.is_fragment && walk->outlook.is_eager));
-    if (is_call(call)) // A tail call needs no frame.
-      push_frame(walk, target->origin, resumption, is_eager);
-    return true;
-  }
-  if (needs_more)
-    enter_aside(walk, target->origin, resumption);
-  return false;
+  if (enters && is_call(call))
+    enter_aside(walk, target->origin, resumption_of(walk->input, call),
+                !walk->depth && (is_giver || (is_fragment && walk->outlook.is_eager)));
+  else if (enters) // A tail call needs no frame.
+    walk_later(walk, target->origin);
+  return enters;
+}
+
+// It surely comes back, so no other path need pass over it.
+static bool enter_piece(struct walk *walk, const struct instruction *call,
+                        const struct value *target) {
+  uint64_t function = target->origin;
+  if (!is_call(call) || !callee_at(walk->flow, function)->is_straight ||
+      walk->helper_budget < LONGEST_FRAGMENT || !may_enter(walk) || !may_touch_followed(walk))
+    return false;
+  bool is_eager = walk->outlook.is_eager || asks_for_giver(walk, target);
+  push_frame(walk, function, resumption_of(walk->input, call), !walk->depth && is_eager);
+  return true;
 }
 
 uint64_t take_return(struct walk *walk) {
@@ -187,6 +192,7 @@ uint64_t take_call(struct walk *walk, const struct instruction *call) {
   struct value arguments[FOLLOWED_ARGUMENTS];
   struct gifts gifts;
   gifts.count = 0;
+  bool is_entered = false;
   uint64_t resumption = is_call(call) ? resumption_of(walk->input, call) : 0;
   if (target.form == FORM_PLAIN && target.flags & (IS_MOVED | IS_VARIED))
     note_use(walk, USED_TO_ENTER, target, NO_EXTENT, 1);
@@ -201,8 +207,9 @@ uint64_t take_call(struct walk *walk, const struct instruction *call) {
       return 0;
   } else if (is_plain(&target, VALUE_ADDRESS) && !target.flags && !target.is_guessed) {
     wrap_closure(walk, target.origin);
-    if (call_function(walk, call, &target, arguments, &gifts))
+    if (enter_piece(walk, call, &target))
       return target.origin;
+    is_entered = call_function(walk, call, &target, arguments, &gifts);
     if (!callee_at(walk->flow, target.origin)->may_return)
       return 0;
   } else if (!walk->depth && !state->entered && target.kind == VALUE_UNKNOWN && !target.width) {
@@ -212,8 +219,11 @@ uint64_t take_call(struct walk *walk, const struct instruction *call) {
   for (unsigned i = 0; target.kind != VALUE_LIBRARY && i < FOLLOWED_ARGUMENTS; i++)
     if (state->known & REGISTER_BIT(walk->hooks->arguments[i]))
       state_lend(state, &state->values[walk->hooks->arguments[i]]);
+  if (target.kind != VALUE_LIBRARY)
+    state_age_cells(state);
   end_call(walk, call, &target);
   receive_gifts(walk, &gifts, arguments, resumption);
-  state_drop_unreachable(state);
-  return is_call(call) ? resumption : take_return(walk);
+  if (!is_call(call))
+    return take_return(walk);
+  return is_entered ? walk_after_others(walk, resumption) : resumption;
 }

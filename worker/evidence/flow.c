@@ -9,6 +9,7 @@ enum {
   THOROUGH_BUDGET = 6000,
   FADING_COST = 6, // Most closures are only called, and then linger on the stack.
   MOST_CASES = 32,
+  PATIENCE = 6, // In turns.
   MOST_PROBES = 8,
 };
 
@@ -31,8 +32,7 @@ struct walk *walk_start(struct flow *flow, unsigned depth, uint64_t address, uns
   walk->number = ++flow->walk_count;
   walk->depth = depth;
   walk->is_thorough = walk->is_giver = walk->awaits_lookup = false;
-  walk->budget = budget;
-  walk->helper_budget = budget / 2;
+  walk->budget = walk->helper_budget = walk->giver_budget = budget;
   walk->taken = walk->queued = walk->uses.count = 0;
   walk->gifts.count = 0;
   state_start(&walk->state, address);
@@ -54,7 +54,9 @@ static struct visit *visit_at(struct walk *walk, uint64_t address) {
 }
 
 bool walk_is_new_at(struct walk *walk, uint64_t address) {
-  struct visit *visit = visit_at(walk, state_context(&walk->state, address));
+  // The many addresses that an array or a callee may give must not use up each other's visits.
+  uint64_t subjects = walk->is_thorough ? 0 : state_subjects(&walk->state);
+  struct visit *visit = visit_at(walk, state_context(&walk->state, address) + mix(subjects, 0));
   if (visit->count == MOST_VISITS)
     return false;
   uint32_t signature = (uint32_t)(state_signature(&walk->state, ~STEP_TEMPORARIES) >> 32);
@@ -65,12 +67,45 @@ bool walk_is_new_at(struct walk *walk, uint64_t address) {
   return true;
 }
 
-void walk_later(struct walk *walk, uint64_t address) {
-  if (walk->queued - walk->taken == MOST_WAITING || !walk_is_new_at(walk, address))
-    return;
+static bool is_full(const struct walk *walk) {
+  return walk->queued - walk->taken == MOST_WAITING;
+}
+
+static struct state *enqueue(struct walk *walk, uint64_t address) {
   struct state *later = &walk->waiting[walk->queued++ % MOST_WAITING];
   state_copy(later, &walk->state);
   later->address = address;
+  return later;
+}
+
+void walk_later(struct walk *walk, uint64_t address) {
+  if (!is_full(walk) && walk_is_new_at(walk, address))
+    enqueue(walk, address);
+}
+
+uint64_t walk_after_others(struct walk *walk, uint64_t address) {
+  if (is_full(walk) || !address)
+    return address;
+  enqueue(walk, address)->patience = PATIENCE;
+  return 0;
+}
+
+// Returns whether there is another path.
+static bool take_next_path(struct walk *walk) {
+  struct state *state = &walk->state;
+  while (walk->taken != walk->queued) {
+    state_copy(state, &walk->waiting[walk->taken++ % MOST_WAITING]);
+    if (!state->patience)
+      return true;
+    if (--state->patience && walk->taken != walk->queued && walk->helper_budget) {
+      enqueue(walk, state->address);
+      continue;
+    }
+    state->patience = 0;
+    if (walk_is_new_at(walk, state->address))
+      return true;
+  }
+  return false;
 }
 
 // A switch compares its index, loads an entry, and jumps to that or to a base plus that.
@@ -108,6 +143,20 @@ static bool is_too_doubtful(const struct walk *walk) {
   return walk->state.doubt > most;
 }
 
+// In a callee that is to hand out an address, only the branches since its forming count.
+static void add_doubt(struct walk *walk) {
+  struct state *state = &walk->state;
+  if (walk->is_thorough)
+    return;
+  if (walk->is_giver || state_is_eager(state)) {
+    uint64_t subjects = state_subjects(state);
+    if (!(subjects & state->doubted))
+      state->doubt = state->entered ? state->frames[state->entered - 1].doubt : 0;
+    state->doubted = subjects;
+  }
+  state->doubt++;
+}
+
 // Returns where the path goes on, or zero.
 static uint64_t pass_control(struct walk *walk, const struct instruction *instruction) {
   if (is_direct_branch(instruction) && instruction->target <= instruction->address)
@@ -118,7 +167,7 @@ static uint64_t pass_control(struct walk *walk, const struct instruction *instru
   case KIND_INDIRECT_CALL:
     return take_call(walk, instruction);
   case KIND_BRANCH:
-    walk->state.doubt += !walk->is_thorough;
+    add_doubt(walk);
     if (is_too_doubtful(walk))
       return 0;
     walk_later(walk, instruction->target);
@@ -175,7 +224,10 @@ static void set_eagerness(struct walk *walk) {
 // Callees have a budget of their own, so that they do not cut the caller's walk short.
 static bool execute(struct walk *walk) {
   struct state *state = &walk->state;
-  unsigned *budget = state->entered && walk->helper_budget ? &walk->helper_budget : &walk->budget;
+  unsigned *budget = state->entered ? &walk->helper_budget : &walk->budget;
+  budget = state_is_eager(state) ? &walk->giver_budget : budget;
+  if (!*budget)
+    return false;
   *budget -= (unsigned)min_u64(*budget, state_is_fading(state) ? FADING_COST : 1);
   struct instruction instruction;
   if (!take_steps(walk, &instruction))
@@ -198,9 +250,8 @@ void walk_run(struct walk *walk) {
   for (;;) {
     while (walk->budget && execute(walk) && is_worth_going_on(walk))
       continue;
-    if (!walk->budget || walk->taken == walk->queued)
+    if (!walk->budget || !take_next_path(walk))
       return;
-    state_copy(&walk->state, &walk->waiting[walk->taken++ % MOST_WAITING]);
     set_eagerness(walk);
   }
 }

@@ -4,12 +4,13 @@
 #include "worker/ir/target.h"
 
 enum {
+  LONGEST_GIVER = 1024, // In bytes.
   DEEPEST_GIVER = 2,
 };
 
 // A short function may be a getter. A longer one counts only if it names code itself.
 static bool may_lead_to_code(const struct slots *slots, uint64_t address, bool is_getter) {
-  if (address < slots->image_start || address >= slots->image_end)
+  if (!is_in_image(slots, address))
     return false;
   return lies_in_code(slots->input, address) ||
          holds_code_pointer(slots, address,
@@ -68,9 +69,9 @@ bool may_be_giver(const struct slots *slots, uint64_t function, unsigned depth) 
   const struct input *input = slots->input;
   if (depth > DEEPEST_GIVER)
     return false;
-  const struct region region = function_around(input, function, LONGEST_HELPER);
+  const struct region region = function_around(input, function, LONGEST_GIVER);
   bool is_getter = region.size <= LONGEST_WRAPPER;
-  if (region.size > LONGEST_HELPER || (!is_getter && depth > 1))
+  if (region.size > LONGEST_GIVER || (!is_getter && depth > 1))
     return false;
   struct instruction instruction;
   for (uint64_t at = function; at < region.address + region.size; at = end_of(&instruction)) {

@@ -44,7 +44,7 @@ void read_prelude(struct walk *walk, const struct start *start) {
   while (state->address < start->lead_in && take_steps(walk, &instruction)) {
     pass_by(walk, &instruction);
     if (instruction.kind == KIND_BRANCH) {
-      state_keep_pointers(state);
+      state_keep_pointers(state, walk->slots);
       state_copy(&prelude->branched, state);
     } else if (ends_block(&instruction)) {
       state_copy(state, &prelude->branched);
@@ -52,7 +52,7 @@ void read_prelude(struct walk *walk, const struct start *start) {
     state->address = end_of(&instruction);
   }
   state_copy(&prelude->state, state);
-  state_keep_pointers(state);
+  state_keep_pointers(state, walk->slots);
   state->address = start->lead_in;
   walk->uses.count = 0;
 }

@@ -72,7 +72,7 @@ static void call_back(struct walk *walk, const struct value *function, struct va
     state_forget(&walk->state, REGISTER_BIT(walk->hooks->arguments[i]));
   struct value arguments[FOLLOWED_ARGUMENTS];
   struct gifts unused = {0};
-  enter_aside(walk, function->origin, 0);
+  enter_aside(walk, function->origin, 0, false);
   apply_summary(walk, summary_for(walk, function->origin, false), arguments, &unused);
 }
 

@@ -60,6 +60,10 @@ struct slots {
 // They last as long as the input.
 void slots_read(struct input *input, struct slots *slots);
 
+static inline bool is_in_image(const struct slots *slots, uint64_t address) {
+  return address >= slots->image_start && address < slots->image_end;
+}
+
 static inline bool may_be_address(const struct slots *slots, uint64_t number) {
   return !slots->input->image.position_independent && number >= slots->image_start &&
          number <= slots->image_end;

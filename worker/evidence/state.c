@@ -2,10 +2,13 @@
 
 #include <stddef.h>
 
+#include "worker/ir/target.h"
+
 enum {
   SMALL_STRUCTURE = FOLLOWED_FIELDS * WORD,
   LARGEST_ARRAY = 512,
   STACK_ARGUMENTS = 256, // In bytes.
+  LENT = 32,
   MOST_LINKS = 3,
   LARGEST_FRAME = 1 << 16,
 };
@@ -17,12 +20,28 @@ void state_copy(struct state *to, const struct state *from) {
 
 void state_start(struct state *state, uint64_t address) {
   state->address = address;
-  state->known = state->followed = state->bounded = 0;
+  state->known = state->followed = state->bounded = state->doubted = 0;
   state->cell_count = state->followed_cells = state->lent_cells = 0;
-  state->doubt = state->skipped = state->entered = 0;
+  state->span_shift = 0;
+  state->doubt = state->patience = state->skipped = state->entered = 0;
   state->has_comparison = false;
   state->last_limit = UINT64_MAX;
   state->entry = state->scanned = state->span = state->bound = (struct value){0};
+}
+
+static uint64_t subject_bit(const struct value *value) {
+  return (uint64_t)points_at_code(value) << mix(value->origin, 1) % 64;
+}
+
+uint64_t state_subjects(const struct state *state) {
+  uint64_t subjects = 0;
+  for (register_set left = state->followed; left; left &= left - 1)
+    subjects |= subject_bit(&state->values[__builtin_ctzll(left)]);
+  if (subjects || !state->followed_cells)
+    return subjects;
+  each_cell (cell, state)
+    subjects |= subject_bit(&cell->value);
+  return subjects;
 }
 
 static bool is_exact(const struct value *pointer) {
@@ -178,7 +197,7 @@ void state_lend(struct state *state, const struct value *pointer) {
   uint64_t start = place_of(pointer);
   for (unsigned i = 0; state->lent_cells < state->followed_cells && i < state->cell_count; i++) {
     struct cell *cell = &state->cells[i];
-    if (cell->value.interest && !cell->is_lent && cell->place - start < SMALL_STRUCTURE) {
+    if (cell->value.interest && !cell->is_lent && cell->place - start < LENT) {
       cell->is_lent = true;
       state->lent_cells++;
     }
@@ -190,8 +209,8 @@ uint64_t state_variable_holding(const struct state *state, const struct slots *s
   if (pointer->kind == VALUE_ADDRESS && pointer->form == FORM_CONTENT)
     return loaded_from(pointer);
   each_cell (cell, state)
-    if (cell->place >= slots->image_start && cell->place < slots->image_end &&
-        !cell->value.offset && identity_of(&cell->value) == identity_of(pointer))
+    if (is_in_image(slots, cell->place) && !cell->value.offset &&
+        identity_of(&cell->value) == identity_of(pointer))
       return cell->place;
   return 0;
 }
@@ -205,51 +224,38 @@ void state_forget_origin(struct state *state, uint64_t address) {
       remove_cell(state, i);
 }
 
-static bool is_lasting(const struct value *value) {
-  return value->kind == VALUE_UNKNOWN || value->kind == VALUE_PAGE ||
-         is_plain(value, VALUE_ADDRESS);
-}
-
-void state_keep_pointers(struct state *state) {
-  for (register_set left = state->known; left; left &= left - 1)
-    if (!is_lasting(&state->values[__builtin_ctzll(left)]))
-      state_forget(state, left & -left);
-  for (unsigned i = state->cell_count; i--;)
-    if (!is_lasting(&state->cells[i].value) || state->cells[i].value.width)
-      remove_cell(state, i);
-  state->has_comparison = false;
-}
-
-void state_drop_frame(struct state *state, const struct value *stack_pointer) {
-  forget_cells(state, place_of(stack_pointer) - LARGEST_FRAME, LARGEST_FRAME);
-}
-
 static bool is_near(const struct value *pointer, uint64_t place) {
   return pointer->kind != VALUE_NUMBER && pointer->kind != VALUE_PAGE &&
          !is_plain(pointer, VALUE_ADDRESS) &&
          place - place_of(pointer) + LARGEST_FRAME < 2 * (uint64_t)LARGEST_FRAME;
 }
 
-static bool is_reachable(const struct state *state, uint64_t place) {
-  if (place - VECTOR_SPACE < LARGEST_FRAME)
-    return true;
-  for (register_set left = state->known; left; left &= left - 1)
-    if (is_near(&state->values[__builtin_ctzll(left)], place))
-      return true;
-  for (unsigned i = 0; i < state->entered; i++)
-    if (is_near(&state->frames[i].stack_pointer, place) ||
-        is_near(&state->frames[i].frame_pointer, place))
-      return true;
-  each_cell (cell, state)
-    if (is_near(&cell->value, place))
-      return true;
-  return false;
+static bool is_lasting(const struct value *value) {
+  return value->kind == VALUE_UNKNOWN || value->kind == VALUE_PAGE ||
+         is_plain(value, VALUE_ADDRESS);
 }
 
-void state_drop_unreachable(struct state *state) {
-  for (unsigned i = state->followed_cells ? state->cell_count : 0; i--;)
-    if (state->cells[i].value.interest && !is_reachable(state, state->cells[i].place))
+// An unknown value that was stored matters if it points into the frame, or is in a variable.
+static bool is_worth_keeping(const struct cell *cell, const struct value *stack_pointer,
+                             const struct slots *slots) {
+  if (cell->value.kind != VALUE_UNKNOWN)
+    return is_lasting(&cell->value);
+  return is_near(&cell->value, place_of(stack_pointer)) || is_in_image(slots, cell->place);
+}
+
+void state_keep_pointers(struct state *state, const struct slots *slots) {
+  struct value stack_pointer = state_get(state, slots->input->target->steps->stack_pointer);
+  for (register_set left = state->known; left; left &= left - 1)
+    if (!is_lasting(&state->values[__builtin_ctzll(left)]))
+      state_forget(state, left & -left);
+  for (unsigned i = state->cell_count; i--;)
+    if (!is_worth_keeping(&state->cells[i], &stack_pointer, slots))
       remove_cell(state, i);
+  state->has_comparison = false;
+}
+
+void state_drop_frame(struct state *state, const struct value *stack_pointer) {
+  forget_cells(state, place_of(stack_pointer) - LARGEST_FRAME, LARGEST_FRAME);
 }
 
 static uint64_t sign(uint64_t where, const struct value *value) {

@@ -33,7 +33,8 @@ struct state {
   register_set known;    // Of the registers.
   register_set followed; // Those of them whose values have an interest.
   struct value values[STEP_REGISTERS];
-  unsigned doubt; // The branches that it has passed. Each makes it likelier that it never runs.
+  unsigned doubt;   // The branches that it has passed. Each makes it likelier that it never runs.
+  uint64_t doubted; // The subjects at the last of them, where that matters.
   bool has_comparison; // The flags are from comparing these.
   struct value compared[2];
   // The code that was last accessed. A loop's end tells how much of it is.
@@ -48,8 +49,9 @@ struct state {
   // The last bound that was tested, and the identity of what was tested against it.
   struct value bound;
   uint64_t bounded;
-  unsigned skipped; // The bytes of an array that other paths see to, at the next instruction.
-  unsigned entered; // The number of frames.
+  unsigned patience; // If set, it waits for up to this many turns.
+  unsigned skipped;  // The bytes of an array that other paths see to, at the next instruction.
+  unsigned entered;  // The number of frames.
   unsigned cell_count;
   unsigned followed_cells;
   unsigned lent_cells; // Of those.
@@ -68,6 +70,10 @@ void state_copy(struct state *to, const struct state *from);
 static inline bool state_follows(const struct state *state) {
   return state->followed || state->followed_cells;
 }
+
+// Tells which addresses of code are followed in registers, or failing that in memory. Zero for
+// none.
+uint64_t state_subjects(const struct state *state);
 
 // Whether all that is followed may be gone.
 static inline bool state_is_fading(const struct state *state) {
@@ -140,12 +146,9 @@ uint64_t state_variable_holding(const struct state *state, const struct slots *s
 // Forgets all that comes from an address.
 void state_forget_origin(struct state *state, uint64_t address);
 // Forgets all but addresses, and how unknown values relate: which point into the frame, say.
-void state_keep_pointers(struct state *state);
+void state_keep_pointers(struct state *state, const struct slots *slots);
 // Forgets what a callee has left below the stack pointer.
 void state_drop_frame(struct state *state, const struct value *stack_pointer);
-// Forgets followed values that nothing known leads to any more. Variables have a search of their
-// own.
-void state_drop_unreachable(struct state *state);
 
 // The same for states that follow the same things, in memory and in those registers.
 uint64_t state_signature(const struct state *state, register_set registers);

@@ -1,4 +1,4 @@
-// What a long function does with the addresses that it is passed. That is worked out once for each
+// What a function does with the addresses that it is passed. That is worked out once for each
 // question, in terms of the arguments, and then applied at each call.
 #include "worker/evidence/walk.h"
 
@@ -10,7 +10,8 @@
 enum {
   DEEPEST_LONG_CALL = 5, // Further down, only wrappers count, as std::copy has without inlining.
   // In instructions.
-  GIVER_BUDGET = 160,
+  GETTER_BUDGET = 160,
+  GIVER_BUDGET = 400,
   SUMMARY_BUDGET = 1500,
   DOUBT_OF_A_FIELD = 4, // Its word may have been meant for something else by now.
   INTEREST_BITS = 2,
@@ -18,12 +19,20 @@ enum {
   DEPTH_BITS = 3,
 };
 
+static unsigned budget_for(const struct flow *flow, uint64_t function, uint64_t question) {
+  if (question != FIRST_GIVER)
+    return SUMMARY_BUDGET;
+  return function_around(flow->input, function, LONGEST_WRAPPER).size > LONGEST_WRAPPER
+             ? GIVER_BUDGET
+             : GETTER_BUDGET;
+}
+
 static const struct summary *summarize(struct flow *flow, uint64_t function, uint64_t question) {
   const struct summary **known = &flow->summaries[memo_slot(mix(function, question))];
   if (*known && (*known)->function == function && (*known)->question == question)
     return *known;
   struct walk *walk = walk_start(flow, question % (1 << DEPTH_BITS), function,
-                                 question == FIRST_GIVER ? GIVER_BUDGET : SUMMARY_BUDGET);
+                                 budget_for(flow, function, question));
   walk->giver = (struct giver){.function = function};
   walk->outlook.is_eager = walk->is_giver = question & ASKS_FOR_GIVER;
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {

@@ -46,7 +46,7 @@ struct summary {
 
 // In bytes.
 #define LONGEST_WRAPPER 256
-#define LONGEST_HELPER 1024 // A walk goes into such a function, and comes back.
+#define LONGEST_FRAGMENT 128
 
 #define DEEPEST_CALL 7
 
@@ -54,7 +54,6 @@ struct callee {
   uint64_t function;
   register_set written; // Of the scratch registers. Zero until it is needed.
   bool may_return;
-  bool is_short;
   bool is_fragment; // It may take values in any register.
   bool is_straight; // A fragment that may leave values in any, too.
 };
@@ -89,7 +88,8 @@ struct walk {
   bool is_giver;          // It summarizes a function for the addresses that it forms too.
   bool awaits_lookup;     // As in its start.
   unsigned budget;        // In instructions.
-  unsigned helper_budget; // For those of callees, as long as it lasts.
+  unsigned helper_budget; // For those of callees.
+  unsigned giver_budget;  // For those of callees that are to hand out an address.
   struct state state;
   struct state waiting[MOST_WAITING]; // A ring, so that near places come first.
   size_t taken;
@@ -116,6 +116,9 @@ void walk_run(struct walk *walk);
 bool walk_is_new_at(struct walk *walk, uint64_t address);
 // Has the present state walked from `address` later, unless a like one was.
 void walk_later(struct walk *walk, uint64_t address);
+// The same for a path that stands in for others, which get a few turns to come there first. Returns
+// zero, or else the address if the path has to go on now.
+uint64_t walk_after_others(struct walk *walk, uint64_t address);
 // Does all that the next instruction does but pass control. False outside the code.
 bool take_steps(struct walk *walk, struct instruction *instruction);
 
@@ -135,7 +138,7 @@ register_set outputs_of(struct flow *flow, uint64_t function);
 uint64_t take_call(struct walk *walk, const struct instruction *call);
 uint64_t take_return(struct walk *walk);
 // Has a second path go into a callee.
-void enter_aside(struct walk *walk, uint64_t function, uint64_t resumption);
+void enter_aside(struct walk *walk, uint64_t function, uint64_t resumption, bool is_eager);
 void push_frame(struct walk *walk, uint64_t function, uint64_t resumption, bool is_eager);
 // Returns the frame's resumption.
 uint64_t pop_frame(struct walk *walk);
