@@ -159,6 +159,9 @@ static struct value entry_value(const struct judge *judge, struct value value, u
   uint64_t entry = loaded_from(&value) + (value.flags & IS_ANY_ENTRY ? distance : 0);
   struct slot slot = value.width == WORD ? slot_at(judge->slots, entry) : (struct slot){0};
   bool is_pointer = slot.pointer || slot.is_base;
+  if (!is_pointer && judge->input->image.position_independent &&
+      slot_at(judge->slots, entry).pointer)
+    return NO_EXTENT; // A part of an address is no length.
   value.origin = is_pointer ? slot.pointer : (uint64_t)number_at(judge->input, entry, value.width);
   value.kind = is_pointer ? VALUE_ADDRESS : VALUE_NUMBER;
   value.form = FORM_PLAIN;
@@ -240,7 +243,8 @@ void judge_use(const struct judge *judge, const struct use *use) {
   } else if (pointer->form == FORM_SITE) {
     judge_distances(judge, pointer->origin, loaded_from(pointer), pointer->width);
   } else if (pointer->form == FORM_CONTENT) {
-    if (use->kind > USED_TO_WRITE || !is_union(judge, use))
+    if (!is_vtable(judge->slots, pointer->origin) &&
+        (use->kind > USED_TO_WRITE || !is_union(judge, use)))
       judge_entries(judge, use);
   } else {
     struct use plain = *use;

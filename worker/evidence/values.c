@@ -25,10 +25,14 @@ static bool is_data_pointer(const struct slots *slots, uint64_t address) {
 
 // Vtables are most of all tables, and are only called through. One starts with a zero offset and a
 // pointer to a type_info, whose second word leads to a name.
-static bool is_vtable(const struct slots *slots, uint64_t address) {
+static bool starts_vtable(const struct slots *slots, uint64_t address) {
   return is_data_pointer(slots, address + WORD) && !slot_at(slots, address).pointer &&
          !number_at(slots->input, address, WORD) &&
          is_data_pointer(slots, slot_at(slots, address + WORD).pointer + WORD);
+}
+
+bool is_vtable(const struct slots *slots, uint64_t address) {
+  return starts_vtable(slots, address) || starts_vtable(slots, address - VTABLE_HEAD);
 }
 
 enum interest interest_in(const struct outlook *outlook, uint64_t address) {
@@ -43,10 +47,7 @@ enum interest interest_in(const struct outlook *outlook, uint64_t address) {
                   (!(address % sizeof(int32_t)) &&
                    (leads_into_code(input, address) || leads_into_code(input, address + 4))) ||
                   (outlook->all_constants && image_is_constant(&input->image, address, 1));
-  return is_table && !is_vtable(outlook->slots, address) &&
-                 !is_vtable(outlook->slots, address - VTABLE_HEAD)
-             ? INTEREST_TABLE
-             : INTEREST_NONE;
+  return is_table && !is_vtable(outlook->slots, address) ? INTEREST_TABLE : INTEREST_NONE;
 }
 
 // A number is unlikely to be just where a function starts or ends.

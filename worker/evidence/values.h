@@ -108,6 +108,8 @@ struct outlook {
   bool all_constants; // Any constant data may be a table.
 };
 
+// Whether the address is the start of a vtable, or of its functions.
+bool is_vtable(const struct slots *slots, uint64_t address);
 enum interest interest_in(const struct outlook *outlook, uint64_t address);
 
 // A constant of an instruction.
