@@ -125,7 +125,7 @@ struct function_task {
   struct region region;
   uint32_t gap;                // Bytes from its end to the next region.
   reference_vector references; // Into the region and the gap, by target.
-  finding_vector written;      // The image's constant data that is written, in ranges apart.
+  finding_vector written;      // The constant data and stubs that are written, in ranges apart.
   struct counts counts;
   VECTOR(struct function_task)
   callees;             // That may be inlined, by address. They have none themselves.

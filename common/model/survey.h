@@ -54,7 +54,7 @@ typedef VECTOR(struct reference) reference_vector;
 struct finding {
   uint64_t start;
   uint64_t end;
-  uint64_t skip; // An enum skip_reason. SKIP_NONE for data that seems constant, but is written.
+  uint64_t skip; // An enum skip_reason. SKIP_NONE for constant data or a stub that is written.
 };
 typedef VECTOR(struct finding) finding_vector;
 

@@ -125,10 +125,12 @@ static void copy_landing_marker(struct emitter *emitter, const struct block *blo
     function->target->emit_landing_marker(emitter->assembler);
 }
 
-// In a function with barriers, no indirect jump or call is added that would lack one.
+// In a function with barriers, no indirect jump or call is added that would lack one. A stub
+// may be a function's address, and the program may patch it there.
 static bool may_bypass(const struct function *function, const struct block *block, uint64_t stub) {
   return switch_on(function->recipe, SWITCH_BYPASS_PLT) && !block->is_cold &&
-         !function->has_barriers && !may_lead_to_gate(function, stub);
+         !function->has_barriers && !may_lead_to_gate(function, stub) &&
+         !is_written(function, stub, LONGEST_PATCH);
 }
 
 static void emit_pass_on(struct emitter *emitter, const struct block *block) {

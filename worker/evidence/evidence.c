@@ -30,7 +30,6 @@ typedef VECTOR(struct accusation) accusation_vector;
 struct search {
   struct judge judge;
   struct outlook outlook;
-  struct flow *flow;
   const struct scanned_region *region;
   accusation_vector accused;
   variable_use_vector *variables; // NULL in a search for what is read from them.
@@ -100,7 +99,7 @@ static void note_landmark(struct search *search, uint64_t landmark) {
 }
 
 static bool is_promising_call(struct search *search, uint64_t function) {
-  struct giver giver = giver_at(search->flow, function);
+  struct giver giver = giver_at(search->judge.flow, function);
   if (giver.landmark)
     note_landmark(search, giver.landmark);
   bool reads_assigned = giver.variable && name_variables(search, giver.variable, giver.size);
@@ -280,7 +279,7 @@ static bool is_accused(const struct search *search, const struct use *use) {
 }
 
 static void judge_accused(const struct search *search, struct start start) {
-  const struct uses *uses = find_uses(search->flow, start, EFFORT_THOROUGH);
+  const struct uses *uses = find_uses(search->judge.flow, start, EFFORT_THOROUGH);
   for (const struct use *use = uses->items; use < uses->items + uses->count; use++)
     if (is_accused(search, use))
       judge_use(&search->judge, use);
@@ -328,7 +327,7 @@ static void search_region(struct search *search) {
       continue;
     struct start start = start_at(search, i, SHORT_LEAD_IN);
     enum effort effort = ++walks > MOST_FULL_WALKS ? EFFORT_LEAST : EFFORT_USUAL;
-    if (accuse(search, find_uses(search->flow, start, effort)) && count < MOST_THOROUGH_WALKS)
+    if (accuse(search, find_uses(search->judge.flow, start, effort)) && count < MOST_THOROUGH_WALKS)
       starts[count++] = i;
   }
   vector_sort(&search->accused);
@@ -340,9 +339,8 @@ void find_evidence_in_code(struct input *input, const struct scanned_region *reg
                            struct arena *arena, struct scan_reply *reply) {
   struct evidence *evidence = evidence_of(input);
   search_region(&(struct search){
-      .judge = {input, &evidence->slots, arena, &reply->findings},
+      .judge = {input, &evidence->slots, arena, &reply->findings, evidence->flow},
       .outlook = {.slots = &evidence->slots, .all_constants = may_have_labels(region)},
-      .flow = evidence->flow,
       .region = region,
       .variables = &reply->variables});
 }
@@ -353,9 +351,8 @@ void find_evidence_in_reader(struct input *input, const struct scanned_region *r
   struct evidence *evidence = evidence_of(input);
   struct slots slots = evidence->slots;
   slots.assignments = assignments;
-  struct search search = {.judge = {input, &slots, arena, findings},
+  struct search search = {.judge = {input, &slots, arena, findings, evidence->flow},
                           .outlook = {.slots = &slots},
-                          .flow = evidence->flow,
                           .region = region};
   do
     search_region(&search);
@@ -364,7 +361,8 @@ void find_evidence_in_reader(struct input *input, const struct scanned_region *r
 
 void find_evidence_in_data(struct input *input, const struct section *section, struct arena *arena,
                            finding_vector *findings) {
-  const struct judge judge = {input, &evidence_of(input)->slots, arena, findings};
+  struct evidence *evidence = evidence_of(input);
+  const struct judge judge = {input, &evidence->slots, arena, findings, evidence->flow};
   judge_section(&judge, section);
   judge_listed_handlers(&judge, section);
 }

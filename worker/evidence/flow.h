@@ -58,6 +58,16 @@ struct giver {
 
 struct giver giver_at(struct flow *flow, uint64_t function);
 
+#define MOST_RESULTS 16
+
+// The addresses of code that a function may return.
+struct results {
+  uint64_t items[MOST_RESULTS];
+  unsigned count;
+};
+
+struct results results_of(struct flow *flow, uint64_t function);
+
 // Where a walk starts. The instructions from `lead_in` on may have set a length or a pointer.
 struct start {
   uint64_t entry; // Of the function.

@@ -131,7 +131,7 @@ static enum skip_reason why_bounded(const struct judge *judge, struct finding ra
              : SKIP_BOUNDS_TESTED;
 }
 
-static void judge_address(const struct judge *judge, const struct use *use) {
+static void judge_place(const struct judge *judge, const struct use *use) {
   struct finding range = range_of(judge, use);
   bool changes = use->kind == USED_TO_WRITE || use->kind == USED_TO_PROTECT;
   if (is_far_field(judge, &use->pointer))
@@ -147,8 +147,25 @@ static void judge_address(const struct judge *judge, const struct use *use) {
   } else if (use->kind == USED_TO_READ) {
     judge_read(judge, use, range);
   } else {
+    if (changes && input_is_in_plt(judge->input, range.start))
+      add_finding(judge, range.start, range.end, SKIP_NONE);
     add_finding(judge, range.start, range.end,
                 changes ? SKIP_BYTES_WRITTEN : why_bounded(judge, range));
+  }
+}
+
+// A slot that a resolver fills holds any of the addresses which that returns.
+static void judge_address(const struct judge *judge, const struct use *use) {
+  judge_place(judge, use);
+  if (!vector_find(&judge->slots->resolvers, use->pointer.origin))
+    return;
+  struct results results = results_of(judge->flow, use->pointer.origin);
+  for (unsigned i = 0; i < results.count; i++) {
+    struct use resolved = *use;
+    resolved.pointer.origin = results.items[i];
+    resolved.extent.origin =
+        use->extent.origin == use->pointer.origin ? results.items[i] : use->extent.origin;
+    judge_place(judge, &resolved);
   }
 }
 

@@ -8,6 +8,7 @@ struct judge {
   const struct slots *slots;
   struct arena *arena;
   finding_vector *findings;
+  struct flow *flow;
 };
 
 // judge.c

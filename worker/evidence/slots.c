@@ -14,6 +14,10 @@ enum {
 #define ENDS(name)                                                                                 \
   { name, 0, 0, 0, NONE, NONE, true }
 
+// What is done there is not known, so it counts as the worse.
+#define SEEKS(name)                                                                                \
+  { name, 0, SECOND, 0, NONE, NONE, false }
+
 #define STRING(member) "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE" member
 
 static const struct library_function library[] = {
@@ -42,8 +46,17 @@ static const struct library_function library[] = {
     {"pwrite64", SECOND, FOURTH, 0, 2, NONE, false},
     {"pread", FOURTH, 0, 0, 2, NONE, false},
     {"pread64", FOURTH, 0, 0, 2, NONE, false},
-    {"lseek", SECOND, 0, 0, NONE, NONE, false},
-    {"lseek64", SECOND, 0, 0, NONE, NONE, false},
+    {"pwritev", 0, FOURTH, 0, NONE, NONE, false},
+    {"preadv", FOURTH, 0, 0, NONE, NONE, false},
+    SEEKS("lseek"),
+    SEEKS("lseek64"),
+    SEEKS("fseek"),
+    SEEKS("fseeko"),
+    SEEKS("fseeko64"),
+    SEEKS("_ZNSo5seekpESt4fposI11__mbstate_tE"), // std::ostream::seekp, and std::istream::seekg
+    SEEKS("_ZNSo5seekpElSt12_Ios_Seekdir"),
+    SEEKS("_ZNSi5seekgESt4fposI11__mbstate_tE"),
+    SEEKS("_ZNSi5seekgElSt12_Ios_Seekdir"),
     {"send", SECOND, 0, 0, 2, NONE, false},
     {"sendto", SECOND, 0, 0, 2, NONE, false},
     {"fwrite", FIRST, 0, 0, 1, 2, false},
@@ -106,6 +119,8 @@ static struct slot slot_of(const struct relocation *relocation, const symbol_vec
     return slot;
   if (relocation->kind == RELOCATION_RESOLVER) {
     slot.function = symbols->count <= 1 ? &resolved : NULL;
+    slot.pointer = relocation->value;
+    slot.is_resolved = true;
   } else if (relocation->kind == RELOCATION_THREAD) {
     if (!symbol || symbol->section != SHN_UNDEF)
       slot.pointer = THREAD_BLOCK + relocation->value + (symbol ? symbol->address : 0);
@@ -114,7 +129,8 @@ static struct slot slot_of(const struct relocation *relocation, const symbol_vec
     slot.is_base = relocation->kind == RELOCATION_RELATIVE && !slot.pointer;
   } else {
     slot.function = library_function_named(symbol->name);
-    if (symbol->section != SHN_UNDEF && symbol->type != STT_GNU_IFUNC) {
+    if (symbol->section != SHN_UNDEF) {
+      slot.is_resolved = symbol->type == STT_GNU_IFUNC;
       slot.pointer = symbol->address + relocation->value;
       slot.is_base = symbol->section != SHN_ABS && !slot.pointer;
     }
@@ -155,6 +171,10 @@ void slots_read(struct input *input, struct slots *slots) {
     vector_reserve(&input->arena, &slots->relocated, relocations.count);
     vector_each (relocation, &relocations)
       vector_push(&input->arena, &slots->relocated, slot_of(relocation, &symbols));
+    vector_each (slot, &slots->relocated)
+      if (slot->is_resolved)
+        vector_push(&input->arena, &slots->resolvers, slot->pointer);
+    vector_sort(&slots->resolvers);
     if (symbols_import(&symbols, "dlsym"))
       list_exports(input, &symbols, slots);
   }
@@ -232,8 +252,8 @@ struct slot slot_at(const struct slots *slots, uint64_t address) {
   size_t values = count_assignments(slots, address, 1);
   if (values) {
     size_t first = vector_lower_bound(slots->assignments, address);
-    return (struct slot){address, slots->assignments->items[first + slots->rank % values].stored,
-                         NULL, false};
+    return (struct slot){address,
+                         .pointer = slots->assignments->items[first + slots->rank % values].stored};
   }
   if (is_thread_address(address))
     address = first_value_of(slots, address);
@@ -266,10 +286,14 @@ struct region function_around(const struct input *input, uint64_t address, uint3
 }
 
 struct slot slot_called(const struct slots *slots, const struct instruction *call) {
-  if (!is_direct_transfer(call))
-    return call->use == USE_MEMORY ? slot_at(slots, call->target) : (struct slot){0};
-  uint64_t slot = input_slot_behind(slots->input, call->target);
-  return slot ? slot_at(slots, slot) : (struct slot){.pointer = call->target};
+  uint64_t address = is_direct_transfer(call)  ? input_slot_behind(slots->input, call->target)
+                     : call->use == USE_MEMORY ? call->target
+                                               : 0;
+  if (!address)
+    return (struct slot){.pointer = is_direct_transfer(call) ? call->target : 0};
+  struct slot slot = slot_at(slots, address);
+  slot.pointer = slot.is_resolved ? 0 : slot.pointer;
+  return slot;
 }
 
 uint64_t callee_of(const struct slots *slots, const struct instruction *call) {

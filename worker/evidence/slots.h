@@ -31,6 +31,7 @@ struct slot {
   uint64_t pointer; // Zero if it leads out of the image.
   const struct library_function *function;
   bool is_base; // The pointer is zero since it leads to the start of an image that is linked there.
+  bool is_resolved; // The pointer leads to a resolver, whose result the slot will hold.
 };
 
 struct export {
@@ -42,6 +43,7 @@ struct slots {
   struct input *input;
   VECTOR(struct slot) relocated; // By address.
   struct directory directory;
+  address_vector resolvers;      // In order.
   VECTOR(struct export) exports; // Of functions, by hash. Empty unless the image calls dlsym.
   // If set, these stand in for what variables hold at the start. Of several, the one of this rank.
   const variable_use_vector *assignments;

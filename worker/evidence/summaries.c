@@ -71,6 +71,15 @@ struct giver giver_at(struct flow *flow, uint64_t function) {
   return *known;
 }
 
+struct results results_of(struct flow *flow, uint64_t function) {
+  struct results results = {0};
+  const struct summary *summary = summarize(flow, function, FIRST_GIVER);
+  vector_each (gift, &summary->gifts)
+    if (!gift->is_stored && points_at_code(&gift->value) && is_plain(&gift->value, VALUE_ADDRESS))
+      results.items[results.count++] = amount_of(&gift->value);
+  return results;
+}
+
 bool asks_for_giver(struct walk *walk, const struct value *target) {
   uint64_t function = target->origin;
   if (walk->depth)

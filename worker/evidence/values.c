@@ -248,6 +248,9 @@ struct value value_loaded(const struct outlook *outlook, struct value pointer, u
                       is_followed && (slot.is_base || is_code_address(input, slot.pointer)));
   if (slot.function)
     return (struct value){.origin = slot.address, .kind = VALUE_LIBRARY};
-  return address_value(outlook, slot.pointer, is_followed,
-                       input->image.position_independent || slot.pointer % ROUND_WORD);
+  struct value value =
+      address_value(outlook, slot.pointer, is_followed,
+                    input->image.position_independent || slot.pointer % ROUND_WORD);
+  value.is_guessed = slot.is_resolved;
+  return value;
 }

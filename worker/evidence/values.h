@@ -49,7 +49,7 @@ struct value {
   uint8_t flags;
   uint8_t width;        // Of the load that gave it, if one did.
   bool has_stepped : 1; // It was moved on by `stride`, as a loop over an array does.
-  bool is_guessed : 1;  // An index may have led to it, or may have been meant for another array.
+  bool is_guessed : 1;  // It stands for one of several addresses, as an entry or a resolver does.
   bool lacks_base : 1;  // The program has only its distance from the GOT so far.
   uint8_t code_fields;  // Which of the words that an argument points to hold addresses of code.
   uint8_t stride;       // If set, what an index has added is a multiple of this.

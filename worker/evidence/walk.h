@@ -16,7 +16,7 @@ struct visit {
   uint32_t count;
 };
 
-#define MOST_GIFTS 8
+#define MOST_GIFTS MOST_RESULTS
 #define RESULT FOLLOWED_ARGUMENTS
 
 // Where a summarized function is to put a large result, if no argument says that.

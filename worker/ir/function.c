@@ -80,11 +80,15 @@ struct bytes barrier_after(const struct function *function, const struct instruc
   return (struct bytes){rest.data, machine_for(function->target->machine)->barrier_size(rest)};
 }
 
-bool is_constant_table(const struct function *function, uint64_t address, uint64_t size) {
+bool is_written(const struct function *function, uint64_t address, uint64_t size) {
   const finding_vector *written = &function->task->written;
   size_t after = vector_lower_bound(written, address + size);
+  return after && written->items[after - 1].end > address;
+}
+
+bool is_constant_table(const struct function *function, uint64_t address, uint64_t size) {
   return image_is_constant(&function->input->image, address, size) &&
-         (!after || written->items[after - 1].end <= address);
+         !is_written(function, address, size);
 }
 
 bool may_move_stack_at(const struct function *function, uint64_t address) {

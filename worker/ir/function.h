@@ -245,6 +245,8 @@ const struct effects *effects_of(struct function *function, uint32_t instruction
 // Whether the task has a reference to `address` of a kind in `kinds`, a set of REFERENCE_BIT()s.
 bool is_referenced(const struct function *function, uint64_t address, unsigned kinds);
 #define REFERENCE_BIT(kind) (1U << (kind))
+// Whether the program was seen to write there, in constant data or in the PLT.
+bool is_written(const struct function *function, uint64_t address, uint64_t size);
 // Whether the bytes are read-only, and nothing shows that the program writes them all the same.
 bool is_constant_table(const struct function *function, uint64_t address, uint64_t size);
 

@@ -2,6 +2,8 @@
 // They serve to gather evidence, not to prove anything, so they may be rough.
 #pragma once
 
+#include <assert.h>
+
 #include "worker/ir/instruction.h"
 
 // Beyond the machine's own general registers.
@@ -62,6 +64,7 @@ struct steps {
 
 static inline struct step *add_step(struct steps *steps, enum step_kind kind, unsigned result,
                                     unsigned base, unsigned index, unsigned size) {
+  assert(steps->count < STEPS_IN_AN_INSTRUCTION);
   struct step *step = &steps->items[steps->count++];
   *step = (struct step){.kind = (uint8_t)kind,
                         .result = (uint8_t)result,
