@@ -81,7 +81,7 @@ uint64_t pop_frame(struct walk *walk) {
 }
 
 // A summary sees only the first arguments and their fields. Others lie in further registers or on
-// the stack, and a closure's fields point on to its variables.
+// the stack, a closure's fields point on to its variables, and an array has further entries.
 static bool escapes_summary(struct walk *walk) {
   const struct step_hooks *hooks = walk->hooks;
   struct state *state = &walk->state;
@@ -89,7 +89,7 @@ static bool escapes_summary(struct walk *walk) {
   unsigned callbacks = 0;
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
     struct value argument = argument_at(walk, i);
-    unsigned beyond = FOLLOWED_FIELDS * WORD;
+    unsigned beyond = argument.flags & IS_VARIED ? 0 : FOLLOWED_FIELDS * WORD;
     if (state_has_indirect_code(state, &argument) || wraps_code(walk, argument) ||
         state_find_entry(state, &argument, WORD, &beyond))
       return true;

@@ -183,7 +183,8 @@ bool state_passes_code(const struct state *state, struct value stack_pointer) {
   uint64_t start = place_of(&stack_pointer);
   each_cell (cell, state)
     if (state->followed_cells && !cell->is_old && cell->place - start < STACK_ARGUMENTS &&
-        (points_at_code(&cell->value) || state_leads_to_code(state, cell->value)))
+        (points_at_code(&cell->value) || state_leads_to_code(state, cell->value) ||
+         state_find_entry(state, &cell->value, WORD, &(unsigned){0})))
       return true;
   return false;
 }

@@ -155,7 +155,7 @@ class Route:
             self.body.append(f"for (int n = 0; n < {count} - (total == -1); n++)")
             self.value = f"{array}[n]"
         self.is_narrow = False
-        self.down()
+        self.chance.choice([self.down, self.lend] if self.is_record else [self.down])()
 
     def variable(self):
         name, storage = self.name(), self.chance.choice(["", "static", "__thread"])
