@@ -64,7 +64,7 @@ static struct pointer sum_of(const struct path *path, const struct step *step) {
   struct pointer index = step->index == STEP_NOTHING ? zero : path->registers[step->index];
   if (step->is_relative || index.origin != FROM_NUMBER)
     return (struct pointer){0};
-  uint32_t added = (uint32_t)index.offset << step->shift;
+  uint32_t added = (uint32_t)((uint64_t)index.offset << step->shift);
   added = (step->kind == STEP_DIFFERENCE ? -added : added) + (uint32_t)step->offset;
   return (struct pointer){base.origin, (int32_t)((uint32_t)base.offset + added)};
 }

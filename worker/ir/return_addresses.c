@@ -60,7 +60,8 @@ static struct held sum_of(const struct path *path, const struct step *step) {
   if (step->is_relative || (index.kind != HOLDS_NUMBER && sum.kind != HOLDS_RETURN_ADDRESS))
     return (struct held){0};
   // Of an unknown amount, it only matters that it is not zero.
-  uint32_t added = index.kind == HOLDS_NUMBER ? (uint32_t)index.amount << step->shift : 1;
+  uint32_t added =
+      index.kind == HOLDS_NUMBER ? (uint32_t)((uint64_t)index.amount << step->shift) : 1;
   added = step->kind == STEP_DIFFERENCE ? -added : added;
   sum.amount = (int32_t)((uint32_t)sum.amount + added + (uint32_t)step->offset);
   return sum;
