@@ -69,7 +69,7 @@ static struct value first_entry(struct value array, const struct value *index, u
   uint64_t known = is_number(index)     ? amount_of(index)
                    : is_multiple(index) ? (uint64_t)index->offset
                                         : 0;
-  array = field_of(array, (unsigned)known << shift);
+  array = field_of(array, (unsigned)(known << shift));
   array.flags |= IS_VARIED;
   return array;
 }
@@ -166,7 +166,7 @@ struct value any_entry(struct walk *walk, struct value pointer, unsigned size, u
   bool is_indexed = is_plain(&pointer, VALUE_UNKNOWN) && pointer.flags & IS_VARIED;
   if (is_indexed)
     pointer.flags &= (uint8_t)~IS_VARIED;
-  unsigned stride = pointer.stride && !(pointer.stride % WORD) ? pointer.stride : WORD;
+  unsigned stride = (unsigned)max_u64(stride_of(&pointer), WORD);
   const struct cell *cell =
       is_indexed && size == WORD ? state_find_entry(state, &pointer, stride, distance) : NULL;
   cell = cell && belongs(walk, pointer, *distance, stride) ? cell : NULL;

@@ -72,7 +72,7 @@ static void note_values(const struct search *search, uint64_t address, const str
     note_assigned(search, address, amount_of(value));
   if (value->kind != VALUE_ADDRESS || value->form != FORM_CONTENT || !points_at_code(value))
     return;
-  unsigned stride = value->stride && !(value->stride % WORD) ? value->stride : WORD;
+  unsigned stride = (unsigned)max_u64(stride_of(value), WORD);
   for (unsigned i = 0; i < (value->flags & IS_ANY_ENTRY ? MOST_VALUES : 1); i++) {
     uint64_t entry = slot_at(slots, loaded_from(value) + (uint64_t)i * stride).pointer;
     if (!input_starts_region(slots->input, entry))

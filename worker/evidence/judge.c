@@ -213,8 +213,9 @@ static bool has_function_at(const struct judge *judge, uint64_t entry) {
 // tags. What is accessed through it is that data.
 static bool is_union(const struct judge *judge, const struct use *use) {
   uint64_t entry = loaded_from(&use->pointer);
-  uint64_t stride = WORD;
-  while (stride < LONGEST_ENTRY && !has_function_at(judge, entry + stride))
+  uint64_t stride = max_u64(stride_of(&use->pointer), WORD);
+  bool is_known = stride > WORD;
+  while (!is_known && stride < LONGEST_ENTRY && !has_function_at(judge, entry + stride))
     stride += WORD;
   bool has_data = false;
   for (uint64_t at = entry, last = entry;

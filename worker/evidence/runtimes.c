@@ -1,6 +1,6 @@
 // What particular runtimes do with addresses of code, where a walk could not see it by itself:
-// libstdc++'s std::function, threads, signal handlers, dlsym, thread-local storage, and the
-// backtraces of Rust and Ada.
+// libstdc++'s std::function, threads, signal handlers, vectored I/O, dlsym, thread-local storage,
+// and the backtraces of Rust and Ada.
 #include "worker/evidence/walk.h"
 
 #include "worker/ir/target.h"
@@ -137,11 +137,25 @@ static void find_thread_variable(struct walk *walk, struct gifts *gifts) {
       (struct gift){value_of_constant(&outlook, variable, true), .object = RESULT};
 }
 
+// Each struct iovec is an address and a length.
+static void use_iovecs(struct walk *walk, unsigned argument, enum use_kind kind) {
+  struct value vectors = argument_at(walk, argument);
+  for (unsigned offset = 0; offset < FOLLOWED_FIELDS * WORD; offset += 2 * WORD) {
+    struct value base = load_field(walk, vectors, offset);
+    if (points_at_code(&base))
+      note_use(walk, kind, base, load_field(walk, vectors, offset + WORD), 1);
+  }
+}
+
 void call_runtime(struct walk *walk, const struct library_function *function, struct gifts *gifts) {
   if (!strcmp(function->name, "pthread_create"))
     start_thread(walk);
   if (!strcmp(function->name, "sigaction"))
     install_handler(walk);
+  if (strstr(function->name, "writev"))
+    use_iovecs(walk, 1, USED_TO_READ);
+  if (strstr(function->name, "process_vm_"))
+    use_iovecs(walk, 3, strstr(function->name, "writev") ? USED_TO_WRITE : USED_TO_READ);
   if (!strcmp(function->name, "dlsym"))
     look_up(walk, gifts);
   if (!strcmp(function->name, "__tls_get_addr"))

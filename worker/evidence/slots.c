@@ -25,13 +25,9 @@ static const struct library_function library[] = {
     {"memmove", SECOND, FIRST, 0, 2, NONE, false},
     {"mempcpy", SECOND, FIRST, 0, 2, NONE, false},
     {"memccpy", SECOND, FIRST, 0, 3, NONE, false},
-    {"__memcpy_chk", SECOND, FIRST, 0, 2, NONE, false},
-    {"__memmove_chk", SECOND, FIRST, 0, 2, NONE, false},
-    {"__mempcpy_chk", SECOND, FIRST, 0, 2, NONE, false},
     {"bcopy", FIRST, SECOND, 0, 2, NONE, false},
     {"strncpy", SECOND, FIRST, 0, 2, NONE, false},
     {"memset", 0, FIRST, 0, 2, NONE, false},
-    {"__memset_chk", 0, FIRST, 0, 2, NONE, false},
     {"memcmp", FIRST | SECOND, 0, 0, 2, NONE, false},
     {"bcmp", FIRST | SECOND, 0, 0, 2, NONE, false},
     {"__memcmpeq", FIRST | SECOND, 0, 0, 2, NONE, false},
@@ -43,20 +39,23 @@ static const struct library_function library[] = {
     {"write", SECOND, 0, 0, 2, NONE, false},
     // An offset into /proc/self/mem is an address.
     {"pwrite", SECOND, FOURTH, 0, 2, NONE, false},
-    {"pwrite64", SECOND, FOURTH, 0, 2, NONE, false},
     {"pread", FOURTH, 0, 0, 2, NONE, false},
-    {"pread64", FOURTH, 0, 0, 2, NONE, false},
     {"pwritev", 0, FOURTH, 0, NONE, NONE, false},
     {"preadv", FOURTH, 0, 0, NONE, NONE, false},
     SEEKS("lseek"),
-    SEEKS("lseek64"),
     SEEKS("fseek"),
     SEEKS("fseeko"),
-    SEEKS("fseeko64"),
     SEEKS("_ZNSo5seekpESt4fposI11__mbstate_tE"), // std::ostream::seekp, and std::istream::seekg
     SEEKS("_ZNSo5seekpElSt12_Ios_Seekdir"),
     SEEKS("_ZNSi5seekgESt4fposI11__mbstate_tE"),
     SEEKS("_ZNSi5seekgElSt12_Ios_Seekdir"),
+    {"pwritev2", 0, FOURTH, 0, NONE, NONE, false},
+    {"preadv2", FOURTH, 0, 0, NONE, NONE, false},
+    {"ptrace", 0, THIRD, 0, NONE, NONE, false}, // A child has the same code.
+    {"fmemopen", FIRST, 0, 0, 1, NONE, false},
+    {"writev", 0, 0, 0, NONE, NONE, false},
+    {"process_vm_readv", 0, 0, 0, NONE, NONE, false},
+    {"process_vm_writev", 0, 0, 0, NONE, NONE, false},
     {"send", SECOND, 0, 0, 2, NONE, false},
     {"sendto", SECOND, 0, 0, 2, NONE, false},
     {"fwrite", FIRST, 0, 0, 1, 2, false},
@@ -100,11 +99,30 @@ static const struct library_function thrower = ENDS("std::__throw_...");
 // In a static program, string functions have no names, but are nearly all that has a resolver.
 static const struct library_function resolved = {"", FIRST | SECOND, 0, 0, 2, NONE, false};
 
-const struct library_function *library_function_named(const char *name) {
+static const struct library_function *listed_as(const char *name, size_t size) {
   for (size_t i = 0; i < COUNT_OF(library); i++)
-    if (name[0] == library[i].name[0] && !strcmp(name, library[i].name))
+    if (name[0] == library[i].name[0] && !strncmp(name, library[i].name, size) &&
+        !library[i].name[size])
       return &library[i];
-  return !strncmp(name, "_ZSt", strlen("_ZSt")) && strstr(name, "__throw_") ? &thrower : NULL;
+  return NULL;
+}
+
+static size_t size_without(const char *name, size_t size, const char *ending) {
+  size_t length = strlen(ending);
+  return size > length && !memcmp(name + size - length, ending, length) ? size - length : size;
+}
+
+// Fortified and large-file builds call pread as __pread64_chk, with the same arguments first.
+const struct library_function *library_function_named(const char *name) {
+  if (!strncmp(name, "_ZSt", strlen("_ZSt")) && strstr(name, "__throw_"))
+    return &thrower;
+  size_t size = strlen(name);
+  const struct library_function *function = listed_as(name, size);
+  if (function)
+    return function;
+  size_t prefix = !strncmp(name, "__", 2) ? 2 : 0;
+  size = size_without(name, size_without(name, size, "_chk"), "64");
+  return size > prefix ? listed_as(name + prefix, size - prefix) : NULL;
 }
 
 bool returns_destination(const struct library_function *function) {

@@ -77,6 +77,9 @@ struct slot slot_at(const struct slots *slots, uint64_t address);
 size_t count_assignments(const struct slots *slots, uint64_t address, uint64_t size);
 bool holds_code_pointer(const struct slots *slots, uint64_t address, uint64_t size);
 
+// vtables.c. Whether the address is the start of a vtable, or of its functions.
+bool is_vtable(const struct slots *slots, uint64_t address);
+
 // The object that a variable points to has no address in the image, so one is made up for it.
 #define OBJECTS ((uint64_t)1 << 62)
 #define OBJECT_SPACE 8192

@@ -4,7 +4,6 @@
 
 enum {
   ROUND = 1 << 16, // Numbers that people choose tend to be multiples of this.
-  VTABLE_HEAD = 2 * WORD,
   ROUND_WORD = 256,
   HEADERS = 64, // The size of the ELF header.
 };
@@ -16,23 +15,6 @@ static struct value unknown_from(const struct value *left, const struct value *r
 
 static bool leads_into_code(const struct input *input, uint64_t entry) {
   return lies_in_code(input, entry + (uint64_t)number_at(input, entry, sizeof(int32_t)));
-}
-
-static bool is_data_pointer(const struct slots *slots, uint64_t address) {
-  uint64_t pointer = slot_at(slots, address).pointer;
-  return pointer && !is_code_address(slots->input, pointer);
-}
-
-// Vtables are most of all tables, and are only called through. One starts with a zero offset and a
-// pointer to a type_info, whose second word leads to a name.
-static bool starts_vtable(const struct slots *slots, uint64_t address) {
-  return is_data_pointer(slots, address + WORD) && !slot_at(slots, address).pointer &&
-         !number_at(slots->input, address, WORD) &&
-         is_data_pointer(slots, slot_at(slots, address + WORD).pointer + WORD);
-}
-
-bool is_vtable(const struct slots *slots, uint64_t address) {
-  return starts_vtable(slots, address) || starts_vtable(slots, address - VTABLE_HEAD);
 }
 
 enum interest interest_in(const struct outlook *outlook, uint64_t address) {
@@ -223,6 +205,21 @@ static unsigned fields_reached(const struct value *pointer) {
   return fields;
 }
 
+// `table[i - 1]` seems to name what precedes the table. At a fixed address, the compiler has added
+// the two up.
+static struct value at_first_entry(const struct slots *slots, struct value pointer) {
+  int32_t stride = (int32_t)stride_of(&pointer);
+  if (!is_plain(&pointer, VALUE_ADDRESS) || !(pointer.flags & IS_VARIED) || !stride)
+    return pointer;
+  if (pointer.offset < 0)
+    pointer.offset = (pointer.offset % stride + stride) % stride;
+  else if (!slots->input->image.position_independent &&
+           !holds_code_pointer(slots, amount_of(&pointer), WORD) &&
+           holds_code_pointer(slots, amount_of(&pointer) + (uint64_t)stride, WORD))
+    pointer = field_of(pointer, (unsigned)stride);
+  return pointer;
+}
+
 struct value value_loaded(const struct outlook *outlook, struct value pointer, unsigned width) {
   if (pointer.flags & (IS_ROUNDED | IS_SUBTRACTED | IS_DISTANCE))
     return unknown_from(&pointer, &pointer);
@@ -230,7 +227,7 @@ struct value value_loaded(const struct outlook *outlook, struct value pointer, u
     return content_of(&pointer, width,
                       width == WORD &&
                           value_code_fields(outlook, &pointer) & fields_reached(&pointer));
-  // `table[i - 1]` seems to name what precedes the table.
+  pointer = at_first_entry(outlook->slots, pointer);
   if (!is_plain(&pointer, VALUE_ADDRESS) || pointer.flags & IS_DOUBTFUL ||
       (pointer.flags & IS_VARIED && pointer.offset < 0)) {
     struct value loaded = unknown_from(&pointer, &pointer);

@@ -93,6 +93,11 @@ static inline bool points_at_code(const struct value *value) {
   return value->interest == INTEREST_CODE && !(value->flags & (IS_ROUNDED | IS_SUBTRACTED));
 }
 
+// The size of the entries that an index has led among, or zero if that is unknown.
+static inline unsigned stride_of(const struct value *value) {
+  return value->stride % WORD ? 0 : value->stride;
+}
+
 // The low half of a word. A number there is taken to be signed.
 static inline struct value value_narrowed(struct value value) {
   return is_number(&value) ? (struct value){.origin = (uint64_t)(int64_t)(int32_t)amount_of(&value),
@@ -108,8 +113,6 @@ struct outlook {
   bool all_constants; // Any constant data may be a table.
 };
 
-// Whether the address is the start of a vtable, or of its functions.
-bool is_vtable(const struct slots *slots, uint64_t address);
 enum interest interest_in(const struct outlook *outlook, uint64_t address);
 
 // A constant of an instruction.

@@ -107,9 +107,12 @@ static void broadcast(const struct subject *subject, enum operand from) {
 // The map, the selector and the opcode.
 #define CODE(map, selector, opcode) ((unsigned)(map) << 16 | (selector) << 8 | (opcode))
 
+// The moves of doubles, such as movupd, do what those of floats do.
 static unsigned code_of_form(const struct x86_form *form) {
-  return CODE(form->map == MAP_VECTOR ? form->vector_map : form->map, (unsigned)form->selector,
-              form->opcode);
+  unsigned map = form->map == MAP_VECTOR ? form->vector_map : form->map;
+  bool is_of_doubles = map == MAP_0F && form->selector == 0x66 && form->opcode <= 0x29 &&
+                       (form->opcode & 0xfe) != 0x14;
+  return CODE(map, is_of_doubles ? 0U : form->selector, form->opcode);
 }
 
 // Those whose operand in memory is a single word.
@@ -181,6 +184,8 @@ static bool list_wide_move(const struct subject *subject) {
     return true;
   case CODE(MAP_0F, 0x66, 0x6c): // punpcklqdq and punpckhqdq
   case CODE(MAP_0F, 0x66, 0x6d):
+  case CODE(MAP_0F, 0x66, 0x14): // And unpcklpd and unpckhpd.
+  case CODE(MAP_0F, 0x66, 0x15):
     combine(subject, FIRST, form->opcode & 1, RM, form->opcode & 1);
     return true;
   case CODE(MAP_0F, 0x66, 0xc6): // shufpd
@@ -189,6 +194,13 @@ static bool list_wide_move(const struct subject *subject) {
   case CODE(MAP_0F, 0x66, 0x70): // pshufd, by where the low half of each word comes from
     combine(subject, RM, choice >> 1 & 1, RM, choice >> 5 & 1);
     return true;
+  case CODE(MAP_0F, 0, 0xc6): // shufps, likewise
+    combine(subject, FIRST, choice >> 1 & 1, RM, choice >> 5 & 1);
+    return true;
+  case CODE(MAP_0F3A, 0x66, 0x0f): // palignr, by a word
+    if (choice == WORD)
+      combine(subject, RM, 1, FIRST, 0);
+    return choice == WORD;
   case CODE(MAP_0F3A, 0x66, 0x18): // vinsertf128, vinserti128 and their wider kin
   case CODE(MAP_0F3A, 0x66, 0x38):
   case CODE(MAP_0F3A, 0x66, 0x1a):
@@ -218,7 +230,7 @@ bool x86_list_vector_move(const struct subject *subject) {
   if (!form->has_modrm || (form->odd_addressing && !subject->is_thread_local))
     return false;
   unsigned size = form->vector_size;
-  if (form->vector_map == MAP_0F3A)
+  if (form->vector_map == MAP_0F3A && form->opcode != 0x0f)
     size = (form->opcode & 2 ? 2 * LANE : LANE) * WORD;
   struct subject by_word = scaled(*subject, WORD);
   struct subject by_vector = scaled(*subject, size);
