@@ -8,12 +8,16 @@ static void take_anchor_step(struct anchored *anchored, const struct step *step)
   if (step->kind == STEP_STORE || step->result > STEP_TEMPORARY)
     return;
   bool is_sum = step->kind == STEP_SUM && is_anchored(anchored, step);
+  // One that is moved by a word in place is stepping through an array.
+  bool moves_on = step->result == step->base && step->offset == sizeof(uint64_t) &&
+                  !(anchored->pages & REGISTER_BIT(step->base));
   anchored->addresses[step->result] =
       (is_sum ? anchored->addresses[step->base] : 0) + (uint64_t)step->offset;
   anchored->known &= ~REGISTER_BIT(step->result);
   anchored->pages &= ~REGISTER_BIT(step->result);
   anchored->pages |= step->kind == STEP_PAGE ? REGISTER_BIT(step->result) : 0;
-  anchored->known |= is_sum || step->kind == STEP_PAGE ? REGISTER_BIT(step->result) : 0;
+  anchored->known |=
+      (is_sum && !moves_on) || step->kind == STEP_PAGE ? REGISTER_BIT(step->result) : 0;
 }
 
 static void pass_control(struct anchors *anchors, const struct target *target,

@@ -101,24 +101,32 @@ struct value add_index(struct walk *walk, const struct step *step, struct value 
   return sum;
 }
 
+static bool is_table(const struct value *value) {
+  return is_plain(value, VALUE_ADDRESS) && value->interest == INTEREST_TABLE;
+}
+
 static bool may_step(const struct value *value) {
-  return is_plain(value, VALUE_UNKNOWN) || (is_plain(value, VALUE_ARGUMENT) && value->code_fields);
+  return is_plain(value, VALUE_UNKNOWN) || is_table(value) ||
+         (is_plain(value, VALUE_ARGUMENT) && value->code_fields);
 }
 
 struct value stepped(struct walk *walk, const struct step *step, struct value sum) {
-  if (step->result != step->base || step->base == walk->hooks->stack_pointer || !may_step(&sum) ||
-      sum.flags & IS_VARIED)
+  if (step->result != step->base || step->base == walk->hooks->stack_pointer || !may_step(&sum))
     return sum;
   struct value before = state_get(&walk->state, step->base);
-  if (identity_of(&before) == identity_of(&sum) && sum.offset > before.offset) {
-    sum.stride = stride_from((uint64_t)((int64_t)sum.offset - before.offset));
-    sum.has_stepped = true;
-  }
+  if (identity_of(&before) != identity_of(&sum) || sum.offset <= before.offset)
+    return sum;
+  // It stands for all further entries already, and would run on into the next table.
+  if (sum.flags & IS_VARIED)
+    return before.has_stepped && is_table(&sum) ? before : sum;
+  sum.stride = stride_from((uint64_t)((int64_t)sum.offset - before.offset));
+  sum.has_stepped = true;
   return sum;
 }
 
 static void vary(const struct state *state, struct value *value) {
-  if (value->has_stepped && (value->kind == VALUE_ARGUMENT || holds_entry(state, value)))
+  if (value->has_stepped &&
+      (value->kind == VALUE_ARGUMENT || is_table(value) || holds_entry(state, value)))
     value->flags |= IS_VARIED;
 }
 

@@ -89,6 +89,11 @@ static bool has_pointer_second(struct state *state, const struct step *step) {
   return base.kind == VALUE_UNKNOWN && is_plain(&index, VALUE_ADDRESS) && !index.flags;
 }
 
+static bool may_be_anchor(const struct input *input, const struct value *value) {
+  return is_plain(value, VALUE_ADDRESS) && !value->interest && !(value->flags & ~IS_MOVED) &&
+         !is_code_address(input, value->origin);
+}
+
 static struct value sum_of(struct walk *walk, const struct step *step) {
   bool is_swapped = has_pointer_second(&walk->state, step);
   const struct outlook *outlook = &walk->outlook;
@@ -97,10 +102,9 @@ static struct value sum_of(struct walk *walk, const struct step *step) {
     struct value base = state_get(&walk->state, is_swapped ? step->index : step->base);
     if (sum.kind != VALUE_NUMBER) {
       sum = value_sum(outlook, base, sum, 0);
-    } else if (outlook->is_eager && variable_in(walk->input, &base) && base.form == FORM_PLAIN &&
-               !(base.flags & IS_VARIED)) {
-      sum = value_of_constant(outlook, amount_of(&base) + (uint64_t)step->offset,
-                              true); // From an anchor.
+      sum.stride = is_plain(&base, VALUE_UNKNOWN) ? base.stride : sum.stride;
+    } else if (outlook->is_eager && may_be_anchor(walk->input, &base)) {
+      sum = value_of_constant(outlook, amount_of(&base) + (uint64_t)step->offset, true);
     } else {
       sum = value_moved(outlook, base, step->offset);
       // To name a field is not to step through a table.

@@ -139,7 +139,8 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
     return search->fetches_lookup = true;
   if (step->kind == STEP_STORE)
     return image_is_constant(&input->image, address, 1) || lies_in_code(input, address);
-  if (step->kind != STEP_LOAD || lies_in_code(input, address) || step->index != STEP_NOTHING)
+  if (step->kind != STEP_LOAD || lies_in_code(input, address) || step->index != STEP_NOTHING ||
+      (step->base != STEP_NOTHING && !step->is_relative))
     return interest_in(&search->outlook, address);
   return (pointer || slot.is_base) && interest_in(&search->outlook, pointer);
 }
@@ -156,7 +157,10 @@ static bool has_promising_use(struct search *search, size_t index, const struct 
     input_list_steps(search->judge.input, code_in(region, next), next, &steps);
     for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
       is_used |= step->base == page->result;
-      if (step->base == page->result && is_promising(search, step, start + (uint64_t)step->offset))
+      struct step whole = *step;
+      whole.base = STEP_NOTHING;
+      if (step->base == page->result &&
+          is_promising(search, &whole, start + (uint64_t)step->offset))
         return true;
       if (is_used && step->kind != STEP_STORE && step->result == page->result)
         return false;
@@ -216,9 +220,11 @@ static bool is_start(struct search *search, size_t index) {
       input_address_from_got(slots->input, code_in(search->region, instruction), instruction);
   if (distant)
     return is_promising(search, &(struct step){.kind = STEP_SUM}, distant) ||
-           is_promising(search,
-                        &(struct step){.kind = STEP_LOAD, .index = STEP_NOTHING, .size = WORD},
-                        distant);
+           is_promising(
+               search,
+               &(struct step){
+                   .kind = STEP_LOAD, .base = STEP_NOTHING, .index = STEP_NOTHING, .size = WORD},
+               distant);
   if (instruction->kind != KIND_PLAIN ||
       (!instruction->use && !may_hold_address(search, instruction)))
     return false;
@@ -243,8 +249,11 @@ static bool starts_from_anchor(struct search *search, struct anchors *anchors, s
   bool is_worth = false;
   for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
     uint64_t address = (uint64_t)step->offset;
-    if (!is_variable(slots->input, address))
+    if (!is_variable(slots->input, address)) {
+      is_worth |= search->variables && step->kind == STEP_SUM &&
+                  interest_in(&search->outlook, address) == INTEREST_TABLE;
       continue;
+    }
     uint32_t size = step->kind == STEP_LOAD ? WORD : FOLLOWED_FIELDS * WORD;
     bool is_assigned = name_variables(search, address, size);
     is_worth |= search->variables ? holds_code_pointer(slots, address, size) : is_assigned;

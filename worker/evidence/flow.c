@@ -125,7 +125,8 @@ static bool walk_cases(struct walk *walk, const struct instruction *jump) {
   state->doubt++;
   state_forget_origin(state, entry->origin);
   state_forget_origin(state, target.origin);
-  for (uint64_t i = 0; i <= state->last_limit && (state_follows(state) || walk->is_thorough); i++) {
+  for (uint64_t i = 0; i <= state->last_limit && (state_follows(state) || walk->outlook.is_eager);
+       i++) {
     int64_t number = number_at(input, loaded_from(entry) + i * entry->width, entry->width);
     uint64_t address =
         base + (uint64_t)number * (is_narrow ? input->target->instruction_alignment : 1);

@@ -234,8 +234,11 @@ static bool is_union(const struct judge *judge, const struct use *use) {
 static void judge_entries(const struct judge *judge, const struct use *use) {
   judge_first_entry(judge, use);
   uint64_t limit = use->pointer.flags & IS_ANY_ENTRY ? LONGEST_TABLE : WORD;
-  for (uint64_t distance = 0, last = 0; distance < limit && distance <= last + LONGEST_ENTRY;
-       distance += WORD) {
+  uint64_t stride = max_u64(stride_of(&use->pointer), WORD);
+  // What is assigned to any entry counts as the first one's, so there is no need to look far.
+  uint64_t gap = judge->slots->assignments ? LONGEST_ENTRY : (MOST_FOREIGN_ENTRIES + 1) * stride;
+  for (uint64_t distance = 0, last = 0; distance < limit && distance <= last + max_u64(gap, stride);
+       distance += stride) {
     struct use entry = *use;
     entry.pointer = entry_value(judge, use->pointer, distance);
     entry.extent = entry_value(judge, use->extent, distance);

@@ -205,18 +205,24 @@ static unsigned fields_reached(const struct value *pointer) {
   return fields;
 }
 
-// `table[i - 1]` seems to name what precedes the table. At a fixed address, the compiler has added
-// the two up.
+// The first entry that is the image's own function. `table[i - 1]` seems to name what precedes the
+// table, and a table may start with unused entries or with functions of other images.
 static struct value at_first_entry(const struct slots *slots, struct value pointer) {
   int32_t stride = (int32_t)stride_of(&pointer);
   if (!is_plain(&pointer, VALUE_ADDRESS) || !(pointer.flags & IS_VARIED) || !stride)
     return pointer;
   if (pointer.offset < 0)
     pointer.offset = (pointer.offset % stride + stride) % stride;
-  else if (!slots->input->image.position_independent &&
-           !holds_code_pointer(slots, amount_of(&pointer), WORD) &&
-           holds_code_pointer(slots, amount_of(&pointer) + (uint64_t)stride, WORD))
-    pointer = field_of(pointer, (unsigned)stride);
+  for (unsigned i = 0; i <= (slots->assignments ? 0 : MOST_FOREIGN_ENTRIES); i++) {
+    struct value entry = field_of(pointer, i * (unsigned)stride);
+    uint64_t target = slot_at(slots, amount_of(&entry)).pointer;
+    if (is_code_address(slots->input, target))
+      return !i || input_starts_region(slots->input, target) ? entry : pointer;
+    // Only an index may have been meant to start at one, where anything may precede the table.
+    bool is_foreign = !target && !number_at(slots->input, amount_of(&entry), WORD);
+    if (!is_foreign && (i || pointer.has_stepped))
+      break;
+  }
   return pointer;
 }
 

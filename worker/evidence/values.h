@@ -38,6 +38,7 @@ enum {
 };
 
 #define FOLLOWED_FIELDS 8
+#define MOST_FOREIGN_ENTRIES 4 // In a row, in a table of the image's functions.
 
 struct value {
   uint64_t origin;
