@@ -40,8 +40,11 @@ for ARCH in x86_64 aarch64; do
   cp -L "$(tool gcc "-print-file-name=$loader")" $ARCH
   for mode in shuffle instrument; do
     rewrite $ARCH $ARCH-$mode $mode
+    # The search for evidence may keep two more. One is the loader's main function, which it gives as the
+    # caller of a dlopen, and tests against each object's bounds.
     expect_report $ARCH-$mode '.images[0] | .functions.rewritten > 200 and
-      ([.skips[].reason] - ["debugger-hook", "signal-frame", "system-call"]) == ["loader-frame"]'
+      ([.skips[].reason] - ["debugger-hook", "signal-frame", "system-call"] |
+        length <= 3 and . - ["bounds-tested", "bytes-written"] == ["loader-frame"])'
     BFARM_PROFILE_DIR=$PWD same_behaviour "$ARCH/$loader" "$ARCH-$mode/$loader" ./program
     expect_text after.out "caught 7; 1"
   done
