@@ -77,6 +77,8 @@ uint64_t pop_frame(struct walk *walk) {
   if (state_signature(state, lasting_registers(walk->input) | walk->hooks->results) ==
       frame->lasting)
     state->doubt = frame->doubt;
+  else
+    state->is_changed_by_callee = true;
   return frame->resumption;
 }
 

@@ -40,6 +40,10 @@ static bool absorb(struct use *known, const struct use *use) {
   return true;
 }
 
+static bool is_shaky(const struct value *value) {
+  return value->is_guessed || value->is_unsure;
+}
+
 void note_doubtful_use(struct walk *walk, struct use use) {
   if (!matters(walk, use.kind, &use.pointer) ||
       (use.pointer.flags & IS_MEMBER && use.kind == USED_TO_READ && use.size == WORD))
@@ -48,6 +52,8 @@ void note_doubtful_use(struct walk *walk, struct use use) {
     return;
   const struct state *state = &walk->state;
   use.place = state->entered && !state_is_eager(state) ? state->frames->call : state->address;
+  use.is_remote |= state->entered || state->is_changed_by_callee || is_shaky(&use.pointer) ||
+                   is_shaky(&use.extent);
   use.doubt = (uint16_t)(use.doubt + state->doubt);
   if (use.doubt > (walk->depth || walk->is_thorough ? 2 * MOST_DOUBT : MOST_DOUBT))
     return;
@@ -57,6 +63,7 @@ void note_doubtful_use(struct walk *walk, struct use use) {
   for (size_t i = 0; i < walk->uses.count; i++)
     if (absorb(&walk->uses.items[i], &use)) {
       walk->uses.items[i].doubt = (uint16_t)min_u64(walk->uses.items[i].doubt, use.doubt);
+      walk->uses.items[i].is_remote &= use.is_remote;
       return;
     }
   if (walk->uses.count < (walk->depth ? MOST_SUMMARIZED_USES : MOST_USES))
@@ -331,7 +338,8 @@ static void use_arguments(struct walk *walk, const struct library_function *func
                                            .extent = length,
                                            .size = (uint32_t)min_u64(size, INT32_MAX),
                                            .kind = USED_TO_READ,
-                                           .needs_length = !function->name[0]});
+                                           .needs_length = !function->name[0],
+                                           .has_length = !strstr(function->name, "_S_copy_chars")});
     if (function->writes >> i & 1)
       note_use(walk, USED_TO_WRITE, argument_of(walk, first, i), length, size);
     if (function->protects >> i & 1)

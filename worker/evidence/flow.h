@@ -25,6 +25,8 @@ struct use {
   uint8_t kind;
   bool is_by_words;  // As the fields of structures are accessed.
   bool needs_length; // Without one, the register was more likely left over than an argument.
+  bool has_length;   // The extent is a number of bytes, so a mere address there means nothing.
+  bool is_remote;    // It was reached through a callee's insides, or by a value that is unsure.
   uint16_t doubt;    // As in a state, and with that of the callees.
 };
 

@@ -5,6 +5,9 @@
 enum {
   LONGEST_LENGTH = 1 << 24, // A larger number is taken for something else.
   LONGEST_TABLE = 1 << 16,  // In bytes.
+  // For a remote use, which is too often mistaken to be worth a large part of the image.
+  LONGEST_REMOTE_RANGE = 1 << 14,
+  LONGEST_REMOTE_TABLE = 1 << 11,
   LONGEST_ENTRY = 32,
   FAR_OFFSET = 1024,
   PAGE = 4096,
@@ -26,6 +29,8 @@ static bool is_sure_code(const struct judge *judge, const struct value *value) {
 // Of the extent, if that is an address: the other end.
 static bool is_other_end(const struct judge *judge, const struct use *use) {
   const struct value *end = &use->extent;
+  if (use->has_length && !(end->flags & IS_DISTANCE))
+    return false;
   return is_plain(end, VALUE_ADDRESS) && !(end->flags & (IS_VARIED | IS_SUBTRACTED)) &&
          (is_code_address(judge->input, end->origin) || end->origin == judge->slots->image_start);
 }
@@ -50,6 +55,17 @@ static struct finding range_of(const struct judge *judge, const struct use *use)
                       use->pointer.offset < FAR_OFFSET && use->pointer.interest == INTEREST_CODE;
   return (struct finding){has_moved_on ? use->pointer.origin : start, add_saturating(start, length),
                           SKIP_NONE};
+}
+
+// Nobody takes the image's own limits for a function, so a range up to those is meant.
+static struct finding believed_range(const struct judge *judge, const struct use *use) {
+  struct finding range = range_of(judge, use);
+  if (!use->is_remote || range.end - range.start <= LONGEST_REMOTE_RANGE ||
+      range.start == judge->slots->image_start || is_limit(judge->slots, range.end))
+    return range;
+  struct use near = *use;
+  near.extent = NO_EXTENT;
+  return range_of(judge, &near);
 }
 
 // Functions are compared for their identity, and interpreters compare their own labels. But whoever
@@ -132,7 +148,7 @@ static enum skip_reason why_bounded(const struct judge *judge, struct finding ra
 }
 
 static void judge_place(const struct judge *judge, const struct use *use) {
-  struct finding range = range_of(judge, use);
+  struct finding range = believed_range(judge, use);
   bool changes = use->kind == USED_TO_WRITE || use->kind == USED_TO_PROTECT;
   if (is_far_field(judge, &use->pointer))
     return;
@@ -234,12 +250,16 @@ static bool is_union(const struct judge *judge, const struct use *use) {
 static void judge_entries(const struct judge *judge, const struct use *use) {
   judge_first_entry(judge, use);
   uint64_t limit = use->pointer.flags & IS_ANY_ENTRY ? LONGEST_TABLE : WORD;
+  limit = use->is_remote ? min_u64(limit, LONGEST_REMOTE_TABLE) : limit;
   uint64_t stride = max_u64(stride_of(&use->pointer), WORD);
   // What is assigned to any entry counts as the first one's, so there is no need to look far.
   uint64_t gap = judge->slots->assignments ? LONGEST_ENTRY : (MOST_FOREIGN_ENTRIES + 1) * stride;
   for (uint64_t distance = 0, last = 0; distance < limit && distance <= last + max_u64(gap, stride);
        distance += stride) {
     struct use entry = *use;
+    // Neighbours pass for the ends of a range, unless entries are known to be large enough for
+    // both.
+    entry.is_remote |= use->extent.flags & IS_ANY_ENTRY && stride == WORD;
     entry.pointer = entry_value(judge, use->pointer, distance);
     entry.extent = entry_value(judge, use->extent, distance);
     if (suits(judge, &entry)) {

@@ -24,7 +24,7 @@ void state_start(struct state *state, uint64_t address) {
   state->cell_count = state->followed_cells = state->lent_cells = 0;
   state->span_shift = 0;
   state->doubt = state->patience = state->skipped = state->entered = 0;
-  state->has_comparison = false;
+  state->has_comparison = state->is_changed_by_callee = false;
   state->last_limit = UINT64_MAX;
   state->entry = state->scanned = state->span = state->bound = (struct value){0};
 }
@@ -74,7 +74,9 @@ struct value state_load(const struct state *state, const struct outlook *outlook
     if (!cell || loaded.interest)
       return loaded;
   }
-  return size < WORD ? value_narrowed(cell->value) : cell->value;
+  struct value value = size < WORD ? value_narrowed(cell->value) : cell->value;
+  value.is_unsure |= cell->is_lent;
+  return value;
 }
 
 static void remove_cell(struct state *state, unsigned index) {

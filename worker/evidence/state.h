@@ -35,7 +35,8 @@ struct state {
   struct value values[STEP_REGISTERS];
   unsigned doubt;   // The branches that it has passed. Each makes it likelier that it never runs.
   uint64_t doubted; // The subjects at the last of them, where that matters.
-  bool has_comparison; // The flags are from comparing these.
+  bool is_changed_by_callee; // One that it went into has changed what is followed.
+  bool has_comparison;       // The flags are from comparing these.
   struct value compared[2];
   // The code that was last accessed. A loop's end tells how much of it is.
   struct value scanned;

@@ -192,6 +192,7 @@ static struct value content_of(const struct value *pointer, unsigned width, bool
                         .form = FORM_CONTENT,
                         .interest = is_followed ? INTEREST_CODE : INTEREST_NONE,
                         .flags = is_any ? IS_ANY_ENTRY : 0,
+                        .is_unsure = pointer->is_unsure,
                         .width = (uint8_t)width,
                         .stride =
                             pointer->flags & IS_VARIED ? (uint8_t)max_u64(pointer->stride, 1) : 0};
@@ -216,6 +217,7 @@ static struct value at_first_entry(const struct slots *slots, struct value point
   for (unsigned i = 0; i <= (slots->assignments ? 0 : MOST_FOREIGN_ENTRIES); i++) {
     struct value entry = field_of(pointer, i * (unsigned)stride);
     uint64_t target = slot_at(slots, amount_of(&entry)).pointer;
+    entry.is_unsure |= i > 0;
     if (is_code_address(slots->input, target))
       return !i || input_starts_region(slots->input, target) ? entry : pointer;
     // Only an index may have been meant to start at one, where anything may precede the table.

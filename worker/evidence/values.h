@@ -51,6 +51,7 @@ struct value {
   uint8_t width;        // Of the load that gave it, if one did.
   bool has_stepped : 1; // It was moved on by `stride`, as a loop over an array does.
   bool is_guessed : 1;  // It stands for one of several addresses, as an entry or a resolver does.
+  bool is_unsure : 1;   // A callee may have overwritten it, or it may be of the next table.
   bool lacks_base : 1;  // The program has only its distance from the GOT so far.
   uint8_t code_fields;  // Which of the words that an argument points to hold addresses of code.
   uint8_t stride;       // If set, what an index has added is a multiple of this.
