@@ -36,7 +36,8 @@
   X(UNKNOWN_PERSONALITY, "unknown-personality", "its language's runtime may know it by address")   \
   X(SYSTEM_CALL, "system-call", "other libraries may hook it, since it makes a system call")       \
   X(CALLS_INDEX, "calls-index", "it is where the loader asks the index of symbols")                \
-  X(ASKS_PROCESSOR, "asks-processor", "its cpuid instructions get remembered answers where it is")
+  X(ASKS_PROCESSOR, "asks-processor", "its cpuid instructions get remembered answers where it is") \
+  X(MAY_BE_PATCHED, "may-be-patched", "the program patches code, and can get its address")
 
 enum skip_reason {
   SKIP_NONE,

@@ -50,7 +50,7 @@ struct reference {
 typedef VECTOR(struct reference) reference_vector;
 
 // Bytes that the program reads, writes or locates at run time. The functions among them are
-// skipped.
+// skipped. SKIP_MAY_BE_PATCHED holds only for those whose addresses the program can get.
 struct finding {
   uint64_t start;
   uint64_t end;

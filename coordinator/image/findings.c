@@ -14,6 +14,27 @@ static void skip_covered(region_vector *regions, const struct finding *finding, 
   }
 }
 
+static bool gives_address(const struct reference *reference) {
+  return reference->kind == REFERENCE_ADDRESS || reference->kind == REFERENCE_POINTER ||
+         reference->kind == REFERENCE_EXPORT || reference->kind == REFERENCE_FIXED ||
+         reference->kind == REFERENCE_POSSIBLE;
+}
+
+// Likewise each reference.
+static void skip_reachable(struct image_work *work, const finding_vector *patchable) {
+  const reference_vector *references = &work->references;
+  size_t next = 0;
+  vector_each (range, patchable) {
+    for (; next < references->count && references->items[next].target < range->end; next++) {
+      const struct reference *reference = &references->items[next];
+      uint32_t index = region_at(&work->regions, reference->target);
+      if (reference->target >= range->start && gives_address(reference) && index != NO_INDEX &&
+          !work->regions.items[index].skip)
+        work->regions.items[index].skip = SKIP_MAY_BE_PATCHED;
+    }
+  }
+}
+
 void apply_findings(struct image_work *work) {
   finding_vector *findings = &work->findings;
   // By every field, so that a function's reason does not depend on the order of replies.
@@ -22,10 +43,13 @@ void apply_findings(struct image_work *work) {
   vector_sort(findings);
   size_t next_region = 0;
   size_t kept = 0;
+  finding_vector patchable = {0}; // These come last, since any other reason says more.
   vector_each (finding, findings) {
     struct finding *last = kept ? &findings->items[kept - 1] : NULL;
     if (finding->skip == DIVERTS_SIGNALS)
       work->diverts_signals = true;
+    else if (finding->skip == SKIP_MAY_BE_PATCHED)
+      vector_append(work->arena, &patchable, finding, 1);
     else if (finding->skip)
       skip_covered(&work->regions, finding, &next_region);
     else if (last && finding->start <= last->end)
@@ -34,6 +58,7 @@ void apply_findings(struct image_work *work) {
       findings->items[kept++] = *finding;
   }
   findings->count = kept;
+  skip_reachable(work, &patchable);
 }
 
 static variable_use_vector list_assignments(struct arena *arena, const variable_use_vector *uses) {

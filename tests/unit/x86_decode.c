@@ -351,7 +351,8 @@ static bool skims_as_it_decodes(struct bytes code) {
     assert_int_not_equal(is.kind, KIND_INVALID);
     for (size_t i = 0; i + 1 < is.size; i++)
       assert_true(marks[offset + i] >= SKIM_INSIDE);
-    bool is_notable = is.use || is.displacement || is.immediate || is.kind == KIND_INDIRECT_JUMP;
+    bool is_notable = is.use || is.displacement || is.immediate || is.kind == KIND_INDIRECT_JUMP ||
+                      is.flags & IS_SYSTEM_CALL;
     assert_int_equal(marks[offset + is.size - 1], is_notable ? SKIM_NOTABLE : SKIM_DULL);
   }
   return true;

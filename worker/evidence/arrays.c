@@ -101,10 +101,6 @@ struct value add_index(struct walk *walk, const struct step *step, struct value 
   return sum;
 }
 
-static bool is_table(const struct value *value) {
-  return is_plain(value, VALUE_ADDRESS) && value->interest == INTEREST_TABLE;
-}
-
 static bool may_step(const struct value *value) {
   return is_plain(value, VALUE_UNKNOWN) || is_table(value) ||
          (is_plain(value, VALUE_ARGUMENT) && value->code_fields);
@@ -137,22 +133,23 @@ void go_round_loop(struct state *state) {
     vary(state, &state->cells[i].value);
 }
 
-static bool is_code(const struct walk *walk, struct value value) {
+static bool leads_to_code(const struct walk *walk, struct value value) {
   return points_at_code(&value) ||
-         (is_plain(&value, VALUE_ADDRESS) && lies_in_code(walk->input, value.origin));
+         (is_plain(&value, VALUE_ADDRESS) &&
+          (lies_in_code(walk->input, value.origin) || is_record(walk->slots, amount_of(&value))));
 }
 
-// Where an array ends is not known. So its first entry must be an address of code too, or else be
-// unknown, and the one that was found must follow that or another address of code.
+// Where an array ends is not known. So its first entry must lead to code too, or else be
+// unknown, and the one that was found must lie near that, or follow another which does.
 static bool belongs(const struct walk *walk, struct value array, unsigned distance,
                     unsigned stride) {
   struct value first = load_field(walk, array, 0);
-  if (is_code(walk, first))
+  if (leads_to_code(walk, first))
     return true;
   bool is_unknown = first.form != FORM_PLAIN || first.kind == VALUE_ARGUMENT ||
                     (first.kind == VALUE_UNKNOWN && !is_array(walk, &first));
-  return is_unknown &&
-         (distance == stride || is_code(walk, load_field(walk, array, distance - stride)));
+  return is_unknown && (distance <= 2 * stride ||
+                        leads_to_code(walk, load_field(walk, array, distance - stride)));
 }
 
 static struct value entry_in(const struct cell *cell, unsigned stride) {
@@ -174,7 +171,7 @@ struct value any_entry(struct walk *walk, struct value pointer, unsigned size, u
   bool is_indexed = is_plain(&pointer, VALUE_UNKNOWN) && pointer.flags & IS_VARIED;
   if (is_indexed)
     pointer.flags &= (uint8_t)~IS_VARIED;
-  unsigned stride = (unsigned)max_u64(stride_of(&pointer), WORD);
+  unsigned stride = least_stride_of(&pointer);
   const struct cell *cell =
       is_indexed && size == WORD ? state_find_entry(state, &pointer, stride, distance) : NULL;
   cell = cell && belongs(walk, pointer, *distance, stride) ? cell : NULL;

@@ -5,7 +5,7 @@
 #include "worker/ir/target.h"
 
 // The large code model calls stubs through a register too.
-static struct value target_of(struct walk *walk, const struct instruction *transfer) {
+struct value target_of(struct walk *walk, const struct instruction *transfer) {
   unsigned holder = is_direct_transfer(transfer)
                         ? input_register_behind(walk->input, transfer->target)
                         : STEP_TEMPORARY;
@@ -36,7 +36,7 @@ static void end_call(struct walk *walk, const struct instruction *call,
   state_forget(&walk->state, lost_in(walk, call));
   walk->state.has_comparison = false;
   if (target->kind == VALUE_LIBRARY &&
-      returns_destination(slot_at(walk->slots, target->origin).function))
+      slot_at(walk->slots, target->origin).function->role == ROLE_RETURNS_FIRST)
     state_set(&walk->state, walk->hooks->result, first);
 }
 
@@ -93,7 +93,8 @@ static bool escapes_summary(struct walk *walk) {
     struct value argument = argument_at(walk, i);
     unsigned beyond = argument.flags & IS_VARIED ? 0 : FOLLOWED_FIELDS * WORD;
     if (state_has_indirect_code(state, &argument) || wraps_code(walk, argument) ||
-        state_find_entry(state, &argument, WORD, &beyond))
+        state_find_entry(state, &argument, WORD, &beyond) ||
+        (is_table(&argument) && lists_records(walk->slots, amount_of(&argument))))
       return true;
     callbacks |=
         (unsigned)(is_plain(&argument, VALUE_ADDRESS) && lies_in_code(walk->input, argument.origin))
@@ -205,7 +206,7 @@ uint64_t take_call(struct walk *walk, const struct instruction *call) {
     state_age_cells(state);
     call_library(walk, function);
     call_runtime(walk, function, &gifts);
-    if (function->never_returns)
+    if (function->role == ROLE_NEVER_RETURNS)
       return 0;
   } else if (is_plain(&target, VALUE_ADDRESS) && !target.flags && !target.is_guessed) {
     wrap_closure(walk, target.origin);

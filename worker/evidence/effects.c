@@ -57,9 +57,7 @@ void note_doubtful_use(struct walk *walk, struct use use) {
   use.doubt = (uint16_t)(use.doubt + state->doubt);
   if (use.doubt > (walk->depth || walk->is_thorough ? 2 * MOST_DOUBT : MOST_DOUBT))
     return;
-  // Guesses are not worth all the code between two of them.
-  bool is_loose = points_at_code(&use.extent) && (use.pointer.is_guessed || use.extent.is_guessed);
-  use.extent = use.extent.kind == VALUE_UNKNOWN || is_loose ? NO_EXTENT : use.extent;
+  use.extent = use.extent.kind == VALUE_UNKNOWN ? NO_EXTENT : use.extent;
   for (size_t i = 0; i < walk->uses.count; i++)
     if (absorb(&walk->uses.items[i], &use)) {
       walk->uses.items[i].doubt = (uint16_t)min_u64(walk->uses.items[i].doubt, use.doubt);
@@ -173,6 +171,14 @@ static bool continues_scan(const struct value *scanned, const struct value *poin
            pointer->origin - scanned->origin < LONGEST_UNROLLED_STEP));
 }
 
+// Such a table is only called through, if its address goes anywhere but to the stack.
+static bool may_be_vtable(const struct walk *walk, const struct value *value) {
+  if (!is_table(value))
+    return value->interest == INTEREST_TABLE && value->kind != VALUE_ADDRESS;
+  return !is_variable(walk->input, amount_of(value)) &&
+         holds_code_pointer(walk->slots, amount_of(value), WORD);
+}
+
 static void access(struct walk *walk, const struct step *step) {
   struct state *state = &walk->state;
   struct value pointer = sum_of(walk, step);
@@ -199,12 +205,11 @@ static void access(struct walk *walk, const struct step *step) {
           (struct value){.origin = pointer.origin, .field = pointer.offset, .width = step->size};
     return;
   }
-  // A table's address that goes anywhere but to the stack is mostly an object's vtable.
   struct value value = state_get(state, step->result);
   if (step->size == WORD)
     note_assignment(walk, &pointer, value);
   bool is_kept = step->result != STEP_NOTHING &&
-                 (is_stack_access(walk->hooks, step) || value.interest != INTEREST_TABLE);
+                 (is_stack_access(walk->hooks, step) || !may_be_vtable(walk, &value));
   // Any entry of an array stands for its first.
   if (pointer.kind == VALUE_UNKNOWN && points_at_code(&value))
     pointer.flags &= (uint8_t)~IS_VARIED;
@@ -338,13 +343,15 @@ static void use_arguments(struct walk *walk, const struct library_function *func
                                            .extent = length,
                                            .size = (uint32_t)min_u64(size, INT32_MAX),
                                            .kind = USED_TO_READ,
-                                           .needs_length = !function->name[0],
-                                           .has_length = !strstr(function->name, "_S_copy_chars")});
+                                           .needs_length = function->role == ROLE_UNNAMED,
+                                           .has_length = function->role != ROLE_TAKES_END});
     if (function->writes >> i & 1)
       note_use(walk, USED_TO_WRITE, argument_of(walk, first, i), length, size);
     if (function->protects >> i & 1)
       note_use(walk, USED_TO_PROTECT, argument_of(walk, first, i), length, size);
   }
+  if (function->role == ROLE_SETS_ACCESS)
+    note_access_change(walk, argument_of(walk, first, 0), argument_of(walk, first, 2));
 }
 
 static void call_system(struct walk *walk, unsigned number_register, unsigned first) {
@@ -378,7 +385,7 @@ void call_library(struct walk *walk, const struct library_function *function) {
     copy_fields(walk, argument_at(walk, (unsigned)__builtin_ctz(function->writes)),
                 argument_at(walk, (unsigned)__builtin_ctz(function->reads)),
                 argument_of(walk, 0, function->length));
-  if (!strcmp(function->name, "syscall"))
+  if (function->role == ROLE_CALLS_SYSTEM)
     call_system(walk, walk->hooks->arguments[0], 1);
   else
     use_arguments(walk, function, 0);
@@ -388,7 +395,7 @@ void take_step(struct walk *walk, const struct step *step, uint64_t next_address
   struct state *state = &walk->state;
   switch ((enum step_kind)step->kind) {
   case STEP_SUM:
-    calculate(walk, step, stepped(walk, step, sum_of(walk, step)));
+    calculate(walk, step, with_rounding(walk, step, stepped(walk, step, sum_of(walk, step))));
     break;
   case STEP_PAGE: // In a thorough walk, what completes it is followed in any case.
     state_set(state, step->result,
@@ -399,10 +406,10 @@ void take_step(struct walk *walk, const struct step *step, uint64_t next_address
                                              : INTEREST_NONE});
     break;
   case STEP_DIFFERENCE:
-    calculate(walk, step, subtracted(walk, step));
+    calculate(walk, step, with_rounding(walk, step, subtracted(walk, step)));
     break;
   case STEP_MASK:
-    calculate(walk, step, multiplied(walk, step));
+    calculate(walk, step, with_rounding(walk, step, multiplied(walk, step)));
     break;
   case STEP_CHOICE:
     choose(walk, step, next_address);

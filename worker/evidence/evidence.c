@@ -34,8 +34,9 @@ struct search {
   accusation_vector accused;
   variable_use_vector *variables; // NULL in a search for what is read from them.
   size_t most_values;             // In that search, of any variable that the region names.
-  bool fetches_lookup; // The function loads the address of dlsym, to call it through a register.
-  uint64_t landmark;   // That of the latest call which gave one.
+  bool fetches_lookup;    // The function loads the address of dlsym, to call it through a register.
+  bool fetches_protector; // The same for mprotect.
+  uint64_t landmark;      // That of the latest call which gave one.
 };
 
 static struct evidence *evidence_of(struct input *input) {
@@ -72,12 +73,13 @@ static void note_values(const struct search *search, uint64_t address, const str
     note_assigned(search, address, amount_of(value));
   if (value->kind != VALUE_ADDRESS || value->form != FORM_CONTENT || !points_at_code(value))
     return;
-  unsigned stride = (unsigned)max_u64(stride_of(value), WORD);
+  uint64_t entry = loaded_from(value);
   for (unsigned i = 0; i < (value->flags & IS_ANY_ENTRY ? MOST_VALUES : 1); i++) {
-    uint64_t entry = slot_at(slots, loaded_from(value) + (uint64_t)i * stride).pointer;
-    if (!input_starts_region(slots->input, entry))
+    uint64_t function = slot_at(slots, source_of(slots, value, entry)).pointer;
+    if (!input_starts_region(slots->input, function))
       return;
-    note_assigned(search, address, entry);
+    note_assigned(search, address, function);
+    entry = next_entry(slots, value, entry);
   }
 }
 
@@ -135,6 +137,7 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
     return reads_assigned;
   if (step->kind == STEP_SUM)
     judge_possible_handler(&search->judge, address);
+  search->fetches_protector |= may_change_access(slot.function);
   if (may_find_export(search->judge.slots, &slot))
     return search->fetches_lookup = true;
   if (step->kind == STEP_STORE)
@@ -344,14 +347,30 @@ static void search_region(struct search *search) {
     judge_accused(search, start_at(search, starts[i], LONG_LEAD_IN));
 }
 
+// Writable code needs no patcher. One that there is may as well write to a stub or a constant
+// table.
+static void search_for_patcher(const struct search *search) {
+  const struct judge *judge = &search->judge;
+  const struct region extent = scanned_extent(search->region);
+  if (is_variable(judge->input, extent.address))
+    add_finding(judge, extent.address, extent.address + extent.size, SKIP_MAY_BE_PATCHED);
+  if ((search->fetches_protector || may_patch_code(judge->flow, search->region)) &&
+      patches_code(judge->flow, &extent)) {
+    add_finding(judge, judge->slots->image_start, judge->slots->image_end, SKIP_MAY_BE_PATCHED);
+    add_finding(judge, judge->slots->image_start, judge->slots->image_end, SKIP_NONE);
+  }
+}
+
 void find_evidence_in_code(struct input *input, const struct scanned_region *region,
                            struct arena *arena, struct scan_reply *reply) {
   struct evidence *evidence = evidence_of(input);
-  search_region(&(struct search){
+  struct search search = {
       .judge = {input, &evidence->slots, arena, &reply->findings, evidence->flow},
       .outlook = {.slots = &evidence->slots, .all_constants = may_have_labels(region)},
       .region = region,
-      .variables = &reply->variables});
+      .variables = &reply->variables};
+  search_region(&search);
+  search_for_patcher(&search);
 }
 
 void find_evidence_in_reader(struct input *input, const struct scanned_region *region,

@@ -31,10 +31,10 @@ struct walk *walk_start(struct flow *flow, unsigned depth, uint64_t address, uns
   walk->outlook = (struct outlook){.slots = flow->slots};
   walk->number = ++flow->walk_count;
   walk->depth = depth;
-  walk->is_thorough = walk->is_giver = walk->awaits_lookup = false;
+  walk->is_thorough = walk->is_giver = walk->awaits_lookup = walk->seeks_patcher = false;
   walk->budget = walk->helper_budget = walk->giver_budget = budget;
   walk->taken = walk->queued = walk->uses.count = 0;
-  walk->gifts.count = 0;
+  walk->gifts.count = walk->granted = 0;
   state_start(&walk->state, address);
   return walk;
 }

@@ -89,3 +89,10 @@ enum effort {
 
 // The result lasts until the next walk.
 const struct uses *find_uses(struct flow *flow, struct start start, enum effort effort);
+
+struct scanned_region;
+
+// patchers.c. Whether a function makes code writable, wherever it has the address from. The first
+// is quick, and tells from its direct calls whether it is worth asking.
+bool may_patch_code(struct flow *flow, const struct scanned_region *scanned);
+bool patches_code(struct flow *flow, const struct region *function);

@@ -87,7 +87,7 @@ bool may_be_giver(const struct slots *slots, uint64_t function, unsigned depth) 
 }
 
 uint64_t variable_in(const struct input *input, const struct value *value) {
-  bool is_content = value->form == FORM_CONTENT && value->width == WORD;
+  bool is_content = value->form == FORM_CONTENT && value->width == WORD && !value->is_nested;
   uint64_t address = is_content ? loaded_from(value) : value->origin;
   return value->kind == VALUE_ADDRESS && (is_content || value->form == FORM_PLAIN) &&
                  !(value->flags & ~(IS_MOVED | IS_ANY_ENTRY)) && !value->interest &&

@@ -63,9 +63,12 @@ static struct finding believed_range(const struct judge *judge, const struct use
   if (!use->is_remote || range.end - range.start <= LONGEST_REMOTE_RANGE ||
       range.start == judge->slots->image_start || is_limit(judge->slots, range.end))
     return range;
-  struct use near = *use;
-  near.extent = NO_EXTENT;
-  return range_of(judge, &near);
+  uint64_t start = amount_of(&use->pointer);
+  if (start == range.end)
+    range.start = range.end - LONGEST_REMOTE_RANGE;
+  else
+    range.end = range.start + LONGEST_REMOTE_RANGE;
+  return range;
 }
 
 // Functions are compared for their identity, and interpreters compare their own labels. But whoever
@@ -189,7 +192,8 @@ static void judge_address(const struct judge *judge, const struct use *use) {
 static struct value entry_value(const struct judge *judge, struct value value, uint64_t distance) {
   if (value.kind != VALUE_ADDRESS || value.form != FORM_CONTENT)
     return value;
-  uint64_t entry = loaded_from(&value) + (value.flags & IS_ANY_ENTRY ? distance : 0);
+  uint64_t entry = source_of(judge->slots, &value,
+                             loaded_from(&value) + (value.flags & IS_ANY_ENTRY ? distance : 0));
   struct slot slot = value.width == WORD ? slot_at(judge->slots, entry) : (struct slot){0};
   bool is_pointer = slot.pointer || slot.is_base;
   if (!is_pointer && judge->input->image.position_independent &&
@@ -198,6 +202,7 @@ static struct value entry_value(const struct judge *judge, struct value value, u
   value.origin = is_pointer ? slot.pointer : (uint64_t)number_at(judge->input, entry, value.width);
   value.kind = is_pointer ? VALUE_ADDRESS : VALUE_NUMBER;
   value.form = FORM_PLAIN;
+  value.is_nested = false;
   return value;
 }
 
@@ -229,7 +234,7 @@ static bool has_function_at(const struct judge *judge, uint64_t entry) {
 // tags. What is accessed through it is that data.
 static bool is_union(const struct judge *judge, const struct use *use) {
   uint64_t entry = loaded_from(&use->pointer);
-  uint64_t stride = max_u64(stride_of(&use->pointer), WORD);
+  uint64_t stride = least_stride_of(&use->pointer);
   bool is_known = stride > WORD;
   while (!is_known && stride < LONGEST_ENTRY && !has_function_at(judge, entry + stride))
     stride += WORD;
@@ -251,11 +256,14 @@ static void judge_entries(const struct judge *judge, const struct use *use) {
   judge_first_entry(judge, use);
   uint64_t limit = use->pointer.flags & IS_ANY_ENTRY ? LONGEST_TABLE : WORD;
   limit = use->is_remote ? min_u64(limit, LONGEST_REMOTE_TABLE) : limit;
-  uint64_t stride = max_u64(stride_of(&use->pointer), WORD);
+  uint64_t stride = least_stride_of(&use->pointer);
   // What is assigned to any entry counts as the first one's, so there is no need to look far.
   uint64_t gap = judge->slots->assignments ? LONGEST_ENTRY : (MOST_FOREIGN_ENTRIES + 1) * stride;
-  for (uint64_t distance = 0, last = 0; distance < limit && distance <= last + max_u64(gap, stride);
-       distance += stride) {
+  uint64_t place = loaded_from(&use->pointer);
+  for (uint64_t passed = 0, last = 0;
+       place && passed < limit && passed <= last + max_u64(gap, stride);
+       passed += stride, place = next_entry(judge->slots, &use->pointer, place)) {
+    uint64_t distance = place - loaded_from(&use->pointer);
     struct use entry = *use;
     // Neighbours pass for the ends of a range, unless entries are known to be large enough for
     // both.
@@ -263,9 +271,9 @@ static void judge_entries(const struct judge *judge, const struct use *use) {
     entry.pointer = entry_value(judge, use->pointer, distance);
     entry.extent = entry_value(judge, use->extent, distance);
     if (suits(judge, &entry)) {
-      last = distance;
+      last = passed;
       judge_address(judge, &entry);
-    } else if (!distance) {
+    } else if (!passed) {
       return;
     }
   }
@@ -285,7 +293,7 @@ void judge_use(const struct judge *judge, const struct use *use) {
     judge_distances(judge, pointer->origin, loaded_from(pointer), pointer->width);
   } else if (pointer->form == FORM_CONTENT) {
     if (!is_vtable(judge->slots, pointer->origin) &&
-        (use->kind > USED_TO_WRITE || !is_union(judge, use)))
+        (use->kind > USED_TO_WRITE || pointer->is_nested || !is_union(judge, use)))
       judge_entries(judge, use);
   } else {
     struct use plain = *use;

@@ -18,7 +18,7 @@ static void read_fragment(struct walk *walk, const struct instruction *call) {
   pop_frame(walk);
 }
 
-static void pass_by(struct walk *walk, const struct instruction *instruction) {
+void pass_by(struct walk *walk, const struct instruction *instruction) {
   if (instruction->kind == KIND_CALL && callee_at(walk->flow, instruction->target)->is_straight)
     read_fragment(walk, instruction);
   else if (is_call(instruction))

@@ -148,18 +148,32 @@ static void use_iovecs(struct walk *walk, unsigned argument, enum use_kind kind)
 }
 
 void call_runtime(struct walk *walk, const struct library_function *function, struct gifts *gifts) {
-  if (!strcmp(function->name, "pthread_create"))
+  switch (function->role) {
+  case ROLE_STARTS_THREAD:
     start_thread(walk);
-  if (!strcmp(function->name, "sigaction"))
+    break;
+  case ROLE_SETS_HANDLER:
     install_handler(walk);
-  if (strstr(function->name, "writev"))
+    break;
+  case ROLE_GATHERS:
     use_iovecs(walk, 1, USED_TO_READ);
-  if (strstr(function->name, "process_vm_"))
-    use_iovecs(walk, 3, strstr(function->name, "writev") ? USED_TO_WRITE : USED_TO_READ);
-  if (!strcmp(function->name, "dlsym"))
+    break;
+  case ROLE_READS_PROCESS:
+    use_iovecs(walk, 3, USED_TO_READ);
+    break;
+  case ROLE_WRITES_PROCESS:
+    use_iovecs(walk, 1, USED_TO_READ);
+    use_iovecs(walk, 3, USED_TO_WRITE);
+    break;
+  case ROLE_LOOKS_UP:
     look_up(walk, gifts);
-  if (!strcmp(function->name, "__tls_get_addr"))
+    break;
+  case ROLE_FINDS_THREAD_VARIABLE:
     find_thread_variable(walk, gifts);
+    break;
+  default:
+    break;
+  }
 }
 
 // A TLS descriptor's function gives what its slot stands for, and keeps all other registers.

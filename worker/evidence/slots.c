@@ -3,140 +3,13 @@
 #include "worker/evidence/values.h"
 #include "worker/ir/target.h"
 
-enum {
-  FIRST = 1,
-  SECOND = 2,
-  THIRD = 4,
-  FOURTH = 8,
-  NONE = NO_ARGUMENT,
-};
-
-#define ENDS(name)                                                                                 \
-  { name, 0, 0, 0, NONE, NONE, true }
-
-// What is done there is not known, so it counts as the worse.
-#define SEEKS(name)                                                                                \
-  { name, 0, SECOND, 0, NONE, NONE, false }
-
-#define STRING(member) "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE" member
-
-static const struct library_function library[] = {
-    {"memcpy", SECOND, FIRST, 0, 2, NONE, false},
-    {"memmove", SECOND, FIRST, 0, 2, NONE, false},
-    {"mempcpy", SECOND, FIRST, 0, 2, NONE, false},
-    {"memccpy", SECOND, FIRST, 0, 3, NONE, false},
-    {"bcopy", FIRST, SECOND, 0, 2, NONE, false},
-    {"strncpy", SECOND, FIRST, 0, 2, NONE, false},
-    {"memset", 0, FIRST, 0, 2, NONE, false},
-    {"memcmp", FIRST | SECOND, 0, 0, 2, NONE, false},
-    {"bcmp", FIRST | SECOND, 0, 0, 2, NONE, false},
-    {"__memcmpeq", FIRST | SECOND, 0, 0, 2, NONE, false},
-    {"strncmp", FIRST | SECOND, 0, 0, 2, NONE, false},
-    {"memchr", FIRST, 0, 0, 2, NONE, false},
-    {"memrchr", FIRST, 0, 0, 2, NONE, false},
-    {"rawmemchr", FIRST, 0, 0, NONE, NONE, false},
-    {"memmem", FIRST, 0, 0, 1, NONE, false},
-    {"write", SECOND, 0, 0, 2, NONE, false},
-    // An offset into /proc/self/mem is an address.
-    {"pwrite", SECOND, FOURTH, 0, 2, NONE, false},
-    {"pread", FOURTH, 0, 0, 2, NONE, false},
-    {"pwritev", 0, FOURTH, 0, NONE, NONE, false},
-    {"preadv", FOURTH, 0, 0, NONE, NONE, false},
-    SEEKS("lseek"),
-    SEEKS("fseek"),
-    SEEKS("fseeko"),
-    SEEKS("_ZNSo5seekpESt4fposI11__mbstate_tE"), // std::ostream::seekp, and std::istream::seekg
-    SEEKS("_ZNSo5seekpElSt12_Ios_Seekdir"),
-    SEEKS("_ZNSi5seekgESt4fposI11__mbstate_tE"),
-    SEEKS("_ZNSi5seekgElSt12_Ios_Seekdir"),
-    {"pwritev2", 0, FOURTH, 0, NONE, NONE, false},
-    {"preadv2", FOURTH, 0, 0, NONE, NONE, false},
-    {"ptrace", 0, THIRD, 0, NONE, NONE, false}, // A child has the same code.
-    {"fmemopen", FIRST, 0, 0, 1, NONE, false},
-    {"writev", 0, 0, 0, NONE, NONE, false},
-    {"process_vm_readv", 0, 0, 0, NONE, NONE, false},
-    {"process_vm_writev", 0, 0, 0, NONE, NONE, false},
-    {"send", SECOND, 0, 0, 2, NONE, false},
-    {"sendto", SECOND, 0, 0, 2, NONE, false},
-    {"fwrite", FIRST, 0, 0, 1, 2, false},
-    {"fwrite_unlocked", FIRST, 0, 0, 1, 2, false},
-    {"_ZNSo5writeEPKcl", SECOND, 0, 0, 2, NONE, false}, // std::ostream::write
-    {"_ZSt11_Hash_bytesPKvmm", FIRST, 0, 0, 1, NONE, false},
-    {STRING("C1EPKcmRKS3_"), SECOND, 0, 0, 2, NONE, false},
-    {STRING("6assignEPKcm"), SECOND, 0, 0, 2, NONE, false},
-    {STRING("6appendEPKcm"), SECOND, 0, 0, 2, NONE, false},
-    {STRING("9_M_appendEPKcm"), SECOND, 0, 0, 2, NONE, false},
-    {STRING("10_M_replaceEmmPKcm"), FOURTH, 0, 0, 4, NONE, false},
-    {STRING("13_S_copy_charsEPcPKcS7_"), SECOND, 0, 0, 2, NONE, false},
-    {"crc32", SECOND, 0, 0, 2, NONE, false},
-    {"adler32", SECOND, 0, 0, 2, NONE, false},
-    {"EVP_DigestUpdate", SECOND, 0, 0, 2, NONE, false},
-    {"SHA256", FIRST, 0, 0, 1, NONE, false},
-    {"prctl", THIRD, 0, 0, 3, NONE, false},  // The code that may still make system calls.
-    {"syscall", 0, 0, 0, NONE, NONE, false}, // Its first argument says which.
-    {"pthread_create", 0, 0, 0, NONE, NONE, false},
-    {"__tls_get_addr", 0, 0, 0, NONE, NONE, false},
-    {"sigaction", 0, 0, 0, NONE, NONE, false},
-    {"dlsym", 0, 0, 0, NONE, NONE, false},
-    {"mprotect", 0, 0, FIRST, 1, NONE, false},
-    {"pkey_mprotect", 0, 0, FIRST, 1, NONE, false},
-    {"mremap", 0, 0, FIRST, 1, NONE, false},
-    {"__clear_cache", 0, 0, FIRST, 1, NONE, false},
-    ENDS("abort"),
-    ENDS("exit"),
-    ENDS("_exit"),
-    ENDS("__assert_fail"),
-    ENDS("__stack_chk_fail"),
-    ENDS("__cxa_throw"),
-    ENDS("_Unwind_Resume"),
-    ENDS("__cxa_rethrow"),
-    ENDS("_ZSt9terminatev"),
-    ENDS("__longjmp_chk"),
-};
-
-static const struct library_function thrower = ENDS("std::__throw_...");
-
-// In a static program, string functions have no names, but are nearly all that has a resolver.
-static const struct library_function resolved = {"", FIRST | SECOND, 0, 0, 2, NONE, false};
-
-static const struct library_function *listed_as(const char *name, size_t size) {
-  for (size_t i = 0; i < COUNT_OF(library); i++)
-    if (name[0] == library[i].name[0] && !strncmp(name, library[i].name, size) &&
-        !library[i].name[size])
-      return &library[i];
-  return NULL;
-}
-
-static size_t size_without(const char *name, size_t size, const char *ending) {
-  size_t length = strlen(ending);
-  return size > length && !memcmp(name + size - length, ending, length) ? size - length : size;
-}
-
-// Fortified and large-file builds call pread as __pread64_chk, with the same arguments first.
-const struct library_function *library_function_named(const char *name) {
-  if (!strncmp(name, "_ZSt", strlen("_ZSt")) && strstr(name, "__throw_"))
-    return &thrower;
-  size_t size = strlen(name);
-  const struct library_function *function = listed_as(name, size);
-  if (function)
-    return function;
-  size_t prefix = !strncmp(name, "__", 2) ? 2 : 0;
-  size = size_without(name, size_without(name, size, "_chk"), "64");
-  return size > prefix ? listed_as(name + prefix, size - prefix) : NULL;
-}
-
-bool returns_destination(const struct library_function *function) {
-  return function->writes == FIRST && !strstr(function->name, "mempcpy") &&
-         !strstr(function->name, "memccpy");
-}
-
 static struct slot slot_of(const struct relocation *relocation, const symbol_vector *symbols) {
   struct slot slot = {.address = relocation->slot};
   const struct symbol *symbol = relocation->symbol ? &symbols->items[relocation->symbol] : NULL;
   if (relocation->kind == RELOCATION_OTHER)
     return slot;
   if (relocation->kind == RELOCATION_RESOLVER) {
-    slot.function = symbols->count <= 1 ? &resolved : NULL;
+    slot.function = symbols->count <= 1 ? &unnamed_function : NULL;
     slot.pointer = relocation->value;
     slot.is_resolved = true;
   } else if (relocation->kind == RELOCATION_THREAD) {
@@ -189,13 +62,16 @@ void slots_read(struct input *input, struct slots *slots) {
     vector_reserve(&input->arena, &slots->relocated, relocations.count);
     vector_each (relocation, &relocations)
       vector_push(&input->arena, &slots->relocated, slot_of(relocation, &symbols));
-    vector_each (slot, &slots->relocated)
+    vector_each (slot, &slots->relocated) {
       if (slot->is_resolved)
         vector_push(&input->arena, &slots->resolvers, slot->pointer);
+      slots->may_change_access |= may_change_access(slot->function);
+    }
     vector_sort(&slots->resolvers);
     if (symbols_import(&symbols, "dlsym"))
       list_exports(input, &symbols, slots);
   }
+  slots->may_change_access |= symbols.count <= 1;
   // A static program names the unwinder only in its full symbol table.
   if (symbols.count <= 1)
     symbols = sound_symbols(&input->image, SHT_SYMTAB, &scratch);
@@ -319,7 +195,7 @@ uint64_t callee_of(const struct slots *slots, const struct instruction *call) {
 }
 
 bool may_find_export(const struct slots *slots, const struct slot *called) {
-  return slots->exports.count && called->function && !strcmp(called->function->name, "dlsym");
+  return slots->exports.count && called->function && called->function->role == ROLE_LOOKS_UP;
 }
 
 uint64_t export_named(const struct slots *slots, uint64_t name) {

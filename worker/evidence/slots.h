@@ -1,30 +1,13 @@
-// What the words of an image's data hold when it starts, and what the C library does with pointers.
+// What the words of an image's data hold when it starts.
 #pragma once
 
+#include "worker/evidence/library.h"
 #include "worker/ir/input.h"
 #include "worker/ir/steps.h"
-
-#define NO_ARGUMENT UINT8_MAX
 
 enum {
   WORD = sizeof(uint64_t),
 };
-
-// Arguments are given by number, and sets of them by bit.
-struct library_function {
-  const char *name;
-  uint8_t reads;
-  uint8_t writes;
-  uint8_t protects;
-  uint8_t length;
-  uint8_t multiplier; // Of the length.
-  bool never_returns;
-};
-
-// NULL for a function that is not known to matter.
-const struct library_function *library_function_named(const char *name);
-// Whether its result is its first argument.
-bool returns_destination(const struct library_function *function);
 
 struct slot {
   uint64_t address;
@@ -56,6 +39,7 @@ struct slots {
   bool asks_for_enclosing; // It asks the unwinder which function a frame belongs to.
   bool walks_stack;        // It asks for the return addresses of all frames.
   bool handles_signals;    // By handlers that may be told where the signal struck.
+  bool may_change_access;  // It imports mprotect or a way to it, or is static.
   bool is_glibc_loader;
 };
 

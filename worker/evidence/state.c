@@ -134,7 +134,8 @@ const struct cell *state_find_entry(const struct state *state, const struct valu
   each_cell (cell, state) {
     uint64_t distance = cell->place - start;
     if (distance < nearest && distance >= *least && !(distance % stride) &&
-        points_at_code(&cell->value)) {
+        (points_at_code(&cell->value) ||
+         (cell->value.kind == VALUE_ADDRESS && cell->value.interest == INTEREST_TABLE))) {
       nearest = distance;
       found = cell;
     }
@@ -209,7 +210,7 @@ void state_lend(struct state *state, const struct value *pointer) {
 
 uint64_t state_variable_holding(const struct state *state, const struct slots *slots,
                                 const struct value *pointer) {
-  if (pointer->kind == VALUE_ADDRESS && pointer->form == FORM_CONTENT)
+  if (pointer->kind == VALUE_ADDRESS && pointer->form == FORM_CONTENT && !pointer->is_nested)
     return loaded_from(pointer);
   each_cell (cell, state)
     if (is_in_image(slots, cell->place) && !cell->value.offset &&
@@ -261,8 +262,9 @@ void state_drop_frame(struct state *state, const struct value *stack_pointer) {
   forget_cells(state, place_of(stack_pointer) - LARGEST_FRAME, LARGEST_FRAME);
 }
 
+// These are added up. Were the flags mixed in last, a change in two places could cancel out.
 static uint64_t sign(uint64_t where, const struct value *value) {
-  return value->interest ? mix(value->origin + 1, where << 8 | value->flags) : 0;
+  return value->interest ? mix(mix(value->origin + 1, value->flags), where) : 0;
 }
 
 static unsigned weigh_pointer(const struct value *pointer, const uint64_t *targets,

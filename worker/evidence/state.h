@@ -120,8 +120,8 @@ struct value state_load(const struct state *state, const struct outlook *outlook
 void state_store(struct state *state, const struct value *pointer, unsigned size,
                  const struct value *value);
 void state_note_source(struct state *state, const struct value *pointer, uint64_t source);
-// The first cell with an address of code that lies at least `least` bytes into a local array, where
-// an entry starts. Gives its distance in `least`.
+// The first cell with an address of code or of a table that lies at least `least` bytes into a
+// local array, where an entry starts. Gives its distance in `least`.
 const struct cell *state_find_entry(const struct state *state, const struct value *array,
                                     unsigned stride, unsigned *least);
 // The words of the small structure at `pointer` in which addresses of code have been stored.

@@ -5,7 +5,8 @@
 enum {
   ROUND = 1 << 16, // Numbers that people choose tend to be multiples of this.
   ROUND_WORD = 256,
-  HEADERS = 64, // The size of the ELF header.
+  LISTING_REACH = 4 * WORD, // How far into a table of pointers to records the first may lie.
+  HEADERS = 64,             // The size of the ELF header.
 };
 
 static struct value unknown_from(const struct value *left, const struct value *right) {
@@ -15,6 +16,53 @@ static struct value unknown_from(const struct value *left, const struct value *r
 
 static bool leads_into_code(const struct input *input, uint64_t entry) {
   return lies_in_code(input, entry + (uint64_t)number_at(input, entry, sizeof(int32_t)));
+}
+
+bool is_record(const struct slots *slots, uint64_t address) {
+  return address && !is_code_address(slots->input, address) &&
+         holds_code_pointer(slots, address, (uint64_t)FOLLOWED_FIELDS * WORD) &&
+         !is_vtable(slots, address);
+}
+
+static unsigned code_fields_at(const struct slots *slots, uint64_t address) {
+  unsigned fields = 0;
+  for (unsigned i = 0; i < FOLLOWED_FIELDS; i++)
+    if (holds_code_pointer(slots, address + (uint64_t)i * WORD, WORD))
+      fields |= 1U << i;
+  return fields;
+}
+
+// Many an object points to its class. A table has several such pointers, to like records.
+bool lists_records(const struct slots *slots, uint64_t table) {
+  uint64_t first = 0;
+  for (unsigned at = 0; !(table % WORD) && at < (first ? 2 : 1) * LISTING_REACH; at += WORD) {
+    uint64_t record = slot_at(slots, table + at).pointer;
+    if (record == first || !is_record(slots, record))
+      continue;
+    if (!at || first)
+      return !at || code_fields_at(slots, first) & code_fields_at(slots, record);
+    first = record;
+  }
+  return false;
+}
+
+static bool points_at_record(const struct value *value) {
+  return value->kind == VALUE_ADDRESS && value->form == FORM_CONTENT &&
+         value->interest == INTEREST_TABLE;
+}
+
+uint64_t next_entry(const struct slots *slots, const struct value *content, uint64_t entry) {
+  if (!content->is_linked)
+    return entry + least_stride_of(content);
+  uint64_t record = slot_at(slots, entry).pointer;
+  return record ? record + (uint64_t)content->field : 0;
+}
+
+uint64_t source_of(const struct slots *slots, const struct value *content, uint64_t entry) {
+  if (!content->is_nested)
+    return entry;
+  uint64_t record = slot_at(slots, entry).pointer;
+  return record ? record + content->member : 0;
 }
 
 enum interest interest_in(const struct outlook *outlook, uint64_t address) {
@@ -28,7 +76,8 @@ enum interest interest_in(const struct outlook *outlook, uint64_t address) {
   bool is_table = holds_code_pointer(outlook->slots, address, input->target->steps->table_reach) ||
                   (!(address % sizeof(int32_t)) &&
                    (leads_into_code(input, address) || leads_into_code(input, address + 4))) ||
-                  (outlook->all_constants && image_is_constant(&input->image, address, 1));
+                  (outlook->all_constants && image_is_constant(&input->image, address, 1)) ||
+                  lists_records(outlook->slots, address);
   return is_table && !is_vtable(outlook->slots, address) ? INTEREST_TABLE : INTEREST_NONE;
 }
 
@@ -76,7 +125,7 @@ struct value value_moved(const struct outlook *outlook, struct value value, int6
 }
 
 bool is_entry_of(const struct value *entry, const struct value *table) {
-  return entry->form == FORM_CONTENT && entry->width >= sizeof(int32_t) &&
+  return entry->form == FORM_CONTENT && !entry->is_nested && entry->width >= sizeof(int32_t) &&
          table->form == FORM_PLAIN && table->interest == INTEREST_TABLE &&
          entry->kind == table->kind && entry->origin == table->origin;
 }
@@ -170,18 +219,21 @@ struct value value_masked(struct value left, struct value right) {
   return kept;
 }
 
+// Where such a pointer leads if it is the first entry of its table.
+static uint64_t first_record(const struct slots *slots, const struct value *pointer) {
+  return slot_at(slots, loaded_from(pointer)).pointer + (uint64_t)pointer->offset;
+}
+
 unsigned value_code_fields(const struct outlook *outlook, const struct value *pointer) {
-  if (pointer->form != FORM_PLAIN || pointer->offset % WORD)
+  if ((pointer->form != FORM_PLAIN && !points_at_record(pointer)) || pointer->offset % WORD)
     return 0;
   if (pointer->kind == VALUE_ARGUMENT)
     return (uint32_t)pointer->offset / WORD < FOLLOWED_FIELDS
                ? (unsigned)pointer->code_fields >> pointer->offset / WORD
                : 0;
-  unsigned fields = 0;
-  for (unsigned i = 0; i < FOLLOWED_FIELDS; i++)
-    if (holds_code_pointer(outlook->slots, amount_of(pointer) + (uint64_t)i * WORD, WORD))
-      fields |= 1U << i;
-  return fields;
+  return code_fields_at(outlook->slots, pointer->form == FORM_PLAIN
+                                            ? amount_of(pointer)
+                                            : first_record(outlook->slots, pointer));
 }
 
 static struct value content_of(const struct value *pointer, unsigned width, bool is_followed) {
@@ -228,6 +280,39 @@ static struct value at_first_entry(const struct slots *slots, struct value point
   return pointer;
 }
 
+// An allocator's lists may point just before themselves, where anything may lie.
+static bool next_has_data(const struct slots *slots, const struct value *member) {
+  uint64_t entry = loaded_from(member);
+  uint64_t first = source_of(slots, member, entry);
+  for (unsigned i = 0; i < MOST_FOREIGN_ENTRIES && source_of(slots, member, entry) == first; i++)
+    entry = next_entry(slots, member, entry);
+  uint64_t next = source_of(slots, member, entry);
+  return next && slot_at(slots, next).pointer && !holds_code_pointer(slots, next, WORD);
+}
+
+static struct value member_of(const struct slots *slots, struct value record, unsigned width) {
+  bool is_code = width == WORD && holds_code_pointer(slots, first_record(slots, &record), WORD);
+  record.is_nested = record.is_unsure = true;
+  record.member = (uint8_t)record.offset;
+  record.offset = 0;
+  record.flags &= IS_ANY_ENTRY;
+  record.width = (uint8_t)width;
+  record.interest = is_code && !next_has_data(slots, &record) ? INTEREST_CODE : INTEREST_NONE;
+  return record;
+}
+
+// A loop is walked too few times to come to the end of a list. So it is known by three records
+// in a row that have code in the same field.
+static bool is_link(const struct slots *slots, const struct value *pointer, uint64_t next) {
+  if (slots->assignments || (uint32_t)pointer->offset >= FOLLOWED_FIELDS * WORD ||
+      !is_record(slots, next))
+    return false;
+  uint64_t after = slot_at(slots, next + (uint64_t)pointer->offset).pointer;
+  return after != next && is_record(slots, after) &&
+         code_fields_at(slots, pointer->origin) & code_fields_at(slots, next) &
+             code_fields_at(slots, after);
+}
+
 struct value value_loaded(const struct outlook *outlook, struct value pointer, unsigned width) {
   if (pointer.flags & (IS_ROUNDED | IS_SUBTRACTED | IS_DISTANCE))
     return unknown_from(&pointer, &pointer);
@@ -235,6 +320,8 @@ struct value value_loaded(const struct outlook *outlook, struct value pointer, u
     return content_of(&pointer, width,
                       width == WORD &&
                           value_code_fields(outlook, &pointer) & fields_reached(&pointer));
+  if (points_at_record(&pointer) && (uint32_t)pointer.offset <= UINT8_MAX)
+    return member_of(outlook->slots, pointer, width);
   pointer = at_first_entry(outlook->slots, pointer);
   if (!is_plain(&pointer, VALUE_ADDRESS) || pointer.flags & IS_DOUBTFUL ||
       (pointer.flags & IS_VARIED && pointer.offset < 0)) {
@@ -247,8 +334,17 @@ struct value value_loaded(const struct outlook *outlook, struct value pointer, u
       width == WORD ? slot_at(outlook->slots, amount_of(&pointer)) : (struct slot){0};
   bool is_followed = pointer.interest || outlook->is_eager;
   // A variable that points to an object is no entry of a table, however it was reached.
-  if (pointer.flags & (variable_of(slot.pointer) ? IS_VARIED : IS_MOVED | IS_VARIED) ||
-      (!slot.pointer && !slot.function && !slot.is_base))
+  bool is_entry = pointer.flags & (variable_of(slot.pointer) ? IS_VARIED : IS_MOVED | IS_VARIED);
+  if (is_followed && slot.pointer &&
+      (is_entry ? is_record(outlook->slots, slot.pointer)
+                : is_link(outlook->slots, &pointer, slot.pointer))) {
+    struct value record = content_of(&pointer, width, false);
+    record.interest = INTEREST_TABLE;
+    record.flags |= IS_ANY_ENTRY;
+    record.is_linked = !is_entry;
+    return record;
+  }
+  if (is_entry || (!slot.pointer && !slot.function && !slot.is_base))
     return content_of(&pointer, width,
                       is_followed && (slot.is_base || is_code_address(input, slot.pointer)));
   if (slot.function)

@@ -53,8 +53,14 @@ struct value {
   bool is_guessed : 1;  // It stands for one of several addresses, as an entry or a resolver does.
   bool is_unsure : 1;   // A callee may have overwritten it, or it may be of the next table.
   bool lacks_base : 1;  // The program has only its distance from the GOT so far.
-  uint8_t code_fields;  // Which of the words that an argument points to hold addresses of code.
-  uint8_t stride;       // If set, what an index has added is a multiple of this.
+  bool may_be_code_page : 1; // It is an unknown address, or one of code, rounded down.
+  bool is_nested : 1; // The content points to a record, and the value is the `member` of that.
+  bool is_linked : 1; // The next entry is the same `field` of the record that this one points to.
+  union {
+    uint8_t code_fields; // Which of the words that an argument points to hold addresses of code.
+    uint8_t member;      // In bytes.
+  };
+  uint8_t stride; // If set, what an index has added is a multiple of this.
 };
 
 static inline uint64_t mix(uint64_t a, uint64_t b) {
@@ -64,8 +70,9 @@ static inline uint64_t mix(uint64_t a, uint64_t b) {
 
 // The same for values that differ by a constant.
 static inline uint64_t identity_of(const struct value *value) {
-  return mix(value->origin,
-             (uint64_t)(uint32_t)value->field << 8 | (uint64_t)value->form << 4 | value->kind);
+  uint64_t member = value->is_nested ? value->member + 1U : 0;
+  return mix(value->origin, member << 40 | (uint64_t)(uint32_t)value->field << 8 |
+                                (uint64_t)value->form << 4 | value->kind);
 }
 
 static inline uint64_t amount_of(const struct value *value) {
@@ -95,9 +102,18 @@ static inline bool points_at_code(const struct value *value) {
   return value->interest == INTEREST_CODE && !(value->flags & (IS_ROUNDED | IS_SUBTRACTED));
 }
 
+static inline bool is_table(const struct value *value) {
+  return is_plain(value, VALUE_ADDRESS) && value->interest == INTEREST_TABLE;
+}
+
 // The size of the entries that an index has led among, or zero if that is unknown.
 static inline unsigned stride_of(const struct value *value) {
   return value->stride % WORD ? 0 : value->stride;
+}
+
+// The same, or else the least that it can be.
+static inline unsigned least_stride_of(const struct value *value) {
+  return (unsigned)max_u64(stride_of(value), WORD);
 }
 
 // The low half of a word. A number there is taken to be signed.
@@ -129,5 +145,13 @@ struct value value_masked(struct value left, struct value right);
 bool is_entry_of(const struct value *entry, const struct value *table);
 // The words of a table that hold addresses of code, from `pointer` on.
 unsigned value_code_fields(const struct outlook *outlook, const struct value *pointer);
+// Whether there is an address of code among the first words, and whether one of those points to
+// such a record.
+bool is_record(const struct slots *slots, uint64_t address);
+bool lists_records(const struct slots *slots, uint64_t table);
+// For a value that may be the content of any entry: the address of the one after `entry`, and that
+// of the word which `entry` gives it. Both are zero if a pointer on the way is.
+uint64_t next_entry(const struct slots *slots, const struct value *content, uint64_t entry);
+uint64_t source_of(const struct slots *slots, const struct value *content, uint64_t entry);
 // What a load gives if no store was seen.
 struct value value_loaded(const struct outlook *outlook, struct value pointer, unsigned width);

@@ -65,6 +65,13 @@ struct prelude {
   struct state branched; // At the last branch.
 };
 
+// Whether a function comes to mprotect, through fewer than so many levels of further calls.
+struct known_wrapper {
+  uint64_t function;
+  uint8_t levels;
+  bool changes_access;
+};
+
 struct flow {
   struct input *input;
   const struct slots *slots;
@@ -74,6 +81,7 @@ struct flow {
   struct callee callees[1 << MEMO_BITS];
   struct giver givers[1 << MEMO_BITS];
   const struct summary *summaries[1 << MEMO_BITS];
+  struct known_wrapper wrappers[1 << MEMO_BITS];
 };
 
 struct walk {
@@ -87,6 +95,8 @@ struct walk {
   bool is_thorough;
   bool is_giver;          // It summarizes a function for the addresses that it forms too.
   bool awaits_lookup;     // As in its start.
+  bool seeks_patcher;     // It is one of patchers.c.
+  unsigned granted;       // The PROT_ bits that such a walk has seen given to pages of code.
   unsigned budget;        // In instructions.
   unsigned helper_budget; // For those of callees.
   unsigned giver_budget;  // For those of callees that are to hand out an address.
@@ -125,6 +135,12 @@ bool take_steps(struct walk *walk, struct instruction *instruction);
 // lead_in.c. They bring a new walk to its lead-in, and from there to its start.
 void read_prelude(struct walk *walk, const struct start *start);
 void lead_to(struct walk *walk, uint64_t address);
+// Ends an instruction of code that is read straight through.
+void pass_by(struct walk *walk, const struct instruction *instruction);
+
+// patchers.c. The first gives the result of a step, marked if it may be a page.
+struct value with_rounding(struct walk *walk, const struct step *step, struct value result);
+void note_access_change(struct walk *walk, struct value pages, struct value access);
 
 // callees.c. The first result lasts until the next question.
 const struct callee *callee_at(struct flow *flow, uint64_t function);
@@ -142,6 +158,7 @@ void enter_aside(struct walk *walk, uint64_t function, uint64_t resumption, bool
 void push_frame(struct walk *walk, uint64_t function, uint64_t resumption, bool is_eager);
 // Returns the frame's resumption.
 uint64_t pop_frame(struct walk *walk);
+struct value target_of(struct walk *walk, const struct instruction *transfer);
 // Does to the registers what the call does, and nothing else.
 void pass_over_call(struct walk *walk, const struct instruction *call);
 

@@ -9,7 +9,7 @@
 // What skimming says of each byte: that it is the last of an instruction, or anything higher.
 enum {
   SKIM_DULL,
-  SKIM_NOTABLE, // It has a target, a displacement or an immediate, or is an indirect jump.
+  SKIM_NOTABLE, // It has a target, displacement or immediate, or is an indirect jump or syscall.
   SKIM_INSIDE,
 };
 
@@ -26,6 +26,12 @@ struct scanned_region {
 static inline const uint8_t *code_in(const struct scanned_region *region,
                                      const struct instruction *instruction) {
   return region->code + (instruction->address - region->instructions->address);
+}
+
+static inline struct region scanned_extent(const struct scanned_region *scanned) {
+  uint64_t start = scanned->instructions->address;
+  uint64_t end = end_of(&scanned->instructions[scanned->count - 1]);
+  return (struct region){start, (uint32_t)(end - start), SKIP_NONE};
 }
 
 // Records a reference. Those that do not land in code are dropped.

@@ -112,7 +112,8 @@ static struct ending try_probe(const struct probe *probe, struct instruction *in
     return (struct ending){0};
   return (struct ending){(uint8_t)(instruction->size - probe->size),
                          instruction->displacement || instruction->immediate ||
-                             instruction->kind == KIND_INDIRECT_JUMP,
+                             instruction->kind == KIND_INDIRECT_JUMP ||
+                             instruction->flags & IS_SYSTEM_CALL,
                          true};
 }
 

@@ -7,7 +7,7 @@
 ARCH=aarch64
 need clang-14 aarch64-linux-gnu-gcc qemu-aarch64
 
-for habit in reads writes bounds sites detours waits tables objects offsets ordinary; do
+for habit in reads writes bounds sites detours waits tables records objects offsets ordinary; do
   build_variants "$HERE/$habit.c"
 done
 check_modes

@@ -28,4 +28,7 @@
   }
 
 #define PAGE_OF(pointer) ((void *)((uintptr_t)(pointer) & -(uintptr_t)4096))
-#define OPEN (PROT_READ | PROT_WRITE | PROT_EXEC)
+
+// Were the number in plain sight, every function whose address is taken would be kept.
+static volatile int forbidden;
+#define OPEN ((PROT_READ | PROT_WRITE | PROT_EXEC) ^ forbidden)

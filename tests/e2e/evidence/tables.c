@@ -14,6 +14,12 @@ LEAF(kept_case_2)
 LEAF(kept_case_3)
 LEAF(kept_case_4)
 
+LEAF(kept_far)
+LEAF(kept_far_next)
+APART void kept_far_end(void) {
+  __asm__(".rept 20000\nnop\n.endr");
+}
+
 // Keeps one table from passing for the rest of another.
 #define GAP(name) long name[40] = {1};
 
@@ -45,7 +51,19 @@ APART void *moved_pick(int number) {
   return NULL;
 }
 
+// An address that is picked from a local array is unsure, and counts for only a part of its range.
+APART void moved_sum_far(void) {
+  bytes starts[] = {(bytes)kept_far, (bytes)kept_far + 1};
+  __asm__("" : : "r"(starts) : "memory");
+  bytes start = starts[two - 2];
+  unsigned sum = 0;
+  for (int i = 0; i < 20000; i++)
+    sum = 3 * sum + start[i];
+  printf("%x\n", sum);
+}
+
 int main(void) {
+  moved_sum_far();
   for (int i = two - 1; i < 2 * two; i++)
     moved_show(mixed[i].function);
   for (int i = 0; i < two; i++)

@@ -7,7 +7,7 @@
 ARCH=x86_64
 need clang-14 x86_64-linux-gnu-gcc
 
-for habit in reads writes bounds sites detours waits tables objects offsets ordinary; do
+for habit in reads writes bounds sites detours waits tables records objects offsets ordinary; do
   build_variants "$HERE/$habit.c"
 done
 check_modes

@@ -1,0 +1,108 @@
+// A function is patched whose address takes a way that no search could follow. WAY picks how its
+// page is opened. From FIRST_HARMLESS on, the program opens only memory of its own making.
+#include "subjects.h"
+
+#include <stdlib.h>
+#include <sys/syscall.h>
+
+#define FIRST_HARMLESS 7
+#define ALL (PROT_READ | PROT_WRITE | PROT_EXEC)
+
+#if WAY < FIRST_HARMLESS
+#define victim kept_victim
+#else
+#define victim moved_victim
+#endif
+
+#ifdef __x86_64__
+static const unsigned char returns_seven[] = {0xb8, 7, 0, 0, 0, 0xc3, 0xcc, 0xcc};
+#else
+static const uint32_t returns_seven[] = {0xd28000e0, 0xd65f03c0};
+#endif
+
+// Code that is writable from the start needs no opening.
+#if WAY == 6
+__attribute__((section(".data.hooks"))) long victim(long x);
+#endif
+
+// One way takes the right to execute from its page for a while, so it has that to itself.
+#define ON_NEW_PAGE __attribute__((aligned(4096)))
+ON_NEW_PAGE LEAF(victim)
+ON_NEW_PAGE SPACER(spacer) LEAF(moved_bystander)
+
+    APART long moved_caller(void) {
+  long total = 0;
+  for (long i = 0; i < 1000; i++)
+    total += victim(i) + moved_bystander(i);
+  return total;
+}
+
+APART char *by_way_of_text(void *address) {
+  char text[32];
+  snprintf(text, sizeof text, "%p", address);
+  return (char *)strtoul(text, NULL, 16);
+}
+
+APART void *page_of(void *address) {
+  return (void *)((uintptr_t)address & ~(uintptr_t)(sysconf(_SC_PAGESIZE) - 1));
+}
+
+APART void set_access(void *pages, int access) {
+  if (mprotect(pages, 4096, access))
+    abort();
+}
+
+APART void set_access_around(void *address, int access) {
+  set_access(page_of(address), access);
+}
+
+int usual_access = ALL;
+char arena[3 * 4096];
+
+APART void patch(char *code) {
+#if WAY == 0
+  mprotect(PAGE_OF(code), 4096, ALL);
+#elif WAY == 1
+  set_access_around(code, ALL);
+#elif WAY == 2
+  mprotect(code - (uintptr_t)code % sysconf(_SC_PAGESIZE), 4096, usual_access);
+#elif WAY == 3
+  syscall(SYS_mprotect, page_of(code), 4096, ALL);
+#elif WAY == 4
+  set_access(PAGE_OF(code), PROT_READ | PROT_WRITE);
+#elif WAY == 5 && defined __x86_64__
+  long number = SYS_mprotect;
+  __asm__ volatile("syscall"
+                   : "+a"(number)
+                   : "D"(PAGE_OF(code)), "S"(4096L), "d"((long)ALL)
+                   : "rcx", "r11", "memory");
+#elif WAY == 5
+  register void *page __asm__("x0") = PAGE_OF(code);
+  __asm__ volatile("mov x1, 4096; mov x2, %1; mov x8, %2; svc 0"
+                   : "+r"(page)
+                   : "i"(ALL), "i"(SYS_mprotect)
+                   : "x1", "x2", "x8", "memory");
+#elif WAY == 7
+  code = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  set_access(code, ALL);
+#elif WAY == 8
+  code = PAGE_OF((char *)malloc(2 * 4096) + 4095);
+  mprotect(code, 4096, ALL);
+#elif WAY == 9
+  code = arena + 4096;
+  mprotect(PAGE_OF(code), 4096, ALL);
+#elif WAY == 10
+  code = malloc(sizeof returns_seven);
+  set_access_around(code, PROT_READ | PROT_WRITE);
+#endif
+  memcpy(code, returns_seven, sizeof returns_seven);
+  if (WAY == 4)
+    set_access(PAGE_OF(code), PROT_READ | PROT_EXEC);
+  __builtin___clear_cache(code, code + sizeof returns_seven);
+}
+
+int main(void) {
+  long before = moved_caller();
+  patch(by_way_of_text(victim));
+  printf("%ld %ld\n", before, moved_caller());
+}

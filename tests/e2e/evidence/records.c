@@ -1,0 +1,92 @@
+// Functions that are read through records, which a table or another record points to.
+#include "subjects.h"
+
+typedef const unsigned char *bytes;
+
+struct record {
+  const char *name;
+  void *function;
+  long (*callback)(long);
+  struct record *next;
+};
+
+// Keeps one table from passing for the rest of another.
+#define GAP(name) long name[40] = {1};
+
+#define RECORD(name, next)                                                                         \
+  LEAF(kept_##name)                                                                                \
+  struct record name = {#name, kept_##name, moved_called, next};
+
+LEAF(moved_called)
+RECORD(listed_0, NULL)
+RECORD(listed_1, NULL)
+RECORD(listed_2, NULL)
+RECORD(indexed_0, NULL)
+RECORD(indexed_1, NULL)
+RECORD(indexed_2, NULL)
+RECORD(passed_0, NULL)
+RECORD(passed_1, NULL)
+RECORD(passed_2, NULL)
+RECORD(local_0, NULL)
+RECORD(local_1, NULL)
+RECORD(local_2, NULL)
+RECORD(linked_9, NULL)
+RECORD(linked_8, &linked_9)
+RECORD(linked_7, &linked_8)
+RECORD(linked_6, &linked_7)
+RECORD(linked_5, &linked_6)
+RECORD(linked_4, &linked_5)
+RECORD(linked_3, &linked_4)
+RECORD(linked_2, &linked_3)
+RECORD(linked_1, &linked_2)
+RECORD(linked_0, &linked_1)
+
+volatile int three = 3;
+GAP(first_gap)
+struct record *listed[] = {&listed_0, &listed_1, &listed_2, NULL};
+GAP(second_gap)
+struct {
+  long number;
+  struct record *record;
+} indexed[] = {{1, &indexed_0}, {2, &indexed_1}, {3, &indexed_2}};
+GAP(third_gap)
+struct record *passed[] = {&passed_0, &passed_1, &passed_2};
+GAP(last_gap)
+
+APART void moved_show(const struct record *record) {
+  printf("%x %ld\n", *(bytes)record->function, record->callback(7));
+}
+
+APART void moved_step(void) {
+  for (struct record **each = listed; *each; each++)
+    printf("%x\n", *(bytes)(*each)->function);
+}
+
+APART void moved_index(void) {
+  for (int i = 0; i < three; i++)
+    moved_show(indexed[i].record);
+}
+
+APART void moved_show_all(struct record **records, int count) {
+  for (int i = 0; i < count; i++)
+    moved_show(records[i]);
+}
+
+APART void moved_gather(void) {
+  struct record *records[] = {&local_0, &local_1, &local_2};
+  for (int i = 0; i < three; i++)
+    moved_show(records[i]);
+}
+
+APART void moved_follow(void) {
+  for (const struct record *each = &linked_0; each; each = each->next)
+    moved_show(each);
+}
+
+int main(void) {
+  moved_step();
+  moved_index();
+  moved_show_all(passed, three);
+  moved_gather();
+  moved_follow();
+}
