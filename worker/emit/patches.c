@@ -32,8 +32,8 @@ static bool is_coincidence(const struct function *function, const struct referen
 }
 
 // Whether the function forms one of its own addresses, at a fixed one as a number or a
-// displacement, or data holds a single label, which is then likely the base of the others.
-static bool has_base_label(const struct function *function) {
+// displacement, or data holds some of its labels, but no more than `most_stored`.
+static bool has_base_label(const struct function *function, size_t most_stored) {
   size_t stored = 0;
   vector_each (reference, &function->task->references) {
     bool is_own = is_inside(function, reference->source);
@@ -45,7 +45,7 @@ static bool has_base_label(const struct function *function) {
     stored += is_label && (reference->kind == REFERENCE_POINTER ||
                            (reference->kind == REFERENCE_FIXED && !reference->source));
   }
-  return stored == 1;
+  return stored && stored <= most_stored;
 }
 
 static bool jumps_through_thunk(const struct function *function) {
@@ -78,11 +78,13 @@ static bool has_long_prologue(struct function *function) {
 }
 
 // Whether the function may add offsets to one of its own addresses, and jump there. A sum that
-// passes through memory looks like any pointer.
+// passes through memory looks like any pointer. Many stored labels are then taken for a switch's.
 static bool computes_jumps(struct function *function) {
-  return has_base_label(function) &&
-         (function->has_computed_jump || jumps_through_thunk(function) ||
-          (function->has_unknown_jump && !has_long_prologue(function)));
+  if (!has_base_label(function, SIZE_MAX))
+    return false;
+  return function->has_computed_jump || jumps_through_thunk(function) ||
+         (function->has_unknown_jump && has_base_label(function, 1) &&
+          !has_long_prologue(function));
 }
 
 // The addresses of the original at which something may start to run or read.

@@ -1,6 +1,7 @@
 // The bound on a jump table's index, from the one path that leads to the dispatch: an unsigned
 // comparison, a mask, or a zero extension. The index is followed backward through copies, and
-// through a load if the comparison was made in memory.
+// through a load if the comparison was made in memory. That proves nothing, since a signal handler
+// or another thread may store in between, but it tells the likely length.
 #include "worker/ir/dataflow.h"
 #include "worker/x86_64/x86_64.h"
 
@@ -150,6 +151,8 @@ static bool step_back(struct search *search, uint32_t at, const struct edge *edg
   if (!search->bound || dispatch->expected || !same_operand(&search->compared, &search->index))
     return true;
   dispatch->expected = search->bound;
+  if (search->compared.is_memory)
+    return false;
   if (search->compared_width < search->width)
     return true;
   lower_limit(dispatch, search->bound);

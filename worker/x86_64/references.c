@@ -126,18 +126,33 @@ static void note_absolute_operands(const struct scanned_region *region,
               load_le(code + instruction->displacement, sizeof(uint32_t)));
 }
 
+static bool may_name_table(const struct input *input, const struct instruction *use) {
+  if (use->use != USE_ADDRESS || input_code_at(input, use->target))
+    return false;
+  struct cursor table = cursor_over(image_bytes_at(&input->image, use->target), "table");
+  int32_t first = (int32_t)cursor_u32(&table);
+  uint64_t target = use->target + (uint64_t)first;
+  return !table.failed && (input_code_at(input, target) || input_code_at(input, target - 1));
+}
+
+static bool jumps_by_register(const struct input *input, const struct instruction *jump) {
+  return jump->kind == KIND_JUMP ? input_is_jump_thunk(input, jump->target)
+                                 : jump->kind == KIND_INDIRECT_JUMP && !jump->displacement;
+}
+
+// The jump need not be seen: it may be a retpoline's return, or lie in a split-off part. Only for a
+// table among the code is it needed, since most addresses of code are not tables.
 void x86_find_references(const struct scanned_region *region) {
   bool absolute = !region->input->image.position_independent;
-  bool jumps_by_register = false;
+  bool may_dispatch = false;
   for (size_t i = 0; i < region->count; i++) {
     const struct instruction *instruction = &region->instructions[i];
-    jumps_by_register |= instruction->kind == KIND_INDIRECT_JUMP && !instruction->displacement;
-    jumps_by_register |=
-        instruction->kind == KIND_JUMP && input_is_jump_thunk(region->input, instruction->target);
+    may_dispatch = may_dispatch || jumps_by_register(region->input, instruction) ||
+                   may_name_table(region->input, instruction);
     if (absolute)
       note_absolute_operands(region, instruction);
   }
-  if (jumps_by_register) {
+  if (may_dispatch) {
     struct partners partners = find_partners(region);
     read_tables(region, &partners, false);
     read_tables(region, &partners, true);
