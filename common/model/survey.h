@@ -20,7 +20,7 @@ uint32_t region_at(const region_vector *regions, uint64_t address);
 
 enum reference_kind {
   REFERENCE_CALL,      // A direct call. One is kept for each target.
-  REFERENCE_TAIL_CALL, // An unconditional jump to the start of a region. Likewise.
+  REFERENCE_TAIL_CALL, // A jump to a region's start. Likewise, but a thunk's has its source.
   REFERENCE_JUMP,      // A direct jump or branch to anywhere else.
   REFERENCE_TABLE,     // What looks like an entry of another region's jump table.
   REFERENCE_ADDRESS,   // An instruction forms the address from its own.
@@ -30,6 +30,7 @@ enum reference_kind {
   REFERENCE_FIXED,     // Any other use of the address, or a number that equals it.
   REFERENCE_READ,      // An instruction reads or writes these bytes.
   REFERENCE_POSSIBLE,  // Undecoded bytes that would refer here if they were an instruction.
+  REFERENCE_DISTANT,   // The large code model gives a region's start by its distance from the GOT.
   REFERENCE_PROBE,     // A tracer may patch the nop here.
   REFERENCE_SCRATCH,   // The region reads scratch that it got, or that the call at `source` left.
   REFERENCE_SCRATCH_RESULT, // Scratch is read after a call to here, which perhaps does not return.

@@ -17,7 +17,7 @@ static void skip_covered(region_vector *regions, const struct finding *finding, 
 static bool gives_address(const struct reference *reference) {
   return reference->kind == REFERENCE_ADDRESS || reference->kind == REFERENCE_POINTER ||
          reference->kind == REFERENCE_EXPORT || reference->kind == REFERENCE_FIXED ||
-         reference->kind == REFERENCE_POSSIBLE;
+         reference->kind == REFERENCE_POSSIBLE || reference->kind == REFERENCE_DISTANT;
 }
 
 // Likewise each reference.
@@ -32,6 +32,20 @@ static void skip_reachable(struct image_work *work, const finding_vector *patcha
           !work->regions.items[index].skip)
         work->regions.items[index].skip = SKIP_MAY_BE_PATCHED;
     }
+  }
+}
+
+// A hook that finds a jump at an entry follows it, and patches the function behind.
+static void skip_behind_thunks(struct image_work *work) {
+  struct region *regions = work->regions.items;
+  vector_each (reference, &work->references) {
+    if (reference->kind != REFERENCE_TAIL_CALL || !reference->source)
+      continue;
+    uint32_t thunk = region_at(&work->regions, reference->source);
+    uint32_t target = region_at(&work->regions, reference->target);
+    bool is_open = thunk != NO_INDEX && regions[thunk].skip;
+    if (is_open && target != NO_INDEX && !regions[target].skip)
+      regions[target].skip = SKIP_MAY_BE_PATCHED;
   }
 }
 
@@ -59,6 +73,8 @@ void apply_findings(struct image_work *work) {
   }
   findings->count = kept;
   skip_reachable(work, &patchable);
+  if (patchable.count)
+    skip_behind_thunks(work);
 }
 
 static variable_use_vector list_assignments(struct arena *arena, const variable_use_vector *uses) {

@@ -86,7 +86,9 @@ struct value add_index(struct walk *walk, const struct step *step, struct value 
   if (is_index(&index) && !is_number(&index) && !step->offset &&
       (step->base == STEP_NOTHING ? step->shift : root_of(&base) == root_of(&index)))
     return multiple_of(&index, multiple + (step->base == STEP_NOTHING ? 0 : multiple_in(&base)));
-  if (is_array(walk, &base)) {
+  bool counts_entries =
+      is_number(&index) && (points_at_record(&base) || (is_table(&base) && multiple >= WORD));
+  if (counts_entries || is_array(walk, &base)) {
     sum = first_entry(base, &index, step->shift);
   } else if (!step->shift && is_array(walk, &other)) {
     struct value added = field_of(base, -(unsigned)step->offset);
@@ -102,7 +104,7 @@ struct value add_index(struct walk *walk, const struct step *step, struct value 
 }
 
 static bool may_step(const struct value *value) {
-  return is_plain(value, VALUE_UNKNOWN) || is_table(value) ||
+  return is_plain(value, VALUE_UNKNOWN) || is_table(value) || points_at_record(value) ||
          (is_plain(value, VALUE_ARGUMENT) && value->code_fields);
 }
 

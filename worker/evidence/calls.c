@@ -5,7 +5,7 @@
 #include "worker/ir/target.h"
 
 // The large code model calls stubs through a register too.
-struct value target_of(struct walk *walk, const struct instruction *transfer) {
+static struct value target_of(struct walk *walk, const struct instruction *transfer) {
   unsigned holder = is_direct_transfer(transfer)
                         ? input_register_behind(walk->input, transfer->target)
                         : STEP_TEMPORARY;
@@ -169,8 +169,10 @@ static bool call_function(struct walk *walk, const struct instruction *call,
 static bool enter_piece(struct walk *walk, const struct instruction *call,
                         const struct value *target) {
   uint64_t function = target->origin;
-  if (!is_call(call) || !callee_at(walk->flow, function)->is_straight ||
-      walk->helper_budget < LONGEST_FRAGMENT || !may_enter(walk) || !may_touch_followed(walk))
+  if (!is_call(call) || walk->helper_budget < LONGEST_FRAGMENT || !may_enter(walk))
+    return false;
+  if (walk->patching ? !may_help_patcher(walk, function)
+                     : !callee_at(walk->flow, function)->is_straight || !may_touch_followed(walk))
     return false;
   bool is_eager = walk->outlook.is_eager || asks_for_giver(walk, target);
   push_frame(walk, function, resumption_of(walk->input, call), !walk->depth && is_eager);

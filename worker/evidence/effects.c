@@ -70,6 +70,8 @@ void note_doubtful_use(struct walk *walk, struct use use) {
 
 void note_use(struct walk *walk, enum use_kind kind, struct value pointer, struct value extent,
               uint64_t size) {
+  if (walk->patching && kind == USED_TO_WRITE)
+    note_patcher_write(walk, &pointer);
   if (pointer.kind != VALUE_UNKNOWN)
     note_doubtful_use(walk, (struct use){.pointer = pointer,
                                          .extent = extent,
@@ -183,6 +185,8 @@ static void access(struct walk *walk, const struct step *step) {
   struct state *state = &walk->state;
   struct value pointer = sum_of(walk, step);
   enum use_kind kind = step->kind == STEP_LOAD ? USED_TO_READ : USED_TO_WRITE;
+  if (walk->patching && kind == USED_TO_WRITE)
+    note_patcher_write(walk, &pointer);
   if (pointer.kind != VALUE_UNKNOWN)
     note_doubtful_use(walk, (struct use){.pointer = pointer,
                                          .size = step->size,
@@ -229,6 +233,8 @@ static bool may_count(const struct value *value) {
 // What is counted down, or up to zero, while code is accessed is taken for its length.
 static void calculate(struct walk *walk, const struct step *step, struct value result) {
   struct state *state = &walk->state;
+  if (walk->patching)
+    note_patcher_step(walk, step, &result);
   if (is_scanning(state) && step->base != STEP_NOTHING && may_count(&result)) {
     struct value before = state_get(state, step->base);
     if (identity_of(&before) == identity_of(&result) && result.offset < before.offset) {
@@ -315,7 +321,7 @@ static void choose(struct walk *walk, const struct step *step, uint64_t next_add
   struct state *state = &walk->state;
   struct value first = state_get(state, step->base);
   struct value second = state_get(state, step->index);
-  if (first.interest && second.interest) {
+  if ((first.interest && second.interest) || (walk->patching && is_number(&second))) {
     state_set(state, step->result, second);
     walk_later(walk, next_address);
   }
@@ -350,7 +356,7 @@ static void use_arguments(struct walk *walk, const struct library_function *func
     if (function->protects >> i & 1)
       note_use(walk, USED_TO_PROTECT, argument_of(walk, first, i), length, size);
   }
-  if (function->role == ROLE_SETS_ACCESS)
+  if (walk->patching && function->role == ROLE_SETS_ACCESS)
     note_access_change(walk, argument_of(walk, first, 0), argument_of(walk, first, 2));
 }
 
@@ -395,7 +401,7 @@ void take_step(struct walk *walk, const struct step *step, uint64_t next_address
   struct state *state = &walk->state;
   switch ((enum step_kind)step->kind) {
   case STEP_SUM:
-    calculate(walk, step, with_rounding(walk, step, stepped(walk, step, sum_of(walk, step))));
+    calculate(walk, step, stepped(walk, step, sum_of(walk, step)));
     break;
   case STEP_PAGE: // In a thorough walk, what completes it is followed in any case.
     state_set(state, step->result,
@@ -406,10 +412,10 @@ void take_step(struct walk *walk, const struct step *step, uint64_t next_address
                                              : INTEREST_NONE});
     break;
   case STEP_DIFFERENCE:
-    calculate(walk, step, with_rounding(walk, step, subtracted(walk, step)));
+    calculate(walk, step, subtracted(walk, step));
     break;
   case STEP_MASK:
-    calculate(walk, step, with_rounding(walk, step, multiplied(walk, step)));
+    calculate(walk, step, multiplied(walk, step));
     break;
   case STEP_CHOICE:
     choose(walk, step, next_address);

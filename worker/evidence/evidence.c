@@ -137,7 +137,11 @@ static bool is_promising(struct search *search, const struct step *step, uint64_
     return reads_assigned;
   if (step->kind == STEP_SUM)
     judge_possible_handler(&search->judge, address);
-  search->fetches_protector |= may_change_access(slot.function);
+  uint64_t behind = step->kind == STEP_SUM && lies_in_code(input, address)
+                        ? input_slot_behind(search->judge.input, address)
+                        : 0;
+  search->fetches_protector |=
+      may_change_access(behind ? slot_at(search->judge.slots, behind).function : slot.function);
   if (may_find_export(search->judge.slots, &slot))
     return search->fetches_lookup = true;
   if (step->kind == STEP_STORE)
@@ -152,7 +156,7 @@ static bool has_promising_use(struct search *search, size_t index, const struct 
   const struct scanned_region *region = search->region;
   uint64_t start = (uint64_t)page->offset;
   bool is_used = false;
-  for (size_t i = index + 1; i < min_u64(region->count, index + LONGEST_PAIR); i++) {
+  for (size_t i = index + 1; i < min_u64(region->count, index + PAGE_USE_REACH); i++) {
     const struct instruction *next = &region->instructions[i];
     if (next->kind != KIND_PLAIN)
       continue;
@@ -355,7 +359,7 @@ static void search_for_patcher(const struct search *search) {
   if (is_variable(judge->input, extent.address))
     add_finding(judge, extent.address, extent.address + extent.size, SKIP_MAY_BE_PATCHED);
   if ((search->fetches_protector || may_patch_code(judge->flow, search->region)) &&
-      patches_code(judge->flow, &extent)) {
+      patches_code(judge->flow, extent.address)) {
     add_finding(judge, judge->slots->image_start, judge->slots->image_end, SKIP_MAY_BE_PATCHED);
     add_finding(judge, judge->slots->image_start, judge->slots->image_end, SKIP_NONE);
   }

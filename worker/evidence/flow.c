@@ -31,10 +31,10 @@ struct walk *walk_start(struct flow *flow, unsigned depth, uint64_t address, uns
   walk->outlook = (struct outlook){.slots = flow->slots};
   walk->number = ++flow->walk_count;
   walk->depth = depth;
-  walk->is_thorough = walk->is_giver = walk->awaits_lookup = walk->seeks_patcher = false;
+  walk->is_thorough = walk->is_giver = walk->awaits_lookup = false;
   walk->budget = walk->helper_budget = walk->giver_budget = budget;
   walk->taken = walk->queued = walk->uses.count = 0;
-  walk->gifts.count = walk->granted = 0;
+  walk->gifts.count = 0;
   state_start(&walk->state, address);
   return walk;
 }
@@ -59,7 +59,9 @@ bool walk_is_new_at(struct walk *walk, uint64_t address) {
   struct visit *visit = visit_at(walk, state_context(&walk->state, address) + mix(subjects, 0));
   if (visit->count == MOST_VISITS)
     return false;
-  uint32_t signature = (uint32_t)(state_signature(&walk->state, ~STEP_TEMPORARIES) >> 32);
+  uint64_t whole = walk->patching ? patcher_signature(&walk->state)
+                                  : state_signature(&walk->state, ~STEP_TEMPORARIES);
+  uint32_t signature = (uint32_t)(whole >> 32);
   for (uint32_t i = 0; i < visit->count; i++)
     if (visit->signatures[i] == signature)
       return false;
@@ -125,7 +127,8 @@ static bool walk_cases(struct walk *walk, const struct instruction *jump) {
   state->doubt++;
   state_forget_origin(state, entry->origin);
   state_forget_origin(state, target.origin);
-  for (uint64_t i = 0; i <= state->last_limit && (state_follows(state) || walk->outlook.is_eager);
+  for (uint64_t i = 0;
+       i <= state->last_limit && (state_follows(state) || walk->outlook.is_eager || walk->patching);
        i++) {
     int64_t number = number_at(input, loaded_from(entry) + i * entry->width, entry->width);
     uint64_t address =
@@ -147,7 +150,7 @@ static bool is_too_doubtful(const struct walk *walk) {
 // In a callee that is to hand out an address, only the branches since its forming count.
 static void add_doubt(struct walk *walk) {
   struct state *state = &walk->state;
-  if (walk->is_thorough)
+  if (walk->is_thorough || walk->patching)
     return;
   if (walk->is_giver || state_is_eager(state)) {
     uint64_t subjects = state_subjects(state);
@@ -242,7 +245,7 @@ static bool execute(struct walk *walk) {
 // A summary also needs the counter of a loop, which may outlive the pointer.
 static bool is_worth_going_on(const struct walk *walk) {
   const struct state *state = &walk->state;
-  return walk->outlook.is_eager || walk->awaits_lookup || state_follows(state) ||
+  return walk->outlook.is_eager || walk->awaits_lookup || walk->patching || state_follows(state) ||
          (state->entered && state->frames->is_eager) || (walk->depth && state->scanned.interest) ||
          (state->has_comparison && (state->compared[0].interest || state->compared[1].interest));
 }

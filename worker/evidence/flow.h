@@ -34,8 +34,6 @@ struct use {
 // that cannot run, such as those for another tag of a union.
 #define MOST_DOUBT 12
 
-#define LONGEST_PAIR 12 // In instructions, from a page to the rest of its address.
-
 #define MOST_USES 256
 #define NO_EXTENT ((struct value){0})
 
@@ -92,7 +90,7 @@ const struct uses *find_uses(struct flow *flow, struct start start, enum effort 
 
 struct scanned_region;
 
-// patchers.c. Whether a function makes code writable, wherever it has the address from. The first
-// is quick, and tells from its direct calls whether it is worth asking.
+// protectors.c. It tells from a function's direct calls whether the next question is worth asking.
 bool may_patch_code(struct flow *flow, const struct scanned_region *scanned);
-bool patches_code(struct flow *flow, const struct region *function);
+// patchers.c. Whether a function makes code writable, wherever it has the address from.
+bool patches_code(struct flow *flow, uint64_t function);

@@ -25,22 +25,6 @@ static bool names_thread_variable(const struct slots *slots, const struct instru
   return steps.count && is_thread_address((uint64_t)steps.items->offset);
 }
 
-// The first address that is formed from a page, or zero.
-static uint64_t completed_address(struct input *input, const struct instruction *page,
-                                  struct bytes code) {
-  struct steps steps;
-  input_list_steps(input, code.data, page, &steps);
-  unsigned holder = steps.items->result;
-  struct instruction next = *page;
-  for (unsigned i = 0; i < LONGEST_PAIR; i++) {
-    code = input_decode(input, end_of(&next), &next);
-    input_list_plain_steps(input, code.data, &next, &steps);
-    if (steps.count && steps.items->base == holder)
-      return page->target + (uint64_t)steps.items->offset;
-  }
-  return 0;
-}
-
 static bool may_name_code(const struct slots *slots, const struct instruction *instruction,
                           struct bytes code, bool is_getter) {
   if (instruction->kind != KIND_PLAIN)
@@ -49,7 +33,8 @@ static bool may_name_code(const struct slots *slots, const struct instruction *i
     return is_getter && names_thread_variable(slots, instruction, code);
   if (instruction->use == USE_PAGE)
     return is_getter ||
-           may_lead_to_code(slots, completed_address(slots->input, instruction, code), false);
+           may_lead_to_code(slots, (uint64_t)input_use_of_page(slots->input, instruction).offset,
+                            false);
   if (instruction->use)
     return may_lead_to_code(slots, instruction->target, is_getter);
   if (may_lead_to_code(slots, input_address_from_got(slots->input, code.data, instruction),

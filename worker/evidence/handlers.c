@@ -64,9 +64,7 @@ static struct pointer sum_of(const struct path *path, const struct step *step) {
   struct pointer index = step->index == STEP_NOTHING ? zero : path->registers[step->index];
   if (step->is_relative || index.origin != FROM_NUMBER)
     return (struct pointer){0};
-  uint32_t added = (uint32_t)((uint64_t)index.offset << step->shift);
-  added = (step->kind == STEP_DIFFERENCE ? -added : added) + (uint32_t)step->offset;
-  return (struct pointer){base.origin, (int32_t)((uint32_t)base.offset + added)};
+  return (struct pointer){base.origin, step_offset_after(step, base.offset, index.offset)};
 }
 
 static void spill(struct path *path, int32_t place, struct pointer pointer) {

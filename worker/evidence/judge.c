@@ -202,7 +202,7 @@ static struct value entry_value(const struct judge *judge, struct value value, u
   value.origin = is_pointer ? slot.pointer : (uint64_t)number_at(judge->input, entry, value.width);
   value.kind = is_pointer ? VALUE_ADDRESS : VALUE_NUMBER;
   value.form = FORM_PLAIN;
-  value.is_nested = false;
+  value.is_nested = value.is_among_many = false;
   return value;
 }
 
@@ -251,6 +251,25 @@ static bool is_union(const struct judge *judge, const struct use *use) {
   return false;
 }
 
+static void judge_entries(const struct judge *judge, const struct use *use);
+
+// A member of the first record that an entry points to, which stands for that of any.
+static struct value in_array(const struct judge *judge, struct value value, uint64_t distance) {
+  if (!value.is_among_many)
+    return entry_value(judge, value, distance);
+  value.origin = source_of(judge->slots, &value, loaded_from(&value) + distance);
+  value.field = 0;
+  value.is_nested = value.is_among_many = value.is_linked = false;
+  return value;
+}
+
+static void judge_array(const struct judge *judge, const struct use *use, uint64_t distance) {
+  struct use inner = *use;
+  inner.pointer = in_array(judge, use->pointer, distance);
+  inner.extent = in_array(judge, use->extent, distance);
+  judge_entries(judge, &inner);
+}
+
 // A table is taken to end where its addresses of code do.
 static void judge_entries(const struct judge *judge, const struct use *use) {
   judge_first_entry(judge, use);
@@ -272,7 +291,10 @@ static void judge_entries(const struct judge *judge, const struct use *use) {
     entry.extent = entry_value(judge, use->extent, distance);
     if (suits(judge, &entry)) {
       last = passed;
-      judge_address(judge, &entry);
+      if (use->pointer.is_among_many)
+        judge_array(judge, use, distance);
+      else
+        judge_address(judge, &entry);
     } else if (!passed) {
       return;
     }

@@ -18,7 +18,7 @@ static void read_fragment(struct walk *walk, const struct instruction *call) {
   pop_frame(walk);
 }
 
-void pass_by(struct walk *walk, const struct instruction *instruction) {
+static void pass_by(struct walk *walk, const struct instruction *instruction) {
   if (instruction->kind == KIND_CALL && callee_at(walk->flow, instruction->target)->is_straight)
     read_fragment(walk, instruction);
   else if (is_call(instruction))

@@ -1,7 +1,7 @@
-// To patch code, a program rounds an address down to its page, and makes that writable and
-// executable. A compiler that runs in a program has no need to round, since it maps its own pages.
-// So that is a sign in itself, by whatever way the address has come. It is found by reading the few
-// functions that call mprotect straight through, with their short callees.
+// To patch code, a program rounds an address down to its page, and makes that writable. A compiler
+// that runs in a program has no need to round, since it maps its own pages. So that is a sign in
+// itself, by whatever way the address has come. It is found by a walk through each of the few
+// functions that call mprotect, which follows no address but goes into short callees.
 #include "worker/evidence/walk.h"
 
 #include <sys/mman.h>
@@ -9,10 +9,44 @@
 #include "worker/ir/target.h"
 
 enum {
-  LONGEST_HELPER = 512, // In bytes.
-  DEEPEST_HELPER = 3,
-  HELPER_BUDGET = 2000, // In instructions, for each call that the function itself makes.
+  BUDGET = 20000, // In instructions.
+  MOST_NOTES = 256,
+  MOST_GRANTS = 32,
+  LONGEST_ROUNDING = 3, // In steps.
   PAGE = 4096,
+};
+
+// What pages may be used for, as bits of a set.
+enum {
+  LOCKED = 1,
+  DATA = 2,
+  CODE = 4,
+  OPEN_CODE = 8,
+  UNKNOWN_ACCESS = 16,
+};
+
+// Values are given by their identities.
+struct rounding {
+  uint64_t result;
+  uint64_t source;
+  bool is_optional; // A remainder is taken away, which a path may leave out where it is zero.
+};
+
+// What one call of mprotect may make of one address's pages.
+struct grant {
+  uint64_t call;
+  uint64_t pages;
+  unsigned accesses;
+};
+
+// The first two lists are rings.
+struct patching {
+  struct rounding roundings[MOST_NOTES];
+  uint64_t written[MOST_NOTES]; // Pointers that were stored through.
+  struct grant grants[MOST_GRANTS];
+  size_t rounding_count;
+  size_t written_count;
+  size_t grant_count;
 };
 
 // Nobody rounds up to reach a function, and the stack and variables hold none.
@@ -20,135 +54,166 @@ static bool may_be_in_code(struct walk *walk, const struct value *value) {
   struct value stack_pointer = state_get(&walk->state, walk->hooks->stack_pointer);
   if (is_plain(value, VALUE_ADDRESS) && !is_code_address(walk->input, value->origin))
     return false;
-  return (value->offset + 1) % PAGE && identity_of(value) != identity_of(&stack_pointer);
+  return is_number(value) ||
+         ((value->offset + 1) % PAGE && identity_of(value) != identity_of(&stack_pointer));
 }
 
-// A remainder may be taken away by negating and adding it.
-struct value with_rounding(struct walk *walk, const struct step *step, struct value result) {
-  if (!walk->seeks_patcher)
-    return result;
-  if (step->base == STEP_NOTHING) {
-    result.flags |= step->kind == STEP_DIFFERENCE ? IS_SUBTRACTED : 0;
-    return result;
-  }
+static void note_rounding(struct patching *patching, const struct value *result,
+                          const struct value *source, bool is_optional) {
+  struct rounding new = {identity_of(result), identity_of(source), is_optional};
+  bool is_needless = is_number(source);
+  for (size_t i = 0; i < min_u64(patching->rounding_count, MOST_NOTES); i++)
+    is_needless |=
+        patching->roundings[i].result == new.result && patching->roundings[i].source == new.source;
+  if (!is_needless)
+    patching->roundings[patching->rounding_count++ % MOST_NOTES] = new;
+}
+
+// A remainder may be taken away by negating and adding it. A sum that ends one short of a page is
+// about to be rounded up.
+static void note_sum(struct walk *walk, const struct step *step, struct value *result) {
   struct value left = state_get(&walk->state, step->base);
   struct value right = state_get(&walk->state, step->index);
-  bool rounds = step->kind == STEP_SUM
-                    ? step->index != STEP_NOTHING && (left.flags | right.flags) & IS_SUBTRACTED
-                    : step->kind == STEP_MASK || !is_number(&right);
-  if (rounds)
-    result.may_be_code_page = (is_number(&left) || may_be_in_code(walk, &left)) &&
-                              (is_number(&right) || may_be_in_code(walk, &right));
-  return result;
+  const struct value *pointer = left.flags & IS_SUBTRACTED ? &right : &left;
+  if ((left.flags | right.flags) & IS_SUBTRACTED && may_be_in_code(walk, pointer))
+    note_rounding(walk->patching, result, pointer, true);
+  else if (result->kind == VALUE_UNKNOWN &&
+           (int64_t)left.offset + right.offset + step->offset == -1)
+    result->offset = -1;
 }
 
-// A variable counts for its first value. Whoever asks for PROT_GROWSDOWN means the stack.
-void note_access_change(struct walk *walk, struct value pages, struct value access) {
-  uint64_t bits = is_number(&access) ? amount_of(&access) : 0;
-  if (access.kind == VALUE_ADDRESS && access.form == FORM_CONTENT)
-    bits = (uint64_t)number_at(walk->input, loaded_from(&access), access.width);
-  if (pages.may_be_code_page && bits <= UINT8_MAX)
-    walk->granted |= (unsigned)bits;
+static bool is_negation(struct walk *walk, const struct step *step, const struct value *result) {
+  if (step->kind != STEP_DIFFERENCE || is_number(result))
+    return false;
+  struct value left = state_get(&walk->state, step->base);
+  return step->base == STEP_NOTHING || (is_number(&left) && !amount_of(&left));
 }
 
-static bool is_outward(const struct instruction *instruction, const struct region *region) {
-  return is_call(instruction) || instruction->kind == KIND_INDIRECT_JUMP ||
-         (is_direct_branch(instruction) && instruction->target - region->address >= region->size);
-}
-
-// From the address on. Its size is zero unless that is short.
-static struct region helper_at(const struct input *input, uint64_t address) {
-  struct region region = function_around(input, address, LONGEST_HELPER);
-  uint64_t size = region.address + region.size - address;
-  return (struct region){address, size <= LONGEST_HELPER ? (uint32_t)size : 0, SKIP_NONE};
-}
-
-static bool leads_to_change(struct flow *flow, const struct instruction *instruction,
-                            const struct region *region, unsigned levels);
-
-static bool wraps_change(struct flow *flow, uint64_t function, unsigned levels) {
-  struct known_wrapper *known = &flow->wrappers[memo_slot(mix(function, levels))];
-  if (known->function == function && known->levels == levels)
-    return known->changes_access;
-  const struct region region = helper_at(flow->input, function);
-  bool changes = false;
-  struct instruction instruction;
-  for (uint64_t at = function; at < function + region.size && !changes; at = end_of(&instruction)) {
-    input_decode(flow->input, at, &instruction);
-    changes = leads_to_change(flow, &instruction, &region, levels - 1);
+void note_patcher_step(struct walk *walk, const struct step *step, struct value *result) {
+  if (is_negation(walk, step, result))
+    result->flags |= IS_SUBTRACTED;
+  if (step->base == STEP_NOTHING)
+    return;
+  if (step->kind == STEP_SUM && step->index != STEP_NOTHING)
+    note_sum(walk, step, result);
+  if (step->kind != STEP_MASK && step->kind != STEP_DIFFERENCE)
+    return;
+  struct value left = state_get(&walk->state, step->base);
+  struct value right = state_get(&walk->state, step->index);
+  if (!may_be_in_code(walk, &left) || !may_be_in_code(walk, &right))
+    return;
+  if (step->kind == STEP_MASK) {
+    note_rounding(walk->patching, result, &left, false);
+    note_rounding(walk->patching, result, &right, false);
+  } else if (!is_number(&right)) {
+    note_rounding(walk->patching, result, &left, true);
   }
-  *known = (struct known_wrapper){function, (uint8_t)levels, changes};
-  return changes;
 }
 
-static bool leads_to_change(struct flow *flow, const struct instruction *instruction,
-                            const struct region *region, unsigned levels) {
-  if (!is_outward(instruction, region))
-    return instruction->flags & IS_SYSTEM_CALL;
-  struct slot called = slot_called(flow->slots, instruction);
-  return may_change_access(called.function) ||
-         (levels && called.pointer && wraps_change(flow, called.pointer, levels));
+void note_patcher_write(struct walk *walk, const struct value *pointer) {
+  struct patching *patching = walk->patching;
+  struct value stack_pointer = state_get(&walk->state, walk->hooks->stack_pointer);
+  if (identity_of(pointer) != identity_of(&stack_pointer))
+    patching->written[patching->written_count++ % MOST_NOTES] = identity_of(pointer);
 }
 
-bool may_patch_code(struct flow *flow, const struct scanned_region *scanned) {
-  const struct region region = scanned_extent(scanned);
-  unsigned levels = flow->slots->may_change_access ? DEEPEST_HELPER : 0;
-  for (size_t i = 0; i < scanned->count; i++)
-    if (leads_to_change(flow, &scanned->instructions[i], &region, levels))
+// A variable counts for its first value too. Whoever asks for PROT_GROWSDOWN means the stack.
+static unsigned accesses_of(const struct input *input, const struct value *access) {
+  bool is_variable =
+      access->kind == VALUE_ADDRESS && access->form == FORM_CONTENT && !access->stride;
+  uint64_t bits = is_variable ? (uint64_t)number_at(input, loaded_from(access), access->width)
+                              : amount_of(access);
+  if (is_variable ? !(bits & PROT_EXEC) : !is_number(access))
+    return UNKNOWN_ACCESS;
+  if (bits > UINT8_MAX || !(bits & (PROT_WRITE | PROT_EXEC)))
+    return LOCKED;
+  return !(bits & PROT_EXEC) ? DATA : bits & PROT_WRITE ? OPEN_CODE : CODE;
+}
+
+void note_access_change(struct walk *walk, struct value pages, struct value access) {
+  struct patching *patching = walk->patching;
+  struct grant new = {state_context(&walk->state, walk->state.address), identity_of(&pages), 0};
+  struct grant *grant = patching->grants;
+  const struct grant *end = grant + patching->grant_count;
+  while (grant < end && (grant->call != new.call || grant->pages != new.pages))
+    grant++;
+  if (grant == patching->grants + MOST_GRANTS)
+    return;
+  if (grant == end)
+    patching->grants[patching->grant_count++] = new;
+  grant->accesses |= accesses_of(walk->input, &access);
+}
+
+static uint64_t sign_access(uint64_t where, const struct value *value) {
+  bool may_be_access = is_number(value) && amount_of(value) > PROT_READ &&
+                       amount_of(value) <= (PROT_READ | PROT_WRITE | PROT_EXEC);
+  return may_be_access ? mix(mix(amount_of(value), 0), where) : 0;
+}
+
+uint64_t patcher_signature(const struct state *state) {
+  uint64_t signature = 0;
+  for (register_set left = state->known & MACHINE_REGISTERS; left; left &= left - 1)
+    signature += sign_access(left & -left, &state->values[__builtin_ctzll(left)]);
+  each_cell (cell, state)
+    signature += sign_access(cell->place, &cell->value);
+  return signature;
+}
+
+static bool is_rounded(const struct patching *patching, uint64_t value) {
+  for (size_t i = 0; i < min_u64(patching->rounding_count, MOST_NOTES); i++) {
+    const struct rounding *rounding = &patching->roundings[i];
+    if (rounding->result == value || (rounding->is_optional && rounding->source == value))
+      return true;
+  }
+  return false;
+}
+
+static bool is_written_through(const struct patching *patching, uint64_t value) {
+  for (size_t i = 0; i < min_u64(patching->written_count, MOST_NOTES); i++)
+    if (patching->written[i] == value)
       return true;
   return false;
 }
 
-static bool read_through(struct walk *walk, const struct region *region, unsigned depth);
-
-// Returns whether its result may be a page of code.
-static bool read_callee(struct walk *walk, const struct instruction *call, unsigned depth) {
-  struct value target = target_of(walk, call);
-  if (target.kind == VALUE_LIBRARY)
-    call_library(walk, slot_at(walk->slots, target.origin).function);
-  if (!is_plain(&target, VALUE_ADDRESS) || depth == DEEPEST_HELPER)
-    return false;
-  const struct region callee = helper_at(walk->input, amount_of(&target));
-  struct state before;
-  state_copy(&before, &walk->state);
-  bool gives_page = read_through(walk, &callee, depth + 1);
-  state_copy(&walk->state, &before);
-  return gives_page;
-}
-
-// What follows a jump or a return is taken to be reached from the last branch.
-static bool read_through(struct walk *walk, const struct region *region, unsigned depth) {
-  struct state *state = &walk->state;
-  struct state branched;
-  state_copy(&branched, state);
-  bool gives_page = false;
-  struct instruction instruction;
-  for (uint64_t at = region->address; at < region->address + region->size;
-       at = end_of(&instruction)) {
-    walk->helper_budget = depth ? walk->helper_budget : HELPER_BUDGET;
-    state->address = at;
-    if (!walk->helper_budget || !take_steps(walk, &instruction))
-      break;
-    walk->helper_budget--;
-    bool gets_page = is_outward(&instruction, region) && read_callee(walk, &instruction, depth);
-    pass_by(walk, &instruction);
-    if (gets_page && is_call(&instruction))
-      state_set(state, walk->hooks->result, (struct value){at, .may_be_code_page = true});
-    if (instruction.kind == KIND_BRANCH) {
-      state_copy(&branched, state);
-    } else if (ends_block(&instruction)) {
-      gives_page |= gets_page || state_get(state, walk->hooks->result).may_be_code_page;
-      if (instruction.kind != KIND_JUMP || is_outward(&instruction, region))
-        state_copy(state, &branched);
-    }
+// Whether such a pointer gives the value, by one to so many steps of rounding.
+static bool comes_from_written(const struct patching *patching, uint64_t value, unsigned steps) {
+  for (size_t i = 0; steps && i < min_u64(patching->rounding_count, MOST_NOTES); i++) {
+    const struct rounding *rounding = &patching->roundings[i];
+    if (rounding->result == value && (is_written_through(patching, rounding->source) ||
+                                      comes_from_written(patching, rounding->source, steps - 1)))
+      return true;
   }
-  return gives_page;
+  return false;
 }
 
-// Where no page may be both at once, one call makes it writable and the next executable.
-bool patches_code(struct flow *flow, const struct region *function) {
-  struct walk *walk = walk_start(flow, 0, function->address, 0);
-  walk->seeks_patcher = true;
-  read_through(walk, function, 0);
-  return walk->granted & PROT_WRITE && walk->granted & PROT_EXEC;
+// Where no page may be both at once, a patcher makes it writable and then executable again.
+static bool restores_code(const struct patching *patching) {
+  for (size_t i = 0; i < patching->grant_count; i++)
+    if (patching->grants[i].accesses & CODE && is_rounded(patching, patching->grants[i].pages))
+      return true;
+  return false;
+}
+
+// A call that may also take away the right to execute is as likely part of a general memory
+// manager, and so is one that is told what to ask for. Those count only if the address is written.
+static bool opens_code(const struct patching *patching, const struct grant *grant) {
+  unsigned accesses = grant->accesses;
+  if (accesses & OPEN_CODE && !(accesses & (DATA | LOCKED)))
+    return is_rounded(patching, grant->pages);
+  return (accesses & (OPEN_CODE | UNKNOWN_ACCESS) ||
+          (accesses & DATA && restores_code(patching))) &&
+         comes_from_written(patching, grant->pages, LONGEST_ROUNDING);
+}
+
+bool patches_code(struct flow *flow, uint64_t function) {
+  struct patching patching;
+  patching.rounding_count = patching.written_count = patching.grant_count = 0;
+  struct walk *walk = walk_start(flow, 0, function, BUDGET);
+  walk->patching = &patching;
+  walk_run(walk);
+  walk->patching = NULL;
+  for (size_t i = 0; i < patching.grant_count; i++)
+    if (opens_code(&patching, &patching.grants[i]))
+      return true;
+  return false;
 }

@@ -134,8 +134,8 @@ const struct cell *state_find_entry(const struct state *state, const struct valu
   each_cell (cell, state) {
     uint64_t distance = cell->place - start;
     if (distance < nearest && distance >= *least && !(distance % stride) &&
-        (points_at_code(&cell->value) ||
-         (cell->value.kind == VALUE_ADDRESS && cell->value.interest == INTEREST_TABLE))) {
+        (points_at_code(&cell->value) || is_table(&cell->value) ||
+         points_at_record(&cell->value))) {
       nearest = distance;
       found = cell;
     }

@@ -46,14 +46,9 @@ bool lists_records(const struct slots *slots, uint64_t table) {
   return false;
 }
 
-static bool points_at_record(const struct value *value) {
-  return value->kind == VALUE_ADDRESS && value->form == FORM_CONTENT &&
-         value->interest == INTEREST_TABLE;
-}
-
 uint64_t next_entry(const struct slots *slots, const struct value *content, uint64_t entry) {
   if (!content->is_linked)
-    return entry + least_stride_of(content);
+    return entry + (content->is_among_many ? WORD : least_stride_of(content));
   uint64_t record = slot_at(slots, entry).pointer;
   return record ? record + (uint64_t)content->field : 0;
 }
@@ -272,6 +267,8 @@ static struct value at_first_entry(const struct slots *slots, struct value point
     entry.is_unsure |= i > 0;
     if (is_code_address(slots->input, target))
       return !i || input_starts_region(slots->input, target) ? entry : pointer;
+    if (is_record(slots, target))
+      return entry;
     // Only an index may have been meant to start at one, where anything may precede the table.
     bool is_foreign = !target && !number_at(slots->input, amount_of(&entry), WORD);
     if (!is_foreign && (i || pointer.has_stepped))
@@ -293,6 +290,8 @@ static bool next_has_data(const struct slots *slots, const struct value *member)
 static struct value member_of(const struct slots *slots, struct value record, unsigned width) {
   bool is_code = width == WORD && holds_code_pointer(slots, first_record(slots, &record), WORD);
   record.is_nested = record.is_unsure = true;
+  record.is_among_many = record.flags & IS_VARIED || record.has_stepped;
+  record.has_stepped = false;
   record.member = (uint8_t)record.offset;
   record.offset = 0;
   record.flags &= IS_ANY_ENTRY;

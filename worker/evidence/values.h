@@ -48,13 +48,13 @@ struct value {
   uint8_t form;
   uint8_t interest;
   uint8_t flags;
-  uint8_t width;        // Of the load that gave it, if one did.
-  bool has_stepped : 1; // It was moved on by `stride`, as a loop over an array does.
-  bool is_guessed : 1;  // It stands for one of several addresses, as an entry or a resolver does.
-  bool is_unsure : 1;   // A callee may have overwritten it, or it may be of the next table.
-  bool lacks_base : 1;  // The program has only its distance from the GOT so far.
-  bool may_be_code_page : 1; // It is an unknown address, or one of code, rounded down.
-  bool is_nested : 1; // The content points to a record, and the value is the `member` of that.
+  uint8_t width;          // Of the load that gave it, if one did.
+  bool has_stepped : 1;   // It was moved on by `stride`, as a loop over an array does.
+  bool is_guessed : 1;    // It stands for one of several addresses, as an entry or a resolver does.
+  bool is_unsure : 1;     // A callee may have overwritten it, or it may be of the next table.
+  bool lacks_base : 1;    // The program has only its distance from the GOT so far.
+  bool is_nested : 1;     // The content points to a record, and the value is the `member` of that.
+  bool is_among_many : 1; // With that: the record is any of an array, whose `stride` it has.
   bool is_linked : 1; // The next entry is the same `field` of the record that this one points to.
   union {
     uint8_t code_fields; // Which of the words that an argument points to hold addresses of code.
@@ -104,6 +104,11 @@ static inline bool points_at_code(const struct value *value) {
 
 static inline bool is_table(const struct value *value) {
   return is_plain(value, VALUE_ADDRESS) && value->interest == INTEREST_TABLE;
+}
+
+static inline bool points_at_record(const struct value *value) {
+  return value->kind == VALUE_ADDRESS && value->form == FORM_CONTENT &&
+         value->interest == INTEREST_TABLE;
 }
 
 // The size of the entries that an index has led among, or zero if that is unknown.

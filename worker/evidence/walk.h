@@ -84,6 +84,8 @@ struct flow {
   struct known_wrapper wrappers[1 << MEMO_BITS];
 };
 
+struct patching;
+
 struct walk {
   struct flow *flow;
   struct input *input;
@@ -95,8 +97,6 @@ struct walk {
   bool is_thorough;
   bool is_giver;          // It summarizes a function for the addresses that it forms too.
   bool awaits_lookup;     // As in its start.
-  bool seeks_patcher;     // It is one of patchers.c.
-  unsigned granted;       // The PROT_ bits that such a walk has seen given to pages of code.
   unsigned budget;        // In instructions.
   unsigned helper_budget; // For those of callees.
   unsigned giver_budget;  // For those of callees that are to hand out an address.
@@ -108,6 +108,7 @@ struct walk {
   struct uses uses;
   struct gifts gifts;
   struct giver giver;
+  struct patching *patching; // Set in a walk of patchers.c.
 };
 
 static inline struct value argument_at(struct walk *walk, unsigned number) {
@@ -135,12 +136,16 @@ bool take_steps(struct walk *walk, struct instruction *instruction);
 // lead_in.c. They bring a new walk to its lead-in, and from there to its start.
 void read_prelude(struct walk *walk, const struct start *start);
 void lead_to(struct walk *walk, uint64_t address);
-// Ends an instruction of code that is read straight through.
-void pass_by(struct walk *walk, const struct instruction *instruction);
 
-// patchers.c. The first gives the result of a step, marked if it may be a page.
-struct value with_rounding(struct walk *walk, const struct step *step, struct value result);
+// patchers.c, for its own walks. The first may mark the result of a calculation.
+void note_patcher_step(struct walk *walk, const struct step *step, struct value *result);
+void note_patcher_write(struct walk *walk, const struct value *pointer);
 void note_access_change(struct walk *walk, struct value pages, struct value access);
+// Tells paths apart that may ask for different access.
+uint64_t patcher_signature(const struct state *state);
+
+// protectors.c. Whether such a walk is to go into a callee.
+bool may_help_patcher(struct walk *walk, uint64_t function);
 
 // callees.c. The first result lasts until the next question.
 const struct callee *callee_at(struct flow *flow, uint64_t function);
@@ -158,7 +163,6 @@ void enter_aside(struct walk *walk, uint64_t function, uint64_t resumption, bool
 void push_frame(struct walk *walk, uint64_t function, uint64_t resumption, bool is_eager);
 // Returns the frame's resumption.
 uint64_t pop_frame(struct walk *walk);
-struct value target_of(struct walk *walk, const struct instruction *transfer);
 // Does to the registers what the call does, and nothing else.
 void pass_over_call(struct walk *walk, const struct instruction *call);
 

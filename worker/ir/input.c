@@ -196,3 +196,20 @@ struct effects input_effects(struct input *input, struct bytes code,
   input_find_effects(input, code, instruction, &effects);
   return effects;
 }
+
+struct step input_use_of_page(struct input *input, const struct instruction *page) {
+  unsigned holder = STEP_NOTHING;
+  struct instruction next = {.address = page->address};
+  for (unsigned i = 0; i <= PAGE_USE_REACH; i++) {
+    struct bytes code = input_decode(input, end_of(&next), &next);
+    struct steps steps;
+    input_list_plain_steps(input, code.data, &next, &steps);
+    if (steps.count && !i) {
+      holder = steps.items->result;
+    } else if (steps.count && steps.items->base == holder) {
+      steps.items->offset += (int64_t)page->target;
+      return *steps.items;
+    }
+  }
+  return (struct step){0};
+}

@@ -9,7 +9,6 @@
 enum {
   MOST_STEPS = 32,
   MOST_SPILLS = 4,
-  LONGEST_PAIR = 12, // In instructions, from a page to the load of a slot in it.
   // Made-up places for the caller's frame, which its stack and frame pointers lead to.
   CALLER_STACK = 1 << 20,
   CALLER_FRAME = 1 << 24,
@@ -60,10 +59,7 @@ static struct held sum_of(const struct path *path, const struct step *step) {
   if (step->is_relative || (index.kind != HOLDS_NUMBER && sum.kind != HOLDS_RETURN_ADDRESS))
     return (struct held){0};
   // Of an unknown amount, it only matters that it is not zero.
-  uint32_t added =
-      index.kind == HOLDS_NUMBER ? (uint32_t)((uint64_t)index.amount << step->shift) : 1;
-  added = step->kind == STEP_DIFFERENCE ? -added : added;
-  sum.amount = (int32_t)((uint32_t)sum.amount + added + (uint32_t)step->offset);
+  sum.amount = step_offset_after(step, sum.amount, index.kind == HOLDS_NUMBER ? index.amount : 1);
   return sum;
 }
 
@@ -239,23 +235,6 @@ static bool is_used_at(struct input *input, uint64_t callee, const struct instru
          (known.is_handed_back && search_callee(input, callee, end_of(call)).is_used);
 }
 
-// The slot that the next use of a page loads, or zero.
-static uint64_t slot_in_page(struct input *input, const struct scanned_region *region,
-                             size_t index) {
-  const struct instruction *page = &region->instructions[index];
-  unsigned holder = STEP_NOTHING;
-  for (size_t i = index; i < min_u64(region->count, index + LONGEST_PAIR); i++) {
-    const struct instruction *instruction = &region->instructions[i];
-    struct steps steps;
-    input_list_plain_steps(input, code_in(region, instruction), instruction, &steps);
-    if (steps.count && i == index)
-      holder = steps.items->result;
-    else if (steps.count && steps.items->base == holder)
-      return steps.items->kind == STEP_LOAD ? page->target + (uint64_t)steps.items->offset : 0;
-  }
-  return 0;
-}
-
 // The large code model gives a function, its stub or its slot as a wide number: the address, or its
 // distance from the GOT.
 static uint64_t function_in_number(struct input *input, const struct scanned_region *region,
@@ -281,9 +260,10 @@ static uint64_t function_fetched_by(struct input *input, const struct scanned_re
     return instruction->immediate ? function_in_number(input, region, instruction) : 0;
   if (instruction->use == USE_ADDRESS)
     return input_starts_region(input, instruction->target) ? instruction->target : 0;
-  return input_function_in_slot(input, instruction->use == USE_PAGE
-                                           ? slot_in_page(input, region, index)
-                                           : instruction->target);
+  if (instruction->use != USE_PAGE)
+    return input_function_in_slot(input, instruction->target);
+  struct step use = input_use_of_page(input, instruction);
+  return use.kind == STEP_LOAD ? input_function_in_slot(input, (uint64_t)use.offset) : 0;
 }
 
 // A function that is fetched may be the callee of any call through a register.

@@ -91,6 +91,13 @@ static inline void add_test(struct steps *steps, enum step_kind kind) {
   add_step(steps, kind, STEP_NOTHING, STEP_NOTHING, STEP_NOTHING, 0);
 }
 
+// The sum or difference that a step makes of two small numbers. It wraps around.
+static inline int32_t step_offset_after(const struct step *step, int32_t base, int32_t index) {
+  uint32_t added = (uint32_t)((uint64_t)index << step->shift);
+  added = step->kind == STEP_DIFFERENCE ? -added : added;
+  return (int32_t)((uint32_t)base + added + (uint32_t)step->offset);
+}
+
 // Returns the register that holds it.
 static inline unsigned add_constant(struct steps *steps, int64_t constant) {
   add_sum(steps, STEP_SECOND_TEMPORARY, STEP_NOTHING, constant);

@@ -174,3 +174,9 @@ static inline void input_list_plain_steps(struct input *input, const uint8_t *co
   if (instruction->kind == KIND_PLAIN)
     input_list_steps(input, code, instruction, steps);
 }
+
+#define PAGE_USE_REACH 12 // In instructions, from a page to the rest of its address.
+
+// The first step that uses the page which an instruction forms, with the whole address as its
+// offset. That is zero if there is none.
+struct step input_use_of_page(struct input *input, const struct instruction *page);

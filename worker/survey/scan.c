@@ -62,10 +62,13 @@ static void note_call(struct scan *scan, uint64_t target) {
 
 // A start is an entry anyway, but a jump to it may be the only sign that it is a function's.
 static void note_jump(struct scan *scan, const struct instruction *jump) {
+  const struct instruction *first = scan->instructions.items;
+  bool is_at_entry =
+      jump->address == (first->flags & IS_LANDING_MARKER ? end_of(first) : first->address);
   if (!input_starts_region(scan->input, jump->target))
     scan_note(scan, REFERENCE_JUMP, jump->address, jump->target);
   else if (jump->kind == KIND_JUMP)
-    scan_note(scan, REFERENCE_TAIL_CALL, 0, jump->target);
+    scan_note(scan, REFERENCE_TAIL_CALL, is_at_entry ? jump->address : 0, jump->target);
 }
 
 static void note_address(struct scan *scan, const struct instruction *instruction) {
@@ -147,6 +150,13 @@ static bool sweep(struct scan *scan, const uint8_t *code) {
              : list_all(scan, code);
 }
 
+static void note_distance_from_got(struct scan *scan, const struct instruction *instruction) {
+  uint64_t address = input_address_from_got(
+      scan->input, input_code_from(scan->input, instruction->address).data, instruction);
+  if (address && input_starts_region(scan->input, address))
+    scan_note(scan, REFERENCE_DISTANT, 0, address);
+}
+
 static void note_targets(struct scan *scan) {
   vector_each (instruction, &scan->instructions) {
     if (instruction->use == USE_ADDRESS || instruction->use == USE_MEMORY)
@@ -161,6 +171,8 @@ static void note_targets(struct scan *scan) {
       note_address(scan, instruction);
     else if (instruction->use == USE_MEMORY)
       scan_note(scan, REFERENCE_READ, instruction->address, instruction->target);
+    else if (instruction->immediate)
+      note_distance_from_got(scan, instruction);
   }
 }
 

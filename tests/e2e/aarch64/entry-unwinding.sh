@@ -29,11 +29,13 @@ int (*volatile entry)(int) = stopped;
 int main(void) {
   signal(SIGTRAP, on_trap);
   char text[32]; // Through text, since bfarm would leave a function alone that it saw being patched.
+  char page[32];
   snprintf(text, sizeof text, "%p", entry);
   for (int i = 0; i < WORDS; i++) {
     place = (unsigned *)strtoul(text, 0, 16) + i;
     word = *place;
-    mprotect((void *)((long)place & -getpagesize()), getpagesize(), PROT_READ | PROT_WRITE | PROT_EXEC);
+    snprintf(page, sizeof page, "%lx", (long)place & -getpagesize());
+    mprotect((void *)strtoul(page, 0, 16), getpagesize(), PROT_READ | PROT_WRITE | PROT_EXEC);
     put(0xd4200000); // brk
     depth = 0;
     entry(i);

@@ -17,7 +17,7 @@ LEAF(moved_called)
 int main(void) {
   printf("%ld\n", kept_patched(9));
   char *code = dlsym(RTLD_DEFAULT, "kept_patched");
-  mprotect(PAGE_OF(code), 8192, OPEN);
+  mprotect(HIDDEN_PAGE_OF(code), 8192, OPEN);
   memcpy(code, "\xb8\7\0\0\0\xc3", 6); // mov $7, %eax; ret
   printf("%ld %ld\n", kept_patched(9), kept_read(9));
   printf("%x\n", *(unsigned char *)dlsym(RTLD_DEFAULT, "kept_read"));

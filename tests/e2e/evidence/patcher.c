@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
-#define FIRST_HARMLESS 7
+#define FIRST_HARMLESS 20
 #define ALL (PROT_READ | PROT_WRITE | PROT_EXEC)
 
 #if WAY < FIRST_HARMLESS
@@ -56,6 +56,30 @@ APART void set_access_around(void *address, int access) {
   set_access(page_of(address), access);
 }
 
+APART void find_page(void *address, void **page) {
+  *page = PAGE_OF(address);
+}
+
+APART void set_writable(void *pages, int is_writable) {
+  set_access(pages, is_writable ? ALL : PROT_READ | PROT_EXEC);
+}
+
+long thunk(long x);
+#ifdef __x86_64__
+#define JUMP ".byte 0xe9; .long kept_victim - . - 4"
+#define behind_jump(code) (code + 5 + *(int32_t *)(code + 1))
+#else
+#define JUMP "b kept_victim"
+#define behind_jump(code) (code + (*(int32_t *)code << 6 >> 4))
+#endif
+#if WAY == 10
+__asm__(".pushsection .text; .balign 4; .globl thunk; .type thunk, %function; thunk: "
+        ".cfi_startproc; " JUMP "; .cfi_endproc; .popsection");
+#define NAMED thunk
+#else
+#define NAMED victim
+#endif
+
 int usual_access = ALL;
 char arena[3 * 4096];
 
@@ -83,17 +107,36 @@ APART void patch(char *code) {
                    : "i"(ALL), "i"(SYS_mprotect)
                    : "x1", "x2", "x8", "memory");
 #elif WAY == 7
+  set_access_around(code, OPEN);
+#elif WAY == 8
+  void *pages;
+  find_page(code, &pages);
+  set_writable(pages, 1);
+#elif WAY == 9
+  uintptr_t start = (uintptr_t)code, size = sysconf(_SC_PAGESIZE);
+  if (start % size)
+    start -= start % size;
+  mprotect((void *)start, size, ALL);
+#elif WAY == 10
+  code = behind_jump(code);
+  mprotect(PAGE_OF(code), 4096, ALL);
+#elif WAY == 20
   code = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   set_access(code, ALL);
-#elif WAY == 8
-  code = PAGE_OF((char *)malloc(2 * 4096) + 4095);
+#elif WAY == 21
+  uintptr_t size = sysconf(_SC_PAGESIZE);
+  code = (char *)(((uintptr_t)malloc(2 * size) + size - 1) & ~(size - 1));
   mprotect(code, 4096, ALL);
-#elif WAY == 9
+#elif WAY == 22
   code = arena + 4096;
   mprotect(PAGE_OF(code), 4096, ALL);
-#elif WAY == 10
+#elif WAY == 23
   code = malloc(sizeof returns_seven);
   set_access_around(code, PROT_READ | PROT_WRITE);
+#elif WAY == 24
+  code = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(PAGE_OF(code), 4096, getenv("NO_CODE") ? PROT_READ | PROT_WRITE : ALL);
+  code = by_way_of_text(code);
 #endif
   memcpy(code, returns_seven, sizeof returns_seven);
   if (WAY == 4)
@@ -103,6 +146,6 @@ APART void patch(char *code) {
 
 int main(void) {
   long before = moved_caller();
-  patch(by_way_of_text(victim));
+  patch(by_way_of_text(NAMED));
   printf("%ld %ld\n", before, moved_caller());
 }

@@ -6,12 +6,19 @@
 . "$HERE/common.bash"
 need clang-14 x86_64-linux-gnu-gcc aarch64-linux-gnu-gcc qemu-aarch64
 
+variants=("gcc -O0" "gcc -O2" "clang-14 -O0" "clang-14 -O2 -fno-pie -no-pie")
+turn=0
 for ARCH in x86_64 aarch64; do
   mkdir "$ARCH" && cd "$ARCH"
-  for way in 0 1 2 3 4 5 7 8 9 10; do
-    build "$HERE/patcher.c" gcc -O0 -DWAY=$way
-    build "$HERE/patcher.c" clang-14 -O2 -DWAY=$way -fno-pie -no-pie
-    [ -z "${ALL_VARIANTS:-}" ] || build "$HERE/patcher.c" gcc -O2 -DWAY=$way
+  # The variants take turns, unless ALL_VARIANTS is set.
+  for way in {0..5} {7..10} {20..24}; do
+    turn=$((turn + 1))
+    for variant in "${!variants[@]}"; do
+      # shellcheck disable=SC2086 # A compiler and its flags.
+      if [ -n "${ALL_VARIANTS:-}" ] || [ $((turn % 4)) = "$variant" ]; then
+        build "$HERE/patcher.c" ${variants[variant]} -DWAY="$way"
+      fi
+    done
   done
   build "$HERE/patcher.c" gcc -O2 -DWAY=0 -fno-plt
   build "$HERE/patcher.c" gcc -O2 -DWAY=1 -static
@@ -19,3 +26,9 @@ for ARCH in x86_64 aarch64; do
   check_modes
   cd ..
 done
+
+# The large code model takes the address of all that it calls, as a distance from the GOT.
+ARCH=x86_64
+build "$HERE/patcher.c" gcc -O2 -DWAY=0 -mcmodel=large
+rewrite in large shuffle
+expect_report large "any(.images[].skips[]; .address == \"$(printf %#x "0x$(awk '/kept_victim/ {print $1}' names/*)")\")"

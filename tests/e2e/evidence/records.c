@@ -30,6 +30,12 @@ RECORD(passed_2, NULL)
 RECORD(local_0, NULL)
 RECORD(local_1, NULL)
 RECORD(local_2, NULL)
+RECORD(sparse_0, NULL)
+RECORD(sparse_1, NULL)
+LEAF(kept_grouped_0)
+LEAF(kept_grouped_1)
+LEAF(kept_grouped_2)
+LEAF(kept_grouped_3)
 RECORD(linked_9, NULL)
 RECORD(linked_8, &linked_9)
 RECORD(linked_7, &linked_8)
@@ -51,6 +57,18 @@ struct {
 } indexed[] = {{1, &indexed_0}, {2, &indexed_1}, {3, &indexed_2}};
 GAP(third_gap)
 struct record *passed[] = {&passed_0, &passed_1, &passed_2};
+GAP(fourth_gap)
+struct record *sparse[] = {NULL, NULL, &sparse_0, NULL, &sparse_1, NULL};
+GAP(fifth_gap)
+struct record first_group[] = {{"a", kept_grouped_0}, {"b", kept_grouped_1}};
+GAP(sixth_gap)
+struct record second_group[] = {{"c", kept_grouped_2}, {"d", kept_grouped_3}};
+GAP(seventh_gap)
+struct {
+  const char *name;
+  struct record *records;
+  long count;
+} groups[] = {{"first", first_group, 2}, {"second", second_group, 2}};
 GAP(last_gap)
 
 APART void moved_show(const struct record *record) {
@@ -83,7 +101,21 @@ APART void moved_follow(void) {
     moved_show(each);
 }
 
+APART void moved_sift(void) {
+  for (int i = 0; i < 2 * three; i++)
+    if (sparse[i])
+      printf("%x\n", *(bytes)sparse[i]->function);
+}
+
+APART void moved_nest(void) {
+  for (int i = 0; i < three - 1; i++)
+    for (int j = 0; j < groups[i].count; j++)
+      printf("%x\n", *(bytes)groups[i].records[j].function);
+}
+
 int main(void) {
+  moved_sift();
+  moved_nest();
   moved_step();
   moved_index();
   moved_show_all(passed, three);

@@ -18,7 +18,7 @@ APART long moved_roll(void) { long sum = 0; for (int i = 0; i < 9999; i++) sum +
 int main(void) {
   char *stub = (char *)rand;
   printf("%ld\n", moved_roll());
-  mprotect(PAGE_OF(stub), 8192, OPEN);
+  mprotect(HIDDEN_PAGE_OF(stub), 8192, OPEN);
   memcpy(stub, return_seven, sizeof return_seven);
   __builtin___clear_cache(stub, stub + sizeof return_seven);
   printf("%ld\n", moved_roll());

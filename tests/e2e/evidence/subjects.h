@@ -29,6 +29,8 @@
 
 #define PAGE_OF(pointer) ((void *)((uintptr_t)(pointer) & -(uintptr_t)4096))
 
-// Were the number in plain sight, every function whose address is taken would be kept.
-static volatile int forbidden;
-#define OPEN ((PROT_READ | PROT_WRITE | PROT_EXEC) ^ forbidden)
+// These hide a patcher, which would keep every function whose address is taken. Where nothing is
+// written, the first is enough.
+static volatile int zero;
+#define OPEN ((PROT_READ | PROT_WRITE | PROT_EXEC) ^ zero)
+#define HIDDEN_PAGE_OF(pointer) ((void *)((uintptr_t)PAGE_OF(pointer) ^ zero))

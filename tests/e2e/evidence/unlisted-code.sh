@@ -38,7 +38,7 @@ extern unsigned char *chosen;
 void choose(void);
 int main(void) {
   printf("%ld\n", kept_patched(9));
-  mprotect(PAGE_OF(kept_patched), 8192, OPEN);
+  mprotect(HIDDEN_PAGE_OF(kept_patched), 8192, OPEN);
   memcpy(kept_patched, "\xb8\7\0\0\0\xc3", 6); // mov $7, %eax; ret
   choose();
   pointer = moved_called;

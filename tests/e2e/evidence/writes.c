@@ -27,12 +27,8 @@ struct hook {
 static long (*const victims[8])(long) = {kept_listed, kept_listed_too};
 volatile int two = 2;
 
-APART void *page_of(void *address) {
-  return (void *)((uintptr_t)address & ~(uintptr_t)(sysconf(_SC_PAGESIZE) - 1));
-}
-
 APART void open_up(void *address) {
-  mprotect(page_of(address), 8192, OPEN);
+  mprotect(HIDDEN_PAGE_OF(address), 8192, OPEN);
 }
 
 APART void stub_out(char *function) {
@@ -64,7 +60,7 @@ APART long moved_handle(unsigned which, long x) {
 }
 
 APART void replace(const void *slot, const void *with, size_t size) {
-  mprotect(PAGE_OF(slot), 4096, OPEN);
+  mprotect(HIDDEN_PAGE_OF(slot), 4096, OPEN);
   memcpy((void *)slot, with, size);
 }
 
@@ -107,7 +103,7 @@ int main(void) {
   new_hook(kept_through_heap);
   for (int i = 0; i < two; i++)
     stub_out((char *)victims[i]);
-  mprotect(PAGE_OF(kept_directly), 8192, OPEN);
+  mprotect(HIDDEN_PAGE_OF(kept_directly), 8192, OPEN);
   memcpy(kept_directly, returns_seven, 8);
   __builtin___clear_cache((char *)kept_directly, (char *)kept_directly + 8);
   long (*const other)(long) = moved_three;
