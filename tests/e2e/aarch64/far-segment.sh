@@ -54,3 +54,23 @@ int main(void) { printf("%ld\n", through(pointer) + large[7]); }
 END
 rewrite thunk thunk-out shuffle
 same_behaviour thunk/program thunk-out/program
+
+# Nor can a split-off part through which x17 lives on, and which training has not run.
+compile parts/program -s <<'END'
+#include <stdio.h>
+char large[200 << 20];
+__asm__(".text\nwhole: .cfi_startproc\n mov x17, x0\n cbz x1, 1f\n b first_part\n1: add x0, x17, #1\n ret\n.cfi_endproc\n"
+        "first_part: .cfi_startproc\n add x1, x1, #1\n b second_part\n.cfi_endproc\n"
+        "second_part: .cfi_startproc\n add x1, x1, #1\n b 1b\n.cfi_endproc");
+__attribute__((visibility("hidden"))) long whole(long value, long is_rare);
+int main(int argc, char **argv) {
+  long sum = large[7];
+  for (long i = 0; i < 30000; i++)
+    sum += whole(i, argc == 1);
+  printf("%ld\n", sum);
+}
+END
+rewrite parts parts-counting instrument
+BFARM_PROFILE_DIR=$PWD/parts-counts run parts-counting/program train >/dev/null
+rewrite parts parts-out optimize 0 'profiles: ["parts-counts"]'
+same_behaviour parts/program parts-out/program
