@@ -3,6 +3,7 @@
 // glibc which knows it defines. musl has no such guard, and a static program relocates itself with
 // code of an unknown age, so only files that need a version of glibc are packed.
 #include "common/elf/machine.h"
+#include "common/elf/symbols.h"
 #include "common/elf/versions.h"
 #include "coordinator/image/link/start_up.h"
 
@@ -66,16 +67,37 @@ static bool is_packable(const struct image *image, const Elf64_Rela *relocation)
   return !held || held == (uint64_t)relocation->r_addend;
 }
 
+// A library is relocated before those that need it, and its resolvers may store to their variables.
+// RELA overwrites such a word, but RELR would add to it. So exported variables are left out.
+static symbol_vector list_exported_variables(const struct image *image, struct arena *arena) {
+  symbol_vector symbols = sound_symbols(image, SHT_DYNSYM, arena);
+  symbol_vector variables = {0};
+  vector_each (symbol, &symbols)
+    if (symbol->type == STT_OBJECT && symbol->section != SHN_UNDEF && symbol->size &&
+        !image_is_constant(image, symbol->address, symbol->size))
+      vector_push(arena, &variables, *symbol);
+  vector_sort_by(&variables, size);
+  vector_sort(&variables);
+  return variables;
+}
+
+static bool lies_in_any(const symbol_vector *variables, uint64_t address) {
+  size_t after = vector_lower_bound(variables, address + 1);
+  return after && address - variables->items[after - 1].address < variables->items[after - 1].size;
+}
+
 // The loader applies RELR first, so only those that lead the table are taken. One stays if no other
 // would, since tools take an empty table for none.
 static slot_vector take_slots(const struct image *image, const rela_vector *relocations,
                               rela_vector *rest, struct arena *arena) {
   uint32_t relative = machine_for(image->header.e_machine)->relative_relocation;
+  symbol_vector exported = list_exported_variables(image, arena);
   slot_vector slots = {0};
   bool leads = true;
   vector_each (relocation, relocations) {
     leads &= relocation->r_info == relative;
-    if (leads && is_packable(image, relocation) && slots.count + 1 < relocations->count)
+    if (leads && is_packable(image, relocation) && !lies_in_any(&exported, relocation->r_offset) &&
+        slots.count + 1 < relocations->count)
       vector_push(arena, &slots, {relocation->r_offset, (uint64_t)relocation->r_addend});
     else
       vector_push(arena, rest, *relocation);

@@ -14,7 +14,7 @@ C
 compile in/libuser.so -shared -fPIC -L. -lchoice -fuse-ld=gold -Wl,-z,nocombreloc -nostartfiles -fno-toplevel-reorder <<'C'
 int work(void), setting = 1, other;
 // Packing these makes room for new tables.
-void *more[300] = {[0 ... 299] = "text"};
+__attribute__((used)) static void *more[300] = {[0 ... 299] = "text"};
 struct {
   int (*early)(void);
   int *settings[8];
@@ -36,4 +36,24 @@ rewrite in out optimize 0 'options: {assume_new_glibc: true}'
 expect_report out '.images[0].tables.merged_lookups >= 6'
 for folder in in out; do
   expect_equal "$(LD_LIBRARY_PATH=$folder:. ./program)" 12
+done
+
+# A resolver also stores to a variable of the program, which is relocated later.
+compile libearly.so -shared -fPIC <<'C'
+const char *variant = "none";
+static int fast(void) { return 2; }
+static void *choose(void) { variant = "fast"; return fast; }
+static int work(void) __attribute__((ifunc("choose")));
+int run(void) { return work(); }
+C
+compile early/program -pie -fPIE -L. -learly <<'C'
+const char *variant = "own";
+__attribute__((used)) static void *more[300] = {[0 ... 299] = "text"};
+int run(void), printf(const char *, ...);
+int main(void) { printf("%d %s\n", run(), variant); }
+C
+rewrite early early-out optimize 0 'options: {assume_new_glibc: true}'
+readelf -dW early-out/program | grep -q '(RELR)' || fail 'the program has no RELR'
+for folder in early early-out; do
+  expect_equal "$(LD_LIBRARY_PATH=. $folder/program)" '2 own'
 done
