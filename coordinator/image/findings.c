@@ -2,6 +2,7 @@
 #include "coordinator/image/image_work.h"
 
 enum {
+  LONGEST_CHAIN = 8,   // Of thunks.
   MOST_MENTIONS = 256, // A variable that more instructions name is not searched for.
 };
 
@@ -36,7 +37,9 @@ static void skip_reachable(struct image_work *work, const finding_vector *patcha
 }
 
 // A hook that finds a jump at an entry follows it, and patches the function behind.
-static void skip_behind_thunks(struct image_work *work) {
+// Returns whether any more were skipped.
+static bool skip_behind_thunks(struct image_work *work) {
+  bool any = false;
   struct region *regions = work->regions.items;
   vector_each (reference, &work->references) {
     if (reference->kind != REFERENCE_TAIL_CALL || !reference->source)
@@ -44,9 +47,12 @@ static void skip_behind_thunks(struct image_work *work) {
     uint32_t thunk = region_at(&work->regions, reference->source);
     uint32_t target = region_at(&work->regions, reference->target);
     bool is_open = thunk != NO_INDEX && regions[thunk].skip;
-    if (is_open && target != NO_INDEX && !regions[target].skip)
+    if (is_open && target != NO_INDEX && !regions[target].skip) {
       regions[target].skip = SKIP_MAY_BE_PATCHED;
+      any = true;
+    }
   }
+  return any;
 }
 
 void apply_findings(struct image_work *work) {
@@ -73,8 +79,8 @@ void apply_findings(struct image_work *work) {
   }
   findings->count = kept;
   skip_reachable(work, &patchable);
-  if (patchable.count)
-    skip_behind_thunks(work);
+  for (unsigned i = 0; patchable.count && i < LONGEST_CHAIN && skip_behind_thunks(work); i++)
+    continue;
 }
 
 static variable_use_vector list_assignments(struct arena *arena, const variable_use_vector *uses) {

@@ -9,7 +9,9 @@ enum {
 
 static bool is_same(const struct value *a, const struct value *b) {
   return a->origin == b->origin && a->offset == b->offset && a->field == b->field &&
-         a->kind == b->kind && a->form == b->form && a->flags == b->flags;
+         a->kind == b->kind && a->form == b->form && a->flags == b->flags &&
+         a->is_nested == b->is_nested && (!a->is_nested || a->member == b->member) &&
+         a->is_among_many == b->is_among_many;
 }
 
 // Tables are there to be read. Constant data matters if it is written, followed or not.

@@ -63,8 +63,13 @@ static struct finding believed_range(const struct judge *judge, const struct use
   if (!use->is_remote || range.end - range.start <= LONGEST_REMOTE_RANGE ||
       range.start == judge->slots->image_start || is_limit(judge->slots, range.end))
     return range;
-  uint64_t start = amount_of(&use->pointer);
-  if (start == range.end)
+  // Two addresses so far apart more likely have nothing to do with each other.
+  if (is_other_end(judge, use) && use->extent.origin != use->pointer.origin) {
+    struct use alone = *use;
+    alone.extent = NO_EXTENT;
+    return range_of(judge, &alone);
+  }
+  if (amount_of(&use->pointer) == range.end)
     range.start = range.end - LONGEST_REMOTE_RANGE;
   else
     range.end = range.start + LONGEST_REMOTE_RANGE;

@@ -49,13 +49,18 @@ struct patching {
   size_t grant_count;
 };
 
+// One less than a page is added first. Its size may be known only at run time.
+static bool is_to_be_rounded_up(const struct value *value) {
+  return value->offset == -1 ? value->flags & IS_VARIED : !((value->offset + 1) % PAGE);
+}
+
 // Nobody rounds up to reach a function, and the stack and variables hold none.
 static bool may_be_in_code(struct walk *walk, const struct value *value) {
   struct value stack_pointer = state_get(&walk->state, walk->hooks->stack_pointer);
   if (is_plain(value, VALUE_ADDRESS) && !is_code_address(walk->input, value->origin))
     return false;
   return is_number(value) ||
-         ((value->offset + 1) % PAGE && identity_of(value) != identity_of(&stack_pointer));
+         (!is_to_be_rounded_up(value) && identity_of(value) != identity_of(&stack_pointer));
 }
 
 static void note_rounding(struct patching *patching, const struct value *result,
@@ -69,17 +74,23 @@ static void note_rounding(struct patching *patching, const struct value *result,
     patching->roundings[patching->rounding_count++ % MOST_NOTES] = new;
 }
 
-// A remainder may be taken away by negating and adding it. A sum that ends one short of a page is
-// about to be rounded up.
+// A result that other walks would take for one of its operands must be told from that here.
+static struct value derived_from(const struct value *left, const struct value *right) {
+  return (struct value){.origin = mix(identity_of(left), identity_of(right))};
+}
+
+// A remainder may be taken away by negating and adding it.
 static void note_sum(struct walk *walk, const struct step *step, struct value *result) {
   struct value left = state_get(&walk->state, step->base);
   struct value right = state_get(&walk->state, step->index);
   const struct value *pointer = left.flags & IS_SUBTRACTED ? &right : &left;
-  if ((left.flags | right.flags) & IS_SUBTRACTED && may_be_in_code(walk, pointer))
+  if ((left.flags | right.flags) & IS_SUBTRACTED && may_be_in_code(walk, pointer)) {
+    *result = derived_from(&left, &right);
     note_rounding(walk->patching, result, pointer, true);
-  else if (result->kind == VALUE_UNKNOWN &&
-           (int64_t)left.offset + right.offset + step->offset == -1)
-    result->offset = -1;
+  } else if (result->kind == VALUE_UNKNOWN && !is_number(&left) && !is_number(&right)) {
+    result->flags |= IS_VARIED;
+    result->offset = (int64_t)left.offset + right.offset + step->offset == -1 ? -1 : 0;
+  }
 }
 
 static bool is_negation(struct walk *walk, const struct step *step, const struct value *result) {
@@ -90,8 +101,12 @@ static bool is_negation(struct walk *walk, const struct step *step, const struct
 }
 
 void note_patcher_step(struct walk *walk, const struct step *step, struct value *result) {
-  if (is_negation(walk, step, result))
+  if (step->size < WORD) // It is an offset, rather than an address.
+    return;
+  if (is_negation(walk, step, result)) {
     result->flags |= IS_SUBTRACTED;
+    return;
+  }
   if (step->base == STEP_NOTHING)
     return;
   if (step->kind == STEP_SUM && step->index != STEP_NOTHING)
@@ -100,14 +115,14 @@ void note_patcher_step(struct walk *walk, const struct step *step, struct value 
     return;
   struct value left = state_get(&walk->state, step->base);
   struct value right = state_get(&walk->state, step->index);
+  if (step->kind == STEP_DIFFERENCE && is_number(&right))
+    return;
+  *result = derived_from(&left, &right);
   if (!may_be_in_code(walk, &left) || !may_be_in_code(walk, &right))
     return;
-  if (step->kind == STEP_MASK) {
-    note_rounding(walk->patching, result, &left, false);
+  note_rounding(walk->patching, result, &left, step->kind == STEP_DIFFERENCE);
+  if (step->kind == STEP_MASK)
     note_rounding(walk->patching, result, &right, false);
-  } else if (!is_number(&right)) {
-    note_rounding(walk->patching, result, &left, true);
-  }
 }
 
 void note_patcher_write(struct walk *walk, const struct value *pointer) {

@@ -64,21 +64,30 @@ APART void set_writable(void *pages, int is_writable) {
   set_access(pages, is_writable ? ALL : PROT_READ | PROT_EXEC);
 }
 
-long thunk(long x);
 #ifdef __x86_64__
-#define JUMP ".byte 0xe9; .long kept_victim - . - 4"
-#define behind_jump(code) (code + 5 + *(int32_t *)(code + 1))
+#define JUMP(target) ".byte 0xe9; .long " #target " - . - 4"
+#define BEHIND_JUMP(code) (code + 5 + *(int32_t *)(code + 1))
 #else
-#define JUMP "b kept_victim"
-#define behind_jump(code) (code + (*(int32_t *)code << 6 >> 4))
+#define JUMP(target) "b " #target
+#define BEHIND_JUMP(code) (code + (*(int32_t *)code << 6 >> 4))
 #endif
+#define THUNK(name, target)                                                                        \
+  long name(long x);                                                                               \
+  __asm__(".pushsection .text; .balign 4; .globl " #name "; .type " #name ", %function; " #name    \
+          ": .cfi_startproc; " JUMP(target) "; .cfi_endproc; .popsection");
+
 #if WAY == 10
-__asm__(".pushsection .text; .balign 4; .globl thunk; .type thunk, %function; thunk: "
-        ".cfi_startproc; " JUMP "; .cfi_endproc; .popsection");
-#define NAMED thunk
+THUNK(inner_thunk, kept_victim)
+THUNK(outer_thunk, inner_thunk)
+#define NAMED outer_thunk
 #else
 #define NAMED victim
 #endif
+
+APART void open_position(char *buffer, unsigned position) {
+  unsigned size = sysconf(_SC_PAGESIZE);
+  mprotect(buffer + (position - position % size), size, OPEN);
+}
 
 int usual_access = ALL;
 char arena[3 * 4096];
@@ -118,8 +127,11 @@ APART void patch(char *code) {
     start -= start % size;
   mprotect((void *)start, size, ALL);
 #elif WAY == 10
-  code = behind_jump(code);
+  code = BEHIND_JUMP(code);
+  code = BEHIND_JUMP(code);
   mprotect(PAGE_OF(code), 4096, ALL);
+#elif WAY == 11
+  mprotect(PAGE_OF(code - 1), 8192, ALL);
 #elif WAY == 20
   code = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   set_access(code, ALL);
@@ -137,6 +149,9 @@ APART void patch(char *code) {
   code = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   mprotect(PAGE_OF(code), 4096, getenv("NO_CODE") ? PROT_READ | PROT_WRITE : ALL);
   code = by_way_of_text(code);
+#elif WAY == 25
+  code = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  open_position(code, 0);
 #endif
   memcpy(code, returns_seven, sizeof returns_seven);
   if (WAY == 4)

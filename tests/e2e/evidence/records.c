@@ -36,6 +36,9 @@ LEAF(kept_grouped_0)
 LEAF(kept_grouped_1)
 LEAF(kept_grouped_2)
 LEAF(kept_grouped_3)
+LEAF(kept_ended_0)
+LEAF(kept_ended_1)
+LEAF(kept_ended_2)
 RECORD(linked_9, NULL)
 RECORD(linked_8, &linked_9)
 RECORD(linked_7, &linked_8)
@@ -69,10 +72,18 @@ struct {
   struct record *records;
   long count;
 } groups[] = {{"first", first_group, 2}, {"second", second_group, 2}};
+GAP(eighth_gap)
+struct record ended_group[] = {{"a", kept_ended_0}, {"b", kept_ended_1}, {"c", kept_ended_2}, {0}};
+GAP(ninth_gap)
+struct record *ended[] = {ended_group, NULL};
 GAP(last_gap)
 
 APART void moved_show(const struct record *record) {
   printf("%x %ld\n", *(bytes)record->function, record->callback(7));
+}
+
+APART void moved_show_code(bytes code) {
+  printf("%x\n", *code);
 }
 
 APART void moved_step(void) {
@@ -113,7 +124,14 @@ APART void moved_nest(void) {
       printf("%x\n", *(bytes)groups[i].records[j].function);
 }
 
+APART void moved_run_to_end(void) {
+  for (int i = 0; ended[i]; i++)
+    for (const struct record *each = ended[i]; each->name; each++)
+      moved_show_code(each->function);
+}
+
 int main(void) {
+  moved_run_to_end();
   moved_sift();
   moved_nest();
   moved_step();
