@@ -2,13 +2,14 @@
 // of either, so x16 and x17 are dead there, unless the image shows that it passes them.
 #include "worker/aarch64/emit.h"
 
+#include "worker/ir/dataflow.h"
+
 #define LOAD_SLOT 0xf9400211U // ldr x17, [x16]
 #define OFFSET_MASK 0x003ffc00U
 
 enum {
   SLOT_SHIFT = 3,
   STUB_WORDS = 4,
-  MOST_SEARCHED_BLOCKS = 128,
 };
 
 void a64_emit_call(struct assembler *assembler, const struct instruction *call) {
@@ -31,45 +32,10 @@ static bool follows_call(const struct function *function, uint64_t address) {
                                function->instructions.items[index].kind == KIND_TRAP);
 }
 
-static void add_block(uint64_t *blocks, unsigned *count, uint64_t address) {
-  for (unsigned i = 0; i < *count; i++)
-    if (blocks[i] == address)
-      return;
-  if (*count < MOST_SEARCHED_BLOCKS)
-    blocks[(*count)++] = address;
-}
-
-// A split-off part starts a region as a function does. But x17 may live on in it, or in whatever it
-// jumps to in turn.
-static bool reads_veneer_register(struct input *input, uint64_t address) {
-  uint64_t blocks[MOST_SEARCHED_BLOCKS] = {address};
-  unsigned count = 1;
-  for (unsigned i = 0; i < count; i++) {
-    const struct region *region = input_region_around(input, blocks[i]);
-    struct instruction instruction;
-    for (uint64_t at = blocks[i]; region && at - region->address < region->size; at += A64_SIZE) {
-      struct bytes code = input_decode(input, at, &instruction);
-      if (is_call(&instruction) || instruction.kind == KIND_RETURN)
-        break;
-      struct effects effects;
-      input_find_effects(input, code, &instruction, &effects);
-      if (effects.reads & (effects.kills | ~effects.writes) & REGISTER_BIT(A64_IP1))
-        return true;
-      if (is_direct_branch(&instruction))
-        add_block(blocks, &count, instruction.target);
-      if (effects.writes & REGISTER_BIT(A64_IP1) ||
-          (ends_block(&instruction) && instruction.kind != KIND_BRANCH))
-        break;
-    }
-  }
-  return false;
-}
-
 static bool is_tail_call(const struct assembler *assembler, uint64_t address) {
   const struct unwind_state *state = current_mark(assembler)->state;
   return input_starts_region(assembler->function->input, address) &&
-         (!state || (state->cfa_register == A64_SP && !state->cfa_offset)) &&
-         !reads_veneer_register(assembler->function->input, address);
+         (!state || (state->cfa_register == A64_SP && !state->cfa_offset));
 }
 
 bool a64_needs_veneer(const struct assembler *assembler, uint64_t destination) {
@@ -77,7 +43,8 @@ bool a64_needs_veneer(const struct assembler *assembler, uint64_t destination) {
   return a64_has_far_copy(function) &&
          (input_is_in_plt(function->input, destination) ||
           (!function->task->passes_scratch &&
-           (follows_call(function, destination) || is_tail_call(assembler, destination))));
+           (follows_call(function, destination) || is_tail_call(assembler, destination)) &&
+           !may_read_veneer_scratch(function->input, destination)));
 }
 
 // The GOT slot of the usual stub, or zero. Stubs that authenticate the slot are not passed over.

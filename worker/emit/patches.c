@@ -3,6 +3,7 @@
 // stays as it is, and other copies still call its copy.
 #include "worker/emit/emission.h"
 
+#include "worker/ir/dataflow.h"
 #include "worker/ir/target.h"
 
 #define PATCHED_WAYS (ENTERED_BY_CALL | ENTERED_BY_LABEL)
@@ -117,8 +118,9 @@ static address_vector list_used_addresses(struct function *function) {
   return used;
 }
 
-static bool forbids_veneer(const struct function *function) {
-  return function->task->passes_scratch && has_far_copy(function);
+static bool forbids_veneer(const struct function *function, uint64_t entry) {
+  return has_far_copy(function) &&
+         (function->task->passes_scratch || may_read_veneer_scratch(function->input, entry));
 }
 
 static uint16_t room_at(struct function *function, const struct function_entry *entry,
@@ -134,7 +136,8 @@ static uint16_t room_at(struct function *function, const struct function_entry *
   if (end > function->end)
     end = min_u64(end, end_of_padding(function));
   // A computed jump can lead to any instruction. A veneer needs more room than one gives.
-  if (!(entry->ways & ENTERED_BY_CALL) || computes_jumps(function) || forbids_veneer(function))
+  if (!(entry->ways & ENTERED_BY_CALL) || computes_jumps(function) ||
+      forbids_veneer(function, address))
     end = min_u64(end, end_of(&function->instructions.items[instruction_at(function, address)]));
   return (uint16_t)(end - address);
 }

@@ -64,3 +64,6 @@ uint32_t sole_predecessor(const struct function *function, uint32_t instruction,
 
 // Whether the indirect jump that ends the block surely goes to a pointer just as it was loaded.
 bool jumps_to_pointer(struct function *function, const struct block *block);
+
+// veneers.c. Whether the code from there on may read what a veneer overwrites, before any call.
+bool may_read_veneer_scratch(struct input *input, uint64_t address);

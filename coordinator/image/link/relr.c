@@ -72,10 +72,12 @@ static bool is_packable(const struct image *image, const Elf64_Rela *relocation)
 static symbol_vector list_exported_variables(const struct image *image, struct arena *arena) {
   symbol_vector symbols = sound_symbols(image, SHT_DYNSYM, arena);
   symbol_vector variables = {0};
-  vector_each (symbol, &symbols)
-    if (symbol->type == STT_OBJECT && symbol->section != SHN_UNDEF && symbol->size &&
-        !image_is_constant(image, symbol->address, symbol->size))
+  vector_each (symbol, &symbols) {
+    symbol->size = max_u64(symbol->size, WORD); // Assembly may give neither a type nor a size.
+    if ((symbol->type == STT_OBJECT || symbol->type == STT_NOTYPE) &&
+        symbol->section != SHN_UNDEF && !image_is_constant(image, symbol->address, 1))
       vector_push(arena, &variables, *symbol);
+  }
   vector_sort_by(&variables, size);
   vector_sort(&variables);
   return variables;

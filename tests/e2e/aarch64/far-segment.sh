@@ -56,11 +56,11 @@ rewrite thunk thunk-out shuffle
 same_behaviour thunk/program thunk-out/program
 
 # Nor can a split-off part through which x17 lives on, and which training has not run.
-compile parts/program -s <<'END'
+cat >parts.c <<'END'
 #include <stdio.h>
 char large[200 << 20];
-__asm__(".text\nwhole: .cfi_startproc\n mov x17, x0\n cbz x1, 1f\n b first_part\n1: add x0, x17, #1\n ret\n.cfi_endproc\n"
-        "first_part: .cfi_startproc\n add x1, x1, #1\n b second_part\n.cfi_endproc\n"
+__asm__(".text\nwhole:" START "\n mov x17, x0\n cbz x1, 1f\n b first_part\n1: add x0, x17, #1\n ret\n" END "\n"
+        "first_part: .cfi_startproc\n add x1, x1, #1\n nop\n nop\n.cfi_endproc\n"
         "second_part: .cfi_startproc\n add x1, x1, #1\n b 1b\n.cfi_endproc");
 __attribute__((visibility("hidden"))) long whole(long value, long is_rare);
 int main(int argc, char **argv) {
@@ -70,7 +70,13 @@ int main(int argc, char **argv) {
   printf("%ld\n", sum);
 }
 END
+compile parts/program -s -DSTART='".cfi_startproc"' -DEND='".cfi_endproc"' <parts.c
 rewrite parts parts-counting instrument
 BFARM_PROFILE_DIR=$PWD/parts-counts run parts-counting/program train >/dev/null
 rewrite parts parts-out optimize 0 'profiles: ["parts-counts"]'
 same_behaviour parts/program parts-out/program
+
+# Without an unwind record the first part stays, and jumps to the next one's old entry.
+compile unlisted/program -s -DSTART= -DEND= <parts.c
+rewrite unlisted unlisted-out shuffle
+same_behaviour unlisted/program unlisted-out/program

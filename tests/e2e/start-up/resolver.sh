@@ -47,7 +47,8 @@ static int work(void) __attribute__((ifunc("choose")));
 int run(void) { return work(); }
 C
 compile early/program -pie -fPIE -L. -learly <<'C'
-const char *variant = "own";
+__asm__(".pushsection .data; .globl variant; .balign 8; variant: .quad 1f; 1: .asciz \"own\"; .popsection");
+extern const char *variant;
 __attribute__((used)) static void *more[300] = {[0 ... 299] = "text"};
 int run(void), printf(const char *, ...);
 int main(void) { printf("%d %s\n", run(), variant); }
