@@ -69,7 +69,11 @@ static bool list_immediate(const struct instruction *instruction, uint32_t word,
           immediate;
     return true;
   }
-  case 4: // and
+  case 4:                                    // and
+    if ((word & 0xfffffc00) == 0x927ff800) { // With ~1, whose number matters to value_masked().
+      add_step(steps, STEP_MASK, result, general(a64_rn(word)), add_constant(steps, -2), WORD);
+      return true;
+    }
     if (operation || !is_rounding_mask(word))
       return false;
     add_step(steps, STEP_MASK, result, general(a64_rn(word)), STEP_NOTHING, WORD);
@@ -119,6 +123,8 @@ static bool list_register(uint32_t word, struct steps *steps) {
   } else if ((word & 0xffe0f800) == 0x9ac00800 || (word & 0xffe0fc00) == 0x9b007c00) {
     // div and mul may round to a page.
     add_step(steps, STEP_MASK, result, left, right, WORD)->is_product = a64_bit(word, 24);
+  } else if ((word & 0xffe0f800) == 0x9ac02000) { // So may lsl and lsr by a register.
+    add_step(steps, STEP_MASK, result, left, STEP_NOTHING, WORD);
   } else if ((word & 0xff608000) == 0x9b000000 || (word & 0xff608000) == 0x9b200000) { // madd
     add_product(steps, STEP_TEMPORARY, left, right, WORD);
     add_step(steps, STEP_SUM, result, general(a64_field(word, 14, 10)), STEP_TEMPORARY, WORD);

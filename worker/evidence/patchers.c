@@ -93,11 +93,15 @@ static void note_sum(struct walk *walk, const struct step *step, struct value *r
   }
 }
 
+static bool is_zero(const struct value *value) {
+  return is_number(value) && !amount_of(value);
+}
+
 static bool is_negation(struct walk *walk, const struct step *step, const struct value *result) {
   if (step->kind != STEP_DIFFERENCE || is_number(result))
     return false;
   struct value left = state_get(&walk->state, step->base);
-  return step->base == STEP_NOTHING || (is_number(&left) && !amount_of(&left));
+  return step->base == STEP_NOTHING || is_zero(&left);
 }
 
 void note_patcher_step(struct walk *walk, const struct step *step, struct value *result) {
@@ -117,6 +121,11 @@ void note_patcher_step(struct walk *walk, const struct step *step, struct value 
   struct value right = state_get(&walk->state, step->index);
   if (step->kind == STEP_DIFFERENCE && is_number(&right))
     return;
+  // A loop over pages starts with none of them added.
+  if (step->kind == STEP_MASK && (is_zero(&left) || is_zero(&right))) {
+    *result = (struct value){.kind = VALUE_NUMBER};
+    return;
+  }
   *result = derived_from(&left, &right);
   if (!may_be_in_code(walk, &left) || !may_be_in_code(walk, &right))
     return;

@@ -205,8 +205,11 @@ struct value value_difference(const struct outlook *outlook, struct value left,
   return right;
 }
 
-// A length that is rounded is still about that length.
+// A length that is rounded is still about that length. Portable code clears the lowest bit of a
+// function's address, which marks Thumb code on 32-bit Arm.
 struct value value_masked(struct value left, struct value right) {
+  if (points_at_code(&left) && is_number(&right) && amount_of(&right) == ~(uint64_t)1)
+    return left;
   struct value kept = right.interest && !(right.flags & IS_DOUBTFUL) ? right : left;
   if (!kept.interest && kept.kind != VALUE_ARGUMENT && !(kept.flags & IS_DISTANCE))
     return unknown_from(&left, &right);

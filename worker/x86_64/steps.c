@@ -256,6 +256,8 @@ static bool list_one_byte(const struct subject *subject) {
     if ((form->reg & 7) == GROUP2_SHL && !form->is_memory)
       return list_product(subject, form->base, form->base, (int64_t)1 << (form->immediate & 31));
     return list_rounding(subject, form->base, STEP_NOTHING);
+  case 0xd3:
+    return list_rounding(subject, form->base, STEP_NOTHING);
   case 0x69: // imul
   case 0x6b:
     return list_product(subject, form->reg, fetch(subject, form->operand_size), form->immediate);

@@ -132,6 +132,13 @@ APART void patch(char *code) {
   mprotect(PAGE_OF(code), 4096, ALL);
 #elif WAY == 11
   mprotect(PAGE_OF(code - 1), 8192, ALL);
+#elif WAY == 12
+  int bits = __builtin_ctz(getpagesize());
+  mprotect((void *)((uintptr_t)code >> bits << bits), 4096, ALL);
+#elif WAY == 13
+  uintptr_t size = getpagesize();
+  for (uintptr_t i = 0; i < size / 4096; i++)
+    mprotect((char *)PAGE_OF(code) + i * size, size, ALL);
 #elif WAY == 20
   code = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   set_access(code, ALL);

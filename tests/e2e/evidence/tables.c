@@ -14,6 +14,7 @@ LEAF(kept_case_2)
 LEAF(kept_case_3)
 LEAF(kept_case_4)
 
+LEAF(kept_masked)
 LEAF(kept_far)
 LEAF(kept_far_next)
 APART void kept_far_end(void) {
@@ -62,7 +63,12 @@ APART void moved_sum_far(void) {
   printf("%x\n", sum);
 }
 
+APART void moved_show_masked(void *function) {
+  moved_show((bytes)((uintptr_t)function & ~(uintptr_t)1));
+}
+
 int main(void) {
+  moved_show_masked(kept_masked);
   moved_sum_far();
   for (int i = two - 1; i < 2 * two; i++)
     moved_show(mixed[i].function);
