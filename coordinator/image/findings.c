@@ -18,7 +18,7 @@ static void skip_covered(region_vector *regions, const struct finding *finding, 
 static bool gives_address(const struct reference *reference) {
   return reference->kind == REFERENCE_ADDRESS || reference->kind == REFERENCE_POINTER ||
          reference->kind == REFERENCE_EXPORT || reference->kind == REFERENCE_FIXED ||
-         reference->kind == REFERENCE_POSSIBLE || reference->kind == REFERENCE_DISTANT;
+         reference->kind == REFERENCE_POSSIBLE || reference->kind == REFERENCE_DERIVED;
 }
 
 // Likewise each reference.

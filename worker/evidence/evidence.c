@@ -313,23 +313,41 @@ static struct start start_at(const struct search *search, size_t index, uint64_t
                         search->fetches_lookup};
 }
 
-// A table of the differences between labels looks like any other numbers.
-static bool may_have_labels(const struct scanned_region *region) {
-  uint64_t start = region->instructions->address;
-  uint64_t size = end_of(&region->instructions[region->count - 1]) - start;
-  bool jumps = false;
-  bool forms_label = false;
+// A page may be completed in several ways. To be sure of a label, only the first counts.
+static bool may_form_label(struct input *input, const struct scanned_region *region, bool is_sure) {
+  const struct region extent = scanned_extent(region);
   for (const struct instruction *instruction = region->instructions;
        instruction < region->instructions + region->count; instruction++) {
-    jumps |= instruction->kind == KIND_INDIRECT_JUMP;
     uint64_t formed = instruction->use == USE_ADDRESS ? instruction->target : 0;
-    if (instruction->immediate && !region->input->image.position_independent)
+    if (instruction->immediate && !input->image.position_independent)
       formed = load_le(code_in(region, instruction) + instruction->immediate, sizeof(uint32_t));
-    forms_label |=
-        formed - start - 1 < size ||
-        (instruction->use == USE_PAGE && instruction->target + PAGE - start - 1 < size + PAGE);
+    if (instruction->use == USE_PAGE &&
+        instruction->target + PAGE - extent.address - 1 < extent.size + PAGE)
+      formed =
+          is_sure ? (uint64_t)input_use_of_page(input, instruction).offset : extent.address + 1;
+    if (formed - extent.address - 1 < extent.size - is_sure)
+      return true;
   }
-  return jumps && forms_label;
+  return false;
+}
+
+static bool has_indirect_jump(const struct scanned_region *region) {
+  for (size_t i = 0; i < region->count; i++)
+    if (region->instructions[i].kind == KIND_INDIRECT_JUMP)
+      return true;
+  return false;
+}
+
+// A constructor has no address in C++. So mocks put a label before a call of it, and decode that.
+static void note_calls_by_labels(const struct search *search, reference_vector *references) {
+  const struct scanned_region *region = search->region;
+  for (size_t i = 0; i < region->count; i++) {
+    uint64_t callee = is_call(&region->instructions[i])
+                          ? callee_of(search->judge.slots, &region->instructions[i])
+                          : 0;
+    if (callee && input_starts_region(region->input, callee))
+      vector_push(search->judge.arena, references, {callee, 0, REFERENCE_DERIVED});
+  }
 }
 
 static void search_region(struct search *search) {
@@ -368,13 +386,18 @@ static void search_for_patcher(const struct search *search) {
 void find_evidence_in_code(struct input *input, const struct scanned_region *region,
                            struct arena *arena, struct scan_reply *reply) {
   struct evidence *evidence = evidence_of(input);
+  bool jumps = has_indirect_jump(region);
+  // A table of the differences between labels looks like any other numbers.
   struct search search = {
       .judge = {input, &evidence->slots, arena, &reply->findings, evidence->flow},
-      .outlook = {.slots = &evidence->slots, .all_constants = may_have_labels(region)},
+      .outlook = {.slots = &evidence->slots,
+                  .all_constants = jumps && may_form_label(input, region, false)},
       .region = region,
       .variables = &reply->variables};
   search_region(&search);
   search_for_patcher(&search);
+  if (evidence->slots.may_change_access && !jumps && may_form_label(input, region, true))
+    note_calls_by_labels(&search, &reply->references);
 }
 
 void find_evidence_in_reader(struct input *input, const struct scanned_region *region,

@@ -154,7 +154,7 @@ static void note_distance_from_got(struct scan *scan, const struct instruction *
   uint64_t address = input_address_from_got(
       scan->input, input_code_from(scan->input, instruction->address).data, instruction);
   if (address && input_starts_region(scan->input, address))
-    scan_note(scan, REFERENCE_DISTANT, 0, address);
+    scan_note(scan, REFERENCE_DERIVED, 0, address);
 }
 
 static void note_targets(struct scan *scan) {

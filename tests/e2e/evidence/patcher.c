@@ -80,6 +80,24 @@ APART void set_writable(void *pages, int is_writable) {
 THUNK(inner_thunk, kept_victim)
 THUNK(outer_thunk, inner_thunk)
 #define NAMED outer_thunk
+#elif WAY == 14
+#define NAMED called_after_label()
+APART char *called_after_label(void) {
+  char *volatile code = &&call;
+  if (!zero) {
+#ifdef __x86_64__
+    while (*code != (char)0xe8)
+      code++;
+#else
+    while (*(uint32_t *)code >> 26 != 0x25)
+      code += 4;
+#endif
+    return BEHIND_JUMP(code);
+  }
+call:
+  zero = victim(1);
+  return NULL;
+}
 #else
 #define NAMED victim
 #endif
@@ -93,7 +111,7 @@ int usual_access = ALL;
 char arena[3 * 4096];
 
 APART void patch(char *code) {
-#if WAY == 0
+#if WAY == 0 || WAY == 14
   mprotect(PAGE_OF(code), 4096, ALL);
 #elif WAY == 1
   set_access_around(code, ALL);

@@ -11,7 +11,7 @@ turn=0
 for ARCH in x86_64 aarch64; do
   mkdir "$ARCH" && cd "$ARCH"
   # The variants take turns, unless ALL_VARIANTS is set.
-  for way in {0..5} {7..13} {20..25}; do
+  for way in {0..5} {7..14} {20..25}; do
     turn=$((turn + 1))
     for variant in "${!variants[@]}"; do
       # shellcheck disable=SC2086 # A compiler and its flags.
