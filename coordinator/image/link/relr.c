@@ -78,14 +78,20 @@ static symbol_vector list_exported_variables(const struct image *image, struct a
         symbol->section != SHN_UNDEF && !image_is_constant(image, symbol->address, 1))
       vector_push(arena, &variables, *symbol);
   }
-  vector_sort_by(&variables, size);
   vector_sort(&variables);
+  // A label inside a variable must not hide the rest of that.
+  uint64_t end = 0;
+  vector_each (variable, &variables) {
+    end = max_u64(end, add_saturating(variable->address, variable->size));
+    variable->size = end - variable->address;
+  }
   return variables;
 }
 
 static bool lies_in_any(const symbol_vector *variables, uint64_t address) {
   size_t after = vector_lower_bound(variables, address + 1);
-  return after && address - variables->items[after - 1].address < variables->items[after - 1].size;
+  return variables->items && after &&
+         address - variables->items[after - 1].address < variables->items[after - 1].size;
 }
 
 // The loader applies RELR first, so only those that lead the table are taken. One stays if no other
