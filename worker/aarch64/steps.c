@@ -69,14 +69,11 @@ static bool list_immediate(const struct instruction *instruction, uint32_t word,
           immediate;
     return true;
   }
-  case 4:                                    // and
-    if ((word & 0xfffffc00) == 0x927ff800) { // With ~1, whose number matters to value_masked().
-      add_step(steps, STEP_MASK, result, general(a64_rn(word)), add_constant(steps, -2), WORD);
-      return true;
-    }
+  case 4: // and
     if (operation || !is_rounding_mask(word))
       return false;
-    add_step(steps, STEP_MASK, result, general(a64_rn(word)), STEP_NOTHING, WORD);
+    add_and(steps, result, general(a64_rn(word)),
+            add_constant(steps, (int64_t)(UINT64_MAX << (64 - a64_field(word, 21, 16)))), WORD);
     return true;
   case 5: { // movn and movz
     if (operation & 1)
@@ -107,7 +104,7 @@ static bool list_register(uint32_t word, struct steps *steps) {
   if ((word & 0x7fe0ffe0) == 0x2a0003e0) { // mov
     add_step(steps, STEP_SUM, result, right, STEP_NOTHING, size_of(word));
   } else if ((word & 0xffc0fc00) == 0x8a000000) { // and, bic
-    add_step(steps, STEP_MASK, result, left, a64_bit(word, 21) ? STEP_NOTHING : right, WORD);
+    add_and(steps, result, left, a64_bit(word, 21) ? STEP_NOTHING : right, WORD);
   } else if ((word & 0x1fe00000) == 0x0b200000) { // add and sub, extending
     add_or_subtract(steps, word, a64_rn(word), right, a64_field(word, 12, 10));
   } else if ((word & 0x1fe00000) == 0x0b000000) { // add and sub, shifting left
@@ -122,7 +119,8 @@ static bool list_register(uint32_t word, struct steps *steps) {
     add_step(steps, STEP_CHOICE, result, left, keeps_pointer ? right : STEP_NOTHING, size_of(word));
   } else if ((word & 0xffe0f800) == 0x9ac00800 || (word & 0xffe0fc00) == 0x9b007c00) {
     // div and mul may round to a page.
-    add_step(steps, STEP_MASK, result, left, right, WORD)->is_product = a64_bit(word, 24);
+    add_step(steps, STEP_MASK, result, left, right, WORD)->way =
+        a64_bit(word, 24) ? ROUNDS_BY_PRODUCT : ROUNDS_SOMEHOW;
   } else if ((word & 0xffe0f800) == 0x9ac02000) { // So may lsl and lsr by a register.
     add_step(steps, STEP_MASK, result, left, STEP_NOTHING, WORD);
   } else if ((word & 0xff608000) == 0x9b000000 || (word & 0xff608000) == 0x9b200000) { // madd

@@ -50,8 +50,10 @@ static bool is_index(const struct value *value) {
 struct value multiplied(struct walk *walk, const struct step *step) {
   struct value left = state_get(&walk->state, step->base);
   struct value right = state_get(&walk->state, step->index);
+  if (step->way == ROUNDS_BY_AND)
+    return value_and(left, right);
   struct value result = value_masked(left, right);
-  return step->is_product && is_number(&right) && result.kind == VALUE_UNKNOWN
+  return step->way == ROUNDS_BY_PRODUCT && is_number(&right) && result.kind == VALUE_UNKNOWN
              ? multiple_of(&left, multiple_in(&left) * amount_of(&right))
              : result;
 }

@@ -92,8 +92,8 @@ static bool escapes_summary(struct walk *walk) {
   for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++) {
     struct value argument = argument_at(walk, i);
     unsigned beyond = argument.flags & IS_VARIED ? 0 : FOLLOWED_FIELDS * WORD;
-    if (state_has_indirect_code(state, &argument) || wraps_code(walk, argument) ||
-        state_find_entry(state, &argument, WORD, &beyond) ||
+    if (state_has_indirect_code(state, &argument) || state_holds_table(state, &argument) ||
+        wraps_code(walk, argument) || state_find_entry(state, &argument, WORD, &beyond) ||
         (is_table(&argument) && lists_records(walk->slots, amount_of(&argument))))
       return true;
     callbacks |=

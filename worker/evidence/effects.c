@@ -10,19 +10,20 @@ enum {
 static bool is_same(const struct value *a, const struct value *b) {
   return a->origin == b->origin && a->offset == b->offset && a->field == b->field &&
          a->kind == b->kind && a->form == b->form && a->flags == b->flags &&
-         a->is_nested == b->is_nested && (!a->is_nested || a->member == b->member) &&
-         a->is_among_many == b->is_among_many;
+         a->cleared == b->cleared && a->is_nested == b->is_nested &&
+         (!a->is_nested || a->member == b->member) && a->is_among_many == b->is_among_many;
 }
 
 // Tables are there to be read. Constant data matters if it is written, followed or not.
 static bool matters(const struct walk *walk, enum use_kind kind, const struct value *pointer) {
   bool changes = kind == USED_TO_WRITE || kind == USED_TO_PROTECT;
   if (pointer->flags & (IS_DISTANCE | IS_SUBTRACTED) ||
-      (pointer->flags & IS_ROUNDED && kind != USED_TO_PROTECT))
+      (pointer->flags & IS_ROUNDED && kind != USED_TO_PROTECT) ||
+      (is_aligned(pointer) && (kind == USED_AS_BOUND || kind == USED_TO_MATCH)))
     return false;
   if (pointer->kind != (walk->depth ? VALUE_ARGUMENT : VALUE_ADDRESS))
     return false;
-  return pointer->interest == INTEREST_CODE ||
+  return pointer->interest == INTEREST_CODE || (kind == USED_TO_ASSIGN && is_table(pointer)) ||
          (changes && (pointer->interest || is_plain(pointer, VALUE_ADDRESS)));
 }
 
@@ -175,12 +176,9 @@ static bool continues_scan(const struct value *scanned, const struct value *poin
            pointer->origin - scanned->origin < LONGEST_UNROLLED_STEP));
 }
 
-// Such a table is only called through, if its address goes anywhere but to the stack.
-static bool may_be_vtable(const struct walk *walk, const struct value *value) {
-  if (!is_table(value))
-    return value->interest == INTEREST_TABLE && value->kind != VALUE_ADDRESS;
-  return !is_variable(walk->input, amount_of(value)) &&
-         holds_code_pointer(walk->slots, amount_of(value), WORD);
+// A summary cannot tell a table that it is passed from a vtable, which is only called through.
+static bool may_be_vtable(const struct value *value) {
+  return value->interest == INTEREST_TABLE && value->kind != VALUE_ADDRESS;
 }
 
 static void access(struct walk *walk, const struct step *step) {
@@ -215,7 +213,7 @@ static void access(struct walk *walk, const struct step *step) {
   if (step->size == WORD)
     note_assignment(walk, &pointer, value);
   bool is_kept = step->result != STEP_NOTHING &&
-                 (is_stack_access(walk->hooks, step) || !may_be_vtable(walk, &value));
+                 (is_stack_access(walk->hooks, step) || !may_be_vtable(&value));
   // Any entry of an array stands for its first.
   if (pointer.kind == VALUE_UNKNOWN && points_at_code(&value))
     pointer.flags &= (uint8_t)~IS_VARIED;

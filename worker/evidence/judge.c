@@ -11,6 +11,8 @@ enum {
   LONGEST_ENTRY = 32,
   FAR_OFFSET = 1024,
   PAGE = 4096,
+  LONGEST_HEADER = 128,
+  LINE_BITS = 6, // Of an offset in a cache line.
   LONGEST_PROLOGUE = 32,
 };
 
@@ -133,6 +135,19 @@ static bool is_far_field(const struct judge *judge, const struct value *pointer)
          (!to || to->address != amount_of(pointer) || !from || from->address == pointer->origin);
 }
 
+// Allocators and collectors keep a header at the start of each page, and find it by a mask.
+static bool is_page_header(const struct use *use, struct finding range) {
+  return use->pointer.cleared > LINE_BITS && !(use->pointer.flags & IS_VARIED) &&
+         use->size >= sizeof(uint32_t) && range.end - range.start <= LONGEST_HEADER;
+}
+
+// What the program accesses starts lower, by the bits that it has cleared.
+static void judge_aligned(const struct judge *judge, const struct use *use, struct finding range) {
+  if (is_sure_code(judge, &use->pointer) && !is_page_header(use, range))
+    add_finding(judge, range.start >> use->pointer.cleared << use->pointer.cleared, range.end,
+                use->kind == USED_TO_READ ? SKIP_BYTES_READ : SKIP_BYTES_WRITTEN);
+}
+
 // A number that may be an address is believed near an entry, if it is accessed. The start of
 // the image is where its headers are, and means code only together with an end in code. An access
 // to a variable does not reach back to the code, whatever its length seems to be.
@@ -163,6 +178,8 @@ static void judge_place(const struct judge *judge, const struct use *use) {
   judge_limit(judge, use);
   if (use->kind == USED_TO_MATCH) {
     judge_match(judge, use);
+  } else if (use->kind <= USED_TO_WRITE && is_aligned(&use->pointer)) {
+    judge_aligned(judge, use, range);
   } else if (!is_believable(judge, use)) {
     if (changes && use->pointer.origin != judge->slots->image_start &&
         !(use->pointer.flags & IS_DOUBTFUL) &&

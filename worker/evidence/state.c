@@ -155,6 +155,16 @@ unsigned state_code_fields(const struct state *state, const struct value *pointe
   return fields;
 }
 
+bool state_holds_table(const struct state *state, const struct value *pointer) {
+  if (!state->followed_cells || !is_exact(pointer))
+    return false;
+  uint64_t start = place_of(pointer);
+  each_cell (cell, state)
+    if (cell->place - start < SMALL_STRUCTURE && is_table(&cell->value))
+      return true;
+  return false;
+}
+
 // By their indices.
 static uint64_t cells_behind(const struct state *state, const struct value *pointer) {
   if (!is_exact(pointer) || pointer->kind == VALUE_NUMBER)

@@ -126,6 +126,8 @@ const struct cell *state_find_entry(const struct state *state, const struct valu
                                     unsigned stride, unsigned *least);
 // The words of the small structure at `pointer` in which addresses of code have been stored.
 unsigned state_code_fields(const struct state *state, const struct value *pointer);
+// Whether a word of that structure is the address of a table.
+bool state_holds_table(const struct state *state, const struct value *pointer);
 // Whether a word of that structure points to another that has such words.
 bool state_has_indirect_code(const struct state *state, const struct value *pointer);
 

@@ -123,6 +123,7 @@ static struct value substitute(struct walk *walk, const struct value *arguments,
   actual = value_moved(outlook, actual, formal.offset);
   uint8_t flags = formal.flags & (uint8_t)~IS_ANY_ENTRY;
   actual.flags |= flags;
+  actual.cleared = (uint8_t)max_u64(actual.cleared, formal.cleared);
   actual.interest = flags & IS_DISTANCE ? INTEREST_NONE : actual.interest;
   return actual;
 }

@@ -6,7 +6,9 @@ enum {
   ROUND = 1 << 16, // Numbers that people choose tend to be multiples of this.
   ROUND_WORD = 256,
   LISTING_REACH = 4 * WORD, // How far into a table of pointers to records the first may lie.
-  HEADERS = 64,             // The size of the ELF header.
+  PAGE = 1 << 12,
+  LARGEST_PAGE = 1 << 16,
+  HEADERS = 64, // The size of the ELF header.
 };
 
 static struct value unknown_from(const struct value *left, const struct value *right) {
@@ -205,16 +207,27 @@ struct value value_difference(const struct outlook *outlook, struct value left,
   return right;
 }
 
-// A length that is rounded is still about that length. Portable code clears the lowest bit of a
-// function's address, which marks Thumb code on 32-bit Arm.
+// A length that is rounded is still about that length.
 struct value value_masked(struct value left, struct value right) {
-  if (points_at_code(&left) && is_number(&right) && amount_of(&right) == ~(uint64_t)1)
-    return left;
   struct value kept = right.interest && !(right.flags & IS_DOUBTFUL) ? right : left;
   if (!kept.interest && kept.kind != VALUE_ARGUMENT && !(kept.flags & IS_DISTANCE))
     return unknown_from(&left, &right);
   kept.flags |= IS_ROUNDED;
   return kept;
+}
+
+// A mask that is not known is taken for that of a page, whose size portable code asks for.
+struct value value_and(struct value left, struct value right) {
+  if (is_number(&left) && is_number(&right))
+    return (struct value){.origin = amount_of(&left) & amount_of(&right), .kind = VALUE_NUMBER};
+  struct value pointer = right.interest ? right : left;
+  struct value mask = right.interest ? left : right;
+  uint64_t alignment = is_number(&mask) ? -amount_of(&mask) : PAGE;
+  if (!points_at_code(&pointer) || pointer.flags & IS_DOUBTFUL || mask.interest ||
+      __builtin_popcountll(alignment) != 1 || alignment > LARGEST_PAGE)
+    return value_masked(left, right);
+  pointer.cleared = (uint8_t)max_u64(pointer.cleared, (unsigned)__builtin_ctzll(alignment));
+  return pointer;
 }
 
 // Where such a pointer leads if it is the first entry of its table.

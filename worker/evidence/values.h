@@ -44,8 +44,9 @@ struct value {
   uint64_t origin;
   int32_t offset;
   int32_t field;
-  uint8_t kind;
-  uint8_t form;
+  uint8_t kind : 4;
+  uint8_t form : 4;
+  uint8_t cleared; // So many low bits of an address of code were, which moves it back a little.
   uint8_t interest;
   uint8_t flags;
   uint8_t width;          // Of the load that gave it, if one did.
@@ -102,6 +103,11 @@ static inline bool points_at_code(const struct value *value) {
   return value->interest == INTEREST_CODE && !(value->flags & (IS_ROUNDED | IS_SUBTRACTED));
 }
 
+// Portable code clears the lowest bit of any function's address, where 32-bit Arm marks Thumb code.
+static inline bool is_aligned(const struct value *value) {
+  return value->cleared > 1;
+}
+
 static inline bool is_table(const struct value *value) {
   return is_plain(value, VALUE_ADDRESS) && value->interest == INTEREST_TABLE;
 }
@@ -146,7 +152,9 @@ struct value value_moved(const struct outlook *outlook, struct value value, int6
 struct value value_sum(const struct outlook *outlook, struct value left, struct value right,
                        unsigned shift);
 struct value value_difference(const struct outlook *outlook, struct value left, struct value right);
+// Any operation that may round, and a bitwise and.
 struct value value_masked(struct value left, struct value right);
+struct value value_and(struct value left, struct value right);
 bool is_entry_of(const struct value *entry, const struct value *table);
 // The words of a table that hold addresses of code, from `pointer` on.
 unsigned value_code_fields(const struct outlook *outlook, const struct value *pointer);

@@ -1,4 +1,4 @@
-// Vtables are most of all tables, and are only called through. One starts with a zero offset and a
+// Vtables are most of all tables, and are only called through. One starts with an offset and a
 // pointer to a type_info, whose second word leads to the class's mangled name. Tables in C have
 // that shape too, so it is the name that tells them apart.
 #include "worker/evidence/slots.h"
@@ -7,6 +7,8 @@
 
 enum {
   VTABLE_HEAD = 2 * WORD,
+  MOST_BASE_OFFSETS = 4, // Those of virtual bases come before the head.
+  OFFSET_BITS = 24,
 };
 
 #define DIGITS "0123456789"
@@ -33,9 +35,14 @@ static uint64_t data_pointer_at(const struct slots *slots, uint64_t address) {
   return is_code_address(slots->input, pointer) ? 0 : pointer;
 }
 
+static bool is_offset(const struct slots *slots, uint64_t address) {
+  return !slot_at(slots, address).pointer &&
+         fits_signed(number_at(slots->input, address, WORD), OFFSET_BITS);
+}
+
 static bool starts_vtable(const struct slots *slots, uint64_t address) {
   uint64_t type = data_pointer_at(slots, address + WORD);
-  if (!type || slot_at(slots, address).pointer || number_at(slots->input, address, WORD))
+  if (!type || !is_offset(slots, address) || number_at(slots->input, address, WORD) > 0)
     return false;
   uint64_t name = data_pointer_at(slots, type + WORD);
   if (!name)
@@ -45,5 +52,9 @@ static bool starts_vtable(const struct slots *slots, uint64_t address) {
 }
 
 bool is_vtable(const struct slots *slots, uint64_t address) {
-  return starts_vtable(slots, address) || starts_vtable(slots, address - VTABLE_HEAD);
+  for (unsigned at = 0; at <= MOST_BASE_OFFSETS * WORD && is_offset(slots, address + at);
+       at += WORD)
+    if (starts_vtable(slots, address + at))
+      return true;
+  return starts_vtable(slots, address - VTABLE_HEAD);
 }

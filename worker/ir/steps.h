@@ -32,7 +32,7 @@ enum step_kind {
   STEP_SUM,        // result = the sum
   STEP_PAGE,       // result = offset, which a later sum completes
   STEP_DIFFERENCE, // result = base - index
-  STEP_MASK,       // result = base & index, or base rounded down
+  STEP_MASK,       // result = base, rounded down in the step's `way`
   STEP_CHOICE,     // result = base or index. It is the last step.
   STEP_LOAD,       // result = `size` bytes at the sum
   STEP_STORE,      // `size` bytes at the sum = result
@@ -40,6 +40,12 @@ enum step_kind {
   STEP_TEST_EQUAL, // The flags are asked.
   STEP_TEST_ORDER,
   STEP_SYSTEM_CALL,
+};
+
+enum rounding_way {
+  ROUNDS_SOMEHOW, // As a shift or a division may.
+  ROUNDS_BY_AND,
+  ROUNDS_BY_PRODUCT,
 };
 
 struct step {
@@ -50,7 +56,7 @@ struct step {
   uint8_t shift;
   uint8_t size;
   bool is_relative; // The offset is an address that was given relative to the program counter.
-  bool is_product;  // A mask that stands for base * index, which rounds too.
+  uint8_t way;      // How a mask joins base and index.
   int64_t offset;
 };
 
@@ -84,7 +90,12 @@ static inline struct step *add_sum(struct steps *steps, unsigned result, unsigne
 
 static inline void add_product(struct steps *steps, unsigned result, unsigned left, unsigned right,
                                unsigned size) {
-  add_step(steps, STEP_MASK, result, left, right, size)->is_product = true;
+  add_step(steps, STEP_MASK, result, left, right, size)->way = ROUNDS_BY_PRODUCT;
+}
+
+static inline void add_and(struct steps *steps, unsigned result, unsigned left, unsigned right,
+                           unsigned size) {
+  add_step(steps, STEP_MASK, result, left, right, size)->way = ROUNDS_BY_AND;
 }
 
 static inline void add_test(struct steps *steps, enum step_kind kind) {

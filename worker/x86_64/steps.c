@@ -111,7 +111,7 @@ static void calculate(const struct subject *subject, unsigned operation, unsigne
   else if (operation == GROUP1_SUB)
     add_step(steps, STEP_DIFFERENCE, left, left, right, size);
   else if (operation == GROUP1_AND)
-    add_step(steps, STEP_MASK, left, left, right, size);
+    add_and(steps, left, left, right, size);
   else if (operation == XOR && left == right)
     add_step(steps, STEP_SUM, left, STEP_NOTHING, STEP_NOTHING, size);
   else if (operation != GROUP1_CMP) // Of nothing, a mask makes an unknown value.
@@ -199,9 +199,27 @@ static bool list_product(const struct subject *subject, unsigned result, unsigne
   return true;
 }
 
+// gcc clears the low 8 or 16 bits of an address by setting that part of the register to zero.
+static bool list_clearing(const struct subject *subject) {
+  const struct x86_form *form = &subject->form;
+  bool is_xor = (form->opcode & ~3) == XOR << 3 && !form->is_memory && form->base == form->reg;
+  bool is_move = (form->opcode & 0xf0) == 0xb0 && !form->immediate;
+  bool is_byte = is_xor ? !(form->opcode & 1) : form->opcode < OP_MOV_IMMEDIATE;
+  // Without a REX prefix, the later numbers name the second bytes of the first registers.
+  bool is_low = is_byte ? form->has_rex || form->base < RSP : form->operand_size == 2;
+  if ((!is_xor && !is_move) || !is_low)
+    return false;
+  add_and(subject->steps, form->base, form->base,
+          add_constant(subject->steps, is_byte ? ~(int64_t)UINT8_MAX : ~(int64_t)UINT16_MAX), WORD);
+  subject->steps->spoiled |= is_xor ? FLAGS : 0;
+  return true;
+}
+
 static bool list_one_byte(const struct subject *subject) {
   const struct x86_form *form = &subject->form;
   struct steps *steps = subject->steps;
+  if (list_clearing(subject))
+    return true;
   switch (form->opcode) {
   case 0x00 ... 0x3f:
     return list_arithmetic(subject);

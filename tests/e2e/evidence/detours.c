@@ -3,7 +3,6 @@
 
 #include <sys/syscall.h>
 
-typedef const unsigned char *bytes;
 LEAF(kept_assigned)
 LEAF(kept_assigned_later)
 LEAF(kept_initial)

@@ -14,12 +14,6 @@
 #define victim moved_victim
 #endif
 
-#ifdef __x86_64__
-static const unsigned char returns_seven[] = {0xb8, 7, 0, 0, 0, 0xc3, 0xcc, 0xcc};
-#else
-static const uint32_t returns_seven[] = {0xd28000e0, 0xd65f03c0};
-#endif
-
 // Code that is writable from the start needs no opening.
 #if WAY == 6
 __attribute__((section(".data.hooks"))) long victim(long x);

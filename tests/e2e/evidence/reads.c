@@ -1,7 +1,6 @@
 // Ways to read code. Each range runs from one kept function into the next.
 #include "subjects.h"
 
-typedef const unsigned char *bytes;
 #define RANGE(name)                                                                                \
   LEAF(kept_##name) LEAF(kept_##name##_next) SPACER(after_##name) LEAF(moved_##name)
 #define LENGTH 200
@@ -14,6 +13,12 @@ RANGE(between)
 RANGE(subtracted)
 RANGE(in_structure)
 RANGE(written_out)
+RANGE(by_tail_call)
+#define ALIGNED(name, alignment)                                                                   \
+  __attribute__((aligned(alignment))) LEAF(kept_before_##name) LEAF(kept_##name)                   \
+      SPACER(after_##name) LEAF(moved_##name)
+ALIGNED(in_line, 256)
+ALIGNED(in_page, 4096)
 LEAF(kept_peeked)
 LEAF(moved_after_peeked)
 LEAF(kept_compared)
@@ -64,6 +69,19 @@ APART unsigned sum_piece(const struct piece *piece) {
   return sum(piece->start, piece->size) + 1;
 }
 
+APART unsigned sum_fixed(bytes start) {
+  return sum(start, LENGTH);
+}
+
+APART unsigned sum_aligned(const void *address) {
+  return sum((bytes)((uintptr_t)address & -(uintptr_t)256), 16);
+}
+
+APART unsigned moved_sum_page(void) {
+  uintptr_t size = getpagesize();
+  return sum((bytes)((uintptr_t)kept_in_page & -size), LENGTH);
+}
+
 APART unsigned moved_copy(void) {
   unsigned char copy[LENGTH];
   size_t size = sizeof copy;
@@ -99,6 +117,8 @@ int main(int argc, char **argv) {
   printf("%u %u\n", moved_describe(), ((volatile unsigned char *)kept_peeked)[1]);
   printf("%d\n", !memcmp(kept_compared, argv[0], three));
   printf("%u\n", sum(argc > 1 ? (bytes)kept_chosen : (bytes)kept_other_choice, 8));
+  printf("%u %u %u\n", sum_fixed((bytes)kept_by_tail_call), sum_aligned(kept_in_line),
+         moved_sum_page());
   fwrite(kept_written_out, 1, LENGTH, stdout);
   printf("%ld\n", kept_copied(27) + kept_counted_next(27) + kept_peeked(27) + moved_copied(27));
 }

@@ -1,17 +1,12 @@
 // Functions that are read through records, which a table or another record points to.
 #include "subjects.h"
 
-typedef const unsigned char *bytes;
-
 struct record {
   const char *name;
   void *function;
   long (*callback)(long);
   struct record *next;
 };
-
-// Keeps one table from passing for the rest of another.
-#define GAP(name) long name[40] = {1};
 
 #define RECORD(name, next)                                                                         \
   LEAF(kept_##name)                                                                                \
@@ -78,6 +73,40 @@ GAP(ninth_gap)
 struct record *ended[] = {ended_group, NULL};
 GAP(last_gap)
 
+struct operations {
+  long (*open)(long);
+  long (*close)(long);
+};
+
+struct device {
+  long number;
+  const struct operations *operations;
+};
+
+LEAF(open_any)
+LEAF(kept_closing_device)
+LEAF(kept_closing_current)
+const struct operations of_device = {open_any, kept_closing_device};
+const struct operations of_current = {open_any, kept_closing_current};
+const struct operations *current;
+
+APART void moved_select(void) {
+  current = &of_current;
+}
+
+APART void moved_show_current(void) {
+  printf("%x %ld\n", *(bytes)current->close, current->open(7));
+}
+
+APART void moved_show_device(const struct device *device) {
+  printf("%x %ld\n", *(bytes)device->operations->close, device->operations->open(7));
+}
+
+APART void moved_make_device(void) {
+  struct device device = {three, &of_device};
+  moved_show_device(&device);
+}
+
 APART void moved_show(const struct record *record) {
   printf("%x %ld\n", *(bytes)record->function, record->callback(7));
 }
@@ -131,6 +160,9 @@ APART void moved_run_to_end(void) {
 }
 
 int main(void) {
+  moved_select();
+  moved_show_current();
+  moved_make_device();
   moved_run_to_end();
   moved_sift();
   moved_nest();

@@ -12,6 +12,11 @@
 #define APART __attribute__((noipa))
 #endif
 
+typedef const unsigned char *bytes;
+
+// Keeps one table from passing for the rest of another.
+#define GAP(name) long name[40] = {1};
+
 // A leaf with a loop, of less than 128 bytes when optimized. Each is different.
 #define LEAF(name)                                                                                 \
   APART long name(long x) {                                                                        \
@@ -26,6 +31,12 @@
   APART void name(void) {                                                                          \
     __asm__(".rept 512\nnop\n.endr");                                                              \
   }
+
+#ifdef __x86_64__
+static const unsigned char returns_seven[] = {0xb8, 7, 0, 0, 0, 0xc3, 0xcc, 0xcc};
+#else
+static const uint32_t returns_seven[] = {0xd28000e0, 0xd65f03c0};
+#endif
 
 #define PAGE_OF(pointer) ((void *)((uintptr_t)(pointer) & -(uintptr_t)4096))
 

@@ -1,7 +1,6 @@
 // Tables of functions whose first or next entry is not where it might be expected.
 #include "subjects.h"
 
-typedef const unsigned char *bytes;
 LEAF(kept_after_import)
 LEAF(kept_after_null)
 LEAF(kept_wide)
@@ -20,9 +19,6 @@ LEAF(kept_far_next)
 APART void kept_far_end(void) {
   __asm__(".rept 20000\nnop\n.endr");
 }
-
-// Keeps one table from passing for the rest of another.
-#define GAP(name) long name[40] = {1};
 
 volatile int two = 2;
 GAP(first_gap)

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-typedef const unsigned char *bytes;
 LEAF(kept_in_nested_field)
 LEAF(kept_across_wrapper)
 LEAF(kept_in_large_frame)

@@ -13,12 +13,6 @@ LEAF(moved_one)
 LEAF(moved_two)
 LEAF(moved_three)
 
-#ifdef __x86_64__
-static const unsigned char returns_seven[] = {0xb8, 7, 0, 0, 0, 0xc3, 0xcc, 0xcc};
-#else
-static const uint32_t returns_seven[] = {0xd28000e0, 0xd65f03c0};
-#endif
-
 struct hook {
   void *place;
   char saved[8];
