@@ -33,9 +33,8 @@ static bool is_coincidence(const struct function *function, const struct referen
 }
 
 // Whether the function forms one of its own addresses, at a fixed one as a number or a
-// displacement, or data holds some of its labels, but no more than `most_stored`.
-static bool has_base_label(const struct function *function, size_t most_stored) {
-  size_t stored = 0;
+// displacement. Counts the labels of it that data holds.
+static bool forms_label(const struct function *function, size_t *stored) {
   vector_each (reference, &function->task->references) {
     bool is_own = is_inside(function, reference->source);
     bool is_label = reference->target > function->address &&
@@ -43,10 +42,10 @@ static bool has_base_label(const struct function *function, size_t most_stored) 
     bool is_number = reference->kind == REFERENCE_FIXED || reference->kind == REFERENCE_READ;
     if (is_own && (reference->kind == REFERENCE_ADDRESS || (is_number && is_label)))
       return true;
-    stored += is_label && (reference->kind == REFERENCE_POINTER ||
-                           (reference->kind == REFERENCE_FIXED && !reference->source));
+    *stored += is_label && (reference->kind == REFERENCE_POINTER ||
+                            (reference->kind == REFERENCE_FIXED && !reference->source));
   }
-  return stored && stored <= most_stored;
+  return false;
 }
 
 static bool jumps_through_thunk(const struct function *function) {
@@ -78,14 +77,17 @@ static bool has_long_prologue(struct function *function) {
                  ->rule_count > unwind_state_at(&function->unwind, end - 1)->rule_count;
 }
 
-// Whether the function may add offsets to one of its own addresses, and jump there. A sum that
-// passes through memory looks like any pointer. Many stored labels are then taken for a switch's.
+// Whether the function may jump to a sum that leads to any of its instructions: of an offset and
+// one of its own addresses, or of a table in a form that the scan does not read. A sum that passes
+// through memory looks like any pointer. Many stored labels are then taken for a switch's.
 static bool computes_jumps(struct function *function) {
-  if (!has_base_label(function, SIZE_MAX))
-    return false;
-  return function->has_computed_jump || jumps_through_thunk(function) ||
-         (function->has_unknown_jump && has_base_label(function, 1) &&
-          !has_long_prologue(function));
+  size_t stored = 0;
+  bool is_formed = forms_label(function, &stored);
+  if ((is_formed || stored) && (function->has_computed_jump || jumps_through_thunk(function)))
+    return true;
+  bool has_one_base = is_formed || stored == 1;
+  return (function->has_computed_jump || (function->has_unknown_jump && has_one_base)) &&
+         !has_long_prologue(function);
 }
 
 // The addresses of the original at which something may start to run or read.

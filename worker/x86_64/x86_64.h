@@ -81,6 +81,7 @@ static inline bool x86_is(const struct x86_form *form, enum x86_opcode opcode) {
 }
 
 // references.c
+void x86_find_table_targets(const struct scanned_region *region);
 void x86_find_references(const struct scanned_region *region);
 void x86_find_possible_references(struct bytes code, uint64_t address, struct scan *scan);
 
