@@ -65,5 +65,21 @@ uint32_t sole_predecessor(const struct function *function, uint32_t instruction,
 // Whether the indirect jump that ends the block surely goes to a pointer just as it was loaded.
 bool jumps_to_pointer(struct function *function, const struct block *block);
 
+// What is not known of an instruction is given as both read and written, but not killed.
+static inline register_set surely_reads(const struct effects *effects) {
+  return effects->reads & (effects->kills | ~effects->writes);
+}
+
+// Adds the start of a path to those of a search, unless it is there. False if there is no room.
+static inline bool add_start(uint64_t *paths, unsigned *count, unsigned most, uint64_t address) {
+  for (unsigned i = 0; i < *count; i++)
+    if (paths[i] == address)
+      return true;
+  if (*count == most)
+    return false;
+  paths[(*count)++] = address;
+  return true;
+}
+
 // veneers.c. Whether the code from there on may read what a veneer overwrites, before any call.
 bool may_read_veneer_scratch(struct input *input, uint64_t address);

@@ -18,14 +18,8 @@ struct search {
   uint64_t paths[MOST_PATHS]; // Where each began.
 };
 
-static bool add_path(struct search *search, uint64_t address) {
-  for (unsigned i = 0; i < search->path_count; i++)
-    if (search->paths[i] == address)
-      return true;
-  if (search->path_count == MOST_PATHS)
-    return false;
-  search->paths[search->path_count++] = address;
-  return true;
+static bool follow_later(struct search *search, uint64_t address) {
+  return add_start(search->paths, &search->path_count, MOST_PATHS, address);
 }
 
 static bool follow(struct search *search, uint64_t address) {
@@ -38,8 +32,8 @@ static bool follow(struct search *search, uint64_t address) {
     if (effects.kills & search->wanted)
       return true;
     if (is_direct_transfer(&instruction))
-      return add_path(search, instruction.target);
-    if (instruction.kind == KIND_BRANCH ? !add_path(search, instruction.target)
+      return follow_later(search, instruction.target);
+    if (instruction.kind == KIND_BRANCH ? !follow_later(search, instruction.target)
                                         : instruction.kind > KIND_NOP)
       return false;
     address = end_of(&instruction);

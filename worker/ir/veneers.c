@@ -17,14 +17,8 @@ struct search {
 };
 
 // False if there is no room.
-static bool add_target(struct search *search, uint64_t address) {
-  for (unsigned i = 0; i < search->count; i++)
-    if (search->targets[i] == address)
-      return true;
-  if (search->count == MOST_TARGETS)
-    return false;
-  search->targets[search->count++] = address;
-  return true;
+static bool follow_later(struct search *search, uint64_t address) {
+  return add_start(search->targets, &search->count, MOST_TARGETS, address);
 }
 
 static struct effects step(struct search *search, uint64_t address,
@@ -38,9 +32,8 @@ static struct effects step(struct search *search, uint64_t address,
   return effects;
 }
 
-static bool surely_reads(const struct search *search, const struct effects *effects) {
-  return effects->reads & (effects->kills | ~effects->writes) &
-         search->input->target->veneer_scratch;
+static bool reads_scratch(const struct search *search, const struct effects *effects) {
+  return surely_reads(effects) & search->input->target->veneer_scratch;
 }
 
 // A switch may lead anywhere in its region.
@@ -52,22 +45,27 @@ static bool may_be_read_around(struct search *search, uint64_t jump) {
     if (!search->budget)
       return true;
     struct effects effects = step(search, at, &instruction);
-    if (surely_reads(search, &effects))
+    if (reads_scratch(search, &effects))
       return true;
   }
   return false;
+}
+
+static bool forms_label(const struct input *input, const struct instruction *instruction) {
+  return instruction->use == USE_ADDRESS && input_code_at(input, instruction->target) &&
+         !input_starts_region(input, instruction->target);
 }
 
 static bool may_be_read_from(struct search *search, uint64_t address) {
   struct instruction instruction;
   for (; search->budget; address = end_of(&instruction)) {
     struct effects effects = step(search, address, &instruction);
-    if (surely_reads(search, &effects) ||
-        (is_direct_branch(&instruction) && !add_target(search, instruction.target)))
+    bool leads_on = is_direct_branch(&instruction) || forms_label(search->input, &instruction);
+    if (reads_scratch(search, &effects) || (leads_on && !follow_later(search, instruction.target)))
       return true;
     if (instruction.kind == KIND_INDIRECT_JUMP)
       return may_be_read_around(search, address);
-    if (effects.writes & search->input->target->veneer_scratch || is_call(&instruction) ||
+    if (effects.kills & search->input->target->veneer_scratch || is_call(&instruction) ||
         (ends_block(&instruction) && instruction.kind != KIND_BRANCH))
       return false;
   }

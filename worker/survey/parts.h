@@ -31,3 +31,6 @@ void find_bare_pointers(const struct input *input, const struct section *section
 // scratch.c: notes if the region reads scratch that it starts with, or that a call leaves.
 void note_passed_scratch(struct input *input, const struct region *region,
                          const struct scanned_region *scanned);
+// The same for the calls in a piece of code between the regions.
+void note_scratch_in_gap(struct input *input, struct scan *scan,
+                         const struct scanned_region *piece);

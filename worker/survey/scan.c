@@ -60,15 +60,18 @@ static void note_call(struct scan *scan, uint64_t target) {
   *recent = target;
 }
 
+static bool is_at_entry(const struct scan *scan, const struct instruction *instruction) {
+  const struct instruction *first = scan->instructions.items;
+  return instruction->address ==
+         (first->flags & IS_LANDING_MARKER ? end_of(first) : first->address);
+}
+
 // A start is an entry anyway, but a jump to it may be the only sign that it is a function's.
 static void note_jump(struct scan *scan, const struct instruction *jump) {
-  const struct instruction *first = scan->instructions.items;
-  bool is_at_entry =
-      jump->address == (first->flags & IS_LANDING_MARKER ? end_of(first) : first->address);
   if (!input_starts_region(scan->input, jump->target))
     scan_note(scan, REFERENCE_JUMP, jump->address, jump->target);
   else if (jump->kind == KIND_JUMP)
-    scan_note(scan, REFERENCE_TAIL_CALL, is_at_entry ? jump->address : 0, jump->target);
+    scan_note(scan, REFERENCE_TAIL_CALL, is_at_entry(scan, jump) ? jump->address : 0, jump->target);
 }
 
 static void note_address(struct scan *scan, const struct instruction *instruction) {
@@ -198,12 +201,15 @@ static void search_gap(struct scan *scan, struct gap_reader gap,
                        const variable_use_vector *assignments) {
   vector_reserve(scan->arena, &scan->instructions, LONGEST_GAP_PIECE);
   struct scanned_region piece;
-  while (gap_read_piece(&gap, scan->instructions.items, &piece))
-    if (assignments)
+  while (gap_read_piece(&gap, scan->instructions.items, &piece)) {
+    if (assignments) {
       find_evidence_in_reader(scan->input, &piece, assignments, scan->arena,
                               &scan->reply->findings);
-    else
+    } else {
       find_evidence_in_code(scan->input, &piece, scan->arena, scan->reply);
+      note_scratch_in_gap(scan->input, scan, &piece);
+    }
+  }
 }
 
 static void scan_region(struct scan *scan, const struct region *region, bool blind) {

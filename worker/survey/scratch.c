@@ -1,11 +1,13 @@
 // No compiler passes the flags, or a register that veneers use, to a function or back from one, but
 // hand-written code does. Guesses, guards and veneers overwrite this scratch where the code that
 // comes next is unknown, so they may be used only in an image that nowhere reads it across a call.
+#include "worker/ir/dataflow.h"
 #include "worker/survey/parts.h"
 
 enum {
   MOST_STEPS = 32,
-  MOST_DOUBTS = 16, // Each costs a sweep of the region.
+  MOST_LONG_STEPS = 1024, // For what veneers use, in a region that reads it at all.
+  MOST_DOUBTS = 16,       // Each costs a sweep of the region.
   MOST_TAIL_CALLEES = 8,
   LONGEST_WRAPPER = 256, // In bytes.
 };
@@ -13,6 +15,7 @@ enum {
 struct search {
   struct input *input;
   const struct region *region;
+  unsigned most_steps;
   unsigned steps;
   uint64_t straight_end; // The last instruction before the first jump or the reader.
 };
@@ -24,7 +27,7 @@ static register_set surely_read(const struct target *target, struct bytes code,
                                 const struct effects *effects, register_set changed) {
   register_set flags = effects->reads & effects->writes & ~changed & REGISTER_BIT(FLAGS_REGISTER);
   bool uses = flags && target->uses_kept_flag && target->uses_kept_flag(code.data, instruction);
-  return (uses ? flags : 0) | (effects->reads & (effects->kills | (~effects->writes & ~changed)));
+  return (uses ? flags : 0) | (surely_reads(effects) & (effects->kills | ~changed));
 }
 
 // The flags count as one register, but an addition with carry reads only one of them.
@@ -43,7 +46,8 @@ static bool is_read_from(struct search *search, uint64_t address, register_set o
                          register_set changed, uint64_t setter) {
   const register_set flags = REGISTER_BIT(FLAGS_REGISTER);
   while (open && address - search->region->address < search->region->size &&
-         search->steps++ < MOST_STEPS) {
+         search->steps++ < search->most_steps) {
+    open &= search->steps > MOST_STEPS ? ~flags : ALL_REGISTERS;
     struct instruction instruction;
     struct effects effects;
     struct bytes code = input_decode(search->input, address, &instruction);
@@ -71,9 +75,8 @@ static bool is_read_from(struct search *search, uint64_t address, register_set o
 }
 
 // If scratch is read as it is at `address`, the end of the straight code from there. Else zero.
-static uint64_t find_reader(struct input *input, const struct region *region, uint64_t address) {
-  struct search search = {.input = input, .region = region};
-  register_set scratch = REGISTER_BIT(FLAGS_REGISTER) | input->target->veneer_scratch;
+static uint64_t find_reader(struct search search, uint64_t address) {
+  register_set scratch = REGISTER_BIT(FLAGS_REGISTER) | search.input->target->veneer_scratch;
   return is_read_from(&search, address, scratch, 0, 0) ? search.straight_end : 0;
 }
 
@@ -101,12 +104,12 @@ static unsigned add_callee(struct input *input, uint64_t address, uint32_t *regi
 
 // The call may return after all. Then its callee at least must leave scratch alone, and so must
 // those to which that one jumps.
-static void note_doubt(struct input *input, const struct scanned_region *scanned, uint64_t callee) {
+static void note_doubt(struct input *input, struct scan *scan, uint64_t callee) {
   uint32_t regions[MOST_TAIL_CALLEES];
   unsigned count = add_callee(input, callee, regions, 0);
   for (unsigned i = 0; i < count; i++) {
     const struct region *region = &input->regions.items[regions[i]];
-    scan_note(scanned->scan, REFERENCE_SCRATCH_RESULT, 0, region->address);
+    scan_note(scan, REFERENCE_SCRATCH_RESULT, 0, region->address);
     struct instruction instruction;
     for (uint64_t at = region->address;
          at - region->address < min_u64(region->size, LONGEST_WRAPPER); at = end_of(&instruction)) {
@@ -117,21 +120,60 @@ static void note_doubt(struct input *input, const struct scanned_region *scanned
   }
 }
 
-void note_passed_scratch(struct input *input, const struct region *region,
-                         const struct scanned_region *scanned) {
-  if (find_reader(input, region, region->address))
-    scan_note(scanned->scan, REFERENCE_SCRATCH, 0, region->address);
+static bool reads_veneer_scratch(struct input *input, const struct region *region) {
+  register_set scratch = input->target->veneer_scratch;
+  struct instruction instruction;
+  for (uint64_t at = region->address; scratch && at < region->address + region->size;
+       at = end_of(&instruction)) {
+    struct effects effects;
+    input_find_effects(input, input_decode(input, at, &instruction), &instruction, &effects);
+    if (surely_reads(&effects) & scratch)
+      return true;
+  }
+  return false;
+}
+
+static struct search search_in(struct input *input, const struct region *region) {
+  return (struct search){.input = input,
+                         .region = region,
+                         .most_steps =
+                             reads_veneer_scratch(input, region) ? MOST_LONG_STEPS : MOST_STEPS};
+}
+
+// What has no unwind record or symbol may be data, unless it calls a function.
+static bool calls_function(const struct input *input, const struct instruction *call) {
+  return call->kind == KIND_CALL && input_starts_region(input, call->target);
+}
+
+static void note_results(struct search search, const struct scanned_region *scanned,
+                         struct scan *scan, bool is_listed) {
+  struct input *input = search.input;
   unsigned doubts = 0;
   for (size_t i = 0; i < scanned->count; i++) {
     const struct instruction *call = &scanned->instructions[i];
-    uint64_t last = is_call(call) ? find_reader(input, region, end_of(call)) : 0;
+    bool counts = is_listed ? is_call(call) : calls_function(input, call);
+    uint64_t last = counts ? find_reader(search, end_of(call)) : 0;
     if (!last)
       continue;
-    if (++doubts > MOST_DOUBTS || !is_reached_otherwise(input, region, end_of(call), last)) {
-      scan_note(scanned->scan, REFERENCE_SCRATCH, call->address, region->address);
+    if (++doubts > MOST_DOUBTS || !is_reached_otherwise(input, search.region, end_of(call), last)) {
+      scan_note(scan, REFERENCE_SCRATCH, call->address, search.region->address);
       return;
     }
     if (call->kind == KIND_CALL)
-      note_doubt(input, scanned, call->target);
+      note_doubt(input, scan, call->target);
   }
+}
+
+void note_passed_scratch(struct input *input, const struct region *region,
+                         const struct scanned_region *scanned) {
+  struct search search = search_in(input, region);
+  if (find_reader(search, region->address))
+    scan_note(scanned->scan, REFERENCE_SCRATCH, 0, region->address);
+  note_results(search, scanned, scanned->scan, true);
+}
+
+void note_scratch_in_gap(struct input *input, struct scan *scan,
+                         const struct scanned_region *piece) {
+  const struct region extent = scanned_extent(piece);
+  note_results(search_in(input, &extent), piece, scan, false);
 }

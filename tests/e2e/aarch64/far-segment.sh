@@ -61,7 +61,7 @@ cat >parts.c <<'END'
 char large[200 << 20];
 __asm__(".text\nwhole:" START "\n mov x17, x0\n cbz x1, 1f\n b first_part\n1: add x0, x17, #1\n ret\n" END "\n"
         "first_part: .cfi_startproc\n add x1, x1, #1\n nop\n nop\n.cfi_endproc\n"
-        "second_part: .cfi_startproc\n add x1, x1, #1\n b 1b\n.cfi_endproc");
+        "second_part: .cfi_startproc\n add x1, x1, #1\n" BACK "\n.cfi_endproc");
 __attribute__((visibility("hidden"))) long whole(long value, long is_rare);
 int main(int argc, char **argv) {
   long sum = large[7];
@@ -70,13 +70,31 @@ int main(int argc, char **argv) {
   printf("%ld\n", sum);
 }
 END
-compile parts/program -s -DSTART='".cfi_startproc"' -DEND='".cfi_endproc"' <parts.c
+compile parts/program -s -DSTART='".cfi_startproc"' -DEND='".cfi_endproc"' -DBACK='"b 1b"' <parts.c
 rewrite parts parts-counting instrument
 BFARM_PROFILE_DIR=$PWD/parts-counts run parts-counting/program train >/dev/null
 rewrite parts parts-out optimize 0 'profiles: ["parts-counts"]'
 same_behaviour parts/program parts-out/program
 
 # Without an unwind record the first part stays, and jumps to the next one's old entry.
-compile unlisted/program -s -DSTART= -DEND= <parts.c
+compile unlisted/program -s -DSTART= -DEND= -DBACK='"b 1b"' <parts.c
+# An instruction of which nothing is known does not end the life of x17, and a label leads on too.
+compile unlisted/unknown -s -march=armv8.4-a -DSTART= -DEND= -DBACK='"ldapur x2, [sp]; b 1b"' <parts.c
+compile unlisted/label -s -DSTART= -DEND= -DBACK='"adr x2, 1b; br x2"' <parts.c
 rewrite unlisted unlisted-out shuffle
-same_behaviour unlisted/program unlisted-out/program
+for program in program unknown label; do
+  same_behaviour "unlisted/$program" "unlisted-out/$program"
+done
+
+# Such code may also keep x17 across a call, and read it much later.
+compile caller/program -s <<'END'
+#include <stdio.h>
+char large[200 << 20];
+__asm__(".text\nwhole: mov x17, x30\n bl helper\n.rept 40\n add x0, x0, #1\n.endr\n ret x17\n"
+        "helper: .cfi_startproc\n add x0, x0, #1\n add x0, x0, x0\n b last\n.cfi_endproc\n"
+        "last: .cfi_startproc\n add x0, x0, #1\n add x0, x0, x0\n ret\n.cfi_endproc");
+__attribute__((visibility("hidden"))) long whole(long value);
+int main(void) { printf("%ld\n", whole(large[7])); }
+END
+rewrite caller caller-out instrument
+BFARM_PROFILE_DIR=$PWD/caller-counts same_behaviour caller/program caller-out/program
