@@ -25,7 +25,8 @@ RECORD_TYPE(function_task, PLAIN_FIELD(function_task, region), UNSIGNED_FIELD(fu
             PACKED_FIELD(function_task, references), PACKED_FIELD(function_task, written),
             RECORD_FIELD(function_task, counts, counts_type),
             RECORDS_FIELD(function_task, callees, function_task_type),
-            UNSIGNED_FIELD(function_task, price), UNSIGNED_FIELD(function_task, passes_scratch));
+            UNSIGNED_FIELD(function_task, price), UNSIGNED_FIELD(function_task, passes_scratch),
+            UNSIGNED_FIELD(function_task, diverts_signals));
 
 RECORD_TYPE(rewrite_request, RECORD_FIELD(rewrite_request, image, image_name_type),
             RECORD_FIELD(rewrite_request, recipe, recipe_type),

@@ -128,9 +128,10 @@ struct function_task {
   finding_vector written;      // The constant data and stubs that are written, in ranges apart.
   struct counts counts;
   VECTOR(struct function_task)
-  callees;             // That may be inlined, by address. They have none themselves.
-  uint64_t price;      // The calls that each inlined byte must save.
-  bool passes_scratch; // The flags or a veneer's register may cross a call to it or in it.
+  callees;              // That may be inlined, by address. They have none themselves.
+  uint64_t price;       // The calls that each inlined byte must save.
+  bool passes_scratch;  // The flags or a veneer's register may cross a call to it or in it.
+  bool diverts_signals; // A handler of the image sets the program counter at which to go on.
 };
 
 struct rewrite_request {

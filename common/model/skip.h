@@ -37,7 +37,8 @@
   X(SYSTEM_CALL, "system-call", "other libraries may hook it, since it makes a system call")       \
   X(CALLS_INDEX, "calls-index", "it is where the loader asks the index of symbols")                \
   X(ASKS_PROCESSOR, "asks-processor", "its cpuid instructions get remembered answers where it is") \
-  X(MAY_BE_PATCHED, "may-be-patched", "the program patches code, and can get its address")
+  X(MAY_BE_PATCHED, "may-be-patched", "the program patches code, and can get its address")         \
+  X(TRAP_RESUMED, "trap-resumed", "a signal handler may step over what follows one of its traps")
 
 enum skip_reason {
   SKIP_NONE,

@@ -253,7 +253,8 @@ struct function_task task_for(const struct image_work *work, uint32_t index) {
                                .gap = (uint32_t)min_u64(gap, LONGEST_PATCH),
                                .counts = counts_of_region(work, region),
                                .written = work->findings,
-                               .passes_scratch = work->passes_scratch};
+                               .passes_scratch = work->passes_scratch,
+                               .diverts_signals = work->diverts_signals};
   vector_slice(&task.references, &work->references, region->address, end + task.gap);
   vector_each (reference, &task.references)
     task.passes_scratch |= reference->kind == REFERENCE_SCRATCH_RESULT && reference->target < end;

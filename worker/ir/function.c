@@ -270,6 +270,12 @@ static bool is_stub_before_data(const struct function *function) {
   return false;
 }
 
+// A trap may be followed by a number or a name for the handler, which then resumes after that.
+// In a copy it is followed by a jump to the original.
+static bool may_have_payload(const struct function *function, const struct instruction *trap) {
+  return function->task->diverts_signals && trap->kind == KIND_TRAP && end_of(trap) < function->end;
+}
+
 static bool check_reachable_code(struct function *function) {
   if (is_stub_before_data(function))
     return skip_function(function, SKIP_DATA_AT_ENTRY);
@@ -284,6 +290,8 @@ static bool check_reachable_code(struct function *function) {
     if (instruction->kind == KIND_CALL && instruction->target > function->address &&
         instruction->target < function->end)
       return skip_function(function, SKIP_READS_PC);
+    if (may_have_payload(function, instruction))
+      return skip_function(function, SKIP_TRAP_RESUMED);
     if (uses_return_address(function, i))
       return skip_function(function, SKIP_RETURN_ADDRESS_USED);
   }
