@@ -38,23 +38,26 @@ for folder in in out; do
   expect_equal "$(LD_LIBRARY_PATH=$folder:. ./program)" 12
 done
 
-# A resolver also stores to a variable of the program, which is relocated later.
+# A resolver also stores to variables of the program, which is relocated later. One has neither a
+# type nor a size, and the other has a label before the word that is stored to.
 compile libearly.so -shared -fPIC <<'C'
-const char *variant = "none";
+extern const char *variant, *list[];
 static int fast(void) { return 2; }
-static void *choose(void) { variant = "fast"; return fast; }
+static void *choose(void) { variant = list[3] = "fast"; return fast; }
 static int work(void) __attribute__((ifunc("choose")));
 int run(void) { return work(); }
 C
-compile early/program -pie -fPIE -L. -learly <<'C'
+compile early/program -pie -fPIE -rdynamic -L. -learly <<'C'
 __asm__(".pushsection .data; .globl variant; .balign 8; variant: .quad 1f; 1: .asciz \"own\"; .popsection");
+const char *list[] = {"a", "b", "c", "own"};
+__asm__(".globl second; second = list + 8; .size second, 8");
 extern const char *variant;
 __attribute__((used)) static void *more[300] = {[0 ... 299] = "text"};
 int run(void), printf(const char *, ...);
-int main(void) { printf("%d %s\n", run(), variant); }
+int main(void) { printf("%d %s %s\n", run(), variant, list[3]); }
 C
 rewrite early early-out optimize 0 'options: {assume_new_glibc: true}'
 readelf -dW early-out/program | grep -q '(RELR)' || fail 'the program has no RELR'
 for folder in early early-out; do
-  expect_equal "$(LD_LIBRARY_PATH=. $folder/program)" '2 own'
+  expect_equal "$(LD_LIBRARY_PATH=. $folder/program)" '2 own own'
 done
