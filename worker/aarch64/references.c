@@ -125,6 +125,7 @@ static bool forms_page_of_front(const struct input *input, const struct instruct
          (page == input->front_start - input->front_start % A64_PAGE ||
           page == input->unwind_start - input->unwind_start % A64_PAGE ||
           page == input->dynamic_address - input->dynamic_address % A64_PAGE ||
+          input_is_in_dynamic(input, page) ||
           page == input->header_slot - input->header_slot % A64_PAGE ||
           input_is_near_front(input, page) || holds_unwind_index(input, page));
 }

@@ -74,6 +74,7 @@ static void measure_front(struct input *input) {
   input->front_span = end - input->front_start;
   const Elf64_Phdr *dynamic = image_segment_of_type(&input->image, PT_DYNAMIC);
   input->dynamic_address = dynamic ? dynamic->p_vaddr : 0;
+  input->dynamic_size = dynamic ? dynamic->p_memsz : 0;
   locate_header(input);
 }
 

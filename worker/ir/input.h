@@ -92,6 +92,7 @@ struct input {
   uint64_t unwind_start;
   uint64_t unwind_span; // The same for .eh_frame and .eh_frame_hdr.
   uint64_t dynamic_address;
+  uint64_t dynamic_size;
   uint64_t header_address; // Of the ELF header, if that is fixed. Otherwise zero.
   uint64_t header_slot;    // The word of the GOT that holds it, or zero.
   struct relocated relocated;
@@ -210,6 +211,10 @@ uint64_t input_destination_of(struct input *input, const struct instruction *tra
 
 // False for an address that is surely in no section of the front (common/elf/front.h), and in no
 // unwind table.
+static inline bool input_is_in_dynamic(const struct input *input, uint64_t address) {
+  return address - input->dynamic_address < input->dynamic_size;
+}
+
 static inline bool input_is_near_front(const struct input *input, uint64_t address) {
   return address - input->front_start < input->front_span ||
          address - input->unwind_start < input->unwind_span;

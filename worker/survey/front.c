@@ -1,7 +1,7 @@
 // Tables are large enough for numbers to fall into them by chance, so for those only a table's
 // start counts. Code that forms the address of .dynamic goes on to read the tables that it names,
 // but the address also lies unused in the GOT and in musl's undecoded entry code. It is the end
-// of the array before it too.
+// of the array before it too. A loop over the entries may name only a later word.
 #include "worker/survey/front.h"
 
 #include "common/elf/front.h"
@@ -32,8 +32,8 @@ static void note_pointer(const struct front_watch *watch, uint64_t address) {
   const struct section *section = front_section_at(watch->input, address);
   if (section)
     note(watch, section->header.sh_addr);
-  else if (address && address == watch->input->dynamic_address)
-    note(watch, address);
+  else if (input_is_in_dynamic(watch->input, address))
+    note(watch, watch->input->dynamic_address);
 }
 
 // Linkers start a position-independent image at zero.
@@ -47,7 +47,7 @@ static bool leads_to_header(const struct input *input, uint64_t address) {
 static void note_way_to_dynamic(const struct front_watch *watch, uint64_t address) {
   const struct input *input = watch->input;
   if (input->image.position_independent &&
-      (address == input->dynamic_address || leads_to_header(input, address)))
+      (input_is_in_dynamic(input, address) || leads_to_header(input, address)))
     vector_push(watch->arena, watch->references, {input->dynamic_address, 0, REFERENCE_SOUGHT});
 }
 
@@ -68,7 +68,7 @@ static bool is_argument(const struct step_hooks *hooks, register_set holders) {
 }
 
 // Whether the code from `source` on accesses memory through the address that is formed
-// there, or hands it on. The end of an array is only compared.
+// there, hands it on, or keeps it for long. The end of an array is only compared.
 static bool is_followed(struct input *input, uint64_t source) {
   const struct step_hooks *hooks = input->target->steps;
   register_set holders = 0;
@@ -97,7 +97,7 @@ static bool is_followed(struct input *input, uint64_t source) {
     }
     holders &= ~(steps.spoiled | (is_call(&next) ? input->target->call_clobbered : 0));
   }
-  return false;
+  return holders;
 }
 
 void front_note_use(struct front_watch *watch, uint64_t source, uint64_t address) {
@@ -162,7 +162,7 @@ static void note_symbol_search(const struct front_watch *watch) {
 void front_note_tables(const struct front_watch *watch, const symbol_vector *exported,
                        const relocation_vector *relocations) {
   vector_each (symbol, exported) {
-    if (is_address(symbol) && symbol->address != watch->input->dynamic_address)
+    if (is_address(symbol) && !input_is_in_dynamic(watch->input, symbol->address))
       note_pointer(watch, symbol->address);
     if (is_address(symbol) && !strcmp(symbol->name, "__cfi_check"))
       note_symbol_search(watch);

@@ -37,7 +37,7 @@ void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uin
   if (kind == REFERENCE_FRONT || kind == REFERENCE_FIXED || kind == REFERENCE_READ)
     index_watch_note(&scan->unwind_index, target);
   if (kind == REFERENCE_FRONT ||
-      (kind != REFERENCE_POSSIBLE && target && target == scan->input->dynamic_address)) {
+      (kind != REFERENCE_POSSIBLE && input_is_in_dynamic(scan->input, target))) {
     front_note_use(&scan->front, source, target);
     return;
   }

@@ -41,3 +41,30 @@ expect_report out 'all(.images[]; .status == "rewritten")'
 expect_equal "$(run in/program) $(run out/program)" '2 2'
 expect_equal "$(run in/own) $(run out/own)" '2 2'
 expect_equal "$(run in/fixed) $(run out/fixed)" '2 2'
+
+# A loop over _DYNAMIC may name only a later word of it, or start long after its address is formed.
+cat >lister.c <<'END'
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
+static const char *const names[] = {"exported_7", "exported_8"};
+int main(int argc, char **argv) {
+  char *symbols = NULL, *strings = NULL, *word;
+  __asm__ volatile("lea _DYNAMIC + %c1(%%rip), %0\n.rept %c2\n nop\n.endr" : "=r"(word) : "i"(OFFSET), "i"(IDLE) : "memory");
+  for (ElfW(Dyn) *entry = (void *)(word - OFFSET); entry->d_tag; entry++) {
+    symbols = entry->d_tag == DT_SYMTAB ? (char *)entry->d_un.d_ptr : symbols;
+    strings = entry->d_tag == DT_STRTAB ? (char *)entry->d_un.d_ptr : strings;
+  }
+  int count = 0;
+  for (ElfW(Sym) *symbol = (void *)symbols; (char *)(symbol + 1) <= strings; symbol++)
+    count += !strcmp(strings + symbol->st_name, names[argc & 1]);
+  printf("%d\n", count);
+}
+END
+compile listers/later -O1 -rdynamic -DOFFSET=8 -DIDLE=0 parts.c <lister.c
+compile listers/far -O1 -rdynamic -DOFFSET=0 -DIDLE=100 parts.c <lister.c
+rewrite listers listers-out shuffle
+for program in later far; do
+  expect_equal "$(run "listers/$program") $(run "listers-out/$program")" '1 1'
+done
