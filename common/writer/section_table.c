@@ -5,8 +5,8 @@
 #include "common/base/numbers.h"
 
 enum {
-  // Unloaded sections are read, not mapped, so a greater alignment would only waste space.
-  LARGEST_ALIGNMENT = 64,
+  // The largest page. A program may map an unloaded section of its own file.
+  LARGEST_ALIGNMENT = 1 << 16,
 };
 
 struct output_section *section_table_find(const struct section_table *table, const char *name) {
