@@ -7,7 +7,7 @@ enum {
   REACHED = 1,
   LEADER = 2,
   // Processors promise progress only for exclusive sequences much shorter than this.
-  LONGEST_EXCLUSIVE_BLOCKS = 8,
+  LONGEST_EXCLUSIVE_BLOCKS = 64, // Arm promises progress only to sequences of 32 instructions.
 };
 
 struct graph_walk {
@@ -160,10 +160,16 @@ static void add_edges(struct function *function, uint32_t from) {
     add_edge(function, from, EDGE_TAKEN, last->target, block_at(function, last->target));
 }
 
+// What is known of a block in the search for a store-exclusive.
+struct prospect {
+  uint8_t blocks_searched;
+  bool leads_to_store;
+};
+
 // Marks the edges on which a load-exclusive just before `index` can still meet its store.
 // NOLINTNEXTLINE(misc-no-recursion): `blocks_left` bounds the depth.
-static bool leads_to_store(struct function *function, const struct block *block, uint32_t index,
-                           unsigned blocks_left) {
+static bool leads_to_store(struct function *function, struct prospect *prospects,
+                           const struct block *block, uint32_t index, unsigned blocks_left) {
   for (; index < block->first + block->size; index++) {
     const struct instruction *instruction = &function->instructions.items[index];
     if (instruction->flags & (IS_EXCLUSIVE_LOAD | IS_EXCLUSIVE_STORE) || is_call(instruction))
@@ -172,19 +178,32 @@ static bool leads_to_store(struct function *function, const struct block *block,
   bool found = false;
   for (uint32_t i = 0; blocks_left && block->dispatch == NO_INDEX && i < block->edge_count; i++) {
     struct edge *edge = &edges_of(function, block)[i];
-    const struct block *next = edge->to == NO_INDEX ? NULL : &function->blocks.items[edge->to];
-    if (next && leads_to_store(function, next, next->first, blocks_left - 1))
+    if (edge->to == NO_INDEX)
+      continue;
+    const struct block *next = &function->blocks.items[edge->to];
+    struct prospect *prospect = &prospects[edge->to];
+    if (prospect->blocks_searched < blocks_left) {
+      prospect->blocks_searched = (uint8_t)blocks_left;
+      prospect->leads_to_store |=
+          leads_to_store(function, prospects, next, next->first, blocks_left - 1);
+    }
+    if (prospect->leads_to_store)
       found = edge->is_exclusive = true;
   }
   return found;
 }
 
 static void mark_exclusive_edges(struct function *function) {
-  for (uint32_t i = 0; i < function->instructions.count; i++)
-    if (function->instructions.items[i].flags & IS_EXCLUSIVE_LOAD &&
-        function->as_built.block_of[i] != NO_INDEX)
-      leads_to_store(function, &function->blocks.items[function->as_built.block_of[i]], i + 1,
-                     LONGEST_EXCLUSIVE_BLOCKS);
+  struct prospect *prospects = NULL;
+  for (uint32_t i = 0; i < function->instructions.count; i++) {
+    uint32_t block = function->as_built.block_of[i];
+    if (!(function->instructions.items[i].flags & IS_EXCLUSIVE_LOAD) || block == NO_INDEX)
+      continue;
+    if (!prospects)
+      prospects = arena_new_array(function->arena, struct prospect, function->blocks.count);
+    leads_to_store(function, prospects, &function->blocks.items[block], i + 1,
+                   LONGEST_EXCLUSIVE_BLOCKS);
+  }
 }
 
 void index_incoming_edges(struct function *function) {

@@ -43,3 +43,21 @@ for processor in cortex-a53 max; do
   "$BFARM" profile convert --to fdata --image in/program "$processor"/* -o "$processor.fdata"
   grep -q ' 1 step 0 0 200000$' "$processor.fdata" || fail "counts were lost on $processor"
 done
+
+# A sequence of many blocks gets none either. An atomic counter there would make it fail for ever.
+compile long/program <<'END'
+#include <stdio.h>
+__asm__(".text\nstep: .cfi_startproc\n1: ldxr x1, [x0]\n.rept 12\n tbz x1, #1, 2f\n add x1, x1, #4\n2:\n.endr\n"
+        "add x1, x1, #1\n stxr w2, x1, [x0]\n cbnz w2, 1b\n ret\n.cfi_endproc");
+__attribute__((visibility("hidden"))) void step(long *);
+int main(void) {
+  long total = 0;
+  for (int i = 0; i < 1000; i++)
+    step(&total);
+  printf("%ld\n", total);
+}
+END
+rewrite long long-out instrument 0 'options: {atomic_counters: true}'
+expect_equal "$(copies long-out/program | awk '$2 == "tbz" || $2 == "tbnz" { tests++ } tests && tests < 12 && $2 ~ /^st/' | wc -l)" 0 \
+  'the stores in the sequence'
+BFARM_PROFILE_DIR=$PWD/long-counts same_behaviour long/program long-out/program
