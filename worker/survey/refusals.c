@@ -4,6 +4,7 @@
 // that any program might mention.
 #include "worker/survey/parts.h"
 
+#include <linux/limits.h>
 #include <sys/xattr.h>
 
 #include "common/elf/checksum_file.h"
@@ -43,7 +44,6 @@ enum {
   // The first byte of security.ima, from the kernel's enum evm_ima_xattr_type.
   IMA_SIGNATURE = 3,
   IMA_VERITY_SIGNATURE = 6,
-  LARGEST_IMA_VALUE = 4096,
   // Where valgrind links its tools.
   VALGRIND_ADDRESS = 0x58000000,
   // A zip archive ends with a record, whose last field is the length of a comment after it.
@@ -360,9 +360,8 @@ static struct refusal refuse_archive(const struct image *image, struct arena *ar
 }
 
 static struct refusal refuse_signed(const struct image *image, struct arena *arena) {
-  (void)arena;
-  uint8_t value[LARGEST_IMA_VALUE];
-  if (fgetxattr(image->file.descriptor, "security.ima", value, sizeof value) > 0 &&
+  uint8_t *value = arena_new_array(arena, uint8_t, XATTR_SIZE_MAX);
+  if (fgetxattr(image->file.descriptor, "security.ima", value, XATTR_SIZE_MAX) > 0 &&
       (value[0] == IMA_SIGNATURE || value[0] == IMA_VERITY_SIGNATURE))
     return (struct refusal){
         REASON_SEALED,
