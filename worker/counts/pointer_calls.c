@@ -7,7 +7,6 @@
 
 enum {
   LEAST_HITS_PER_MISS = 3,
-  LONGEST_PREPARATION = 16, // In instructions.
 };
 
 static bool is_tail_call(const struct function *function, const struct instruction *jump) {
@@ -24,7 +23,7 @@ static bool is_tail_call(const struct function *function, const struct instructi
 // itself.
 static bool prepares_flags(struct function *function, uint32_t transfer) {
   const register_set flags = REGISTER_BIT(FLAGS_REGISTER);
-  for (uint32_t i = transfer; i-- > 0 && transfer - i <= LONGEST_PREPARATION;) {
+  for (uint32_t i = transfer; i-- > 0;) {
     if (function->instructions.items[i].kind > KIND_NOP)
       break;
     const struct effects *effects = effects_of(function, i);

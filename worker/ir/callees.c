@@ -134,6 +134,9 @@ bool callee_may_change(const struct function *function, const struct instruction
     return true;
   uint64_t callee = input_destination_of(input, call);
   uint32_t region = input_region_at(input, callee);
-  return (callee && changed_on_short_paths(input, callee) & REGISTER_BIT(number)) ||
-         (region != NO_INDEX && is_changed_anywhere(input, region, number, function->arena));
+  // Without an unwind record or a symbol, code is hand-written, and has no known end.
+  if (region == NO_INDEX)
+    return input_code_at(input, callee) && !input_is_in_plt(input, callee);
+  return changed_on_short_paths(input, callee) & REGISTER_BIT(number) ||
+         is_changed_anywhere(input, region, number, function->arena);
 }

@@ -170,16 +170,41 @@ static bool can_restore(struct function *function, const struct dispatch *dispat
   return true;
 }
 
+// Whether code that nothing is known to lead to starts by reading the flags.
+static bool has_hidden_flag_reader(struct function *function) {
+  const register_set flags = REGISTER_BIT(FLAGS_REGISTER);
+  bool are_fresh = false;
+  for (uint32_t i = 0; i < function->instructions.count; i++) {
+    const struct instruction *instruction = &function->instructions.items[i];
+    bool is_hidden = function->as_built.block_of[i] == NO_INDEX;
+    if (is_hidden && !are_fresh && surely_reads(effects_of(function, i)) & flags)
+      return true;
+    are_fresh = is_hidden && (!ends_block(instruction) || instruction->kind == KIND_BRANCH) &&
+                (are_fresh || effects_of(function, i)->writes & flags);
+  }
+  return false;
+}
+
+// A table may go on past its presumed end, to cases that the graph lacks.
+static bool passes_flags_on(struct function *function, const struct dispatch *dispatch) {
+  return !(written_between(function, dispatch->load, dispatch->jump) &
+           REGISTER_BIT(FLAGS_REGISTER));
+}
+
 // Gives up the dispatches that cannot be emitted, and returns whether there were any.
 static bool reject_unsafe(struct search *search) {
   struct function *function = search->function;
   if (!function->dispatches.count)
     return false;
   const register_set *live = NULL;
+  bool hides_reader = has_hidden_flag_reader(function);
   bool rejected = false;
   vector_each (dispatch, &function->dispatches) {
-    if ((needs_guard(dispatch) && are_flags_live(function, dispatch->load, &live)) ||
-        !can_restore(function, dispatch) || !function->target->accept_dispatch(function, dispatch))
+    bool needs_flags =
+        needs_guard(dispatch) && (are_flags_live(function, dispatch->load, &live) ||
+                                  (hides_reader && passes_flags_on(function, dispatch)));
+    if (needs_flags || !can_restore(function, dispatch) ||
+        !function->target->accept_dispatch(function, dispatch))
       rejected = search->given_up[dispatch->jump] = true;
   }
   return rejected;

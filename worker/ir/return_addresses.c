@@ -8,7 +8,7 @@
 
 enum {
   MOST_STEPS = 32,
-  MOST_SPILLS = 4,
+  MOST_SPILLS = MOST_STEPS / 2,
   // Made-up places for the caller's frame, which its stack and frame pointers lead to.
   CALLER_STACK = 1 << 20,
   CALLER_FRAME = 1 << 24,

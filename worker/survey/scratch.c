@@ -5,17 +5,15 @@
 #include "worker/survey/parts.h"
 
 enum {
-  MOST_STEPS = 32,
-  MOST_LONG_STEPS = 1024, // For what veneers use, in a region that reads it at all.
-  MOST_DOUBTS = 16,       // Each costs a sweep of the region.
-  MOST_TAIL_CALLEES = 8,
-  LONGEST_WRAPPER = 256, // In bytes.
+  MOST_STEPS = 1024,
+  MOST_DOUBTS = 16, // Each costs a sweep of the region.
+  MOST_TAIL_CALLEES = 256,
 };
 
 struct search {
   struct input *input;
   const struct region *region;
-  unsigned most_steps;
+  register_set scratch; // As much as the region reads anywhere, to keep the search short.
   unsigned steps;
   uint64_t straight_end; // The last instruction before the first jump or the reader.
 };
@@ -46,8 +44,7 @@ static bool is_read_from(struct search *search, uint64_t address, register_set o
                          register_set changed, uint64_t setter) {
   const register_set flags = REGISTER_BIT(FLAGS_REGISTER);
   while (open && address - search->region->address < search->region->size &&
-         search->steps++ < search->most_steps) {
-    open &= search->steps > MOST_STEPS ? ~flags : ALL_REGISTERS;
+         search->steps++ < MOST_STEPS) {
     struct instruction instruction;
     struct effects effects;
     struct bytes code = input_decode(search->input, address, &instruction);
@@ -76,8 +73,7 @@ static bool is_read_from(struct search *search, uint64_t address, register_set o
 
 // If scratch is read as it is at `address`, the end of the straight code from there. Else zero.
 static uint64_t find_reader(struct search search, uint64_t address) {
-  register_set scratch = REGISTER_BIT(FLAGS_REGISTER) | search.input->target->veneer_scratch;
-  return is_read_from(&search, address, scratch, 0, 0) ? search.straight_end : 0;
+  return is_read_from(&search, address, search.scratch, 0, 0) ? search.straight_end : 0;
 }
 
 // What follows a call that does not return is reached by a branch, with that one's scratch.
@@ -93,31 +89,35 @@ static bool is_reached_otherwise(const struct input *input, const struct region 
   return false;
 }
 
-// Returns the new count.
-static unsigned add_callee(struct input *input, uint64_t address, uint32_t *regions,
-                           unsigned count) {
-  uint32_t region = input_region_at(input, input_function_behind(input, address));
-  if (region != NO_INDEX && count < MOST_TAIL_CALLEES)
-    regions[count++] = region;
-  return count;
+struct callees {
+  uint64_t starts[MOST_TAIL_CALLEES];
+  unsigned count;
+};
+
+// False if there is no room.
+static bool add_callee(struct input *input, struct callees *callees, uint64_t address) {
+  const struct region *region = input_region_around(input, input_function_behind(input, address));
+  return !region || add_start(callees->starts, &callees->count, MOST_TAIL_CALLEES, region->address);
 }
 
 // The call may return after all. Then its callee at least must leave scratch alone, and so must
-// those to which that one jumps.
-static void note_doubt(struct input *input, struct scan *scan, uint64_t callee) {
-  uint32_t regions[MOST_TAIL_CALLEES];
-  unsigned count = add_callee(input, callee, regions, 0);
-  for (unsigned i = 0; i < count; i++) {
-    const struct region *region = &input->regions.items[regions[i]];
+// those to which that one jumps. False if they are too many.
+static bool note_doubt(struct input *input, struct scan *scan, uint64_t callee) {
+  struct callees callees = {.count = 0};
+  add_callee(input, &callees, callee);
+  for (unsigned i = 0; i < callees.count; i++) {
+    const struct region *region = input_region_around(input, callees.starts[i]);
     scan_note(scan, REFERENCE_SCRATCH_RESULT, 0, region->address);
     struct instruction instruction;
-    for (uint64_t at = region->address;
-         at - region->address < min_u64(region->size, LONGEST_WRAPPER); at = end_of(&instruction)) {
+    for (uint64_t at = region->address; at - region->address < region->size;
+         at = end_of(&instruction)) {
       input_decode(input, at, &instruction);
-      if (is_direct_branch(&instruction) && instruction.target - region->address >= region->size)
-        count = add_callee(input, instruction.target, regions, count);
+      if (is_direct_branch(&instruction) && instruction.target - region->address >= region->size &&
+          !add_callee(input, &callees, instruction.target))
+        return false;
     }
   }
+  return true;
 }
 
 static bool reads_veneer_scratch(struct input *input, const struct region *region) {
@@ -134,10 +134,11 @@ static bool reads_veneer_scratch(struct input *input, const struct region *regio
 }
 
 static struct search search_in(struct input *input, const struct region *region) {
-  return (struct search){.input = input,
-                         .region = region,
-                         .most_steps =
-                             reads_veneer_scratch(input, region) ? MOST_LONG_STEPS : MOST_STEPS};
+  return (struct search){
+      .input = input,
+      .region = region,
+      .scratch = REGISTER_BIT(FLAGS_REGISTER) |
+                 (reads_veneer_scratch(input, region) ? input->target->veneer_scratch : 0)};
 }
 
 // What has no unwind record or symbol may be data, unless it calls a function.
@@ -155,12 +156,11 @@ static void note_results(struct search search, const struct scanned_region *scan
     uint64_t last = counts ? find_reader(search, end_of(call)) : 0;
     if (!last)
       continue;
-    if (++doubts > MOST_DOUBTS || !is_reached_otherwise(input, search.region, end_of(call), last)) {
+    if (++doubts > MOST_DOUBTS || !is_reached_otherwise(input, search.region, end_of(call), last) ||
+        (call->kind == KIND_CALL && !note_doubt(input, scan, call->target))) {
       scan_note(scan, REFERENCE_SCRATCH, call->address, search.region->address);
       return;
     }
-    if (call->kind == KIND_CALL)
-      note_doubt(input, scan, call->target);
   }
 }
 

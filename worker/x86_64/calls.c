@@ -21,7 +21,7 @@
 #include "worker/x86_64/encode.h"
 
 enum {
-  LONGEST_PREPARATION = 64, // In instructions.
+  LONGEST_PREPARATION = 64, // In instructions. Further back, only straight code counts.
   TALLY_RESET_SIZE = 15,
   TALLY_MISS_SIZE = TALLY_RESET_SIZE + 10,
 };
@@ -36,9 +36,10 @@ static struct x86_form form_of(const struct function *function,
 // Whether the code before the transfer stores below the stack pointer, or forms an address there.
 static bool follows_use_of_red_zone(const struct function *function,
                                     const struct instruction *transfer) {
-  for (const struct instruction *at = transfer;
-       at > function->instructions.items && transfer - at < LONGEST_PREPARATION;) {
+  for (const struct instruction *at = transfer; at > function->instructions.items;) {
     at--;
+    if (transfer - at > LONGEST_PREPARATION && at->kind > KIND_NOP && at->kind != KIND_BRANCH)
+      break;
     struct x86_form form = at->kind == KIND_PLAIN ? form_of(function, at) : (struct x86_form){0};
     if (form.is_memory && form.base == RSP && form.displacement < 0)
       return true;

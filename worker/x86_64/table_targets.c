@@ -3,9 +3,10 @@
 #include "worker/x86_64/x86_64.h"
 
 enum {
-  LONGEST_TABLE = 1 << 16,
-  // Entries that lead to unrelated code, before a table is taken to have ended.
-  MOST_STRANGERS = 16,
+  // Entries in a row that lead to unrelated code, before a table is taken to have ended. One that
+  // leads into the middle of a function is less likely to be real, and counts for more.
+  MOST_STRANGERS = 256,
+  WEIGHT_IN_FUNCTION = 16,
   // The entries of the region's next tables seem to continue one. Reading on is harmless but
   // quadratic, so past this many entries the ends are looked for.
   FREE_ENTRIES = 1 << 20,
@@ -62,8 +63,7 @@ static void read_offsets(struct sweep *sweep, const struct instruction *use) {
   uint64_t previous = 0;
   const struct region *last = NULL;
   unsigned misfits = 0;
-  for (unsigned i = 0, strangers = 0;
-       i < LONGEST_TABLE && strangers < MOST_STRANGERS && misfits < MOST_MISFITS; i++) {
+  for (unsigned i = 0, strangers = 0; strangers < MOST_STRANGERS && misfits < MOST_MISFITS; i++) {
     int32_t entry = (int32_t)cursor_u32(&table);
     // The large code model has entries of 64 bits, whose upper halves only give the sign.
     if (i % 2 && !table.failed && entry == (previous < use->target ? -1 : 0))
@@ -87,7 +87,10 @@ static void read_offsets(struct sweep *sweep, const struct instruction *use) {
       is_shared = true;
     }
     // Many entries into one region are more likely a partner's that is not yet known.
-    strangers = is_own || is_shared ? 0 : strangers + (sweep->noting || other != last);
+    if (is_own || is_shared)
+      strangers = 0;
+    else if (!other || sweep->noting || other != last)
+      strangers += other ? WEIGHT_IN_FUNCTION : 1;
     last = other;
     if (sweep->noting && (is_shared || (is_own && target - extent.address < LONGEST_PATCH)))
       scan_note(region->scan, REFERENCE_TABLE, use->address, target);
@@ -115,7 +118,7 @@ static void read_all_offsets(struct sweep *sweep) {
 static void read_odd_pointers(struct sweep *sweep, uint64_t address) {
   const struct input *input = sweep->region->input;
   struct cursor table = cursor_over(image_bytes_at(&input->image, address), "table");
-  for (unsigned i = 0; i < LONGEST_TABLE && sweep->entries_read++ < FREE_ENTRIES; i++) {
+  for (unsigned i = 0; sweep->entries_read++ < FREE_ENTRIES; i++) {
     uint64_t target = cursor_u32(&table);
     if (i % 2 && !target && address % sizeof(uint64_t))
       continue;

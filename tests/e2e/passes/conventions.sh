@@ -109,3 +109,61 @@ check index-after-goto $((1500 * (0 + 1 + 2 + 3))) <<'C'
 FUNCTION(step, "mov %edi, %eax\n and $3, %eax\n lea table(%rip), %rdx\n jmp *(%rdx,%rax,8)\n1: ret\n2: ret\n3: ret\n4: ret\n"
          ".pushsection .data.rel.ro\n.balign 8\ntable: .quad 1b, 2b, 3b, 4b\n.popsection");
 C
+
+# The rest lie further from the call or the jump than a quick look reaches.
+cat >far.h <<'C'
+#define IDLE ".rept 100\n lea 1(%rdx), %rdx\n.endr\n"
+#define ENTER "push %rbx\n.cfi_def_cfa_offset 16\n"
+#define LEAVE "pop %rbx\n.cfi_def_cfa_offset 8\n ret\n"
+FUNCTION(keep, "mov $0, %eax\n ret");
+long keep(void), (*pointer)(void) = keep;
+FUNCTION(low, "mov $1, %eax\n shr %edi\n jmp *pointer(%rip)");
+C
+CPPFLAGS+=(-include probe.h -include far.h)
+
+check carry-read-late 3000 <<'C'
+FUNCTION(step, ENTER "call low\n" IDLE "adc $0, %eax\n" LEAVE);
+C
+
+check carry-read-without-record 3000 <<'C'
+__asm__(".text\n.Lunlisted: call low\n adc $0, %eax\n ret");
+FUNCTION(step, "jmp .Lunlisted");
+C
+
+check carry-through-long-wrapper 3000 <<'C'
+FUNCTION(wrapper, IDLE "jmp low");
+FUNCTION(step, ENTER "xor %eax, %eax\n test %edi, %edi\n jz 1f\n call wrapper\n1: adc $0, %eax\n" LEAVE);
+C
+
+check operand-in-red-zone 0 <<'C'
+FUNCTION(step, ENTER "lea -8(%rsp), %rbx\n lea keep(%rip), %rax\n mov %rax, (%rbx)\n xor %eax, %eax\n"
+         IDLE "call *(%rbx)\n" LEAVE);
+C
+
+# Twenty entries that lead elsewhere seem to end the table. Its last case reads the carry.
+check carry-in-hidden-case 3000 <<'C'
+FUNCTION(elsewhere, ".Lelsewhere:\n.rept 32\n ret\n.endr");
+FUNCTION(step, "lea table(%rip), %rdx\n mov %edi, %esi\n sub %edi, %esi\n add $21, %esi\n shr %edi\n"
+         "movslq (%rdx,%rsi,4), %rcx\n lea (%rdx,%rcx), %rcx\n jmp *%rcx\n"
+         "1: xor %eax, %eax\n ret\n2: mov $0, %eax\n adc $0, %eax\n ret\n"
+         ".pushsection .rodata\n.balign 4\ntable: .long 1b - table\n"
+         "n = 0\n.rept 20\n n = n + 1\n.long .Lelsewhere + n - table\n.endr\n.long 2b - table\n.popsection");
+C
+
+check base-changed-late $((3000 * (3 + 4))) <<'C'
+__asm__(".text\n.Lhelper:" IDLE "lea second(%rip), %rbx\n ret");
+FUNCTION(step, ENTER "lea first(%rip), %rbx\n call .Lhelper\n"
+         "and $1, %edi\n movslq (%rbx,%rdi,4), %rcx\n add %rbx, %rcx\n jmp *%rcx\n"
+         "1: mov $1, %eax\n jmp 5f\n2: mov $2, %eax\n jmp 5f\n3: mov $3, %eax\n jmp 5f\n4: mov $4, %eax\n5:" LEAVE
+         ".pushsection .rodata\n.balign 4\nfirst: .long 1b - first, 2b - first\n"
+         "second: .long 3b - second, 4b - second\n.popsection");
+C
+
+# A table lists twenty handlers that have no unwind records, and then the head of the loop.
+check head-after-handlers 12000 <<'C'
+FUNCTION(step, "xor %esi, %esi\n.Lhead: inc %esi\n lea table(%rip), %rdx\n imul $10, %esi, %eax\n and $16, %eax\n"
+         "xor $16, %eax\n lea (%rax,%rax), %eax\n movslq (%rdx,%rax,4), %rcx\n add %rdx, %rcx\n jmp *%rcx");
+__asm__(".text\n.Lhandlers:\n.rept 32\n mov %esi, %eax\n ret\n.endr\n"
+        ".pushsection .rodata\n.balign 4\ntable:\nn = 0\n.rept 32\n.long .Lhandlers + 3 * n - table\n n = n + 1\n.endr\n"
+        ".long .Lhead - table\n.popsection");
+C
