@@ -30,7 +30,7 @@ enum reference_kind {
   REFERENCE_FIXED,     // Any other use of the address, or a number that equals it.
   REFERENCE_READ,      // An instruction reads or writes these bytes.
   REFERENCE_POSSIBLE,  // Undecoded bytes that would refer here if they were an instruction.
-  REFERENCE_DERIVED,   // Code may work out this start of a region, from the GOT or from a call.
+  REFERENCE_DERIVED,   // Code may work out this start of a region, from a distance or from a call.
   REFERENCE_PROBE,     // A tracer may patch the nop here.
   REFERENCE_SCRATCH,   // The region reads scratch that it got, or that the call at `source` left.
   REFERENCE_SCRATCH_RESULT, // Scratch is read after a call to here, which perhaps does not return.

@@ -16,7 +16,7 @@ enum {
 // One region being scanned for references. It has instructions, but no graph. If it was skimmed,
 // branches within it and dull instructions are left out, but for the first and the last.
 struct scanned_region {
-  const struct input *input;
+  struct input *input;
   const struct instruction *instructions;
   size_t count;
   const uint8_t *code;

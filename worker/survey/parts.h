@@ -28,9 +28,11 @@ bool loops_over_scope(struct input *input, const struct region *region);
 void find_bare_pointers(const struct input *input, const struct section *section,
                         struct arena *arena, reference_vector *references);
 
+// scan.c: notes a REFERENCE_SCRATCH_RESULT. False if it has just done so.
+bool scan_note_doubt(struct scan *scan, uint64_t function);
+
 // scratch.c: notes if the region reads scratch that it starts with, or that a call leaves.
 void note_passed_scratch(struct input *input, const struct region *region,
                          const struct scanned_region *scanned);
 // The same for the calls in a piece of code between the regions.
-void note_scratch_in_gap(struct input *input, struct scan *scan,
-                         const struct scanned_region *piece);
+void note_scratch_in_gap(struct scan *scan, const struct scanned_region *piece);

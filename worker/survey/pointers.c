@@ -39,9 +39,10 @@ void find_bare_pointers(const struct input *input, const struct section *section
     note_words(input, bytes, address, arena, references);
     note_odd_pointers(input, bytes, address, arena, references);
   }
+  // The first entry of a jump table is such a distance too, so it does not show a function.
   for (size_t at = -address % HALF; at + HALF <= bytes.size; at += HALF) {
     uint64_t target = address + at + (uint64_t)(int32_t)load_le(bytes.data + at, HALF);
     if (starts_function(input, target))
-      vector_push(arena, references, {target, 0, REFERENCE_POSSIBLE});
+      vector_push(arena, references, {target, 0, REFERENCE_DERIVED});
   }
 }

@@ -31,6 +31,7 @@ struct scan {
   VECTOR(struct instruction) instructions;
   VECTOR(uint8_t) marks;  // For each byte of the region, as skimming gives them.
   uint64_t *recent_calls; // Drops most repeats. The coordinator drops the rest.
+  uint64_t *recent_doubts;
 };
 
 void scan_note(struct scan *scan, enum reference_kind kind, uint64_t source, uint64_t target) {
@@ -58,6 +59,15 @@ static void note_call(struct scan *scan, uint64_t target) {
   if (*recent != target)
     scan_note(scan, REFERENCE_CALL, 0, target);
   *recent = target;
+}
+
+bool scan_note_doubt(struct scan *scan, uint64_t function) {
+  uint64_t *recent = &scan->recent_doubts[memo_slot(function)];
+  if (*recent == function)
+    return false;
+  *recent = function;
+  scan_note(scan, REFERENCE_SCRATCH_RESULT, 0, function);
+  return true;
 }
 
 static bool is_at_entry(const struct scan *scan, const struct instruction *instruction) {
@@ -207,7 +217,7 @@ static void search_gap(struct scan *scan, struct gap_reader gap,
                               &scan->reply->findings);
     } else {
       find_evidence_in_code(scan->input, &piece, scan->arena, scan->reply);
-      note_scratch_in_gap(scan->input, scan, &piece);
+      note_scratch_in_gap(scan, &piece);
     }
   }
 }
@@ -320,7 +330,8 @@ bool scan_code(struct input *input, const struct scan_request *request, struct a
                       .front = {.input = input, .arena = arena, .references = &reply->references},
                       .unwind_index = index_watch_for(&input->image),
                       .reply = reply,
-                      .recent_calls = arena_new_array(arena, uint64_t, RECENT_CALLS)};
+                      .recent_calls = arena_new_array(arena, uint64_t, RECENT_CALLS),
+                      .recent_doubts = arena_new_array(arena, uint64_t, 1 << MEMO_BITS)};
   vector_each (reader, &request->readers) {
     if (*reader >= regions->count)
       return fail(error, "asked to scan function %u of %zu", *reader, regions->count);

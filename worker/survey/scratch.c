@@ -107,7 +107,8 @@ static bool note_doubt(struct input *input, struct scan *scan, uint64_t callee) 
   add_callee(input, &callees, callee);
   for (unsigned i = 0; i < callees.count; i++) {
     const struct region *region = input_region_around(input, callees.starts[i]);
-    scan_note(scan, REFERENCE_SCRATCH_RESULT, 0, region->address);
+    if (!scan_note_doubt(scan, region->address))
+      continue;
     struct instruction instruction;
     for (uint64_t at = region->address; at - region->address < region->size;
          at = end_of(&instruction)) {
@@ -172,8 +173,7 @@ void note_passed_scratch(struct input *input, const struct region *region,
   note_results(search, scanned, scanned->scan, true);
 }
 
-void note_scratch_in_gap(struct input *input, struct scan *scan,
-                         const struct scanned_region *piece) {
+void note_scratch_in_gap(struct scan *scan, const struct scanned_region *piece) {
   const struct region extent = scanned_extent(piece);
-  note_results(search_in(input, &extent), piece, scan, false);
+  note_results(search_in(piece->input, &extent), piece, scan, false);
 }

@@ -55,20 +55,26 @@ static void note_if_early(const struct scanned_region *region, const struct regi
     scan_note(region->scan, REFERENCE_POSSIBLE, 0, target);
 }
 
-// Takes the data that `use` names for offsets from itself.
-static void read_offsets(struct sweep *sweep, const struct instruction *use) {
+// Zero for none. The larger code models give it by its distance from the GOT.
+static uint64_t address_formed(const struct scanned_region *region, const struct instruction *use) {
+  return use->use == USE_ADDRESS ? use->target
+                                 : input_address_from_got(region->input, code_in(region, use), use);
+}
+
+// Takes the data at `address`, which `use` names, for offsets from itself.
+static void read_offsets(struct sweep *sweep, const struct instruction *use, uint64_t address) {
   const struct scanned_region *region = sweep->region;
   const struct region extent = scanned_extent(region);
-  struct cursor table = cursor_over(image_bytes_at(&region->input->image, use->target), "table");
+  struct cursor table = cursor_over(image_bytes_at(&region->input->image, address), "table");
   uint64_t previous = 0;
   const struct region *last = NULL;
   unsigned misfits = 0;
   for (unsigned i = 0, strangers = 0; strangers < MOST_STRANGERS && misfits < MOST_MISFITS; i++) {
     int32_t entry = (int32_t)cursor_u32(&table);
     // The large code model has entries of 64 bits, whose upper halves only give the sign.
-    if (i % 2 && !table.failed && entry == (previous < use->target ? -1 : 0))
+    if (i % 2 && !table.failed && entry == (previous < address ? -1 : 0))
       continue;
-    uint64_t target = use->target + (uint64_t)entry;
+    uint64_t target = address + (uint64_t)entry;
     bool is_own = target - extent.address <= extent.size;
     bool is_known = last && target - last->address < last->size;
     if (table.failed || (!is_known && !is_own && !input_code_at(region->input, target)))
@@ -105,12 +111,13 @@ static void read_all_offsets(struct sweep *sweep) {
   memset(sweep->recent, 0, sizeof sweep->recent);
   for (const struct instruction *use = region->instructions;
        use < region->instructions + region->count; use++) {
-    if (use->use != USE_ADDRESS)
+    uint64_t address = address_formed(region, use);
+    if (!address)
       continue;
-    uint64_t *recent = &sweep->recent[use->target % RECENT_TABLES];
-    if (sweep->entries_read <= FREE_ENTRIES || *recent != use->target)
-      read_offsets(sweep, use);
-    *recent = use->target;
+    uint64_t *recent = &sweep->recent[address % RECENT_TABLES];
+    if (sweep->entries_read <= FREE_ENTRIES || *recent != address)
+      read_offsets(sweep, use, address);
+    *recent = address;
   }
 }
 
@@ -141,11 +148,11 @@ static void read_all_odd_pointers(struct sweep *sweep) {
   }
 }
 
-static bool may_name_table(const struct input *input, const struct instruction *use) {
-  if (use->use != USE_ADDRESS || input_code_at(input, use->target))
+static bool may_be_table(const struct input *input, uint64_t address) {
+  if (!address || input_code_at(input, address))
     return false;
-  struct cursor table = cursor_over(image_bytes_at(&input->image, use->target), "table");
-  uint64_t target = use->target + (uint64_t)(int32_t)cursor_u32(&table);
+  struct cursor table = cursor_over(image_bytes_at(&input->image, address), "table");
+  uint64_t target = address + (uint64_t)(int32_t)cursor_u32(&table);
   return !table.failed && (input_code_at(input, target) || input_code_at(input, target - 1));
 }
 
@@ -161,7 +168,7 @@ static bool may_jump_by_table(const struct input *input, const struct instructio
 static bool may_dispatch(const struct scanned_region *region) {
   for (size_t i = 0; i < region->count; i++)
     if (may_jump_by_table(region->input, &region->instructions[i]) ||
-        may_name_table(region->input, &region->instructions[i]))
+        may_be_table(region->input, address_formed(region, &region->instructions[i])))
       return true;
   return false;
 }
