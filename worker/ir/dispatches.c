@@ -170,7 +170,8 @@ static bool can_restore(struct function *function, const struct dispatch *dispat
   return true;
 }
 
-// Whether code that nothing is known to lead to starts by reading the flags.
+// A table may go on past its presumed end, to cases that the graph lacks. This says whether any
+// code outside the graph starts by reading the flags.
 static bool has_hidden_flag_reader(struct function *function) {
   const register_set flags = REGISTER_BIT(FLAGS_REGISTER);
   bool are_fresh = false;
@@ -185,7 +186,6 @@ static bool has_hidden_flag_reader(struct function *function) {
   return false;
 }
 
-// A table may go on past its presumed end, to cases that the graph lacks.
 static bool passes_flags_on(struct function *function, const struct dispatch *dispatch) {
   return !(written_between(function, dispatch->load, dispatch->jump) &
            REGISTER_BIT(FLAGS_REGISTER));

@@ -6,8 +6,8 @@
 enum {
   REACHED = 1,
   LEADER = 2,
-  // Processors promise progress only for exclusive sequences much shorter than this.
-  LONGEST_EXCLUSIVE_BLOCKS = 64, // Arm promises progress only to sequences of 32 instructions.
+  // Processors promise progress only for exclusive sequences shorter than this.
+  LONGEST_EXCLUSIVE_BLOCKS = 64,
 };
 
 struct graph_walk {

@@ -209,12 +209,12 @@ uint64_t input_function_in_slot(struct input *input, uint64_t slot);
 // Where a call or a jump leads, directly or through such a slot. Zero if that is unknown.
 uint64_t input_destination_of(struct input *input, const struct instruction *transfer);
 
-// False for an address that is surely in no section of the front (common/elf/front.h), and in no
-// unwind table.
 static inline bool input_is_in_dynamic(const struct input *input, uint64_t address) {
   return address - input->dynamic_address < input->dynamic_size;
 }
 
+// False for an address that is surely in no section of the front (common/elf/front.h), and in no
+// unwind table.
 static inline bool input_is_near_front(const struct input *input, uint64_t address) {
   return address - input->front_start < input->front_span ||
          address - input->unwind_start < input->unwind_span;

@@ -155,6 +155,9 @@ const struct mapped_patch *patch_over(const struct check *check, uint64_t addres
 // No patch spoils the old code at `destination`. Traps matter only if it `is_reached` for sure.
 bool check_not_overwritten(struct check *check, uint64_t source, uint64_t destination,
                            bool is_reached);
+// The same for a table's entry that may lie past its end. It may be real if it leads to an
+// instruction.
+bool check_possible_case(struct check *check, uint64_t source, uint64_t destination);
 // The first place from `address` on where the original does more than move on.
 uint64_t skip_idle_code(const struct check *check, uint64_t address);
 // Rejects if the original is seen to read one of `registers`, from `address` on, before writing it.

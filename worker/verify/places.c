@@ -187,6 +187,14 @@ bool check_not_overwritten(struct check *check, uint64_t source, uint64_t destin
                 destination);
 }
 
+bool check_possible_case(struct check *check, uint64_t source, uint64_t destination) {
+  const struct mapped_patch *patch = patch_over(check, destination);
+  uint64_t at = patch ? patch->address : UINT64_MAX;
+  while (at < destination)
+    at += max_u64(decode_old(check, at).is.size, 1);
+  return at != destination || check_not_overwritten(check, source, destination, false);
+}
+
 bool is_barrier(const struct check *check, const struct run *run) {
   return run->kind == RUN_PADDING &&
          machine_for(check->target->machine)

@@ -223,14 +223,6 @@ static void note_restored(struct execution *execution) {
   execution->check->restored_registers |= execution->results;
 }
 
-static bool is_covered_instruction(const struct check *check, uint64_t address) {
-  const struct mapped_patch *patch = patch_over(check, address);
-  uint64_t at = patch ? patch->address : UINT64_MAX;
-  while (at < address)
-    at += max_u64(decode_old(check, at).is.size, 1);
-  return at == address;
-}
-
 static bool finish(struct execution *execution) {
   struct check *check = execution->check;
   const struct run *run = execution->run;
@@ -248,12 +240,10 @@ static bool finish(struct execution *execution) {
   if (!check_resumable(execution, expected, leaves ? check->target->linkage_scratch : 0) ||
       (execution->is_taken && !check_not_overwritten(check, run->address, expected, false)))
     return false;
-  // The surplus entries of a clone are never used, and may lead anywhere in other functions. But
-  // one that leads to an instruction may be real.
+  // The surplus entries of a clone are never used, and may lead anywhere in other functions.
   if (is_inserted(run) && !run->inlined_at && execution->next == expected &&
       offset > check->function->original_size)
-    return !is_covered_instruction(check, expected) ||
-           check_not_overwritten(check, run->address, expected, false);
+    return check_possible_case(check, run->address, expected);
   return check_arrival(check, execution->at.is.address, execution->next, expected);
 }
 

@@ -186,6 +186,7 @@ bool check_table(struct check *check, const struct table_access *access) {
     // A clone may be longer than its table. What it then leaves unchanged need not be code.
     if (((actual != outcome.target || check->inlined_at) &&
          !check_landing(check, check->inlined_at, entry, actual, outcome.target)) ||
+        !check_possible_case(check, entry, actual) ||
         !check_outcome(check, entry, actual, &outcome) ||
         (outcome.target - check->function->original < check->function->original_size &&
          !check_dead(check, entry, flags, outcome.target)))
