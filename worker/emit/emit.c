@@ -200,13 +200,20 @@ static uint32_t copy_plain_instructions(struct emitter *emitter, uint32_t first,
   return last;
 }
 
+// In the middle of a caller, it would be a new place where an indirect branch may land.
+static bool is_inlined_landing_marker(const struct function *function,
+                                      const struct instruction *instruction) {
+  return instruction->body && instruction->flags & IS_LANDING_MARKER && !instruction->is_marker &&
+         instruction->address == function->bodies.items[instruction->body].source->address;
+}
+
 static void emit_instructions(struct emitter *emitter, const struct block *block) {
   const struct function *function = emitter->function;
   const struct dispatch *dispatch =
       block->dispatch == NO_INDEX ? NULL : &function->dispatches.items[block->dispatch];
   for (uint32_t i = block->first; i < block->first + block->size; i++) {
     const struct instruction *instruction = &function->instructions.items[i];
-    if (is_direct_branch(instruction) ||
+    if (is_direct_branch(instruction) || is_inlined_landing_marker(function, instruction) ||
         (instruction->kind == KIND_NOP && is_dropped_nop(function, i)))
       continue;
     if (instruction->is_marker) {

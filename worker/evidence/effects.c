@@ -107,7 +107,9 @@ static bool may_be_anchor(const struct input *input, const struct value *value) 
 static struct value sum_of(struct walk *walk, const struct step *step) {
   bool is_swapped = has_pointer_second(&walk->state, step);
   const struct outlook *outlook = &walk->outlook;
-  struct value sum = value_of_constant(outlook, (uint64_t)step->offset, step->is_relative);
+  uint64_t named = address_named_by(walk->slots, step);
+  struct value sum = value_of_constant(outlook, named, step->is_relative);
+  sum.offset = (int32_t)((uint64_t)step->offset - named);
   if (step->base != STEP_NOTHING) {
     struct value base = state_get(&walk->state, is_swapped ? step->index : step->base);
     if (sum.kind != VALUE_NUMBER) {

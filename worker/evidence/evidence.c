@@ -238,7 +238,7 @@ static bool is_start(struct search *search, size_t index) {
   struct steps steps;
   input_list_steps(search->judge.input, code_in(search->region, instruction), instruction, &steps);
   for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
-    uint64_t address = (uint64_t)step->offset;
+    uint64_t address = address_named_by(slots, step);
     if (step->kind == STEP_PAGE)
       return is_promising_page(search, index, step);
     if ((step->is_relative || may_be_address(slots, address)) &&
@@ -268,6 +268,14 @@ static bool starts_from_anchor(struct search *search, struct anchors *anchors, s
   return is_worth;
 }
 
+// What lies there is in no function, but a thorough walk may find the range's end among them.
+static bool may_start_range(const struct slots *slots, const struct use *use) {
+  uint64_t address = use->pointer.origin;
+  return address == slots->image_start ||
+         (use->kind == USED_TO_READ && use->pointer.kind == VALUE_ADDRESS &&
+          starts_code(slots, address) && !input_starts_region(slots->input, address));
+}
+
 // Notes the address that a short walk was about if it deserves a thorough one, and says whether.
 static bool accuse(struct search *search, const struct uses *uses) {
   size_t accused = search->accused.count;
@@ -278,8 +286,7 @@ static bool accuse(struct search *search, const struct uses *uses) {
     judge_use(&search->judge, use);
     if (use->kind == USED_UNSEEN)
       vector_push(search->judge.arena, &search->accused, {use->pointer.origin, use->place});
-    else if (search->judge.findings->count > before ||
-             use->pointer.origin == search->judge.slots->image_start)
+    else if (search->judge.findings->count > before || may_start_range(search->judge.slots, use))
       vector_push(search->judge.arena, &search->accused, {use->pointer.origin, 0});
   }
   return search->accused.count > accused;

@@ -78,6 +78,8 @@ static const struct library_function library[] = {
     {"pthread_create", 0, 0, 0, NONE, NONE, ROLE_STARTS_THREAD},
     {"__tls_get_addr", 0, 0, 0, NONE, NONE, ROLE_FINDS_THREAD_VARIABLE},
     {"sigaction", 0, 0, 0, NONE, NONE, ROLE_SETS_HANDLER},
+    {"dladdr", 0, 0, 0, NONE, NONE, ROLE_DESCRIBES},
+    {"dladdr1", 0, 0, 0, NONE, NONE, ROLE_DESCRIBES},
     {"dlsym", 0, 0, 0, NONE, NONE, ROLE_LOOKS_UP},
     {"mprotect", 0, 0, FIRST, 1, NONE, ROLE_SETS_ACCESS},
     {"pkey_mprotect", 0, 0, FIRST, 1, NONE, ROLE_SETS_ACCESS},

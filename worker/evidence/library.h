@@ -18,6 +18,7 @@ enum role {
   ROLE_STARTS_THREAD,
   ROLE_SETS_HANDLER,
   ROLE_LOOKS_UP,
+  ROLE_DESCRIBES, // It fills a Dl_info for its first argument.
   ROLE_FINDS_THREAD_VARIABLE,
   ROLE_GATHERS,       // It reads what the iovecs of its second argument point to.
   ROLE_READS_PROCESS, // The iovecs of its fourth argument point into a process.

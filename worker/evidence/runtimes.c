@@ -123,6 +123,15 @@ static void look_up(struct walk *walk, struct gifts *gifts) {
         (struct gift){value_of_constant(&outlook, function, true), .object = RESULT};
 }
 
+// The start of the symbol around a function's address is that address.
+static void describe(struct walk *walk) {
+  const unsigned start_field = 3 * WORD; // dli_saddr
+  struct value address = argument_at(walk, 0);
+  struct value field = field_of(argument_at(walk, 1), start_field);
+  if (points_at_code(&address))
+    state_store(&walk->state, &field, WORD, &address);
+}
+
 // __tls_get_addr takes a module's slot. The word after it is an offset, unless a symbol gives that.
 static void find_thread_variable(struct walk *walk, struct gifts *gifts) {
   const struct slots *slots = walk->slots;
@@ -167,6 +176,9 @@ void call_runtime(struct walk *walk, const struct library_function *function, st
     break;
   case ROLE_LOOKS_UP:
     look_up(walk, gifts);
+    break;
+  case ROLE_DESCRIBES:
+    describe(walk);
     break;
   case ROLE_FINDS_THREAD_VARIABLE:
     find_thread_variable(walk, gifts);

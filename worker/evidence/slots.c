@@ -71,15 +71,16 @@ void slots_read(struct input *input, struct slots *slots) {
     if (symbols_import(&symbols, "dlsym"))
       list_exports(input, &symbols, slots);
   }
-  slots->may_change_access |= symbols.count <= 1;
+  bool is_static = symbols.count <= 1;
+  slots->may_change_access |= is_static;
   // A static program names the unwinder only in its full symbol table.
-  if (symbols.count <= 1)
+  if (is_static)
     symbols = sound_symbols(&input->image, SHT_SYMTAB, &scratch);
   slots->asks_for_enclosing = has_symbol(&symbols, "_Unwind_FindEnclosingFunction");
   slots->walks_stack = has_symbol(&symbols, "backtrace") || has_symbol(&symbols, "unw_backtrace") ||
                        has_symbol(&symbols, "_Unwind_Backtrace");
   slots->is_glibc_loader = is_glibc_loader(&symbols);
-  slots->handles_signals = has_symbol(&symbols, "sigaction");
+  slots->handles_signals = is_static || has_symbol(&symbols, "sigaction");
   arena_release(&scratch);
   slots->directory = vector_directory(&input->arena, &slots->relocated);
   vector_each (segment, &input->image.segments) {
@@ -123,6 +124,22 @@ int64_t number_at(const struct input *input, uint64_t address, unsigned size) {
   return size && size <= WORD && bytes.size >= size
              ? sign_extend(load_le(bytes.data, size), 8 * size)
              : 0;
+}
+
+bool starts_code(const struct slots *slots, uint64_t address) {
+  const struct code_range *range = input_code_at(slots->input, address);
+  return address == slots->image_start ||
+         (range && (range->start == address || input_starts_region(slots->input, address)));
+}
+
+uint64_t address_named_by(const struct slots *slots, const struct step *step) {
+  uint64_t address = (uint64_t)step->offset;
+  bool is_indexed = (step->kind == STEP_LOAD || step->kind == STEP_STORE) && !step->is_relative &&
+                    (step->base != STEP_NOTHING || step->index != STEP_NOTHING);
+  return is_indexed && may_be_address(slots, address + step->size) &&
+                 starts_code(slots, address + step->size) && !starts_code(slots, address)
+             ? address + step->size
+             : address;
 }
 
 static size_t first_from(const struct slots *slots, uint64_t address) {

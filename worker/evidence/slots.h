@@ -55,6 +55,12 @@ static inline bool may_be_address(const struct slots *slots, uint64_t number) {
          number <= slots->image_end;
 }
 
+// Whether a function, a section of code or the image starts there.
+bool starts_code(const struct slots *slots, uint64_t address);
+// The address that a step names. A loop that counts on before it accesses `start[i]` has the one
+// of the element before the start.
+uint64_t address_named_by(const struct slots *slots, const struct step *step);
+
 // At a fixed load address, any word that could be a pointer is taken for one.
 struct slot slot_at(const struct slots *slots, uint64_t address);
 // The most values that are assigned to any one variable in the range.
