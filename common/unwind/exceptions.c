@@ -154,6 +154,11 @@ bool exception_table_parse(struct bytes bytes, const struct fde *fde, bool absol
   return true;
 }
 
+bool exception_table_has_base(const struct image *image, const struct fde *fde) {
+  struct bytes bytes = image_bytes_at(image, fde->lsda);
+  return bytes.size && bytes.data[0] != DW_EH_PE_omit;
+}
+
 bool exception_table_read(const struct image *image, const struct fde *fde, struct arena *arena,
                           struct exception_table *table, struct error *error) {
   bool absolute_is_final = false;

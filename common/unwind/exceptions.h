@@ -23,6 +23,9 @@ struct exception_table {
   uint64_t size;               // From the LSDA to the end of the last of these.
 };
 
+// As `has_pad_base`, without reading the rest.
+bool exception_table_has_base(const struct image *image, const struct fde *fde);
+
 // Fails also for a table that cannot be moved, such as one with absolute pointers in PIC.
 bool exception_table_read(const struct image *image, const struct fde *fde, struct arena *arena,
                           struct exception_table *table, struct error *error);

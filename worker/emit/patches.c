@@ -90,6 +90,38 @@ static bool computes_jumps(struct function *function) {
          !has_long_prologue(function);
 }
 
+static bool jumps_into_other_code(const struct function *function) {
+  vector_each (instruction, &function->instructions)
+    if (is_direct_branch(instruction) && !is_inside(function, instruction->target) &&
+        !input_starts_region(function->input, instruction->target) &&
+        !input_is_in_plt(function->input, instruction->target))
+      return true;
+  return false;
+}
+
+// Whether another part of the same function may add offsets to an address in this one: to a label,
+// or to the start of what seems to be a split-off part.
+static bool has_base_for_others(struct function *function) {
+  const unsigned proofs = REFERENCE_BIT(REFERENCE_CALL) | REFERENCE_BIT(REFERENCE_EXPORT);
+  bool is_start_formed = false;
+  bool is_label_formed = false;
+  vector_each (reference, &function->task->references) {
+    bool forms = reference->source
+                     ? reference->kind == REFERENCE_ADDRESS || reference->kind == REFERENCE_FIXED
+                     : reference->kind == REFERENCE_POSSIBLE;
+    if (!forms || is_inside(function, reference->source))
+      continue;
+    if (reference->target == function->address)
+      is_start_formed = true;
+    else
+      is_label_formed |= instruction_at(function, reference->target) != NO_INDEX;
+  }
+  return (is_label_formed ||
+          (is_start_formed && !is_referenced(function, function->address, proofs) &&
+           jumps_into_other_code(function))) &&
+         !has_long_prologue(function);
+}
+
 // The addresses of the original at which something may start to run or read.
 static address_vector list_used_addresses(struct function *function) {
   struct arena *arena = function->arena;
@@ -139,7 +171,7 @@ static uint16_t room_at(struct function *function, const struct function_entry *
     end = min_u64(end, end_of_padding(function));
   // A computed jump can lead to any instruction. A veneer needs more room than one gives.
   if (!(entry->ways & ENTERED_BY_CALL) || computes_jumps(function) ||
-      forbids_veneer(function, address))
+      has_base_for_others(function) || forbids_veneer(function, address))
     end = min_u64(end, end_of(&function->instructions.items[instruction_at(function, address)]));
   return (uint16_t)(end - address);
 }

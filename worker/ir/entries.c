@@ -3,7 +3,8 @@
 #include "worker/ir/graph.h"
 
 // Such uses of an FDE's first address show that it is a function. A split-off part that passes for
-// one is safe to patch too: its function refers to it, so the scan has read that one's tables.
+// one may be patched too, since the scan notes the branches, tables, labels and landing pads that
+// lead into it.
 #define CALL_EVIDENCE                                                                              \
   (REFERENCE_BIT(REFERENCE_CALL) | REFERENCE_BIT(REFERENCE_ADDRESS) |                              \
    REFERENCE_BIT(REFERENCE_POINTER) | REFERENCE_BIT(REFERENCE_EXPORT) |                            \

@@ -85,8 +85,11 @@ struct target {
   // Fills in a mark for each byte. False unless all is valid, and ordinary enough. May be NULL.
   bool (*skim)(struct bytes code, uint8_t *marks);
   // Notes the references that are not some instruction's `target` with USE_ADDRESS or USE_MEMORY:
-  // absolute operands, addresses built in two steps, table entries that a patch could overwrite.
+  // absolute operands, and addresses built in two steps.
   void (*find_references)(const struct scanned_region *region);
+  // Notes where its jump tables lead, if a patch could cover that. NULL if they never lead from one
+  // section to another.
+  void (*find_table_targets)(const struct scanned_region *region);
   // The address that the USE_PAGE instruction which starts `code` forms together with the only
   // instruction that uses it, or zero. NULL if there is no such use.
   uint64_t (*complete_page)(struct bytes code, const struct instruction *page);

@@ -35,4 +35,4 @@ bool scan_note_doubt(struct scan *scan, uint64_t function);
 void note_passed_scratch(struct input *input, const struct region *region,
                          const struct scanned_region *scanned);
 // The same for the calls in a piece of code between the regions.
-void note_scratch_in_gap(struct scan *scan, const struct scanned_region *piece);
+void note_scratch_in_gap(const struct scanned_region *piece);

@@ -168,6 +168,31 @@ static void note_distance_from_got(struct scan *scan, const struct instruction *
       scan->input, input_code_from(scan->input, instruction->address).data, instruction);
   if (address && input_starts_region(scan->input, address))
     scan_note(scan, REFERENCE_DERIVED, 0, address);
+  else if (address && input_region_around(scan->input, address))
+    scan_note(scan, REFERENCE_POSSIBLE, 0, address);
+}
+
+// clang puts the landing pads of all parts of a function in one of them, and names that as their
+// base.
+static void note_foreign_pads(struct scan *scan) {
+  const struct input *input = scan->input;
+  const struct fde *fde = frames_find(&input->frames, scan->region.address);
+  if (!fde || !fde->lsda || !exception_table_has_base(&input->image, fde))
+    return;
+  struct arena scratch = {0};
+  struct exception_table table = {0};
+  struct error ignored;
+  // A table that cannot be moved still has sites.
+  exception_table_read(&input->image, fde, &scratch, &table, &ignored);
+  vector_each (site, &table.sites)
+    if (site->landing_pad && site->landing_pad - fde->address >= fde->size)
+      scan_note(scan, REFERENCE_POSSIBLE, 0, site->landing_pad);
+  arena_release(&scratch);
+}
+
+static void note_table_targets(const struct scanned_region *scanned) {
+  if (scanned->input->target->find_table_targets)
+    scanned->input->target->find_table_targets(scanned);
 }
 
 static void note_targets(struct scan *scan) {
@@ -217,7 +242,9 @@ static void search_gap(struct scan *scan, struct gap_reader gap,
                               &scan->reply->findings);
     } else {
       find_evidence_in_code(scan->input, &piece, scan->arena, scan->reply);
-      note_scratch_in_gap(scan, &piece);
+      piece.scan = scan;
+      note_table_targets(&piece);
+      note_scratch_in_gap(&piece);
     }
   }
 }
@@ -226,6 +253,8 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
   const struct target *target = scan->input->target;
   struct bytes code = {input_code_from(scan->input, region->address).data, region->size};
   scan->region = *region;
+  scan->is_regular = false;
+  note_foreign_pads(scan);
   bool regular = !blind && region->skip != SKIP_OVERLAPS && region->skip != SKIP_TOO_LARGE &&
                  region->skip != SKIP_SIGNAL_FRAME;
   if (regular) {
@@ -234,6 +263,7 @@ static void scan_region(struct scan *scan, const struct region *region, bool bli
     const struct scanned_region scanned = {scan->input, scan->instructions.items,
                                            scan->instructions.count, code.data, scan};
     target->find_references(&scanned);
+    note_table_targets(&scanned);
     note_passed_scratch(scan->input, region, &scanned);
     judge_calls_for_headers(scan->input, &scanned, scan->arena, &scan->reply->references);
     find_evidence_in_code(scan->input, &scanned, scan->arena, scan->reply);

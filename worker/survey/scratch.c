@@ -148,7 +148,8 @@ static bool calls_function(const struct input *input, const struct instruction *
 }
 
 static void note_results(struct search search, const struct scanned_region *scanned,
-                         struct scan *scan, bool is_listed) {
+                         bool is_listed) {
+  struct scan *scan = scanned->scan;
   struct input *input = search.input;
   unsigned doubts = 0;
   for (size_t i = 0; i < scanned->count; i++) {
@@ -170,10 +171,10 @@ void note_passed_scratch(struct input *input, const struct region *region,
   struct search search = search_in(input, region);
   if (find_reader(search, region->address))
     scan_note(scanned->scan, REFERENCE_SCRATCH, 0, region->address);
-  note_results(search, scanned, scanned->scan, true);
+  note_results(search, scanned, true);
 }
 
-void note_scratch_in_gap(struct scan *scan, const struct scanned_region *piece) {
+void note_scratch_in_gap(const struct scanned_region *piece) {
   const struct region extent = scanned_extent(piece);
-  note_results(search_in(piece->input, &extent), piece, scan, false);
+  note_results(search_in(piece->input, &extent), piece, false);
 }

@@ -21,7 +21,6 @@ static void note_absolute_operands(const struct scanned_region *region,
 void x86_find_references(const struct scanned_region *region) {
   for (size_t i = 0; !region->input->image.position_independent && i < region->count; i++)
     note_absolute_operands(region, &region->instructions[i]);
-  x86_find_table_targets(region);
 }
 
 static bool starts_short_branch(uint8_t byte) {

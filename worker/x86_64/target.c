@@ -40,6 +40,7 @@ const struct target x86_64_target = {
     .passes_carry = x86_passes_carry,
     .skim = x86_skim,
     .find_references = x86_find_references,
+    .find_table_targets = x86_find_table_targets,
     .find_possible_references = x86_find_possible_references,
     .slot_of_plain_stub = x86_slot_of_plain_stub,
     .match_question = x86_match_question,
