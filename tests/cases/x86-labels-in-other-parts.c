@@ -9,8 +9,11 @@
 #define COUNTER(name)                                                                              \
   START(name)                                                                                      \
   "  xor %eax, %eax\n"                                                                             \
-  "1: inc %eax\n test %rdi, %rdi\n jnz 3f\n"                                                       \
+  "1: inc %eax\n test %rdi, %rdi\n jnz 3f\n.rept 40\n nop\n.endr\n"                                \
   "2: jmp *finish(%rip)\n" END(name)
+
+// Keeps the start-up code away, whose bytes might pass for branches to here.
+__asm__(".text\n" START(spacer) ".rept 200\n ret\n.endr\n" END(spacer));
 
 // The second part adds a difference of labels to one of them.
 __asm__(".text\n" COUNTER(by_difference)                                        //

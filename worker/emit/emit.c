@@ -203,7 +203,7 @@ static uint32_t copy_plain_instructions(struct emitter *emitter, uint32_t first,
 // In the middle of a caller, it would be a new place where an indirect branch may land.
 static bool is_inlined_landing_marker(const struct function *function,
                                       const struct instruction *instruction) {
-  return instruction->body && instruction->flags & IS_LANDING_MARKER && !instruction->is_marker &&
+  return instruction->body && instruction->flags & IS_LANDING_MARKER &&
          instruction->address == function->bodies.items[instruction->body].source->address;
 }
 
@@ -213,10 +213,10 @@ static void emit_instructions(struct emitter *emitter, const struct block *block
       block->dispatch == NO_INDEX ? NULL : &function->dispatches.items[block->dispatch];
   for (uint32_t i = block->first; i < block->first + block->size; i++) {
     const struct instruction *instruction = &function->instructions.items[i];
-    if (is_direct_branch(instruction) || is_inlined_landing_marker(function, instruction) ||
+    if (is_direct_branch(instruction) ||
         (instruction->kind == KIND_NOP && is_dropped_nop(function, i)))
       continue;
-    if (instruction->is_marker) {
+    if (instruction->is_marker || is_inlined_landing_marker(function, instruction)) {
       emit_marker(emitter, instruction);
       continue;
     }

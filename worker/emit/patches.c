@@ -90,36 +90,39 @@ static bool computes_jumps(struct function *function) {
          !has_long_prologue(function);
 }
 
-static bool jumps_into_other_code(const struct function *function) {
-  vector_each (instruction, &function->instructions)
-    if (is_direct_branch(instruction) && !is_inside(function, instruction->target) &&
-        !input_starts_region(function->input, instruction->target) &&
-        !input_is_in_plt(function->input, instruction->target))
-      return true;
-  return false;
+// The regions into whose middle the function jumps, as a split-off part does to go back.
+static address_vector list_other_parts(const struct function *function) {
+  address_vector parts = {0};
+  vector_each (instruction, &function->instructions) {
+    const struct region *part =
+        is_direct_branch(instruction) && !is_inside(function, instruction->target)
+            ? input_region_around(function->input, instruction->target)
+            : NULL;
+    if (part && part->address != instruction->target)
+      vector_push(function->arena, &parts, part->address);
+  }
+  vector_sort(&parts);
+  return parts;
 }
 
-// Whether another part of the same function may add offsets to an address in this one: to a label,
-// or to the start of what seems to be a split-off part.
+static bool forms_from_outside(const struct function *function, const struct reference *reference) {
+  return (reference->kind == REFERENCE_ADDRESS || reference->kind == REFERENCE_FIXED) &&
+         reference->source && !is_inside(function, reference->source) &&
+         instruction_at(function, reference->target) != NO_INDEX;
+}
+
+// Whether another part of the same function may add offsets to an address in this one. Any code
+// that forms a label is such a part. The start is also formed by whoever wants a pointer.
 static bool has_base_for_others(struct function *function) {
-  const unsigned proofs = REFERENCE_BIT(REFERENCE_CALL) | REFERENCE_BIT(REFERENCE_EXPORT);
-  bool is_start_formed = false;
-  bool is_label_formed = false;
+  address_vector parts = list_other_parts(function);
   vector_each (reference, &function->task->references) {
-    bool forms = reference->source
-                     ? reference->kind == REFERENCE_ADDRESS || reference->kind == REFERENCE_FIXED
-                     : reference->kind == REFERENCE_POSSIBLE;
-    if (!forms || is_inside(function, reference->source))
+    if (!forms_from_outside(function, reference))
       continue;
-    if (reference->target == function->address)
-      is_start_formed = true;
-    else
-      is_label_formed |= instruction_at(function, reference->target) != NO_INDEX;
+    const struct region *former = input_region_around(function->input, reference->source);
+    if (reference->target != function->address || (former && vector_find(&parts, former->address)))
+      return !has_long_prologue(function);
   }
-  return (is_label_formed ||
-          (is_start_formed && !is_referenced(function, function->address, proofs) &&
-           jumps_into_other_code(function))) &&
-         !has_long_prologue(function);
+  return false;
 }
 
 // The addresses of the original at which something may start to run or read.

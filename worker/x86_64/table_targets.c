@@ -93,10 +93,12 @@ static void read_offsets(struct sweep *sweep, const struct instruction *use, uin
       is_shared = true;
     }
     // Many entries into one region are more likely a partner's that is not yet known.
-    if (is_own || is_shared)
+    if (!is_own && (!other || other->address == target))
+      strangers++;
+    else if (is_own || is_shared)
       strangers = 0;
-    else if (!other || sweep->noting || other != last)
-      strangers += other ? WEIGHT_IN_FUNCTION : 1;
+    else if (sweep->noting || other != last)
+      strangers += WEIGHT_IN_FUNCTION;
     last = other;
     if (sweep->noting && (is_shared || (is_own && target - extent.address < LONGEST_PATCH)))
       scan_note(region->scan, REFERENCE_TABLE, use->address, target);
@@ -125,12 +127,15 @@ static void read_all_offsets(struct sweep *sweep) {
 static void read_odd_pointers(struct sweep *sweep, uint64_t address) {
   const struct input *input = sweep->region->input;
   struct cursor table = cursor_over(image_bytes_at(&input->image, address), "table");
-  for (unsigned i = 0; sweep->entries_read++ < FREE_ENTRIES; i++) {
+  const struct region extent = scanned_extent(sweep->region);
+  for (unsigned i = 0, strangers = 0;
+       strangers < MOST_STRANGERS && sweep->entries_read++ < FREE_ENTRIES; i++) {
     uint64_t target = cursor_u32(&table);
     if (i % 2 && !target && address % sizeof(uint64_t))
       continue;
     if (!input_code_at(input, target))
       return;
+    strangers = target - extent.address < extent.size ? 0 : strangers + 1;
     note_if_early(sweep->region, input_region_around(input, target), target);
   }
 }
