@@ -4,7 +4,8 @@
 
 enum {
   // Entries in a row that lead to unrelated code, before a table is taken to have ended. One that
-  // leads into the middle of a function is less likely to be real, and counts for more.
+  // leads into the middle of a function is less likely to be real, and counts for more. A clone
+  // without a bound reaches as far (MOST_FOREIGN_ENTRIES in worker/ir/dispatches.c).
   MOST_STRANGERS = 256,
   WEIGHT_IN_FUNCTION = 16,
   // The entries of the region's next tables seem to continue one. Reading on is harmless but
@@ -69,7 +70,7 @@ static void read_offsets(struct sweep *sweep, const struct instruction *use, uin
   uint64_t previous = 0;
   const struct region *last = NULL;
   unsigned misfits = 0;
-  for (unsigned i = 0, strangers = 0; strangers < MOST_STRANGERS && misfits < MOST_MISFITS; i++) {
+  for (unsigned i = 0, strangers = 0; strangers <= MOST_STRANGERS && misfits < MOST_MISFITS; i++) {
     int32_t entry = (int32_t)cursor_u32(&table);
     // The large code model has entries of 64 bits, whose upper halves only give the sign.
     if (i % 2 && !table.failed && entry == (previous < address ? -1 : 0))
